@@ -1,0 +1,132 @@
+# `make` builds and installs nothing else; `make help` lists the targets.
+-include local.mk
+
+PREFIX ?= /usr/local
+PYTHON ?= python3
+VENV ?= build/venv
+SANITIZE ?=
+BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+VERSION := $(shell sed -n 's/^\#define SHOAL_VERSION "\(.*\)"/\1/p' common/public/shoal_types.h)
+SONAME := libshoal.so.0
+JOBS ?= $(shell nproc)
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(JOBS)
+endif
+MAKEFLAGS += --no-print-directory
+
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g1)
+WERROR ?= -Werror
+SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_tsan := -fsanitize=thread
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -I. -Icommon/public -Iclient $(CPPFLAGS)
+# Contraction would let the compiler choose where to fuse a multiply and an add, and so change bits.
+ALL_CFLAGS := $(SOURCE_FLAGS) -Wall -Wextra $(WERROR) -ffp-contract=off -fPIC -fno-semantic-interposition -pthread \
+	$(SANITIZE_$(SANITIZE)) $(CFLAGS)
+ALL_LDFLAGS := -pthread -Wl,--as-needed $(SANITIZE_$(SANITIZE)) $(LDFLAGS)
+LIBS := -lczmq -lzmq -lmsgpackc -lsodium -ldnnl -lsleef -lyaml -ljansson -lz -lxxhash -ldl -lm
+
+# Files named for an instruction set are compiled for it, and chosen at run time. Elsewhere they compile to nothing.
+ifeq ($(shell uname -m),x86_64)
+ISA_avx2 := -mavx2 -mfma -mf16c
+ISA_avx512 := $(ISA_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+endif
+isa_flags = $(ISA_$(lastword $(subst _, ,$(basename $(notdir $(1))))))
+
+sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+library_objects = $(call objects,$(filter-out %/main.c,$(call sources,$(1))))
+
+ARCHIVES := $(addprefix $(BUILD)/obj/,cli.a client.a coordinator.a worker.a common.a)
+CLIENT_SOURCES := $(filter-out client/cli/% client/plugin/%,$(call sources,client))
+PROGRAMS := $(if $(wildcard client/cli/main.c),$(BUILD)/bin/shoal) \
+	$(patsubst %/main.c,$(BUILD)/bin/shoal-%,$(wildcard coordinator/main.c worker/main.c))
+LIBRARIES := $(if $(CLIENT_SOURCES),$(BUILD)/lib/libshoal.so)
+# Each folder of tests/unit is one Criterion program.
+UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/))
+C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
+
+.PHONY: all help setup venv test test-full test-unit test-python test-sanitizers format lint lint-c lint-python clean
+.SECONDEXPANSION:
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(PROGRAMS) $(LIBRARIES) ## Build the programs and libraries
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 18
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(ALL_CFLAGS) $(call isa_flags,$<) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/common.a: $(call library_objects,common schemas)
+$(BUILD)/obj/coordinator.a: $(call library_objects,coordinator)
+$(BUILD)/obj/worker.a: $(call library_objects,worker)
+$(BUILD)/obj/client.a: $(call objects,$(CLIENT_SOURCES))
+$(BUILD)/obj/cli.a: $(call library_objects,client/cli)
+$(BUILD)/obj/support.a: $(call library_objects,tests/support)
+$(BUILD)/obj/%.a:
+	@mkdir -p $(@D)
+	@rm -f $@ && $(AR) qcsT $@ $^
+
+link = @mkdir -p $(@D) && echo "LD $@" && $(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) $(LIBS)
+
+$(BUILD)/bin/shoal: $(BUILD)/obj/client/cli/main.o $(addprefix $(BUILD)/obj/,cli.a client.a common.a)
+	$(call link)
+$(BUILD)/bin/shoal-%: $(BUILD)/obj/%/main.o $(BUILD)/obj/%.a $(BUILD)/obj/common.a
+	$(call link)
+SHARED_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--version-script=client/libshoal.map
+$(BUILD)/lib/$(SONAME): $(call objects,$(CLIENT_SOURCES)) $(BUILD)/obj/common.a client/libshoal.map
+	$(call link,$(SHARED_FLAGS))
+$(BUILD)/lib/libshoal.so: $(BUILD)/lib/$(SONAME)
+	@ln -sf $(SONAME) $@
+$(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*)) $(BUILD)/obj/support.a $(ARCHIVES)
+	$(call link,-lcriterion)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+setup: ## Install the missing system packages
+	@tools/setup.sh build test
+
+venv: $(VENV)/.ready
+$(VENV)/.ready: tests/requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+# Long suites run a seeded sample unless SHOAL_TEST_FULL is set.
+test: setup ## Install what is missing, build, and run the tests
+	@$(MAKE) test-unit
+	@$(MAKE) test-python
+test-full: ## The same, with the long suites whole
+	@SHOAL_TEST_FULL=1 $(MAKE) test
+
+test-unit: all $(UNIT_TESTS)
+	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
+test-python: all venv
+	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
+
+test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan
+	@$(MAKE) SANITIZE=asan test-unit
+	@$(MAKE) SANITIZE=asan test-python PYTEST_FLAGS="-m sanitize"
+	@$(MAKE) SANITIZE=tsan test-python PYTEST_FLAGS="-m threads"
+
+format: venv ## Format the C and the Python
+	clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format --quiet
+
+lint: lint-c lint-python ## Check formatting, clang-tidy, ruff and mypy
+lint-c: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	@clang-format --dry-run -Werror $(C_FILES)
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/obj/%.o
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(call isa_flags,$<) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
+lint-python: venv
+	$(VENV)/bin/ruff format --check --quiet
+	$(VENV)/bin/ruff check --quiet
+	$(VENV)/bin/mypy
+
+clean: ## Remove everything built
+	rm -rf build

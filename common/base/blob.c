@@ -1,0 +1,193 @@
+#include "common/base/blob.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "common/base/bounds.h"
+#include "common/base/text.h"
+#include "common/base/vec.h"
+
+#define HEADER_BYTES 64
+#define KEEP_FROM_BYTES (32 * KIB)
+#define MAX_KEPT_BLOCKS 2048
+#define HUGE_PAGE_BYTES (2 * MIB)
+
+_Static_assert(sizeof(blob_t) <= HEADER_BYTES, "a blob's bytes follow its header");
+
+struct blob_pool {
+    pthread_mutex_t lock;
+    blob_usage_t usage;
+    uint64_t kept_bytes, highest_bytes;
+    size_t live_blobs;
+    bool closed;
+    VEC(blob_t *) kept; /* oldest first */
+};
+
+blob_pool_t *blob_pool_new(uint64_t limit_bytes) {
+    blob_pool_t *self = NEW(blob_pool_t);
+    pthread_mutex_init(&self->lock, NULL);
+    self->usage.limit_bytes = limit_bytes;
+    return self;
+}
+
+static void keep_at_most(blob_pool_t *self, uint64_t bytes, size_t blocks) {
+    size_t dropped = 0;
+    while (dropped < self->kept.count && (self->kept_bytes > bytes || self->kept.count - dropped > blocks)) {
+        self->kept_bytes -= self->kept.items[dropped]->size;
+        free(self->kept.items[dropped++]);
+    }
+    if (dropped)
+        VEC_REMOVE(&self->kept, 0, dropped);
+}
+
+static void unlock_or_free(blob_pool_t *self) {
+    bool last = self->closed && self->live_blobs == 0;
+    pthread_mutex_unlock(&self->lock);
+    if (!last)
+        return;
+    keep_at_most(self, 0, 0);
+    VEC_FREE(&self->kept);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+void blob_pool_destroy(blob_pool_t **self) {
+    if (!*self)
+        return;
+    pthread_mutex_lock(&(*self)->lock);
+    (*self)->closed = true;
+    unlock_or_free(*self);
+    *self = NULL;
+}
+
+blob_usage_t blob_pool_usage(blob_pool_t *self) {
+    pthread_mutex_lock(&self->lock);
+    blob_usage_t usage = self->usage;
+    pthread_mutex_unlock(&self->lock);
+    return usage;
+}
+
+void blob_pool_reset_peak(blob_pool_t *self) {
+    pthread_mutex_lock(&self->lock);
+    self->usage.peak_bytes = self->usage.used_bytes;
+    pthread_mutex_unlock(&self->lock);
+}
+
+void blob_pool_trim(blob_pool_t *self) {
+    pthread_mutex_lock(&self->lock);
+    keep_at_most(self, 0, 0);
+    self->highest_bytes = self->usage.used_bytes;
+    pthread_mutex_unlock(&self->lock);
+}
+
+/* Counts `size` against the budget, and finds a kept block of that size if there is one. */
+static shoal_status_t pool_take(blob_pool_t *self, size_t size, blob_t **out_block) {
+    pthread_mutex_lock(&self->lock);
+    blob_usage_t *usage = &self->usage, before = *usage;
+    if (usage->limit_bytes && usage->used_bytes + size > usage->limit_bytes) {
+        pthread_mutex_unlock(&self->lock);
+        return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "out of memory: %s needed, but only %s of %s is free",
+                             label_bytes(size).text, label_bytes(before.limit_bytes - before.used_bytes).text,
+                             label_bytes(before.limit_bytes).text);
+    }
+    self->live_blobs++;
+    usage->used_bytes += size;
+    usage->peak_bytes = MAX(usage->peak_bytes, usage->used_bytes);
+    self->highest_bytes = MAX(self->highest_bytes, usage->used_bytes);
+    for (size_t i = self->kept.count; size >= KEEP_FROM_BYTES && i-- > 0 && !*out_block;) {
+        if (self->kept.items[i]->size == size) {
+            *out_block = self->kept.items[i];
+            self->kept_bytes -= size;
+            VEC_REMOVE(&self->kept, i, 1);
+        }
+    }
+    /* Kept blocks never raise the footprint past the limit, nor far past what was once in use. */
+    uint64_t ceiling = self->highest_bytes + self->highest_bytes / 2;
+    if (usage->limit_bytes)
+        ceiling = MIN(ceiling, usage->limit_bytes);
+    keep_at_most(self, ceiling - usage->used_bytes, MAX_KEPT_BLOCKS);
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+static void pool_return(blob_pool_t *self, size_t size, blob_t *block) {
+    pthread_mutex_lock(&self->lock);
+    self->live_blobs--;
+    self->usage.used_bytes -= size;
+    if (block && size >= KEEP_FROM_BYTES) {
+        VEC_PUSH(&self->kept, block);
+        self->kept_bytes += size;
+        block = NULL;
+    }
+    unlock_or_free(self);
+    free(block);
+}
+
+static void destroy_block(blob_t *self) {
+    if (self->owner)
+        pool_return(self->owner, self->size, self);
+    else
+        free(self);
+}
+
+static blob_t *allocate_block(size_t size) {
+    void *block = NULL;
+    bool huge = size >= 2 * HUGE_PAGE_BYTES;
+    if (posix_memalign(&block, huge ? HUGE_PAGE_BYTES : HEADER_BYTES, HEADER_BYTES + size) != 0)
+        return NULL;
+    if (huge)
+        madvise(block, size & ~(HUGE_PAGE_BYTES - 1), MADV_HUGEPAGE);
+    return block;
+}
+
+shoal_status_t blob_new(blob_pool_t *pool, size_t size, blob_t **out_blob) {
+    if (size > MAX_TENSOR_BYTES)
+        return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "a tensor of %s is past the limit of %s", label_bytes(size).text,
+                             label_bytes(MAX_TENSOR_BYTES).text);
+    blob_t *block = NULL;
+    if (pool)
+        TRY(pool_take(pool, size, &block));
+    if (!block)
+        block = allocate_block(size);
+    if (!block) {
+        if (pool)
+            pool_return(pool, size, NULL);
+        return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "out of memory: the system refused %s", label_bytes(size).text);
+    }
+    *block = (blob_t){1, size, (char *)block + HEADER_BYTES, destroy_block, pool};
+    *out_blob = block;
+    return NULL;
+}
+
+shoal_status_t blob_copy(blob_pool_t *pool, const void *data, size_t size, blob_t **out_blob) {
+    TRY(blob_new(pool, size, out_blob));
+    if (size)
+        memcpy((*out_blob)->data, data, size);
+    return NULL;
+}
+
+blob_t *blob_wrap(void *data, size_t size, void (*destroy)(blob_t *), void *owner) {
+    blob_t *self = NEW(blob_t);
+    *self = (blob_t){1, size, data, destroy, owner};
+    return self;
+}
+
+blob_t *blob_retain(blob_t *self) {
+    if (self)
+        atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);
+    return self;
+}
+
+void blob_release(blob_t *self) {
+    if (!self || atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1)
+        return;
+    bool wrapped = self->destroy != destroy_block;
+    if (self->destroy)
+        self->destroy(self);
+    if (wrapped)
+        free(self); /* NOLINT(clang-analyzer-unix.Malloc): only destroy_block frees the header */
+}
+
+bool blob_is_unique(const blob_t *self) {
+    return atomic_load_explicit(&self->references, memory_order_acquire) == 1;
+}

@@ -1,0 +1,26 @@
+/* Every limit, in one place. docs/limits.md has the same table. */
+#pragma once
+
+#define KIB 1024ULL
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+/* Programs */
+#define MAX_PROGRAM_BYTES (1 * GIB)
+#define MAX_PROGRAM_OPS 16000000
+#define MAX_CONSTANT_BYTES (2 * GIB) /* all of a program's constants together */
+#define MAX_NESTING 128              /* regions, attributes, types and locations */
+
+/* Tensors */
+#define MAX_TENSOR_BYTES (1024 * GIB)
+
+/* Clusters */
+#define MAX_LOGICAL_DEVICES 4096
+#define MAX_WORKERS 4096
+#define MAX_JOBS 1024
+#define MAX_NAME_BYTES 128
+
+/* Links */
+#define MAX_FRAME_BYTES (MAX_PROGRAM_BYTES + 64 * MIB)
+#define MAX_INLINE_TENSOR_BYTES (8 * KIB) /* larger tensors leave the control link */
+#define TENSOR_RECORD_BYTES (256 * KIB)

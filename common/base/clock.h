@@ -1,0 +1,12 @@
+/* Time, for shells. State machines are told the time. */
+#pragma once
+
+#include <stdint.h>
+
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+
+/* Monotonic. */
+uint64_t clock_now_ns(void);
+/* Since 1970. */
+uint64_t clock_wall_ns(void);

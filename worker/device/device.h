@@ -1,0 +1,57 @@
+/* A physical device: compiles and runs pieces of a plan, and holds buffers.
+ *
+ * A buffer is a blob_t. On `reference` and `cpu` any blob with host bytes will do; an accelerator's has no `data`.
+ * `compile` and `launch` are called by one thread at a time; the rest by any thread. */
+#pragma once
+
+#include "common/base/blob.h"
+#include "common/ir/ir.h"
+
+typedef struct device device_t;
+typedef struct device_executable device_executable_t;
+
+typedef struct {
+    const char *kind;           /* "cpu", "reference", or a PJRT plugin */
+    int threads;                /* 0: one for each core that the process may use */
+    blob_pool_t *pool;          /* host memory; outlives the device */
+    const char *const *options; /* "key=value" for a plugin, ended by NULL; may be NULL */
+} device_config_t;
+
+typedef struct {
+    /* Taken by the launch, whatever its outcome. It may overwrite an argument whose only reference it holds. */
+    blob_t **arguments;
+    blob_t **out_results;      /* set on success. A result may be an argument, or another result, retained */
+    const atomic_bool *cancel; /* may be NULL; polled in loops and between ops, and gives CANCELLED */
+    uint64_t seed;             /* for stablehlo.rng */
+} device_launch_t;
+
+typedef struct {
+    char kind[64];
+    char fingerprint[192]; /* devices with the same one give the same bits */
+    blob_usage_t memory;
+} device_report_t;
+
+typedef struct {
+    /* `module` is in the core form (normalize.h), fully static, and without collectives, transfers, replica or
+     * partition ids, checks and Shardy's ops. It is taken, whatever the outcome. */
+    shoal_status_t (*compile)(device_t *self, ir_module_t *module, device_executable_t **out_executable);
+    shoal_status_t (*launch)(device_t *self, device_executable_t *executable, const device_launch_t *launch);
+    void (*unload)(device_t *self, device_executable_t *executable);
+    /* Host bytes to a buffer and back. Both leave their input to the caller, and may return it retained. */
+    shoal_status_t (*upload)(device_t *self, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer);
+    shoal_status_t (*download)(device_t *self, blob_t *buffer, blob_t **out_host);
+    void (*report)(device_t *self, device_report_t *out_report);
+    void (*destroy)(device_t *self);
+} device_vtable_t;
+
+/* The first member of every device. */
+struct device {
+    const device_vtable_t *vtable;
+    blob_pool_t *pool;
+};
+
+typedef VEC(device_t *) device_list_t;
+
+/* Appends the devices of that kind: one, or each device of a plugin. */
+SHOAL_MUST_USE shoal_status_t device_open(const device_config_t *config, device_list_t *out_devices);
+void device_destroy(device_t **self);
