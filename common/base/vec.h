@@ -24,4 +24,4 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size) _
 #define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 /* `item` points at each element in turn. */
 #define VEC_EACH(item, vec) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
-    for (__typeof__((vec)->items) item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)
+    for (__typeof__(*(vec)->items) *item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; (item)++)

@@ -5,9 +5,8 @@
  *   array<i64: ..>, array<i1: ..>, and the 1-D dense<..> of older programs in their place     INTS
  *   padding, replica_groups, source_target_pairs, value                                       DENSE
  *   #stablehlo<comparison_direction LT>, #stablehlo<fft_type FFT>, ..      ENUM, name "stablehlo.fft_type", text "FFT"
- *   #stablehlo.dot<..>, .gather<..>, .scatter<..>, .channel_handle<..>     STRUCT, name "stablehlo.dot", of INT and
- * INTS #stablehlo.conv<[b, 0, 1, f]x..>    STRUCT "stablehlo.conv" with the fields of its raw form
- * (input_batch_dimension..)
+ *   #stablehlo.dot<..>, .gather<..>, .scatter<..>, .channel_handle<..>     STRUCT "stablehlo.dot", of INT and INTS
+ *   #stablehlo.conv<[b, 0, 1, f]x..>      STRUCT "stablehlo.conv", with its raw form's fields (input_batch_dimension..)
  *
  * An absent attribute or field has its default, and an absent list is empty. Shardy's attributes are STRUCTs:
  *
@@ -77,18 +76,24 @@ typedef struct {
 const ir_attr_t *ir_attr_unit(ir_module_t *module);
 const ir_attr_t *ir_attr_bool(ir_module_t *module, bool value);
 const ir_attr_t *ir_attr_int(ir_module_t *module, int64_t value);
+const ir_attr_t *ir_attr_typed_int(ir_module_t *module, shoal_dtype_t dtype, int64_t value);
 const ir_attr_t *ir_attr_float(ir_module_t *module, shoal_dtype_t dtype, double value);
 const ir_attr_t *ir_attr_string(ir_module_t *module, const char *text);
 const ir_attr_t *ir_attr_symbol(ir_module_t *module, const char *text);
+/* A STRING, SYMBOL or OPAQUE. */
+const ir_attr_t *ir_attr_text(ir_module_t *module, ir_attr_kind_t kind, const char *text, size_t length);
 const ir_attr_t *ir_attr_enum(ir_module_t *module, const char *name, const char *text);
 const ir_attr_t *ir_attr_ints(ir_module_t *module, const int64_t *values, size_t count);
+const ir_attr_t *ir_attr_typed_ints(ir_module_t *module, shoal_dtype_t dtype, const int64_t *values, size_t count);
 const ir_attr_t *ir_attr_dense(ir_module_t *module, const ir_type_t *type, const void *data, bool splat);
 const ir_attr_t *ir_attr_array(ir_module_t *module, const ir_attr_t *const *items, size_t count);
-/* A DICT if `name` is NULL. */
+/* A DICT if `name` is NULL. Fields without a value are left out. */
 const ir_attr_t *ir_attr_struct(ir_module_t *module, const char *name, const ir_field_t *fields, size_t count);
 /* A deep copy, from any module. */
 const ir_attr_t *ir_attr_import(ir_module_t *module, const ir_attr_t *attr);
+ir_dict_t ir_dict_import(ir_module_t *module, ir_dict_t dict);
 /* By content, also across modules. */
+bool ir_dict_equal(ir_dict_t a, ir_dict_t b);
 bool ir_attr_equal(const ir_attr_t *a, const ir_attr_t *b);
 
 /* The getters give NULL, the fallback or an empty list for a field that is absent or of another kind. */

@@ -87,13 +87,22 @@ struct ir_module {
     uint32_t value_count;
     const char *text; /* a copy of the text that was read, for carets; may be NULL */
     size_t text_size;
-    map_t types, symbols; /* private */
+    uint32_t lines_before;                 /* in the file, before `text` */
+    map_t types, symbols, strings, arrays; /* private */
 };
 
 const char *ir_op_name(ir_op_kind_t kind);
 unsigned ir_op_traits(ir_op_kind_t kind);
 /* The traits of the op and of every op inside it. A custom call has IR_SIDE_EFFECT if it says so. */
 unsigned ir_op_deep_traits(const ir_op_t *op);
+
+/* OP_KIND_COUNT if no op has that name. */
+ir_op_kind_t ir_op_find(const char *name, size_t length);
+
+/* The module's one copy of these bytes, with a NUL after them. */
+const char *ir_string(ir_module_t *module, const char *text, size_t length);
+/* A copy of a location from any module. Accepts NULL. */
+const ir_loc_t *ir_loc_import(ir_module_t *module, const ir_loc_t *loc);
 
 ir_module_t *ir_module_new(void);
 void ir_module_destroy(ir_module_t **self);
@@ -102,6 +111,7 @@ ir_function_t *ir_module_find(const ir_module_t *self, const char *name);
 /* Adds a function with an empty body and no results. The name must be free. */
 ir_function_t *ir_function_new(ir_module_t *module, const char *name, const ir_type_t *const *argument_types,
                                size_t argument_count);
+void ir_function_rename(ir_module_t *module, ir_function_t *function, const char *name);
 void ir_function_remove(ir_module_t *module, ir_function_t *function);
 ir_value_t *ir_function_add_argument(ir_module_t *module, ir_function_t *function, const ir_type_t *type);
 /* Takes the result types from the body's OP_RETURN. Results that were there keep their attributes. */
@@ -145,3 +155,5 @@ void ir_resolve(ir_region_t *region);
 /* "file:line:column: stablehlo.add: <format>", then the line with a caret and the user's source line, where known. */
 SHOAL_MUST_USE shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_code_t code,
                                           const char *format, ...) PRINTF_LIKE(4) __attribute__((returns_nonnull));
+/* Appends the line of module->text at `place`, and a caret under its column, if there is such a line. */
+void ir_append_caret(const ir_module_t *module, ir_place_t place, text_t *out_text);

@@ -35,6 +35,8 @@ const ir_type_t *ir_type_tensor(ir_module_t *module, shoal_dtype_t dtype, int ra
 const ir_type_t *ir_type_token(ir_module_t *module);
 const ir_type_t *ir_type_with_dtype(ir_module_t *module, const ir_type_t *type, shoal_dtype_t dtype);
 
+/* By content, also across modules. */
+bool ir_type_equal(const ir_type_t *a, const ir_type_t *b);
 bool ir_type_is_static(const ir_type_t *self);
 /* These three are for static tensors and tokens. */
 shoal_shape_t ir_type_shape(const ir_type_t *self);
