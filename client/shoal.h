@@ -1,0 +1,252 @@
+/* Shoal: many hosts as one reliable computer for StableHLO programs.
+ *
+ * A job is a stream of commands (compile, put, execute, copy, fetch, free) over logical devices. Only opening and
+ * compiling wait for the cluster: the rest return at once, unless the job is so far ahead that it must be slowed down,
+ * and report through events. An error flows to whatever depends on the failed command.
+ *
+ * Every call is thread-safe. The library never prints, exits or handles signals, and refuses use after fork.
+ * In an options struct, set struct_size to its sizeof; a zero field has its default. */
+#ifndef SHOAL_H
+#define SHOAL_H
+
+#include "shoal_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct shoal_job shoal_job_t;
+typedef struct shoal_program shoal_program_t;
+typedef struct shoal_buffer shoal_buffer_t;
+typedef struct shoal_event shoal_event_t;
+
+/* The version of the library in use. */
+const char *shoal_version(void);
+
+/* ---- Jobs ---- */
+
+typedef struct {
+    size_t struct_size;
+    const char *coordinator; /* HOST:PORT */
+    const char *keys;        /* the folder that `shoal keygen` made, or the client's in it */
+    const char *name;        /* shown by `shoal status` */
+    int devices;             /* logical devices; default: as many as the topology has, or 1 */
+    int topology[4];         /* x, y, z, core; default: devices, 1, 1, 1 */
+    int min_workers;         /* default 1 */
+    int max_workers;         /* default: one for each logical device */
+    int copies;              /* of the state, in different failure domains; default 2 */
+    const char *device_kind; /* run only on such devices; default: any one kind */
+    bool mixed_numerics;     /* may use devices that give different bits */
+    uint64_t seed;
+    double wait_seconds;     /* how long to wait for a coordinator or for workers, now or later; default 300 */
+    double snapshot_seconds; /* the most work that a recovery repeats; default 1 */
+    double lease_seconds;    /* how long the job outlives a silent client; default 30 */
+    /* One line for each thing that the user should hear of: waiting, a loss, a recovery. Called on the job's thread. */
+    void (*on_notice)(void *context, const char *line);
+    /* Asked a few times a second by a call that blocks, on its thread. True makes that call fail with CANCELLED. */
+    bool (*interrupted)(void *context);
+    void *context;
+} shoal_job_options_t;
+
+/* Connects, and waits until the job has its workers. */
+SHOAL_MUST_USE shoal_status_t shoal_job_open(const shoal_job_options_t *options, shoal_job_t **out_job);
+/* Cancels what has not finished, and frees the job's memory in the cluster. Its programs, buffers and events must
+ * still be released, before or after. */
+void shoal_job_close(shoal_job_t *job);
+
+typedef struct {
+    size_t struct_size;
+    int coordinates[4];
+    int worker_index; /* among the job's workers. All of these can change when the job moves */
+    char worker[136], kind[64];
+    uint64_t memory_limit_bytes, memory_used_bytes, memory_peak_bytes; /* of the physical device, as last heard */
+} shoal_device_info_t;
+
+int shoal_job_device_count(const shoal_job_t *job);
+/* Describes a logical device, and the physical one that carries it now. */
+SHOAL_MUST_USE shoal_status_t shoal_job_device(shoal_job_t *job, int device, shoal_device_info_t *out_info);
+
+/* Times are those of the slowest worker, and bytes are summed over workers. */
+typedef struct {
+    size_t struct_size;
+    uint64_t launches;
+    uint64_t queue_ns, transfer_ns, compute_ns, collective_ns;
+    uint64_t collective_bytes; /* between workers */
+    uint64_t client_bytes;     /* put and fetched */
+    uint64_t peak_memory_bytes, operations;
+    uint64_t recoveries, snapshots;
+} shoal_stats_t;
+
+/* The sum over the commands that have committed. */
+void shoal_job_stats(shoal_job_t *job, shoal_stats_t *out_stats);
+
+/* ---- Events ---- */
+
+/* Waits for the command to commit or fail, and returns its outcome. */
+SHOAL_MUST_USE shoal_status_t shoal_event_wait(shoal_event_t *event);
+/* Whether shoal_event_wait would return at once. */
+bool shoal_event_is_done(shoal_event_t *event);
+/* Calls `callback` once, which takes the status: at once if the event is done, else on the job's callback thread,
+ * where it must not wait for the job. */
+void shoal_event_on_done(shoal_event_t *event, void (*callback)(void *context, shoal_status_t status), void *context);
+/* Makes the command fail with CANCELLED on all its devices, unless it has already committed. */
+void shoal_event_cancel(shoal_event_t *event);
+/* The command's number in the stream; later commands have higher ones. */
+uint64_t shoal_event_id(const shoal_event_t *event);
+/* What a committed launch cost. */
+void shoal_event_stats(shoal_event_t *event, shoal_stats_t *out_stats);
+/* Accepts NULL. The command goes on. */
+void shoal_event_release(shoal_event_t *event);
+
+/* ---- Programs ---- */
+
+/* What the caller says of one argument or result. */
+typedef struct {
+    size_t struct_size;
+    const char *name;
+    shoal_kind_t kind;            /* of a result: PER_REPLICA, or BROADCAST for replica 0's value everywhere */
+    shoal_shape_t shape;          /* to refine a shape-polymorphic argument */
+    const char *sharding;         /* over a replica's cores, in place of the program's own annotation */
+    const shoal_layout_t *layout; /* exactly this one, to share a value with another program; needs `shape` */
+    const void *constant;         /* the value, for SHOAL_KIND_CONSTANT; needs `shape` */
+    size_t updates;               /* of a result: 1 + the index of the variable argument that it replaces */
+    bool mirrored;                /* of a variable: a promise that every replica computes the same update */
+    bool fast_memory;
+} shoal_slot_options_t;
+
+typedef struct {
+    size_t struct_size;
+    const char *name;    /* for errors: the program's file */
+    const void *program; /* StableHLO, as text or bytecode */
+    size_t program_size;
+    int replicas, cores;   /* default: what the program says, or 1 */
+    const int *assignment; /* the logical device at each position, replica * cores + core; needs both counts */
+    const shoal_slot_options_t *arguments, *results; /* NULL, or one for each */
+    size_t argument_count, result_count;
+    const char *const *options; /* the rewrite's switches, as "key=value", ended by NULL */
+} shoal_compile_options_t;
+
+/* Rewrites the program for the cluster and compiles it on the workers. A program that is cached costs neither. */
+SHOAL_MUST_USE shoal_status_t shoal_compile(shoal_job_t *job, const shoal_compile_options_t *options,
+                                            shoal_program_t **out_program);
+/* Accepts NULL. Launches that are under way go on. */
+void shoal_program_release(shoal_program_t *program);
+
+/* One argument or result of a compiled program. */
+typedef struct {
+    const char *name;
+    shoal_kind_t kind;
+    shoal_shape_t shape;   /* one replica's whole value; a bounded dimension has its bound */
+    uint32_t bounded_mask; /* bit d: dimension d may be smaller */
+    shoal_layout_t layout;
+    size_t updates;
+} shoal_slot_t;
+
+typedef struct {
+    int replicas, cores;
+    const int *assignment; /* the logical device at each position */
+    size_t argument_count, result_count;
+    uint64_t argument_bytes, temporary_bytes, operations; /* at the fullest or busiest position */
+    char fingerprint[33];
+} shoal_program_info_t;
+
+/* All three are valid while the program is. A slot is NULL for an index out of range. */
+const shoal_program_info_t *shoal_program_info(const shoal_program_t *program);
+const shoal_slot_t *shoal_program_argument(const shoal_program_t *program, size_t index);
+const shoal_slot_t *shoal_program_result(const shoal_program_t *program, size_t index);
+
+/* ---- Buffers: immutable tensors, with a shard on each of some logical devices ---- */
+
+/* Puts one value on each of `devices`. It is copied before the call returns, and crosses the client's link once. */
+SHOAL_MUST_USE shoal_status_t shoal_put(shoal_job_t *job, const shoal_shape_t *shape, const void *data,
+                                        const int *devices, size_t device_count, shoal_buffer_t **out_buffer);
+
+typedef struct {
+    shoal_shape_t shape;
+    const void *data;
+} shoal_tensor_t;
+
+/* Puts whole values, cut and placed as the program's argument `index` needs them: one for each replica if its layout is
+ * per replica (or one for them all), else one. Each may be smaller than the argument in a bounded dimension. */
+SHOAL_MUST_USE shoal_status_t shoal_put_argument(shoal_program_t *program, size_t index, const shoal_tensor_t *values,
+                                                 size_t value_count, shoal_buffer_t **out_buffer);
+
+/* Copies the shard on `device` to each of `devices`, from worker to worker. Within a worker no byte is copied. */
+SHOAL_MUST_USE shoal_status_t shoal_copy(shoal_buffer_t *buffer, int device, const int *devices, size_t device_count,
+                                         shoal_buffer_t **out_buffer);
+
+/* Fetches the shard on `device` into `out_data`, which has `size` bytes and stays valid until the event is done. */
+SHOAL_MUST_USE shoal_status_t shoal_fetch(shoal_buffer_t *buffer, int device, void *out_data, size_t size,
+                                          shoal_event_t **out_event);
+/* Likewise for a replica's whole value, put together from its tiles. Where a dimension is bounded, `size` is that of
+ * the bound, and the value is packed at its true shape. `out_shape` may be NULL, and is set when the event is done. */
+SHOAL_MUST_USE shoal_status_t shoal_read(shoal_buffer_t *buffer, int replica, void *out_data, size_t size,
+                                         shoal_shape_t *out_shape, shoal_event_t **out_event);
+
+/* The whole value's shape, and a shard's. */
+shoal_shape_t shoal_buffer_shape(const shoal_buffer_t *buffer);
+shoal_shape_t shoal_buffer_shard_shape(const shoal_buffer_t *buffer);
+/* The event of the command that defines the buffer, for the caller to release. */
+shoal_event_t *shoal_buffer_event(shoal_buffer_t *buffer);
+/* Adds an owner, and returns `buffer`. */
+shoal_buffer_t *shoal_buffer_retain(shoal_buffer_t *buffer);
+/* Accepts NULL. The memory is freed after the last owner, and after the commands that use it. */
+void shoal_buffer_release(shoal_buffer_t *buffer);
+
+/* ---- Variables: named slots on the workers. The stream orders every access ---- */
+
+/* Makes the variable hold `buffer`'s value, without a copy. Release the buffer, so that updates can be in place. */
+SHOAL_MUST_USE shoal_status_t shoal_variable_set(shoal_job_t *job, const char *name, shoal_buffer_t *buffer);
+/* Gives the variable's value at this point of the stream, without a copy. */
+SHOAL_MUST_USE shoal_status_t shoal_variable_get(shoal_job_t *job, const char *name, shoal_buffer_t **out_buffer);
+SHOAL_MUST_USE shoal_status_t shoal_variable_delete(shoal_job_t *job, const char *name);
+
+/* ---- Launches ---- */
+
+/* Set one of the first three; none for a constant, a seed or a step. */
+typedef struct {
+    shoal_buffer_t *buffer;
+    shoal_buffer_t *const *shards; /* for each position, a buffer with a shard on that position's device */
+    const char *variable;
+    bool donate; /* gives the buffers up, so that their memory can be reused. They must still be released */
+} shoal_argument_t;
+
+#define SHOAL_INFEED_CHANNEL (-1)
+#define SHOAL_OUTFEED_CHANNEL (-2)
+
+/* A tensor that a launch sends to the host, or asks of it. */
+typedef struct {
+    uint64_t launch;
+    int position;
+    int64_t channel;
+    shoal_shape_t shape;
+    void *data; /* to read, or to fill; valid during the call */
+    size_t size;
+} shoal_transfer_t;
+
+typedef struct {
+    size_t struct_size;
+    const shoal_argument_t *arguments;
+    size_t argument_count;
+    /* One for each result. A result that updates an argument passed as a variable goes there, and is NULL here. */
+    shoal_buffer_t **out_results;
+    size_t result_count;
+    uint64_t step;          /* for SHOAL_KIND_STEP; with the job's seed it gives the launch's seed */
+    double timeout_seconds; /* from now; 0: none */
+    /* Called once for each transfer, even through a recovery, in the program's order for each position, on the job's
+     * callback thread and before the event is done. They cannot launch. An error fails the launch. */
+    shoal_status_t (*on_send)(void *context, const shoal_transfer_t *transfer);
+    shoal_status_t (*on_receive)(void *context, const shoal_transfer_t *transfer);
+    void *context;
+} shoal_launch_t;
+
+/* Checks the arguments and queues a launch. It commits on all of its devices or on none. If it fails, its results carry
+ * the error and its variables keep their old values; launches that use those variables fail with ABORTED until the
+ * failure has been waited for or called back, or its event released. `out_event` may be NULL. */
+SHOAL_MUST_USE shoal_status_t shoal_execute(shoal_program_t *program, const shoal_launch_t *launch,
+                                            shoal_event_t **out_event);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

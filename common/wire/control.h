@@ -1,0 +1,50 @@
+/* Control links: ZeroMQ ROUTER and DEALER under CURVE, as sessions.
+ *
+ * A session delivers frames in order and once, until it closes; it never resumes. This layer authenticates both ends,
+ * agrees the protocol version, numbers frames, and sends heartbeats. A closed socket, a gap or silence closes the
+ * session. It uses plain libzmq with a private context, and never logs. One thread uses a control_t, and calls
+ * control_wait often enough for heartbeats. Sending never blocks: the protocol's credits bound what is queued. */
+#pragma once
+
+#include "common/wire/keys.h"
+#include "schemas/messages.h"
+
+typedef struct control control_t;
+
+typedef enum {
+    CONTROL_OPENED,
+    CONTROL_FRAME,
+    CONTROL_CLOSED,  /* with the reason */
+    CONTROL_PROBLEM, /* a dial failed and will be tried again, or a listener refused a peer; once for each new cause */
+    CONTROL_REFUSED, /* the coordinator refused our key or version, or is not the one that our keys name */
+} control_event_kind_t;
+
+/* Its pointers are valid until the next call of control_next. */
+typedef struct {
+    control_event_kind_t kind;
+    uint64_t session;       /* from 1, never reused */
+    key_role_t role;        /* OPENED, on a listener: what the peer's key is for */
+    const char *user;       /* likewise: that key's name */
+    const char *peer_host;  /* OPENED: the peer's numeric address */
+    const char *local_host; /* OPENED, on a dialer: our numeric address on this connection */
+    wire_BYTES frame;       /* FRAME */
+    shoal_status_t status;  /* CLOSED, PROBLEM, REFUSED */
+} control_event_t;
+
+/* Binds only `address` (HOST:PORT; port 0 picks one). Dialers learn `timeout_ns` from the listener. */
+SHOAL_MUST_USE shoal_status_t control_listen(const char *address, const keys_t *keys, uint64_t timeout_ns,
+                                             control_t **out_control);
+uint16_t control_port(const control_t *self);
+/* Keeps one session open: after any close it looks the name up again and dials with a fresh socket. */
+SHOAL_MUST_USE shoal_status_t control_dial(const char *address, const keys_t *keys, control_t **out_control);
+/* Gives queued frames a moment to leave. */
+void control_destroy(control_t **self);
+
+/* Sleeps until there may be an event, or `fd` (-1: none) is readable, or the time is up. */
+void control_wait(control_t *self, int fd, uint64_t timeout_ns);
+/* Never blocks. False when there is no event. */
+bool control_next(control_t *self, control_event_t *out_event);
+/* Does nothing on a session that has closed. */
+void control_send(control_t *self, uint64_t session, const void *data, size_t size);
+/* Tells the peer why, after the frames already sent. A CLOSED event follows. */
+void control_close(control_t *self, uint64_t session, const char *reason);

@@ -1,0 +1,50 @@
+/* Carries tensors between the nodes of a job over encrypted tensor links, on a thread of its own.
+ *
+ * A node is a worker (a number that the coordinator gives) or the job's client (COURIER_CLIENT). A link belongs to one
+ * epoch of one job, and its keys derive from that epoch's secret. Every call is thread-safe and returns at once. */
+#pragma once
+
+#include "common/base/blob.h"
+
+#define COURIER_CLIENT 0
+#define LINK_SECRET_BYTES 32
+
+typedef struct courier courier_t;
+
+typedef enum {
+    COURIER_RECEIVED,    /* key, blob */
+    COURIER_SENT,        /* key: its last byte has left */
+    COURIER_UNREACHABLE, /* status: no link to `node` could be made */
+    COURIER_BROKEN,      /* status: a link to `node` failed with a tensor under way, or there was no memory for one */
+} courier_event_kind_t;
+
+typedef struct {
+    courier_event_kind_t kind;
+    uint64_t job, epoch, node, key;
+    blob_t *blob;          /* the handler takes it */
+    shoal_status_t status; /* likewise */
+} courier_event_t;
+
+typedef struct {
+    const char *listen; /* HOST:PORT (port 0 picks one), or NULL to only dial */
+    blob_pool_t *pool;  /* for what arrives; may be NULL */
+    /* Called on the courier's thread, with no lock held. */
+    void (*handler)(void *context, const courier_event_t *event);
+    void *context;
+} courier_config_t;
+
+SHOAL_MUST_USE shoal_status_t courier_new(const courier_config_t *config, courier_t **out_courier);
+void courier_destroy(courier_t **self);
+uint16_t courier_port(const courier_t *self);
+
+/* Joins an epoch as `self_node`. The job's other epochs are refused from now on; their links close, without events. */
+void courier_admit(courier_t *self, uint64_t job, uint64_t epoch, uint64_t self_node,
+                   const uint8_t secret[LINK_SECRET_BYTES]);
+void courier_forget(courier_t *self, uint64_t job);
+
+/* Makes sure of a link to `node`, so that it can send to us without dialling. */
+void courier_connect(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node, const char *address);
+/* Retains `blob` until it is sent. With a NULL `address` it waits for `node` to connect. A large tensor does not hold
+ * up a small one behind it. */
+void courier_send(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node, const char *address, uint64_t key,
+                  blob_t *blob);
