@@ -10,6 +10,7 @@
 #define MAX_PROGRAM_OPS 16000000
 #define MAX_CONSTANT_BYTES (2 * GIB) /* all of a program's constants together */
 #define MAX_NESTING 128              /* regions, attributes, types and locations */
+#define MAX_CALL_DEPTH 1024
 
 /* Tensors */
 #define MAX_TENSOR_BYTES (1024 * GIB)

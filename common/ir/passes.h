@@ -1,0 +1,16 @@
+/* The basic passes of ir_normalize, which later rewrites use too. Each leaves no replacement pending. */
+#pragma once
+
+#include "common/ir/ir.h"
+
+/* A BOOL on an op that runs on the host's `cpu` device. */
+#define IR_HOST_ATTR "shoal.host"
+
+/* Leaves only `entry`, as "main", without calls, composites, named computations and casts between equal types.
+ * Their shardings become constraints, and JAX's mark for the host becomes IR_HOST_ATTR on each op. */
+SHOAL_MUST_USE shoal_status_t ir_inline(ir_module_t *module, const char *entry);
+/* Replaces each tuple by its leaves, in order, in ops, regions and the signature. */
+void ir_flatten_tuples(ir_module_t *module, ir_function_t *function);
+/* Removes ops that change nothing, and ops that repeat an earlier one of the same region. Leaves dead code. */
+void ir_simplify(ir_module_t *module, ir_function_t *function);
+void ir_remove_dead_code(ir_module_t *module, ir_function_t *function);
