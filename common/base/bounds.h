@@ -23,5 +23,6 @@
 
 /* Links */
 #define MAX_FRAME_BYTES (MAX_PROGRAM_BYTES + 64 * MIB)
+#define MAX_DECODED_BYTES (256 * MIB)     /* one control message's lists and strings, in memory */
 #define MAX_INLINE_TENSOR_BYTES (8 * KIB) /* larger tensors leave the control link */
 #define TENSOR_RECORD_BYTES (256 * KIB)
