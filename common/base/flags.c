@@ -1,0 +1,264 @@
+#include "common/base/flags.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "common/base/text.h"
+#include "common/base/vec.h"
+
+typedef struct {
+    const char *suffix;
+    double factor;
+} unit_t;
+
+/* A flag's progress through one command line. */
+typedef struct {
+    bool given;
+    VEC(const char *) items;
+} setting_t;
+
+static bool read_quantity(const char *text, const unit_t *units, size_t count, uint64_t *out_value) {
+    char *rest = NULL;
+    if (!isdigit((unsigned char)*text) && *text != '.')
+        return false;
+    double number = strtod(text, &rest);
+    if (rest == text)
+        return false;
+    rest += *rest == ' ';
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(rest, units[i].suffix) == 0 && number * units[i].factor < 0x1p63) {
+            *out_value = (uint64_t)(number * units[i].factor);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool flags_read_bytes(const char *text, uint64_t *out_bytes) {
+    static const unit_t units[] = {{"", 1},        {"B", 1},        {"K", 0x1p10},   {"Ki", 0x1p10},  {"KiB", 0x1p10},
+                                   {"kB", 1e3},    {"M", 0x1p20},   {"Mi", 0x1p20},  {"MiB", 0x1p20}, {"MB", 1e6},
+                                   {"G", 0x1p30},  {"Gi", 0x1p30},  {"GiB", 0x1p30}, {"GB", 1e9},     {"T", 0x1p40},
+                                   {"Ti", 0x1p40}, {"TiB", 0x1p40}, {"TB", 1e12}};
+    return read_quantity(text, units, COUNT_OF(units), out_bytes);
+}
+
+bool flags_read_duration(const char *text, uint64_t *out_ns) {
+    static const unit_t units[] = {{"", 1e9}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    return read_quantity(text, units, COUNT_OF(units), out_ns);
+}
+
+static bool read_switch(const char *text, bool *out_on) {
+    static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *out_on = i % 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+void flags_refuse(const invocation_t *call, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "shoal %s: ", call->command->name);
+    vfprintf(stderr, format, arguments);
+    fprintf(stderr, "\n  see `shoal %s --help`\n", call->command->name);
+    va_end(arguments);
+    exit(EXIT_BAD_INPUT);
+}
+
+static const char *variable_of(invocation_t *call, const flag_t *flag) {
+    char *name = arena_printf(&call->arena, "SHOAL_%s", flag->name);
+    for (char *c = name; *c; c++)
+        *c = *c == '-' ? '_' : (char)toupper((unsigned char)*c);
+    return name;
+}
+
+static _Noreturn void show_flags(invocation_t *call, const flag_t *flags, size_t count) {
+    const command_t *command = call->command;
+    printf("usage: shoal %s", command->name);
+    for (size_t i = 0; i < count; i++)
+        if (flags[i].required)
+            printf(" --%s %s", flags[i].name, flags[i].value);
+    printf("%s%s%s\n\n%s\n%s", count ? " [FLAGS]" : "", command->operands ? " " : "",
+           command->operands ? command->operands : "", command->summary, count ? "\n" : "");
+    for (size_t i = 0; i < count; i++) {
+        const char *usage = arena_printf(&call->arena, "--%s %s", flags[i].name, flags[i].value ? flags[i].value : "");
+        printf("  %-26s %s [%s]\n", usage, flags[i].help, variable_of(call, &flags[i]));
+    }
+    exit(EXIT_DONE);
+}
+
+/* `origin` is the flag or the variable, as the user wrote it. */
+static void set_flag(invocation_t *call, const flag_t *flag, setting_t *setting, const char *origin, const char *text) {
+    label_t shown = label_printable(text);
+    setting->given = true;
+    if (!*text)
+        flags_refuse(call, "%s needs a value", origin);
+    if (flag->string)
+        *flag->string = text;
+    if (flag->list)
+        VEC_PUSH(&setting->items, text);
+    if (flag->on && !read_switch(text, flag->on))
+        flags_refuse(call, "%s takes true or false, not \"%s\"", origin, shown.text);
+    if (flag->bytes && !flags_read_bytes(text, flag->bytes))
+        flags_refuse(call, "%s takes a size such as 512MiB or 8G, not \"%s\"", origin, shown.text);
+    if (flag->duration_ns && !flags_read_duration(text, flag->duration_ns))
+        flags_refuse(call, "%s takes a time such as 30s, 500ms or 10m, not \"%s\"", origin, shown.text);
+    if (flag->count) {
+        char *rest = NULL;
+        long long number = strtoll(text, &rest, 10);
+        int most = flag->most ? flag->most : INT_MAX;
+        if (*rest || number < flag->least || number > most)
+            flags_refuse(call, "%s takes a whole number from %d to %d, not \"%s\"", origin, flag->least, most,
+                         shown.text);
+        *flag->count = (int)number;
+    }
+}
+
+static void set_from_variable(invocation_t *call, const flag_t *flag, setting_t *setting) {
+    const char *variable = variable_of(call, flag), *text = getenv(variable);
+    if (!text || !*text)
+        return;
+    char *copy = arena_strdup(&call->arena, text), *rest = NULL;
+    if (!flag->list)
+        set_flag(call, flag, setting, variable, copy);
+    else
+        for (char *item = strtok_r(copy, " ", &rest); item; item = strtok_r(NULL, " ", &rest))
+            set_flag(call, flag, setting, variable, item);
+}
+
+static size_t find_flag(invocation_t *call, const flag_t *flags, size_t count, const char *word) {
+    const char **names = ARENA_ARRAY(&call->arena, const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = flags[i].name;
+        if (word[1] == '-' && strcmp(word + 2, names[i]) == 0)
+            return i;
+    }
+    const char *nearest = text_nearest(word + strspn(word, "-"), names, count);
+    if (nearest)
+        flags_refuse(call, "there is no flag %s; did you mean --%s?", label_printable(word).text, nearest);
+    flags_refuse(call, "there is no flag %s", label_printable(word).text);
+}
+
+static void check_operands(const invocation_t *call) {
+    const char *usage = call->command->operands;
+    size_t least = usage && usage[0] != '[', most = !usage ? 0 : strstr(usage, "...") ? SIZE_MAX : 1;
+    if (call->operand_count < least)
+        flags_refuse(call, "%s is missing", usage);
+    if (call->operand_count > most)
+        flags_refuse(call, "\"%s\" is one word too many", label_printable(call->operands[most]).text);
+}
+
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static void read_words(invocation_t *call, const flag_t *flags, setting_t *settings, size_t count) {
+    bool only_operands = false;
+    for (char **word = call->words; *word; word++) {
+        if (only_operands || (*word)[0] != '-' || !(*word)[1]) {
+            call->operands[call->operand_count++] = *word;
+        } else if (strcmp(*word, "--") == 0) {
+            only_operands = true;
+        } else if (asks_for_help(*word)) {
+            show_flags(call, flags, count);
+        } else {
+            const char *equals = strchr(*word, '='), *text = equals ? equals + 1 : "true";
+            const char *name = arena_strndup(&call->arena, *word, strcspn(*word, "="));
+            size_t i = find_flag(call, flags, count, name);
+            if (!equals && !flags[i].on)
+                text = word[1] && strncmp(word[1], "--", 2) != 0 ? *++word : "";
+            set_flag(call, &flags[i], &settings[i], name, text);
+        }
+    }
+}
+
+void flags_parse(invocation_t *call, const flag_t *flags, size_t count) {
+    size_t word_count = 0;
+    while (call->words[word_count])
+        word_count++;
+    call->operands = ARENA_ARRAY(&call->arena, char *, word_count + 1);
+    setting_t *settings = ARENA_ARRAY(&call->arena, setting_t, count);
+    read_words(call, flags, settings, count);
+    check_operands(call);
+    for (size_t i = 0; i < count; i++) {
+        setting_t *setting = &settings[i];
+        if (!setting->given)
+            set_from_variable(call, &flags[i], setting);
+        if (!setting->given && flags[i].required)
+            flags_refuse(call, "--%s %s is missing", flags[i].name, flags[i].value);
+        if (setting->given && flags[i].list) {
+            VEC_PUSH(&setting->items, NULL);
+            *flags[i].list = arena_copy(&call->arena, setting->items.items, setting->items.count * sizeof(char *));
+            VEC_FREE(&setting->items);
+        }
+    }
+}
+
+static void show_commands(FILE *stream, const command_t *commands, size_t count) {
+    fputs("usage: shoal COMMAND [FLAGS]\n\nShoal runs XLA programs on many hosts.\n\n", stream);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "  %-12s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n`shoal COMMAND --help` lists a command's flags; `shoal --version` prints the version.\n", stream);
+}
+
+static int run_command(const command_t *command, char **words) {
+    invocation_t call = {.command = command, .words = words};
+    int exit_status = command->run(&call);
+    arena_clear(&call.arena);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && exit_status == EXIT_DONE)
+        return command_finish(status_errno(errno ? errno : EIO, "standard output"));
+    return exit_status;
+}
+
+static int refuse_command(const command_t *commands, size_t count, const char *word) {
+    const char **names = NEW_ARRAY(const char *, count);
+    for (size_t i = 0; i < count; i++)
+        names[i] = commands[i].name;
+    const char *nearest = text_nearest(word, names, count);
+    free(names);
+    fprintf(stderr, "shoal: there is no command \"%s\"", label_printable(word).text);
+    if (nearest)
+        fprintf(stderr, "; did you mean \"%s\"?", nearest);
+    fputs("\n  see `shoal --help`\n", stderr);
+    return EXIT_BAD_INPUT;
+}
+
+int command_dispatch(const command_t *commands, size_t count, const command_t *implied, int argc, char **argv) {
+    const char *first = argc > 1 ? argv[1] : NULL;
+    if (first && strcmp(first, "--version") == 0) {
+        puts("shoal " SHOAL_VERSION);
+        return EXIT_DONE;
+    }
+    if (implied && argc > 0 && (!first || first[0] == '-'))
+        return run_command(implied, argv + 1);
+    if (!first || asks_for_help(first) || strcmp(first, "help") == 0) {
+        show_commands(first ? stdout : stderr, commands, count);
+        return first ? EXIT_DONE : EXIT_BAD_INPUT;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(first, commands[i].name) == 0)
+            return run_command(&commands[i], argv + 2);
+    return refuse_command(commands, count, first);
+}
+
+static int report(shoal_status_t status, int exit_status) {
+    if (!status)
+        return EXIT_DONE;
+    fprintf(stderr, "%s\n", shoal_status_message(status));
+    shoal_status_free(status);
+    return exit_status;
+}
+
+int command_finish(shoal_status_t status) {
+    return report(status, EXIT_FAILED);
+}
+
+int command_reject(shoal_status_t status) {
+    return report(status, EXIT_BAD_INPUT);
+}

@@ -1,0 +1,66 @@
+/* Command lines. A program is a table of commands, and a command reads a table of flags:
+ *
+ *     int check_command(invocation_t *call) {
+ *         const char *device = "cpu";
+ *         const flag_t flags[] = {{"device", "D", "where to run; default cpu", .string = &device}};
+ *         flags_parse(call, flags, COUNT_OF(flags));
+ *         return command_finish(check_files(device, call->operands, call->operand_count));
+ *     }
+ *
+ * `--min-workers` can also be given as SHOAL_MIN_WORKERS; the command line wins. Only programs use this module: it
+ * prints and exits. */
+#pragma once
+
+#include "common/base/arena.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
+
+typedef struct invocation invocation_t;
+
+typedef struct {
+    const char *name;
+    /* For --help, and it sets how many are taken: NULL none, "JOB.yaml" one, "FILE..." one or more, "[FILE...]" any. */
+    const char *operands;
+    const char *summary;
+    int (*run)(invocation_t *call); /* returns the exit status */
+} command_t;
+
+struct invocation {
+    const command_t *command;
+    char **words; /* those after the command's name, ended by NULL */
+    /* Set by flags_parse: the words that are not flags, and all those after "--", ended by NULL. */
+    char **operands;
+    size_t operand_count;
+    arena_t arena; /* cleared when the command returns */
+};
+
+/* Set one of the pointers. What it points at is left alone unless the flag is given. */
+typedef struct {
+    const char *name;  /* without the dashes */
+    const char *value; /* for --help: "HOST:PORT". NULL for a switch */
+    const char *help;
+    bool *on;                 /* --pin, --pin=false */
+    const char **string;      /* never empty */
+    const char *const **list; /* may be repeated; ended by NULL. Its variable holds them with spaces between */
+    int *count;               /* from `least` to `most` (0: INT_MAX) */
+    uint64_t *bytes;          /* 4096, 512MiB, 2G */
+    uint64_t *duration_ns;    /* 30, 1.5s, 200ms, 10m, 1h */
+    int least, most;
+    bool required;
+} flag_t;
+
+/* Exits with 0 after --help, and with 2 after bad usage. */
+void flags_parse(invocation_t *call, const flag_t *flags, size_t count);
+/* Exits with 2, for bad usage that the table cannot express. */
+_Noreturn void flags_refuse(const invocation_t *call, const char *format, ...) PRINTF_LIKE(2);
+
+/* Both are false if `text` is not of that form. */
+bool flags_read_bytes(const char *text, uint64_t *out_bytes);
+bool flags_read_duration(const char *text, uint64_t *out_ns);
+
+/* Runs the command that argv[1] names, or answers --help and --version. `implied`, which may be NULL, is run when the
+ * line starts with a flag, so that `shoal-worker --keys DIR` needs no second "worker". */
+int command_dispatch(const command_t *commands, size_t count, const command_t *implied, int argc, char **argv);
+/* Both print and free an error, and give 0 for success. The first gives 1 for an error, the second 2. */
+int command_finish(shoal_status_t status);
+int command_reject(shoal_status_t status);

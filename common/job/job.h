@@ -1,0 +1,113 @@
+/* A job file, read and checked against its programs and its data, with no cluster. docs/job-file.md describes it.
+ *
+ * To compile a job, take its programs in order: job_source, compile, then job_adopt_layout for each argument. So the
+ * first program that takes a variable decides its layout, and the others are told it. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/vec.h"
+#include "schemas/messages.h"
+
+typedef enum {
+    JOB_PER_REPLICA, /* the next rows of a data set */
+    JOB_DISTRIBUTED, /* a variable with a value for each replica */
+    JOB_BROADCAST,
+    JOB_VARIABLE,
+    JOB_CONSTANT,
+    JOB_SEED,
+    JOB_STEP,
+    JOB_MASK,  /* 1 for each real row of the batch, 0 for padding */
+    JOB_COUNT, /* the number of real rows */
+} job_kind_t;
+
+typedef enum { JOB_WRAP, JOB_PAD, JOB_DROP } job_remainder_t;
+typedef enum { JOB_REDUCE_NONE, JOB_REDUCE_SUM, JOB_REDUCE_MEAN } job_reduce_t;
+typedef enum { JOB_ROLE_STEP, JOB_ROLE_INIT, JOB_ROLE_EVALUATE } job_role_t;
+
+/* Where a value comes from: files, or numbers in the job file. See value.h. */
+typedef struct job_value job_value_t;
+
+/* Rows that are drawn together: the arguments that name one `dataset`, or none. */
+typedef struct {
+    const char *name;
+    int64_t rows;
+    int64_t batch_rows; /* for one replica at one launch */
+} job_dataset_t;
+
+typedef struct {
+    const char *name;
+    bool distributed;
+    shoal_shape_t shape;      /* on one replica */
+    const job_value_t *value; /* its first value; NULL if the init program gives it */
+    msg_layout_t layout;      /* no positions until job_adopt_layout */
+} job_variable_t;
+
+/* An argument, a result, or one tensor of the infeed or the outfeed. */
+typedef struct {
+    int line;
+    const char *name; /* NULL for a result that is not reported */
+    job_kind_t kind;
+    shoal_shape_t shape; /* on one replica; a bounded dimension has its bound. A result's may hold -1 */
+    bool refined;        /* the program leaves a dimension open, so `shape` comes from the job */
+    bool bounded_batch;  /* the first dimension may be smaller */
+    const char *sharding;
+    bool mirrored, fast_memory;
+    job_value_t *value;
+    const char *dataset_name;
+    job_dataset_t *dataset;
+    int64_t batch_rows;       /* for an open first dimension */
+    int64_t stride;           /* not 0: rows are windows of one long sequence, this far apart */
+    const char *updates;      /* of a result */
+    job_variable_t *variable; /* that the argument reads, or the result updates */
+    job_reduce_t reduce;      /* of an evaluation's result */
+} job_slot_t;
+
+typedef struct {
+    job_slot_t *items;
+    size_t count;
+} job_slots_t;
+
+typedef struct {
+    int line;
+    job_role_t role;
+    const char *path;
+    wire_BYTES bytes;
+    int64_t every; /* runs at each step whose number plus one this divides; 0: only after the last */
+    job_slots_t args, results, infeed, outfeed;
+    wire_STRS options;      /* "key=value"; a NULL follows them */
+    job_dataset_t *dataset; /* the first that it draws from, or NULL */
+} job_program_t;
+
+typedef struct {
+    arena_t arena;
+    const char *path, *name;
+    int64_t replicas, cores;
+    int64_t topology[4];
+    wire_INTS assignment; /* the logical device at each position; none for the default */
+    int64_t steps;        /* as given, or from the epochs */
+    uint64_t seed;
+    bool shuffle;
+    job_remainder_t remainder;
+    int64_t copies;      /* 0: the default */
+    uint64_t timeout_ns; /* of a step; 0: none */
+    /* Those of a step in their order, then init and evaluate if the job has them. */
+    VEC(job_program_t *) programs;
+    job_program_t *init, *evaluate;
+    VEC(job_variable_t *) variables;
+    VEC(struct blob *) blobs;
+    VEC(struct tensor_file *) files;
+} job_t;
+
+typedef struct {
+    bool without_data;           /* opens only the files that a shape or a constant comes from: enough for a plan */
+    const char *const *settings; /* "key=value" in place of the file's top-level keys, ended by NULL; may be NULL */
+} job_load_options_t;
+
+/* Every error is bad input, and names the file, the line, the cause and a remedy. */
+SHOAL_MUST_USE shoal_status_t job_load(const char *path, const job_load_options_t *options, job_t **out_job);
+void job_destroy(job_t **self);
+
+/* What the rewrite needs of one program. It is in the job's arena. */
+SHOAL_MUST_USE shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source);
+/* Copies the layout that argument `index` was given, if it is a variable that has none yet. */
+void job_adopt_layout(job_t *self, const job_program_t *program, size_t index, const msg_layout_t *layout);
