@@ -14,6 +14,11 @@
 
 /* Tensors */
 #define MAX_TENSOR_BYTES (1024 * GIB)
+#define MAX_TENSOR_HEADER_BYTES (32 * MIB) /* of a safetensors file */
+
+/* Job files */
+#define MAX_JOB_FILE_BYTES (16 * MIB)
+#define MAX_JOB_ITEMS 1000000 /* slots and numbers, with aliases expanded */
 
 /* Clusters */
 #define MAX_LOGICAL_DEVICES 4096

@@ -44,7 +44,7 @@ static shoal_status_t read_stream(int fd, const char *path, uint64_t max_bytes, 
     return status;
 }
 
-static shoal_status_t read_open_file(int fd, const char *path, uint64_t max_bytes, blob_t **out_blob) {
+shoal_status_t file_read_open(int fd, const char *path, uint64_t max_bytes, blob_t **out_blob) {
     struct stat info;
     if (fstat(fd, &info) != 0)
         return status_errno(errno, "%s", path);
@@ -63,7 +63,7 @@ shoal_status_t file_read(const char *path, uint64_t max_bytes, blob_t **out_blob
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return status_errno(errno, "%s", path);
-    shoal_status_t status = read_open_file(fd, path, max_bytes, out_blob);
+    shoal_status_t status = file_read_open(fd, path, max_bytes, out_blob);
     close(fd);
     return status;
 }

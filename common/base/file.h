@@ -5,6 +5,8 @@
 
 /* Maps a regular file read-only, or reads a pipe. Refuses more than `max_bytes`. No NUL follows the bytes. */
 SHOAL_MUST_USE shoal_status_t file_read(const char *path, uint64_t max_bytes, blob_t **out_blob);
+/* The same for a file that is open; `path` is for errors. */
+SHOAL_MUST_USE shoal_status_t file_read_open(int fd, const char *path, uint64_t max_bytes, blob_t **out_blob);
 /* Replaces `path` atomically, and syncs it and its folder. */
 SHOAL_MUST_USE shoal_status_t file_write(const char *path, const void *data, size_t size, unsigned mode);
 /* Like mkdir -p. */

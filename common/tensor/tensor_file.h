@@ -1,0 +1,25 @@
+/* A file of tensors: .npy, safetensors or IDX, told apart by content, and gzipped or not.
+ *
+ * The file is mapped, so it may be larger than memory. A gzipped file or a pipe is first streamed into an unnamed file
+ * under $TMPDIR (default /var/tmp). Errors name the path. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/blob.h"
+#include "common/tensor/view.h"
+
+typedef struct tensor_file {
+    const char *path;
+    bool as_bytes;
+    tensor_view_t *views;
+    size_t count;
+    arena_t arena;
+    blob_t *content;
+} tensor_file_t;
+
+/* `as_bytes` takes any content, such as text, as one u8 vector. */
+SHOAL_MUST_USE shoal_status_t tensor_file_open(const char *path, bool as_bytes, tensor_file_t **out_file);
+void tensor_file_close(tensor_file_t **self);
+/* The tensor of that name, or the only one if the format has no names. */
+SHOAL_MUST_USE shoal_status_t tensor_file_find(const tensor_file_t *self, const char *name,
+                                               const tensor_view_t **out_view);
