@@ -229,6 +229,15 @@ void ir_dict_set(ir_module_t *module, ir_dict_t *dict, const char *name, const i
     *dict = changed;
 }
 
+static int compare_fields(const void *a, const void *b) {
+    return strcmp(((const ir_field_t *)a)->name, ((const ir_field_t *)b)->name);
+}
+
+void ir_dict_sort(ir_dict_t dict) {
+    if (dict.count > 1)
+        qsort(dict.items, dict.count, sizeof *dict.items, compare_fields);
+}
+
 int64_t ir_dense_int(const ir_attr_t *dense, size_t index) {
     return element_get_int(dense->type->dtype, dense_element(dense, index), 0);
 }

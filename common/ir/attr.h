@@ -108,6 +108,8 @@ ir_ints_t ir_dict_ints(ir_dict_t dict, const char *name);
 ir_dict_t ir_dict_fields(ir_dict_t dict, const char *name);
 /* Adds, replaces or (for NULL) removes a field. Other copies of `*dict` are not changed. */
 void ir_dict_set(ir_module_t *module, ir_dict_t *dict, const char *name, const ir_attr_t *value);
+/* By name, in place: only for a dictionary that nothing else shares. */
+void ir_dict_sort(ir_dict_t dict);
 
 /* Element `index` of a DENSE, splat or not. */
 int64_t ir_dense_int(const ir_attr_t *dense, size_t index);

@@ -34,6 +34,13 @@ void ir_print_real(double value, text_t *out_text) {
         *point = '.';
 }
 
+void ir_print_element_type(const ir_type_t *type, text_t *out_text) {
+    if (type->quant)
+        print_quantized(type->dtype, type->quant, out_text);
+    else
+        text_puts(out_text, dtype_info(type->dtype)->mlir_name);
+}
+
 void ir_print_type(const ir_type_t *type, text_t *out_text) {
     if (type->kind == IR_TYPE_TOKEN) {
         text_puts(out_text, "!stablehlo.token");
@@ -48,10 +55,8 @@ void ir_print_type(const ir_type_t *type, text_t *out_text) {
         print_size(type->dims[d], out_text);
         text_puts(out_text, "x");
     }
-    if (type->quant)
-        print_quantized(type->dtype, type->quant, out_text);
-    else if (type->kind == IR_TYPE_TENSOR)
-        text_puts(out_text, dtype_info(type->dtype)->mlir_name);
+    if (type->kind == IR_TYPE_TENSOR)
+        ir_print_element_type(type, out_text);
     for (int d = 0; type->bounds && d < type->rank; d++) {
         text_puts(out_text, d ? ", " : ", #stablehlo.bounds<");
         print_size(type->bounds[d], out_text);
