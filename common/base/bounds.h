@@ -30,6 +30,11 @@
 
 /* Links */
 #define MAX_FRAME_BYTES (MAX_PROGRAM_BYTES + 64 * MIB)
-#define MAX_DECODED_BYTES (256 * MIB)     /* one control message's lists and strings, in memory */
+#define MAX_DECODED_BYTES (256 * MIB)    /* one control message's lists and strings, in memory */
+#define MAX_UNREAD_BYTES (4 * GIB)       /* sent on one control link and not yet acknowledged */
+#define MAX_UNDELIVERED_BYTES (96 * MIB) /* taken in on one control link and not yet handed over */
+#define MAX_STRANGERS 256                /* connections to one port that have not yet shown a key */
+#define MAX_EARLY_BYTES (16 * GIB)       /* collective messages that arrive before their receive is posted */
+#define CONTROL_PIECE_BYTES (64 * KIB)
 #define MAX_INLINE_TENSOR_BYTES (8 * KIB) /* larger tensors leave the control link */
 #define TENSOR_RECORD_BYTES (256 * KIB)

@@ -6,8 +6,12 @@
  * control_wait often enough for heartbeats. Sending never blocks: the protocol's credits bound what is queued. */
 #pragma once
 
+#include "common/base/clock.h"
 #include "common/wire/keys.h"
 #include "schemas/messages.h"
+
+#define CONTROL_DEFAULT_TIMEOUT_NS (5 * NS_PER_S)
+#define CONTROL_LEAST_TIMEOUT_NS (10 * NS_PER_MS)
 
 typedef struct control control_t;
 
@@ -19,7 +23,7 @@ typedef enum {
     CONTROL_REFUSED, /* the coordinator refused our key or version, or is not the one that our keys name */
 } control_event_kind_t;
 
-/* Its pointers are valid until the next call of control_next. */
+/* Its pointers, the status among them, are borrowed, and valid until the next call of control_next. */
 typedef struct {
     control_event_kind_t kind;
     uint64_t session;       /* from 1, never reused */
@@ -31,11 +35,13 @@ typedef struct {
     shoal_status_t status;  /* CLOSED, PROBLEM, REFUSED */
 } control_event_t;
 
-/* Binds only `address` (HOST:PORT; port 0 picks one). Dialers learn `timeout_ns` from the listener. */
+/* Binds only `address` (HOST:PORT; port 0 picks one). Dialers learn `timeout_ns` from the listener; 0 is
+ * the default. Both this and control_dial copy `keys`. */
 SHOAL_MUST_USE shoal_status_t control_listen(const char *address, const keys_t *keys, uint64_t timeout_ns,
                                              control_t **out_control);
 uint16_t control_port(const control_t *self);
-/* Keeps one session open: after any close it looks the name up again and dials with a fresh socket. */
+/* Keeps one session open: after any close it looks the name up again and dials with a fresh socket. It goes
+ * on after a refusal too, since a key may yet be added. */
 SHOAL_MUST_USE shoal_status_t control_dial(const char *address, const keys_t *keys, control_t **out_control);
 /* Gives queued frames a moment to leave. */
 void control_destroy(control_t **self);

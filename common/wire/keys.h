@@ -1,7 +1,10 @@
 /* A cluster's CURVE keys on disk: a folder for each role, with only that role's secret. */
 #pragma once
 
+#include "common/base/bounds.h"
 #include "common/base/status.h"
+
+enum { KEY_BYTES = 32 };
 
 typedef enum { KEY_ROLE_COORDINATOR, KEY_ROLE_WORKER, KEY_ROLE_CLIENT } key_role_t;
 
@@ -12,3 +15,20 @@ SHOAL_MUST_USE shoal_status_t keys_generate(const char *folder);
 /* `folder` is what keys_generate made, or this role's folder in it. */
 SHOAL_MUST_USE shoal_status_t keys_load(const char *folder, key_role_t role, keys_t **out_keys);
 void keys_destroy(keys_t **self);
+
+/* "coordinator", "worker" or "client". */
+const char *keys_role_name(key_role_t role);
+
+/* Makes a worker's or client's key called `name` in `new_folder`, and lists it with the coordinator, whose keys are in
+ * `folder`. A running coordinator takes up both this and keys_revoke within a second. */
+SHOAL_MUST_USE shoal_status_t keys_add(const char *folder, key_role_t role, const char *name, const char *new_folder);
+SHOAL_MUST_USE shoal_status_t keys_revoke(const char *folder, key_role_t role, const char *name);
+
+typedef struct {
+    key_role_t role;
+    char name[MAX_NAME_BYTES + 1];
+    uint8_t public_key[KEY_BYTES];
+} key_holder_t;
+
+/* The keys that a coordinator admits, by role and name. keys_generate calls its two "default". */
+const key_holder_t *keys_holders(const keys_t *self, size_t *out_count);

@@ -1,0 +1,174 @@
+/* One session: frames cut into numbered pieces, and heartbeats.
+ *
+ * Pieces are small, so a long frame keeps the peer's timeout at bay, and libzmq never allocates much for one message.
+ */
+#include <errno.h>
+
+#include "common/wire/control_private.h"
+
+bool control_parse_piece(zmq_msg_t *message, piece_t *out_piece) {
+    const uint8_t *bytes = zmq_msg_data(message);
+    size_t size = zmq_msg_size(message);
+    if (size < PIECE_HEADER_BYTES || zmq_msg_more(message))
+        return false;
+    *out_piece = (piece_t){
+        bytes[0], os_load64(bytes + 1), os_load64(bytes + 9), {bytes + PIECE_HEADER_BYTES, size - PIECE_HEADER_BYTES}};
+    return true;
+}
+
+static bool send_message(void *socket, zmq_msg_t *message, int flags) {
+    while (zmq_msg_send(message, socket, flags | ZMQ_DONTWAIT) < 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+bool control_send_piece(control_t *self, const uint8_t *route, piece_t piece) {
+    zmq_msg_t envelope, message;
+    if (zmq_msg_init_size(&message, PIECE_HEADER_BYTES + piece.body.size) != 0)
+        return false;
+    uint8_t *bytes = zmq_msg_data(&message);
+    bytes[0] = piece.kind;
+    os_store64(bytes + 1, piece.first);
+    os_store64(bytes + 9, piece.second);
+    if (piece.body.size)
+        memcpy(bytes + PIECE_HEADER_BYTES, piece.body.data, piece.body.size);
+    bool sent = true;
+    if (self->port) {
+        zmq_msg_init_size(&envelope, ROUTE_BYTES); /* so small that it allocates nothing */
+        memcpy(zmq_msg_data(&envelope), route, ROUTE_BYTES);
+        sent = send_message(self->socket, &envelope, ZMQ_SNDMORE);
+    }
+    sent = sent && send_message(self->socket, &message, 0);
+    zmq_msg_close(&message);
+    return sent;
+}
+
+address_text_t control_piece_text(const piece_t *piece) {
+    address_text_t result = {{0}};
+    const char *body = piece->body.data;
+    for (size_t i = 0; i < MIN(piece->body.size, sizeof result.text - 1); i++)
+        result.text[i] = body[i] < ' ' || body[i] > '~' ? '?' : body[i];
+    return result;
+}
+
+control_session_t *control_session_open(control_t *self, const key_holder_t *holder, const char *peer_host,
+                                        const char *local_host) {
+    control_session_t *session = NEW(control_session_t);
+    session->id = ++self->last_session;
+    session->spoke_ns = self->now_ns;
+    session->heard_ns = self->awake_ns;
+    session->holder = *holder;
+    map_put(&self->sessions, session->id, session);
+    VEC_PUSH(&self->events, (queued_event_t){{.kind = CONTROL_OPENED, .session = session->id, .role = holder->role},
+                                             mem_strdup(holder->name),
+                                             mem_strdup(peer_host),
+                                             mem_strdup(local_host)});
+    return session;
+}
+
+void control_session_speak(control_t *self, control_session_t *session, piece_kind_t kind, wire_BYTES body) {
+    if (session->gone)
+        return;
+    session->sent_bytes += PIECE_HEADER_BYTES + body.size;
+    session->spoke_ns = self->now_ns;
+    if (!control_send_piece(self, session->route,
+                            (piece_t){kind, session->sent_pieces++, session->received_bytes, body}))
+        session->gone = self->some_gone = true;
+}
+
+void control_session_end(control_t *self, control_session_t *session, shoal_status_t why, bool tell_peer) {
+    const char *reason = shoal_status_message(why);
+    if (tell_peer)
+        control_session_speak(self, session, PIECE_GOODBYE, (wire_BYTES){reason, strnlen(reason, KIB)});
+    VEC_PUSH(&self->events, (queued_event_t){.event = {.kind = CONTROL_CLOSED, .session = session->id, .status = why}});
+    map_remove(&self->sessions, session->id);
+    self->side->ended(self, session);
+    text_free(&session->parts);
+    free(session);
+}
+
+static shoal_status_t frame_too_large(void) {
+    return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "a control message is past the limit of %s",
+                         label_bytes(MAX_FRAME_BYTES).text);
+}
+
+static shoal_status_t take_part(control_t *self, control_session_t *session, const piece_t *piece) {
+    wire_BYTES frame = piece->body;
+    if (piece->kind == PIECE_PART || session->parts.size) {
+        if (session->parts.size + frame.size > MAX_FRAME_BYTES)
+            return frame_too_large();
+        text_append(&session->parts, frame.data, frame.size);
+        if (piece->kind == PIECE_PART)
+            return NULL;
+        self->assembled = session->parts;
+        session->parts = (text_t){0};
+        frame = (wire_BYTES){self->assembled.data, self->assembled.size};
+    }
+    self->frame = (control_event_t){.kind = CONTROL_FRAME, .session = session->id, .frame = frame};
+    return NULL;
+}
+
+void control_session_hear(control_t *self, control_session_t *session) {
+    piece_t piece;
+    shoal_status_t fault = NULL;
+    if (!control_parse_piece(&self->message, &piece) || piece.kind < PIECE_PART || piece.kind > PIECE_GOODBYE ||
+        piece.second > session->sent_bytes) {
+        fault = status_errorf(SHOAL_UNAVAILABLE, "a control message was malformed");
+    } else if (piece.first != session->received_pieces++) {
+        fault = status_errorf(SHOAL_UNAVAILABLE, "a control message was lost or repeated");
+    } else if (piece.kind == PIECE_GOODBYE) {
+        control_session_end(self, session, shoal_status_new(SHOAL_UNAVAILABLE, control_piece_text(&piece).text), false);
+    } else {
+        session->heard_ns = self->awake_ns;
+        session->received_bytes += PIECE_HEADER_BYTES + piece.body.size;
+        session->acknowledged_bytes = piece.second;
+        if (piece.kind != PIECE_HEARTBEAT)
+            fault = take_part(self, session, &piece);
+    }
+    if (fault)
+        control_session_end(self, session, fault, true);
+}
+
+void control_session_tick(control_t *self, control_session_t *session) {
+    if (self->awake_ns - session->heard_ns > self->timeout_ns)
+        control_session_end(
+            self, session,
+            status_errorf(SHOAL_UNAVAILABLE, "no heartbeat for %g s", (double)self->timeout_ns / NS_PER_S), true);
+    else if (self->now_ns - session->spoke_ns >= self->timeout_ns / 8)
+        control_session_speak(self, session, PIECE_HEARTBEAT, (wire_BYTES){0});
+}
+
+void control_each_session(control_t *self, void (*visit)(control_t *, control_session_t *)) {
+    VEC(control_session_t *) sessions = {0};
+    MAP_EACH (entry, &self->sessions)
+        VEC_PUSH(&sessions, entry->value);
+    VEC_EACH (session, &sessions)
+        visit(self, *session);
+    VEC_FREE(&sessions);
+}
+
+void control_send(control_t *self, uint64_t session, const void *data, size_t size) {
+    control_session_t *open = map_get(&self->sessions, session);
+    if (!open)
+        return;
+    if (size > MAX_FRAME_BYTES) {
+        control_session_end(self, open, frame_too_large(), true);
+    } else if (open->sent_bytes - open->acknowledged_bytes + size > MAX_UNREAD_BYTES) {
+        control_session_end(self, open,
+                            status_errorf(SHOAL_RESOURCE_EXHAUSTED, "unread control messages are past the limit of %s",
+                                          label_bytes(MAX_UNREAD_BYTES).text),
+                            true);
+    } else {
+        const char *rest = data;
+        for (; size > CONTROL_PIECE_BYTES; rest += CONTROL_PIECE_BYTES, size -= CONTROL_PIECE_BYTES)
+            control_session_speak(self, open, PIECE_PART, (wire_BYTES){rest, CONTROL_PIECE_BYTES});
+        control_session_speak(self, open, PIECE_FRAME, (wire_BYTES){rest, size});
+    }
+}
+
+void control_close(control_t *self, uint64_t session, const char *reason) {
+    control_session_t *open = map_get(&self->sessions, session);
+    if (open)
+        control_session_end(self, open, shoal_status_new(SHOAL_UNAVAILABLE, reason), true);
+}

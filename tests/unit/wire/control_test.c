@@ -1,0 +1,236 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/wire/control_private.h"
+#include "tests/unit/wire/support.h"
+
+static control_t *listener, *dialer;
+
+static void set_up(void) {
+    enter_folder();
+    OK(keys_generate("keys"));
+}
+
+static void tear_down(void) {
+    control_destroy(&dialer);
+    control_destroy(&listener);
+    leave_folder();
+}
+
+TestSuite(control, .init = set_up, .fini = tear_down);
+
+static uint16_t start_listener(const char *host, uint16_t port, uint64_t timeout_ns) {
+    keys_t *keys = NULL;
+    OK(keys_load("keys", KEY_ROLE_COORDINATOR, &keys));
+    OK(control_listen(address_format(host, port).text, keys, timeout_ns, &listener));
+    keys_destroy(&keys);
+    return control_port(listener);
+}
+
+static void start_dialer(const char *host, uint16_t port, const char *folder, key_role_t role) {
+    keys_t *keys = NULL;
+    OK(keys_load(folder, role, &keys));
+    OK(control_dial(address_format(host, port).text, keys, &dialer));
+    keys_destroy(&keys);
+}
+
+/* The next event of `control`, which must be of this kind. The other end, if any, runs meanwhile and keeps its events.
+ */
+static control_event_t expect(control_t *control, control_t *other, control_event_kind_t kind) {
+    control_event_t event;
+    for (uint64_t start_ns = clock_now_ns(); !control_next(control, &event);) {
+        cr_assert_lt(clock_now_ns() - start_ns, PATIENCE_NS, "no event of kind %d", kind);
+        control_wait(control, -1, other ? NS_PER_MS : PATIENCE_NS);
+        if (other)
+            control_wait(other, -1, 0);
+    }
+    cr_assert_eq(event.kind, kind, "got kind %d: %s", event.kind, shoal_status_message(event.status));
+    return event;
+}
+
+static void expect_words(control_t *control, control_t *other, control_event_kind_t kind, const char *words) {
+    control_event_t event = expect(control, other, kind);
+    SAYS(event.status, words);
+}
+
+static void open_session(const char *listen_host, const char *dial_host, uint64_t timeout_ns) {
+    start_dialer(dial_host, start_listener(listen_host, 0, timeout_ns), "keys", KEY_ROLE_WORKER);
+    control_event_t event = expect(listener, dialer, CONTROL_OPENED);
+    cr_assert(event.session == 1 && event.role == KEY_ROLE_WORKER);
+    cr_assert_str_eq(event.user, "default");
+    cr_assert_str_eq(event.peer_host, listen_host);
+    event = expect(dialer, listener, CONTROL_OPENED);
+    cr_assert_str_eq(event.local_host, listen_host);
+}
+
+Test(control, frames_of_any_size_arrive_in_order_and_before_the_goodbye) {
+    open_session("127.0.0.1", "localhost", 0);
+    static const size_t sizes[] = {1, 0, CONTROL_PIECE_BYTES, CONTROL_PIECE_BYTES + 1, 20 * MIB, 7};
+    static uint64_t words[21 * MIB / 8];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = hash_mix(i);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        control_send(dialer, 1, words + i, sizes[i]);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        wire_BYTES frame = expect(listener, dialer, CONTROL_FRAME).frame;
+        control_send(listener, 1, frame.data, frame.size);
+    }
+    control_close(listener, 1, "enough\x1b");
+    expect(listener, NULL, CONTROL_CLOSED);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        wire_BYTES frame = expect(dialer, listener, CONTROL_FRAME).frame;
+        cr_assert(frame.size == sizes[i] && memcmp(frame.data, words + i, sizes[i]) == 0);
+    }
+    expect_words(dialer, listener, CONTROL_CLOSED, "enough?");
+    cr_assert_eq(expect(listener, dialer, CONTROL_OPENED).session, 2);
+}
+
+Test(control, works_over_ipv6) {
+    int fd = -1;
+    shoal_status_t status = address_listen("[::1]:0", &fd);
+    os_close(&fd);
+    if (status) {
+        shoal_status_free(status);
+        cr_skip_test("loopback has no IPv6 address");
+    }
+    open_session("::1", "::1", 0);
+}
+
+Test(control, binds_one_address_and_the_dialer_says_so) {
+    start_dialer("127.0.0.2", start_listener("127.0.0.1", 0, 0), "keys", KEY_ROLE_CLIENT);
+    expect_words(dialer, listener, CONTROL_PROBLEM, "Connection refused");
+    int fd = -1;
+    FAILS(address_listen(address_format("127.0.0.1", control_port(listener)).text, &fd), "already in use");
+}
+
+Test(control, follows_a_restarted_listener_and_keeps_its_last_frames) {
+    open_session("127.0.0.1", "127.0.0.1", 0);
+    uint16_t port = control_port(listener);
+    control_send(listener, 1, "last", 4);
+    control_destroy(&listener);
+    cr_assert_eq(expect(dialer, NULL, CONTROL_FRAME).frame.size, 4);
+    expect_words(dialer, NULL, CONTROL_CLOSED, "the coordinator stopped");
+    expect_words(dialer, NULL, CONTROL_PROBLEM, "Connection refused");
+    start_listener("127.0.0.1", port, 0);
+    expect(listener, dialer, CONTROL_OPENED);
+    cr_assert_eq(expect(dialer, listener, CONTROL_OPENED).session, 2);
+}
+
+Test(control, keys_of_another_cluster_are_refused_and_both_ends_say_why) {
+    OK(keys_generate("other"));
+    start_dialer("127.0.0.1", start_listener("127.0.0.1", 0, 0), "other", KEY_ROLE_WORKER);
+    expect_words(dialer, listener, CONTROL_REFUSED, "is not the one that the keys in other/worker name");
+    expect_words(listener, dialer, CONTROL_PROBLEM, "keys are for another coordinator");
+}
+
+Test(control, keys_are_added_and_revoked_while_it_runs) {
+    uint16_t port = start_listener("127.0.0.1", 0, 0);
+    OK(keys_add("keys", KEY_ROLE_CLIENT, "nightly", "nightly"));
+    start_dialer("127.0.0.1", port, "nightly", KEY_ROLE_CLIENT);
+    control_event_t event = expect(listener, dialer, CONTROL_OPENED);
+    cr_assert_eq(event.role, KEY_ROLE_CLIENT);
+    cr_assert_str_eq(event.user, "nightly");
+    expect(dialer, listener, CONTROL_OPENED);
+    cr_assert_eq(link("keys/coordinator/client.nightly.pub", "saved"), 0);
+    OK(keys_revoke("keys", KEY_ROLE_CLIENT, "nightly"));
+    expect_words(listener, dialer, CONTROL_CLOSED, "revoked");
+    expect_words(dialer, listener, CONTROL_CLOSED, "the client key \"nightly\" was revoked");
+    expect_words(dialer, listener, CONTROL_REFUSED, "refused the client key in nightly");
+    expect_words(listener, dialer, CONTROL_PROBLEM, "at 127.0.0.1: its key is not in");
+    cr_assert_eq(rename("saved", "keys/coordinator/client.nightly.pub"), 0);
+    expect(listener, dialer, CONTROL_OPENED);
+}
+
+Test(control, silence_closes_a_session) {
+    open_session("127.0.0.1", "127.0.0.1", 500 * NS_PER_MS);
+    expect_words(listener, NULL, CONTROL_CLOSED, "no heartbeat for 0.5 s");
+}
+
+Test(control, heartbeats_keep_a_session_and_a_frozen_process_blames_nobody) {
+    open_session("127.0.0.1", "127.0.0.1", 500 * NS_PER_MS);
+    usleep(700000); /* neither end runs */
+    control_event_t event;
+    for (uint64_t start_ns = clock_now_ns(); clock_now_ns() - start_ns < NS_PER_S;) {
+        cr_assert_not(control_next(listener, &event) || control_next(dialer, &event));
+        control_wait(listener, -1, 5 * NS_PER_MS);
+    }
+}
+
+Test(control, a_closed_socket_is_seen_without_waiting_for_the_timeout) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    shutdown(((control_session_t *)map_get(&listener->sessions, 1))->fd, SHUT_RDWR);
+    expect_words(listener, NULL, CONTROL_CLOSED, "the connection was closed");
+    expect_words(dialer, NULL, CONTROL_CLOSED, "the connection was closed");
+}
+
+Test(control, a_repeated_piece_closes_the_session) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    for (int i = 0; i < 2; i++)
+        cr_assert(control_send_piece(dialer, NULL, (piece_t){PIECE_FRAME, 0, 0, {"x", 1}}));
+    expect(listener, NULL, CONTROL_FRAME);
+    expect_words(listener, NULL, CONTROL_CLOSED, "lost or repeated");
+}
+
+Test(control, an_oversized_piece_closes_the_session) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    static char body[2 * CONTROL_PIECE_BYTES];
+    cr_assert(control_send_piece(dialer, NULL, (piece_t){PIECE_FRAME, 0, 0, {body, sizeof body}}));
+    expect_words(listener, NULL, CONTROL_CLOSED, "the connection was closed");
+}
+
+Test(control, a_huge_multipart_message_is_cut_off) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    static char part[CONTROL_PIECE_BYTES];
+    enum { PARTS = 4 * MAX_UNDELIVERED_BYTES / sizeof part };
+    for (int i = 0; i <= PARTS; i++)
+        cr_assert_geq(zmq_send_const(dialer->socket, part, sizeof part, i < PARTS ? ZMQ_SNDMORE : 0), 0);
+    expect_words(listener, NULL, CONTROL_CLOSED, "the connection was closed");
+}
+
+Test(control, another_protocol_version_is_refused_with_both_versions) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    control_close(listener, 1, "again");
+    expect(listener, NULL, CONTROL_CLOSED);
+    cr_assert(control_send_piece(dialer, NULL, (piece_t){PIECE_HELLO, 99, 0, {"9.0.0", 5}}));
+    expect_words(listener, NULL, CONTROL_PROBLEM, "Shoal 9.0.0 (protocol 99) and the coordinator is " SHOAL_VERSION);
+    piece_t piece = {0};
+    while (piece.kind != PIECE_REFUSAL) {
+        cr_assert_geq(zmq_msg_recv(&dialer->message, dialer->socket, 0), 0);
+        cr_assert(control_parse_piece(&dialer->message, &piece));
+    }
+    cr_assert_not_null(strstr(control_piece_text(&piece).text, "upgrade the older one"));
+}
+
+Test(control, a_peer_without_a_key_is_refused) {
+    char endpoint[64];
+    snprintf(endpoint, sizeof endpoint, "tcp://127.0.0.1:%u", start_listener("127.0.0.1", 0, 0));
+    void *context = zmq_ctx_new(), *socket = zmq_socket(context, ZMQ_DEALER);
+    cr_assert_eq(zmq_connect(socket, endpoint), 0);
+    expect_words(listener, NULL, CONTROL_PROBLEM, "it has no key");
+    zmq_close(socket);
+    zmq_ctx_term(context);
+}
+
+Test(control, a_crowd_of_idle_connections_is_thinned_while_a_session_goes_on) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    int fds[MAX_STRANGERS + 20];
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        fds[i] = connect_to(control_port(listener));
+    size_t closed = 0;
+    for (uint64_t start_ns = clock_now_ns(); closed < 20;) {
+        cr_assert_lt(clock_now_ns() - start_ns, PATIENCE_NS);
+        control_wait(listener, -1, 20 * NS_PER_MS);
+        closed = 0;
+        for (size_t i = 0; i < COUNT_OF(fds); i++)
+            closed += has_hung_up(fds[i]);
+    }
+    cr_assert_eq(closed, 20);
+    listener->awake_ns += HANDSHAKE_TIMEOUT_NS - 1; /* the rest grow old */
+    for (size_t i = 0; i < COUNT_OF(fds); i++) {
+        while (!has_hung_up(fds[i]))
+            control_wait(listener, -1, NS_PER_MS);
+        close(fds[i]);
+    }
+    control_send(dialer, 1, "still", 5);
+    cr_assert_eq(expect(listener, dialer, CONTROL_FRAME).frame.size, 5);
+}
