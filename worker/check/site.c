@@ -1,0 +1,82 @@
+#include "worker/check/site.h"
+
+#include "common/ir/build.h"
+#include "worker/check/compare.h"
+
+static ir_op_t *build_transfer(ir_builder_t *builder, ir_op_kind_t kind, int64_t channel, ir_value_t *sent,
+                               const ir_type_t *received) {
+    ir_module_t *module = builder->module;
+    const ir_type_t *token = ir_type_token(module), *results[] = {received, token};
+    ir_value_t *operands[] = {sent, ir_build(builder, OP_AFTER_ALL, NULL, 0, token)};
+    ir_op_t *op = ir_op_new(builder, kind, operands + !sent, 2 - !sent, results + !received, 2 - !received);
+    ir_field_t handle = {"handle", ir_attr_int(module, channel)};
+    ir_dict_set(module, &op->attrs, "channel_handle", ir_attr_struct(module, "stablehlo.channel_handle", &handle, 1));
+    ir_dict_set(module, &op->attrs, "is_host_transfer", ir_attr_bool(module, true));
+    return op;
+}
+
+static shoal_status_t check_operands(const ir_module_t *module, const ir_op_t *op) {
+    bool is_constant = op->kind == OP_CHECK_EXPECT_EQ_CONST || op->kind == OP_CHECK_EXPECT_ALMOST_EQ_CONST;
+    const ir_attr_t *value = ir_dict_get(op->attrs, "value");
+    if (op->operand_count != 2U - is_constant || op->result_count ||
+        (is_constant && (!value || value->kind != IR_ATTR_DENSE)))
+        return ir_op_error(module, op, SHOAL_INVALID_ARGUMENT, "a check takes two tensors and gives nothing");
+    const ir_type_t *actual = ir_current(op->operands[0])->type;
+    const ir_type_t *expected = is_constant ? value->type : ir_current(op->operands[1])->type;
+    shoal_shape_t a = ir_type_shape(actual), b = ir_type_shape(expected);
+    if (actual->kind != IR_TYPE_TENSOR || !shape_equal(&a, &b))
+        return ir_op_error(module, op, SHOAL_FAILED_PRECONDITION, "the value is %s, expected %s",
+                           ir_type_label(actual).text, ir_type_label(expected).text);
+    return NULL;
+}
+
+static void replace_site(ir_module_t *module, ir_op_t *op, int64_t channel) {
+    ir_builder_t builder = ir_builder_before(module, op);
+    for (size_t i = 0; i < op->operand_count; i++)
+        if (op->operands[i]->type->kind != IR_TYPE_TOKEN)
+            build_transfer(&builder, OP_SEND, channel, op->operands[i], NULL);
+    if (op->kind == OP_RUN_PARALLEL)
+        build_transfer(&builder, OP_RECV, channel, NULL, ir_type_tensor(module, SHOAL_BOOL, 0, NULL));
+    for (size_t i = 0; i < op->result_count; i++) {
+        const ir_type_t *type = op->results[i]->type;
+        ir_replace(op->results[i], type->kind == IR_TYPE_TOKEN
+                                       ? ir_build(&builder, OP_AFTER_ALL, NULL, 0, type)
+                                       : build_transfer(&builder, OP_RECV, channel, NULL, type)->results[0]);
+    }
+    ir_op_remove(op);
+}
+
+static bool is_annotation(const ir_op_t *op) {
+    if (op->kind == OP_CUSTOM_CALL)
+        return strcmp(ir_dict_text(op->attrs, "call_target_name", ""), "Sharding") == 0 && op->operand_count == 1 &&
+               op->result_count == 1 && op->operands[0]->type == op->results[0]->type;
+    return op->kind == OP_SDY_SHARDING_CONSTRAINT || op->kind == OP_SDY_RESHARD ||
+           op->kind == OP_SDY_PROPAGATION_BARRIER || op->kind == OP_SDY_SHARDING_GROUP;
+}
+
+static shoal_status_t rewrite_ops(ir_module_t *module, ir_region_t *region, site_list_t *sites) {
+    IR_EACH_OP (op, region) {
+        check_rule_t rule;
+        for (size_t r = 0; r < op->region_count; r++)
+            TRY(rewrite_ops(module, op->regions[r], sites));
+        if (is_annotation(op)) {
+            if (op->result_count)
+                ir_replace(op->results[0], op->operands[0]);
+            ir_op_remove(op);
+        } else if (op->kind == OP_SDY_CONSTANT) {
+            op->kind = OP_CONSTANT;
+        } else if (op->kind == OP_RUN_PARALLEL || check_rule_of(op, &rule)) {
+            if (op->kind != OP_RUN_PARALLEL)
+                TRY(check_operands(module, op));
+            replace_site(module, op, SITE_FIRST_CHANNEL + sites->count);
+            VEC_PUSH(sites, (site_t){module, op});
+        }
+    }
+    return NULL;
+}
+
+shoal_status_t site_rewrite(ir_module_t *module, ir_region_t *region, site_list_t *sites) {
+    TRY(rewrite_ops(module, region, sites));
+    ir_resolve(region);
+    return NULL;
+}

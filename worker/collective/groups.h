@@ -1,0 +1,42 @@
+/* Who takes part in a collective: the specification's process groups, over a grid of replicas and cores. */
+#pragma once
+
+#include "common/ir/ir.h"
+
+#define GROUPS_NONE UINT32_MAX
+
+typedef struct {
+    size_t index; /* among the grid's distinct groups */
+    uint64_t key; /* the same on every worker for the same members */
+    size_t count;
+    const uint32_t *members; /* the position of each rank */
+} group_t;
+
+/* The groups of one op. Both arrays are indexed by position. */
+typedef struct {
+    const group_t **group_at; /* NULL for a position in no group */
+    uint32_t *rank_at;
+    size_t smallest, largest;
+} groups_t;
+
+/* The pairs of a collective_permute, send or recv, by position; GROUPS_NONE where there is no partner. */
+typedef struct {
+    uint32_t *target_of, *source_of;
+} pairs_t;
+
+/* Holds each distinct group once. Set the first two fields and zero the rest. */
+typedef struct {
+    size_t replicas, cores;
+    size_t group_count;
+    arena_t arena;
+    map_t groups, tables;
+} grid_t;
+
+void grid_free(grid_t *self);
+/* Both check the op's ids against the grid. What they give lives as long as the grid. */
+SHOAL_MUST_USE shoal_status_t grid_groups(grid_t *self, const ir_module_t *module, const ir_op_t *op,
+                                          const groups_t **out_groups);
+SHOAL_MUST_USE shoal_status_t grid_pairs(grid_t *self, const ir_module_t *module, const ir_op_t *op,
+                                         const pairs_t **out_pairs);
+/* The op's channel id, or 0. */
+int64_t groups_channel(const ir_op_t *op);

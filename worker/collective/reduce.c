@@ -1,0 +1,218 @@
+/* Reductions in the fixed tree. A worker first reduces the whole subtrees that it holds. Each slice of the tensor then
+ * has an owner, which gets that slice of every subtree and finishes the tree; so slicing cannot change a bit. */
+#include "common/base/bounds.h"
+#include "worker/collective/state.h"
+
+#define SLICE_BYTES (512 * KIB)        /* an owner reduces and returns one slice while the next arrives */
+#define MIN_OWNED_BYTES (16 * KIB)     /* less is not worth two messages to every peer */
+#define ONE_EXCHANGE_BYTES (128 * KIB) /* of all subtrees together: up to here, every worker owns everything */
+#define ONE_EXCHANGE_PEERS 8
+#define TILE_BYTES (4 * KIB)
+#define TREE_DEPTH 13
+
+_Static_assert(MAX_LOGICAL_DEVICES < 1 << TREE_DEPTH, "the stack of partial results holds a whole tree");
+
+static shoal_status_t convert(collective_t *self, shoal_dtype_t from, shoal_dtype_t to, blob_t **blob) {
+    if (from == to || !*blob)
+        return NULL;
+    size_t count = (*blob)->size / shoal_dtype_size(from);
+    blob_t *converted;
+    TRY(blob_new(self->context.pool, count * shoal_dtype_size(to), &converted));
+    eval_convert(from, (*blob)->data, to, converted->data, count);
+    blob_release(*blob);
+    *blob = converted;
+    return NULL;
+}
+
+/* Leaves the two sibling subtrees' result at `left`. */
+static shoal_status_t merge(collective_t *self, size_t left, size_t right) {
+    blob_t *a = self->operands[left], *b = self->operands[right], *out;
+    if (blob_is_unique(a) || blob_is_unique(b))
+        out = blob_retain(blob_is_unique(a) ? a : b);
+    else
+        TRY(blob_new(self->context.pool, a->size, &out));
+    shoal_status_t status =
+        combine_apply(&self->spec->combine, self->context.cancel, a->data, b->data, out->data, a->size);
+    blob_release(a);
+    blob_release(b);
+    self->operands[left] = out;
+    self->operands[right] = NULL;
+    self->covered[left] += self->covered[right];
+    self->covered[right] = 0;
+    return status;
+}
+
+/* Merging on arrival keeps few operands alive. The tree's nodes are the aligned spans of 1, 2, 4.. ranks. */
+shoal_status_t collective_reduce_add(collective_t *self, size_t rank) {
+    TRY(convert(self, self->spec->operand.dtype, self->spec->combine.dtype, &self->operands[rank]));
+    self->covered[rank] = 1;
+    size_t ranks = self->route->group->count;
+    for (size_t span = 1; span < ranks; span *= 2) {
+        size_t left = rank & ~(2 * span - 1), right = left + span;
+        if (right >= ranks)
+            continue;
+        if (self->covered[left] != span || self->covered[right] != MIN(span, ranks - right))
+            break;
+        TRY(merge(self, left, right));
+    }
+    return NULL;
+}
+
+/* Finishes the tree for `size` bytes, `skip` bytes into a slice. `out` may be a local subtree's own bytes. */
+static shoal_status_t reduce_bytes(collective_t *self, const collective_slice_t *slice, size_t skip, size_t size,
+                                   char *out) {
+    const route_span_t *subtrees = self->route->subtrees.items;
+    size_t count = self->route->subtrees.count, remote = 0;
+    for (size_t s = 0; s < count; s++)
+        self->sources[s] = subtrees[s].peer == self->route->self
+                               ? (const char *)self->operands[subtrees[s].first]->data + slice->offset + skip
+                               : slice->received + remote++ * slice->size + skip;
+    if (count == 1) {
+        memcpy(out, self->sources[0], size);
+        return NULL;
+    }
+    _Alignas(64) char partial[TREE_DEPTH][TILE_BYTES];
+    const char *stack[TREE_DEPTH + 1] = {0};
+    size_t tile = count == 2 ? size : TILE_BYTES;
+    for (size_t at = 0; at < size; at += tile) {
+        size_t depth = 0;
+        for (size_t s = 0; s < count; s++) {
+            stack[depth++] = self->sources[s] + at;
+            for (size_t m = 0; m < subtrees[s].merges && depth > 1; m++, depth--) {
+                char *to = s + 1 == count && depth == 2 ? out + at : partial[depth - 2];
+                TRY(combine_apply(&self->spec->combine, self->context.cancel, stack[depth - 2], stack[depth - 1], to,
+                                  MIN(tile, size - at)));
+                stack[depth - 2] = to;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Makes `owner` the one to reduce these bytes. */
+static void assign(collective_t *self, uint32_t owner, size_t offset, size_t size) {
+    if (owner == self->route->self) {
+        VEC_PUSH(&self->slices, (collective_slice_t){.offset = offset, .size = size});
+        return;
+    }
+    VEC_EACH (subtree, &self->route->subtrees)
+        if (subtree->peer == self->route->self)
+            collective_send(self, owner, PHASE_OPERANDS, (char *)self->operands[subtree->first]->data + offset, size);
+    if (self->returns_slices)
+        collective_receive(self, owner, PHASE_RESULTS, (char *)self->shared_result->data + offset, size,
+                           &self->pending);
+}
+
+static shoal_status_t post_receives(collective_t *self) {
+    size_t remote = 0, owned = 0;
+    VEC_EACH (subtree, &self->route->subtrees)
+        remote += subtree->peer != self->route->self;
+    VEC_EACH (slice, &self->slices)
+        owned += slice->size;
+    blob_t *buffer;
+    TRY(collective_scratch(self, remote * owned, &buffer));
+    char *next = buffer->data;
+    VEC_EACH (slice, &self->slices) {
+        slice->received = next;
+        VEC_EACH (subtree, &self->route->subtrees) {
+            if (subtree->peer != self->route->self) {
+                collective_receive(self, subtree->peer, PHASE_OPERANDS, next, slice->size, &slice->pending);
+                next += slice->size;
+            }
+        }
+    }
+    return NULL;
+}
+
+static shoal_status_t start_all_reduce(collective_t *self, size_t size) {
+    const route_t *route = self->route;
+    if (route->peers.count == 1) {
+        self->shared_result = blob_retain(self->operands[0]);
+        return NULL;
+    }
+    if (route->peers.count <= ONE_EXCHANGE_PEERS && size * route->subtrees.count <= ONE_EXCHANGE_BYTES) {
+        TRY(blob_new(self->context.pool, size, &self->shared_result));
+        VEC_EACH (peer, &route->peers)
+            assign(self, *peer, 0, size);
+        return post_receives(self);
+    }
+    /* In place is safe: a slice comes back only after its operand has left. */
+    VEC_EACH (subtree, &route->subtrees)
+        if (!self->shared_result && subtree->peer == route->self && blob_is_unique(self->operands[subtree->first]))
+            self->shared_result = blob_retain(self->operands[subtree->first]);
+    if (!self->shared_result)
+        TRY(blob_new(self->context.pool, size, &self->shared_result));
+    self->returns_slices = true;
+    size_t owners = MAX(1, MIN(route->peers.count, size / MIN_OWNED_BYTES));
+    size_t share = ((size + owners - 1) / owners + 63) / 64 * 64;
+    for (size_t at = 0; at < share; at += SLICE_BYTES)
+        for (size_t owner = 0; owner < owners && owner * share + at < size; owner++)
+            assign(self, route->peers.items[owner], owner * share + at,
+                   MIN(MIN(SLICE_BYTES, share - at), size - owner * share - at));
+    return post_receives(self);
+}
+
+static shoal_status_t start_reduce_scatter(collective_t *self, size_t size) {
+    size_t part = size / self->route->group->count;
+    VEC_EACH (subtree, &self->route->subtrees)
+        if (subtree->peer == self->route->self)
+            TRY(collective_split(self, &self->operands[subtree->first]));
+    VEC_EACH (run, &self->route->runs) {
+        for (size_t rank = run->first; run->peer == self->route->self && rank < run->first + run->count; rank++)
+            TRY(blob_new(self->context.pool, part, &self->results[rank]));
+        for (size_t at = 0; at < run->count * part; at += SLICE_BYTES)
+            assign(self, run->peer, run->first * part + at, MIN(SLICE_BYTES, run->count * part - at));
+    }
+    return post_receives(self);
+}
+
+static shoal_status_t start_reduce_to_root(collective_t *self, size_t size) {
+    uint32_t owner = route_peer_of(self->route, self->context.root);
+    if (owner == self->route->self)
+        TRY(blob_new(self->context.pool, size, &self->results[self->context.root]));
+    assign(self, owner, 0, size);
+    return post_receives(self);
+}
+
+static size_t reduced_size(const collective_t *self) {
+    return shape_elements(&self->spec->operand) * shoal_dtype_size(self->spec->combine.dtype);
+}
+
+shoal_status_t collective_reduce_start(collective_t *self) {
+    switch (self->spec->kind) {
+    case OP_ALL_REDUCE: return start_all_reduce(self, reduced_size(self));
+    case OP_REDUCE_SCATTER: return start_reduce_scatter(self, reduced_size(self));
+    default: return start_reduce_to_root(self, reduced_size(self));
+    }
+}
+
+static shoal_status_t reduce_slice(collective_t *self, const collective_slice_t *slice) {
+    if (self->spec->kind == OP_REDUCE_SCATTER) {
+        size_t part = reduced_size(self) / self->route->group->count;
+        for (size_t done = 0, size; done < slice->size; done += size) {
+            size_t rank = (slice->offset + done) / part, at = (slice->offset + done) % part;
+            size = MIN(part - at, slice->size - done);
+            TRY(reduce_bytes(self, slice, done, size, (char *)self->results[rank]->data + at));
+        }
+        return NULL;
+    }
+    char *out = (char *)collective_result(self, self->context.root)->data + slice->offset;
+    TRY(reduce_bytes(self, slice, 0, slice->size, out));
+    VEC_EACH (peer, &self->route->peers)
+        if (self->returns_slices && *peer != self->route->self)
+            collective_send(self, *peer, PHASE_RESULTS, out, slice->size);
+    return NULL;
+}
+
+shoal_status_t collective_reduce_step(collective_t *self) {
+    while (self->slices_reduced < self->slices.count && !self->slices.items[self->slices_reduced].pending)
+        TRY(reduce_slice(self, &self->slices.items[self->slices_reduced++]));
+    return NULL;
+}
+
+shoal_status_t collective_reduce_finish(collective_t *self) {
+    shoal_dtype_t from = self->spec->combine.dtype, to = self->spec->result.dtype;
+    for (size_t rank = 0; from != to && rank < self->route->group->count; rank++)
+        TRY(convert(self, from, to, &self->results[rank]));
+    return convert(self, from, to, &self->shared_result);
+}

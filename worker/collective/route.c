@@ -1,0 +1,53 @@
+#include "worker/collective/route.h"
+
+uint32_t route_peer_of(const route_t *self, size_t rank) {
+    const route_span_t *run = self->runs.items;
+    while (rank >= run->first + run->count)
+        run++;
+    return run->peer;
+}
+
+/* The tree splits a count at the largest power of two below it. */
+static void add_subtrees(route_t *self, const uint32_t *peer_at, uint32_t first, uint32_t count) {
+    const uint32_t *members = self->group->members + first;
+    uint32_t same = 1, left = 1;
+    while (same < count && peer_at[members[same]] == peer_at[members[0]])
+        same++;
+    if (same == count) {
+        VEC_PUSH(&self->subtrees, (route_span_t){first, count, peer_at[members[0]], 0});
+        return;
+    }
+    while (left * 2 < count)
+        left *= 2;
+    add_subtrees(self, peer_at, first, left);
+    add_subtrees(self, peer_at, first + left, count - left);
+    self->subtrees.items[self->subtrees.count - 1].merges++;
+}
+
+route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self) {
+    route_t *route = NEW(route_t);
+    *route = (route_t){.group = group, .self = self};
+    map_t seen = {0};
+    for (uint32_t rank = 0; rank < group->count; rank++) {
+        uint32_t peer = peer_at[group->members[rank]];
+        route->local_count += peer == self;
+        if (!route->runs.count || route->runs.items[route->runs.count - 1].peer != peer)
+            VEC_PUSH(&route->runs, (route_span_t){rank, 0, peer, 0});
+        route->runs.items[route->runs.count - 1].count++;
+        if (!map_put(&seen, peer, route))
+            VEC_PUSH(&route->peers, peer);
+    }
+    map_free(&seen);
+    add_subtrees(route, peer_at, 0, group->count);
+    return route;
+}
+
+void route_destroy(route_t **self) {
+    if (!*self)
+        return;
+    VEC_FREE(&(*self)->runs);
+    VEC_FREE(&(*self)->subtrees);
+    VEC_FREE(&(*self)->peers);
+    free(*self);
+    *self = NULL;
+}

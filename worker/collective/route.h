@@ -1,0 +1,24 @@
+/* Where the ranks of one group lie under one placement. Every worker derives the same lists. */
+#pragma once
+
+#include "worker/collective/groups.h"
+
+/* Consecutive ranks on one worker. */
+typedef struct {
+    uint32_t first, count, peer;
+    uint32_t merges; /* of a subtree: the combines that follow it when the tree is walked left to right with a stack */
+} route_span_t;
+
+typedef struct {
+    const group_t *group;
+    uint32_t self;              /* this worker's peer */
+    size_t local_count;         /* of ranks */
+    VEC(route_span_t) runs;     /* the longest such spans */
+    VEC(route_span_t) subtrees; /* the largest whole subtrees of the reduction tree that lie on one worker */
+    VEC(uint32_t) peers;        /* by their first rank */
+} route_t;
+
+/* `peer_at` is indexed by position. */
+route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self);
+void route_destroy(route_t **self);
+uint32_t route_peer_of(const route_t *self, size_t rank);

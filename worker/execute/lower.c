@@ -1,0 +1,270 @@
+/* From a scheduled function to steps: slots, jumps for driven control flow, and the last use of every buffer. */
+#include "worker/execute/piece.h"
+#include "worker/execute/program.h"
+
+/* Pairs of a collective_permute match in order, apart from every channel of send and recv. */
+#define PERMUTE_CHANNEL INT64_MIN
+
+typedef struct {
+    const ir_region_t *owner; /* only its own steps may take the slot's reference */
+    bool is_used_later;
+} slot_t;
+
+typedef struct {
+    executor_program_t *program;
+    routine_t *routine;
+    schedule_t schedule;
+    uint32_t *slot_after; /* by value id: 1 + its slot, or 0 */
+    VEC(slot_t) slots;
+    VEC(size_t) own_steps; /* those of the regions being lowered, the innermost's last */
+} lowering_t;
+
+static bool is_token(const ir_value_t *value) {
+    return value->type->kind == IR_TYPE_TOKEN;
+}
+
+static uint32_t slot_of(lowering_t *self, const ir_value_t *value) {
+    if (!self->slot_after[value->id]) {
+        VEC_PUSH(&self->slots, (slot_t){value->op ? value->op->parent : value->region, false});
+        self->slot_after[value->id] = self->slots.count;
+    }
+    return self->slot_after[value->id] - 1;
+}
+
+/* Leaves out tokens. The step moves when the next is added. */
+static step_t *emit(lowering_t *self, step_kind_t kind, const ir_op_t *op, ir_value_t *const *inputs,
+                    size_t input_count, ir_value_t *const *outputs, size_t output_count) {
+    arena_t *arena = &self->program->arena;
+    step_t step = {.kind = kind,
+                   .op = op,
+                   .inputs = ARENA_ARRAY(arena, step_input_t, input_count),
+                   .outputs = ARENA_ARRAY(arena, uint32_t, MAX(input_count, output_count))};
+    for (size_t i = 0; i < input_count; i++)
+        if (!is_token(inputs[i]))
+            step.inputs[step.input_count++].slot = slot_of(self, inputs[i]);
+    for (size_t i = 0; i < output_count; i++)
+        if (!is_token(outputs[i]))
+            step.outputs[step.output_count++] = slot_of(self, outputs[i]);
+    self->program->widest_step = MAX(self->program->widest_step, MAX(input_count, output_count));
+    VEC_PUSH(&self->own_steps, self->routine->steps.count);
+    VEC_PUSH(&self->routine->steps, step);
+    return &self->routine->steps.items[self->routine->steps.count - 1];
+}
+
+/* Returns its targets, to be filled in. */
+static size_t *emit_branch(lowering_t *self, const ir_op_t *op, ir_value_t *selector, size_t target_count) {
+    step_t *step = emit(self, STEP_BRANCH, op, &selector, selector != NULL, NULL, 0);
+    step->type = selector ? selector->type : NULL;
+    step->target_count = target_count;
+    return step->targets = ARENA_ARRAY(&self->program->arena, size_t, target_count);
+}
+
+static shoal_status_t lower_piece(lowering_t *self, task_list_t tasks) {
+    executor_program_t *program = self->program;
+    piece_source_t source = piece_extract(&self->schedule, tasks);
+    shoal_status_t status = NULL;
+    if (source.outputs.count || (source.traits & IR_SIDE_EFFECT)) {
+        piece_t *piece = ARENA_NEW(&program->arena, piece_t);
+        piece->device = tasks.items[0].lane == TASK_HOST ? program->host : program->device;
+        piece->is_shareable = !(source.traits & (IR_SIDE_EFFECT | IR_PER_DEVICE));
+        if (piece->device != program->device)
+            piece->shapes = ARENA_ARRAY(&program->arena, shoal_shape_t, source.outputs.count);
+        for (size_t i = 0; piece->shapes && i < source.outputs.count; i++)
+            piece->shapes[i] = ir_type_shape(source.outputs.items[i]->type);
+        emit(self, STEP_PIECE, tasks.items[0].op, source.inputs.items, source.inputs.count, source.outputs.items,
+             source.outputs.count)
+            ->piece = piece;
+        status = piece->device->vtable->compile(piece->device, source.module, &piece->executable);
+        if (!status)
+            VEC_PUSH(&program->pieces, piece);
+    } else {
+        ir_module_destroy(&source.module);
+    }
+    VEC_FREE(&source.inputs);
+    VEC_FREE(&source.outputs);
+    return status;
+}
+
+static shoal_status_t lower_collective(lowering_t *self, const ir_op_t *op) {
+    const groups_t *groups;
+    TRY(grid_groups(&self->program->grid, self->routine->module, op, &groups));
+    for (size_t i = 0; i < op->result_count; i++) {
+        collective_spec_t *spec = ARENA_NEW(&self->program->arena, collective_spec_t);
+        TRY(collective_spec_init(spec, self->routine->module, op, i, groups));
+        ir_value_t *inputs[] = {op->operands[i], op->operands[op->operand_count - 1]};
+        step_t *step =
+            emit(self, STEP_COLLECTIVE, op, inputs, 1 + (op->operand_count > op->result_count), &op->results[i], 1);
+        step->type = op->results[i]->type;
+        step->spec = spec;
+        step->groups = groups;
+        step->operand_index = i;
+    }
+    return NULL;
+}
+
+static void emit_transfers(lowering_t *self, step_kind_t kind, const ir_op_t *op, int64_t channel,
+                           const pairs_t *pairs) {
+    bool sends = kind == STEP_SEND || kind == STEP_HOST_SEND;
+    ir_value_t *const *values = sends ? op->operands : op->results;
+    for (size_t i = 0; i < (sends ? op->operand_count : op->result_count); i++) {
+        if (is_token(values[i]))
+            continue;
+        step_t *step = emit(self, kind, op, &values[i], sends, &values[i], !sends);
+        step->type = values[i]->type;
+        step->channel = channel;
+        step->pairs = pairs;
+    }
+}
+
+static shoal_status_t lower_transfer(lowering_t *self, const ir_op_t *op) {
+    bool permutes = op->kind == OP_COLLECTIVE_PERMUTE, sends = op->kind == OP_SEND || op->kind == OP_OUTFEED;
+    int64_t channel = permutes                 ? PERMUTE_CHANNEL
+                      : op->kind == OP_INFEED  ? EXECUTOR_INFEED_CHANNEL
+                      : op->kind == OP_OUTFEED ? EXECUTOR_OUTFEED_CHANNEL
+                                               : groups_channel(op);
+    if (!permutes && !schedule_is_device_transfer(op)) {
+        emit_transfers(self, sends ? STEP_HOST_SEND : STEP_HOST_RECEIVE, op, channel, NULL);
+        return NULL;
+    }
+    const pairs_t *pairs;
+    TRY(grid_pairs(&self->program->grid, self->routine->module, op, &pairs));
+    if (permutes || sends)
+        emit_transfers(self, STEP_SEND, op, channel, pairs);
+    if (!sends)
+        emit_transfers(self, STEP_RECEIVE, op, channel, pairs);
+    return NULL;
+}
+
+static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region);
+
+/* Marks the last uses among the region's own steps, which begin at own_steps[first]. */
+static void close_region(lowering_t *self, const ir_region_t *region, size_t first) {
+    while (self->own_steps.count > first) {
+        step_t *step = &self->routine->steps.items[self->own_steps.items[--self->own_steps.count]];
+        for (size_t i = step->input_count; i-- > 0;) {
+            slot_t *slot = &self->slots.items[step->inputs[i].slot];
+            step->inputs[i].is_last = slot->owner == region && !slot->is_used_later;
+            slot->is_used_later |= slot->owner == region;
+        }
+        if (step->kind != STEP_RELEASE)
+            continue;
+        size_t kept = 0;
+        for (size_t i = 0; i < step->input_count; i++)
+            if (step->inputs[i].is_last)
+                step->inputs[kept++] = step->inputs[i];
+        step->input_count = kept;
+    }
+}
+
+/* A region whose results go to `destinations`, followed by a jump, whose target is returned. */
+static shoal_status_t lower_arm(lowering_t *self, const ir_region_t *region, ir_value_t *const *destinations,
+                                size_t **out_jump) {
+    size_t first = self->own_steps.count, count = region->last->operand_count;
+    TRY(lower_tasks(self, region));
+    emit(self, STEP_MOVE, region->owner, region->last->operands, count, destinations, count);
+    *out_jump = emit_branch(self, region->owner, NULL, 1);
+    close_region(self, region, first);
+    return NULL;
+}
+
+/* The loop's values live in the slots of the body's arguments, which the condition borrows. */
+static shoal_status_t lower_while(lowering_t *self, const ir_op_t *op) {
+    const ir_region_t *condition = op->regions[0], *body = op->regions[1];
+    size_t count = op->operand_count, *again;
+    for (size_t i = 0; i < count; i++)
+        self->slot_after[condition->arguments[i]->id] = slot_of(self, body->arguments[i]) + 1;
+    emit(self, STEP_MOVE, op, op->operands, count, body->arguments, count);
+    size_t start = self->routine->steps.count, first = self->own_steps.count;
+    TRY(lower_tasks(self, condition));
+    size_t *targets = emit_branch(self, op, condition->last->operands[0], 2);
+    close_region(self, condition, first);
+    targets[0] = self->routine->steps.count;
+    TRY(lower_arm(self, body, body->arguments, &again));
+    *again = start;
+    targets[1] = self->routine->steps.count;
+    step_t *leave = emit(self, STEP_MOVE, op, body->arguments, count, op->results, count);
+    for (size_t i = 0; i < leave->input_count; i++)
+        leave->inputs[i].is_last = true;
+    self->own_steps.count--;
+    return NULL;
+}
+
+static shoal_status_t lower_branches(lowering_t *self, const ir_op_t *op) {
+    size_t *targets = emit_branch(self, op, op->operands[0], op->region_count);
+    size_t **exits = ARENA_ARRAY(&self->schedule.arena, size_t *, op->region_count);
+    for (size_t r = 0; r < op->region_count; r++) {
+        targets[r] = self->routine->steps.count;
+        TRY(lower_arm(self, op->regions[r], op->results, &exits[r]));
+    }
+    for (size_t r = 0; r < op->region_count; r++)
+        *exits[r] = self->routine->steps.count;
+    return NULL;
+}
+
+/* What the regions use from outside lives until the op is over. */
+static shoal_status_t lower_control_flow(lowering_t *self, const task_t *task) {
+    const ir_op_t *op = task->op;
+    TRY(op->kind == OP_WHILE ? lower_while(self, op) : lower_branches(self, op));
+    value_list_t held = {0};
+    for (size_t i = op->operand_count; i < task->use_count; i++) {
+        ir_value_t *source = schedule_source(task->uses[i]);
+        if (source)
+            VEC_PUSH(&held, source);
+    }
+    for (size_t i = 0; i < op->result_count; i++)
+        VEC_PUSH(&held, op->results[i]);
+    emit(self, STEP_RELEASE, op, held.items, held.count, NULL, 0);
+    VEC_FREE(&held);
+    return NULL;
+}
+
+static shoal_status_t lower_driven(lowering_t *self, const task_t *task) {
+    const ir_op_t *op = task->op;
+    if (op->kind == OP_WHILE || op->kind == OP_IF || op->kind == OP_CASE)
+        return lower_control_flow(self, task);
+    self->program->communicates |= (ir_op_traits(op->kind) & IR_COLLECTIVE) || schedule_is_device_transfer(op);
+    bool has_groups = (ir_op_traits(op->kind) & IR_COLLECTIVE) && op->kind != OP_COLLECTIVE_PERMUTE;
+    return has_groups ? lower_collective(self, op) : lower_transfer(self, op);
+}
+
+/* All but the region's return. */
+static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region) {
+    emit(self, STEP_RELEASE, region->last, region->arguments, region->argument_count, NULL, 0);
+    task_list_t tasks = schedule_region(&self->schedule, region);
+    for (task_t *task = tasks.items, *end; task->lane != TASK_RETURN; task = end) {
+        end = task + 1;
+        while (task->lane != TASK_DRIVEN && end->lane == task->lane && end->level == task->level)
+            end++;
+        TRY(task->lane == TASK_DRIVEN ? lower_driven(self, task) : lower_piece(self, (task_list_t){task, end - task}));
+    }
+    return NULL;
+}
+
+static shoal_status_t lower_function(lowering_t *self, const ir_region_t *body) {
+    self->slot_after = ARENA_ARRAY(&self->schedule.arena, uint32_t, self->routine->module->value_count);
+    for (size_t i = 0; i < body->argument_count; i++)
+        slot_of(self, body->arguments[i]);
+    TRY(lower_tasks(self, body));
+    const ir_op_t *last = body->last;
+    step_t *step = emit(self, STEP_RETURN, last, last->operands, last->operand_count, NULL, 0);
+    for (size_t i = 0, count = 0; i < last->operand_count; i++)
+        if (!is_token(last->operands[i]))
+            step->outputs[count++] = i;
+    close_region(self, body, 0);
+    self->routine->slot_count = self->slots.count;
+    return NULL;
+}
+
+shoal_status_t program_lower(executor_program_t *self, program_entry_t entry, const bool *is_replicated,
+                             bool is_only_function, routine_t *routine) {
+    *routine = (routine_t){entry.module, entry.function, .argument_count = entry.function->body->argument_count};
+    lowering_t lowering = {self, routine, .schedule = {.module = entry.module, .grid = &self->grid}};
+    shoal_status_t status =
+        schedule_prepare(&lowering.schedule, entry.function, is_replicated, is_only_function, routine->uses_ids);
+    if (!status)
+        status = lower_function(&lowering, entry.function->body);
+    schedule_free(&lowering.schedule);
+    VEC_FREE(&lowering.slots);
+    VEC_FREE(&lowering.own_steps);
+    return status;
+}

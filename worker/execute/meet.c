@@ -1,0 +1,149 @@
+/* Brings local strands together in collectives. The nth collective that each member starts in a group is the same one.
+ */
+#include "worker/execute/run.h"
+
+typedef struct {
+    strand_t *strand;
+    uint32_t rank, slot;
+} guest_t;
+
+struct meeting {
+    collective_t *collective;
+    const step_t *step; /* of the first guest */
+    size_t root, guest_count;
+    guest_t guests[];
+};
+
+static placed_group_t *place_group(executor_program_t *program, const group_t *group) {
+    placed_group_t *placed = &program->placed[group->index];
+    if (!placed->route) {
+        placed->route = route_new(group, program->peer_at, program->self_peer);
+        placed->occurrences = NEW_ARRAY(uint64_t, group->count);
+    }
+    if (placed->serial != program->serial)
+        memset(placed->occurrences, 0, group->count * sizeof *placed->occurrences);
+    placed->serial = program->serial;
+    return placed;
+}
+
+static shoal_status_t read_root(run_t *self, strand_t *strand, const step_t *step, const group_t *group,
+                                size_t *out_root) {
+    blob_t *roots;
+    *out_root = 0;
+    if (step->input_count == 1)
+        return NULL;
+    TRY(run_download(self, run_take(strand, step->inputs[1]), &roots));
+    int32_t root = ((const int32_t *)roots->data)[step->operand_index];
+    blob_release(roots);
+    if (root < 0 || (size_t)root >= group->count)
+        return status_errorf(SHOAL_OUT_OF_RANGE, "the root is %d, in a group of %zu", root, group->count);
+    *out_root = root;
+    return NULL;
+}
+
+static shoal_status_t find_meeting(run_t *self, const step_t *step, const route_t *route, uint64_t tag, size_t root,
+                                   meeting_t **out_meeting) {
+    meeting_t *meeting = *out_meeting = map_get(&self->gathering, tag);
+    if (!meeting) {
+        collective_context_t context = {self->launch->fabric, {self->launch->id, tag}, self->program->device->pool,
+                                        self->launch->cancel, &self->stats.sent_bytes, root};
+        meeting = *out_meeting = mem_alloc(1, sizeof *meeting + route->local_count * sizeof(guest_t));
+        *meeting = (meeting_t){collective_new(step->spec, route, &context), step, root, 0};
+        map_put(&self->gathering, tag, meeting);
+        return NULL;
+    }
+    const collective_spec_t *other = meeting->step->spec;
+    if (other->signature == step->spec->signature && meeting->root == root)
+        return NULL;
+    return status_errorf(SHOAL_FAILED_PRECONDITION, "does not match the %s of %s, with root %zu, that %s has reached",
+                         ir_op_name(other->kind), shape_label(&other->operand).text, meeting->root,
+                         run_label(self, meeting->guests[0].strand->position).text);
+}
+
+/* Takes `buffer`. */
+static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, const group_t *group, blob_t *buffer) {
+    uint32_t rank = step->groups->rank_at[strand->position];
+    placed_group_t *placed = place_group(self->program, group);
+    uint64_t tag = hash_mix(group->key + placed->occurrences[rank]++);
+    size_t root;
+    meeting_t *meeting = NULL;
+    blob_t *host = NULL;
+    shoal_status_t status = read_root(self, strand, step, group, &root);
+    if (!status)
+        status = find_meeting(self, step, placed->route, tag, root, &meeting);
+    if (status || (step->spec->kind == OP_COLLECTIVE_BROADCAST && rank != root))
+        blob_release(buffer);
+    else
+        status = run_download(self, buffer, &host);
+    TRY(status);
+    meeting->guests[meeting->guest_count++] = (guest_t){strand, rank, step->outputs[0]};
+    run_await(strand, step->outputs[0]);
+    if (meeting->guest_count == placed->route->local_count)
+        VEC_PUSH(&self->started, map_remove(&self->gathering, tag));
+    return collective_contribute(meeting->collective, rank, host);
+}
+
+shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step) {
+    const group_t *group = step->groups->group_at[strand->position];
+    blob_t *buffer = run_take(strand, step->inputs[0]);
+    if (group)
+        return join(self, strand, step, group, buffer);
+    blob_release(buffer);
+    if (step->spec->kind != OP_COLLECTIVE_BROADCAST && step->spec->kind != OP_COLLECTIVE_REDUCE)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "this device is in none of the replica_groups");
+    TRY(run_upload(self, step->type, NULL, &buffer));
+    run_store(strand, step->outputs[0], buffer);
+    return NULL;
+}
+
+/* Guests with the same result share one buffer, so that the work after it can be shared too. */
+static shoal_status_t hand_out(run_t *self, const meeting_t *meeting) {
+    blob_t *host = NULL, *buffer = NULL;
+    for (size_t i = 0; i < meeting->guest_count; i++) {
+        const guest_t *guest = &meeting->guests[i];
+        blob_t *result = collective_result(meeting->collective, guest->rank);
+        if (buffer && result == host)
+            blob_retain(buffer);
+        else
+            TRY(run_upload(self, meeting->step->type, blob_retain(result), &buffer));
+        host = result;
+        run_store(guest->strand, guest->slot, buffer);
+    }
+    return NULL;
+}
+
+static void destroy_meeting(meeting_t *meeting) {
+    collective_destroy(&meeting->collective);
+    free(meeting);
+}
+
+shoal_status_t run_poll_collectives(run_t *self, size_t *finished) {
+    shoal_status_t status = NULL;
+    size_t kept = 0;
+    VEC_EACH (entry, &self->started) {
+        meeting_t *meeting = *entry;
+        bool done = false;
+        if (!status) {
+            status = collective_poll(meeting->collective, &done);
+            if (!status && done)
+                status = hand_out(self, meeting);
+            status = run_blame(self, meeting->guests[0].strand, meeting->step->op, status);
+        }
+        if (done)
+            destroy_meeting(meeting);
+        else
+            self->started.items[kept++] = meeting;
+        *finished += done;
+    }
+    self->started.count = kept;
+    return status;
+}
+
+void run_free_collectives(run_t *self) {
+    MAP_EACH (entry, &self->gathering)
+        destroy_meeting(entry->value);
+    VEC_EACH (meeting, &self->started)
+        destroy_meeting(*meeting);
+    map_free(&self->gathering);
+    VEC_FREE(&self->started);
+}

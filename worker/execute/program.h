@@ -1,0 +1,117 @@
+/* A loaded plan: for each function, a flat list of steps over numbered slots that hold the device's buffers.
+ *
+ * Tokens have no slots. They only order the steps. */
+#pragma once
+
+#include "worker/collective/collective.h"
+#include "worker/execute/executor.h"
+
+typedef struct {
+    device_executable_t *executable;
+    device_t *device;
+    bool is_shareable;     /* equal inputs give equal results, and nothing else happens */
+    shoal_shape_t *shapes; /* of the outputs of a piece that runs away from the program's device, else NULL */
+} piece_t;
+
+typedef enum {
+    STEP_PIECE,
+    STEP_COLLECTIVE, /* starts it; a second input holds the roots */
+    STEP_SEND,
+    STEP_RECEIVE, /* starts it */
+    STEP_HOST_SEND,
+    STEP_HOST_RECEIVE,
+    STEP_MOVE, /* all inputs to all outputs at once */
+    STEP_RELEASE,
+    STEP_BRANCH, /* to the target that its input picks, or without one to the first */
+    STEP_RETURN, /* its outputs are the indices of results */
+} step_kind_t;
+
+typedef struct {
+    uint32_t slot;
+    bool is_last; /* the step takes the slot's reference */
+} step_input_t;
+
+/* A step waits until no collective or receive is under way to its inputs or its outputs. */
+typedef struct {
+    step_kind_t kind;
+    const ir_op_t *op;
+    step_input_t *inputs;
+    uint32_t *outputs;
+    size_t input_count, output_count;
+    const ir_type_t *type; /* of what a collective or transfer gives or moves, or of a branch's input */
+    union {
+        const piece_t *piece;
+        struct {
+            const collective_spec_t *spec;
+            const groups_t *groups;
+            size_t operand_index;
+        };
+        struct {
+            int64_t channel;
+            const pairs_t *pairs;
+        };
+        struct {
+            size_t *targets, target_count;
+        };
+    };
+} step_t;
+
+/* A function's first slots are its arguments, then its replica id and its partition id. */
+typedef struct {
+    const ir_module_t *module;
+    const ir_function_t *function;
+    size_t argument_count; /* without the ids */
+    bool uses_ids[2];
+    VEC(step_t) steps;
+    size_t slot_count;
+} routine_t;
+
+/* An argument that the executor fills: SHOAL_KIND_SEED or SHOAL_KIND_STEP. */
+typedef struct {
+    size_t index;
+    shoal_kind_t kind;
+    shoal_shape_t shape;
+    shoal_layout_t layout;
+} filled_argument_t;
+
+/* A group under the latest placement. */
+typedef struct {
+    route_t *route;
+    uint64_t serial;       /* of the launch that `occurrences` counts */
+    uint64_t *occurrences; /* by rank */
+} placed_group_t;
+
+struct executor_program {
+    device_t *device, *host;
+    arena_t arena;
+    grid_t grid;
+    VEC(ir_module_t *) modules;
+    VEC(routine_t *) routines;
+    const routine_t **routine_at; /* by position */
+    VEC(piece_t *) pieces;
+    VEC(filled_argument_t) filled;
+    size_t widest_step; /* the most inputs or outputs */
+    bool communicates;  /* between positions */
+
+    uint64_t serial;   /* counts launches */
+    uint32_t *peer_at; /* the latest placement */
+    uint32_t self_peer;
+    placed_group_t *placed; /* by group_t.index */
+};
+
+/* What one position runs: a verified, static function in the core form. */
+typedef struct {
+    ir_module_t *module;
+    ir_function_t *function;
+} program_entry_t;
+
+/* Loads a function for each position. Their signatures may differ. Takes the modules, whatever the outcome.
+ * `signature` may be NULL; then no argument is filled or known to be replicated. */
+SHOAL_MUST_USE shoal_status_t program_load(device_t *device, device_t *host, size_t replicas, size_t cores,
+                                           const program_entry_t *entries, const msg_signature_t *signature,
+                                           executor_program_t **out_program);
+/* Forgets the routes of the latest placement. */
+void program_drop_routes(executor_program_t *self);
+/* Fills in the routine's steps, and compiles its pieces. `is_replicated` has one flag for each argument. */
+SHOAL_MUST_USE shoal_status_t program_lower(executor_program_t *self, program_entry_t entry, const bool *is_replicated,
+                                            bool is_only_function, routine_t *routine);

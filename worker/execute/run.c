@@ -1,0 +1,361 @@
+/* Runs a launch in rounds. Every strand first goes as far as it can without computing. Each then runs one piece, so
+ * strands stay level, and those that share a piece reach it together and can all give up their references. */
+#include "worker/execute/run.h"
+
+#include <stdio.h>
+
+#include "common/base/clock.h"
+
+label_t run_label(const run_t *self, size_t position) {
+    size_t cores = self->program->grid.cores;
+    label_t label;
+    if (cores == 1)
+        snprintf(label.text, sizeof label.text, "replica %zu", position);
+    else
+        snprintf(label.text, sizeof label.text, "replica %zu, core %zu", position / cores, position % cores);
+    return label;
+}
+
+shoal_status_t run_blame(const run_t *self, const strand_t *strand, const ir_op_t *op, shoal_status_t status) {
+    if (!status)
+        return NULL;
+    if (op) {
+        shoal_status_t cause = status;
+        status = ir_op_error(strand->routine->module, op, shoal_status_code(cause), "%s", shoal_status_message(cause));
+        shoal_status_free(cause);
+    }
+    return status_context(status, "%s", run_label(self, strand->position).text);
+}
+
+static shoal_status_t check_cancel(const run_t *self) {
+    const atomic_bool *cancel = self->launch->cancel;
+    if (cancel && atomic_load_explicit(cancel, memory_order_relaxed))
+        return status_errorf(SHOAL_CANCELLED, "the launch was cancelled");
+    return NULL;
+}
+
+static bool is_ready(strand_t *strand) {
+    const step_t *step = strand->step;
+    if (step->kind == STEP_RETURN || !strand->awaited_count)
+        return !strand->awaited_count;
+    for (size_t *at = &strand->ready_count; *at < step->input_count + step->output_count; ++*at)
+        if (strand
+                ->is_awaited[*at < step->input_count ? step->inputs[*at].slot : step->outputs[*at - step->input_count]])
+            return false;
+    return true;
+}
+
+static void go_to(strand_t *strand, const step_t *step) {
+    strand->step = step;
+    strand->ready_count = 0;
+    strand->has_work = false;
+}
+
+static shoal_status_t branch(run_t *self, strand_t *strand, const step_t *step, const step_t **out_next) {
+    size_t choice = 0;
+    if (step->input_count) {
+        blob_t *host;
+        TRY(run_download(self, run_take(strand, step->inputs[0]), &host));
+        choice = step->type->dtype == SHOAL_BOOL ? !*(const uint8_t *)host->data : *(const uint32_t *)host->data;
+        blob_release(host);
+    }
+    *out_next = strand->routine->steps.items + step->targets[MIN(choice, step->target_count - 1)];
+    return check_cancel(self);
+}
+
+static void move(run_t *self, strand_t *strand, const step_t *step) {
+    for (size_t i = 0; i < step->input_count; i++)
+        self->inputs[i] = run_take(strand, step->inputs[i]);
+    for (size_t i = 0; i < step->input_count; i++) {
+        if (step->kind == STEP_MOVE)
+            run_store(strand, step->outputs[i], self->inputs[i]);
+        else if (step->kind == STEP_RETURN)
+            strand->results[step->outputs[i]] = self->inputs[i];
+        else
+            blob_release(self->inputs[i]);
+    }
+}
+
+/* Goes on until the strand must wait, has work, or has returned. Counts its steps in `*taken`. */
+static shoal_status_t advance(run_t *self, strand_t *strand, size_t *taken) {
+    while (strand->step && !strand->has_work && is_ready(strand)) {
+        const step_t *step = strand->step, *next = step->kind == STEP_RETURN ? NULL : step + 1;
+        shoal_status_t status = NULL;
+        ++*taken;
+        switch (step->kind) {
+        case STEP_PIECE:
+        case STEP_HOST_RECEIVE: strand->has_work = true; return NULL;
+        case STEP_COLLECTIVE: status = run_start_collective(self, strand, step); break;
+        case STEP_SEND: status = run_send(self, strand, step); break;
+        case STEP_RECEIVE: status = run_start_receive(self, strand, step); break;
+        case STEP_HOST_SEND: status = run_host_send(self, strand, step); break;
+        case STEP_BRANCH: status = branch(self, strand, step, &next); break;
+        default: move(self, strand, step); break;
+        }
+        TRY(run_blame(self, strand, step->op, status));
+        go_to(strand, next);
+    }
+    return NULL;
+}
+
+/* Until nothing more can happen without computing or waiting. */
+static shoal_status_t settle(run_t *self) {
+    for (size_t events = 1; events;) {
+        events = 0;
+        TRY(run_poll_collectives(self, &events));
+        TRY(run_poll_transfers(self, &events));
+        VEC_EACH (strand, &self->strands)
+            TRY(advance(self, strand, &events));
+    }
+    return NULL;
+}
+
+/* Takes each blob and leaves the same tensor on the other side, or on failure NULL. */
+static shoal_status_t cross_over(run_t *self, const shoal_shape_t *upload_shapes, blob_t **blobs, size_t count) {
+    device_t *device = self->program->device;
+    shoal_status_t status = NULL;
+    for (size_t i = 0; i < count && !status; i++) {
+        blob_t *crossed = NULL;
+        status = upload_shapes ? device->vtable->upload(device, &upload_shapes[i], blobs[i], &crossed)
+                               : device->vtable->download(device, blobs[i], &crossed);
+        blob_release(blobs[i]);
+        blobs[i] = status ? NULL : crossed;
+    }
+    for (size_t i = 0; status && i < count; i++)
+        blob_release(blobs[i]);
+    return status;
+}
+
+static shoal_status_t launch_piece(run_t *self, const strand_t *strand, const step_t *step) {
+    const piece_t *piece = step->piece;
+    uint64_t seed = hash_mix(hash_mix(hash_mix(self->launch->seed) + self->launch->step) + strand->position);
+    device_launch_t launch = {self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + strand->pieces_run)};
+    if (piece->shapes)
+        TRY(cross_over(self, NULL, self->inputs, step->input_count));
+    uint64_t start_ns = clock_now_ns();
+    shoal_status_t status = piece->device->vtable->launch(piece->device, piece->executable, &launch);
+    self->stats.compute_ns += clock_now_ns() - start_ns;
+    self->stats.pieces_run++;
+    return status || !piece->shapes ? status : cross_over(self, piece->shapes, self->outputs, step->output_count);
+}
+
+/* For `leader` and the strands that share with it. */
+static shoal_status_t run_piece(run_t *self, strand_t *leader) {
+    const step_t *step = leader->step;
+    for (size_t i = 0; i < step->input_count; i++) {
+        self->inputs[i] = run_take(leader, step->inputs[i]);
+        for (strand_t *other = leader->sharer; other && step->inputs[i].is_last; other = other->sharer)
+            run_store(other, step->inputs[i].slot, NULL);
+    }
+    TRY(run_blame(self, leader, NULL, launch_piece(self, leader, step)));
+    for (strand_t *strand = leader; strand; strand = strand->sharer) {
+        for (size_t i = 0; i < step->output_count; i++)
+            run_store(strand, step->outputs[i], strand == leader ? self->outputs[i] : blob_retain(self->outputs[i]));
+        self->stats.pieces_shared += strand != leader;
+        strand->pieces_run++;
+        go_to(strand, step + 1);
+    }
+    size_t taken = 0;
+    for (strand_t *strand = leader; strand; strand = strand->sharer)
+        TRY(advance(self, strand, &taken));
+    return NULL;
+}
+
+static bool has_step(const strand_t *strand, step_kind_t kind) {
+    return strand->has_work && strand->step->kind == kind;
+}
+
+static bool have_same_work(const strand_t *a, const strand_t *b) {
+    for (size_t i = 0; a->step == b->step && i < a->step->input_count; i++)
+        if (a->slots[a->step->inputs[i].slot] != b->slots[a->step->inputs[i].slot])
+            return false;
+    return a->step == b->step;
+}
+
+/* Chains the strands that have the same piece and inputs behind the first of them. Returns how many lead. */
+static size_t find_leaders(run_t *self) {
+    map_t by_work = {0};
+    size_t leaders = 0;
+    VEC_EACH (strand, &self->strands) {
+        strand->sharer = NULL;
+        strand->leads = has_step(strand, STEP_PIECE);
+        if (strand->leads && strand->step->piece->is_shareable && self->strands.count > 1) {
+            uint64_t key = (uintptr_t)strand->step;
+            for (size_t i = 0; i < strand->step->input_count; i++)
+                key = hash_mix(key) + (uintptr_t)strand->slots[strand->step->inputs[i].slot];
+            strand_t *last = map_put(&by_work, key, strand);
+            if (last && have_same_work(last, strand)) {
+                last->sharer = strand;
+                strand->leads = false;
+            }
+        }
+        leaders += strand->leads;
+    }
+    map_free(&by_work);
+    return leaders;
+}
+
+/* The step that is to fill a slot which the strand waits for. */
+static const step_t *awaited_step(const strand_t *strand) {
+    VEC_EACH (step, &strand->routine->steps)
+        if ((step->kind == STEP_COLLECTIVE || step->kind == STEP_RECEIVE) && strand->is_awaited[step->outputs[0]])
+            return step;
+    return NULL;
+}
+
+static shoal_status_t blame_waiter(const run_t *self, shoal_status_t status) {
+    for (size_t i = 0; status && i < self->strands.count; i++)
+        if (self->strands.items[i].awaited_count)
+            return run_blame(self, &self->strands.items[i], awaited_step(&self->strands.items[i])->op, status);
+    return status;
+}
+
+static bool uses_fabric(const run_t *self) {
+    return self->launch->fabric && (self->started.count || self->parcels.count);
+}
+
+static shoal_status_t progress(run_t *self, bool wait) {
+    return blame_waiter(self, fabric_progress(self->launch->fabric, wait));
+}
+
+/* The fabric moves only while this thread drives it, so a peer would wait out the whole piece for an unsent tensor. */
+static shoal_status_t flush_sends(run_t *self) {
+    size_t finished = 0;
+    if (uses_fabric(self))
+        TRY(progress(self, false));
+    while (self->unsent) {
+        TRY(run_poll_transfers(self, &finished));
+        TRY(run_poll_collectives(self, &finished));
+        if (self->unsent)
+            TRY(progress(self, true));
+    }
+    return check_cancel(self);
+}
+
+static shoal_status_t report_deadlock(const run_t *self) {
+    enum { SHOWN = 8 };
+    shoal_status_t status = blame_waiter(
+        self, status_errorf(SHOAL_FAILED_PRECONDITION, "deadlock: the devices that it waits for never get there"));
+    for (size_t i = 0; i < MIN(self->strands.count, SHOWN); i++) {
+        const strand_t *strand = &self->strands.items[i];
+        const step_t *step = awaited_step(strand);
+        status = status_hint(status, "%s %s%s", run_label(self, strand->position).text,
+                             step ? "waits in " : "has finished", step ? ir_op_name(step->op->kind) : "");
+    }
+    return status;
+}
+
+/* With nothing to compute: a blocking receive from the host, or the fabric. */
+static shoal_status_t wait_once(run_t *self, bool *out_finished) {
+    *out_finished = true;
+    VEC_EACH (strand, &self->strands) {
+        *out_finished &= !strand->step;
+        if (strand->step && has_step(strand, STEP_HOST_RECEIVE)) {
+            TRY(flush_sends(self));
+            TRY(run_blame(self, strand, strand->step->op, run_host_receive(self, strand, strand->step)));
+            go_to(strand, strand->step + 1);
+            return NULL;
+        }
+    }
+    if (!uses_fabric(self))
+        return *out_finished ? NULL : report_deadlock(self);
+    *out_finished = false;
+    return progress(self, true);
+}
+
+static shoal_status_t run_strands(run_t *self) {
+    for (bool finished = false; !finished;) {
+        TRY(check_cancel(self));
+        TRY(settle(self));
+        if (!find_leaders(self)) {
+            TRY(wait_once(self, &finished));
+            continue;
+        }
+        VEC_EACH (strand, &self->strands) {
+            if (strand->leads) {
+                TRY(flush_sends(self));
+                TRY(run_piece(self, strand));
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Routes are kept for as long as launches keep their placement. */
+static shoal_status_t adopt_placement(executor_program_t *program, const executor_launch_t *launch) {
+    size_t positions = program->grid.replicas * program->grid.cores, size = positions * sizeof *program->peer_at;
+    bool is_alone = launch->strand_count == positions;
+    if (!is_alone && (!launch->fabric || !launch->peer_at))
+        return status_errorf(SHOAL_INVALID_ARGUMENT,
+                             "the launch has %zu of the plan's %zu positions, and no way to the rest",
+                             launch->strand_count, positions);
+    uint32_t self_peer = is_alone ? UINT32_MAX : launch->peer_at[launch->strands[0].position];
+    if (self_peer != program->self_peer || (!is_alone && memcmp(program->peer_at, launch->peer_at, size) != 0)) {
+        program_drop_routes(program);
+        program->self_peer = self_peer;
+        if (is_alone)
+            memset(program->peer_at, 0xff, size);
+        else
+            memcpy(program->peer_at, launch->peer_at, size);
+    }
+    program->serial++;
+    return NULL;
+}
+
+static void begin(run_t *self) {
+    arena_t *arena = &self->arena;
+    self->inputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_step);
+    self->outputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_step);
+    self->strands.count = self->launch->strand_count;
+    self->strands.items = ARENA_ARRAY(arena, strand_t, self->strands.count);
+    for (size_t i = 0; i < self->strands.count; i++) {
+        size_t position = self->launch->strands[i].position;
+        const routine_t *routine = self->program->routine_at[position];
+        self->strands.items[i] = (strand_t){.position = position,
+                                            .routine = routine,
+                                            .step = routine->steps.items,
+                                            .slots = ARENA_ARRAY(arena, blob_t *, routine->slot_count),
+                                            .results = ARENA_ARRAY(arena, blob_t *, routine->function->result_count),
+                                            .is_awaited = ARENA_ARRAY(arena, bool, routine->slot_count)};
+    }
+}
+
+static void end(run_t *self, bool succeeded) {
+    if (!succeeded && self->launch->fabric) {
+        fabric_abort(self->launch->fabric);
+        shoal_status_free(fabric_progress(self->launch->fabric, false));
+    }
+    run_free_collectives(self);
+    run_free_transfers(self);
+    for (size_t s = 0; s < self->strands.count; s++) {
+        strand_t *strand = &self->strands.items[s];
+        for (size_t i = 0; i < strand->routine->slot_count; i++)
+            blob_release(strand->slots[i]);
+        for (size_t i = 0; i < strand->routine->function->result_count; i++) {
+            blob_t *result = strand->results[i];
+            if (succeeded) /* a token is a blob of no bytes */
+                self->launch->strands[s].out_results[i] = result ? result : blob_wrap("", 0, NULL, NULL);
+            else
+                blob_release(result);
+        }
+        map_free(&strand->host_counts);
+    }
+    arena_clear(&self->arena);
+}
+
+shoal_status_t executor_run(executor_program_t *program, const executor_launch_t *launch, executor_stats_t *out_stats) {
+    uint64_t start_ns = clock_now_ns();
+    run_t self = {.program = program, .launch = launch};
+    begin(&self);
+    shoal_status_t status = run_bind_arguments(&self);
+    if (!status && launch->strand_count)
+        status = adopt_placement(program, launch);
+    if (!status)
+        status = run_strands(&self);
+    end(&self, !status);
+    if (program->communicates)
+        self.stats.collective_ns = clock_now_ns() - start_ns - self.stats.compute_ns;
+    if (out_stats)
+        *out_stats = self.stats;
+    return status;
+}

@@ -1,0 +1,69 @@
+/* The state of one launch, for the files that run it. */
+#pragma once
+
+#include "worker/execute/program.h"
+
+typedef struct strand {
+    size_t position;
+    const routine_t *routine;
+    const step_t *step; /* the next; NULL once it has returned */
+    blob_t **slots, **results;
+    bool *is_awaited; /* by slot: a collective or a receive will fill it */
+    size_t awaited_count;
+    size_t ready_count;    /* of the step's inputs and outputs, how many are known not to be awaited */
+    bool has_work;         /* its step is a piece or a host receive, and is ready */
+    uint64_t pieces_run;   /* varies the seed of rng */
+    map_t host_counts;     /* by channel and direction: the next occurrence */
+    struct strand *sharer; /* the next strand that shares its piece */
+    bool leads;            /* it runs its piece in this round */
+} strand_t;
+
+typedef struct meeting meeting_t;
+typedef struct parcel parcel_t;
+
+typedef struct {
+    executor_program_t *program;
+    const executor_launch_t *launch;
+    executor_stats_t stats;
+    arena_t arena;
+    struct {
+        strand_t *items;
+        size_t count;
+    } strands;
+    blob_t **inputs, **outputs; /* room for the widest step */
+
+    map_t gathering;          /* by tag: collectives that some local ranks have not reached */
+    VEC(meeting_t *) started; /* the others that are not done */
+    map_t mailboxes;          /* by tag: transfers between local strands */
+    VEC(parcel_t *) parcels;  /* transfers on the fabric */
+    size_t unsent;            /* of those, the sends */
+} run_t;
+
+/* A new reference to the step's input. */
+blob_t *run_take(strand_t *strand, step_input_t input);
+/* Takes `buffer`. */
+void run_store(strand_t *strand, uint32_t slot, blob_t *buffer);
+void run_await(strand_t *strand, uint32_t slot);
+/* Both take their input. NULL host bytes stand for zeros. */
+SHOAL_MUST_USE shoal_status_t run_download(run_t *self, blob_t *buffer, blob_t **out_host);
+SHOAL_MUST_USE shoal_status_t run_upload(run_t *self, const ir_type_t *type, blob_t *host, blob_t **out_buffer);
+/* "replica 3" or "replica 3, core 1". */
+label_t run_label(const run_t *self, size_t position);
+/* Puts the strand, and the op if there is one, before the message. Success passes through. */
+SHOAL_MUST_USE shoal_status_t run_blame(const run_t *self, const strand_t *strand, const ir_op_t *op,
+                                        shoal_status_t status);
+
+/* Takes the launch's arguments into the slots, and fills the rest. */
+SHOAL_MUST_USE shoal_status_t run_bind_arguments(run_t *self);
+
+SHOAL_MUST_USE shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step);
+/* Hands out the results of those that are done, and counts them in `*finished`. */
+SHOAL_MUST_USE shoal_status_t run_poll_collectives(run_t *self, size_t *finished);
+void run_free_collectives(run_t *self);
+
+SHOAL_MUST_USE shoal_status_t run_send(run_t *self, strand_t *strand, const step_t *step);
+SHOAL_MUST_USE shoal_status_t run_start_receive(run_t *self, strand_t *strand, const step_t *step);
+SHOAL_MUST_USE shoal_status_t run_host_send(run_t *self, strand_t *strand, const step_t *step);
+SHOAL_MUST_USE shoal_status_t run_host_receive(run_t *self, strand_t *strand, const step_t *step);
+SHOAL_MUST_USE shoal_status_t run_poll_transfers(run_t *self, size_t *finished);
+void run_free_transfers(run_t *self);

@@ -1,0 +1,64 @@
+/* Decides where a function is cut: which ops form each piece, and the order of pieces, collectives and transfers.
+ *
+ * The decision depends on the plan alone, never on the placement, since a device may round differently across a cut. */
+#pragma once
+
+#include "worker/collective/groups.h"
+
+/* Within a level, tasks run in this order. */
+typedef enum {
+    TASK_SHARED, /* compute that is expected to have the same inputs on many strands */
+    TASK_OWN,    /* other compute on the device */
+    TASK_HOST,
+    TASK_DRIVEN, /* the executor's own: a collective, a transfer, or control flow that contains them */
+    TASK_RETURN,
+} task_lane_t;
+
+typedef VEC(ir_value_t *) value_list_t;
+
+/* One op of a region. Neighbours in one compute lane and at one level form a piece. */
+typedef struct task {
+    ir_op_t *op;
+    task_lane_t lane;
+    size_t level;
+    ir_value_t **uses; /* its operands, and what its regions take from outside */
+    size_t use_count;
+    /* Private. */
+    size_t order, latest;
+    bool from_arguments, feeds_shared;
+} task_t;
+
+typedef struct {
+    task_t *items;
+    size_t count;
+} task_list_t;
+
+/* Set the first two fields and zero the rest. */
+typedef struct {
+    ir_module_t *module;
+    grid_t *grid;
+    arena_t arena;
+    bool keeps_order, has_device_transfers;
+    /* By value id. */
+    bool *varies;  /* is expected to differ between the strands that could share work */
+    bool *escapes; /* is used outside the piece that makes it */
+    task_t **maker;
+} schedule_t;
+
+/* Turns the function's ids into two more arguments, and analyses it. Collectives may change their order only if
+ * `is_only_function`, so that all positions change it alike. */
+SHOAL_MUST_USE shoal_status_t schedule_prepare(schedule_t *self, ir_function_t *function, const bool *is_replicated,
+                                               bool is_only_function, bool out_uses_ids[2]);
+void schedule_free(schedule_t *self);
+/* The tasks of the function's body, or of a driven op's region, in running order. */
+task_list_t schedule_region(schedule_t *self, const ir_region_t *region);
+
+/* Whether the value's op has no task, because each piece that needs it gets a copy. */
+bool schedule_is_copied(const ir_value_t *value);
+/* What a use needs at run time: the value itself, or what its copied op needs, or nothing (NULL). */
+ir_value_t *schedule_source(ir_value_t *value);
+bool schedule_is_driven(const ir_op_t *op);
+bool schedule_is_for_host(const ir_op_t *op);
+bool schedule_is_device_transfer(const ir_op_t *op);
+/* Appends the op's operands, and what its regions take from outside. */
+void schedule_collect_uses(const ir_op_t *op, value_list_t *out_uses);
