@@ -1,0 +1,27 @@
+/* The state of a reduction over several arrays at once, for many results side by side. */
+#pragma once
+
+#include "common/eval/kernel.h"
+
+/* An array for each input, in the element type of its result. */
+typedef char **arrays_t;
+
+typedef struct {
+    kernel_t *kernel;
+    size_t count; /* of inputs */
+    int64_t *sizes;
+    arrays_t initial; /* one element each */
+    const void **arguments;
+    void **totals;
+} fold_t;
+
+/* For an op whose operands are its inputs and then their initial values. */
+SHOAL_MUST_USE shoal_status_t fold_begin(fold_t *self, kernel_t *kernel);
+SHOAL_MUST_USE shoal_status_t fold_inputs(const fold_t *self, const axes_t *order, arrays_t *out_arrays);
+arrays_t fold_results(const fold_t *self);
+SHOAL_MUST_USE shoal_status_t fold_scratch(const fold_t *self, int64_t length, arrays_t *out_arrays);
+/* Sets `length` elements to the initial values. */
+void fold_reset(const fold_t *self, arrays_t totals, int64_t length);
+/* totals[first + i] = body(totals[first + i], values[i]) for i below `length`. */
+SHOAL_MUST_USE shoal_status_t fold_step(const fold_t *self, arrays_t totals, int64_t first, arrays_t values,
+                                        int64_t length);

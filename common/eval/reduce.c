@@ -1,0 +1,139 @@
+/* stablehlo.reduce. Up to BLOCK elements are folded from left to right. A longer row is cut into blocks whose totals
+ * form a shorter row, which keeps the order of the elements and bounds the rounding error of a long sum. */
+#include "common/eval/fold.h"
+#include "common/eval/lanes.h"
+
+enum { BLOCK = 32 };
+
+shoal_status_t fold_begin(fold_t *self, kernel_t *kernel) {
+    size_t count = kernel->op->result_count;
+    *self = (fold_t){.kernel = kernel,
+                     .count = count,
+                     .sizes = ARENA_ARRAY(&kernel->arena, int64_t, count),
+                     .initial = ARENA_ARRAY(&kernel->arena, char *, count),
+                     .arguments = ARENA_ARRAY(&kernel->arena, const void *, 2 * count),
+                     .totals = ARENA_ARRAY(&kernel->arena, void *, count)};
+    for (size_t i = 0; i < count; i++) {
+        self->sizes[i] = item_size(out_type(kernel, i));
+        TRY(kernel_operand_as(kernel, count + i, out_type(kernel, i)->dtype, NULL, (const char **)&self->initial[i]));
+    }
+    return NULL;
+}
+
+shoal_status_t fold_inputs(const fold_t *self, const axes_t *order, arrays_t *out_arrays) {
+    *out_arrays = ARENA_ARRAY(&self->kernel->arena, char *, self->count);
+    for (size_t i = 0; i < self->count; i++)
+        TRY(kernel_operand_as(self->kernel, i, out_type(self->kernel, i)->dtype, order,
+                              (const char **)&(*out_arrays)[i]));
+    return NULL;
+}
+
+arrays_t fold_results(const fold_t *self) {
+    arrays_t results = ARENA_ARRAY(&self->kernel->arena, char *, self->count);
+    for (size_t i = 0; i < self->count; i++)
+        results[i] = out_data(self->kernel, i);
+    return results;
+}
+
+shoal_status_t fold_scratch(const fold_t *self, int64_t length, arrays_t *out_arrays) {
+    *out_arrays = ARENA_ARRAY(&self->kernel->arena, char *, self->count);
+    for (size_t i = 0; i < self->count; i++)
+        TRY(kernel_scratch(self->kernel, length, self->sizes[i], &(*out_arrays)[i]));
+    return NULL;
+}
+
+void fold_reset(const fold_t *self, arrays_t totals, int64_t length) {
+    for (size_t i = 0; i < self->count; i++)
+        walk_copy_line(self->sizes[i], totals[i], 1, self->initial[i], 0, length);
+}
+
+shoal_status_t fold_step(const fold_t *self, arrays_t totals, int64_t first, arrays_t values, int64_t length) {
+    for (size_t i = 0; i < self->count; i++) {
+        self->arguments[i] = self->totals[i] = totals[i] + first * self->sizes[i];
+        self->arguments[self->count + i] = values[i];
+    }
+    return scalar_function_apply(kernel_function(self->kernel, 0), self->arguments, self->totals, length);
+}
+
+/* `lanes` runs of `length` elements. Run i begins at element starts[i] of `in`. */
+typedef struct {
+    arrays_t in;
+    int64_t lanes, length;
+    int64_t starts[LANE_COUNT];
+} runs_t;
+
+/* Folds the runs into totals[first..]. A run's first element is its first total, unless `initialised`. */
+static shoal_status_t fold_runs(const fold_t *self, const runs_t *runs, bool initialised, arrays_t column,
+                                arrays_t totals, int64_t first) {
+    for (int64_t k = 0; k < runs->length; k++) {
+        bool starts = k == 0 && !initialised;
+        for (size_t i = 0; i < self->count; i++)
+            walk_pick(self->sizes[i], starts ? totals[i] + first * self->sizes[i] : column[i],
+                      runs->in[i] + k * self->sizes[i], runs->starts, runs->lanes);
+        if (!starts)
+            TRY(fold_step(self, totals, first, column, runs->lanes));
+    }
+    return NULL;
+}
+
+/* [rows, length] to [rows, ceil(length / BLOCK)]. The whole blocks are done first, then each row's short last one. */
+static shoal_status_t shorten(const fold_t *self, arrays_t column, int64_t rows, int64_t *length, arrays_t *arrays) {
+    int64_t whole = *length / BLOCK, rest = *length % BLOCK, blocks = whole + (rest > 0);
+    arrays_t totals, shorter;
+    TRY(fold_scratch(self, rows * blocks, &totals));
+    runs_t runs = {.in = *arrays, .length = BLOCK};
+    for (int64_t first = 0; first < rows * whole; first += LANE_COUNT) {
+        runs.lanes = MIN(rows * whole - first, LANE_COUNT);
+        for (int64_t i = 0; i < runs.lanes; i++)
+            runs.starts[i] = (first + i) * BLOCK + (first + i) / whole * rest;
+        TRY(fold_runs(self, &runs, false, column, totals, first));
+    }
+    runs.length = rest;
+    for (int64_t first = 0; first < rows && rest > 0; first += LANE_COUNT) {
+        runs.lanes = MIN(rows - first, LANE_COUNT);
+        for (int64_t i = 0; i < runs.lanes; i++)
+            runs.starts[i] = (first + i + 1) * *length - rest;
+        TRY(fold_runs(self, &runs, false, column, totals, rows * whole + first));
+    }
+    *length = blocks;
+    *arrays = totals;
+    if (rest == 0)
+        return NULL;
+    TRY(fold_scratch(self, rows * blocks, &shorter));
+    for (size_t i = 0; i < self->count; i++) {
+        int64_t size = self->sizes[i];
+        for (int64_t row = 0; row < rows; row++)
+            memcpy(shorter[i] + row * blocks * size, totals[i] + row * whole * size, whole * size);
+        walk_copy_line(size, shorter[i] + whole * size, blocks, totals[i] + rows * whole * size, 1, rows);
+    }
+    *arrays = shorter;
+    return NULL;
+}
+
+shoal_status_t kernel_reduce(kernel_t *kernel) {
+    const ir_type_t *type = in_type(kernel, 0);
+    ir_ints_t reduced = ir_dict_ints(kernel->op->attrs, "dimensions");
+    axes_t kept = {0};
+    axes_append_others(&kept, type->rank, reduced, (ir_ints_t){0});
+    axes_t order = kept;
+    axes_append_others(&order, type->rank, (ir_ints_t){kept.items, kept.count}, (ir_ints_t){0});
+
+    fold_t fold;
+    arrays_t column;
+    int64_t rows = ir_type_elements(out_type(kernel, 0));
+    runs_t runs = {.length = axes_size(type, reduced)};
+    TRY(fold_begin(&fold, kernel));
+    TRY(fold_inputs(&fold, &order, &runs.in)); /* [rows, length] */
+    TRY(fold_scratch(&fold, LANE_COUNT, &column));
+    while (runs.length > BLOCK)
+        TRY(shorten(&fold, column, rows, &runs.length, &runs.in));
+    arrays_t results = fold_results(&fold);
+    fold_reset(&fold, results, rows);
+    for (int64_t first = 0; first < rows; first += LANE_COUNT) {
+        runs.lanes = MIN(rows - first, LANE_COUNT);
+        for (int64_t i = 0; i < runs.lanes; i++)
+            runs.starts[i] = (first + i) * runs.length;
+        TRY(fold_runs(&fold, &runs, true, column, results, first));
+    }
+    return NULL;
+}

@@ -1,0 +1,188 @@
+/* reduce_window and select_and_scatter. The operand is padded, and all windows then advance together. */
+#include "common/eval/fold.h"
+
+enum { SHORTEST_SCAN = 33 };
+
+typedef struct {
+    shoal_shape_t operand, padded;
+    padding_t padding;
+    walk_t origins;  /* over the windows and the padded operand */
+    walk_t elements; /* of one window, over the padded operand */
+} windows_t;
+
+/* `grid` has an element for each window. */
+static shoal_status_t plan_windows(const kernel_t *kernel, const ir_type_t *grid, windows_t *self) {
+    ir_dict_t attrs = kernel->op->attrs;
+    ir_ints_t sizes = ir_dict_ints(attrs, "window_dimensions"), strides = ir_dict_ints(attrs, "window_strides");
+    ir_ints_t dilations = ir_dict_ints(attrs, "window_dilations");
+    const ir_attr_t *padding = ir_dict_get(attrs, "padding");
+    *self = (windows_t){.operand = ir_type_shape(in_type(kernel, 0))};
+    self->padded = self->operand;
+    for (int d = 0; d < grid->rank; d++) {
+        self->padding.low[d] = padding ? ir_dense_int(padding, 2 * d) : 0;
+        self->padding.interior[d] = ints_at(ir_dict_ints(attrs, "base_dilations"), d, 1) - 1;
+        /* Only as far as the last window reaches. */
+        self->padded.dims[d] =
+            (grid->dims[d] - 1) * ints_at(strides, d, 1) + (ints_at(sizes, d, 1) - 1) * ints_at(dilations, d, 1) + 1;
+    }
+    TRY(status_context(shape_check(&self->padded), "the padded operand of %s", ir_op_name(kernel->op->kind)));
+    strides_t from = walk_strides(grid->rank, self->padded.dims), to = strides_of(grid);
+    for (int d = 0; d < grid->rank; d++) {
+        int64_t most = self->padded.dims[d];
+        walk_add(&self->origins, grid->dims[d], to.of[d], from.of[d] * MIN(ints_at(strides, d, 1), most), 0);
+        walk_add(&self->elements, ints_at(sizes, d, 1), from.of[d] * MIN(ints_at(dilations, d, 1), most), 0, 0);
+    }
+    return NULL;
+}
+
+static shoal_status_t pad(kernel_t *kernel, const windows_t *self, shoal_dtype_t dtype, const void *in,
+                          const void *value, char **out_padded) {
+    shoal_shape_t shape = shape_make(dtype, self->operand.rank, self->operand.dims);
+    TRY(kernel_scratch(kernel, shape_elements(&self->padded), shoal_dtype_size(dtype), out_padded));
+    padding_apply(&self->padding, &shape, in, value, self->padded.dims, *out_padded);
+    return NULL;
+}
+
+/* The current element of every window. */
+static void take_elements(windows_t *self, int64_t size, const char *padded, void *out) {
+    walk_copy(&self->origins, size, out, padded + self->elements.at[0] * size);
+}
+
+/* The dimension along which the windows are the prefixes or suffixes of the operand, or -1. JAX writes cumsum so. */
+static int scan_axis(const windows_t *self, const ir_type_t *result) {
+    strides_t strides = walk_strides(result->rank, self->padded.dims);
+    int axis = -1;
+    for (int d = 0; d < result->rank; d++) {
+        int64_t length = result->dims[d], size = self->elements.dims[d], low = self->padding.low[d];
+        if (length != self->operand.dims[d] || self->padding.interior[d] != 0 ||
+            self->origins.strides[d][1] != strides.of[d] || self->elements.strides[d][0] != strides.of[d])
+            return -1;
+        if (axis < 0 && size == length && length >= SHORTEST_SCAN && (low == 0 || low == length - 1))
+            axis = d;
+        else if (size != 1 || low != 0)
+            return -1;
+    }
+    return axis;
+}
+
+/* A scan uses the initial values once, not once for each element of padding, so they must absorb themselves. */
+static shoal_status_t initial_is_idempotent(const fold_t *fold, bool *out_idempotent) {
+    arrays_t twice;
+    TRY(fold_scratch(fold, 1, &twice));
+    fold_reset(fold, twice, 1);
+    TRY(fold_step(fold, twice, 0, fold->initial, 1));
+    *out_idempotent = true;
+    for (size_t i = 0; i < fold->count; i++)
+        *out_idempotent &= memcmp(twice[i], fold->initial[i], fold->sizes[i]) == 0;
+    return NULL;
+}
+
+static shoal_status_t scan(const fold_t *fold, arrays_t inputs, int axis, bool backwards) {
+    const ir_type_t *type = out_type(fold->kernel, 0);
+    int64_t length = type->dims[axis], inner = strides_of(type).of[axis], lanes = ir_type_elements(type) / length;
+    walk_t take = {0}, put = {0}; /* [outer, inner] at one place along the axis */
+    walk_add(&take, lanes / inner, inner, length * inner, 0);
+    walk_add(&take, inner, 1, 1, 0);
+    walk_add(&put, lanes / inner, length * inner, inner, 0);
+    walk_add(&put, inner, 1, 1, 0);
+    arrays_t totals, values;
+    TRY(fold_scratch(fold, lanes, &totals));
+    TRY(fold_scratch(fold, lanes, &values));
+    fold_reset(fold, totals, lanes);
+    for (int64_t k = 0; k < length; k++) {
+        int64_t first = (backwards ? length - 1 - k : k) * inner;
+        for (size_t i = 0; i < fold->count; i++)
+            walk_copy(&take, fold->sizes[i], values[i], inputs[i] + first * fold->sizes[i]);
+        if (backwards) { /* the new element goes on the left */
+            arrays_t later = totals;
+            totals = values;
+            values = later;
+        }
+        TRY(fold_step(fold, totals, 0, values, lanes));
+        for (size_t i = 0; i < fold->count; i++)
+            walk_copy(&put, fold->sizes[i], out_data(fold->kernel, i) + first * fold->sizes[i], totals[i]);
+    }
+    return NULL;
+}
+
+shoal_status_t kernel_reduce_window(kernel_t *kernel) {
+    windows_t windows;
+    fold_t fold;
+    arrays_t inputs, values;
+    TRY(plan_windows(kernel, out_type(kernel, 0), &windows));
+    TRY(fold_begin(&fold, kernel));
+    TRY(fold_inputs(&fold, NULL, &inputs));
+    int axis = scan_axis(&windows, out_type(kernel, 0));
+    bool scans = false;
+    if (axis >= 0)
+        TRY(initial_is_idempotent(&fold, &scans));
+    if (scans)
+        return scan(&fold, inputs, axis, windows.padding.low[axis] == 0);
+
+    int64_t count = ir_type_elements(out_type(kernel, 0));
+    arrays_t results = fold_results(&fold);
+    TRY(fold_scratch(&fold, count, &values));
+    for (size_t i = 0; i < fold.count; i++)
+        TRY(pad(kernel, &windows, out_type(kernel, i)->dtype, inputs[i], fold.initial[i], &inputs[i]));
+    fold_reset(&fold, results, count);
+    WALK_EACH (&windows.elements) {
+        for (size_t i = 0; i < fold.count; i++)
+            take_elements(&windows, fold.sizes[i], inputs[i], values[i]);
+        TRY(fold_step(&fold, results, 0, values, count));
+    }
+    return NULL;
+}
+
+/* For each window, the offset in the operand of the element that `select` prefers; -1 if it holds only padding. */
+static shoal_status_t select_in_windows(kernel_t *kernel, int64_t count, int64_t *chosen) {
+    static const int64_t none[2] = {-1, -1};
+    const ir_type_t *type = in_type(kernel, 0);
+    int64_t size = item_size(type), *offsets;
+    char *padded, *padded_offsets, *best, *next;
+    bool *stays;
+    windows_t windows;
+    TRY(plan_windows(kernel, in_type(kernel, 1), &windows));
+    TRY(kernel_scratch(kernel, MAX(ir_type_elements(type), count), sizeof *offsets, &offsets));
+    for (int64_t i = 0, end = ir_type_elements(type); i < end; i++)
+        offsets[i] = i;
+    TRY(pad(kernel, &windows, SHOAL_I64, offsets, none, &padded_offsets));
+    TRY(pad(kernel, &windows, type->dtype, in_data(kernel, 0), (const int64_t[2]){0}, &padded));
+    TRY(kernel_scratch(kernel, count, size, &best));
+    TRY(kernel_scratch(kernel, count, size, &next));
+    TRY(kernel_scratch(kernel, count, sizeof *stays, &stays));
+    take_elements(&windows, size, padded, best);
+    take_elements(&windows, sizeof *chosen, padded_offsets, chosen);
+    for (int64_t left = walk_count(&windows.elements); left > 1; left--) {
+        walk_next(&windows.elements);
+        take_elements(&windows, size, padded, next);
+        take_elements(&windows, sizeof *offsets, padded_offsets, offsets);
+        TRY(scalar_function_apply(kernel_function(kernel, 0), (const void *[]){best, next}, (void *[]){stays}, count));
+        for (int64_t i = 0; i < count; i++) {
+            if (offsets[i] >= 0 && (chosen[i] < 0 || !stays[i])) {
+                chosen[i] = offsets[i];
+                memcpy(best + i * size, next + i * size, size);
+            }
+        }
+    }
+    return NULL;
+}
+
+shoal_status_t kernel_select_and_scatter(kernel_t *kernel) {
+    const ir_type_t *result = out_type(kernel, 0);
+    int64_t count = ir_type_elements(in_type(kernel, 1)), size = item_size(result), *chosen;
+    const char *source, *initial;
+    TRY(kernel_operand_as(kernel, 1, result->dtype, NULL, &source));
+    TRY(kernel_operand_as(kernel, 2, result->dtype, NULL, &initial));
+    walk_copy_line(size, out_data(kernel, 0), 1, initial, 0, ir_type_elements(result));
+    if (count == 0)
+        return NULL;
+    TRY(kernel_scratch(kernel, count, sizeof *chosen, &chosen));
+    TRY(select_in_windows(kernel, count, chosen));
+    for (int64_t i = 0; i < count; i++) {
+        if (chosen[i] < 0)
+            continue;
+        void *target = out_data(kernel, 0) + chosen[i] * size;
+        TRY(scalar_function_apply(kernel_function(kernel, 1), (const void *[]){target, source + i * size}, &target, 1));
+    }
+    return NULL;
+}

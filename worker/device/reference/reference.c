@@ -1,0 +1,89 @@
+#include "worker/device/reference/reference.h"
+
+#include <assert.h>
+#include <gnu/libc-version.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "common/eval/eval.h"
+
+typedef struct {
+    ir_module_t *module;
+    eval_program_t *program;
+} executable_t;
+
+static shoal_status_t compile(device_t *self, ir_module_t *module, device_executable_t **out_executable) {
+    (void)self;
+    const ir_function_t *function = ir_module_find(module, "main");
+    assert(function);
+    shoal_status_t status = eval_check_region(module, function->body);
+    if (status) {
+        ir_module_destroy(&module);
+        return status;
+    }
+    executable_t *executable = NEW(executable_t);
+    *executable = (executable_t){module, eval_program_new(function->body)};
+    *out_executable = (device_executable_t *)executable;
+    return NULL;
+}
+
+static shoal_status_t run(device_t *self, device_executable_t *handle, const device_launch_t *launch) {
+    const executable_t *executable = (const executable_t *)handle;
+    eval_context_t context = {
+        .module = executable->module, .pool = self->pool, .cancel = launch->cancel, .seed = launch->seed};
+    return eval_program_run(executable->program, &context, launch->arguments, launch->out_results);
+}
+
+static void unload(device_t *self, device_executable_t *handle) {
+    (void)self;
+    executable_t *executable = (executable_t *)handle;
+    eval_program_destroy(&executable->program);
+    ir_module_destroy(&executable->module);
+    free(executable);
+}
+
+static shoal_status_t download(device_t *self, blob_t *buffer, blob_t **out_host) {
+    (void)self;
+    *out_host = blob_retain(buffer);
+    return NULL;
+}
+
+/* Bytes from a mapped file may lie at any address; the kernels need their elements aligned. */
+static shoal_status_t upload(device_t *self, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer) {
+    size_t size = shoal_dtype_size(shape->dtype);
+    if (size > 1 && (uintptr_t)host->data % size != 0)
+        return blob_copy(self->pool, host->data, host->size, out_buffer);
+    *out_buffer = blob_retain(host);
+    return NULL;
+}
+
+/* The C library picks its transcendental functions by whether the processor fuses multiply and add. */
+static bool has_fma(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2");
+#else
+    return true;
+#endif
+}
+
+static void report(device_t *self, device_report_t *out_report) {
+    struct utsname system = {0};
+    uname(&system);
+    *out_report = (device_report_t){.kind = "reference"};
+    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "reference %s %s%s glibc %s", SHOAL_VERSION,
+             system.machine, has_fma() ? "+fma" : "", gnu_get_libc_version());
+    if (self->pool)
+        out_report->memory = blob_pool_usage(self->pool);
+}
+
+static void destroy(device_t *self) {
+    free(self);
+}
+
+shoal_status_t reference_open(const device_config_t *config, device_list_t *out_devices) {
+    static const device_vtable_t vtable = {compile, run, unload, upload, download, report, destroy};
+    device_t *self = NEW(device_t);
+    *self = (device_t){&vtable, config->pool};
+    VEC_PUSH(out_devices, self);
+    return NULL;
+}
