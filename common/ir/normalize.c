@@ -1,14 +1,25 @@
 #include "common/ir/normalize.h"
 
+#include "common/ir/lower/lower.h"
 #include "common/ir/passes.h"
+
+static shoal_status_t lower(ir_module_t *module) {
+    TRY(ir_lower_deprecated(module));
+    TRY(ir_lower_custom_calls(module));
+    TRY(ir_lower_quantized(module));
+    TRY(ir_lower_batch_norm(module));
+    return ir_lower_chlo(module);
+}
 
 shoal_status_t ir_normalize(ir_module_t *module, const ir_normalize_options_t *options) {
     const ir_normalize_options_t defaults = {0};
     if (!options)
         options = &defaults;
+    TRY(ir_attach_comparators(module));
     TRY(ir_inline(module, options->entry ? options->entry : "main"));
     ir_function_t *function = ir_module_find(module, "main");
     ir_flatten_tuples(module, function);
+    TRY(lower(module));
     ir_simplify(module, function);
     ir_remove_dead_code(module, function);
     return NULL;
