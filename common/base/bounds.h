@@ -11,6 +11,7 @@
 #define MAX_CONSTANT_BYTES (2 * GIB) /* all of a program's constants together */
 #define MAX_NESTING 128              /* regions, attributes, types and locations */
 #define MAX_CALL_DEPTH 1024
+#define MAX_LOCATION_BYTES 1024     /* a longer name or path in a location is cut */
 #define MAX_READING_BYTES (8 * GIB) /* the memory that reading one program takes */
 #define MAX_EXPANSION 1000          /* times a program's size, with shared attributes written out at each use */
 

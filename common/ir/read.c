@@ -13,6 +13,8 @@ shoal_status_t ir_read(const char *name, const void *data, size_t size, ir_modul
         {"HloModule ", "HLO text", "export the program as StableHLO"},
         {"\x93NUMPY", "a NumPy array", "give the path of the program"},
     };
+    if (starts_with(data, size, IR_BYTECODE_MAGIC))
+        return ir_read_bytecode(name, data, size, out_module);
     *out_module = NULL;
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (starts_with(data, size, others[i].prefix))

@@ -8,3 +8,10 @@ SHOAL_MUST_USE shoal_status_t ir_read(const char *name, const void *data, size_t
 /* Text that begins at line `first_line` of its file. */
 SHOAL_MUST_USE shoal_status_t ir_read_text(const char *name, const char *text, size_t size, uint32_t first_line,
                                            ir_module_t **out_module);
+
+/* The newest version whose portable bytecode is read. */
+#define IR_STABLEHLO_VERSION "1.20.0"
+#define IR_BYTECODE_MAGIC "ML\xefR"
+/* `data` begins with IR_BYTECODE_MAGIC. */
+SHOAL_MUST_USE shoal_status_t ir_read_bytecode(const char *name, const void *data, size_t size,
+                                               ir_module_t **out_module);

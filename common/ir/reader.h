@@ -54,6 +54,7 @@ typedef VEC(const ir_attr_t *) ir_attr_list_t;
 typedef VEC(const ir_loc_t *) ir_loc_list_t;
 typedef VEC(ir_field_t) ir_field_list_t;
 
+enum { IR_MESH_NAMES = '@' };
 /* Where the reader keeps what a name stands for; NULL at first. `name` must outlive the reading. */
 void **ir_reader_slot(ir_reader_t *self, char space, const char *name, size_t length);
 
@@ -75,6 +76,8 @@ void ir_reader_charge(ir_reader_t *self, ir_cost_t cost);
 /* Checks and interns a tensor type. `encoding` may be NULL. */
 const ir_type_t *ir_reader_tensor(ir_reader_t *self, const ir_type_t *element, const int64_t *dims, size_t rank,
                                   const ir_attr_t *encoding);
+/* A tuple, or the one value that a future stands for. */
+const ir_type_t *ir_reader_tuple(ir_reader_t *self, ir_type_list_t members, bool is_future);
 /* A quantized element, as a rank-0 tensor. */
 const ir_type_t *ir_reader_quantized(ir_reader_t *self, shoal_dtype_t storage, const ir_quant_t *quant);
 /* SHOAL_DTYPE_NONE if there is no integer of that width. */
@@ -86,6 +89,10 @@ const ir_attr_t *ir_reader_function_type(ir_reader_t *self, ir_type_list_t input
 /* Sorted by name, in the module. Refuses a name that comes twice. */
 ir_dict_t ir_reader_dict(ir_reader_t *self, ir_field_list_t fields);
 const ir_attr_t *ir_reader_dict_attr(ir_reader_t *self, ir_dict_t dict);
+/* Sorted by name, without its empty lists. */
+const ir_attr_t *ir_reader_struct(ir_reader_t *self, const char *name, ir_field_list_t fields);
+/* A BOOL, INT or FLOAT, from one element in the low bytes of `*element`. */
+const ir_attr_t *ir_reader_number(ir_reader_t *self, shoal_dtype_t dtype, const uint64_t *element);
 /* A DENSE of zeros for the caller to fill in, through `*out_data`. */
 const ir_attr_t *ir_reader_new_dense(ir_reader_t *self, const ir_type_t *type, bool splat, void **out_data);
 /* From MLIR's raw layout: a splat or every element, and bools as bits or as bytes. */
@@ -96,6 +103,8 @@ bool ir_attr_is_elided(const ir_attr_t *attr);
 /* A DENSE of integers with at most one dimension, as INTS. Anything else passes through. */
 const ir_attr_t *ir_reader_dense_to_ints(ir_reader_t *self, const ir_attr_t *attr);
 
+/* A location's name or file, in the module. Every op may repeat it, so a very long one is cut. */
+const char *ir_reader_loc_text(ir_reader_t *self, const char *text, size_t length);
 /* Fills in the source and the name, where `loc` lacks them. */
 void ir_loc_fuse(ir_loc_t *loc, ir_loc_t other);
 
@@ -117,7 +126,12 @@ ir_op_kind_t ir_reader_op_kind(ir_reader_t *self, const char *name, size_t lengt
 void ir_draft_set(ir_reader_t *self, ir_draft_t *draft, const char *name, const ir_attr_t *value);
 /* Removes an attribute and returns it, or NULL. */
 const ir_attr_t *ir_draft_take(ir_draft_t *draft, const char *name);
-ir_op_t *ir_reader_add_op(ir_reader_t *self, ir_region_t *region, ir_draft_t *draft);
+/* Returns the values of its results. */
+ir_value_t **ir_reader_add_op(ir_reader_t *self, ir_region_t *region, ir_draft_t *draft);
+/* For an op that is read as other ops: builds those, and returns its results. NULL for any other op. */
+ir_value_t **ir_reader_expand(ir_reader_t *self, ir_builder_t *builder, const ir_draft_t *draft);
+/* The DENSE list of the groups that an ir_sdy_mesh_groups stands for. */
+const ir_attr_t *ir_reader_mesh_groups(ir_reader_t *self, const ir_attr_t *groups);
 /* These take the attributes of the generic func.func, sdy.mesh and builtin.module. */
 void ir_reader_add_function(ir_reader_t *self, ir_draft_t *draft);
 void ir_reader_add_mesh(ir_reader_t *self, ir_draft_t *draft);

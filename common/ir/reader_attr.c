@@ -4,6 +4,7 @@
 #include "common/base/bounds.h"
 #include "common/ir/print.h"
 #include "common/ir/reader.h"
+#include "common/tensor/element.h"
 
 shoal_dtype_t ir_integer_dtype(uint64_t bits, bool is_unsigned) {
     dtype_class_t class = is_unsigned ? DTYPE_UNSIGNED : bits == 1 ? DTYPE_BOOL : DTYPE_SIGNED;
@@ -43,6 +44,13 @@ const ir_type_t *ir_reader_tensor(ir_reader_t *self, const ir_type_t *element, c
         ir_reader_fail(self, SHOAL_RESOURCE_EXHAUSTED, "%s is past the limit of %s for a tensor",
                        ir_type_label(&type).text, label_bytes(MAX_TENSOR_BYTES).text);
     return ir_type_intern(self->module, &type);
+}
+
+const ir_type_t *ir_reader_tuple(ir_reader_t *self, ir_type_list_t members, bool is_future) {
+    if (is_future && members.count != 1)
+        ir_reader_fail(self, SHOAL_UNIMPLEMENTED, "a future must hold one value, not %zu", members.count);
+    ir_type_t tuple = {.kind = IR_TYPE_TUPLE, .member_count = members.count, .members = members.items};
+    return is_future ? members.items[0] : ir_type_intern(self->module, &tuple);
 }
 
 const ir_type_t *ir_reader_quantized(ir_reader_t *self, shoal_dtype_t storage, const ir_quant_t *quant) {
@@ -89,6 +97,22 @@ ir_dict_t ir_reader_dict(ir_reader_t *self, ir_field_list_t fields) {
 
 const ir_attr_t *ir_reader_dict_attr(ir_reader_t *self, ir_dict_t dict) {
     return make(self, (ir_attr_t){.kind = IR_ATTR_DICT, .fields = dict});
+}
+
+const ir_attr_t *ir_reader_struct(ir_reader_t *self, const char *name, ir_field_list_t fields) {
+    size_t kept = 0;
+    VEC_EACH (field, &fields)
+        if (field->value->kind != IR_ATTR_INTS || field->value->count)
+            fields.items[kept++] = *field;
+    fields.count = kept;
+    return make(self, (ir_attr_t){.kind = IR_ATTR_STRUCT, .name = name, .fields = ir_reader_dict(self, fields)});
+}
+
+const ir_attr_t *ir_reader_number(ir_reader_t *self, shoal_dtype_t dtype, const uint64_t *element) {
+    if (dtype_is_float(dtype))
+        return ir_attr_float(self->module, dtype, element_get_double(dtype, element, 0));
+    int64_t value = element_get_int(dtype, element, 0);
+    return dtype == SHOAL_BOOL ? ir_attr_bool(self->module, value) : ir_attr_typed_int(self->module, dtype, value);
 }
 
 static void count_constant_bytes(ir_reader_t *self, uint64_t bytes) {
@@ -172,6 +196,10 @@ const ir_attr_t *ir_reader_elided(ir_reader_t *self, const ir_type_t *type) {
 
 bool ir_attr_is_elided(const ir_attr_t *attr) {
     return attr->kind == IR_ATTR_OPAQUE && strncmp(attr->text, elided_prefix, strlen(elided_prefix)) == 0;
+}
+
+const char *ir_reader_loc_text(ir_reader_t *self, const char *text, size_t length) {
+    return ir_string(self->module, text, MIN(length, MAX_LOCATION_BYTES));
 }
 
 void ir_loc_fuse(ir_loc_t *loc, ir_loc_t other) {

@@ -1,6 +1,8 @@
 /* Ops, functions and meshes from the parts that a reader found. */
 #include "common/base/bounds.h"
+#include "common/ir/read.h"
 #include "common/ir/reader.h"
+#include "common/ir/sdy.h"
 
 ir_op_kind_t ir_reader_op_kind(ir_reader_t *self, const char *name, size_t length) {
     ir_op_kind_t kind = ir_op_find(name, length);
@@ -13,6 +15,10 @@ ir_op_kind_t ir_reader_op_kind(ir_reader_t *self, const char *name, size_t lengt
         return OP_CALL;
     if (!strcmp(word.text, "unrealized_conversion_cast"))
         return OP_CAST;
+    if (!strncmp(word.text, "vhlo.", 5))
+        ir_reader_fail(self, SHOAL_UNIMPLEMENTED,
+                       "unknown op \"%s\"\n  export for StableHLO " IR_STABLEHLO_VERSION " or older, as bytecode",
+                       word.text);
     if (!strncmp(word.text, "mhlo.", 5))
         ir_reader_fail(self, SHOAL_UNIMPLEMENTED, "unknown op \"%s\"\n  this is MHLO; export the program as StableHLO",
                        word.text);
@@ -57,6 +63,8 @@ static void settle_attrs(ir_reader_t *self, ir_draft_t *draft) {
     VEC_EACH (field, &draft->attrs) {
         if (field->value->kind == IR_ATTR_DENSE && draft->kind != OP_CUSTOM_CALL && is_list_name(field->name))
             field->value = ir_reader_dense_to_ints(self, field->value);
+        if (field->value->kind == IR_ATTR_STRUCT && strcmp(field->value->name, IR_MESH_GROUPS) == 0)
+            field->value = ir_reader_mesh_groups(self, field->value);
         if (ir_attr_is_elided(field->value) && !strchr(field->name, '.'))
             IR_REFUSE(self,
                       "%s: its %s was elided when the program was written\n"
@@ -71,7 +79,16 @@ static void check_terminated(ir_reader_t *self, const ir_draft_t *draft, const c
             IR_REFUSE(self, "%s: a region must end with a return", owner);
 }
 
-ir_op_t *ir_reader_add_op(ir_reader_t *self, ir_region_t *region, ir_draft_t *draft) {
+static ir_value_t **build_op(ir_reader_t *self, ir_builder_t *builder, const ir_draft_t *draft) {
+    ir_op_t *op = ir_op_new(builder, draft->kind, draft->operands.items, draft->operands.count,
+                            draft->result_types.items, draft->result_types.count);
+    op->attrs = ir_reader_dict(self, draft->attrs);
+    VEC_EACH (inner, &draft->regions)
+        ir_op_add_region(self->module, op, *inner);
+    return op->results;
+}
+
+ir_value_t **ir_reader_add_op(ir_reader_t *self, ir_region_t *region, ir_draft_t *draft) {
     const char *resume = self->at;
     self->at = draft->at;
     if (++self->op_count > MAX_PROGRAM_OPS)
@@ -81,13 +98,10 @@ ir_op_t *ir_reader_add_op(ir_reader_t *self, ir_region_t *region, ir_draft_t *dr
     check_terminated(self, draft, ir_op_name(draft->kind));
     settle_attrs(self, draft);
     ir_builder_t builder = {.module = self->module, .region = region, .loc = draft->loc};
-    ir_op_t *op = ir_op_new(&builder, draft->kind, draft->operands.items, draft->operands.count,
-                            draft->result_types.items, draft->result_types.count);
-    op->attrs = ir_reader_dict(self, draft->attrs);
-    VEC_EACH (inner, &draft->regions)
-        ir_op_add_region(self->module, op, *inner);
+    ir_value_t **results = ir_reader_expand(self, &builder, draft);
+    results = results ? results : build_op(self, &builder, draft);
     self->at = resume;
-    return op;
+    return results;
 }
 
 static const char *take_name(ir_reader_t *self, ir_draft_t *draft, const char *what) {
@@ -140,15 +154,21 @@ void ir_reader_add_function(ir_reader_t *self, ir_draft_t *draft) {
     const char *name = take_name(self, draft, "function");
     if (ir_module_find(self->module, name))
         IR_REFUSE(self, "function @%s is defined twice", label_printable(name).text);
-    if (draft->regions.count != 1 || !draft->regions.items[0]->first)
-        IR_REFUSE(self, "function @%s has no body", label_printable(name).text);
+    const ir_attr_t *visibility = ir_draft_take(draft, "sym_visibility");
+    bool is_private = visibility && visibility->kind == IR_ATTR_STRING && !strcmp(visibility->text, "private");
+    if (draft->regions.count > 1)
+        IR_REFUSE(self, "function @%s has more than one body", label_printable(name).text);
+    if (draft->regions.count == 0 ||
+        (!draft->regions.items[0]->first && is_private && !draft->regions.items[0]->argument_count)) {
+        self->at = resume; /* a declaration: only a call to it is an error */
+        return;
+    }
     check_terminated(self, draft, "func.func");
     ir_function_t *function = ir_function_new(self->module, name, NULL, 0);
     function->body = draft->regions.items[0];
     function->loc = draft->loc;
     set_signature(self, draft, function);
-    const ir_attr_t *visibility = ir_draft_take(draft, "sym_visibility");
-    function->is_private = visibility && visibility->kind == IR_ATTR_STRING && !strcmp(visibility->text, "private");
+    function->is_private = is_private;
     function->attrs = ir_reader_dict(self, draft->attrs);
     self->at = resume;
 }
@@ -160,6 +180,10 @@ void ir_reader_add_mesh(ir_reader_t *self, ir_draft_t *draft) {
     const ir_attr_t *mesh = ir_draft_take(draft, "mesh");
     if (!mesh || mesh->kind != IR_ATTR_STRUCT || strcmp(mesh->name, "sdy.mesh") != 0)
         IR_REFUSE(self, "mesh @%s needs a #sdy.mesh", label_printable(name).text);
+    void **slot = ir_reader_slot(self, IR_MESH_NAMES, name, strlen(name));
+    if (*slot)
+        IR_REFUSE(self, "mesh @%s is defined twice", label_printable(name).text);
+    *slot = (void *)mesh;
     IR_PUSH(self, &self->meshes, (ir_field_t){name, mesh});
     self->at = resume;
 }

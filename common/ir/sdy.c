@@ -38,3 +38,8 @@ const ir_attr_t *ir_sdy_per_value(ir_module_t *module, const ir_attr_t *sharding
 const ir_attr_t *ir_sdy_manual_axes(ir_module_t *module, const ir_attr_t *names) {
     return ir_attr_struct(module, "sdy.manual_axes", &(ir_field_t){"axes", names}, 1);
 }
+
+const ir_attr_t *ir_sdy_mesh_groups(ir_module_t *module, const ir_attr_t *mesh, const ir_attr_t *axes) {
+    const ir_field_t fields[] = {{"mesh", mesh}, {"axes", axes}};
+    return ir_attr_struct(module, IR_MESH_GROUPS, fields, COUNT_OF(fields));
+}

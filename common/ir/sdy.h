@@ -15,3 +15,7 @@ const ir_attr_t *ir_sdy_sharding(ir_module_t *module, const ir_attr_t *mesh, con
                                  const ir_attr_t *replicated, const ir_attr_t *unreduced);
 const ir_attr_t *ir_sdy_per_value(ir_module_t *module, const ir_attr_t *shardings);
 const ir_attr_t *ir_sdy_manual_axes(ir_module_t *module, const ir_attr_t *names);
+
+/* Replica groups as the axes of a mesh. The readers turn them into lists of devices. */
+#define IR_MESH_GROUPS "stablehlo.mesh_groups"
+const ir_attr_t *ir_sdy_mesh_groups(ir_module_t *module, const ir_attr_t *mesh, const ir_attr_t *axes);

@@ -74,11 +74,7 @@ static const ir_attr_t *number(mlir_t *self) {
     if (self->reader.at != end)
         mlir_expected(self, "the end of the number");
     self->reader.at = resume;
-    if (dtype_is_float(dtype))
-        return ir_attr_float(self->module, dtype, float_decode(dtype, element));
-    if (dtype == SHOAL_BOOL)
-        return ir_attr_bool(self->module, element);
-    return ir_attr_typed_int(self->module, dtype, element_get_int(dtype, &element, 0));
+    return ir_reader_number(&self->reader, dtype, &element);
 }
 
 static const ir_attr_t *opaque_since(mlir_t *self, const char *start) {
@@ -111,11 +107,9 @@ const ir_attr_t *mlir_struct(mlir_t *self, const char *name) {
         mlir_word_t key = mlir_expect_word(self, "a field's name");
         mlir_expect(self, "=");
         const ir_attr_t *value = mlir_peek(self) == '[' ? mlir_ints(self) : mlir_attr(self);
-        if (value->kind != IR_ATTR_INTS || value->count)
-            IR_PUSH(&self->reader, &fields, (ir_field_t){ir_string(self->module, key.text, key.length), value});
+        IR_PUSH(&self->reader, &fields, (ir_field_t){ir_string(self->module, key.text, key.length), value});
     }
-    ir_dict_t sorted = ir_reader_dict(&self->reader, fields);
-    return ir_attr_struct(self->module, name, sorted.items, sorted.count);
+    return ir_reader_struct(&self->reader, name, fields);
 }
 
 /* layout = "[" (letter | number),* "]", with each of the two letters once and the spatial dimensions from 0. */
@@ -163,7 +157,7 @@ const ir_attr_t *mlir_conv_dimensions(mlir_t *self) {
     return ir_attr_struct(self->module, "stablehlo.conv", fields, COUNT_OF(fields));
 }
 
-static const ir_attr_t *closed(mlir_t *self, const ir_attr_t *attr) {
+const ir_attr_t *mlir_closed(mlir_t *self, const ir_attr_t *attr) {
     mlir_expect(self, ">");
     return attr;
 }
@@ -184,27 +178,31 @@ static const ir_attr_t *known_dialect_attr(mlir_t *self, mlir_word_t name) {
             return mlir_struct(self, structs[i]);
     if (mlir_is(name, "stablehlo.conv") && mlir_accept(self, "<"))
         return mlir_accept(self, "raw") ? mlir_struct(self, "stablehlo.conv")
-                                        : closed(self, mlir_conv_dimensions(self));
+                                        : mlir_closed(self, mlir_conv_dimensions(self));
     if (mlir_is(name, "stablehlo.bounds")) {
         ir_int_list_t bounds = mlir_int_list(self, "<", ">");
         ir_field_t field = {"bounds", bounds.count ? ir_attr_ints(self->module, bounds.items, bounds.count) : NULL};
         return ir_attr_struct(self->module, "stablehlo.type_extensions", &field, 1);
     }
     if (mlir_is(name, "stablehlo.result_accuracy_mode") && mlir_accept(self, "<"))
-        return closed(self, mlir_enum(self, "stablehlo.result_accuracy_mode"));
+        return mlir_closed(self, mlir_enum(self, "stablehlo.result_accuracy_mode"));
     if ((mlir_is(name, "stablehlo") || mlir_is(name, "chlo")) && mlir_accept(self, "<")) {
         mlir_word_t kind = mlir_expect_word(self, "the kind of an enumeration");
-        return closed(self, mlir_enum(self, arena_printf(&self->reader.scratch, "%.*s.%.*s", (int)name.length,
-                                                         name.text, (int)kind.length, kind.text)));
+        return mlir_closed(self, mlir_enum(self, arena_printf(&self->reader.scratch, "%.*s.%.*s", (int)name.length,
+                                                              name.text, (int)kind.length, kind.text)));
     }
+    if (mlir_is(name, "stablehlo.replica_group_mesh_axes"))
+        return mlir_mesh_groups(self);
+    if (mlir_is(name, "stablehlo.mesh"))
+        return mlir_stablehlo_mesh(self);
     if (mlir_is(name, "sdy.mesh"))
         return mlir_sdy_mesh(self);
     if (mlir_is(name, "sdy.sharding"))
         return mlir_sdy_sharding(self);
     if (mlir_is(name, "sdy.sharding_per_value") && mlir_accept(self, "<"))
-        return closed(self, mlir_sdy_shardings(self));
+        return mlir_closed(self, mlir_sdy_shardings(self));
     if (mlir_is(name, "sdy") && mlir_accept(self, "<manual_axes"))
-        return closed(self, mlir_sdy_manual_axes(self));
+        return mlir_closed(self, mlir_sdy_manual_axes(self));
     return NULL;
 }
 

@@ -61,7 +61,7 @@ static uint32_t small_number(mlir_t *self) {
 /* string ["(" location ")"] | string ":" line [":" column ["to" [line] ":" column]] */
 static ir_loc_t name_or_file(mlir_t *self) {
     mlir_word_t word = mlir_string(self);
-    const char *text = ir_string(self->module, word.text, word.length);
+    const char *text = ir_reader_loc_text(&self->reader, word.text, word.length);
     ir_loc_t loc = {0};
     if (!mlir_accept(self, ":")) {
         if (mlir_peek(self) == '(')

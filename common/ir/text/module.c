@@ -26,9 +26,10 @@ static ir_type_list_t function_results(mlir_t *self, ir_draft_t *draft) {
     return types;
 }
 
-/* function = [visibility] symbol "(" argument,* ")" ["->" results] ["attributes" dictionary] region */
+/* function = [visibility] symbol "(" argument,* ")" ["->" results] ["attributes" dictionary] [region] */
 static void function(mlir_t *self, ir_draft_t *draft) {
-    if (mlir_accept(self, "private"))
+    bool is_private = mlir_accept(self, "private");
+    if (is_private)
         ir_draft_set(&self->reader, draft, "sym_visibility", ir_attr_string(self->module, "private"));
     else if (!mlir_accept(self, "public"))
         (void)mlir_accept(self, "nested");
@@ -37,10 +38,14 @@ static void function(mlir_t *self, ir_draft_t *draft) {
     ir_type_list_t inputs = {0}, results = {0};
     ir_attr_list_t dicts = {0};
     mlir_expect(self, "(");
-    while (mlir_more(self, arguments.count, ")")) {
+    bool is_named = mlir_peek(self) == '%';
+    while (mlir_more(self, inputs.count, ")")) {
         ir_field_list_t fields = {0};
-        mlir_argument_t argument = mlir_argument(self, &fields);
-        IR_PUSH(&self->reader, &arguments, argument);
+        mlir_argument_t argument = is_named ? mlir_argument(self, &fields) : (mlir_argument_t){.type = mlir_type(self)};
+        if (is_named)
+            IR_PUSH(&self->reader, &arguments, argument);
+        else
+            mlir_optional_dict(self, &fields);
         IR_PUSH(&self->reader, &inputs, argument.type);
         push_dict(self, &dicts, fields);
     }
@@ -50,7 +55,8 @@ static void function(mlir_t *self, ir_draft_t *draft) {
     ir_draft_set(&self->reader, draft, "function_type", ir_reader_function_type(&self->reader, inputs, results));
     if (mlir_accept(self, "attributes"))
         mlir_optional_dict(self, &draft->attrs);
-    mlir_region(self, draft, arguments);
+    if (!is_private || is_named || mlir_peek(self) == '{')
+        mlir_region(self, draft, arguments);
 }
 
 /* mesh = symbol "=" mesh [dictionary] */

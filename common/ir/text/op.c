@@ -118,18 +118,18 @@ static result_names_t result_names(mlir_t *self) {
     return names;
 }
 
-static void bind_results(mlir_t *self, const ir_draft_t *draft, const ir_op_t *op, result_names_t names) {
+static void bind_results(mlir_t *self, const ir_draft_t *draft, ir_value_t **values, result_names_t names) {
     size_t named = 0;
     VEC_EACH (result, &names)
         named += result->count;
-    if (named && named != op->result_count) {
+    if (named && named != draft->result_types.count) {
         self->reader.at = draft->at;
-        IR_REFUSE(&self->reader, "%s has %zu results, but %zu are named", ir_op_name(op->kind), op->result_count,
-                  named);
+        IR_REFUSE(&self->reader, "%s has %zu results, but %zu are named", ir_op_name(draft->kind),
+                  draft->result_types.count, named);
     }
     named = 0;
     VEC_EACH (result, &names) {
-        bind(self, result->name, op->results + named, result->count);
+        bind(self, result->name, values + named, result->count);
         named += result->count;
     }
 }

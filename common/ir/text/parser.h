@@ -40,6 +40,8 @@ char mlir_peek(mlir_t *self);
 bool mlir_accept(mlir_t *self, const char *token);
 void mlir_expect(mlir_t *self, const char *token);
 _Noreturn void mlir_expected(mlir_t *self, const char *what);
+/* `key =`. */
+void mlir_key(mlir_t *self, const char *key);
 /* Drives a list with commas, up to and past `close`: `for (size_t i = 0; mlir_more(self, i, "]"); i++)`. */
 bool mlir_more(mlir_t *self, size_t index, const char *close);
 /* Empty if no identifier is next. */
@@ -83,6 +85,8 @@ const ir_attr_t *mlir_enum(mlir_t *self, const char *name);
 /* Appends the fields of a `{..}`, if one is next. */
 void mlir_optional_dict(mlir_t *self, ir_field_list_t *fields);
 const ir_attr_t *mlir_struct(mlir_t *self, const char *name);
+/* Reads the `>` after an attribute, and returns it. */
+const ir_attr_t *mlir_closed(mlir_t *self, const ir_attr_t *attr);
 const ir_attr_t *mlir_conv_dimensions(mlir_t *self);
 /* The alias whose name was just read. */
 const void *mlir_use_alias(mlir_t *self, char space, mlir_word_t name);
@@ -95,6 +99,9 @@ const ir_attr_t *mlir_sdy_mesh(mlir_t *self);
 const ir_attr_t *mlir_sdy_sharding(mlir_t *self);
 const ir_attr_t *mlir_sdy_shardings(mlir_t *self);
 const ir_attr_t *mlir_sdy_manual_axes(mlir_t *self);
+/* StableHLO's own meshes and axes, held as Shardy's. */
+const ir_attr_t *mlir_stablehlo_mesh(mlir_t *self);
+const ir_attr_t *mlir_mesh_groups(mlir_t *self);
 
 /* loc.c: aliases of locations are defined after their uses, so locations are read last. */
 

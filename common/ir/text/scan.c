@@ -73,6 +73,11 @@ void mlir_expect(mlir_t *self, const char *token) {
     mlir_expected(self, what.text);
 }
 
+void mlir_key(mlir_t *self, const char *key) {
+    mlir_expect(self, key);
+    mlir_expect(self, "=");
+}
+
 bool mlir_more(mlir_t *self, size_t index, const char *close) {
     if (mlir_accept(self, close))
         return false;

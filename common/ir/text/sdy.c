@@ -1,4 +1,4 @@
-/* Shardy's attributes. */
+/* Meshes and shardings. */
 #include "common/ir/sdy.h"
 #include "common/ir/text/parser.h"
 
@@ -25,23 +25,25 @@ const ir_attr_t *mlir_sdy_mesh(mlir_t *self) {
     mlir_expect(self, "<");
     const ir_attr_t *axes = list_of(self, "[", "]", mesh_axis), *device_ids = ir_attr_ints(self->module, NULL, 0);
     if (mlir_accept(self, ",")) {
-        mlir_expect(self, "device_ids");
-        mlir_expect(self, "=");
+        mlir_key(self, "device_ids");
         device_ids = mlir_ints(self);
     }
     mlir_expect(self, ">");
     return ir_sdy_mesh(self->module, axes, device_ids);
 }
 
-/* axis = string [":" "(" pre-size ")" size] */
-static const ir_attr_t *axis(mlir_t *self) {
-    const ir_attr_t *name = axis_name(self);
-    if (!mlir_accept(self, ":"))
-        return ir_sdy_axis(self->module, name, NULL, NULL);
+/* part = "(" pre-size ")" size */
+static const ir_attr_t *axis_part(mlir_t *self, const ir_attr_t *name) {
     mlir_expect(self, "(");
     const ir_attr_t *pre_size = ir_attr_int(self->module, mlir_int(self));
     mlir_expect(self, ")");
     return ir_sdy_axis(self->module, name, pre_size, ir_attr_int(self->module, mlir_int(self)));
+}
+
+/* axis = string [":" part] */
+static const ir_attr_t *axis(mlir_t *self) {
+    const ir_attr_t *name = axis_name(self);
+    return mlir_accept(self, ":") ? axis_part(self, name) : ir_sdy_axis(self->module, name, NULL, NULL);
 }
 
 /* dimension = "{" axis,* ["?"] "}" ["p" priority] */
@@ -86,4 +88,51 @@ const ir_attr_t *mlir_sdy_shardings(mlir_t *self) {
 
 const ir_attr_t *mlir_sdy_manual_axes(mlir_t *self) {
     return ir_sdy_manual_axes(self->module, list_of(self, "{", "}", axis_name));
+}
+
+/* [keyword] "<" "name" "=" string */
+static const ir_attr_t *named(mlir_t *self, const char *keyword) {
+    (void)mlir_accept(self, keyword);
+    mlir_expect(self, "<");
+    mlir_key(self, "name");
+    return axis_name(self);
+}
+
+static const ir_attr_t *stablehlo_mesh_axis(mlir_t *self) {
+    const ir_attr_t *name = named(self, "#stablehlo.mesh_axis");
+    mlir_expect(self, ",");
+    mlir_key(self, "size");
+    return mlir_closed(self, ir_sdy_mesh_axis(self->module, name, mlir_int(self)));
+}
+
+static const ir_attr_t *stablehlo_axis(mlir_t *self) {
+    const ir_attr_t *name = named(self, "#stablehlo.axis_ref");
+    if (!mlir_accept(self, ","))
+        return mlir_closed(self, ir_sdy_axis(self->module, name, NULL, NULL));
+    mlir_key(self, "sub_axis_info");
+    return mlir_closed(self, axis_part(self, name));
+}
+
+/* "<" "axes" "=" "[" mesh-axis,* "]" ["," "device_ids" "=" dense] ">" */
+const ir_attr_t *mlir_stablehlo_mesh(mlir_t *self) {
+    mlir_expect(self, "<");
+    mlir_key(self, "axes");
+    const ir_attr_t *axes = list_of(self, "[", "]", stablehlo_mesh_axis), *ids = ir_attr_ints(self->module, NULL, 0);
+    if (mlir_accept(self, ",")) {
+        mlir_key(self, "device_ids");
+        ids = ir_reader_dense_to_ints(&self->reader, mlir_attr(self));
+        if (ids->kind != IR_ATTR_INTS)
+            IR_REFUSE(&self->reader, "device_ids must be a list of integers");
+    }
+    return mlir_closed(self, ir_sdy_mesh(self->module, axes, ids));
+}
+
+/* "<" "mesh" "=" (symbol | mesh) "," "axes" "=" "[" axis,* "]" ">" */
+const ir_attr_t *mlir_mesh_groups(mlir_t *self) {
+    mlir_expect(self, "<");
+    mlir_key(self, "mesh");
+    const ir_attr_t *mesh = mlir_attr(self);
+    mlir_expect(self, ",");
+    mlir_key(self, "axes");
+    return mlir_closed(self, ir_sdy_mesh_groups(self->module, mesh, list_of(self, "[", "]", stablehlo_axis)));
 }

@@ -133,6 +133,9 @@ static void dialect_type(mlir_t *self, parsed_t *out) {
     mlir_word_t name = mlir_sigil_name(self, '!');
     if (mlir_is(name, "stablehlo.token")) {
         out->type = ir_type_token(self->module);
+    } else if (mlir_is(name, "stablehlo.future")) {
+        mlir_expect(self, "<");
+        out->type = ir_reader_tuple(&self->reader, types_until(self, ">"), true);
     } else if (mlir_is(name, "quant.uniform")) {
         *out = (parsed_t){.type = quantized(self), .bare = true};
     } else if (memchr(name.text, '.', name.length)) {
@@ -156,9 +159,7 @@ static void any_type(mlir_t *self, parsed_t *out) {
         out->type = tensor(self, start);
     } else if (mlir_accept(self, "tuple")) {
         mlir_expect(self, "<");
-        ir_type_list_t members = types_until(self, ">");
-        out->type = ir_type_intern(
-            self->module, &(ir_type_t){.kind = IR_TYPE_TUPLE, .member_count = members.count, .members = members.items});
+        out->type = ir_reader_tuple(&self->reader, types_until(self, ">"), false);
     } else {
         *out = (parsed_t){.element.dtype = mlir_dtype(self), .type = &out->element, .bare = true};
         if (!out->element.dtype)
