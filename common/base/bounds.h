@@ -22,6 +22,8 @@
 /* Job files */
 #define MAX_JOB_FILE_BYTES (16 * MIB)
 #define MAX_JOB_ITEMS 1000000 /* slots and numbers, with aliases expanded */
+#define MAX_JOB_PROGRAMS 256
+#define MAX_JOB_STEPS 1000000000000000LL
 
 /* Clusters */
 #define MAX_LOGICAL_DEVICES 4096

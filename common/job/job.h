@@ -1,7 +1,7 @@
 /* A job file, read and checked against its programs and its data, with no cluster. docs/job-file.md describes it.
  *
- * To compile a job, take its programs in order: job_source, compile, then job_adopt_layout for each argument. So the
- * first program that takes a variable decides its layout, and the others are told it. */
+ * To compile a job, take its programs in order: job_source, compile, then job_adopt_layout for each slot. So the
+ * first program that has a variable decides its layout, and the others are told it. */
 #pragma once
 
 #include "common/base/arena.h"
@@ -26,12 +26,15 @@ typedef enum { JOB_ROLE_STEP, JOB_ROLE_INIT, JOB_ROLE_EVALUATE } job_role_t;
 
 /* Where a value comes from: files, or numbers in the job file. See value.h. */
 typedef struct job_value job_value_t;
+typedef struct job_slot job_slot_t;
 
 /* Rows that are drawn together: the arguments that name one `dataset`, or none. */
 typedef struct {
     const char *name;
     int64_t rows;
     int64_t batch_rows; /* for one replica at one launch */
+    const job_slot_t *first;
+    bool all_bounded, marks_padding; /* the two ways for a program to know its real rows */
 } job_dataset_t;
 
 typedef struct {
@@ -40,14 +43,17 @@ typedef struct {
     shoal_shape_t shape;      /* on one replica */
     const job_value_t *value; /* its first value; NULL if the init program gives it */
     msg_layout_t layout;      /* no positions until job_adopt_layout */
+    const job_slot_t *first;
+    bool set_by_init;
 } job_variable_t;
 
 /* An argument, a result, or one tensor of the infeed or the outfeed. */
-typedef struct {
-    int line;
+struct job_slot {
+    const struct node *node;
+    const char *noun; /* "argument", "result" and so on */
     const char *name; /* NULL for a result that is not reported */
     job_kind_t kind;
-    shoal_shape_t shape; /* on one replica; a bounded dimension has its bound. A result's may hold -1 */
+    shoal_shape_t shape; /* on one replica; a bounded dimension has its bound */
     bool refined;        /* the program leaves a dimension open, so `shape` comes from the job */
     bool bounded_batch;  /* the first dimension may be smaller */
     const char *sharding;
@@ -57,10 +63,11 @@ typedef struct {
     job_dataset_t *dataset;
     int64_t batch_rows;       /* for an open first dimension */
     int64_t stride;           /* not 0: rows are windows of one long sequence, this far apart */
+    int64_t per_step;         /* batches that one launch draws; above 1 only in the infeed */
     const char *updates;      /* of a result */
     job_variable_t *variable; /* that the argument reads, or the result updates */
     job_reduce_t reduce;      /* of an evaluation's result */
-} job_slot_t;
+};
 
 typedef struct {
     job_slot_t *items;
@@ -68,7 +75,7 @@ typedef struct {
 } job_slots_t;
 
 typedef struct {
-    int line;
+    const struct node *node;
     job_role_t role;
     const char *path;
     wire_BYTES bytes;
@@ -85,6 +92,7 @@ typedef struct {
     int64_t topology[4];
     wire_INTS assignment; /* the logical device at each position; none for the default */
     int64_t steps;        /* as given, or from the epochs */
+    double epochs;        /* 0 if steps were given */
     uint64_t seed;
     bool shuffle;
     job_remainder_t remainder;
@@ -96,6 +104,7 @@ typedef struct {
     VEC(job_variable_t *) variables;
     VEC(struct blob *) blobs;
     VEC(struct tensor_file *) files;
+    size_t items; /* towards MAX_JOB_ITEMS */
 } job_t;
 
 typedef struct {
@@ -109,5 +118,7 @@ void job_destroy(job_t **self);
 
 /* What the rewrite needs of one program. It is in the job's arena. */
 SHOAL_MUST_USE shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source);
-/* Copies the layout that argument `index` was given, if it is a variable that has none yet. */
+/* 1 + the argument that a launch replaces with this result, or 0 if the caller must set the variable, if any. */
+size_t job_updated_argument(const job_program_t *program, const job_slot_t *result);
+/* Copies a slot's layout, if it is a variable that has none yet. `index` counts the arguments, then the results. */
 void job_adopt_layout(job_t *self, const job_program_t *program, size_t index, const msg_layout_t *layout);
