@@ -246,6 +246,30 @@ typedef struct {
 SHOAL_MUST_USE shoal_status_t shoal_execute(shoal_program_t *program, const shoal_launch_t *launch,
                                             shoal_event_t **out_event);
 
+/* ---- A cluster on this machine ---- */
+
+typedef struct shoal_local shoal_local_t;
+
+typedef struct {
+    size_t struct_size;
+    int workers;                       /* default 1. Each is a failure domain of its own */
+    const char *device;                /* "cpu" (the default), "reference", or the path of a PJRT plugin */
+    const char *const *device_options; /* "key=value", ended by NULL */
+    int threads;                       /* for each worker; default: its share of the cores */
+    uint64_t memory_bytes;             /* each worker's budget */
+    bool pin;                          /* keeps each worker on its own cores */
+} shoal_local_options_t;
+
+/* Starts a coordinator and workers on loopback, with throw-away keys, and waits until all have joined. The programs are
+ * looked for beside this library, in ../bin from there, then on the PATH; they log to standard error. They and the
+ * keys go away with the calling process, however it ends. */
+SHOAL_MUST_USE shoal_status_t shoal_local_start(const shoal_local_options_t *options, shoal_local_t **out_local);
+/* For shoal_job_options_t. Valid until the cluster is stopped. */
+const char *shoal_local_coordinator(const shoal_local_t *local);
+const char *shoal_local_keys(const shoal_local_t *local);
+/* Accepts NULL. Returns when the processes have ended; close the jobs first. */
+void shoal_local_stop(shoal_local_t *local);
+
 #ifdef __cplusplus
 }
 #endif

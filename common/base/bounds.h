@@ -28,6 +28,7 @@
 /* Clusters */
 #define MAX_LOGICAL_DEVICES 4096
 #define MAX_WORKERS 4096
+#define MAX_LOCAL_WORKERS 256
 #define MAX_JOBS 1024
 #define MAX_NAME_BYTES 128
 

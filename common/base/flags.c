@@ -207,7 +207,7 @@ static void show_commands(FILE *stream, const command_t *commands, size_t count)
     fputs("\n`shoal COMMAND --help` lists a command's flags; `shoal --version` prints the version.\n", stream);
 }
 
-static int run_command(const command_t *command, char **words) {
+static int invoke(const command_t *command, char **words) {
     invocation_t call = {.command = command, .words = words};
     int exit_status = command->run(&call);
     arena_clear(&call.arena);
@@ -236,14 +236,14 @@ int command_dispatch(const command_t *commands, size_t count, const command_t *i
         return EXIT_DONE;
     }
     if (implied && argc > 0 && (!first || first[0] == '-'))
-        return run_command(implied, argv + 1);
+        return invoke(implied, argv + 1);
     if (!first || asks_for_help(first) || strcmp(first, "help") == 0) {
         show_commands(first ? stdout : stderr, commands, count);
         return first ? EXIT_DONE : EXIT_BAD_INPUT;
     }
     for (size_t i = 0; i < count; i++)
         if (strcmp(first, commands[i].name) == 0)
-            return run_command(&commands[i], argv + 2);
+            return invoke(&commands[i], argv + 2);
     return refuse_command(commands, count, first);
 }
 
@@ -261,4 +261,9 @@ int command_finish(shoal_status_t status) {
 
 int command_reject(shoal_status_t status) {
     return report(status, EXIT_BAD_INPUT);
+}
+
+int command_judge(shoal_status_t status) {
+    shoal_code_t code = shoal_status_code(status);
+    return report(status, code == SHOAL_INVALID_ARGUMENT || code == SHOAL_UNIMPLEMENTED ? EXIT_BAD_INPUT : EXIT_FAILED);
 }

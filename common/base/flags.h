@@ -64,3 +64,5 @@ int command_dispatch(const command_t *commands, size_t count, const command_t *i
 /* Both print and free an error, and give 0 for success. The first gives 1 for an error, the second 2. */
 int command_finish(shoal_status_t status);
 int command_reject(shoal_status_t status);
+/* The same, with 2 for INVALID_ARGUMENT and UNIMPLEMENTED, and 1 for any other error. */
+int command_judge(shoal_status_t status);

@@ -158,6 +158,9 @@ static shoal_status_t bind_variable(binder_t *self, job_slot_t *slot, uint32_t b
     for (int d = 0; variable && variable->shape.rank == slot->shape.rank && d < slot->shape.rank; d++)
         if (slot->shape.dims[d] < 0)
             slot->shape.dims[d] = variable->shape.dims[d];
+    if (slot->kind == JOB_DISTRIBUTED && slot->shape.rank == SHOAL_MAX_RANK)
+        return slot_error(slot, "merge two of its dimensions",
+                          "with one for the replicas, its rank is past the limit of %d", SHOAL_MAX_RANK);
     TRY(bind_value(self, slot, 0));
     if (!variable) {
         variable = ARENA_NEW(&self->job->arena, job_variable_t);

@@ -61,6 +61,10 @@ shoal_status_t slot_locate(const job_slot_t *slot, shoal_status_t status) {
     return status ? node_locate(slot->node, status_context(status, "%s", slot_label(slot).text)) : NULL;
 }
 
+shoal_status_t job_locate(const job_program_t *program, shoal_status_t status) {
+    return node_locate(node_get(program->node, "program"), status);
+}
+
 static shoal_status_t load(job_t *self, const job_load_options_t *options) {
     blob_t *content = NULL;
     node_t *root = NULL;

@@ -1,0 +1,10 @@
+/* The commands of `shoal` itself. main.c lists them. */
+#pragma once
+
+#include "common/base/flags.h"
+
+int run_command(invocation_t *call);
+int local_command(invocation_t *call);
+int status_command(invocation_t *call);
+int jobs_command(invocation_t *call);
+int cancel_command(invocation_t *call);

@@ -1,0 +1,63 @@
+#include "client/cli/inquiry.h"
+
+#include "common/base/clock.h"
+#include "common/wire/codec.h"
+
+shoal_status_t inquiry_open(inquiry_t *self, const char *address, const char *key_folder) {
+    self->address = address;
+    TRY(keys_load(key_folder, KEY_ROLE_CLIENT, &self->keys));
+    return control_dial(address, self->keys, &self->control);
+}
+
+static void send_query(inquiry_t *self, uint64_t cancel_job) {
+    text_t bytes = {0};
+    ENCODE(&bytes, status_query, .cancel_job = cancel_job);
+    control_send(self->control, self->session, bytes.data, bytes.size);
+    text_free(&bytes);
+}
+
+static shoal_status_t find_answer(wire_BYTES frame, arena_t *arena, const msg_cluster_status_t **out_answer) {
+    while (frame.size) {
+        message_t *message = ARENA_NEW(arena, message_t);
+        TRY(message_decode(&frame, arena, message));
+        if (message->kind == MSG_cluster_status)
+            *out_answer = &message->cluster_status;
+    }
+    return NULL;
+}
+
+shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, uint64_t timeout_ns, arena_t *arena,
+                           msg_cluster_status_t *out_answer) {
+    const msg_cluster_status_t *answer = NULL;
+    const char *cause = "it says nothing";
+    uint64_t deadline_ns = clock_now_ns() + timeout_ns;
+    if (self->session)
+        send_query(self, cancel_job);
+    while (!answer) {
+        control_event_t event;
+        uint64_t now_ns = clock_now_ns();
+        if (!control_next(self->control, &event)) {
+            if (now_ns >= deadline_ns)
+                return status_hint(
+                    status_errorf(SHOAL_UNAVAILABLE, "no answer from a coordinator at %s: %s", self->address, cause),
+                    "check the address, and that `shoal coordinator` is running there");
+            control_wait(self->control, -1, deadline_ns - now_ns);
+        } else if (event.kind == CONTROL_OPENED) {
+            self->session = event.session;
+            send_query(self, cancel_job);
+        } else if (event.kind == CONTROL_FRAME) {
+            TRY(find_answer(event.frame, arena, &answer));
+        } else if (event.kind == CONTROL_REFUSED) {
+            return status_clone(event.status);
+        } else {
+            cause = arena_strdup(arena, shoal_status_message(event.status));
+        }
+    }
+    *out_answer = *answer;
+    return answer->error_code ? status_errorf((shoal_code_t)answer->error_code, "%s", answer->error) : NULL;
+}
+
+void inquiry_close(inquiry_t *self) {
+    control_destroy(&self->control);
+    keys_destroy(&self->keys);
+}

@@ -1,0 +1,102 @@
+/* `shoal run`. */
+#include <inttypes.h>
+#include <signal.h>
+
+#include "client/cli/cluster.h"
+#include "client/cli/commands.h"
+#include "client/cli/json.h"
+#include "client/cli/trainer.h"
+#include "common/base/clock.h"
+
+static void print_summary(const trainer_t *trainer, uint64_t training_ns) {
+    shoal_stats_t stats = {.struct_size = sizeof stats};
+    shoal_job_stats(trainer->cluster, &stats);
+    text_t line = {0};
+    text_printf(&line, "{\"steps\": %" PRId64 ", \"seconds\": %.3f, \"steps_per_second\": %.6g", trainer->steps_done,
+                (double)training_ns / NS_PER_S, progress_rate(&trainer->progress));
+    text_printf(&line, ", \"compute_seconds\": %.3f, \"collective_seconds\": %.3f, \"recoveries\": %" PRIu64,
+                (double)stats.compute_ns / NS_PER_S, (double)stats.collective_ns / NS_PER_S, stats.recoveries);
+    if (trainer->last_evaluation.size)
+        text_printf(&line, ", \"evaluation\": %s", trainer->last_evaluation.data);
+    json_append_key(&line, "variables");
+    json_append_string(&line, trainer->output->paths[OUTPUT_VARIABLES]);
+    printf("%s}\n", line.data);
+    text_free(&line);
+}
+
+static void print_placement(const trainer_t *trainer) {
+    int workers = 0;
+    shoal_device_info_t info = {.struct_size = sizeof info};
+    for (int device = 0; device < shoal_job_device_count(trainer->cluster); device++) {
+        shoal_status_free(shoal_job_device(trainer->cluster, device, &info));
+        workers = MAX(workers, info.worker_index + 1);
+    }
+    const job_t *job = trainer->job;
+    fprintf(stderr, "%s: %" PRId64 " replica%s", label_printable(job->name).text, job->replicas,
+            job->replicas == 1 ? "" : "s");
+    if (job->cores > 1)
+        fprintf(stderr, " of %" PRId64 " cores", job->cores);
+    fprintf(stderr, " on %d %s worker%s\n", workers, label_printable(info.kind).text, workers == 1 ? "" : "s");
+}
+
+static shoal_status_t train_and_save(trainer_t *trainer) {
+    if (!trainer->progress.quiet)
+        print_placement(trainer);
+    TRY(trainer_initialize(trainer));
+    uint64_t start_ns = clock_now_ns();
+    TRY(trainer_train(trainer));
+    uint64_t training_ns = clock_now_ns() - start_ns;
+    bool stopped = trainer->signals > 0;
+    TRY(output_save_variables(trainer->output, trainer->job, trainer->cluster));
+    print_summary(trainer, training_ns);
+    if (stopped)
+        return status_errorf(SHOAL_CANCELLED,
+                             "stopped after %" PRId64 " of %" PRId64 " steps; %s has the variables from then",
+                             trainer->steps_done, trainer->job->steps, trainer->output->paths[OUTPUT_VARIABLES]);
+    return NULL;
+}
+
+/* Until the programs are compiled, an error can still be one of the input. */
+static int run_job(job_t *job, cluster_t *cluster, output_t *output, bool quiet) {
+    trainer_t trainer;
+    trainer_init(&trainer, job, output, quiet);
+    shoal_status_t status = cluster_start(cluster);
+    if (!status)
+        status = trainer_open(&trainer, cluster_job_options(cluster));
+    int exit_status = status ? command_judge(status) : command_finish(output_close(output, train_and_save(&trainer)));
+    trainer_close(&trainer);
+    cluster_stop(cluster);
+    return exit_status;
+}
+
+int run_command(invocation_t *call) {
+    cluster_t cluster = {0};
+    job_load_options_t options = {0};
+    const char *folder = NULL;
+    bool quiet = false;
+    const flag_t flags[] = {
+        CLUSTER_FLAGS(&cluster),
+        {"out", "DIR", "for variables.safetensors and results.jsonl; default: the job's name, then -out",
+         .string = &folder},
+        {"set", "KEY=VALUE", "in place of a key of the job file, as in steps=10; may be repeated",
+         .list = &options.settings},
+        {"quiet", NULL, "show no progress", .on = &quiet},
+    };
+    flags_parse(call, flags, COUNT_OF(flags));
+    cluster_check(&cluster, call);
+    signal(SIGPIPE, SIG_IGN);
+    job_t *job = NULL;
+    output_t output;
+    shoal_status_t status = job_load(call->operands[0], &options, &job);
+    if (!status && !folder) {
+        char *name = arena_printf(&call->arena, "%s-out", job->name);
+        for (char *slash = strchr(name, '/'); slash; slash = strchr(slash, '/'))
+            *slash = '-';
+        folder = name;
+    }
+    if (!status)
+        status = output_prepare(&output, folder, &call->arena);
+    int exit_status = status ? command_reject(status) : run_job(job, &cluster, &output, quiet);
+    job_destroy(&job);
+    return exit_status;
+}

@@ -1,0 +1,52 @@
+/* One program of a job file, compiled on the cluster, and its launches: their data going in and their results coming
+ * back. */
+#pragma once
+
+#include "client/shoal.h"
+#include "common/base/blob.h"
+#include "common/base/text.h"
+#include "common/job/job.h"
+
+typedef struct {
+    job_t *job;
+    const job_program_t *source;
+    shoal_job_t *cluster;
+    shoal_program_t *program;
+    shoal_buffer_t **resident; /* for each argument: a value that is the same at every launch, once it has been put */
+} stage_t;
+
+/* One replica's value of a named result. */
+typedef struct {
+    const job_slot_t *slot;
+    shoal_event_t *event;
+    shoal_shape_t shape;
+    blob_t *data;
+} reading_t;
+
+typedef struct {
+    const stage_t *stage;
+    int64_t step, number;
+    shoal_event_t *event;
+    VEC(reading_t) readings; /* by result, then by replica */
+    size_t reading_bytes;
+    /* The callbacks own these until the event is done. */
+    size_t *received, *sent; /* tensors so far, for each position */
+    text_t *outfeed;         /* JSON items, for each position and outfeed slot */
+} launch_t;
+
+/* Also gives the program's variables their layouts, for the programs after it. */
+SHOAL_MUST_USE shoal_status_t stage_compile(stage_t *self, job_t *job, const job_program_t *source,
+                                            shoal_job_t *cluster);
+void stage_free(stage_t *self);
+/* Gives a first value to each variable that has one, and that this program is the first to take. */
+SHOAL_MUST_USE shoal_status_t stage_set_variables(stage_t *self);
+
+/* Queues the program's launch of that `number`, which picks its rows, and the reads of its named results. `out_launch`
+ * is set on failure too. */
+SHOAL_MUST_USE shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, launch_t **out_launch);
+/* Waits for the launch and its readings. */
+SHOAL_MUST_USE shoal_status_t launch_wait(launch_t *self);
+/* Appends `, "name": [a value for each replica]` for each named result and outfeed slot. */
+void launch_append_json(const launch_t *self, text_t *line);
+/* Only after launch_wait has succeeded, or the job is closed. */
+void launch_destroy(launch_t **self);

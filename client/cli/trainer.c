@@ -1,0 +1,312 @@
+#include "client/cli/trainer.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#include "client/cli/json.h"
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/job/order.h"
+#include "common/tensor/element.h"
+
+/* The queue holds about this much work, within these bounds, so that the cluster never waits and Ctrl-C is prompt. */
+#define AHEAD_NS (NS_PER_S / 4)
+#define LEAST_AHEAD 3
+#define MOST_AHEAD 64
+#define MOST_RESULT_BYTES (256 * MIB)
+#define STOP_GRACE_NS (2 * NS_PER_S)
+#define INIT_STEP (-1)
+
+static sigset_t stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+static bool is_asked_to_stop(trainer_t *self) {
+    sigset_t signals = stop_signals();
+    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
+        if (self->signals++ == 0 && self->training) {
+            self->give_up_ns = self->queue.count ? clock_now_ns() + STOP_GRACE_NS : 0;
+            progress_notice("stopping, and saving the variables; Ctrl-C again quits at once");
+        }
+    }
+    return self->signals > 0;
+}
+
+static bool has_timed_out(trainer_t *self) {
+    if (!self->job->timeout_ns || !self->queue.count)
+        return false;
+    return clock_now_ns() > MAX(self->oldest_since_ns, atomic_load(&self->notice_ns)) + self->job->timeout_ns;
+}
+
+static bool interrupted(void *context) {
+    trainer_t *self = context;
+    if (!is_asked_to_stop(self))
+        return has_timed_out(self);
+    return self->signals > 1 || !self->training || (self->give_up_ns && clock_now_ns() > self->give_up_ns);
+}
+
+static void on_notice(void *context, const char *line) {
+    trainer_t *self = context;
+    atomic_store(&self->notice_ns, clock_now_ns());
+    progress_notice(line);
+}
+
+void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet) {
+    *self =
+        (trainer_t){.job = job, .output = output, .progress = progress_start(job->steps, quiet), .launch_ns = AHEAD_NS};
+    self->stages = ARENA_ARRAY(&job->arena, stage_t, job->programs.count);
+    sigset_t signals = stop_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options) {
+    job_t *job = self->job;
+    options.name = job->name;
+    options.copies = (int)job->copies;
+    options.seed = job->seed;
+    options.on_notice = on_notice;
+    options.interrupted = interrupted;
+    options.context = self;
+    for (size_t axis = 0; axis < COUNT_OF(job->topology); axis++)
+        options.topology[axis] = (int)job->topology[axis];
+    TRY(shoal_job_open(&options, &self->cluster));
+    for (size_t i = 0; i < job->programs.count; i++)
+        TRY(stage_compile(&self->stages[i], job, job->programs.items[i], self->cluster));
+    return NULL;
+}
+
+static stage_t *stage_of(trainer_t *self, const job_program_t *program) {
+    stage_t *stage = self->stages;
+    while (stage->source != program)
+        stage++;
+    return stage;
+}
+
+static shoal_status_t report_step(trainer_t *self, const launch_t *launch, bool is_last) {
+    if (!self->mid_step) {
+        self->line.size = 0;
+        text_printf(&self->line, "{\"step\": %" PRId64, launch->step);
+    }
+    launch_append_json(launch, &self->line);
+    VEC_EACH (reading, &launch->readings)
+        if (shape_elements(&reading->shape) == 1 && dtype_is_float(reading->shape.dtype))
+            progress_offer(&self->progress, reading->slot->name,
+                           element_get_double(reading->shape.dtype, reading->data->data, 0));
+    self->mid_step = !is_last;
+    if (!is_last)
+        return NULL;
+    text_puts(&self->line, "}");
+    self->steps_done = launch->step + 1;
+    TRY(output_append(self->output, OUTPUT_RESULTS, self->line.data));
+    progress_advance(&self->progress, self->steps_done);
+    return NULL;
+}
+
+static shoal_status_t write_evaluation(trainer_t *self, int64_t step) {
+    const job_program_t *program = self->job->evaluate;
+    int64_t rows = program->dataset ? program->dataset->rows : self->job->replicas;
+    text_t *line = &self->last_evaluation;
+    double *totals = self->totals.items;
+    line->size = 0;
+    text_printf(line, "{\"step\": %" PRId64 ", \"rows\": %" PRId64, step, rows);
+    VEC_EACH (slot, &program->results) {
+        if (!slot->name)
+            continue;
+        shoal_shape_t shape = shape_make(SHOAL_F64, slot->shape.rank, slot->shape.dims);
+        for (int64_t i = 0; slot->reduce == JOB_REDUCE_MEAN && i < shape_elements(&shape); i++)
+            totals[i] /= (double)rows;
+        json_append_key(line, slot->name);
+        json_append_tensor(line, &shape, totals);
+        totals += shape_elements(&shape);
+    }
+    text_puts(line, "}");
+    self->totals.count = 0;
+    progress_pause(&self->progress);
+    if (!self->progress.quiet)
+        fprintf(stderr, "evaluation: %s\n", line->data);
+    return output_append(self->output, OUTPUT_EVALUATION, line->data);
+}
+
+/* Sums in a fixed order, so the totals are the same bits on any cluster. */
+static shoal_status_t report_evaluation(trainer_t *self, const launch_t *launch, bool is_last) {
+    size_t start = 0;
+    for (size_t i = 0; i < launch->readings.count; i++) {
+        const reading_t *reading = &launch->readings.items[i];
+        size_t count = shape_elements(&reading->slot->shape);
+        while (self->totals.count < start + count)
+            VEC_PUSH(&self->totals, 0);
+        for (int64_t k = 0; reading->data->size && k < shape_elements(&reading->shape); k++)
+            self->totals.items[start + k] += element_get_double(reading->shape.dtype, reading->data->data, k);
+        start += (i + 1) % self->job->replicas ? 0 : count;
+    }
+    return is_last ? write_evaluation(self, launch->step) : NULL;
+}
+
+static shoal_status_t name_launch(const launch_t *launch, shoal_status_t status) {
+    switch (launch->stage->source->role) {
+    case JOB_ROLE_INIT: return status_context(status, "the init program");
+    case JOB_ROLE_EVALUATE: return status_context(status, "the evaluation after %" PRId64 " steps", launch->step);
+    default: return status_context(status, "step %" PRId64, launch->step);
+    }
+}
+
+/* Waits for the oldest launch, and reports it. */
+static shoal_status_t retire(trainer_t *self) {
+    queued_t oldest = self->queue.items[0];
+    TRY(name_launch(oldest.launch, launch_wait(oldest.launch)));
+    uint64_t now_ns = clock_now_ns();
+    self->launch_ns = (3 * self->launch_ns + now_ns - self->oldest_since_ns) / 4;
+    self->oldest_since_ns = now_ns;
+    VEC_REMOVE(&self->queue, 0, 1);
+    self->queued_bytes -= oldest.launch->reading_bytes;
+    job_role_t role = oldest.launch->stage->source->role;
+    shoal_status_t status = role == JOB_ROLE_STEP       ? report_step(self, oldest.launch, oldest.is_last)
+                            : role == JOB_ROLE_EVALUATE ? report_evaluation(self, oldest.launch, oldest.is_last)
+                                                        : NULL;
+    launch_destroy(&oldest.launch);
+    return status;
+}
+
+static shoal_status_t drain(trainer_t *self) {
+    while (self->queue.count)
+        TRY(retire(self));
+    return NULL;
+}
+
+static bool should_retire(trainer_t *self) {
+    size_t count = self->queue.count;
+    if (count >= LEAST_AHEAD &&
+        (count >= MOST_AHEAD || count * self->launch_ns > AHEAD_NS || self->queued_bytes > MOST_RESULT_BYTES))
+        return true;
+    return count > 1 && shoal_event_is_done(self->queue.items[1].launch->event);
+}
+
+static shoal_status_t enqueue(trainer_t *self, stage_t *stage, int64_t step, int64_t number, bool is_last) {
+    while (should_retire(self))
+        TRY(retire(self));
+    if (!self->queue.count)
+        self->oldest_since_ns = clock_now_ns();
+    launch_t *launch = NULL;
+    shoal_status_t status = stage_launch(stage, step, number, &launch);
+    VEC_PUSH(&self->queue, (queued_t){launch, is_last});
+    self->queued_bytes += launch->reading_bytes;
+    self->queue_is_broken = status != NULL;
+    return name_launch(launch, status);
+}
+
+static shoal_status_t enqueue_step(trainer_t *self, int64_t step) {
+    stage_t *due = NULL; /* held back until it is known whether it is the last */
+    for (size_t i = 0; i < self->job->programs.count; i++) {
+        stage_t *stage = &self->stages[i];
+        if (stage->source->role != JOB_ROLE_STEP || (step + 1) % stage->source->every)
+            continue;
+        if (due)
+            TRY(enqueue(self, due, step, step / due->source->every, false));
+        due = stage;
+    }
+    return due ? enqueue(self, due, step, step / due->source->every, true) : NULL;
+}
+
+static shoal_status_t enqueue_evaluation(trainer_t *self, int64_t step) {
+    const job_program_t *program = self->job->evaluate;
+    int64_t batches = 1;
+    if (program->dataset) {
+        order_t order = order_of(self->job, program, program->dataset);
+        batches = order_batches(&order, 1);
+    }
+    for (int64_t batch = 0; batch < batches && !is_asked_to_stop(self); batch++)
+        TRY(enqueue(self, stage_of(self, program), step, batch, batch + 1 == batches));
+    return NULL;
+}
+
+static shoal_status_t run_steps(trainer_t *self) {
+    const job_t *job = self->job;
+    int64_t step = self->steps_done, every = job->evaluate ? job->evaluate->every : 0;
+    while (step < job->steps && !is_asked_to_stop(self)) {
+        TRY(enqueue_step(self, step++));
+        if (every && step % every == 0 && step < job->steps)
+            TRY(enqueue_evaluation(self, step));
+    }
+    if (job->evaluate)
+        TRY(enqueue_evaluation(self, step));
+    TRY(drain(self));
+    self->steps_done = step;
+    return NULL;
+}
+
+/* Cancels from the newest back, so that nothing commits after a launch that did not. */
+static void cancel_queue(trainer_t *self) {
+    for (size_t i = self->queue.count; i-- > 0;)
+        if (self->queue.items[i].launch->event)
+            shoal_event_cancel(self->queue.items[i].launch->event);
+}
+
+static shoal_status_t stop_early(trainer_t *self) {
+    self->give_up_ns = 0;
+    cancel_queue(self);
+    shoal_status_t status = NULL;
+    while (!status && self->queue.count > self->queue_is_broken)
+        status = retire(self);
+    /* These launches are cancelled, and waiting for them lets the variables be read again. */
+    bool any_committed = false;
+    VEC_EACH (queued, &self->queue) {
+        shoal_status_t outcome = queued->launch->event ? shoal_event_wait(queued->launch->event) : NULL;
+        any_committed |= queued->launch->event && !outcome && queued->launch->stage->source->role == JOB_ROLE_STEP;
+        shoal_status_free(outcome);
+    }
+    shoal_status_free(status);
+    if (self->mid_step || any_committed || self->signals > 1)
+        return status_errorf(SHOAL_CANCELLED, "stopped in step %" PRId64 "; the variables were not saved",
+                             self->steps_done);
+    return NULL;
+}
+
+/* A call that `interrupted` ended says only that it was cancelled. */
+static shoal_status_t explain_timeout(trainer_t *self, shoal_status_t status) {
+    if (shoal_status_code(status) != SHOAL_CANCELLED || self->signals || !has_timed_out(self))
+        return status;
+    shoal_status_free(status);
+    cancel_queue(self);
+    status = status_errorf(SHOAL_DEADLINE_EXCEEDED, "it took longer than the timeout of %g s",
+                           (double)self->job->timeout_ns / NS_PER_S);
+    return status_hint(name_launch(self->queue.items->launch, status),
+                       "if it only needs more time, raise `timeout` in %s", self->job->path);
+}
+
+shoal_status_t trainer_initialize(trainer_t *self) {
+    for (size_t i = 0; i < self->job->programs.count; i++)
+        TRY(stage_set_variables(&self->stages[i]));
+    shoal_status_t status = self->job->init ? enqueue(self, stage_of(self, self->job->init), INIT_STEP, 0, true) : NULL;
+    return explain_timeout(self, status ? status : drain(self));
+}
+
+shoal_status_t trainer_train(trainer_t *self) {
+    if (is_asked_to_stop(self))
+        return status_errorf(SHOAL_CANCELLED, "stopped before the first step");
+    self->training = true;
+    shoal_status_t status = explain_timeout(self, run_steps(self));
+    progress_pause(&self->progress);
+    if (self->signals && shoal_status_code(status) == SHOAL_CANCELLED) {
+        shoal_status_free(status);
+        status = stop_early(self);
+    }
+    self->give_up_ns = 0;
+    return status;
+}
+
+void trainer_close(trainer_t *self) {
+    if (self->cluster)
+        shoal_job_close(self->cluster);
+    VEC_EACH (queued, &self->queue)
+        launch_destroy(&queued->launch);
+    for (size_t i = 0; i < self->job->programs.count; i++)
+        stage_free(&self->stages[i]);
+    VEC_FREE(&self->queue);
+    VEC_FREE(&self->totals);
+    text_free(&self->line);
+    text_free(&self->last_evaluation);
+}
