@@ -1,5 +1,6 @@
 /* The custom calls that a device runs, one row each. docs/ops.md has their conventions. */
 #include "common/eval/kernel.h"
+#include "common/tensor/element.h"
 
 /* A signature lists operands, then "->" and results. Each has a letter for its element type (T: the first operand's,
  * R: its real counterpart, I: i32), the first operand's batch dimensions, and a letter for each further dimension:
@@ -65,7 +66,39 @@ static bool signature_matches(const ir_op_t *op, const char *signature) {
            values_match(op->results, op->result_count, strchr(signature, '>') + 2, matrix);
 }
 
+/* Takes a bool that must be true, then the integers that "{0}", "{1}".. stand for in its error_message. */
+static bool is_assertion(const ir_op_t *op) {
+    bool suits = strcmp(target_of(op), "shape_assertion") == 0 && op->operand_count > 0 && op->result_count == 0;
+    for (size_t i = 0; suits && i < op->operand_count; i++) {
+        const ir_type_t *type = op->operands[i]->type;
+        suits = type->rank == 0 && (i == 0 ? type->dtype == SHOAL_BOOL : dtype_is_integer(type->dtype));
+    }
+    return suits;
+}
+
+static shoal_status_t run_assertion(const kernel_t *kernel) {
+    if (*in_data(kernel, 0))
+        return NULL;
+    text_t message = {0};
+    for (const char *at = ir_dict_text(kernel->op->attrs, "error_message", "an assertion failed"); *at; at++) {
+        size_t operand =
+            at[0] == '{' && at[1] >= '0' && at[1] <= '9' && at[2] == '}' ? (size_t)(at[1] - '0' + 1) : SIZE_MAX;
+        if (operand >= kernel->op->operand_count) {
+            text_append(&message, at, 1);
+            continue;
+        }
+        text_printf(&message, "%lld",
+                    (long long)element_get_int(in_type(kernel, operand)->dtype, in_data(kernel, operand), 0));
+        at += 2;
+    }
+    shoal_status_t status = kernel_error(kernel, "%s", text_string(&message));
+    text_free(&message);
+    return status;
+}
+
 shoal_status_t custom_call_check(const ir_module_t *module, const ir_op_t *op) {
+    if (is_assertion(op))
+        return NULL;
     const custom_call_t *call = find(op);
     if (!call)
         return status_hint(
@@ -84,5 +117,5 @@ shoal_status_t custom_call_check(const ir_module_t *module, const ir_op_t *op) {
 
 shoal_status_t kernel_custom_call(kernel_t *kernel) {
     TRY(custom_call_check(kernel->context->module, kernel->op));
-    return find(kernel->op)->function(kernel);
+    return is_assertion(kernel->op) ? run_assertion(kernel) : find(kernel->op)->function(kernel);
 }

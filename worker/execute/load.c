@@ -58,9 +58,14 @@ static shoal_status_t read_argument(executor_program_t *self, const msg_signatur
     TRY(read_slot(self, signature, slot, &argument.shape, layout));
     *out_is_replicated =
         self->grid.replicas > 1 ? !layout->per_replica : layout_tile_count(layout, argument.shape.rank) == 1;
-    if (slot->kind != SHOAL_KIND_SEED && slot->kind != SHOAL_KIND_STEP)
+    for (size_t core = 0; self->grid.replicas > 1 && core < self->grid.cores; core++)
+        *out_is_replicated &= layout->tile_at[core] == layout->tile_at[self->grid.cores + core];
+    bool generated = slot->kind == SHOAL_KIND_SEED || slot->kind == SHOAL_KIND_STEP, absent = false;
+    for (size_t position = 0; position < layout->position_count; position++)
+        absent |= layout->tile_at[position] < 0;
+    if (!generated && !absent)
         return NULL;
-    if (!dtype_is_integer(argument.shape.dtype) &&
+    if (generated && !dtype_is_integer(argument.shape.dtype) &&
         !(slot->kind == SHOAL_KIND_STEP && dtype_is_float(argument.shape.dtype)))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a %s cannot fill %s; make it an integer tensor",
                              slot->kind == SHOAL_KIND_SEED ? "seed" : "step", shape_label(&argument.shape).text);

@@ -66,7 +66,7 @@ typedef struct {
     size_t slot_count;
 } routine_t;
 
-/* An argument that the executor fills: SHOAL_KIND_SEED or SHOAL_KIND_STEP. */
+/* An argument that the executor fills: a seed, a step, or zeros where a position takes a tensor and holds no tile. */
 typedef struct {
     size_t index;
     shoal_kind_t kind;

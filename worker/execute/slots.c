@@ -76,13 +76,14 @@ static shoal_status_t fill_argument(run_t *self, const filled_argument_t *argume
     VEC_EACH (strand, &self->strands) {
         size_t replica = per_replica ? strand->position / self->program->grid.cores : 0;
         int64_t tile = argument->layout.tile_at[strand->position];
-        if (tile < 0 || argument_type(strand, argument->index)->kind == IR_TYPE_TOKEN)
+        bool generated = argument->kind == SHOAL_KIND_SEED || argument->kind == SHOAL_KIND_STEP;
+        if ((tile >= 0 && !generated) || argument_type(strand, argument->index)->kind == IR_TYPE_TOKEN)
             continue;
-        if (tile == last_tile && replica == last_replica) {
+        if (buffer && tile == last_tile && replica == last_replica) {
             blob_retain(buffer);
         } else {
-            blob_t *host;
-            TRY(fill_shard(self, argument, replica, tile, &host));
+            blob_t *host = NULL;
+            TRY(tile < 0 ? NULL : fill_shard(self, argument, replica, tile, &host));
             TRY(run_upload(self, argument_type(strand, argument->index), host, &buffer));
         }
         run_store(strand, argument->index, buffer);
