@@ -1,5 +1,6 @@
 #include "worker/device/device.h"
 
+#include "worker/device/cpu/cpu.h"
 #include "worker/device/reference/reference.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
 
 /* The first is the default. */
 static const device_kind_t kinds[] = {
+    {"cpu", cpu_device_open},
     {"reference", reference_open},
 };
 

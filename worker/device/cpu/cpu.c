@@ -1,0 +1,157 @@
+#include "worker/device/cpu/cpu.h"
+
+#include <gnu/libc-version.h>
+#include <sleef.h>
+#include <stdio.h>
+
+#include "worker/device/cpu/lower/lower.h"
+#include "worker/device/cpu/profile.h"
+
+/* Part of the fingerprint. Raise it with any change to the order or the rounding of a computation. */
+#define NUMERICS_REVISION 1
+
+typedef struct {
+    device_t device;
+    cpu_isa_t isa;
+    cpu_threads_t *threads;
+    bool is_profiled;
+} cpu_device_t;
+
+struct device_executable {
+    cpu_unit_t unit;
+    cpu_compiler_t compiler;
+    ir_module_t *module; /* kept only for the fallbacks */
+    const cpu_program_t *program;
+};
+
+size_t cpu_executable_fallbacks(const device_executable_t *executable, const ir_op_t *const **out_ops) {
+    *out_ops = executable->compiler.fallbacks.items;
+    return executable->compiler.fallbacks.count;
+}
+
+size_t cpu_executable_step_count(const device_executable_t *executable) {
+    return executable->program->step_count;
+}
+
+static void print_profile(const device_executable_t *executable) {
+    text_t text = {0};
+    for (size_t i = executable->compiler.programs.count; i-- > 0;)
+        cpu_profile_describe(executable->compiler.programs.items[i], &text);
+    fputs(text_string(&text), stderr);
+    text_free(&text);
+}
+
+static void unload(device_t *device, device_executable_t *executable) {
+    if (!executable)
+        return;
+    if (((cpu_device_t *)device)->is_profiled)
+        print_profile(executable);
+    VEC_EACH (blob, &executable->unit.constants) {
+        blob_release(*blob);
+    }
+    VEC_FREE(&executable->unit.constants);
+    VEC_FREE(&executable->compiler.fallbacks);
+    VEC_FREE(&executable->compiler.programs);
+    arena_clear(&executable->unit.arena);
+    ir_module_destroy(&executable->module);
+    free(executable);
+}
+
+static shoal_status_t compile(device_t *device, ir_module_t *module, device_executable_t **out_executable) {
+    cpu_device_t *self = (cpu_device_t *)device;
+    device_executable_t *executable = NEW(device_executable_t);
+    executable->unit = (cpu_unit_t){.isa = &self->isa, .threads = self->threads, .pool = device->pool};
+    executable->compiler = (cpu_compiler_t){.unit = &executable->unit, .module = module};
+    executable->module = module;
+    const ir_function_t *entry = ir_module_find(module, "main");
+    if (entry)
+        executable->program = cpu_lower_function(&executable->compiler, entry->body);
+    shoal_status_t status = entry ? executable->compiler.status
+                                  : status_errorf(SHOAL_INVALID_ARGUMENT, "the program has no function \"main\"");
+    if (status) {
+        unload(device, executable);
+        return status;
+    }
+    if (executable->compiler.fallbacks.count == 0)
+        ir_module_destroy(&executable->module);
+    *out_executable = executable;
+    return NULL;
+}
+
+static shoal_status_t check_arguments(cpu_nodes_t parameters, blob_t *const *arguments) {
+    for (size_t i = 0; i < parameters.count; i++) {
+        size_t given = arguments[i] ? arguments[i]->size : 0, needed = cpu_node_bytes(parameters.items[i]);
+        if (given != needed)
+            return status_errorf(SHOAL_INVALID_ARGUMENT, "argument %zu has %zu bytes, but the program takes %zu", i,
+                                 given, needed);
+    }
+    return NULL;
+}
+
+/* One block holds the scratch of each thread, and then the values. */
+static shoal_status_t launch(device_t *device, device_executable_t *executable, const device_launch_t *request) {
+    const cpu_device_t *self = (cpu_device_t *)device;
+    const cpu_program_t *program = executable->program;
+    const cpu_unit_t *unit = &executable->unit;
+    size_t scratch_bytes = unit->thread_bytes * (unit->is_parallel ? cpu_threads_count(self->threads) : 1);
+    blob_t *memory = NULL;
+    shoal_status_t status = check_arguments(program->parameters, request->arguments);
+    if (!status)
+        status = status_context(blob_new(device->pool, scratch_bytes + program->arena_bytes, &memory),
+                                "the program's intermediate values");
+    if (status || !memory) {
+        for (size_t i = 0; i < program->parameters.count; i++)
+            blob_release(request->arguments[i]);
+        return status;
+    }
+    cpu_frame_t frame = {unit,
+                         {executable->module, device->pool, request->cancel, .seed = request->seed},
+                         memory->data,
+                         cpu_float_mode_flush(),
+                         self->is_profiled};
+    status = cpu_program_run(program, &frame, frame.thread_scratch + scratch_bytes, request->arguments,
+                             request->out_results);
+    cpu_float_mode_restore(frame.float_mode);
+    blob_release(memory);
+    return status;
+}
+
+static shoal_status_t download(device_t *device, blob_t *buffer, blob_t **out_host) {
+    (void)device;
+    *out_host = blob_retain(buffer);
+    return NULL;
+}
+
+static shoal_status_t upload(device_t *device, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer) {
+    (void)shape;
+    return download(device, host, out_buffer);
+}
+
+static void report(device_t *device, device_report_t *out_report) {
+    *out_report = (device_report_t){.kind = "cpu"};
+    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "cpu %s shoal-%s.%d sleef-%d.%d.%d glibc-%s",
+             ((cpu_device_t *)device)->isa.name, SHOAL_VERSION, NUMERICS_REVISION, SLEEF_VERSION_MAJOR,
+             SLEEF_VERSION_MINOR, SLEEF_VERSION_PATCHLEVEL, gnu_get_libc_version());
+    if (device->pool)
+        out_report->memory = blob_pool_usage(device->pool);
+}
+
+static void destroy(device_t *device) {
+    cpu_threads_destroy(&((cpu_device_t *)device)->threads);
+    free(device);
+}
+
+static const device_vtable_t vtable = {compile, launch, unload, upload, download, report, destroy};
+
+shoal_status_t cpu_device_open(const device_config_t *config, device_list_t *out_devices) {
+    cpu_isa_t isa;
+    TRY(cpu_isa_choose(&isa));
+    const char *profile = getenv("SHOAL_CPU_PROFILE");
+    cpu_device_t *self = NEW(cpu_device_t);
+    *self = (cpu_device_t){{&vtable, config->pool},
+                           isa,
+                           cpu_threads_new(config->threads),
+                           profile && *profile && strcmp(profile, "0") != 0};
+    VEC_PUSH(out_devices, &self->device);
+    return NULL;
+}

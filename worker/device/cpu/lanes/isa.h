@@ -1,0 +1,131 @@
+/* The innermost loops, as a table that is filled for the instruction set in use.
+ *
+ * Arithmetic happens in six lane types. Narrower elements are widened into them: a bool is 0 or 1 in a u32. */
+#pragma once
+
+#include "common/base/status.h"
+
+#define CPU_BLOCK 32 /* a map works on whole blocks of this many elements */
+#define CPU_TILE_ROWS 8
+#define CPU_TILE_VECTORS 4
+
+typedef enum { LANE_F32, LANE_I32, LANE_U32, LANE_F64, LANE_I64, LANE_U64, LANE_COUNT } cpu_lane_t;
+
+typedef enum {
+    /* These seven can also reduce. */
+    FN_ADD,
+    FN_MUL,
+    FN_MAX,
+    FN_MIN,
+    FN_AND,
+    FN_OR,
+    FN_XOR,
+    FN_SUB,
+    FN_DIV,
+    FN_REM,
+    FN_POW,
+    FN_ATAN2,
+    FN_SHL,
+    FN_SHR,
+    FN_SAR,
+    FN_EQ,
+    FN_NE,
+    FN_LT,
+    FN_LE,
+    FN_SELECT,
+    FN_SQRT,
+    FN_CBRT,
+    FN_EXP,
+    FN_EXPM1,
+    FN_LOG,
+    FN_LOG1P,
+    FN_TANH,
+    FN_SIN,
+    FN_COS,
+    FN_TAN,
+    FN_FLOOR,
+    FN_CEIL,
+    FN_ROUND,
+    FN_RINT,
+    FN_POPCNT,
+    FN_CLZ,
+    FN_MOVE, /* the same bits under another type */
+    /* In the order of the lanes. From a float to an integer they saturate, and NaN gives 0. */
+    FN_TO_F32,
+    FN_TO_I32,
+    FN_TO_U32,
+    FN_TO_F64,
+    FN_TO_I64,
+    FN_TO_U64,
+    /* The rest are listed under LANE_U32, whatever their operand. */
+    FN_ROUND_BF16,
+    FN_ROUND_F16,
+    FN_WIDEN_I8,
+    FN_WIDEN_U8,
+    FN_WIDEN_I16,
+    FN_WIDEN_U16,
+    FN_WIDEN_BF16,
+    FN_WIDEN_F16,
+    FN_NARROW_8,
+    FN_NARROW_16,
+    FN_NARROW_BF16,
+    FN_NARROW_F16,
+    FN_COUNT,
+    FN_FOLD_COUNT = FN_XOR + 1,
+} cpu_fn_t;
+
+/* Bit i of `uniform` says that operand i is one block, to be used again and again. `out` may be an operand whose
+ * elements have its size. */
+typedef void cpu_map_fn(void *out, const void *a, const void *b, const void *c, size_t blocks, unsigned uniform);
+/* `in` is [rows, width]. */
+typedef void cpu_fold_fn(void *out, const void *in, int64_t rows, int64_t width);
+
+/* c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_steps[k]] * b[k * b_stride + j], for i < height and j < width.
+ * `a_rows` has an entry for every row of the kernel, and `b` can be read in whole vectors. */
+typedef struct {
+    const float *a, *b;
+    float *c;
+    const int64_t *a_rows, *a_steps, *c_rows;
+    int64_t b_stride, depth;
+    int height, width;
+    bool accumulate;
+} cpu_tile_t;
+typedef void cpu_tile_fn(const cpu_tile_t *tile);
+
+typedef struct {
+    const char *name;
+    int vector_floats, tile_vectors;
+    cpu_map_fn *map[FN_COUNT][LANE_COUNT];                  /* by the lane of the last operand; NULL if there is none */
+    cpu_fold_fn *fold_rows[FN_FOLD_COUNT][LANE_COUNT];      /* sets out[rows] */
+    cpu_fold_fn *fold_columns[FN_FOLD_COUNT][LANE_COUNT];   /* updates out[width] */
+    cpu_tile_fn *tile[CPU_TILE_ROWS / 2][CPU_TILE_VECTORS]; /* [rows / 2 - 1][vectors - 1] */
+    /* out[i * width + j] = in[i * stride], for 32-bit elements. */
+    void (*spread)(void *out, const void *in, int64_t stride, int64_t rows, int64_t width);
+    /* out[k * out_stride + i] = in[rows[i] + k], for i < vector_floats and k < length. */
+    void (*transpose)(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t length);
+    /* out[k * out_stride + j] = in[rows[k] + j], for k < count and a width of whole vectors. */
+    void (*pack)(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t count, int64_t width);
+} cpu_isa_t;
+
+/* The best set that the processor has, or the one that SHOAL_CPU_ISA names. */
+SHOAL_MUST_USE shoal_status_t cpu_isa_choose(cpu_isa_t *out_isa);
+
+/* Each fills in what it has, over the one before. */
+void cpu_isa_add_scalar(cpu_isa_t *isa);
+void cpu_isa_add_portable(cpu_isa_t *isa);
+void cpu_isa_add_avx2(cpu_isa_t *isa);
+void cpu_isa_add_avx512(cpu_isa_t *isa);
+
+/* LANE_COUNT for a type that no lane holds. */
+cpu_lane_t cpu_lane_of(shoal_dtype_t dtype);
+shoal_dtype_t cpu_lane_dtype(cpu_lane_t lane);
+/* The bits of the x for which fn(x, y) is y. */
+uint64_t cpu_fold_identity(cpu_fn_t fn, cpu_lane_t lane);
+
+static inline size_t cpu_lane_size(cpu_lane_t lane) {
+    return lane < LANE_F64 ? 4 : 8;
+}
+
+/* Makes results too small to be normal zero, as XLA does, since each costs a hundred cycles. Returns the old mode. */
+uint64_t cpu_float_mode_flush(void);
+void cpu_float_mode_restore(uint64_t mode);

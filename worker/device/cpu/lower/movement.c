@@ -1,0 +1,98 @@
+/* Ops that move elements by a pattern known when compiling. Most only make a view. */
+#include "worker/device/cpu/lower/lower.h"
+#include "worker/device/cpu/steps/copy.h"
+
+static cpu_view_t broadcast(arena_t *arena, cpu_view_t view, const ir_type_t *type, ir_ints_t places) {
+    cpu_view_t result = cpu_view_blank(arena, view, type->rank);
+    for (int i = 0; i < type->rank; i++)
+        result.axes[i].size = type->dims[i];
+    for (int i = 0; i < view.rank; i++)
+        result.axes[places.items[i]].stride = view.axes[i].size > 1 ? view.axes[i].stride : 0;
+    return result;
+}
+
+void cpu_lower_view(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
+    const ir_type_t *type = op->results[0]->type;
+    *out = *in;
+    if (op->kind == OP_BROADCAST_IN_DIM)
+        *out = broadcast(self->arena, *in, type, ir_dict_ints(op->attrs, "broadcast_dimensions"));
+    if (op->kind == OP_RESHAPE)
+        *out = cpu_reshape(self->graph, *in, type->rank, type->dims);
+    if (op->kind == OP_TRANSPOSE)
+        *out = cpu_view_permute(self->arena, *in, ir_dict_ints(op->attrs, "permutation").items);
+    for (int i = 0; i < type->rank && op->kind == OP_SLICE; i++)
+        *out = cpu_view_slice(self->arena, *out, i, ir_dict_ints(op->attrs, "start_indices").items[i], type->dims[i],
+                              cpu_item_or(ir_dict_ints(op->attrs, "strides"), i, 1));
+    for (int i = 0; i < type->rank && op->kind == OP_REVERSE; i++) {
+        if (cpu_axis_set(ir_dict_ints(op->attrs, "dimensions")) >> i & 1)
+            *out = cpu_view_slice(self->arena, *out, i, type->dims[i] - 1, type->dims[i], -1);
+    }
+}
+
+static cpu_view_t new_output(cpu_graph_t *graph, shoal_dtype_t dtype, int rank, const int64_t *sizes) {
+    int64_t count = 1;
+    for (int i = 0; i < rank; i++)
+        count *= sizes[i];
+    return cpu_view_dense(graph->arena, cpu_node_new(graph, NODE_OUTPUT, dtype, count), rank, sizes);
+}
+
+/* The slabs around `inside`, two for each axis. */
+static size_t fill_borders(arena_t *arena, cpu_view_t all, cpu_view_t fill, const int64_t *starts, cpu_view_t inside,
+                           cpu_piece_t *out_pieces) {
+    size_t count = 0;
+    for (int i = 0; i < all.rank; i++) {
+        int64_t end = starts[i] + inside.axes[i].size;
+        cpu_view_t sides[] = {cpu_view_slice(arena, all, i, 0, starts[i], 1),
+                              cpu_view_slice(arena, all, i, end, all.axes[i].size - end, 1)};
+        for (int side = 0; side < 2; side++)
+            out_pieces[count++] = (cpu_piece_t){cpu_view_repeat(arena, fill, sides[side]), sides[side]};
+        all = cpu_view_slice(arena, all, i, starts[i], inside.axes[i].size, 1);
+    }
+    return count;
+}
+
+cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const int64_t *low, const int64_t *high,
+                   const int64_t *interior) {
+    int64_t sizes[CPU_MAX_AXES], starts[CPU_MAX_AXES], steps[CPU_MAX_AXES];
+    bool adds = false, has_gaps = false;
+    for (int i = 0; i < view.rank; i++) {
+        int64_t size = view.axes[i].size, step = steps[i] = interior && size > 1 ? interior[i] + 1 : 1;
+        sizes[i] = low[i] + (size ? (size - 1) * step + 1 : 0) + high[i];
+        int64_t first = cpu_divide_up(MAX(-low[i], 0), step), end = size - cpu_divide_up(MAX(-high[i], 0), step);
+        starts[i] = low[i] + first * step;
+        view = cpu_view_slice(graph->arena, view, i, first < end ? first : 0, MAX(end - first, 0), 1);
+        adds |= sizes[i] != view.axes[i].size;
+        has_gaps |= step > 1;
+    }
+    if (!adds)
+        return view;
+    cpu_view_t all = new_output(graph, view.node->dtype, view.rank, sizes), inside = all;
+    cpu_view_t filled = cpu_view_repeat(graph->arena, fill, all);
+    if (cpu_view_count(view) == 0)
+        return filled;
+    for (int i = 0; i < view.rank; i++)
+        inside = cpu_view_slice(graph->arena, inside, i, starts[i], view.axes[i].size, steps[i]);
+    cpu_piece_t pieces[2 * CPU_MAX_AXES + 1] = {{filled, all}};
+    size_t count = has_gaps ? 1 : fill_borders(graph->arena, all, fill, starts, inside, pieces);
+    pieces[count++] = (cpu_piece_t){view, inside};
+    cpu_copy_step(graph, all.node, pieces, count);
+    return all;
+}
+
+void cpu_lower_pad(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
+    *out =
+        cpu_pad(self->graph, in[0], in[1], ir_dict_ints(op->attrs, "edge_padding_low").items,
+                ir_dict_ints(op->attrs, "edge_padding_high").items, ir_dict_ints(op->attrs, "interior_padding").items);
+}
+
+void cpu_lower_concatenate(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
+    const ir_type_t *type = op->results[0]->type;
+    int axis = (int)ir_dict_int(op->attrs, "dimension", 0);
+    cpu_piece_t *pieces = NEW_ARRAY(cpu_piece_t, op->operand_count);
+    *out = new_output(self->graph, type->dtype, type->rank, type->dims);
+    int64_t start = 0;
+    for (size_t i = 0; i < op->operand_count; start += in[i++].axes[axis].size)
+        pieces[i] = (cpu_piece_t){in[i], cpu_view_slice(self->arena, *out, axis, start, in[i].axes[axis].size, 1)};
+    cpu_copy_step(self->graph, out->node, pieces, op->operand_count);
+    free(pieces);
+}

@@ -1,0 +1,226 @@
+/* Reductions, over whole axes and over windows. A window is a view with more axes. */
+#include "worker/device/cpu/lower/lower.h"
+#include "worker/device/cpu/steps/indexed.h"
+
+#define MAX_INPUTS 8
+#define MAX_CHAIN 32 /* up to so many elements are combined one after another, in a single loop */
+#define MAX_SELECT_WINDOW 256
+
+/* The inputs of one reduction. */
+typedef struct {
+    size_t count;
+    cpu_view_t views[MAX_INPUTS];
+} bundle_t;
+
+typedef struct {
+    cpu_lowering_t *lowering;
+    const ir_region_t *body;
+    cpu_fn_t fn; /* the fold that the body is, or FN_COUNT. Such a fold is done in the lane's type */
+    bool failed;
+} reducer_t;
+
+static bundle_t combine(reducer_t *self, bundle_t a, bundle_t b) {
+    cpu_view_t arguments[2 * MAX_INPUTS];
+    memcpy(arguments, a.views, a.count * sizeof *arguments);
+    memcpy(arguments + a.count, b.views, b.count * sizeof *arguments);
+    if (self->fn != FN_COUNT)
+        a.views[0] = cpu_binary(self->lowering->graph, self->fn, a.views[0], b.views[0]);
+    else
+        self->failed = self->failed || !cpu_lower_body(self->lowering, self->body, arguments, a.views);
+    return a;
+}
+
+static bundle_t slice_all(reducer_t *self, bundle_t bundle, int axis, int64_t start, int64_t size, int64_t step) {
+    for (size_t i = 0; i < bundle.count; i++)
+        bundle.views[i] = cpu_view_slice(self->lowering->arena, bundle.views[i], axis, start, size, step);
+    return bundle;
+}
+
+/* Leaves the axis with size 1. Only neighbours are combined, so the body need not commute. */
+static bundle_t reduce_axis(reducer_t *self, bundle_t bundle, int axis) {
+    int64_t size = bundle.views[0].axes[axis].size;
+    if (size > 8) {
+        bundle_t pairs =
+            combine(self, slice_all(self, bundle, axis, 0, size / 2, 2), slice_all(self, bundle, axis, 1, size / 2, 2));
+        pairs = reduce_axis(self, pairs, axis);
+        return size % 2 ? combine(self, pairs, slice_all(self, bundle, axis, size - 1, 1, 1)) : pairs;
+    }
+    bundle_t result = slice_all(self, bundle, axis, 0, 1, 1);
+    for (int64_t i = 1; i < size; i++)
+        result = combine(self, result, slice_all(self, bundle, axis, i, 1, 1));
+    return result;
+}
+
+/* Element `index` of the `axes`, counted in row-major order. */
+static cpu_view_t pick_element(arena_t *arena, cpu_view_t view, uint64_t axes, int64_t index) {
+    for (int axis = view.rank; axis-- > 0;) {
+        int64_t size = view.axes[axis].size;
+        if (axes >> axis & 1) {
+            view = cpu_view_pick(arena, view, axis, index % size);
+            index /= size;
+        }
+    }
+    return view;
+}
+
+static int64_t count_along(cpu_view_t view, uint64_t axes) {
+    int64_t count = 1;
+    for (int axis = 0; axis < view.rank; axis++)
+        count *= axes >> axis & 1 ? view.axes[axis].size : 1;
+    return count;
+}
+
+static bool is_identity(cpu_view_t init, cpu_fn_t fn) {
+    uint64_t identity = cpu_fold_identity(fn, cpu_lane_of(init.node->dtype));
+    return init.node->kind == NODE_CONSTANT && init.node->element_size >= 4 &&
+           memcmp(cpu_view_data(init), &identity, init.node->element_size) == 0;
+}
+
+static void reduce_bundle(cpu_lowering_t *self, const ir_op_t *op, bundle_t inputs, const cpu_view_t *inits,
+                          uint64_t axes, cpu_view_t *out) {
+    reducer_t reducer = {self, op->regions[0], cpu_body_fold(op->regions[0]), false};
+    reducer.fn = reducer.fn == FN_MOVE ? FN_COUNT : reducer.fn;
+    bundle_t result = inputs;
+    for (size_t i = 0; i < inputs.count; i++) {
+        inputs.views[i] = cpu_convert(self->graph, inputs.views[i], op->results[i]->type->dtype);
+        result.views[i] = cpu_convert(self->graph, inits[i], op->results[i]->type->dtype);
+        if (!inputs.views[i].node || cpu_lane_of(inputs.views[i].node->dtype) == LANE_COUNT)
+            return;
+    }
+    bool is_short = count_along(inputs.views[0], axes) <= (op->kind == OP_REDUCE ? 4 : MAX_CHAIN);
+    if (reducer.fn != FN_COUNT && !is_short) {
+        inputs.views[0] = cpu_fold(self->graph, reducer.fn, inputs.views[0], axes);
+        /* A sum that starts from +0 is never -0, and neither is a fold's. */
+        result = is_identity(result.views[0], reducer.fn) ? inputs : combine(&reducer, result, inputs);
+    } else {
+        for (int axis = inputs.views[0].rank; axis-- > 0 && !is_short;)
+            inputs = axes >> axis & 1 ? reduce_axis(&reducer, inputs, axis) : inputs;
+        for (int64_t index = 0; index < count_along(inputs.views[0], axes); index++) {
+            bundle_t next = inputs;
+            for (size_t i = 0; i < inputs.count; i++)
+                next.views[i] = pick_element(self->arena, inputs.views[i], axes, index);
+            result = combine(&reducer, result, next);
+        }
+    }
+    for (size_t i = 0; i < inputs.count && !reducer.failed; i++)
+        out[i] = cpu_convert(self->graph, result.views[i], op->results[i]->type->dtype);
+}
+
+void cpu_lower_reduce(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
+    bundle_t inputs = {.count = op->result_count};
+    if (inputs.count > MAX_INPUTS)
+        return;
+    memcpy(inputs.views, in, inputs.count * sizeof *in);
+    reduce_bundle(self, op, inputs, in + inputs.count, cpu_axis_set(ir_dict_ints(op->attrs, "dimensions")), out);
+}
+
+static cpu_view_t pad_for_windows(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t view, cpu_view_t fill) {
+    int64_t low[CPU_MAX_AXES], high[CPU_MAX_AXES], interior[CPU_MAX_AXES];
+    for (int i = 0; i < view.rank; i++) {
+        low[i] = cpu_padding(op, i, 0);
+        high[i] = cpu_padding(op, i, 1);
+        interior[i] = cpu_item_or(ir_dict_ints(op->attrs, "base_dilations"), i, 1) - 1;
+    }
+    return cpu_pad(graph, view, fill, low, high, interior);
+}
+
+/* Axis 2i counts the windows along axis i, and axis 2i + 1 the elements of one. */
+#define WINDOW_AXES 0xaaaaaaaaULL
+
+static cpu_view_t window_view(arena_t *arena, const ir_op_t *op, cpu_view_t padded, const int64_t *window_counts) {
+    cpu_view_t view = cpu_view_blank(arena, padded, 2 * padded.rank);
+    for (int i = 0; i < padded.rank; i++) {
+        int64_t stride = padded.axes[i].stride, size = ir_dict_ints(op->attrs, "window_dimensions").items[i];
+        int64_t step = window_counts[i] > 1 ? cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1) : 0;
+        int64_t dilation = size > 1 ? cpu_item_or(ir_dict_ints(op->attrs, "window_dilations"), i, 1) : 0;
+        view.axes[2 * i] = (cpu_axis_t){window_counts[i], stride * step};
+        view.axes[2 * i + 1] = (cpu_axis_t){size, stride * dilation};
+    }
+    return view;
+}
+
+void cpu_lower_reduce_window(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
+    bundle_t inputs = {.count = op->result_count};
+    if (inputs.count > MAX_INPUTS)
+        return;
+    for (size_t i = 0; i < inputs.count; i++)
+        inputs.views[i] = window_view(self->arena, op, pad_for_windows(self->graph, op, in[i], in[inputs.count + i]),
+                                      op->results[0]->type->dims);
+    reduce_bundle(self, op, inputs, in + inputs.count, WINDOW_AXES & ((1ULL << inputs.views[0].rank) - 1), out);
+}
+
+/* How far element `index` of a window is from its start; and where it is not padding, unless that is everywhere. */
+static cpu_view_t element_offsets(cpu_lowering_t *self, const ir_op_t *op, int64_t index, cpu_view_t *out_is_inside) {
+    cpu_graph_t *graph = self->graph;
+    const ir_type_t *operand = op->operands[0]->type, *source = op->operands[1]->type;
+    int64_t shift = 0, stride = 1;
+    *out_is_inside = CPU_NO_VIEW;
+    for (int i = operand->rank; i-- > 0; stride *= operand->dims[i]) {
+        int64_t size = ir_dict_ints(op->attrs, "window_dimensions").items[i],
+                first = index % size - cpu_padding(op, i, 0);
+        int64_t step = cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1);
+        index /= size;
+        shift += first * stride;
+        if (first >= 0 && first + (source->dims[i] - 1) * step < operand->dims[i])
+            continue;
+        cpu_view_t at = cpu_binary(graph, FN_MUL, cpu_iota(graph, SHOAL_I32, source->rank, source->dims, i),
+                                   cpu_integer(graph, SHOAL_I32, step));
+        at = cpu_convert(graph, cpu_binary(graph, FN_ADD, at, cpu_integer(graph, SHOAL_I32, first)), SHOAL_U32);
+        cpu_view_t is_inside = cpu_binary(graph, FN_LT, at, cpu_integer(graph, SHOAL_U32, operand->dims[i]));
+        *out_is_inside = out_is_inside->node ? cpu_binary(graph, FN_AND, *out_is_inside, is_inside) : is_inside;
+    }
+    return cpu_integer(graph, SHOAL_I32, shift);
+}
+
+/* The offset of each window's first element, were there no padding. */
+static cpu_view_t window_starts(cpu_graph_t *graph, const ir_op_t *op) {
+    const ir_type_t *operand = op->operands[0]->type, *source = op->operands[1]->type;
+    cpu_view_t sum = cpu_integer(graph, SHOAL_I32, 0);
+    int64_t stride = 1;
+    for (int i = operand->rank; i-- > 0; stride *= operand->dims[i]) {
+        int64_t step = source->dims[i] > 1 ? cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1) : 0;
+        cpu_view_t term = cpu_binary(graph, FN_MUL, cpu_iota(graph, SHOAL_I32, source->rank, source->dims, i),
+                                     cpu_integer(graph, SHOAL_I32, step * stride));
+        sum = cpu_binary(graph, FN_ADD, sum, term);
+    }
+    return sum;
+}
+
+/* The offset of the element that each window selects, or -1 if it holds only padding. */
+static cpu_view_t select_offsets(cpu_lowering_t *self, const ir_op_t *op, cpu_view_t windows, uint64_t axes) {
+    cpu_graph_t *graph = self->graph;
+    cpu_view_t best[2], has_best, shift = element_offsets(self, op, 0, &has_best);
+    best[0] = pick_element(self->arena, windows, axes, 0);
+    for (int64_t index = 1; index < count_along(windows, axes); index++) {
+        cpu_view_t is_inside, keeps, next = element_offsets(self, op, index, &is_inside);
+        best[1] = pick_element(self->arena, windows, axes, index);
+        if (!cpu_lower_body(self, op->regions[0], best, &keeps))
+            return CPU_NO_VIEW;
+        keeps = has_best.node ? cpu_binary(graph, FN_AND, keeps, has_best) : keeps;
+        keeps = is_inside.node ? cpu_binary(graph, FN_LE, is_inside, keeps) : keeps;
+        has_best = has_best.node && is_inside.node ? cpu_binary(graph, FN_OR, has_best, is_inside) : CPU_NO_VIEW;
+        best[0] = cpu_select(graph, keeps, best[0], best[1]);
+        shift = cpu_select(graph, keeps, shift, next);
+    }
+    cpu_view_t offsets = cpu_binary(graph, FN_ADD, window_starts(graph, op), shift);
+    return has_best.node ? cpu_select(graph, has_best, offsets, cpu_integer(graph, SHOAL_I32, -1)) : offsets;
+}
+
+void cpu_lower_select_and_scatter(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
+    cpu_graph_t *graph = self->graph;
+    cpu_fn_t fn = cpu_body_fold(op->regions[1]);
+    shoal_dtype_t dtype = op->results[0]->type->dtype;
+    if (fn == FN_COUNT || dtype != in[0].node->dtype || cpu_lane_of(dtype) == LANE_COUNT ||
+        cpu_view_count(in[0]) > INT32_MAX)
+        return;
+    cpu_view_t windows =
+        window_view(self->arena, op, pad_for_windows(graph, op, in[0], in[2]), op->operands[1]->type->dims);
+    uint64_t axes = WINDOW_AXES & ((1ULL << windows.rank) - 1);
+    cpu_view_t offsets =
+        count_along(windows, axes) <= MAX_SELECT_WINDOW ? select_offsets(self, op, windows, axes) : CPU_NO_VIEW;
+    if (!offsets.node)
+        return;
+    cpu_view_t base = cpu_whole(graph, cpu_view_repeat(self->arena, cpu_widen(graph, in[2]), in[0]));
+    base.node = cpu_scatter(graph, (cpu_view_t){.node = base.node}, offsets, cpu_widen(graph, in[1]), fn);
+    *out = cpu_convert(graph, base, dtype);
+}

@@ -1,0 +1,36 @@
+/* A fused loop: a list of instructions that is run on one tile of elements after another.
+ *
+ * A tile is a range of the row-major index, small enough for its values to stay in the first cache. A task is a run
+ * of tiles. Both depend on the shapes alone, so no sum depends on the threads. */
+#pragma once
+
+#include "worker/device/cpu/graph/fuse.h"
+
+typedef enum { DO_LOAD, DO_IOTA, DO_MAP, DO_SPREAD, DO_FOLD_ROWS, DO_ACCUMULATE, DO_STORE } cpu_action_t;
+
+/* It also stands for the value that it makes. */
+typedef struct {
+    cpu_action_t action;
+    bool per_row;      /* has one element for each row of the tile */
+    bool is_invariant; /* the same in every tile of a task */
+    bool is_uniform;   /* one block, of equal elements */
+    unsigned uniform_inputs;
+    int element_size, input_count, inputs[3];
+    cpu_fn_t fn;
+    cpu_map_fn *map;
+    cpu_view_t view;    /* what a load reads */
+    cpu_node_t *node;   /* the fold, or what is stored. A map with one writes straight into it */
+    size_t slot;        /* the offset of its tile in the thread's scratch */
+    size_t sums_offset; /* of an accumulator's sums, one set for each task, in the step's scratch */
+    int last_use;
+} cpu_instruction_t;
+
+typedef struct {
+    cpu_step_t step;
+    int64_t count, width, tile_size, task_size;
+    int instruction_count;
+    cpu_instruction_t *instructions;
+} cpu_loop_t;
+
+cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group);
+SHOAL_MUST_USE shoal_status_t cpu_loop_run(const cpu_step_t *step, cpu_frame_t *frame, char *scratch);
