@@ -14,7 +14,7 @@ typedef struct courier courier_t;
 typedef enum {
     COURIER_RECEIVED,    /* key, blob */
     COURIER_SENT,        /* key: its last byte has left */
-    COURIER_UNREACHABLE, /* status: no link to `node` could be made */
+    COURIER_UNREACHABLE, /* status: no link to `node` could be made; all that waited for one is dropped */
     COURIER_BROKEN,      /* status: a link to `node` failed with a tensor under way, or there was no memory for one */
 } courier_event_kind_t;
 
@@ -36,6 +36,8 @@ typedef struct {
 SHOAL_MUST_USE shoal_status_t courier_new(const courier_config_t *config, courier_t **out_courier);
 void courier_destroy(courier_t **self);
 uint16_t courier_port(const courier_t *self);
+/* The best cipher that this process has. */
+const char *courier_cipher(const courier_t *self);
 
 /* Joins an epoch as `self_node`. The job's other epochs are refused from now on; their links close, without events. */
 void courier_admit(courier_t *self, uint64_t job, uint64_t epoch, uint64_t self_node,
@@ -45,6 +47,7 @@ void courier_forget(courier_t *self, uint64_t job);
 /* Makes sure of a link to `node`, so that it can send to us without dialling. */
 void courier_connect(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node, const char *address);
 /* Retains `blob` until it is sent. With a NULL `address` it waits for `node` to connect. A large tensor does not hold
- * up a small one behind it. */
+ * up a small one behind it, and tensors may arrive in any order. After COURIER_BROKEN, those not yet begun go on over a
+ * new link. */
 void courier_send(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node, const char *address, uint64_t key,
                   blob_t *blob);

@@ -18,13 +18,15 @@ typedef struct {
     uint64_t launch, operation;
 } fabric_tag_t;
 
-/* `peers` is copied. It is the same list on every worker, and includes this one. */
+/* `peers` is copied. It is the same list on every worker, and includes this one. An epoch has one fabric, made after
+ * courier_admit; when the courier leaves the epoch, the fabric is aborted. */
 fabric_t *fabric_new(courier_t *courier, uint64_t job, uint64_t epoch, const fabric_peer_t *peers, size_t peer_count,
                      size_t self_index);
 void fabric_destroy(fabric_t **self);
 
 /* Both add one to `*pending`, and take it off when the bytes have left or arrived. `data` and `pending` stay valid
- * until then, or until fabric_progress fails. What arrives before its receive is posted is kept. */
+ * until then, or until fabric_progress fails. Nothing leaves before fabric_progress, which batches small sends. What
+ * arrives before its receive is posted is kept. */
 void fabric_send(fabric_t *self, size_t peer, fabric_tag_t tag, const void *data, size_t size, size_t *pending);
 void fabric_receive(fabric_t *self, size_t peer, fabric_tag_t tag, void *data, size_t size, size_t *pending);
 

@@ -202,13 +202,13 @@ Test(control, another_protocol_version_is_refused_with_both_versions) {
 }
 
 Test(control, a_peer_without_a_key_is_refused) {
-    char endpoint[64];
-    snprintf(endpoint, sizeof endpoint, "tcp://127.0.0.1:%u", start_listener("127.0.0.1", 0, 0));
-    void *context = zmq_ctx_new(), *socket = zmq_socket(context, ZMQ_DEALER);
-    cr_assert_eq(zmq_connect(socket, endpoint), 0);
+    static const char greeting[64] = "\xff\0\0\0\0\0\0\0\x01\x7f\x03\x01NULL"; /* ZMTP 3.1 without security */
+    int fd = connect_to(start_listener("127.0.0.1", 0, 0));
+    cr_assert_eq(write(fd, greeting, sizeof greeting), sizeof greeting);
     expect_words(listener, NULL, CONTROL_PROBLEM, "it has no key");
-    zmq_close(socket);
-    zmq_ctx_term(context);
+    while (!has_hung_up(fd))
+        control_wait(listener, fd, NS_PER_MS);
+    close(fd);
 }
 
 Test(control, a_crowd_of_idle_connections_is_thinned_while_a_session_goes_on) {
