@@ -2,6 +2,8 @@
 
 #include "common/ir/lower/lower.h"
 #include "common/ir/passes.h"
+#include "common/ir/refine.h"
+#include "common/ir/verify/verify.h"
 
 static shoal_status_t lower(ir_module_t *module) {
     TRY(ir_lower_deprecated(module));
@@ -15,10 +17,12 @@ shoal_status_t ir_normalize(ir_module_t *module, const ir_normalize_options_t *o
     const ir_normalize_options_t defaults = {0};
     if (!options)
         options = &defaults;
+    TRY(ir_verify(module));
     TRY(ir_attach_comparators(module));
     TRY(ir_inline(module, options->entry ? options->entry : "main"));
     ir_function_t *function = ir_module_find(module, "main");
     ir_flatten_tuples(module, function);
+    TRY(ir_refine(module, function, options->argument_shapes, options->argument_count));
     TRY(lower(module));
     ir_simplify(module, function);
     ir_remove_dead_code(module, function);

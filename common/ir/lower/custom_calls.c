@@ -16,14 +16,15 @@ static shoal_status_t unsuited(const ir_builder_t *b, const ir_op_t *op, const c
 
 /* The region only calls the comparator, and inlining does the rest. */
 static shoal_status_t attach_comparator(ir_builder_t *b, ir_op_t *op) {
-    if (!is_approx_top_k(op) || op->region_count > 0)
+    bool has_function = is_approx_top_k(op) || strcmp(target_of(op), "stablehlo.dynamic_reduce_window") == 0;
+    if (!has_function || op->region_count > 0)
         return NULL;
     const ir_attr_t *called = ir_dict_get(op->attrs, "called_computations");
     bool named =
         called && called->kind == IR_ATTR_ARRAY && called->count == 1 && called->items[0]->kind == IR_ATTR_SYMBOL;
     const ir_function_t *function = named ? ir_module_find(b->module, called->items[0]->text) : NULL;
     if (!function)
-        return unsuited(b, op, "one comparator in called_computations");
+        return unsuited(b, op, "one function in called_computations");
     ir_region_t *region = ir_region_new(b->module, NULL, 0);
     for (size_t i = 0; i < function->body->argument_count; i++)
         ir_region_add_argument(b->module, region, function->body->arguments[i]->type);

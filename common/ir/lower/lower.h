@@ -4,7 +4,8 @@
 
 #include "common/ir/ir.h"
 
-/* Before inlining, which keeps only one function: gives ApproxTopK the comparator that it names, as a region. */
+/* Before inlining, which keeps only one function: gives ApproxTopK and a dynamic reduce_window the function that
+ * they name, as a region. */
 SHOAL_MUST_USE shoal_status_t ir_attach_comparators(ir_module_t *module);
 
 /* The rest come after shape refinement, in this order. */

@@ -1,0 +1,26 @@
+/* Shape refinement: makes a shape-polymorphic function static, given its arguments' shapes. */
+#pragma once
+
+#include "common/base/blob.h"
+#include "common/ir/ir.h"
+
+/* `function` is verified, and has no calls or tuples. `shapes` is NULL, or has one for each argument
+ * (SHOAL_DTYPE_NONE: as declared). Bounded dimensions stay, and so does what depends on them. */
+SHOAL_MUST_USE shoal_status_t ir_refine(ir_module_t *module, ir_function_t *function, const shoal_shape_t *shapes,
+                                        size_t shape_count);
+
+/* The rest is between the files of this pass. */
+
+/* Shape arithmetic is on tensors no larger than a padding table. */
+#define IR_REFINE_MAX_ELEMENTS (4 * SHOAL_MAX_RANK)
+
+typedef struct {
+    ir_module_t *module;
+    map_t known; /* by value id: the blob of a small value that does not depend on data */
+} ir_refiner_t;
+
+/* Whether the op is one that the next function may change. */
+bool ir_refine_applies(const ir_op_t *op);
+/* Turns a dynamic op or custom call into its static form, or checks and drops a shape assertion, if the operands
+ * that it needs are known. */
+SHOAL_MUST_USE shoal_status_t ir_refine_dynamic_op(ir_refiner_t *self, ir_op_t *op);
