@@ -41,7 +41,8 @@ typedef struct {
     double wait_seconds;     /* how long to wait for a coordinator or for workers, now or later; default 300 */
     double snapshot_seconds; /* the most work that a recovery repeats; default 1 */
     double lease_seconds;    /* how long the job outlives a silent client; default 30 */
-    /* One line for each thing that the user should hear of: waiting, a loss, a recovery. Called on the job's thread. */
+    /* One line for each thing that the user should hear of: waiting, a loss, a recovery. Called on the job's callback
+     * thread. */
     void (*on_notice)(void *context, const char *line);
     /* Asked a few times a second by a call that blocks, on its thread. True makes that call fail with CANCELLED. */
     bool (*interrupted)(void *context);
@@ -51,7 +52,7 @@ typedef struct {
 /* Connects, and waits until the job has its workers. */
 SHOAL_MUST_USE shoal_status_t shoal_job_open(const shoal_job_options_t *options, shoal_job_t **out_job);
 /* Cancels what has not finished, and frees the job's memory in the cluster. Its programs, buffers and events must
- * still be released, before or after. */
+ * still be released, before or after. Not from a callback. */
 void shoal_job_close(shoal_job_t *job);
 
 typedef struct {
@@ -228,7 +229,8 @@ typedef struct {
     size_t struct_size;
     const shoal_argument_t *arguments;
     size_t argument_count;
-    /* One for each result. A result that updates an argument passed as a variable goes there, and is NULL here. */
+    /* NULL, or one for each result. A result that updates an argument passed as a variable goes there, and is NULL
+     * here. */
     shoal_buffer_t **out_results;
     size_t result_count;
     uint64_t step;          /* for SHOAL_KIND_STEP; with the job's seed it gives the launch's seed */

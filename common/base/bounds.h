@@ -32,6 +32,18 @@
 #define MAX_JOBS 1024
 #define MAX_NAME_BYTES 128
 
+/* A job's stream */
+#define MAX_COMMANDS_IN_FLIGHT 512
+#define MAX_BYTES_IN_FLIGHT (64 * MIB) /* of puts; a single larger one travels alone */
+#define MAX_COMMANDS_QUEUED 256        /* in the client; past this, or MAX_BYTES_IN_FLIGHT, the caller waits */
+#define MAX_LOG_COMMANDS 32768         /* a snapshot starts at a quarter of either */
+#define MAX_LOG_BYTES (512 * MIB)
+#define MAX_WORKER_DEATHS 3 /* during one launch, before the job fails */
+
+/* Caches */
+#define DEFAULT_PLAN_CACHE_BYTES (1 * GIB)
+#define DEFAULT_WORKER_PROGRAMS 1024
+
 /* Links */
 #define MAX_FRAME_BYTES (MAX_PROGRAM_BYTES + 64 * MIB)
 #define MAX_DECODED_BYTES (256 * MIB)    /* one control message's lists and strings, in memory */
@@ -41,4 +53,5 @@
 #define MAX_EARLY_BYTES (16 * GIB)       /* collective messages that arrive before their receive is posted */
 #define CONTROL_PIECE_BYTES (64 * KIB)
 #define MAX_INLINE_TENSOR_BYTES (8 * KIB) /* larger tensors leave the control link */
+#define MAX_HOST_TRANSFER_BYTES (256 * MIB)
 #define TENSOR_RECORD_BYTES (256 * KIB)

@@ -18,5 +18,10 @@ void *message_clone(arena_t *arena, msg_kind_t kind, const void *body);
 
 const char *message_name(msg_kind_t kind);
 
-/* ENCODE(&bytes, shape, .dtype = SHOAL_F32) */
-#define ENCODE(out_bytes, name, ...) message_encode(MSG_##name, &(msg_##name##_t){__VA_ARGS__}, out_bytes)
+/* ENCODE(&bytes, shape, .dtype = SHOAL_F32). Messages gain fields, so those that are left out are meant to be zero. */
+#define ENCODE(out_bytes, name, ...) \
+    do { \
+        _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
+            message_encode(MSG_##name, &(msg_##name##_t){__VA_ARGS__}, out_bytes); \
+        _Pragma("GCC diagnostic pop") \
+    } while (0)

@@ -1,0 +1,138 @@
+/* The client's state machine. It does no I/O: events carry the time, and effects come back.
+ *
+ * A job's state is the newest snapshot's manifest plus the log of commands since then, and both are here. Whatever goes
+ * wrong, the cure is the same: open a new epoch from the snapshot, and send the log again without the commands that
+ * failed. Errors follow data dependencies through the log, so workers never see a failed value. */
+#pragma once
+
+#include "common/wire/courier.h"
+#include "common/wire/outbox.h"
+
+typedef struct client client_t;
+
+/* Buffers have even ids, which are written once. Variables have odd ones. */
+static inline bool id_is_variable(int64_t id) {
+    return id & 1;
+}
+
+/* A program's source, kept for as long as a command in the log may need it compiled again. */
+typedef struct {
+    digest_t key;
+    blob_t *source;
+    size_t references;
+    const msg_signature_t *signature; /* one of these two is set when the coordinator has answered */
+    shoal_status_t failure;
+    arena_t arena;
+    uint64_t launch_ns; /* how long it last took */
+} client_program_t;
+
+typedef struct {
+    /* Set by whoever submits it. */
+    message_t message; /* prepare, put, copy, fetch, launch or release, without its stamp */
+    arena_t arena;     /* for the message */
+    blob_t *tensor;    /* of a put */
+    size_t fetch_bytes;
+    client_program_t *program; /* a reference */
+    uint64_t deadline_ns;      /* 0: none */
+    void *ticket;              /* comes back in effects */
+
+    /* The state machine's own. */
+    uint64_t sequence;
+    enum { COMMAND_PENDING, COMMAND_COMMITTED, COMMAND_FAILED } outcome;
+    bool settled; /* it has an outcome, and so has all that it depends on */
+    VEC(uint64_t) after;
+    bool done; /* in this epoch */
+    uint64_t estimate_ns;
+    msg_cost_t cost;
+    blob_t *partial;
+    map_t transfers; /* with the host */
+    size_t transfers_running, logged_bytes;
+} command_entry_t;
+
+typedef enum {
+    CLIENT_TICK,
+    CLIENT_CONNECTED,     /* session */
+    CLIENT_DISCONNECTED,  /* text */
+    CLIENT_DIAL_FAILED,   /* text */
+    CLIENT_MESSAGE,       /* message */
+    CLIENT_COURIER,       /* courier */
+    CLIENT_COMPILE,       /* program */
+    CLIENT_SUBMIT,        /* command, which gets the next sequence number */
+    CLIENT_CANCEL,        /* sequence */
+    CLIENT_ACKNOWLEDGE,   /* sequence: the user knows that it failed, so its variables can be used again */
+    CLIENT_HOST_RETURNED, /* sequence, key, and status or (for a receive) blob, which are taken */
+    CLIENT_END,           /* status, which is taken */
+} client_event_kind_t;
+
+typedef struct {
+    client_event_kind_t kind;
+    uint64_t now_ns;
+    uint64_t session, sequence, key;
+    const char *text;
+    const message_t *message;
+    const courier_event_t *courier;
+    client_program_t *program;
+    command_entry_t *command;
+    blob_t *blob;
+    shoal_status_t status;
+} client_event_t;
+
+typedef enum {
+    /* ticket, sequence; then cost and a fetch's blob, or status and root: the command whose failure caused this one */
+    CLIENT_DO_FINISH,
+    CLIENT_DO_CALL_HOST, /* ticket, sequence, key, transfer (without its data), a send's blob */
+    CLIENT_DO_ADMIT,     /* the epoch of client_placement */
+    CLIENT_DO_CONNECT,   /* peer */
+    CLIENT_DO_SEND,      /* peer, sequence, blob */
+    CLIENT_DO_NOTICE,    /* text */
+} client_effect_kind_t;
+
+/* The shell takes `status`, `blob` and `text`, and performs effects before the next step. */
+typedef struct {
+    client_effect_kind_t kind;
+    void *ticket;
+    uint64_t sequence, root, key;
+    shoal_status_t status;
+    msg_cost_t cost;
+    blob_t *blob;
+    msg_host_transfer_t transfer;
+    size_t peer;
+    char *text;
+} client_effect_t;
+
+typedef struct {
+    outbox_t *outbox;
+    VEC(client_effect_t) list;
+} client_effects_t;
+
+typedef struct {
+    digest_t secret;
+    msg_job_spec_t spec; /* copied */
+    uint64_t started_ns, wait_ns, snapshot_interval_ns;
+    blob_pool_t *pool;
+} client_options_t;
+
+client_t *client_new(const client_options_t *options);
+/* After CLIENT_END, and after every program has been released. */
+void client_destroy(client_t **self);
+void client_step(client_t *self, const client_event_t *event, client_effects_t *out_effects);
+
+/* A reference to the program with this source (an encoded `source` message, which is taken) and its fingerprint. */
+client_program_t *client_program_acquire(client_t *self, digest_t key, blob_t *source);
+void client_program_release(client_t *self, client_program_t *program);
+
+/* Why the job is over, or NULL. */
+shoal_status_t client_failure(const client_t *self);
+/* The newest; NULL until the job has first been placed. */
+const msg_placement_t *client_placement(const client_t *self);
+uint64_t client_next_sequence(const client_t *self);
+/* Whether a caller should wait before it submits more. */
+bool client_is_full(const client_t *self);
+/* When a tick is next needed for a deadline; UINT64_MAX if none is. */
+uint64_t client_next_deadline_ns(const client_t *self);
+
+typedef struct {
+    uint64_t recoveries, snapshots;
+} client_counts_t;
+
+client_counts_t client_counts(const client_t *self);

@@ -1,0 +1,236 @@
+/* Leaving one epoch and opening the next, and what the user hears of it. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "client/core/state.h"
+
+#define PROMPT_ATTEMPTS 4
+#define LONGEST_BACKOFF_NS NS_PER_S
+#define QUIET_WAIT_NS (500 * NS_PER_MS) /* a shorter wait is not worth a line */
+#define SETTLED_RUN_NS (30 * NS_PER_S)  /* an epoch that ran this long counts as progress */
+#define LONGEST_CAUSE_BYTES 600
+
+static bool has_caught_up(const client_t *self) {
+    return self->phase == CLIENT_RUNNING && self->window.open > self->snapshot.replay_end;
+}
+
+static uint64_t running_launch(const client_t *self) {
+    for (uint64_t sequence = self->window.open; has_caught_up(self) && sequence < self->window.cursor; sequence++) {
+        const command_entry_t *command = log_at(self, sequence);
+        if (command->message.kind == MSG_launch && !command->done && command->outcome == COMMAND_PENDING)
+            return sequence;
+    }
+    return 0;
+}
+
+static void leave(client_t *self) {
+    if (self->phase == CLIENT_RUNNING) {
+        log_settle(self);
+        self->trouble.suspect = running_launch(self);
+        if (!self->trouble.attempts || self->now_ns - self->trouble.placed_ns >= SETTLED_RUN_NS) {
+            self->trouble.stalled_ns = self->now_ns;
+            self->trouble.attempts = 0;
+        }
+    }
+    snapshot_abandon(self);
+    window_reset(self);
+    self->snapshot.replay_end = self->unsettled - 1;
+    self->trouble.moving = false;
+}
+
+void epoch_open(client_t *self) {
+    leave(self);
+    self->epoch++;
+    self->phase = CLIENT_OPENING;
+    text_free(&self->trouble.waiting_for);
+    VEC(int64_t) previous = {0};
+    for (size_t i = 0; self->placement && i < self->placement->peers.count; i++)
+        VEC_PUSH(&previous, (int64_t)self->placement->peers.items[i].node);
+    const msg_manifest_t *manifest = self->manifest ? self->manifest : &(msg_manifest_t){0};
+    CLIENT_SEND(self, open, client_stamp(self, self->base), self->options.secret, self->options.spec, self->need,
+                self->placement ? self->placement->fingerprint : NULL, {previous.items, previous.count},
+                {manifest->shards.items, manifest->shards.count});
+    VEC_FREE(&previous);
+}
+
+/* A worker's death explains the link failures that came just before it. */
+static void note_cause(client_t *self, const char *cause, bool names_worker) {
+    text_t *text = &self->trouble.cause;
+    if (!text->size)
+        self->trouble.since_ns = self->now_ns;
+    if (names_worker && !self->trouble.names_worker)
+        text_free(text);
+    if ((names_worker || !self->trouble.names_worker) && text->size < LONGEST_CAUSE_BYTES &&
+        !strstr(text_string(text), cause))
+        text_printf(text, "%s%s", text->size ? "; " : "", cause);
+    self->trouble.names_worker |= names_worker;
+}
+
+void epoch_recover(client_t *self, const char *cause) {
+    note_cause(self, cause, false);
+    leave(self);
+    self->trouble.rolling_back = false;
+    self->phase = CLIENT_BACKING_OFF;
+    uint64_t attempts = ++self->trouble.attempts;
+    if (attempts <= PROMPT_ATTEMPTS)
+        epoch_open(self);
+    else
+        self->trouble.reopen_ns = self->now_ns + MIN(NS_PER_MS << MIN(attempts, 20), LONGEST_BACKOFF_NS);
+}
+
+void epoch_roll_back(client_t *self) {
+    if (self->phase != CLIENT_RUNNING)
+        return;
+    self->trouble.rolling_back = true;
+    self->trouble.attempts = 0;
+    epoch_open(self);
+    self->trouble.suspect = 0;
+}
+
+void epoch_on_disconnected(client_t *self, const char *reason) {
+    text_t cause = {0};
+    text_printf(&cause, "the coordinator was lost (%s)", reason);
+    note_cause(self, cause.data, true);
+    text_free(&cause);
+    leave(self);
+    self->trouble.suspect = self->session = 0;
+    self->trouble.rolling_back = false;
+    self->phase = CLIENT_OFFLINE;
+}
+
+static void count_death(client_t *self) {
+    uint64_t suspect = self->trouble.suspect;
+    if (!suspect)
+        return;
+    self->trouble.deaths = suspect == self->trouble.culprit ? self->trouble.deaths + 1 : 1;
+    self->trouble.culprit = suspect;
+    self->trouble.suspect = 0;
+    if (self->trouble.deaths >= MAX_WORKER_DEATHS)
+        client_end(self, status_hint(status_errorf(SHOAL_INTERNAL,
+                                                   "workers died during launch %" PRIu64 " on each of %d tries: %s",
+                                                   suspect, MAX_WORKER_DEATHS, text_string(&self->trouble.cause)),
+                                     "the program may be what crashes them; see their logs"));
+}
+
+void epoch_on_restart(client_t *self, const msg_restart_t *restart) {
+    bool current =
+        restart->stamp.epoch == self->epoch && (self->phase == CLIENT_RUNNING || self->phase == CLIENT_OPENING);
+    if (restart->planned) {
+        self->trouble.moving |= current;
+        if (current && log_end(self) > 1)
+            note_cause(self, restart->reason, false);
+        return;
+    }
+    if (restart->worker_lost)
+        note_cause(self, restart->reason, true);
+    if (current)
+        epoch_recover(self, restart->reason);
+    if (restart->worker_lost)
+        count_death(self);
+}
+
+static bool same_peers(const msg_placement_t *a, const msg_placement_t *b) {
+    bool same = a && a->peers.count == b->peers.count;
+    for (size_t i = 0; same && i < a->peers.count; i++)
+        same = a->peers.items[i].node == b->peers.items[i].node;
+    return same;
+}
+
+static bool placement_valid(const client_t *self, const msg_placement_t *placement) {
+    bool valid =
+        placement->peer_of.count == self->options.spec.devices && placement->link_secret.size == LINK_SECRET_BYTES;
+    for (size_t i = 0; valid && i < placement->peer_of.count; i++)
+        valid = (uint64_t)placement->peer_of.items[i] < placement->peers.count;
+    return valid;
+}
+
+void epoch_on_placement(client_t *self, const msg_placement_t *placement) {
+    if (self->phase != CLIENT_OPENING || placement->stamp.epoch != self->epoch)
+        return;
+    if (!placement_valid(self, placement)) {
+        client_end(self, status_errorf(SHOAL_INTERNAL, "the coordinator's placement does not suit the job"));
+        return;
+    }
+    /* Other workers may be within reach, and the one that was not may simply have died. */
+    self->relay &= same_peers(self->placement, placement);
+    arena_clear(&self->placement_arena);
+    self->placement = message_clone(&self->placement_arena, MSG_placement, placement);
+    self->phase = CLIENT_RUNNING;
+    self->trouble.placed_ns = self->now_ns;
+    self->trouble.suspect = 0;
+    self->trouble.replayed = self->snapshot.replay_end - self->base;
+    self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
+    text_free(&self->trouble.waiting_for);
+    CLIENT_DO(self, CLIENT_DO_ADMIT);
+}
+
+void epoch_on_link_failure(client_t *self, const courier_event_t *event) {
+    if (self->phase != CLIENT_RUNNING || event->epoch != self->epoch)
+        return;
+    if (shoal_status_code(event->status) == SHOAL_RESOURCE_EXHAUSTED)
+        log_fail(self, log_at(self, event->key), status_clone(event->status));
+    self->relay |= event->kind == COURIER_UNREACHABLE || ++self->trouble.link_failures >= 2;
+    text_t cause = {0};
+    const char *name = "?";
+    for (size_t i = 0; i < self->placement->peers.count; i++)
+        if (self->placement->peers.items[i].node == event->node)
+            name = self->placement->peers.items[i].name;
+    text_printf(&cause, "the link to worker %s failed (%s)", name, shoal_status_message(event->status));
+    epoch_recover(self, cause.data);
+    text_free(&cause);
+}
+
+void epoch_waits_for(client_t *self, const char *reason) {
+    if (self->phase == CLIENT_RUNNING)
+        return;
+    if (!self->trouble.waiting_for.size)
+        self->trouble.waiting_ns = self->now_ns;
+    text_free(&self->trouble.waiting_for);
+    text_puts(&self->trouble.waiting_for, reason);
+    self->trouble.waiting_told = false;
+}
+
+static void report_recovery(client_t *self) {
+    size_t workers = self->placement->peers.count;
+    text_t line = {0};
+    text_printf(&line, "%s; going on with %zu worker%s after %.2f s", self->trouble.cause.data, workers,
+                workers == 1 ? "" : "s", (double)(self->now_ns - self->trouble.since_ns) / NS_PER_S);
+    if (self->trouble.replayed)
+        text_printf(&line, ", with %" PRIu64 " commands replayed", self->trouble.replayed);
+    if (self->relay)
+        text_puts(&line, "; tensors are relayed by the coordinator");
+    CLIENT_DO(self, CLIENT_DO_NOTICE, .text = text_take(&line));
+    text_free(&self->trouble.cause);
+    self->trouble.names_worker = false;
+    self->counts.recoveries++;
+}
+
+static char *describe_wait(const client_t *self, const char *verb) {
+    text_t line = {0};
+    if (self->trouble.cause.size)
+        text_printf(&line, "%s; ", self->trouble.cause.data);
+    const char *fallback = self->session ? "workers do not answer" : "the coordinator does not answer";
+    text_printf(&line, "%s: %s", verb, self->trouble.waiting_for.size ? self->trouble.waiting_for.data : fallback);
+    return text_take(&line);
+}
+
+void epoch_tick(client_t *self) {
+    if (self->phase == CLIENT_RUNNING) {
+        if (self->trouble.cause.size && !self->trouble.moving && has_caught_up(self))
+            report_recovery(self);
+        return;
+    }
+    if (self->now_ns - self->trouble.stalled_ns >= self->options.wait_ns) {
+        char verb[64];
+        snprintf(verb, sizeof verb, "gave up after %.3g s", (double)self->options.wait_ns / NS_PER_S);
+        char *line = describe_wait(self, verb);
+        client_end(self, shoal_status_new(SHOAL_DEADLINE_EXCEEDED, line));
+        free(line);
+    } else if (self->phase == CLIENT_BACKING_OFF && self->now_ns >= self->trouble.reopen_ns) {
+        epoch_open(self);
+    } else if (self->trouble.waiting_for.size && !self->trouble.waiting_told &&
+               self->now_ns - self->trouble.waiting_ns >= QUIET_WAIT_NS) {
+        self->trouble.waiting_told = true;
+        CLIENT_DO(self, CLIENT_DO_NOTICE, .text = describe_wait(self, "waiting"));
+    }
+}

@@ -1,0 +1,59 @@
+/* When to take a snapshot, and when it may replace the log before it. */
+#include "client/core/state.h"
+
+void snapshot_abandon(client_t *self) {
+    self->snapshot.sequence = 0;
+    self->snapshot.holds_stream = false;
+    self->snapshot.offered = NULL;
+    arena_clear(&self->snapshot.arena);
+}
+
+static bool is_due(const client_t *self, uint64_t sequence) {
+    if (self->trouble.moving)
+        return true;
+    if (self->snapshot.replay_end > self->base)
+        return sequence >= self->snapshot.replay_end;
+    return self->now_ns >= self->snapshot.due_ns || sequence - self->base >= MAX_LOG_COMMANDS / 4 ||
+           self->window.sent_bytes >= MAX_LOG_BYTES / 4;
+}
+
+void snapshot_start_if_due(client_t *self) {
+    uint64_t sequence = self->window.cursor - 1;
+    if (self->snapshot.sequence)
+        return;
+    if (sequence == self->base) {
+        self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
+        if (self->trouble.moving)
+            epoch_open(self);
+        return;
+    }
+    if (!is_due(self, sequence))
+        return;
+    self->snapshot.sequence = sequence;
+    /* After a rollback the next failure may be close behind, and would undo the snapshot too. With one copy, memory is
+     * at a premium: the old snapshot goes before the state changes again. */
+    self->snapshot.holds_stream =
+        (self->trouble.rolling_back && self->snapshot.replay_end > self->base) || self->options.spec.copies == 1;
+    CLIENT_SEND(self, snapshot, client_stamp(self, sequence));
+}
+
+void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest) {
+    if (self->phase == CLIENT_RUNNING && manifest->stamp.epoch == self->epoch && self->snapshot.sequence &&
+        manifest->stamp.sequence == self->snapshot.sequence && !self->snapshot.offered)
+        self->snapshot.offered = message_clone(&self->snapshot.arena, MSG_manifest, manifest);
+}
+
+void snapshot_try_commit(client_t *self) {
+    uint64_t sequence = self->snapshot.sequence;
+    if (!self->snapshot.offered || self->unsettled <= sequence || self->window.open <= sequence)
+        return;
+    arena_clear(&self->manifest_arena);
+    self->manifest_arena = self->snapshot.arena;
+    self->manifest = self->snapshot.offered;
+    self->snapshot.arena = (arena_t){0};
+    snapshot_abandon(self);
+    log_trim(self, sequence);
+    self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
+    self->counts.snapshots++;
+    CLIENT_SEND(self, keep, client_stamp(self, sequence));
+}

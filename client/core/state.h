@@ -1,0 +1,131 @@
+/* What the files of the client's state machine share. */
+#pragma once
+
+#include "client/core/client.h"
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+
+struct client {
+    client_options_t options;
+    arena_t arena;
+    uint64_t id, epoch, session;
+    enum { CLIENT_OFFLINE, CLIENT_BACKING_OFF, CLIENT_OPENING, CLIENT_RUNNING, CLIENT_ENDED } phase;
+    shoal_status_t failure;
+    msg_need_t need;
+    map_t programs; /* by key.low */
+    arena_t placement_arena;
+    const msg_placement_t *placement;
+    bool relay; /* tensors go through the coordinator */
+    client_counts_t counts;
+
+    /* The log holds the commands after `base`, which is the snapshot's sequence number. */
+    uint64_t base;
+    VEC(command_entry_t *) log;
+    uint64_t log_bytes;
+    uint64_t unsettled; /* the first command that is */
+    uint64_t next_deadline_ns;
+    bool may_settle;
+    map_t producers; /* by id, the sequence number of its last writer */
+    map_t poisons;   /* by id, at the end of the stream */
+
+    /* This epoch's window: commands from `open` to before `cursor` have been sent, and `open` is not done. */
+    struct {
+        uint64_t open, cursor;
+        uint64_t bytes, launches, launch_ns;
+        uint64_t sent_bytes; /* of the log, since `base` */
+    } window;
+
+    arena_t manifest_arena;
+    const msg_manifest_t *manifest;
+    struct {
+        uint64_t sequence; /* of the one under way; 0 for none */
+        bool holds_stream;
+        arena_t arena;
+        const msg_manifest_t *offered;
+        uint64_t due_ns;
+        uint64_t replay_end; /* a snapshot is due once the replay has reached this */
+    } snapshot;
+
+    /* Since the job last ran undisturbed. */
+    struct {
+        text_t cause, waiting_for;
+        bool names_worker, moving, rolling_back, waiting_told;
+        uint64_t since_ns, stalled_ns, waiting_ns, reopen_ns, placed_ns;
+        uint64_t attempts, link_failures, replayed;
+        uint64_t suspect, culprit, deaths; /* the launch that was running when workers died */
+    } trouble;
+
+    /* Of the current step. */
+    uint64_t now_ns;
+    client_effects_t *effects;
+};
+
+#define CLIENT_SEND(self, name, ...) SEND((self)->effects->outbox, (self)->session, name, __VA_ARGS__)
+#define CLIENT_DO(self, ...) VEC_PUSH(&(self)->effects->list, (client_effect_t){.kind = __VA_ARGS__})
+
+static inline msg_stamp_t client_stamp(const client_t *self, uint64_t sequence) {
+    return (msg_stamp_t){self->id, self->epoch, sequence};
+}
+
+/* The sequence number that the next command will get. */
+static inline uint64_t log_end(const client_t *self) {
+    return self->base + self->log.count + 1;
+}
+
+/* NULL if it is not in the log. */
+static inline command_entry_t *log_at(const client_t *self, uint64_t sequence) {
+    return sequence > self->base && sequence < log_end(self) ? self->log.items[sequence - self->base - 1] : NULL;
+}
+
+/* client.c */
+/* Takes `status`. */
+void client_end(client_t *self, shoal_status_t status);
+
+/* log.c */
+void log_append(client_t *self, command_entry_t *command);
+/* Fails a pending command and all that depends on it, and rolls back if any of them has been sent. Takes `status`. */
+void log_fail(client_t *self, command_entry_t *command, shoal_status_t status);
+void log_fail_all(client_t *self, shoal_status_t status);
+void log_acknowledge(client_t *self, uint64_t root);
+void log_settle(client_t *self);
+void log_expire(client_t *self);
+/* Drops the commands up to `sequence`. */
+void log_trim(client_t *self, uint64_t sequence);
+/* The ids that the command frees, whatever its outcome. */
+wire_INTS log_frees(const command_entry_t *command);
+
+/* window.c */
+void window_reset(client_t *self);
+/* Sends what the credits allow, with a snapshot where one is due. */
+void window_pump(client_t *self);
+void window_mark_done(client_t *self, command_entry_t *command);
+/* NULL unless the command has been sent in this epoch and is not done. */
+command_entry_t *window_find(const client_t *self, msg_stamp_t stamp);
+void window_on_done(client_t *self, const msg_done_t *done);
+void window_on_chunk(client_t *self, const msg_chunk_t *chunk);
+/* Takes `tensor`. */
+void window_on_tensor(client_t *self, msg_stamp_t stamp, blob_t *tensor);
+
+/* epochs.c */
+void epoch_open(client_t *self);
+/* Leaves the epoch because of a fault, and opens another. */
+void epoch_recover(client_t *self, const char *cause);
+/* The same, to undo a failed command. */
+void epoch_roll_back(client_t *self);
+void epoch_on_disconnected(client_t *self, const char *reason);
+void epoch_on_restart(client_t *self, const msg_restart_t *restart);
+void epoch_on_placement(client_t *self, const msg_placement_t *placement);
+void epoch_on_link_failure(client_t *self, const courier_event_t *event);
+void epoch_waits_for(client_t *self, const char *reason);
+void epoch_tick(client_t *self);
+
+/* snapshots.c */
+void snapshot_start_if_due(client_t *self);
+void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest);
+void snapshot_try_commit(client_t *self);
+void snapshot_abandon(client_t *self);
+
+/* host.c */
+void host_on_transfer(client_t *self, const msg_host_transfer_t *transfer);
+void host_on_returned(client_t *self, const client_event_t *event);
+void host_forget(command_entry_t *command);

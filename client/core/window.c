@@ -1,0 +1,165 @@
+/* Sending the log, ahead of completions and under credits, and hearing that its commands are done. */
+#include "client/core/state.h"
+
+/* Enough launches are in flight to keep devices busy, and no more: a snapshot or a cancel waits behind them. */
+#define LEAST_LAUNCHES_IN_FLIGHT 3
+#define LAUNCH_TIME_IN_FLIGHT_NS (50 * NS_PER_MS)
+
+void window_reset(client_t *self) {
+    memset(&self->window, 0, sizeof self->window);
+    self->window.open = self->window.cursor = self->base + 1;
+    VEC_EACH (entry, &self->log) {
+        command_entry_t *command = *entry;
+        command->done = false;
+        command->estimate_ns = 0;
+        blob_release(command->partial);
+        command->partial = NULL;
+    }
+}
+
+static size_t bulk_bytes(const command_entry_t *command) {
+    const message_t *message = &command->message;
+    if (message->kind == MSG_put)
+        return message->put.is_inline ? 0 : command->tensor->size;
+    return message->kind == MSG_fetch && command->fetch_bytes > MAX_INLINE_TENSOR_BYTES ? command->fetch_bytes : 0;
+}
+
+void window_mark_done(client_t *self, command_entry_t *command) {
+    if (command->done)
+        return;
+    command->done = self->may_settle = true;
+    self->window.launches -= command->estimate_ns != 0;
+    self->window.launch_ns -= command->estimate_ns;
+    /* Bytes count until all before them is done, since the launches that use them may still be waiting. */
+    while (self->window.open < self->window.cursor && log_at(self, self->window.open)->done)
+        self->window.bytes -= bulk_bytes(log_at(self, self->window.open++));
+}
+
+static uint64_t byte_credit(const client_t *self) {
+    uint64_t credit = MAX_BYTES_IN_FLIGHT;
+    for (size_t i = 0; i < self->placement->peers.count; i++)
+        if (self->placement->peers.items[i].memory_limit_bytes)
+            credit = MIN(credit, self->placement->peers.items[i].memory_limit_bytes / 16);
+    return credit;
+}
+
+static bool has_credit(const client_t *self, const command_entry_t *command) {
+    if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT)
+        return false;
+    if (command->message.kind == MSG_launch)
+        return self->window.launches < LEAST_LAUNCHES_IN_FLIGHT || self->window.launch_ns < LAUNCH_TIME_IN_FLIGHT_NS;
+    size_t bytes = bulk_bytes(command);
+    return !bytes || !self->window.bytes || self->window.bytes + bytes <= byte_credit(self);
+}
+
+static void send_put(client_t *self, command_entry_t *command) {
+    msg_put_t *put = &command->message.put;
+    put->stamp = client_stamp(self, command->sequence);
+    put->data = (wire_BYTES){command->tensor->data, put->is_inline ? command->tensor->size : 0};
+    message_encode(MSG_put, put, outbox_to(self->effects->outbox, self->session));
+    size_t peer = self->placement->peer_of.items[put->devices.items[0]];
+    if (!put->is_inline && self->relay)
+        outbox_chunks(self->effects->outbox, self->session, put->stamp, self->placement->peers.items[peer].node,
+                      command->tensor);
+    else if (!put->is_inline)
+        CLIENT_DO(self, CLIENT_DO_SEND, .peer = peer, .sequence = command->sequence,
+                  .blob = blob_retain(command->tensor));
+}
+
+static void send_fetch(client_t *self, command_entry_t *command) {
+    msg_fetch_t *fetch = &command->message.fetch;
+    bool relay = self->relay || !bulk_bytes(command);
+    CLIENT_SEND(self, fetch, client_stamp(self, command->sequence), fetch->id, fetch->device, relay);
+    if (!relay)
+        CLIENT_DO(self, CLIENT_DO_CONNECT, .peer = self->placement->peer_of.items[fetch->device]);
+}
+
+/* Returns whether an answer will come. A replay leaves out what failed, and what changes no state. */
+static bool send_command(client_t *self, command_entry_t *command) {
+    message_t *message = &command->message;
+    msg_stamp_t stamp = client_stamp(self, command->sequence);
+    if (command->outcome == COMMAND_FAILED || message->kind == MSG_release) {
+        if (log_frees(command).count)
+            CLIENT_SEND(self, release, stamp, log_frees(command));
+        return false;
+    }
+    if (command->outcome == COMMAND_COMMITTED && (message->kind == MSG_fetch || message->kind == MSG_prepare))
+        return false;
+    switch (message->kind) {
+    case MSG_put: send_put(self, command); return true;
+    case MSG_fetch: send_fetch(self, command); return true;
+    case MSG_prepare: message->prepare.stamp = stamp; break;
+    case MSG_copy: message->copy.stamp = stamp; break;
+    default:
+        message->launch.stamp = stamp;
+        command->estimate_ns = command->program->launch_ns ? command->program->launch_ns : LAUNCH_TIME_IN_FLIGHT_NS;
+        self->window.launches++;
+        self->window.launch_ns += command->estimate_ns;
+    }
+    message_encode(message->kind, &message->launch, outbox_to(self->effects->outbox, self->session));
+    return true;
+}
+
+void window_pump(client_t *self) {
+    while (self->phase == CLIENT_RUNNING) {
+        snapshot_start_if_due(self);
+        command_entry_t *command = log_at(self, self->window.cursor);
+        if (self->phase != CLIENT_RUNNING || self->snapshot.holds_stream || self->trouble.moving || !command ||
+            !has_credit(self, command))
+            break;
+        self->window.cursor++;
+        self->window.bytes += bulk_bytes(command);
+        self->window.sent_bytes += command->logged_bytes;
+        if (!send_command(self, command))
+            window_mark_done(self, command);
+    }
+    log_settle(self);
+}
+
+command_entry_t *window_find(const client_t *self, msg_stamp_t stamp) {
+    bool sent = self->phase == CLIENT_RUNNING && stamp.epoch == self->epoch && stamp.sequence < self->window.cursor;
+    command_entry_t *command = sent ? log_at(self, stamp.sequence) : NULL;
+    return command && !command->done ? command : NULL;
+}
+
+void window_on_done(client_t *self, const msg_done_t *done) {
+    command_entry_t *command = window_find(self, done->stamp);
+    if (!command || command->message.kind == MSG_fetch)
+        return;
+    if (done->error_code) {
+        log_fail(self, command, shoal_status_new((shoal_code_t)done->error_code, done->error));
+        return;
+    }
+    if (command->message.kind == MSG_launch)
+        command->program->launch_ns = done->cost.compute_ns + done->cost.collective_ns + 1;
+    command->cost = done->cost;
+    window_mark_done(self, command);
+}
+
+void window_on_tensor(client_t *self, msg_stamp_t stamp, blob_t *tensor) {
+    command_entry_t *command = window_find(self, stamp);
+    if (!command || command->message.kind != MSG_fetch) {
+        blob_release(tensor);
+    } else if (tensor->size != command->fetch_bytes) {
+        log_fail(
+            self, command,
+            status_errorf(SHOAL_INTERNAL, "%zu bytes came for a fetch of %zu", tensor->size, command->fetch_bytes));
+        blob_release(tensor);
+    } else {
+        blob_release(command->tensor);
+        command->tensor = tensor;
+        window_mark_done(self, command);
+    }
+}
+
+void window_on_chunk(client_t *self, const msg_chunk_t *chunk) {
+    command_entry_t *command = window_find(self, chunk->stamp);
+    if (!command || command->message.kind != MSG_fetch)
+        return;
+    blob_t *whole = NULL;
+    shoal_status_t status = chunk_gather(chunk, self->options.pool, &command->partial, &whole);
+    if (status)
+        log_fail(self, command, status);
+    else if (whole)
+        window_on_tensor(self, chunk->stamp, whole);
+}

@@ -1,0 +1,20 @@
+/* A thread that runs tasks one at a time, in order. It receives no signals. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+typedef struct runner runner_t;
+
+/* `run` is called with `context` and each task. */
+runner_t *runner_new(const char *name, void (*run)(void *context, void *task), void *context);
+/* Runs what is queued, then ends the thread. Not from that thread. */
+void runner_stop(runner_t *self);
+/* Stops it first, if need be. */
+void runner_destroy(runner_t **self);
+void runner_post(runner_t *self, void *task);
+/* False for NULL. */
+bool runner_is_current(const runner_t *self);
+
+/* Starts a named thread with every signal blocked. */
+pthread_t thread_start(const char *name, void *(*main)(void *), void *argument);

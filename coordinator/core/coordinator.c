@@ -1,0 +1,185 @@
+/* Sessions, what each role may say, and the dispatch of events. */
+#include "coordinator/core/state.h"
+
+/* Deadlines that the scheduler keeps (for missing state, for workers set aside) are looked at this often. */
+#define SCHEDULE_INTERVAL_NS (250 * NS_PER_MS)
+
+coordinator_t *coordinator_new(const coordinator_options_t *options) {
+    coordinator_t *self = NEW(coordinator_t);
+    self->options = *options;
+    return self;
+}
+
+static void session_free(session_t *session) {
+    free(session->user);
+    free(session);
+}
+
+void coordinator_destroy(coordinator_t **self) {
+    coordinator_t *coordinator = *self;
+    if (!coordinator)
+        return;
+    while (coordinator->jobs.count)
+        jobs_free(coordinator, coordinator->jobs.items[0]);
+    while (coordinator->members.count)
+        members_remove(coordinator, coordinator->members.items[0], NULL);
+    MAP_EACH (entry, &coordinator->sessions)
+        session_free(entry->value);
+    plans_clear(coordinator);
+    map_free(&coordinator->sessions);
+    map_free(&coordinator->members_by_node);
+    map_free(&coordinator->jobs_by_id);
+    VEC_FREE(&coordinator->members);
+    VEC_FREE(&coordinator->replaced);
+    VEC_FREE(&coordinator->jobs);
+    free(coordinator);
+    *self = NULL;
+}
+
+void coordinator_log(coordinator_t *self, log_level_t level, const char *format, ...) {
+    text_t line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&line, format, arguments);
+    va_end(arguments);
+    VEC_PUSH(&self->effects->list,
+             (coordinator_effect_t){COORDINATOR_DO_LOG, .level = level, .text = text_take(&line)});
+}
+
+static void on_closed(coordinator_t *self, uint64_t id, const char *reason) {
+    session_t *session = map_remove(&self->sessions, id);
+    if (!session)
+        return;
+    if (session->member)
+        members_remove(self, session->member, reason);
+    if (session->job)
+        jobs_detach(self, session->job);
+    session_free(session);
+}
+
+void coordinator_close(coordinator_t *self, uint64_t session, const char *reason) {
+    VEC_PUSH(&self->effects->list,
+             (coordinator_effect_t){COORDINATOR_DO_CLOSE, .session = session, .text = mem_strdup(reason)});
+    on_closed(self, session, reason);
+}
+
+/* The job, if `stamp` is of its epoch and that epoch is under way. */
+static cluster_job_t *current_job(coordinator_t *self, msg_stamp_t stamp) {
+    cluster_job_t *job = map_get(&self->jobs_by_id, stamp.job);
+    bool under_way = job && job->phase >= JOB_FENCING && job->phase <= JOB_RUNNING;
+    return under_way && job->epoch == stamp.epoch ? job : NULL;
+}
+
+static void on_failed(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
+    if (failed->link) {
+        members_on_link_failure(self, member, job, failed);
+        return;
+    }
+    if (failed->stamp.sequence == 0) {
+        jobs_end(
+            self, job,
+            status_errorf((shoal_code_t)failed->error_code, "worker %s: %s", member->identity->name, failed->error));
+        return;
+    }
+    FORWARD(self, job, failed, failed);
+    jobs_reset(self, job);
+    job->phase = JOB_BROKEN;
+}
+
+static void on_worker_message(coordinator_t *self, member_t *member, const message_t *message) {
+    cluster_job_t *job;
+    switch (message->kind) {
+    case MSG_done:
+        if ((job = current_job(self, message->done.stamp)) && message->done.stamp.sequence)
+            stream_on_done(self, member, job, &message->done);
+        else if (job)
+            recovery_on_mirrored(self, job);
+        break;
+    case MSG_failed:
+        if ((job = current_job(self, message->failed.stamp)))
+            on_failed(self, member, job, &message->failed);
+        break;
+    case MSG_chunk:
+        if ((job = current_job(self, message->chunk.stamp)) && member->job == job)
+            FORWARD(self, job, chunk, &message->chunk);
+        break;
+    case MSG_host_transfer:
+        if ((job = current_job(self, message->host_transfer.stamp)) && member->job == job)
+            FORWARD(self, job, host_transfer, &message->host_transfer);
+        break;
+    case MSG_held:
+        if ((job = current_job(self, message->held.stamp)))
+            recovery_on_held(self, member, job, &message->held);
+        break;
+    case MSG_manifest:
+        if ((job = current_job(self, message->manifest.stamp)) && member->job == job)
+            recovery_on_manifest(self, member, job, &message->manifest);
+        break;
+    case MSG_missing: plans_on_missing(self, member, &message->missing); break;
+    case MSG_usage:
+        member->usage = message->usage;
+        if (member->job && member->job->session)
+            FORWARD(self, member->job, usage, &message->usage);
+        break;
+    case MSG_drain:
+        coordinator_log(self, LOG_LEVEL_INFO, "worker %s is draining", member->identity->name);
+        member->draining = self->changed = true;
+        break;
+    default: break;
+    }
+}
+
+static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *job, const message_t *message) {
+    if (message->kind == MSG_status_query)
+        status_on_query(self, id, &message->status_query);
+    else if (message->kind == MSG_open)
+        jobs_on_open(self, id, &message->open);
+    else if (message->kind == MSG_join)
+        coordinator_close(self, id, "a client's key cannot join as a worker");
+    else if (job && message->kind == MSG_end)
+        jobs_end(self, job, NULL);
+    else if (job && message->kind == MSG_compile)
+        plans_on_compile(self, job, &message->compile);
+    else if (job && job->phase == JOB_RUNNING)
+        stream_on_command(self, job, message);
+}
+
+static void on_message(coordinator_t *self, uint64_t id, const message_t *message) {
+    session_t *session = map_get(&self->sessions, id);
+    if (!session)
+        return;
+    if (session->role == KEY_ROLE_CLIENT)
+        on_client_message(self, id, session->job, message);
+    else if (message->kind == MSG_open || message->kind == MSG_status_query)
+        coordinator_close(self, id, "a worker's key cannot submit or see jobs");
+    else if (session->member)
+        on_worker_message(self, session->member, message);
+    else if (message->kind == MSG_join)
+        members_on_join(self, id, &message->join);
+}
+
+static void on_opened(coordinator_t *self, const coordinator_event_t *event) {
+    session_t *session = NEW(session_t);
+    *session = (session_t){.role = event->role, .user = mem_strdup(event->text ? event->text : "")};
+    map_put(&self->sessions, event->session, session);
+}
+
+static void on_tick(coordinator_t *self) {
+    if (!self->changed && self->now_ns - self->scheduled_ns < SCHEDULE_INTERVAL_NS)
+        return;
+    self->scheduled_ns = self->now_ns;
+    jobs_expire(self);
+    schedule_jobs(self);
+}
+
+void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects) {
+    self->now_ns = event->now_ns;
+    self->effects = out_effects;
+    switch (event->kind) {
+    case COORDINATOR_TICK: on_tick(self); break;
+    case COORDINATOR_OPENED: on_opened(self, event); break;
+    case COORDINATOR_CLOSED: on_closed(self, event->session, event->text); break;
+    case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;
+    case COORDINATOR_COMPILED: plans_on_compiled(self, event->task); break;
+    }
+}

@@ -1,0 +1,71 @@
+/* The coordinator's state machine. It does no I/O: events carry the time, and effects come back.
+ *
+ * It holds nothing that cannot be rebuilt. Workers say what they hold when they join, and a client says all there is
+ * to know of its job each time that it opens an epoch. */
+#pragma once
+
+#include "common/base/log.h"
+#include "common/wire/keys.h"
+#include "common/wire/outbox.h"
+
+typedef struct coordinator coordinator_t;
+
+/* The shell rewrites `source` on another thread, fills in the rest, and gives the task back in an event. */
+typedef struct {
+    digest_t key;
+    blob_t *source;
+    uint64_t job;   /* that sent it */
+    bool wrong_key; /* `key` is not the fingerprint of `source` */
+    shoal_status_t status;
+    arena_t arena;
+    msg_plan_t plan;
+} compile_task_t;
+
+typedef enum {
+    COORDINATOR_TICK,
+    COORDINATOR_OPENED,   /* session, role, text: the key's name */
+    COORDINATOR_CLOSED,   /* session, text: the reason */
+    COORDINATOR_MESSAGE,  /* session, message */
+    COORDINATOR_COMPILED, /* task */
+} coordinator_event_kind_t;
+
+typedef struct {
+    coordinator_event_kind_t kind;
+    uint64_t now_ns;
+    uint64_t session;
+    key_role_t role;
+    const char *text;
+    const message_t *message;
+    compile_task_t *task;
+} coordinator_event_t;
+
+typedef enum {
+    COORDINATOR_DO_COMPILE, /* task */
+    COORDINATOR_DO_CLOSE,   /* session, text: after the outbox has been sent */
+    COORDINATOR_DO_LOG,     /* level, text */
+} coordinator_effect_kind_t;
+
+/* The shell takes `text`. */
+typedef struct {
+    coordinator_effect_kind_t kind;
+    compile_task_t *task;
+    uint64_t session;
+    log_level_t level;
+    char *text;
+} coordinator_effect_t;
+
+typedef struct {
+    outbox_t *outbox;
+    VEC(coordinator_effect_t) list;
+} coordinator_effects_t;
+
+typedef struct {
+    uint64_t started_ns;
+    uint64_t cache_bytes;
+    digest_t entropy; /* secret and random: the secrets of tensor links derive from it */
+} coordinator_options_t;
+
+coordinator_t *coordinator_new(const coordinator_options_t *options);
+/* After every task has come back. */
+void coordinator_destroy(coordinator_t **self);
+void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects);

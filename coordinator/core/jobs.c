@@ -1,0 +1,185 @@
+/* A job's life: its epochs, its lease and its end. */
+#include <inttypes.h>
+
+#include "coordinator/core/state.h"
+
+/* For a job that only workers have spoken of: its client has this long to find a new coordinator. */
+#define UNCLAIMED_LEASE_NS (300 * NS_PER_S)
+#define LONGEST_LEASE_NS (24 * 3600 * NS_PER_S)
+
+cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id) {
+    cluster_job_t *job = map_get(&self->jobs_by_id, id);
+    if (job || self->jobs.count >= MAX_JOBS)
+        return job;
+    job = NEW(cluster_job_t);
+    *job = (cluster_job_t){.id = id, .lease_end_ns = self->now_ns + UNCLAIMED_LEASE_NS};
+    VEC_PUSH(&self->jobs, job);
+    map_put(&self->jobs_by_id, id, job);
+    return job;
+}
+
+static void replace_text(char **text, const char *value) {
+    char *copy = value ? mem_strdup(value) : NULL;
+    free(*text);
+    *text = copy;
+}
+
+void jobs_reset(coordinator_t *self, cluster_job_t *job) {
+    stream_reset(self, job);
+    recovery_reset(job);
+    job->moving = false;
+}
+
+static void vacate(coordinator_t *self, cluster_job_t *job) {
+    VEC_EACH (member, &job->members)
+        (*member)->job = NULL;
+    job->members.count = job->keepers.count = 0;
+    self->changed = true;
+}
+
+void jobs_release(coordinator_t *self, cluster_job_t *job) {
+    VEC_EACH (member, &job->members)
+        TELL(self, *member, placement, job_stamp(job, 0));
+    if (job->members.count)
+        vacate(self, job);
+    job->keepers.count = 0;
+}
+
+static void unlink_session(coordinator_t *self, cluster_job_t *job) {
+    session_t *session = map_get(&self->sessions, job->session);
+    if (session)
+        session->job = NULL;
+    job->session = 0;
+}
+
+void jobs_free(coordinator_t *self, cluster_job_t *job) {
+    jobs_reset(self, job);
+    vacate(self, job);
+    unlink_session(self, job);
+    VEC_EACH (member, &self->members)
+        map_remove(&(*member)->holds, job->id);
+    for (size_t i = 0; i < self->jobs.count; i++)
+        if (self->jobs.items[i] == job)
+            VEC_REMOVE(&self->jobs, i, 1);
+    map_remove(&self->jobs_by_id, job->id);
+    VEC_FREE(&job->members);
+    VEC_FREE(&job->keepers);
+    VEC_FREE(&job->fenced);
+    VEC_FREE(&job->claims);
+    free(job->member_of);
+    free(job->fingerprint);
+    free(job->user);
+    free(job->reason);
+    arena_clear(&job->arena);
+    free(job);
+}
+
+void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
+    coordinator_log(self, status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "job %016" PRIx64 " ended%s%s", job->id,
+                    status ? ": " : "", shoal_status_message(status));
+    if (job->session)
+        TELL(self, job, end, job_stamp(job, 0), shoal_status_code(status), shoal_status_message(status));
+    VEC_EACH (member, &self->members)
+        if (map_get(&(*member)->holds, job->id))
+            TELL(self, *member, end, {.job = job->id});
+    shoal_status_free(status);
+    jobs_free(self, job);
+}
+
+static bool shards_valid(const msg_open_t *open) {
+    for (size_t s = 0; s < open->shards.count; s++)
+        for (size_t d = 0; d < open->shards.items[s].devices.count; d++)
+            if ((uint64_t)open->shards.items[s].devices.items[d] >= open->spec.devices)
+                return false;
+    return true;
+}
+
+static const char *check_open(const msg_open_t *open, const session_t *session) {
+    const msg_job_spec_t *spec = &open->spec;
+    if (open->stamp.job != job_id_of(open->secret))
+        return "the job's secret is wrong";
+    if (session->job && session->job->id != open->stamp.job)
+        return "a connection serves one job";
+    bool counts_valid = spec->devices >= 1 && spec->devices <= MAX_LOGICAL_DEVICES && spec->min_workers >= 1 &&
+                        spec->min_workers <= MAX_WORKERS && spec->max_workers >= 1 && spec->copies >= 1 &&
+                        spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS;
+    bool names_valid = strlen(spec->name) <= MAX_NAME_BYTES && strlen(spec->kind) <= MAX_NAME_BYTES;
+    return counts_valid && names_valid && shards_valid(open) ? NULL : "the job's description is not valid";
+}
+
+void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *open) {
+    session_t *session = map_get(&self->sessions, session_id);
+    const char *refusal = check_open(open, session);
+    cluster_job_t *job = refusal ? NULL : jobs_find_or_add(self, open->stamp.job);
+    if (!job) {
+        SEND(self->effects->outbox, session_id, end, open->stamp,
+             refusal ? SHOAL_INVALID_ARGUMENT : SHOAL_RESOURCE_EXHAUSTED,
+             refusal ? refusal : "the cluster has as many jobs as it can have");
+        return;
+    }
+    if (open->stamp.epoch <= job->epoch)
+        return;
+    if (!job->open)
+        coordinator_log(self, LOG_LEVEL_INFO, "job %016" PRIx64 " (%s) asks for %" PRIu64 " devices", job->id,
+                        open->spec.name, open->spec.devices);
+    jobs_reset(self, job);
+    unlink_session(self, job);
+    arena_clear(&job->arena);
+    job->open = message_clone(&job->arena, MSG_open, open);
+    job->epoch = open->stamp.epoch;
+    job->session = session_id;
+    job->need = (msg_need_t){MAX(job->need.shared_bytes, open->need.shared_bytes),
+                             MAX(job->need.device_bytes, open->need.device_bytes),
+                             MAX(job->need.temporary_bytes, open->need.temporary_bytes)};
+    job->phase = JOB_WAITING;
+    job->opened_ns = self->now_ns;
+    job->missing_since_ns = 0;
+    replace_text(&job->fingerprint, *open->fingerprint ? open->fingerprint : NULL);
+    replace_text(&job->user, session->user);
+    replace_text(&job->reason, NULL);
+    session->job = job;
+    self->changed = true;
+}
+
+void jobs_detach(coordinator_t *self, cluster_job_t *job) {
+    coordinator_log(self, LOG_LEVEL_WARNING, "job %016" PRIx64 " lost its client", job->id);
+    jobs_reset(self, job);
+    jobs_release(self, job);
+    job->session = 0;
+    job->phase = JOB_DETACHED;
+    job->lease_end_ns = self->now_ns + MIN(job->open->spec.lease_ns, LONGEST_LEASE_NS);
+    self->changed = true;
+}
+
+void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, bool worker_lost) {
+    if (job->phase == JOB_DETACHED || (job->phase == JOB_BROKEN && !worker_lost))
+        return;
+    /* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
+    coordinator_log(self, LOG_LEVEL_WARNING, "job %016" PRIx64 " recovers: %s", job->id, reason);
+    TELL(self, job, restart, job_stamp(job, 0), reason, .worker_lost = worker_lost);
+    jobs_reset(self, job);
+    job->phase = JOB_BROKEN;
+}
+
+void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {
+    if (job->phase != JOB_RUNNING || job->moving)
+        return;
+    coordinator_log(self, LOG_LEVEL_INFO, "job %016" PRIx64 " moves: %s", job->id, reason);
+    TELL(self, job, restart, job_stamp(job, 0), reason, .planned = true);
+    job->moving = true;
+}
+
+void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason) {
+    if (job->reason && strcmp(job->reason, reason) == 0)
+        return;
+    replace_text(&job->reason, reason);
+    TELL(self, job, waiting, job_stamp(job, 0), reason);
+}
+
+void jobs_expire(coordinator_t *self) {
+    for (size_t i = self->jobs.count; i-- > 0;) {
+        cluster_job_t *job = self->jobs.items[i];
+        if (job->phase == JOB_DETACHED && self->now_ns >= job->lease_end_ns)
+            jobs_end(self, job, status_errorf(SHOAL_DEADLINE_EXCEEDED, "its lease ran out"));
+    }
+}

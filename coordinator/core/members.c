@@ -1,0 +1,109 @@
+/* Workers that join, leave, and fall under suspicion. */
+#include "coordinator/core/state.h"
+
+#define REPLACED_REMEMBERED 256
+/* A worker that peers fail to reach twice in this time is left out for as long. */
+#define SUSPICION_NS (30 * NS_PER_S)
+
+static void drop_from(member_list_t *list, const member_t *member) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == member)
+            VEC_REMOVE(list, i, 1);
+}
+
+/* A NULL `reason` is for shutting down. */
+void members_remove(coordinator_t *self, member_t *member, const char *reason) {
+    const char *name = member->identity->name;
+    if (reason)
+        coordinator_log(self, member->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, "worker %s left: %s", name,
+                        reason);
+    const char *line = arena_printf(&member->arena, "worker %s was lost (%s)", name, reason ? reason : "");
+    VEC_EACH (entry, &self->jobs) {
+        cluster_job_t *job = *entry;
+        if (member->job == job || members_contain(&job->keepers, member) || members_contain(&job->fenced, member))
+            jobs_restart(self, job, line, member->job == job);
+        drop_from(&job->members, member);
+        drop_from(&job->keepers, member);
+        drop_from(&job->fenced, member);
+    }
+    drop_from(&self->members, member);
+    map_remove(&self->members_by_node, member->node);
+    map_free(&member->holds);
+    arena_clear(&member->arena);
+    free(member);
+    self->changed = true;
+}
+
+static void dismiss(coordinator_t *self, uint64_t session, const char *reason) {
+    SEND(self->effects->outbox, session, dismiss, reason);
+    coordinator_close(self, session, reason);
+}
+
+static const char *check_join(const coordinator_t *self, const msg_join_t *join) {
+    VEC_EACH (node, &self->replaced)
+        if (*node == join->node)
+            return "a newer worker has taken this name; give each worker its own with --name";
+    if (self->members.count >= MAX_WORKERS)
+        return "the cluster has as many workers as it can have";
+    const char *const texts[] = {join->name, join->domain, join->kind};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (strlen(texts[i]) > MAX_NAME_BYTES)
+            return "a worker's name, domain or device kind is too long";
+    return !join->node || !*join->name || join->jobs.count > MAX_JOBS ? "the worker's introduction is not valid" : NULL;
+}
+
+/* The same process on a new connection, or a new process under an old name whose link is half open. */
+static void displace(coordinator_t *self, const msg_join_t *join) {
+    for (size_t i = self->members.count; i-- > 0;) {
+        member_t *old = self->members.items[i];
+        if (old->node == join->node) {
+            coordinator_close(self, old->session, "it connected again");
+        } else if (strcmp(old->identity->name, join->name) == 0) {
+            if (self->replaced.count == REPLACED_REMEMBERED)
+                VEC_REMOVE(&self->replaced, 0, 1);
+            VEC_PUSH(&self->replaced, old->node);
+            dismiss(self, old->session, "a newer worker has taken this name; give each worker its own with --name");
+        }
+    }
+}
+
+void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join) {
+    const char *refusal = check_join(self, join);
+    if (refusal) {
+        dismiss(self, session, refusal);
+        return;
+    }
+    displace(self, join);
+    member_t *member = NEW(member_t);
+    *member = (member_t){.node = join->node, .session = session, .draining = join->draining};
+    member->identity = message_clone(&member->arena, MSG_join, join);
+    for (size_t i = 0; i < join->jobs.count; i++) {
+        cluster_job_t *job = jobs_find_or_add(self, join->jobs.items[i]);
+        if (job)
+            map_put(&member->holds, job->id, job);
+    }
+    ((session_t *)map_get(&self->sessions, session))->member = member;
+    VEC_PUSH(&self->members, member);
+    map_put(&self->members_by_node, member->node, member);
+    self->changed = true;
+    coordinator_log(self, LOG_LEVEL_INFO, "worker %s joined: %s at %s", join->name, join->kind, join->address);
+}
+
+void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
+    member_t *suspect = map_get(&self->members_by_node, failed->node);
+    text_t reason = {0};
+    text_printf(&reason, "worker %s lost its link to ", member->identity->name);
+    if (suspect)
+        text_printf(&reason, "worker %s at %s", suspect->identity->name, suspect->identity->address);
+    else
+        text_puts(&reason, failed->node ? "a worker that has left" : "the client");
+    text_printf(&reason, " (%s)", failed->error);
+    if (suspect && suspect->suspected_ns && self->now_ns - suspect->suspected_ns < SUSPICION_NS) {
+        suspect->set_aside_until_ns = self->now_ns + SUSPICION_NS;
+        text_printf(&reason, "; %s is set aside: check its --advertise", suspect->identity->name);
+    }
+    if (suspect)
+        suspect->suspected_ns = self->now_ns;
+    jobs_restart(self, job, reason.data, false);
+    text_free(&reason);
+}

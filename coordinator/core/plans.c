@@ -1,0 +1,165 @@
+/* The coordinator's bounded cache of plans, by the fingerprint of their source. */
+#include "coordinator/core/state.h"
+
+/* Stands for a plan's bookkeeping, so that many tiny ones are bounded too. */
+#define PLAN_OVERHEAD_BYTES (16 * KIB)
+
+static uint64_t plan_size(const cached_plan_t *plan) {
+    return plan->state == PLAN_COMPILED ? plan->arena.reserved_bytes + PLAN_OVERHEAD_BYTES : 0;
+}
+
+static void evict(coordinator_t *self, cached_plan_t *plan) {
+    self->plan_bytes -= plan_size(plan);
+    map_remove(&self->plans, plan->key.low);
+    arena_clear(&plan->arena);
+    VEC_FREE(&plan->askers);
+    free(plan);
+}
+
+void plans_clear(coordinator_t *self) {
+    while (self->plans.count)
+        evict(self, map_next(&self->plans, NULL)->value);
+    map_free(&self->plans);
+}
+
+void plans_release(coordinator_t *self, cached_plan_t *plan) {
+    if (!plan || --plan->users)
+        return;
+    if (plan->state != PLAN_COMPILED)
+        evict(self, plan);
+    while (self->plan_bytes > self->options.cache_bytes) {
+        cached_plan_t *oldest = NULL;
+        MAP_EACH (entry, &self->plans) {
+            cached_plan_t *candidate = entry->value;
+            if (!candidate->users && (!oldest || candidate->last_use < oldest->last_use))
+                oldest = candidate;
+        }
+        if (!oldest)
+            return;
+        evict(self, oldest);
+    }
+}
+
+static cached_plan_t *acquire(coordinator_t *self, digest_t key) {
+    cached_plan_t *plan = map_get(&self->plans, key.low);
+    if (plan && !digest_equal(plan->key, key))
+        return NULL;
+    if (!plan) {
+        plan = NEW(cached_plan_t);
+        plan->key = key;
+        map_put(&self->plans, key.low, plan);
+    }
+    plan->users++;
+    plan->last_use = ++self->plan_clock;
+    return plan;
+}
+
+cached_plan_t *plans_acquire(coordinator_t *self, cluster_job_t *job, digest_t key) {
+    cached_plan_t *plan = acquire(self, key);
+    if (plan && plan->state == PLAN_NO_SOURCE)
+        TELL(self, job, missing, key);
+    return plan;
+}
+
+static void refuse(coordinator_t *self, cluster_job_t *job, digest_t key, shoal_status_t status) {
+    TELL(self, job, compiled, key, .error_code = shoal_status_code(status), .error = shoal_status_message(status));
+}
+
+/* Admits the program's memory, which may move the job to more workers, and answers. */
+static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t *plan) {
+    const msg_signature_t *signature = &plan->plan.signature;
+    msg_need_t need = {MAX(job->need.shared_bytes, signature->shared_bytes),
+                       MAX(job->need.device_bytes, signature->device_bytes),
+                       MAX(job->need.temporary_bytes, signature->temporary_bytes)};
+    bool grows = memcmp(&need, &job->need, sizeof need) != 0;
+    shoal_status_t status = grows ? schedule_check_need(self, job, need) : NULL;
+    if (status) {
+        for (size_t i = 0; i < signature->largest.count; i++)
+            status = status_hint(status, "%s%s", i ? "         " : "largest: ", signature->largest.items[i]);
+        status = status_hint(status, "add workers or memory, shard the model, or set `copies: 1`");
+        refuse(self, job, plan->key, status);
+        shoal_status_free(status);
+        return;
+    }
+    job->need = need;
+    if (grows)
+        schedule_jobs(self);
+    TELL(self, job, compiled, plan->key, *signature, need);
+}
+
+static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t *plan, wire_BYTES source) {
+    compile_task_t *task = NEW(compile_task_t);
+    *task = (compile_task_t){.key = plan->key, .job = job->id};
+    task->status = blob_copy(NULL, source.data, source.size, &task->source);
+    plan->state = PLAN_COMPILING;
+    plan->users++;
+    self->compiles++;
+    VEC_PUSH(&self->effects->list, (coordinator_effect_t){COORDINATOR_DO_COMPILE, .task = task});
+}
+
+void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile_t *compile) {
+    cached_plan_t *plan = acquire(self, compile->key);
+    if (!plan) {
+        TELL(self, job, compiled, compile->key, .error_code = SHOAL_INTERNAL,
+             .error = "two programs have almost the same key");
+        return;
+    }
+    self->cache_hits += plan->state != PLAN_NO_SOURCE;
+    if (plan->state == PLAN_NO_SOURCE && compile->source.size)
+        start_compile(self, job, plan, compile->source);
+    if (plan->state == PLAN_COMPILED)
+        answer(self, job, plan);
+    else if (plan->state == PLAN_COMPILING)
+        VEC_PUSH(&plan->askers, job->id);
+    else
+        TELL(self, job, missing, compile->key);
+    plans_release(self, plan);
+}
+
+static void tell_askers(coordinator_t *self, cached_plan_t *plan, const compile_task_t *task) {
+    VEC_EACH (id, &plan->askers) {
+        cluster_job_t *job = map_get(&self->jobs_by_id, *id);
+        if (!job || !job->session)
+            continue;
+        if (task->wrong_key && job->id != task->job)
+            TELL(self, job, missing, plan->key);
+        else if (task->status)
+            refuse(self, job, plan->key, task->status);
+        else
+            answer(self, job, plan);
+    }
+    VEC_FREE(&plan->askers);
+}
+
+void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
+    cached_plan_t *plan = map_get(&self->plans, task->key.low);
+    plan->state = task->status ? PLAN_NO_SOURCE : PLAN_COMPILED;
+    if (task->status) {
+        arena_clear(&task->arena);
+    } else {
+        plan->arena = task->arena;
+        plan->plan = task->plan;
+        self->plan_bytes += plan_size(plan);
+    }
+    tell_askers(self, plan, task);
+    for (size_t i = self->jobs.count; i-- > 0;) {
+        cluster_job_t *job = self->jobs.items[i];
+        if (job->stalled_on != plan)
+            continue;
+        if (!task->status || (task->wrong_key && job->id != task->job))
+            stream_resume(self, job);
+        else
+            jobs_end(self, job, status_context(status_clone(task->status), "compiling a program again"));
+    }
+    plans_release(self, plan);
+    shoal_status_free(task->status);
+    blob_release(task->source);
+    free(task);
+}
+
+/* A command that is pending holds its plan. If the plan is gone, so is the command that the worker asks for. */
+void plans_on_missing(coordinator_t *self, member_t *member, const msg_missing_t *missing) {
+    const cached_plan_t *plan = map_get(&self->plans, missing->key.low);
+    if (plan && plan->state == PLAN_COMPILED)
+        TELL(self, member, load, plan->key, plan->plan);
+}

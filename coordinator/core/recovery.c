@@ -1,0 +1,180 @@
+/* Starting an epoch from a snapshot, and taking the next snapshot. A job's first epoch is one with an empty snapshot.
+ */
+#include "common/wire/courier.h"
+#include "coordinator/core/state.h"
+
+/* How long a job waits for a worker to come back with state that no other has; and longer after our own restart. */
+#define MISSING_STATE_NS (2 * NS_PER_S)
+#define MISSING_STATE_AT_START_NS (10 * NS_PER_S)
+
+static void clear_snapshot(cluster_job_t *job) {
+    job->snapshot.phase = SNAPSHOT_NONE;
+    arena_clear(&job->snapshot.arena);
+    VEC_FREE(&job->snapshot.shards);
+}
+
+void recovery_reset(cluster_job_t *job) {
+    clear_snapshot(job);
+    copies_clear(job);
+    job->fenced.count = job->awaited = 0;
+}
+
+static void send_placement(coordinator_t *self, const cluster_job_t *job, uint64_t session) {
+    msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
+    for (size_t i = 0; i < job->members.count; i++) {
+        const msg_join_t *worker = job->members.items[i]->identity;
+        peers[i] = (msg_peer_t){worker->node, worker->name, worker->address, worker->kind, worker->memory_limit_bytes};
+    }
+    SEND(self->effects->outbox, session, placement, job_stamp(job, 0), {job->link_secret, sizeof job->link_secret},
+         {peers, job->members.count}, {job->member_of, job->open->spec.devices}, job->fingerprint);
+    free(peers);
+}
+
+static void mint_link_secret(coordinator_t *self, cluster_job_t *job) {
+    _Static_assert(sizeof job->link_secret == LINK_SECRET_BYTES && LINK_SECRET_BYTES == 2 * sizeof(digest_t), "");
+    for (size_t half = 0; half < 2; half++) {
+        uint64_t input[] = {self->options.entropy.high, self->options.entropy.low, ++self->secret_count};
+        digest_t output = hash_fingerprint(input, sizeof input);
+        memcpy(job->link_secret + half * sizeof output, &output, sizeof output);
+    }
+}
+
+void recovery_start(coordinator_t *self, cluster_job_t *job) {
+    size_t devices = job->open->spec.devices;
+    /* Neighbours share a worker, which can then reduce whole subtrees by itself. */
+    job->member_of = mem_resize(job->member_of, devices, sizeof *job->member_of);
+    for (size_t device = 0; device < devices; device++)
+        job->member_of[device] = (int64_t)(device * job->members.count / devices);
+    recovery_reset(job);
+    mint_link_secret(self, job);
+    VEC_EACH (member, &self->members) {
+        if ((*member)->job != job && !members_contain(&job->keepers, *member) && !map_get(&(*member)->holds, job->id))
+            continue;
+        map_put(&(*member)->holds, job->id, job);
+        VEC_PUSH(&job->fenced, *member);
+        send_placement(self, job, (*member)->session);
+    }
+    job->awaited = job->fenced.count;
+    job->phase = JOB_FENCING;
+}
+
+static void send_restore(coordinator_t *self, const cluster_job_t *job, const member_t *member) {
+    arena_t arena = {0};
+    VEC(msg_shard_t) own = {0};
+    for (size_t s = 0; s < job->open->shards.count; s++) {
+        msg_shard_t shard = job->open->shards.items[s];
+        int64_t *devices = NULL;
+        size_t count = 0;
+        for (size_t d = 0; d < shard.devices.count; d++) {
+            if ((size_t)job->member_of[shard.devices.items[d]] != member->index)
+                continue;
+            devices = devices ? devices : ARENA_ARRAY(&arena, int64_t, shard.devices.count - d);
+            devices[count++] = shard.devices.items[d];
+        }
+        shard.devices = (wire_INTS){devices, count};
+        if (count)
+            VEC_PUSH(&own, shard);
+    }
+    if (own.count)
+        TELL(self, member, restore, job_stamp(job, 0), {own.items, own.count});
+    VEC_FREE(&own);
+    arena_clear(&arena);
+}
+
+static void finish_restore(coordinator_t *self, cluster_job_t *job) {
+    VEC_EACH (member, &job->members)
+        send_restore(self, job, *member);
+    copies_prune(self, job);
+    job->fenced.count = 0;
+    job->phase = JOB_RUNNING;
+    job->last_sequence = 0;
+    free(job->reason);
+    job->reason = NULL;
+    send_placement(self, job, job->session);
+    self->changed = true;
+}
+
+/* The scheduler places the job again at its next look, with whichever workers have come back by then. */
+static void on_state_missing(coordinator_t *self, cluster_job_t *job) {
+    if (!job->missing_since_ns)
+        job->missing_since_ns = self->now_ns;
+    if (self->now_ns - job->missing_since_ns >= MISSING_STATE_NS &&
+        self->now_ns - self->options.started_ns >= MISSING_STATE_AT_START_NS) {
+        jobs_end(self, job, status_errorf(SHOAL_DATA_LOSS, "the last copy of some of the job's state is gone"));
+        return;
+    }
+    recovery_reset(job);
+    job->phase = JOB_WAITING;
+    jobs_wait(self, job, "some of the job's state is on no worker that is here");
+}
+
+void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_held_t *held) {
+    if (job->phase != JOB_FENCING || !members_contain(&job->fenced, member))
+        return;
+    for (size_t i = 1; i < held->digests.count; i += 2)
+        copies_note(job, (digest_t){held->digests.items[i - 1], held->digests.items[i]}, member->node);
+    if (--job->awaited)
+        return;
+    if (!copies_exist(job, job->open->shards.items, job->open->shards.count)) {
+        on_state_missing(self, job);
+        return;
+    }
+    job->phase = JOB_RESTORING;
+    job->awaited = copies_make(self, job, job->open->shards.items, job->open->shards.count);
+    if (!job->awaited)
+        finish_restore(self, job);
+}
+
+void recovery_on_snapshot(coordinator_t *self, cluster_job_t *job, const msg_snapshot_t *snapshot) {
+    if (job->snapshot.phase != SNAPSHOT_NONE)
+        return;
+    job->snapshot.phase = SNAPSHOT_PINNING;
+    job->snapshot.sequence = snapshot->stamp.sequence;
+    job->awaited = job->members.count;
+    VEC_EACH (member, &job->members)
+        FORWARD(self, *member, snapshot, snapshot);
+}
+
+static void offer_snapshot(coordinator_t *self, cluster_job_t *job) {
+    TELL(self, job, manifest, job_stamp(job, job->snapshot.sequence),
+         {job->snapshot.shards.items, job->snapshot.shards.count});
+    clear_snapshot(job);
+    job->snapshot.phase = SNAPSHOT_OFFERED;
+}
+
+void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_manifest_t *manifest) {
+    if (job->snapshot.phase != SNAPSHOT_PINNING)
+        return;
+    const msg_manifest_t *own = message_clone(&job->snapshot.arena, MSG_manifest, manifest);
+    for (size_t s = 0; s < own->shards.count; s++) {
+        const msg_shard_t *shard = &own->shards.items[s];
+        for (size_t d = 0; d < shard->devices.count; d++) {
+            if ((uint64_t)shard->devices.items[d] >= job->open->spec.devices) {
+                coordinator_close(self, member->session, "its snapshot names a device that the job does not have");
+                return;
+            }
+        }
+        VEC_PUSH(&job->snapshot.shards, *shard);
+        copies_note(job, shard->digest, member->node);
+    }
+    if (--job->awaited)
+        return;
+    job->snapshot.phase = SNAPSHOT_COPYING;
+    job->awaited = copies_make(self, job, job->snapshot.shards.items, job->snapshot.shards.count);
+    if (!job->awaited)
+        offer_snapshot(self, job);
+}
+
+void recovery_on_mirrored(coordinator_t *self, cluster_job_t *job) {
+    if (job->phase == JOB_RESTORING && --job->awaited == 0)
+        finish_restore(self, job);
+    else if (job->snapshot.phase == SNAPSHOT_COPYING && --job->awaited == 0)
+        offer_snapshot(self, job);
+}
+
+void recovery_on_keep(coordinator_t *self, cluster_job_t *job) {
+    if (job->snapshot.phase != SNAPSHOT_OFFERED)
+        return;
+    job->snapshot.phase = SNAPSHOT_NONE;
+    copies_prune(self, job);
+}

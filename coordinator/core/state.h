@@ -1,0 +1,202 @@
+/* What the files of the coordinator's state machine share. */
+#pragma once
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "coordinator/core/coordinator.h"
+
+typedef struct cluster_job cluster_job_t;
+typedef struct cached_plan cached_plan_t;
+
+/* One physical device, and the worker actor that drives it. */
+typedef struct {
+    arena_t arena;
+    const msg_join_t *identity;
+    uint64_t node, session;
+    cluster_job_t *job; /* that it computes for */
+    size_t index;       /* among that job's members */
+    map_t holds;        /* by id, the jobs that may have state here */
+    bool draining;
+    uint64_t suspected_ns, set_aside_until_ns;
+    msg_usage_t usage;
+    uint64_t launches, compute_ns, collective_ns;
+    cluster_job_t *claim; /* the scheduler's own */
+} member_t;
+
+typedef VEC(member_t *) member_list_t;
+typedef VEC(uint64_t) node_list_t;
+
+/* A snapshot's tensor, and where it is. */
+typedef struct {
+    digest_t digest;
+    node_list_t holders;
+    node_list_t wanted; /* where the newest snapshot needs it */
+} holding_t;
+
+typedef enum {
+    JOB_DETACHED,  /* no client; its lease runs */
+    JOB_WAITING,   /* for workers */
+    JOB_FENCING,   /* placed; workers say what they hold */
+    JOB_RESTORING, /* tensors move to where they are needed */
+    JOB_RUNNING,
+    JOB_BROKEN, /* its client has been asked for a new epoch */
+} job_phase_t;
+
+struct cluster_job {
+    uint64_t id, epoch, session;
+    job_phase_t phase;
+    uint64_t lease_end_ns;
+    arena_t arena;
+    const msg_open_t *open; /* NULL while only workers have spoken of the job */
+    msg_need_t need;
+    char *fingerprint, *user;
+    char *reason; /* why it waits */
+    uint64_t opened_ns;
+    uint64_t missing_since_ns; /* when some of its state was first found on no worker */
+    bool moving;               /* a planned restart has been asked for */
+
+    member_list_t members; /* compute, in order */
+    member_list_t keepers; /* only hold copies */
+    member_list_t fenced;  /* all that know this epoch, until the state is restored */
+    int64_t *member_of;    /* for each logical device */
+    uint8_t link_secret[32];
+    member_list_t claims; /* the scheduler's own */
+    size_t least_claims;
+
+    size_t awaited; /* answers, in a fence, a restore or a snapshot */
+    map_t holdings; /* by digest.low */
+    uint64_t mirror_count;
+    struct {
+        enum { SNAPSHOT_NONE, SNAPSHOT_PINNING, SNAPSHOT_COPYING, SNAPSHOT_OFFERED } phase;
+        uint64_t sequence;
+        arena_t arena;
+        VEC(msg_shard_t) shards;
+    } snapshot;
+
+    uint64_t last_sequence;
+    map_t pending;  /* by sequence */
+    text_t stalled; /* commands behind one whose plan is not here */
+    cached_plan_t *stalled_on;
+    uint64_t launches, step;
+};
+
+typedef struct {
+    key_role_t role;
+    char *user;
+    member_t *member;
+    cluster_job_t *job;
+} session_t;
+
+struct coordinator {
+    coordinator_options_t options;
+    map_t sessions;
+    member_list_t members; /* in the order that they joined */
+    map_t members_by_node;
+    node_list_t replaced;      /* the last few nodes whose name another took */
+    VEC(cluster_job_t *) jobs; /* in the order that they came */
+    map_t jobs_by_id;
+    map_t plans; /* by key.low */
+    uint64_t plan_bytes, plan_clock, compiles, cache_hits, secret_count;
+    bool changed; /* the scheduler must look again */
+    uint64_t scheduled_ns;
+    /* Of the current step. */
+    uint64_t now_ns;
+    coordinator_effects_t *effects;
+};
+
+/* `to` is a member or a job. */
+#define TELL(self, to, name, ...) SEND((self)->effects->outbox, (to)->session, name, __VA_ARGS__)
+#define FORWARD(self, to, name, body) \
+    message_encode(MSG_##name, body, outbox_to((self)->effects->outbox, (to)->session))
+
+static inline msg_stamp_t job_stamp(const cluster_job_t *job, uint64_t sequence) {
+    return (msg_stamp_t){job->id, job->epoch, sequence};
+}
+
+static inline bool members_contain(const member_list_t *list, const member_t *member) {
+    VEC_EACH (item, list)
+        if (*item == member)
+            return true;
+    return false;
+}
+
+/* coordinator.c */
+void coordinator_log(coordinator_t *self, log_level_t level, const char *format, ...) PRINTF_LIKE(3);
+void coordinator_close(coordinator_t *self, uint64_t session, const char *reason);
+
+/* members.c */
+void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join);
+void members_remove(coordinator_t *self, member_t *member, const char *reason);
+void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed);
+
+/* jobs.c */
+cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id);
+void jobs_on_open(coordinator_t *self, uint64_t session, const msg_open_t *open);
+void jobs_detach(coordinator_t *self, cluster_job_t *job);
+/* Frees the job everywhere, and tells its client of an error. Takes `status`. */
+void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status);
+void jobs_free(coordinator_t *self, cluster_job_t *job);
+/* Forgets the epoch's work. */
+void jobs_reset(coordinator_t *self, cluster_job_t *job);
+/* Stops its workers, which are then free for others. */
+void jobs_release(coordinator_t *self, cluster_job_t *job);
+/* Asks the client for a new epoch. */
+void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, bool worker_lost);
+void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
+/* Tells the client why it waits, if that has changed. */
+void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason);
+void jobs_expire(coordinator_t *self);
+
+/* place/schedule.c */
+void schedule_jobs(coordinator_t *self);
+/* Refuses a need that no share of the workers here could meet. */
+SHOAL_MUST_USE shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need);
+
+/* recovery.c */
+/* Starts the epoch on job->members and job->keepers. */
+void recovery_start(coordinator_t *self, cluster_job_t *job);
+void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_held_t *held);
+void recovery_on_mirrored(coordinator_t *self, cluster_job_t *job);
+void recovery_on_snapshot(coordinator_t *self, cluster_job_t *job, const msg_snapshot_t *snapshot);
+void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_manifest_t *manifest);
+void recovery_on_keep(coordinator_t *self, cluster_job_t *job);
+void recovery_reset(cluster_job_t *job);
+
+/* copies.c */
+void copies_note(cluster_job_t *job, digest_t digest, uint64_t node);
+bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t count);
+/* Decides where each tensor must be, and starts the copies that are lacking. Returns how many. */
+size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);
+/* Has workers drop all but what copies_make last decided. */
+void copies_prune(coordinator_t *self, cluster_job_t *job);
+void copies_clear(cluster_job_t *job);
+/* How many failure domains these workers span, up to `most`. */
+size_t copies_count_domains(member_t *const *members, size_t count, size_t most);
+
+/* stream.c */
+void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t *message);
+void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_done_t *done);
+/* Goes on after job->stalled_on has been compiled. */
+void stream_resume(coordinator_t *self, cluster_job_t *job);
+void stream_reset(coordinator_t *self, cluster_job_t *job);
+
+/* plans.c */
+struct cached_plan {
+    digest_t key;
+    enum { PLAN_NO_SOURCE, PLAN_COMPILING, PLAN_COMPILED } state;
+    arena_t arena;
+    msg_plan_t plan;
+    node_list_t askers; /* jobs */
+    size_t users;
+    uint64_t last_use;
+};
+/* Finds the plan, or asks the job's client for its source. It is not evicted until released. */
+cached_plan_t *plans_acquire(coordinator_t *self, cluster_job_t *job, digest_t key);
+void plans_release(coordinator_t *self, cached_plan_t *plan);
+void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile_t *compile);
+void plans_on_compiled(coordinator_t *self, compile_task_t *task);
+void plans_on_missing(coordinator_t *self, member_t *member, const msg_missing_t *missing);
+void plans_clear(coordinator_t *self);
+
+/* status.c */
+void status_on_query(coordinator_t *self, uint64_t session, const msg_status_query_t *query);

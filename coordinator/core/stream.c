@@ -1,0 +1,330 @@
+/* A job's commands, from logical devices to the workers that carry them, and their completions back. */
+#include "common/tensor/layout.h"
+#include "coordinator/core/state.h"
+
+/* A command that workers have yet to complete. */
+typedef struct {
+    size_t awaited;
+    cached_plan_t *plan;
+    bool is_launch;
+    msg_cost_t cost;
+    shoal_status_t failure;
+} pending_t;
+
+static void pending_free(coordinator_t *self, pending_t *pending) {
+    plans_release(self, pending->plan);
+    shoal_status_free(pending->failure);
+    free(pending);
+}
+
+void stream_reset(coordinator_t *self, cluster_job_t *job) {
+    MAP_EACH (entry, &job->pending)
+        pending_free(self, entry->value);
+    map_free(&job->pending);
+    text_free(&job->stalled);
+    plans_release(self, job->stalled_on);
+    job->stalled_on = NULL;
+}
+
+static pending_t *await(cluster_job_t *job, uint64_t sequence, size_t workers) {
+    pending_t *pending = NEW(pending_t);
+    pending->awaited = workers;
+    map_put(&job->pending, sequence, pending);
+    return pending;
+}
+
+static shoal_status_t malformed(const char *what) {
+    return status_errorf(SHOAL_INVALID_ARGUMENT, "the client sent %s", what);
+}
+
+/* Devices, or positions, sorted by the worker that carries them. */
+typedef struct {
+    member_t *member;
+    const int64_t *items; /* rising indices into the list that was grouped */
+    size_t count;
+} group_t;
+
+/* Groups come in the order of their first items. */
+static size_t group_by_member(const cluster_job_t *job, wire_INTS devices, arena_t *arena, group_t **out_groups) {
+    group_t *groups = ARENA_ARRAY(arena, group_t, MIN(job->members.count, devices.count));
+    size_t *group_of = ARENA_ARRAY(arena, size_t, job->members.count), count = 0;
+    for (size_t i = 0; i < devices.count; i++) {
+        size_t member = job->member_of[devices.items[i]];
+        if (!group_of[member]) {
+            groups[count].member = job->members.items[member];
+            group_of[member] = ++count;
+        }
+        groups[group_of[member] - 1].count++;
+    }
+    int64_t *items = ARENA_ARRAY(arena, int64_t, devices.count);
+    size_t *next = ARENA_ARRAY(arena, size_t, count);
+    for (size_t g = 0, start = 0; g < count; start += groups[g++].count) {
+        groups[g].items = items + start;
+        next[g] = start;
+    }
+    for (size_t i = 0; i < devices.count; i++)
+        items[next[group_of[job->member_of[devices.items[i]]] - 1]++] = (int64_t)i;
+    *out_groups = groups;
+    return count;
+}
+
+static wire_INTS pick(wire_INTS values, const int64_t *indices, size_t count, arena_t *arena) {
+    int64_t *picked = ARENA_ARRAY(arena, int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        picked[i] = values.items[indices[i]];
+    return (wire_INTS){picked, count};
+}
+
+static bool devices_valid(const cluster_job_t *job, wire_INTS devices) {
+    for (size_t i = 0; i < devices.count; i++)
+        if ((uint64_t)devices.items[i] >= job->open->spec.devices)
+            return false;
+    return devices.count >= 1 && devices.count <= job->open->spec.devices;
+}
+
+/* Has each group from `first` on expect `put`'s tensor, and pass it on in a binary tree. */
+static void spread(coordinator_t *self, const msg_put_t *put, const group_t *groups, size_t count, size_t first,
+                   arena_t *arena) {
+    for (size_t g = first; g < count; g++) {
+        msg_put_t own = *put;
+        own.devices = pick(put->devices, groups[g].items, groups[g].count, arena);
+        FORWARD(self, groups[g].member, put, &own);
+        for (size_t child = 2 * g + 1; !put->is_inline && child <= 2 * g + 2 && child < count; child++)
+            TELL(self, groups[g].member, fetch, put->stamp, put->id, own.devices.items[0],
+                 .node = groups[child].member->node);
+    }
+}
+
+static shoal_status_t on_put(coordinator_t *self, cluster_job_t *job, const msg_put_t *put, arena_t *arena) {
+    if (!devices_valid(job, put->devices) || put->data.size > MAX_INLINE_TENSOR_BYTES)
+        return malformed("a put for devices that the job does not have, or with too much data");
+    group_t *groups;
+    size_t count = group_by_member(job, put->devices, arena, &groups);
+    spread(self, put, groups, count, 0, arena);
+    await(job, put->stamp.sequence, count);
+    return NULL;
+}
+
+static shoal_status_t on_copy(coordinator_t *self, cluster_job_t *job, const msg_copy_t *copy, arena_t *arena) {
+    if (!copy->devices.count) {
+        VEC_EACH (member, &job->members)
+            FORWARD(self, *member, copy, copy);
+        await(job, copy->stamp.sequence, job->members.count);
+        return NULL;
+    }
+    if (!devices_valid(job, copy->devices) || copy->from_device >= job->open->spec.devices)
+        return malformed("a copy between devices that the job does not have");
+    /* The source comes first, so that its worker is the root of the tree. */
+    int64_t *devices = ARENA_ARRAY(arena, int64_t, copy->devices.count + 1);
+    devices[0] = (int64_t)copy->from_device;
+    memcpy(devices + 1, copy->devices.items, copy->devices.count * sizeof *devices);
+    msg_put_t put = {copy->stamp, copy->id, {devices, copy->devices.count + 1}, copy->shape, .is_inline = false};
+    group_t *groups;
+    size_t count = group_by_member(job, put.devices, arena, &groups);
+    msg_copy_t local = *copy;
+    local.devices = pick(put.devices, groups[0].items + 1, groups[0].count - 1, arena);
+    if (local.devices.count)
+        FORWARD(self, groups[0].member, copy, &local);
+    for (size_t child = 1; child <= 2 && child < count; child++)
+        TELL(self, groups[0].member, fetch, copy->stamp, copy->from, copy->from_device,
+             .node = groups[child].member->node);
+    spread(self, &put, groups, count, 1, arena);
+    await(job, copy->stamp.sequence, count - !local.devices.count);
+    return NULL;
+}
+
+static shoal_status_t on_fetch(coordinator_t *self, cluster_job_t *job, const msg_fetch_t *fetch) {
+    if (fetch->device >= job->open->spec.devices || fetch->node)
+        return malformed("a fetch from a device that the job does not have");
+    FORWARD(self, job->members.items[job->member_of[fetch->device]], fetch, fetch);
+    return NULL;
+}
+
+/* One execute for each replica that has a position in the group. */
+static void send_launch(coordinator_t *self, const msg_launch_t *launch, const msg_signature_t *signature,
+                        const group_t *group, arena_t *arena) {
+    size_t width = launch->shards.count / signature->assignment.count, count = 0;
+    wire_INTS devices = pick(signature->assignment, group->items, group->count, arena);
+    int64_t *shards = ARENA_ARRAY(arena, int64_t, group->count * width);
+    msg_execute_t *executes = ARENA_ARRAY(arena, msg_execute_t, group->count);
+    for (size_t i = 0; i < group->count; i++) {
+        uint64_t replica = group->items[i] / signature->cores;
+        if (!count || executes[count - 1].replica != replica)
+            executes[count++] =
+                (msg_execute_t){replica, {group->items + i, 0}, {devices.items + i, 0}, {shards + i * width, 0}};
+        msg_execute_t *execute = &executes[count - 1];
+        execute->positions.count = ++execute->devices.count;
+        execute->shards.count += width;
+        for (size_t a = 0; a < width; a++)
+            shards[i * width + a] = launch->shards.items[group->items[i] * width + a];
+    }
+    msg_launch_t own = *launch;
+    own.shards.count = 0;
+    own.executes.items = executes;
+    own.executes.count = count;
+    FORWARD(self, group->member, launch, &own);
+}
+
+static bool launch_valid(const msg_launch_t *launch, const msg_signature_t *signature) {
+    size_t width = 0;
+    for (size_t a = 0; a < launch->arguments.count; a++)
+        width += launch->arguments.items[a] < 0;
+    return launch->arguments.count == signature->arguments.count && launch->results.count == signature->results.count &&
+           launch->shards.count == width * signature->assignment.count;
+}
+
+/* Takes `plan`. */
+static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const message_t *message, cached_plan_t *plan,
+                                 arena_t *arena) {
+    const msg_signature_t *signature = &plan->plan.signature;
+    const msg_launch_t *launch = message->kind == MSG_launch ? &message->launch : NULL;
+    if (!devices_valid(job, signature->assignment) || (launch && !launch_valid(launch, signature))) {
+        plans_release(self, plan);
+        return malformed("a launch that does not suit its program");
+    }
+    group_t *groups;
+    size_t count = group_by_member(job, signature->assignment, arena, &groups);
+    bool *launched = ARENA_ARRAY(arena, bool, job->members.count);
+    for (size_t g = 0; g < count; g++) {
+        launched[groups[g].member->index] = true;
+        if (launch)
+            send_launch(self, launch, signature, &groups[g], arena);
+        else
+            FORWARD(self, groups[g].member, prepare, &message->prepare);
+    }
+    for (size_t m = 0; launch && launch->frees.count && m < job->members.count; m++)
+        if (!launched[m])
+            TELL(self, job->members.items[m], release, launch->stamp, launch->frees);
+    pending_t *pending = await(job, launch ? launch->stamp.sequence : message->prepare.stamp.sequence, count);
+    pending->plan = plan;
+    pending->is_launch = launch;
+    job->step = launch ? launch->step : job->step;
+    return NULL;
+}
+
+static const msg_stamp_t *stamp_of(const message_t *message) {
+    switch (message->kind) {
+    case MSG_prepare: return &message->prepare.stamp;
+    case MSG_put: return &message->put.stamp;
+    case MSG_copy: return &message->copy.stamp;
+    case MSG_fetch: return &message->fetch.stamp;
+    case MSG_launch: return &message->launch.stamp;
+    case MSG_release: return &message->release.stamp;
+    case MSG_snapshot: return &message->snapshot.stamp;
+    case MSG_keep: return &message->keep.stamp;
+    case MSG_chunk: return &message->chunk.stamp;
+    case MSG_host_transfer: return &message->host_transfer.stamp;
+    default: return NULL;
+    }
+}
+
+static shoal_status_t dispatch(coordinator_t *self, cluster_job_t *job, const message_t *message, arena_t *arena) {
+    if (message->kind == MSG_snapshot) {
+        recovery_on_snapshot(self, job, &message->snapshot);
+        return NULL;
+    }
+    uint64_t sequence = stamp_of(message)->sequence;
+    if (sequence <= job->last_sequence || sequence >= MIRROR_KEYS || job->pending.count > 2 * MAX_COMMANDS_IN_FLIGHT)
+        return malformed("a command out of order, or beyond its credit");
+    cached_plan_t *plan = NULL;
+    if (message->kind == MSG_launch || message->kind == MSG_prepare) {
+        plan = plans_acquire(self, job, message->kind == MSG_launch ? message->launch.key : message->prepare.key);
+        if (!plan)
+            return status_errorf(SHOAL_INTERNAL, "two programs have almost the same key");
+        if (plan->state != PLAN_COMPILED) {
+            job->stalled_on = plan;
+            return NULL;
+        }
+    }
+    job->last_sequence = sequence;
+    switch (message->kind) {
+    case MSG_put: return on_put(self, job, &message->put, arena);
+    case MSG_copy: return on_copy(self, job, &message->copy, arena);
+    case MSG_fetch: return on_fetch(self, job, &message->fetch);
+    case MSG_release:
+        VEC_EACH (member, &job->members)
+            FORWARD(self, *member, release, &message->release);
+        return NULL;
+    default: return plan ? on_planned(self, job, message, plan, arena) : NULL;
+    }
+}
+
+/* Runs the command, or queues it behind a plan that is not here. */
+static shoal_status_t run_or_stall(coordinator_t *self, cluster_job_t *job, const message_t *message) {
+    arena_t arena = {0};
+    shoal_status_t status = job->stalled_on ? NULL : dispatch(self, job, message, &arena);
+    arena_clear(&arena);
+    if (job->stalled_on)
+        message_encode(message->kind, &message->launch, &job->stalled);
+    return status || job->stalled.size <= MAX_FRAME_BYTES ? status : malformed("commands beyond its credit");
+}
+
+static void relay(coordinator_t *self, cluster_job_t *job, uint64_t node, const message_t *message) {
+    const member_t *member = map_get(&self->members_by_node, node);
+    if (member && member->job == job)
+        message_encode(message->kind, &message->chunk, outbox_to(self->effects->outbox, member->session));
+}
+
+void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t *message) {
+    const msg_stamp_t *stamp = stamp_of(message);
+    if (!stamp || stamp->job != job->id || stamp->epoch != job->epoch)
+        return;
+    shoal_status_t status = NULL;
+    if (message->kind == MSG_chunk)
+        relay(self, job, message->chunk.node, message);
+    else if (message->kind == MSG_host_transfer)
+        relay(self, job, message->host_transfer.node, message);
+    else if (message->kind == MSG_keep)
+        recovery_on_keep(self, job);
+    else
+        status = run_or_stall(self, job, message);
+    if (status)
+        jobs_end(self, job, status);
+}
+
+void stream_resume(coordinator_t *self, cluster_job_t *job) {
+    cached_plan_t *plan = job->stalled_on;
+    text_t stalled = job->stalled;
+    job->stalled_on = NULL;
+    job->stalled = (text_t){0};
+    arena_t arena = {0};
+    shoal_status_t status = NULL;
+    for (wire_BYTES rest = {stalled.data, stalled.size}; rest.size && !status;) {
+        message_t message;
+        status = message_decode(&rest, &arena, &message);
+        if (!status)
+            status = run_or_stall(self, job, &message);
+    }
+    arena_clear(&arena);
+    text_free(&stalled);
+    plans_release(self, plan);
+    if (status)
+        jobs_end(self, job, status);
+}
+
+static void add_cost(msg_cost_t *total, const msg_cost_t *cost) {
+    total->queue_ns = MAX(total->queue_ns, cost->queue_ns);
+    total->transfer_ns = MAX(total->transfer_ns, cost->transfer_ns);
+    total->compute_ns = MAX(total->compute_ns, cost->compute_ns);
+    total->collective_ns = MAX(total->collective_ns, cost->collective_ns);
+    total->collective_bytes += cost->collective_bytes;
+    total->peak_memory_bytes = MAX(total->peak_memory_bytes, cost->peak_memory_bytes);
+}
+
+void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_done_t *done) {
+    pending_t *pending = member->job == job ? map_get(&job->pending, done->stamp.sequence) : NULL;
+    if (!pending)
+        return;
+    add_cost(&pending->cost, &done->cost);
+    member->launches += pending->is_launch;
+    member->compute_ns += done->cost.compute_ns;
+    member->collective_ns += done->cost.collective_ns;
+    if (done->error_code && !pending->failure)
+        pending->failure = shoal_status_new((shoal_code_t)done->error_code, done->error);
+    if (--pending->awaited)
+        return;
+    job->launches += pending->is_launch;
+    TELL(self, job, done, done->stamp, pending->cost, shoal_status_code(pending->failure),
+         shoal_status_message(pending->failure));
+    pending_free(self, map_remove(&job->pending, done->stamp.sequence));
+}

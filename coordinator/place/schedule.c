@@ -1,0 +1,338 @@
+/* Which workers each job gets.
+ *
+ * Jobs claim workers in rounds: first the least that each can run on, those that have it before those that wait, then
+ * one at a time for whoever has fewest. A job claims its own workers first, so a settled cluster stays as it is. */
+#include <inttypes.h>
+
+#include "coordinator/core/state.h"
+
+/* Workers find a restarted coordinator within this time. */
+#define REJOIN_NS (2 * NS_PER_S)
+
+static size_t most_workers(const cluster_job_t *job) {
+    return MIN(job->open->spec.devices, job->open->spec.max_workers);
+}
+
+static size_t fewest_workers(const cluster_job_t *job) {
+    return MIN(job->open->spec.min_workers, most_workers(job));
+}
+
+/* On each of `workers` workers. The state is there live and pinned. With copies the next snapshot is pinned while the
+ * stream goes on, and other workers' shards are kept for both snapshots. */
+static uint64_t bytes_needed(const cluster_job_t *job, msg_need_t need, size_t workers) {
+    const msg_job_spec_t *spec = &job->open->spec;
+    size_t carried = (spec->devices + workers - 1) / workers;
+    double pins = spec->copies > 1 ? 3 : 2, mirrors = workers > 1 ? 2.0 * (double)(MIN(spec->copies, workers) - 1) : 0;
+    double bytes = (double)need.shared_bytes * pins +
+                   (double)carried * ((double)need.device_bytes * (pins + mirrors) + (double)need.temporary_bytes);
+    return bytes < 0x1p63 ? (uint64_t)bytes : UINT64_MAX;
+}
+
+static bool is_available(const coordinator_t *self, const member_t *member) {
+    return !member->draining && self->now_ns >= member->set_aside_until_ns;
+}
+
+/* `fingerprint` may be NULL, for any. */
+static bool suits(const coordinator_t *self, const cluster_job_t *job, const member_t *member, const char *fingerprint,
+                  uint64_t bytes) {
+    const msg_join_t *identity = member->identity;
+    const char *kind = job->open->spec.kind;
+    return is_available(self, member) && (!*kind || strcmp(kind, identity->kind) == 0) &&
+           (!fingerprint || strcmp(fingerprint, identity->fingerprint) == 0) &&
+           (!identity->memory_limit_bytes || identity->memory_limit_bytes >= bytes);
+}
+
+static size_t count_suited(const coordinator_t *self, const cluster_job_t *job, const char *fingerprint,
+                           uint64_t bytes) {
+    size_t count = 0;
+    VEC_EACH (member, &self->members)
+        count += suits(self, job, *member, fingerprint, bytes);
+    return count;
+}
+
+/* The numerics that the job has run with, or else those that most workers have; idle ones count double. */
+static const char *fingerprint_for(const coordinator_t *self, const cluster_job_t *job) {
+    if (job->open->spec.mixed_numerics)
+        return NULL;
+    const char *best = job->fingerprint;
+    size_t best_score = 0;
+    for (size_t i = 0; !job->fingerprint && i < self->members.count; i++) {
+        const char *fingerprint = self->members.items[i]->identity->fingerprint;
+        if (best && strcmp(best, fingerprint) == 0)
+            continue;
+        size_t score = 0;
+        VEC_EACH (member, &self->members)
+            score += suits(self, job, *member, fingerprint, 0) ? 1 + !(*member)->job : 0;
+        if (score > best_score) {
+            best = fingerprint;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* The fewest workers that the job fits on, or 0 if the cluster has no such share. */
+static size_t least_share(const coordinator_t *self, const cluster_job_t *job, const char *fingerprint,
+                          msg_need_t need) {
+    size_t most = MIN(most_workers(job), self->members.count);
+    for (size_t workers = fewest_workers(job); workers <= most; workers++)
+        if (count_suited(self, job, fingerprint, bytes_needed(job, need, workers)) >= workers)
+            return workers;
+    return 0;
+}
+
+static void describe_memory(const coordinator_t *self, const cluster_job_t *job, msg_need_t need, text_t *out_text) {
+    const char *fingerprint = fingerprint_for(self, job);
+    size_t workers = MAX(1, MIN(most_workers(job), count_suited(self, job, fingerprint, 0)));
+    uint64_t largest = 0;
+    VEC_EACH (member, &self->members)
+        if (suits(self, job, *member, fingerprint, 0))
+            largest = MAX(largest, (*member)->identity->memory_limit_bytes);
+    text_printf(out_text,
+                "the job needs %s on each of %zu worker%s, with its snapshots and `copies: %" PRIu64
+                "`, and the largest has %s free",
+                label_bytes(bytes_needed(job, need, workers)).text, workers, workers == 1 ? "" : "s",
+                job->open->spec.copies, label_bytes(largest).text);
+}
+
+shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need) {
+    const char *fingerprint = fingerprint_for(self, job);
+    if (job->phase != JOB_RUNNING || least_share(self, job, fingerprint, need) ||
+        count_suited(self, job, fingerprint, 0) < fewest_workers(job))
+        return NULL;
+    text_t text = {0};
+    describe_memory(self, job, need, &text);
+    shoal_status_t status = shoal_status_new(SHOAL_RESOURCE_EXHAUSTED, text.data);
+    text_free(&text);
+    return status;
+}
+
+static int preference(const cluster_job_t *job, const member_t *member) {
+    if (member->job)
+        return member->job == job ? 3 : 0;
+    return map_get(&member->holds, job->id) ? 2 : 1;
+}
+
+static bool claim_one(coordinator_t *self, cluster_job_t *job, const char *fingerprint) {
+    uint64_t bytes = bytes_needed(job, job->need, job->least_claims);
+    member_t *best = NULL;
+    VEC_EACH (member, &self->members)
+        if (!(*member)->claim && (!best || preference(job, *member) > preference(job, best)) &&
+            suits(self, job, *member, fingerprint, bytes))
+            best = *member;
+    if (best) {
+        best->claim = job;
+        VEC_PUSH(&job->claims, best);
+    }
+    return best;
+}
+
+static void drop_claims(cluster_job_t *job) {
+    VEC_EACH (member, &job->claims)
+        (*member)->claim = NULL;
+    job->claims.count = 0;
+}
+
+typedef struct {
+    cluster_job_t *job;
+    const char *fingerprint;
+    bool full;
+} bid_t;
+
+typedef VEC(bid_t) bid_list_t;
+
+static bool claim_least(coordinator_t *self, const bid_t *bid) {
+    cluster_job_t *job = bid->job;
+    while (job->claims.count < job->least_claims && claim_one(self, job, bid->fingerprint))
+        ;
+    if (job->claims.count < job->least_claims)
+        drop_claims(job);
+    return job->claims.count;
+}
+
+static void claim_all(coordinator_t *self, bid_list_t *bids) {
+    VEC_EACH (bid, bids)
+        if (bid->job->members.count >= bid->job->least_claims)
+            claim_least(self, bid);
+    /* A job that the cluster could hold is not overtaken by later ones that want the same workers. */
+    const bid_t *blocked = NULL;
+    VEC_EACH (bid, bids) {
+        bool behind =
+            blocked && !bid->job->members.count &&
+            (!blocked->fingerprint || !bid->fingerprint || strcmp(blocked->fingerprint, bid->fingerprint) == 0);
+        if (!behind && bid->job->least_claims && !claim_least(self, bid) && !blocked)
+            blocked = bid;
+    }
+    for (;;) {
+        bid_t *poorest = NULL;
+        VEC_EACH (bid, bids) {
+            size_t count = bid->job->claims.count;
+            if (count && !bid->full && count < most_workers(bid->job) &&
+                (!poorest || count < poorest->job->claims.count))
+                poorest = bid;
+        }
+        if (!poorest)
+            return;
+        poorest->full = !claim_one(self, poorest->job, poorest->fingerprint);
+    }
+}
+
+/* Workers that hold copies where the job's own are too few, or in too few failure domains. */
+static member_list_t choose_keepers(const coordinator_t *self, const cluster_job_t *job) {
+    size_t copies = job->open->spec.copies;
+    member_list_t all = {0};
+    VEC_EACH (member, &job->claims)
+        VEC_PUSH(&all, *member);
+    /* Passes 0 and 1 look for a new domain, 2 and 3 for any worker; the even ones among those that hold the job. */
+    for (int pass = 0; pass < 4; pass++) {
+        VEC_EACH (member, &self->members) {
+            size_t domains = copies_count_domains(all.items, all.count, copies);
+            if (pass < 2 ? domains >= copies : all.count >= copies)
+                break;
+            if (!is_available(self, *member) || members_contain(&all, *member) ||
+                (pass % 2 == 0 && !map_get(&(*member)->holds, job->id)))
+                continue;
+            VEC_PUSH(&all, *member);
+            if (pass < 2 && copies_count_domains(all.items, all.count, copies) == domains)
+                all.count--;
+        }
+    }
+    VEC_REMOVE(&all, 0, job->claims.count);
+    return all;
+}
+
+/* A worker keeps the place that it had, so that the shards that it holds need not move. */
+static void seat_members(cluster_job_t *job) {
+    size_t count = job->claims.count;
+    wire_INTS previous = job->open->previous;
+    VEC_EACH (member, &job->members)
+        (*member)->job = NULL;
+    VEC_RESERVE(&job->members, count);
+    memset(job->members.items, 0, count * sizeof(member_t *));
+    job->members.count = count;
+    for (int pass = 0; pass < 2; pass++) {
+        size_t empty = 0;
+        VEC_EACH (member, &job->claims) {
+            size_t seat = count;
+            for (size_t i = 0; pass == 0 && i < previous.count; i++)
+                if ((uint64_t)previous.items[i] == (*member)->node)
+                    seat = i * count / previous.count;
+            while (pass == 1 && empty < count && job->members.items[empty])
+                empty++;
+            seat = pass == 1 ? empty : seat;
+            if ((*member)->job != job && seat < count && !job->members.items[seat]) {
+                job->members.items[seat] = *member;
+                (*member)->job = job;
+                (*member)->index = seat;
+            }
+        }
+    }
+}
+
+static void explain_wait(coordinator_t *self, const bid_t *bid) {
+    cluster_job_t *job = bid->job;
+    size_t suited = count_suited(self, job, bid->fingerprint, 0);
+    text_t reason = {0};
+    if (suited < fewest_workers(job)) {
+        text_printf(&reason, "%zu of %zu workers have joined", suited, fewest_workers(job));
+        size_t listed = 0;
+        VEC_EACH (member, &self->members)
+            if (suits(self, job, *member, bid->fingerprint, 0) && listed++ < 16)
+                text_printf(&reason, "%s%s", listed == 1 ? ": " : ", ", (*member)->identity->name);
+        if (suited < self->members.count)
+            text_printf(&reason, "; %zu more are draining, set aside, or have other devices than the job's",
+                        self->members.count - suited);
+    } else if (!job->least_claims) {
+        describe_memory(self, job, job->need, &reason);
+    } else {
+        text_printf(&reason, "the job needs %zu worker%s, and other jobs are using them", job->least_claims,
+                    job->least_claims == 1 ? "" : "s");
+    }
+    jobs_wait(self, job, reason.data);
+    text_free(&reason);
+}
+
+static bool awaits_rejoin(const coordinator_t *self, const cluster_job_t *job) {
+    for (size_t i = 0; self->now_ns - self->options.started_ns < REJOIN_NS && i < job->open->previous.count; i++)
+        if (!map_get(&self->members_by_node, job->open->previous.items[i]))
+            return true;
+    return false;
+}
+
+static void place_waiting(coordinator_t *self, const bid_t *bid) {
+    cluster_job_t *job = bid->job;
+    bool ready = job->claims.count && !awaits_rejoin(self, job);
+    VEC_EACH (member, &job->claims)
+        ready &= !(*member)->job || (*member)->job == job;
+    if (!ready) {
+        jobs_release(self, job);
+        if (!awaits_rejoin(self, job))
+            explain_wait(self, bid);
+        return;
+    }
+    self->changed |= job->members.count > job->claims.count;
+    VEC_FREE(&job->keepers);
+    job->keepers = choose_keepers(self, job);
+    seat_members(job);
+    if (bid->fingerprint && !job->fingerprint)
+        job->fingerprint = mem_strdup(bid->fingerprint);
+    recovery_start(self, job);
+}
+
+static size_t protection(const cluster_job_t *job, const member_list_t *keepers) {
+    size_t copies = job->open->spec.copies;
+    member_list_t all = {0};
+    VEC_EACH (member, &job->members)
+        VEC_PUSH(&all, *member);
+    VEC_EACH (member, keepers)
+        VEC_PUSH(&all, *member);
+    size_t score = copies_count_domains(all.items, all.count, copies) + MIN(all.count, copies);
+    VEC_FREE(&all);
+    return score;
+}
+
+static void review_running(coordinator_t *self, cluster_job_t *job) {
+    text_t reason = {0};
+    bool same = job->claims.count == job->members.count;
+    VEC_EACH (member, &job->members)
+        same &= (*member)->claim == job;
+    VEC_EACH (member, &self->members)
+        if ((*member)->draining && !reason.size && map_get(&(*member)->holds, job->id))
+            text_printf(&reason, "worker %s is draining", (*member)->identity->name);
+    if (!reason.size && !same)
+        text_printf(&reason, "its share of the cluster goes from %zu to %zu workers", job->members.count,
+                    job->claims.count);
+    if (!reason.size) {
+        member_list_t keepers = choose_keepers(self, job);
+        if (protection(job, &keepers) > protection(job, &job->keepers))
+            text_puts(&reason, "a new worker can hold a copy of its state");
+        VEC_FREE(&keepers);
+    }
+    if (reason.size)
+        jobs_move(self, job, reason.data);
+    text_free(&reason);
+}
+
+void schedule_jobs(coordinator_t *self) {
+    do {
+        self->changed = false;
+        bid_list_t bids = {0};
+        VEC_EACH (job, &self->jobs) {
+            if ((*job)->phase == JOB_DETACHED)
+                continue;
+            const char *fingerprint = fingerprint_for(self, *job);
+            (*job)->least_claims = least_share(self, *job, fingerprint, (*job)->need);
+            VEC_PUSH(&bids, (bid_t){*job, fingerprint, false});
+        }
+        claim_all(self, &bids);
+        VEC_EACH (bid, &bids) {
+            if (bid->job->phase == JOB_WAITING)
+                place_waiting(self, bid);
+            else if (bid->job->phase == JOB_RUNNING)
+                review_running(self, bid->job);
+        }
+        VEC_EACH (bid, &bids)
+            drop_claims(bid->job);
+        VEC_FREE(&bids);
+    } while (self->changed);
+}

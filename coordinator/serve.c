@@ -1,0 +1,139 @@
+/* The coordinator actor: the sockets, threads and clock around its state machine. */
+#include "coordinator/serve.h"
+
+#include <sodium.h>
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/runner.h"
+#include "common/base/signals.h"
+#include "common/wire/shell.h"
+#include "coordinator/compile.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+
+typedef struct {
+    const coordinator_config_t *config;
+    uint64_t cache_bytes;
+    runner_t *compiler;
+    atomic_bool stopping;
+
+    shell_t shell; /* its lock guards the rest */
+    coordinator_t *coordinator;
+    coordinator_effects_t effects;
+    VEC(coordinator_effect_t) closes; /* done at the next turn, when what was said before them has left */
+} actor_t;
+
+static void step(actor_t *self, coordinator_event_t *event) {
+    event->now_ns = clock_now_ns();
+    coordinator_step(self->coordinator, event, &self->effects);
+    VEC_EACH (effect, &self->effects.list) {
+        if (effect->kind == COORDINATOR_DO_COMPILE) {
+            runner_post(self->compiler, effect->task);
+        } else if (effect->kind == COORDINATOR_DO_CLOSE) {
+            VEC_PUSH(&self->closes, *effect);
+        } else {
+            log_line(effect->level, "coordinator", "%s", effect->text);
+            free(effect->text);
+        }
+    }
+    self->effects.list.count = 0;
+}
+
+static void compile(void *context, void *argument) {
+    actor_t *self = context;
+    compile_task_t *task = argument;
+    if (self->stopping)
+        task->status = status_join(task->status, status_errorf(SHOAL_UNAVAILABLE, "the coordinator is stopping"));
+    compile_run(task, self->config->cache_folder, self->cache_bytes);
+    shell_lock(&self->shell);
+    step(self, &(coordinator_event_t){COORDINATOR_COMPILED, .task = task});
+    shell_unlock(&self->shell);
+}
+
+static void on_link(void *context, const control_event_t *event) {
+    const char *cause = shoal_status_message(event->status);
+    if (event->kind == CONTROL_OPENED)
+        step(context, &(coordinator_event_t){COORDINATOR_OPENED, .session = event->session, .role = event->role,
+                                             .text = event->user});
+    else if (event->kind == CONTROL_CLOSED)
+        step(context, &(coordinator_event_t){COORDINATOR_CLOSED, .session = event->session, .text = cause});
+    else
+        log_line(LOG_LEVEL_WARNING, "coordinator", "%s", cause);
+}
+
+static void on_message(void *context, uint64_t session, const message_t *message) {
+    step(context, &(coordinator_event_t){COORDINATOR_MESSAGE, .session = session, .message = message});
+}
+
+static void on_tick(void *context) {
+    step(context, &(coordinator_event_t){.kind = COORDINATOR_TICK});
+}
+
+static void close_sessions(actor_t *self) {
+    shell_lock(&self->shell);
+    VEC_EACH (effect, &self->closes) {
+        control_close(self->shell.control, effect->session, effect->text);
+        free(effect->text);
+    }
+    self->closes.count = 0;
+    shell_unlock(&self->shell);
+}
+
+static void actor_main(zsock_t *pipe, void *argument) {
+    static const shell_handlers_t handlers = {on_link, on_message, on_tick};
+    actor_t *self = argument;
+    zsock_signal(pipe, 0);
+    while (!self->stopping) {
+        shell_turn(&self->shell, TICK_NS, &handlers, self);
+        close_sessions(self);
+    }
+    shell_close(&self->shell);
+    char *terminate = zstr_recv(pipe);
+    zstr_free(&terminate);
+}
+
+static void run(actor_t *self, int signals) {
+    coordinator_options_t options = {.started_ns = clock_now_ns(), .cache_bytes = self->cache_bytes};
+    randombytes_buf(&options.entropy, sizeof options.entropy);
+    self->coordinator = coordinator_new(&options);
+    self->effects.outbox = &self->shell.outbox;
+    self->compiler = runner_new("shoal-rewrite", compile, self);
+    uint16_t port = control_port(self->shell.control);
+    zactor_t *thread = zactor_new(actor_main, self);
+    log_line(LOG_LEVEL_INFO, "coordinator", "listening on %s, port %u", self->config->listen, port);
+    if (self->config->on_listening)
+        self->config->on_listening(self->config->context, port);
+
+    signals_wait(signals, NULL, 0);
+
+    self->stopping = true;
+    shell_lock(&self->shell);
+    shell_wake(&self->shell);
+    shell_unlock(&self->shell);
+    zactor_destroy(&thread);
+    runner_destroy(&self->compiler);
+    coordinator_destroy(&self->coordinator);
+    VEC_FREE(&self->effects.list);
+    VEC_FREE(&self->closes);
+    shell_free(&self->shell);
+}
+
+shoal_status_t coordinator_serve(const coordinator_config_t *config) {
+    if (config->cache_folder)
+        TRY(file_make_folders(config->cache_folder, 0700));
+    int signals = signals_capture();
+    if (signals < 0 || sodium_init() < 0)
+        return status_errno(errno, "starting the coordinator");
+    actor_t actor = {.config = config,
+                     .cache_bytes = config->cache_bytes ? config->cache_bytes : DEFAULT_PLAN_CACHE_BYTES};
+    control_t *control = NULL;
+    shoal_status_t status = control_listen(config->listen, config->keys, config->heartbeat_timeout_ns, &control);
+    if (!status)
+        status = shell_init(&actor.shell, control);
+    if (!status)
+        run(&actor, signals);
+    close(signals);
+    return status;
+}

@@ -1,0 +1,220 @@
+/* The queue of launches: each starts in stream order, when its plan is loaded and its inputs are defined. */
+#include "common/tensor/layout.h"
+#include "worker/core/state.h"
+
+struct queued_launch {
+    uint64_t sequence, seed, step;
+    uint64_t arrived_ns, first_ns; /* when it came, and when only its inputs held it up */
+    loaded_plan_t *plan;
+    size_t strand_count; /* 0 for a prepare */
+    size_t argument_count, result_count;
+    size_t *positions;
+    slot_t **arguments, **results; /* [strand][index] */
+    size_t defined;                /* this many of the arguments are known to be */
+};
+
+static void release_slots(slot_t **slots, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        slot_release(slots[i]);
+        slots[i] = NULL;
+    }
+}
+
+static void launch_free(worker_t *self, queued_launch_t *launch) {
+    release_slots(launch->arguments, launch->strand_count * launch->argument_count);
+    release_slots(launch->results, launch->strand_count * launch->result_count);
+    worker_plan_release(self, launch->plan);
+    free(launch->positions);
+    free(launch->arguments);
+    free(launch->results);
+    free(launch);
+}
+
+void worker_launches_clear(worker_t *self, worker_job_t *job) {
+    VEC_EACH (launch, &job->launches)
+        launch_free(self, *launch);
+    VEC_FREE(&job->launches);
+}
+
+static queued_launch_t *enqueue(worker_t *self, worker_job_t *job, uint64_t sequence, digest_t key) {
+    loaded_plan_t *plan = worker_plan_acquire(self, key);
+    if (!plan) {
+        worker_fail(self, job, sequence, status_errorf(SHOAL_INTERNAL, "two programs have almost the same key"));
+        return NULL;
+    }
+    queued_launch_t *launch = NEW(queued_launch_t);
+    *launch = (queued_launch_t){.sequence = sequence, .arrived_ns = self->now_ns, .plan = plan};
+    VEC_PUSH(&job->launches, launch);
+    return launch;
+}
+
+void worker_on_prepare(worker_t *self, worker_job_t *job, const msg_prepare_t *prepare) {
+    enqueue(self, job, prepare->stamp.sequence, prepare->key);
+}
+
+/* Takes one replica's arguments from the store, and binds its results there. */
+static void admit(worker_job_t *job, queued_launch_t *launch, const msg_launch_t *message,
+                  const msg_execute_t *execute) {
+    size_t shard = 0;
+    for (size_t i = 0; i < execute->positions.count && i < execute->devices.count; i++) {
+        size_t strand = launch->strand_count++;
+        int64_t device = execute->devices.items[i];
+        launch->positions[strand] = execute->positions.items[i];
+        for (size_t a = 0; a < launch->argument_count; a++) {
+            int64_t id = message->arguments.items[a];
+            if (id < 0 && shard < execute->shards.count)
+                id = execute->shards.items[shard++];
+            launch->arguments[strand * launch->argument_count + a] = slot_retain(store_find(&job->store, id, device));
+        }
+        for (size_t r = 0; r < launch->result_count; r++) {
+            slot_t *slot = launch->results[strand * launch->result_count + r] = slot_new();
+            store_bind(&job->store, message->results.items[r], device, slot);
+        }
+    }
+}
+
+void worker_on_launch(worker_t *self, worker_job_t *job, const msg_launch_t *message) {
+    queued_launch_t *launch = enqueue(self, job, message->stamp.sequence, message->key);
+    if (!launch)
+        return;
+    size_t strands = 0;
+    for (size_t e = 0; e < message->executes.count; e++)
+        strands += message->executes.items[e].positions.count;
+    launch->seed = message->seed;
+    launch->step = message->step;
+    launch->argument_count = message->arguments.count;
+    launch->result_count = message->results.count;
+    launch->positions = NEW_ARRAY(size_t, strands);
+    launch->arguments = NEW_ARRAY(slot_t *, strands * launch->argument_count);
+    launch->results = NEW_ARRAY(slot_t *, strands * launch->result_count);
+    for (size_t e = 0; e < message->executes.count; e++)
+        admit(job, launch, message, &message->executes.items[e]);
+    for (size_t i = 0; i < message->frees.count; i++)
+        store_remove(&job->store, message->frees.items[i]);
+}
+
+/* The shape that `slot` of the signature has at `position`: a token where it holds no tile. */
+static shoal_shape_t shard_shape(const msg_signature_t *signature, const msg_slot_t *slot, size_t position) {
+    const msg_layout_t *layout = &signature->layouts.items[slot->layout];
+    if (layout->tile_at.items[position] < 0)
+        return (shoal_shape_t){.dtype = SHOAL_TOKEN};
+    shoal_shape_t shape =
+        shape_make((shoal_dtype_t)slot->shape.dtype, (int)slot->shape.dims.count, slot->shape.dims.items);
+    for (int d = 0; d < shape.rank; d++)
+        shape.dims[d] = (shape.dims[d] + layout->tiles.items[d] - 1) / layout->tiles.items[d];
+    return shape;
+}
+
+static bool is_passed(const msg_signature_t *signature, const msg_slot_t *slot, size_t position) {
+    return slot->kind != SHOAL_KIND_CONSTANT && slot->kind != SHOAL_KIND_SEED && slot->kind != SHOAL_KIND_STEP &&
+           signature->layouts.items[slot->layout].tile_at.items[position] >= 0;
+}
+
+/* libshoal has checked all this, but kernels trust their shapes, and a client need not be libshoal. */
+static shoal_status_t check_arguments(const queued_launch_t *launch) {
+    const msg_signature_t *signature = launch->plan->signature;
+    for (size_t strand = 0; strand < launch->strand_count; strand++) {
+        for (size_t a = 0; a < launch->argument_count; a++) {
+            const msg_slot_t *declared = &signature->arguments.items[a];
+            const slot_t *slot = launch->arguments[strand * launch->argument_count + a];
+            size_t position = launch->positions[strand];
+            if (!is_passed(signature, declared, position))
+                continue;
+            shoal_shape_t wanted = shard_shape(signature, declared, position);
+            if (!slot || !shape_equal(&slot->shape, &wanted))
+                return status_errorf(SHOAL_INVALID_ARGUMENT, "argument %zu at position %zu is %s, not %s", a, position,
+                                     slot ? shape_label(&slot->shape).text : "missing", shape_label(&wanted).text);
+        }
+    }
+    return NULL;
+}
+
+static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
+    const msg_signature_t *signature = launch->plan->signature;
+    worker_task_t *task = self->running =
+        worker_start_task(self, TASK_RUN, worker_stamp(job, launch->sequence), launch);
+    executor_strand_t *strands = ARENA_ARRAY(&task->arena, executor_strand_t, launch->strand_count);
+    for (size_t s = 0; s < launch->strand_count; s++) {
+        strands[s] =
+            (executor_strand_t){launch->positions[s], ARENA_ARRAY(&task->arena, blob_t *, launch->argument_count),
+                                ARENA_ARRAY(&task->arena, blob_t *, launch->result_count)};
+        for (size_t a = 0; a < launch->argument_count; a++)
+            if (is_passed(signature, &signature->arguments.items[a], strands[s].position))
+                strands[s].arguments[a] = blob_retain(launch->arguments[s * launch->argument_count + a]->buffer);
+    }
+    /* From here the run holds the only reference to whatever was donated. */
+    release_slots(launch->arguments, launch->strand_count * launch->argument_count);
+    uint32_t *peer_at = ARENA_ARRAY(&task->arena, uint32_t, signature->assignment.count);
+    for (size_t position = 0; position < signature->assignment.count; position++)
+        peer_at[position] = job->placement->peer_of.items[signature->assignment.items[position]];
+    task->program = launch->plan->program;
+    task->launch = (executor_launch_t){launch->sequence, launch->seed,         launch->step,
+                                       strands,          launch->strand_count, .peer_at = peer_at};
+    task->cost.queue_ns = launch->first_ns - launch->arrived_ns;
+    task->cost.transfer_ns = self->now_ns - launch->first_ns;
+}
+
+static bool inputs_defined(queued_launch_t *launch) {
+    for (; launch->defined < launch->strand_count * launch->argument_count; launch->defined++)
+        if (launch->arguments[launch->defined] && !launch->arguments[launch->defined]->buffer)
+            return false;
+    return true;
+}
+
+void worker_launches_advance(worker_t *self, worker_job_t *job) {
+    while (job->launches.count && !self->running) {
+        queued_launch_t *launch = job->launches.items[0];
+        const loaded_plan_t *plan = launch->plan;
+        if (plan->state != PLAN_READY && plan->state != PLAN_FAILED)
+            return;
+        if (!launch->first_ns)
+            launch->first_ns = MAX(self->now_ns, launch->arrived_ns);
+        if (!inputs_defined(launch))
+            return;
+        VEC_REMOVE(&job->launches, 0, 1);
+        if (!launch->strand_count) {
+            WORKER_SEND(self, done, worker_stamp(job, launch->sequence), .error_code = shoal_status_code(plan->failure),
+                        .error = shoal_status_message(plan->failure));
+            launch_free(self, launch);
+            continue;
+        }
+        shoal_status_t status = plan->failure ? status_clone(plan->failure) : check_arguments(launch);
+        if (status) {
+            worker_fail(self, job, launch->sequence, status);
+            launch_free(self, launch);
+            return;
+        }
+        start(self, job, launch);
+    }
+}
+
+static void define_results(const queued_launch_t *launch, const executor_strand_t *strands) {
+    const msg_signature_t *signature = launch->plan->signature;
+    for (size_t s = 0; s < launch->strand_count; s++) {
+        for (size_t r = 0; r < launch->result_count; r++) {
+            slot_t *slot = launch->results[s * launch->result_count + r];
+            slot->buffer = strands[s].out_results[r];
+            slot->shape = shard_shape(signature, &signature->results.items[r], strands[s].position);
+            if (!slot->buffer)
+                slot->buffer = blob_wrap("", 0, NULL, NULL);
+        }
+    }
+}
+
+void worker_on_ran(worker_t *self, worker_task_t *task) {
+    queued_launch_t *launch = task->subject;
+    worker_job_t *job = worker_active_job(self, task->stamp);
+    self->running = NULL;
+    if (!task->status)
+        define_results(launch, task->launch.strands);
+    launch_free(self, launch);
+    self->reported.peak_bytes = MAX(self->reported.peak_bytes, task->cost.peak_memory_bytes);
+    if (!job)
+        return;
+    if (!task->status)
+        WORKER_SEND(self, done, task->stamp, task->cost);
+    else if (task->lost_node)
+        worker_fail_link(self, job, task->lost_node, status_clone(task->status));
+    else
+        worker_fail(self, job, task->stamp.sequence, status_clone(task->status));
+}

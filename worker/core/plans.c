@@ -1,0 +1,68 @@
+/* The worker's bounded cache of loaded plans. */
+#include "worker/core/state.h"
+
+static void evict(worker_t *self, loaded_plan_t *plan) {
+    if (plan->program)
+        worker_start_task(self, TASK_UNLOAD, (msg_stamp_t){0}, NULL)->program = plan->program;
+    map_remove(&self->plans, plan->key.low);
+    shoal_status_free(plan->failure);
+    arena_clear(&plan->arena);
+    free(plan);
+}
+
+void worker_plans_evict(worker_t *self, size_t keep) {
+    while (self->plans.count > keep) {
+        loaded_plan_t *oldest = NULL;
+        MAP_EACH (entry, &self->plans) {
+            loaded_plan_t *plan = entry->value;
+            if (!plan->users && (!oldest || plan->last_use < oldest->last_use))
+                oldest = plan;
+        }
+        if (!oldest)
+            return;
+        evict(self, oldest);
+    }
+}
+
+loaded_plan_t *worker_plan_acquire(worker_t *self, digest_t key) {
+    loaded_plan_t *plan = map_get(&self->plans, key.low);
+    if (plan && !digest_equal(plan->key, key))
+        return NULL;
+    if (!plan) {
+        plan = NEW(loaded_plan_t);
+        plan->key = key;
+        map_put(&self->plans, key.low, plan);
+        WORKER_SEND(self, missing, key);
+    }
+    plan->users++;
+    plan->last_use = ++self->plan_clock;
+    return plan;
+}
+
+void worker_plan_release(worker_t *self, loaded_plan_t *plan) {
+    if (!plan || --plan->users)
+        return;
+    /* A request may have died with its session, and a failure may have been for lack of memory. */
+    if (plan->state != PLAN_READY || self->stopped)
+        evict(self, plan);
+    worker_plans_evict(self, self->options.max_programs);
+}
+
+void worker_on_load(worker_t *self, const msg_load_t *load) {
+    loaded_plan_t *plan = map_get(&self->plans, load->key.low);
+    if (!plan || plan->state != PLAN_ASKED || !digest_equal(plan->key, load->key))
+        return;
+    plan->state = PLAN_LOADING;
+    plan->users++;
+    plan->signature = message_clone(&plan->arena, MSG_signature, &load->plan.signature);
+    worker_task_t *task = worker_start_task(self, TASK_LOAD, (msg_stamp_t){0}, plan);
+    task->plan = message_clone(&task->arena, MSG_plan, &load->plan);
+}
+
+void worker_on_loaded(worker_t *self, worker_task_t *task) {
+    loaded_plan_t *plan = task->subject;
+    plan->state = task->status ? PLAN_FAILED : PLAN_READY;
+    plan->failure = status_clone(task->status);
+    plan->program = task->program;
+    worker_plan_release(self, plan);
+}

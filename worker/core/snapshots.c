@@ -1,0 +1,142 @@
+/* Pinning the live state, and keeping its tensors by checksum. A pinned buffer is shared, so it is never overwritten.
+ */
+#include "common/tensor/layout.h"
+#include "worker/core/state.h"
+
+/* The slots that hold one buffer, while its checksum is computed. */
+typedef VEC(slot_t *) slot_list_t;
+
+blob_t *worker_kept_find(const worker_job_t *job, digest_t digest) {
+    const kept_t *kept = map_get(&job->kept, digest.low);
+    return kept && digest_equal(kept->digest, digest) ? kept->host : NULL;
+}
+
+static void kept_free(kept_t *kept) {
+    if (kept)
+        blob_release(kept->host);
+    free(kept);
+}
+
+void worker_kept_add(worker_job_t *job, digest_t digest, blob_t *host) {
+    kept_t *kept = NEW(kept_t);
+    *kept = (kept_t){digest, blob_retain(host)};
+    kept_free(map_put(&job->kept, digest.low, kept));
+}
+
+void worker_keep_only(worker_job_t *job, wire_INTS digests) {
+    map_t staying = {0};
+    for (size_t i = 1; i < digests.count; i += 2) {
+        kept_t *kept = map_remove(&job->kept, digests.items[i]);
+        if (kept)
+            map_put(&staying, kept->digest.low, kept);
+    }
+    MAP_EACH (entry, &job->kept)
+        kept_free(entry->value);
+    map_free(&job->kept);
+    job->kept = staying;
+}
+
+void worker_send_held(worker_t *self, const worker_job_t *job) {
+    VEC(int64_t) digests = {0};
+    MAP_EACH (entry, &job->kept) {
+        const kept_t *kept = entry->value;
+        VEC_PUSH(&digests, (int64_t)kept->digest.high);
+        VEC_PUSH(&digests, (int64_t)kept->digest.low);
+    }
+    WORKER_SEND(self, held, worker_stamp(job, 0), {digests.items, digests.count});
+    VEC_FREE(&digests);
+}
+
+void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot) {
+    (void)self;
+    if (job->snapshot.under_way)
+        return;
+    job->snapshot.under_way = true;
+    job->snapshot.sequence = snapshot->stamp.sequence;
+    job->snapshot.pinned = store_clone(&job->store);
+}
+
+static bool all_defined(const store_t *store) {
+    MAP_EACH (entry, &store->ids)
+        VEC_EACH (binding, (bindings_t *)entry->value)
+            if (!binding->slot->buffer)
+                return false;
+    return true;
+}
+
+/* One task for each buffer that is not kept already. */
+static void start_hashing(worker_t *self, worker_job_t *job) {
+    map_t tasks = {0};
+    MAP_EACH (entry, &job->snapshot.pinned.ids) {
+        VEC_EACH (binding, (bindings_t *)entry->value) {
+            slot_t *slot = binding->slot;
+            if (slot->has_digest && worker_kept_find(job, slot->digest))
+                continue;
+            worker_task_t *task = map_get(&tasks, (uintptr_t)slot->buffer);
+            if (!task) {
+                task = worker_start_task(self, TASK_DOWNLOAD, worker_stamp(job, 0), NEW(slot_list_t));
+                task->blob = blob_retain(slot->buffer);
+                task->checksum = task->pins = true;
+                map_put(&tasks, (uintptr_t)slot->buffer, task);
+            }
+            VEC_PUSH((slot_list_t *)task->subject, slot_retain(slot));
+        }
+    }
+    job->snapshot.hashing = true;
+    job->snapshot.tasks = tasks.count;
+    map_free(&tasks);
+}
+
+void worker_on_hashed(worker_t *self, worker_task_t *task) {
+    slot_list_t *slots = task->subject;
+    VEC_EACH (slot, slots) {
+        (*slot)->has_digest = !task->status;
+        (*slot)->digest = task->digest;
+        slot_release(*slot);
+    }
+    VEC_FREE(slots);
+    free(slots);
+    worker_job_t *job = worker_active_job(self, task->stamp);
+    if (job && task->status) {
+        worker_fail(self, job, 0, status_context(status_clone(task->status), "taking a snapshot"));
+    } else if (job) {
+        worker_kept_add(job, task->digest, task->blob);
+        job->snapshot.tasks--;
+    }
+}
+
+/* One shard for each run of an id's devices that hold the same tensor. */
+static void send_manifest(worker_t *self, worker_job_t *job) {
+    arena_t arena = {0};
+    VEC(msg_shard_t) shards = {0};
+    MAP_EACH (entry, &job->snapshot.pinned.ids) {
+        const bindings_t *bindings = entry->value;
+        int64_t *devices = ARENA_ARRAY(&arena, int64_t, bindings->count);
+        const slot_t *previous = NULL;
+        for (size_t i = 0; i < bindings->count; i++) {
+            const slot_t *slot = bindings->items[i].slot;
+            devices[i] = bindings->items[i].device;
+            if (!previous || !digest_equal(previous->digest, slot->digest) ||
+                !shape_equal(&previous->shape, &slot->shape))
+                VEC_PUSH(&shards,
+                         (msg_shard_t){entry->key, {devices + i, 0}, shape_to_message(&slot->shape), slot->digest});
+            shards.items[shards.count - 1].devices.count++;
+            previous = slot;
+        }
+    }
+    WORKER_SEND(self, manifest, worker_stamp(job, job->snapshot.sequence), {shards.items, shards.count});
+    VEC_FREE(&shards);
+    arena_clear(&arena);
+}
+
+void worker_snapshot_advance(worker_t *self, worker_job_t *job) {
+    if (!job->snapshot.under_way)
+        return;
+    if (!job->snapshot.hashing && all_defined(&job->snapshot.pinned))
+        start_hashing(self, job);
+    if (!job->snapshot.hashing || job->snapshot.tasks)
+        return;
+    send_manifest(self, job);
+    store_clear(&job->snapshot.pinned);
+    job->snapshot.under_way = job->snapshot.hashing = false;
+}

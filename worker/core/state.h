@@ -1,0 +1,114 @@
+/* What the files of the worker's state machine share. */
+#pragma once
+
+#include "worker/core/worker.h"
+#include "worker/store.h"
+
+typedef struct loaded_plan loaded_plan_t;
+typedef struct queued_launch queued_launch_t;
+typedef struct transfer transfer_t;
+
+/* A snapshot's tensor, on the host. */
+typedef struct {
+    digest_t digest;
+    blob_t *host;
+} kept_t;
+
+typedef struct {
+    uint64_t id, epoch;
+    bool active; /* in this epoch: placed, and not failed */
+    map_t kept;  /* by digest.low; the only part that outlives an epoch */
+
+    arena_t arena;
+    const msg_placement_t *placement;
+    store_t store;
+    VEC(queued_launch_t *) launches;
+    VEC(transfer_t *) sends; /* waiting for their slots */
+    map_t receives;          /* transfer_t, by key */
+    struct {
+        bool under_way, hashing;
+        uint64_t sequence;
+        store_t pinned;
+        size_t tasks;
+    } snapshot;
+} worker_job_t;
+
+struct worker {
+    worker_options_t options;
+    uint64_t session, disconnected_ns;
+    bool draining, stopped;
+    uint64_t drain_deadline_ns;
+    map_t jobs;
+    worker_job_t *computing;
+    uint64_t fabric_job;
+    worker_task_t *running;
+    map_t plans; /* by key.low */
+    uint64_t plan_clock;
+    msg_usage_t reported;
+    uint64_t reported_ns;
+    /* Of the current step. */
+    uint64_t now_ns;
+    worker_effects_t *effects;
+};
+
+#define WORKER_SEND(self, name, ...) SEND((self)->effects->outbox, (self)->session, name, __VA_ARGS__)
+#define WORKER_DO(self, ...) VEC_PUSH(&(self)->effects->list, (worker_effect_t){.kind = __VA_ARGS__})
+
+static inline msg_stamp_t worker_stamp(const worker_job_t *job, uint64_t sequence) {
+    return (msg_stamp_t){job->id, job->epoch, sequence};
+}
+
+/* worker.c */
+/* The job, if it is active in that epoch. */
+worker_job_t *worker_active_job(worker_t *self, msg_stamp_t stamp);
+/* Reports the failure and halts the job. Takes `status`. A link's failure is not the command's. */
+void worker_fail(worker_t *self, worker_job_t *job, uint64_t sequence, shoal_status_t status);
+void worker_fail_link(worker_t *self, worker_job_t *job, uint64_t node, shoal_status_t status);
+worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_stamp_t stamp, void *subject);
+
+/* plans.c */
+struct loaded_plan {
+    digest_t key;
+    enum { PLAN_ASKED, PLAN_LOADING, PLAN_READY, PLAN_FAILED } state;
+    arena_t arena;
+    const msg_signature_t *signature;
+    executor_program_t *program;
+    shoal_status_t failure;
+    size_t users;
+    uint64_t last_use;
+};
+/* Finds the plan or asks for it. It is not evicted until released. */
+loaded_plan_t *worker_plan_acquire(worker_t *self, digest_t key);
+void worker_plan_release(worker_t *self, loaded_plan_t *plan);
+void worker_on_load(worker_t *self, const msg_load_t *load);
+void worker_on_loaded(worker_t *self, worker_task_t *task);
+void worker_plans_evict(worker_t *self, size_t keep);
+
+/* launches.c */
+void worker_on_prepare(worker_t *self, worker_job_t *job, const msg_prepare_t *prepare);
+void worker_on_launch(worker_t *self, worker_job_t *job, const msg_launch_t *message);
+void worker_on_ran(worker_t *self, worker_task_t *task);
+void worker_launches_advance(worker_t *self, worker_job_t *job);
+void worker_launches_clear(worker_t *self, worker_job_t *job);
+
+/* transfers.c */
+void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put);
+void worker_on_copy(worker_t *self, worker_job_t *job, const msg_copy_t *copy);
+void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch);
+void worker_on_chunk(worker_t *self, worker_job_t *job, const msg_chunk_t *chunk);
+void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mirror);
+void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *restore);
+void worker_on_courier(worker_t *self, const courier_event_t *event);
+void worker_on_moved(worker_t *self, worker_task_t *task);
+void worker_sends_advance(worker_t *self, worker_job_t *job);
+void worker_transfers_clear(worker_job_t *job);
+
+/* snapshots.c */
+void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot);
+void worker_on_hashed(worker_t *self, worker_task_t *task);
+void worker_snapshot_advance(worker_t *self, worker_job_t *job);
+blob_t *worker_kept_find(const worker_job_t *job, digest_t digest);
+void worker_kept_add(worker_job_t *job, digest_t digest, blob_t *host);
+/* `digests` are [high, low] pairs. */
+void worker_keep_only(worker_job_t *job, wire_INTS digests);
+void worker_send_held(worker_t *self, const worker_job_t *job);

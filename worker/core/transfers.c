@@ -1,0 +1,255 @@
+/* Tensors in and out: puts, copies, fetches, and the copies of snapshots. None of them waits for a launch's turn. */
+#include "common/base/bounds.h"
+#include "common/tensor/layout.h"
+#include "worker/core/state.h"
+
+struct transfer {
+    uint64_t sequence; /* 0 for a snapshot's tensor */
+    slot_t *slot;      /* to define or to send; NULL for a snapshot's copy */
+    uint64_t node;     /* the other end */
+    bool relay;
+    /* Of a receive, whose command and whose tensor can come in either order. */
+    bool expected;
+    digest_t digest;
+    blob_t *partial, *whole;
+};
+
+static void transfer_free(transfer_t *transfer) {
+    slot_release(transfer->slot);
+    blob_release(transfer->partial);
+    blob_release(transfer->whole);
+    free(transfer);
+}
+
+void worker_transfers_clear(worker_job_t *job) {
+    VEC_EACH (transfer, &job->sends)
+        transfer_free(*transfer);
+    VEC_FREE(&job->sends);
+    MAP_EACH (entry, &job->receives)
+        transfer_free(entry->value);
+    map_free(&job->receives);
+}
+
+static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t kind, transfer_t *transfer,
+                           blob_t *blob) {
+    worker_task_t *task = worker_start_task(self, kind, worker_stamp(job, transfer->sequence), transfer);
+    task->blob = blob_retain(blob);
+    return task;
+}
+
+/* Takes `transfer`. */
+static void finish_receive(worker_t *self, worker_job_t *job, transfer_t *transfer, blob_t *buffer) {
+    transfer->slot->buffer = blob_retain(buffer);
+    if (transfer->sequence)
+        WORKER_SEND(self, done, worker_stamp(job, transfer->sequence));
+    transfer_free(transfer);
+}
+
+/* Takes `transfer`, which has both its command and its tensor. */
+static void accept_tensor(worker_t *self, worker_job_t *job, transfer_t *transfer) {
+    slot_t *slot = transfer->slot;
+    if (!slot) {
+        move(self, job, TASK_DOWNLOAD, transfer, transfer->whole)->checksum = true;
+    } else if (transfer->whole->size != shoal_shape_size(&slot->shape)) {
+        worker_fail(self, job, transfer->sequence,
+                    status_errorf(SHOAL_INVALID_ARGUMENT, "%zu bytes came for a tensor of %s", transfer->whole->size,
+                                  shape_label(&slot->shape).text));
+        transfer_free(transfer);
+    } else if (self->options.host_memory || slot->shape.dtype == SHOAL_TOKEN) {
+        finish_receive(self, job, transfer, transfer->whole);
+    } else {
+        move(self, job, TASK_UPLOAD, transfer, transfer->whole)->shape = slot->shape;
+    }
+}
+
+static transfer_t *receive_of(worker_job_t *job, uint64_t key) {
+    transfer_t *transfer = map_get(&job->receives, key);
+    if (!transfer)
+        map_put(&job->receives, key, transfer = NEW(transfer_t));
+    return transfer;
+}
+
+static void try_accept(worker_t *self, worker_job_t *job, uint64_t key) {
+    transfer_t *transfer = map_get(&job->receives, key);
+    if (transfer->expected && transfer->whole)
+        accept_tensor(self, job, map_remove(&job->receives, key));
+}
+
+/* Takes `blob`. */
+static void on_tensor(worker_t *self, worker_job_t *job, uint64_t key, blob_t *blob) {
+    transfer_t *transfer = receive_of(job, key);
+    blob_release(transfer->whole);
+    transfer->whole = blob;
+    try_accept(self, job, key);
+}
+
+/* A new slot, bound on each of `devices`: a replicated value is stored once. */
+static shoal_status_t bind_new(worker_job_t *job, uint64_t id, wire_INTS devices, const msg_shape_t *shape,
+                               slot_t **out_slot) {
+    slot_release(*out_slot);
+    *out_slot = slot_new();
+    TRY(shape_from_message(shape, &(*out_slot)->shape));
+    for (size_t i = 0; i < devices.count; i++)
+        store_bind(&job->store, id, devices.items[i], *out_slot);
+    return NULL;
+}
+
+void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put) {
+    uint64_t sequence = put->stamp.sequence;
+    transfer_t *transfer = receive_of(job, sequence);
+    transfer->sequence = sequence;
+    transfer->expected = true;
+    shoal_status_t status = bind_new(job, put->id, put->devices, &put->shape, &transfer->slot);
+    if (!status && put->is_inline && !transfer->whole)
+        status = blob_copy(self->options.pool, put->data.data, put->data.size, &transfer->whole);
+    if (status)
+        worker_fail(self, job, sequence, status);
+    else
+        try_accept(self, job, sequence);
+}
+
+void worker_on_chunk(worker_t *self, worker_job_t *job, const msg_chunk_t *chunk) {
+    blob_t *whole = NULL;
+    uint64_t key = chunk->stamp.sequence;
+    shoal_status_t status = chunk_gather(chunk, self->options.pool, &receive_of(job, key)->partial, &whole);
+    if (status)
+        worker_fail(self, job, key, status);
+    else if (whole)
+        on_tensor(self, job, key, whole);
+}
+
+static slot_t *find_source(worker_t *self, worker_job_t *job, uint64_t sequence, uint64_t id, uint64_t device) {
+    slot_t *slot = store_find(&job->store, id, (int64_t)device);
+    if (!slot)
+        worker_fail(self, job, sequence, status_errorf(SHOAL_NOT_FOUND, "the buffer is not on device %d", (int)device));
+    return slot;
+}
+
+void worker_on_copy(worker_t *self, worker_job_t *job, const msg_copy_t *copy) {
+    if (copy->devices.count) {
+        slot_t *slot = find_source(self, job, copy->stamp.sequence, copy->from, copy->from_device);
+        if (!slot)
+            return;
+        for (size_t i = 0; i < copy->devices.count; i++)
+            store_bind(&job->store, copy->id, copy->devices.items[i], slot);
+    } else {
+        store_alias(&job->store, copy->id, copy->from);
+    }
+    WORKER_SEND(self, done, copy->stamp);
+}
+
+void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch) {
+    slot_t *slot = find_source(self, job, fetch->stamp.sequence, fetch->id, fetch->device);
+    if (!slot)
+        return;
+    transfer_t *transfer = NEW(transfer_t);
+    *transfer = (transfer_t){fetch->stamp.sequence, slot_retain(slot), fetch->node, .relay = fetch->relay};
+    VEC_PUSH(&job->sends, transfer);
+}
+
+/* Takes `transfer`. */
+static void finish_send(worker_t *self, worker_job_t *job, transfer_t *transfer, blob_t *host) {
+    msg_stamp_t stamp = worker_stamp(job, transfer->sequence);
+    if (transfer->relay) {
+        outbox_chunks(self->effects->outbox, self->session, stamp, self->options.identity.node, host);
+    } else {
+        char *address = NULL;
+        for (size_t i = 0; i < job->placement->peers.count && !address; i++)
+            if (job->placement->peers.items[i].node == transfer->node)
+                address = mem_strdup(job->placement->peers.items[i].address);
+        WORKER_DO(self, WORKER_DO_SEND, .stamp = stamp, .node = transfer->node, .key = transfer->sequence,
+                  .blob = blob_retain(host), .text = address);
+    }
+    transfer_free(transfer);
+}
+
+void worker_sends_advance(worker_t *self, worker_job_t *job) {
+    size_t waiting = 0;
+    VEC_EACH (entry, &job->sends) {
+        blob_t *buffer = (*entry)->slot->buffer;
+        if (!buffer)
+            job->sends.items[waiting++] = *entry;
+        else if (buffer->data)
+            finish_send(self, job, *entry, buffer);
+        else
+            move(self, job, TASK_DOWNLOAD, *entry, buffer);
+    }
+    job->sends.count = waiting;
+}
+
+void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mirror) {
+    if (mirror->to == self->options.identity.node) {
+        transfer_t *transfer = receive_of(job, mirror->key);
+        transfer->expected = true;
+        transfer->digest = mirror->digest;
+        transfer->node = mirror->from;
+        try_accept(self, job, mirror->key);
+        return;
+    }
+    blob_t *host = worker_kept_find(job, mirror->digest);
+    if (host)
+        WORKER_DO(self, WORKER_DO_SEND, .stamp = mirror->stamp, .node = mirror->to, .key = mirror->key,
+                  .blob = blob_retain(host), .text = mem_strdup(mirror->to_address));
+    else
+        worker_fail_link(self, job, 0, status_errorf(SHOAL_NOT_FOUND, "a snapshot's tensor is no longer here"));
+}
+
+void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *restore) {
+    for (size_t i = 0; i < restore->shards.count && job->active; i++) {
+        const msg_shard_t *shard = &restore->shards.items[i];
+        transfer_t *transfer = NEW(transfer_t);
+        transfer->whole = blob_retain(worker_kept_find(job, shard->digest));
+        shoal_status_t status = bind_new(job, shard->id, shard->devices, &shard->shape, &transfer->slot);
+        if (!status && !transfer->whole)
+            status = status_errorf(SHOAL_DATA_LOSS, "a snapshot's tensor is no longer here");
+        if (status) {
+            transfer_free(transfer);
+            worker_fail(self, job, 0, status);
+            return;
+        }
+        transfer->slot->has_digest = true;
+        transfer->slot->digest = shard->digest;
+        accept_tensor(self, job, transfer);
+    }
+}
+
+static void finish_mirror(worker_t *self, worker_job_t *job, transfer_t *transfer, digest_t digest) {
+    if (digest_equal(digest, transfer->digest)) {
+        worker_kept_add(job, digest, transfer->whole);
+        WORKER_SEND(self, done, worker_stamp(job, 0));
+    } else {
+        worker_fail_link(self, job, transfer->node,
+                         status_errorf(SHOAL_DATA_LOSS, "a snapshot's tensor does not match its checksum"));
+    }
+    transfer_free(transfer);
+}
+
+void worker_on_moved(worker_t *self, worker_task_t *task) {
+    transfer_t *transfer = task->subject;
+    worker_job_t *job = worker_active_job(self, task->stamp);
+    if (!job || task->status) {
+        transfer_free(transfer);
+        if (job)
+            worker_fail(self, job, task->stamp.sequence, status_clone(task->status));
+    } else if (task->kind == TASK_UPLOAD) {
+        finish_receive(self, job, transfer, task->blob);
+    } else if (task->checksum) {
+        finish_mirror(self, job, transfer, task->digest);
+    } else {
+        finish_send(self, job, transfer, task->blob);
+    }
+}
+
+void worker_on_courier(worker_t *self, const courier_event_t *event) {
+    worker_job_t *job = worker_active_job(self, (msg_stamp_t){event->job, event->epoch, 0});
+    if (!job || event->kind == COURIER_SENT) {
+        blob_release(event->blob);
+        shoal_status_free(event->status);
+    } else if (event->kind == COURIER_RECEIVED) {
+        on_tensor(self, job, event->key, event->blob);
+    } else if (shoal_status_code(event->status) == SHOAL_RESOURCE_EXHAUSTED) {
+        worker_fail(self, job, event->key >= MIRROR_KEYS ? 0 : event->key, event->status);
+    } else {
+        worker_fail_link(self, job, event->node, event->status);
+    }
+}

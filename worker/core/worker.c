@@ -1,0 +1,294 @@
+/* Sessions, epochs, and the dispatch of events. */
+#include <inttypes.h>
+
+#include "common/base/clock.h"
+#include "worker/core/state.h"
+
+#define USAGE_INTERVAL_NS (100 * NS_PER_MS)
+
+worker_t *worker_new(const worker_options_t *options) {
+    worker_t *self = NEW(worker_t);
+    self->options = *options;
+    return self;
+}
+
+static void say(worker_t *self, log_level_t level, const worker_job_t *job, const char *what) {
+    text_t line = {0};
+    text_printf(&line, "job %016" PRIx64 ": %s", job->id, what);
+    WORKER_DO(self, WORKER_DO_LOG, .level = level, .text = text_take(&line));
+}
+
+worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_stamp_t stamp, void *subject) {
+    worker_task_t *task = NEW(worker_task_t);
+    *task = (worker_task_t){.kind = kind, .stamp = stamp, .subject = subject};
+    WORKER_DO(self, WORKER_DO_TASK, .task = task);
+    return task;
+}
+
+worker_job_t *worker_active_job(worker_t *self, msg_stamp_t stamp) {
+    worker_job_t *job = map_get(&self->jobs, stamp.job);
+    return job && job->active && job->epoch == stamp.epoch ? job : NULL;
+}
+
+/* Drops all of the job but its snapshots. */
+static void halt(worker_t *self, worker_job_t *job) {
+    if (self->computing == job) {
+        self->computing = NULL;
+        if (self->running)
+            WORKER_DO(self, WORKER_DO_ABORT);
+    }
+    worker_launches_clear(self, job);
+    worker_transfers_clear(job);
+    store_clear(&job->store);
+    store_clear(&job->snapshot.pinned);
+    memset(&job->snapshot, 0, sizeof job->snapshot);
+    arena_clear(&job->arena);
+    job->placement = NULL;
+    job->active = false;
+}
+
+/* Links outlive a halt, or peers would report their loss ahead of the failure that caused it. */
+static void leave_epoch(worker_t *self, worker_job_t *job) {
+    halt(self, job);
+    if (self->fabric_job == job->id) {
+        self->fabric_job = 0;
+        worker_start_task(self, TASK_CONNECT, worker_stamp(job, 0), NULL);
+    }
+}
+
+static void forget(worker_t *self, worker_job_t *job) {
+    leave_epoch(self, job);
+    worker_keep_only(job, (wire_INTS){0});
+    WORKER_DO(self, WORKER_DO_FORGET, .stamp = worker_stamp(job, 0));
+    map_remove(&self->jobs, job->id);
+    free(job);
+}
+
+static void forget_all(worker_t *self) {
+    while (self->jobs.count)
+        forget(self, map_next(&self->jobs, NULL)->value);
+}
+
+void worker_fail(worker_t *self, worker_job_t *job, uint64_t sequence, shoal_status_t status) {
+    say(self, LOG_LEVEL_DEBUG, job, shoal_status_message(status));
+    WORKER_SEND(self, failed, worker_stamp(job, sequence), shoal_status_code(status), shoal_status_message(status));
+    shoal_status_free(status);
+    halt(self, job);
+}
+
+void worker_fail_link(worker_t *self, worker_job_t *job, uint64_t node, shoal_status_t status) {
+    say(self, LOG_LEVEL_DEBUG, job, shoal_status_message(status));
+    WORKER_SEND(self, failed, worker_stamp(job, 0), shoal_status_code(status), shoal_status_message(status), true,
+                node);
+    shoal_status_free(status);
+    halt(self, job);
+}
+
+static void start_computing(worker_t *self, worker_job_t *job, size_t self_index) {
+    if (self->computing)
+        halt(self, self->computing);
+    self->computing = job;
+    self->fabric_job = job->id;
+    worker_task_t *task = worker_start_task(self, TASK_CONNECT, worker_stamp(job, 0), NULL);
+    task->placement = message_clone(&task->arena, MSG_placement, job->placement);
+    task->self_index = self_index;
+}
+
+static void on_placement(worker_t *self, const msg_placement_t *placement) {
+    worker_job_t *job = map_get(&self->jobs, placement->stamp.job);
+    if (job && placement->stamp.epoch < job->epoch)
+        return;
+    if (!job) {
+        job = NEW(worker_job_t);
+        job->id = placement->stamp.job;
+        map_put(&self->jobs, job->id, job);
+    }
+    leave_epoch(self, job);
+    job->epoch = placement->stamp.epoch;
+    if (!placement->peers.count || placement->link_secret.size != LINK_SECRET_BYTES) {
+        WORKER_DO(self, WORKER_DO_FORGET, .stamp = placement->stamp);
+        return;
+    }
+    job->active = true;
+    job->placement = message_clone(&job->arena, MSG_placement, placement);
+    worker_effect_t admit = {WORKER_DO_ADMIT, .stamp = placement->stamp};
+    memcpy(admit.secret, placement->link_secret.data, LINK_SECRET_BYTES);
+    VEC_PUSH(&self->effects->list, admit);
+    for (size_t i = 0; i < placement->peers.count; i++)
+        if (placement->peers.items[i].node == self->options.identity.node)
+            start_computing(self, job, i);
+    worker_send_held(self, job);
+}
+
+static void on_end(worker_t *self, const msg_end_t *end) {
+    worker_job_t *job = map_get(&self->jobs, end->stamp.job);
+    if (job && (end->stamp.epoch == 0 || end->stamp.epoch >= job->epoch))
+        forget(self, job);
+}
+
+static void on_answer(worker_t *self, worker_job_t *job, const msg_host_transfer_t *answer) {
+    if (!self->running || memcmp(&self->running->stamp, &answer->stamp, sizeof answer->stamp) != 0)
+        return;
+    blob_t *blob = NULL;
+    shoal_status_t status = blob_copy(self->options.pool, answer->data.data, answer->data.size, &blob);
+    if (status)
+        worker_fail(self, job, answer->stamp.sequence, status);
+    else
+        WORKER_DO(self, WORKER_DO_ANSWER, .blob = blob);
+}
+
+static void on_release(worker_t *self, worker_job_t *job, const msg_release_t *release) {
+    (void)self;
+    for (size_t i = 0; i < release->ids.count; i++)
+        store_remove(&job->store, release->ids.items[i]);
+}
+
+static void on_keep(worker_t *self, worker_job_t *job, const msg_keep_t *keep) {
+    (void)self;
+    worker_keep_only(job, keep->digests);
+}
+
+/* A command of another epoch, or one after a failure, is dropped. */
+#define COMMAND(name, handler) \
+    case MSG_##name: \
+        if ((job = worker_active_job(self, message->name.stamp))) \
+            handler(self, job, &message->name); \
+        break
+
+static void on_message(worker_t *self, const message_t *message) {
+    worker_job_t *job;
+    switch (message->kind) {
+        COMMAND(prepare, worker_on_prepare);
+        COMMAND(launch, worker_on_launch);
+        COMMAND(put, worker_on_put);
+        COMMAND(copy, worker_on_copy);
+        COMMAND(fetch, worker_on_fetch);
+        COMMAND(release, on_release);
+        COMMAND(chunk, worker_on_chunk);
+        COMMAND(host_transfer, on_answer);
+        COMMAND(snapshot, worker_on_snapshot);
+        COMMAND(mirror, worker_on_mirror);
+        COMMAND(restore, worker_on_restore);
+        COMMAND(keep, on_keep);
+    case MSG_placement: on_placement(self, &message->placement); break;
+    case MSG_end: on_end(self, &message->end); break;
+    case MSG_load: worker_on_load(self, &message->load); break;
+    case MSG_dismiss: WORKER_DO(self, WORKER_DO_EXIT, .text = mem_strdup(message->dismiss.reason)); break;
+    default: break;
+    }
+}
+
+static void on_connected(worker_t *self, const worker_event_t *event) {
+    VEC(int64_t) jobs = {0};
+    MAP_EACH (entry, &self->jobs)
+        VEC_PUSH(&jobs, (int64_t)entry->key);
+    msg_join_t join = self->options.identity;
+    join.address = event->address;
+    join.jobs = (wire_INTS){jobs.items, jobs.count};
+    join.draining = self->draining;
+    self->session = event->session;
+    self->reported = (msg_usage_t){0};
+    message_encode(MSG_join, &join, outbox_to(self->effects->outbox, self->session));
+    VEC_FREE(&jobs);
+}
+
+static void on_disconnected(worker_t *self) {
+    self->session = 0;
+    self->disconnected_ns = self->now_ns;
+    MAP_EACH (entry, &self->jobs)
+        halt(self, entry->value);
+}
+
+static void on_task_done(worker_t *self, worker_task_t *task) {
+    if (task->kind == TASK_LOAD)
+        worker_on_loaded(self, task);
+    else if (task->kind == TASK_RUN)
+        worker_on_ran(self, task);
+    else if (task->pins)
+        worker_on_hashed(self, task);
+    else if (task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD)
+        worker_on_moved(self, task);
+    shoal_status_free(task->status);
+    blob_release(task->blob);
+    arena_clear(&task->arena);
+    free(task);
+}
+
+static void on_drain(worker_t *self) {
+    if (self->draining)
+        return;
+    self->draining = true;
+    self->drain_deadline_ns = self->now_ns + self->options.grace_ns;
+    if (self->session)
+        WORKER_SEND(self, drain);
+}
+
+static void report_usage(worker_t *self, blob_usage_t usage) {
+    bool busy = self->computing && (self->running || self->computing->launches.count);
+    bool changed = usage.used_bytes != self->reported.used_bytes || busy != self->reported.busy;
+    if (!self->session || !changed || self->now_ns - self->reported_ns < USAGE_INTERVAL_NS)
+        return;
+    self->reported = (msg_usage_t){self->options.identity.node, usage.used_bytes,
+                                   MAX(usage.peak_bytes, self->reported.peak_bytes), busy};
+    self->reported_ns = self->now_ns;
+    message_encode(MSG_usage, &self->reported, outbox_to(self->effects->outbox, self->session));
+}
+
+static void on_tick(worker_t *self, blob_usage_t usage) {
+    report_usage(self, usage);
+    if (!self->session && self->jobs.count && self->now_ns - self->disconnected_ns >= self->options.keep_ns) {
+        MAP_EACH (entry, &self->jobs)
+            say(self, LOG_LEVEL_WARNING, entry->value, "no coordinator has come back for it, so its state is dropped");
+        forget_all(self);
+    }
+    if (self->draining && !self->jobs.count)
+        WORKER_DO(self, WORKER_DO_EXIT);
+    else if (self->draining && self->now_ns >= self->drain_deadline_ns)
+        WORKER_DO(self, WORKER_DO_EXIT, .text = mem_strdup("the grace period ended before all state was handed over"));
+}
+
+static void advance(worker_t *self) {
+    worker_job_t *job = self->computing;
+    if (job)
+        worker_sends_advance(self, job);
+    if (job && job->active)
+        worker_snapshot_advance(self, job);
+    if (job && job->active)
+        worker_launches_advance(self, job);
+}
+
+void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *out_effects) {
+    self->now_ns = event->now_ns;
+    self->effects = out_effects;
+    switch (event->kind) {
+    case WORKER_TICK: on_tick(self, event->usage); break;
+    case WORKER_CONNECTED: on_connected(self, event); break;
+    case WORKER_DISCONNECTED: on_disconnected(self); break;
+    case WORKER_MESSAGE: on_message(self, event->message); return;
+    case WORKER_COURIER: worker_on_courier(self, event->courier); break;
+    case WORKER_TASK_DONE: on_task_done(self, event->task); break;
+    case WORKER_HOST_TRANSFER:
+        if (worker_active_job(self, event->message->host_transfer.stamp))
+            message_encode(MSG_host_transfer, &event->message->host_transfer,
+                           outbox_to(out_effects->outbox, self->session));
+        break;
+    case WORKER_DRAIN: on_drain(self); break;
+    }
+    advance(self);
+}
+
+void worker_stop(worker_t *self, worker_effects_t *out_effects) {
+    self->effects = out_effects;
+    self->stopped = true;
+    forget_all(self);
+    worker_plans_evict(self, 0);
+}
+
+void worker_destroy(worker_t **self) {
+    if (!*self)
+        return;
+    map_free(&(*self)->jobs);
+    map_free(&(*self)->plans);
+    free(*self);
+    *self = NULL;
+}

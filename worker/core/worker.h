@@ -1,0 +1,112 @@
+/* The worker's state machine, for one physical device. It does no I/O: events carry the time, and effects come back.
+ *
+ * It computes for one job at a time, and may keep snapshots for many. On any failure it stops working for that job's
+ * epoch and says so; the client then starts a new epoch from its snapshot and its log. */
+#pragma once
+
+#include "common/base/log.h"
+#include "common/wire/courier.h"
+#include "common/wire/outbox.h"
+#include "worker/execute/executor.h"
+
+typedef struct worker worker_t;
+
+typedef enum {
+    /* For the device's own thread, one at a time and in order. */
+    TASK_CONNECT, /* placement: the fabric that later runs use; with no peers, none */
+    TASK_LOAD,    /* plan -> program */
+    TASK_UNLOAD,  /* program */
+    TASK_RUN,     /* program, launch -> the strands' results, cost, lost_node */
+    /* For another thread. */
+    TASK_UPLOAD,   /* blob, shape -> blob */
+    TASK_DOWNLOAD, /* blob -> blob, and its digest if `checksum` */
+} worker_task_kind_t;
+
+/* Work that takes time. The shell does it, and gives the task back in an event. */
+typedef struct {
+    worker_task_kind_t kind;
+    msg_stamp_t stamp;
+    shoal_status_t status;
+    arena_t arena;
+
+    const msg_placement_t *placement;
+    size_t self_index;
+    const msg_plan_t *plan;
+    executor_program_t *program;
+    executor_launch_t launch; /* without its fabric, host and cancel flag */
+    msg_cost_t cost;
+    uint64_t lost_node;
+
+    blob_t *blob;
+    shoal_shape_t shape;
+    bool checksum;
+    digest_t digest;
+
+    /* The state machine's own. */
+    void *subject;
+    bool pins;
+} worker_task_t;
+
+typedef enum {
+    WORKER_TICK,      /* usage. Launches start here and when a task ends, so all of a frame is seen first */
+    WORKER_CONNECTED, /* session, address */
+    WORKER_DISCONNECTED,
+    WORKER_MESSAGE,       /* message */
+    WORKER_COURIER,       /* courier */
+    WORKER_TASK_DONE,     /* task */
+    WORKER_HOST_TRANSFER, /* message, from the running launch */
+    WORKER_DRAIN,
+} worker_event_kind_t;
+
+typedef struct {
+    worker_event_kind_t kind;
+    uint64_t now_ns;
+    uint64_t session;
+    const char *address; /* of our tensor port */
+    const message_t *message;
+    const courier_event_t *courier;
+    worker_task_t *task;
+    blob_usage_t usage;
+} worker_event_t;
+
+typedef enum {
+    WORKER_DO_TASK,   /* task */
+    WORKER_DO_ABORT,  /* ends the running launch */
+    WORKER_DO_ANSWER, /* blob: for the running launch's host transfer */
+    WORKER_DO_ADMIT,  /* stamp, secret */
+    WORKER_DO_FORGET, /* stamp */
+    WORKER_DO_SEND,   /* stamp, node, text (its address, or NULL), key, blob */
+    WORKER_DO_LOG,    /* level, text */
+    WORKER_DO_EXIT,   /* text: the error, or NULL once drained */
+} worker_effect_kind_t;
+
+/* The shell takes `blob` and `text`. */
+typedef struct {
+    worker_effect_kind_t kind;
+    worker_task_t *task;
+    msg_stamp_t stamp;
+    uint64_t node, key;
+    uint8_t secret[LINK_SECRET_BYTES];
+    blob_t *blob;
+    log_level_t level;
+    char *text;
+} worker_effect_t;
+
+typedef struct {
+    outbox_t *outbox;
+    VEC(worker_effect_t) list;
+} worker_effects_t;
+
+typedef struct {
+    msg_join_t identity; /* its strings outlive the worker */
+    bool host_memory;    /* buffers need no upload */
+    blob_pool_t *pool;
+    uint64_t keep_ns, grace_ns;
+    size_t max_programs;
+} worker_options_t;
+
+worker_t *worker_new(const worker_options_t *options);
+/* Stops all work and asks for every program to be unloaded. Tasks that are out must still come back. */
+void worker_stop(worker_t *self, worker_effects_t *out_effects);
+void worker_destroy(worker_t **self);
+void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *out_effects);

@@ -1,0 +1,114 @@
+#include "worker/serve.h"
+
+#include <sodium.h>
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/signals.h"
+#include "worker/actor.h"
+
+#define DEFAULT_KEEP_NS (3600 * NS_PER_S)
+#define DEFAULT_GRACE_NS (25 * NS_PER_S)
+
+static uint64_t read_limit(const char *path) {
+    char line[32] = "";
+    FILE *file = fopen(path, "re");
+    if (file && !fgets(line, sizeof line, file))
+        line[0] = 0;
+    if (file)
+        fclose(file);
+    uint64_t limit = strtoull(line, NULL, 10);
+    return limit ? limit : UINT64_MAX;
+}
+
+/* Most of the cgroup's memory, or the machine's: the rest is for programs, links and the system. */
+static uint64_t default_memory_bytes(void) {
+    uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t version_2 = read_limit("/sys/fs/cgroup/memory.max");
+    uint64_t version_1 = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+    return MIN(bytes, MIN(version_1, version_2)) / 10 * 9;
+}
+
+static shoal_status_t fill_defaults(worker_config_t *config, arena_t *arena) {
+    char host[HOST_NAME_MAX + 1] = "localhost";
+    gethostname(host, sizeof host - 1);
+    config->name = config->name ? config->name : arena_printf(arena, "%s-%d", host, (int)getpid());
+    config->domain = config->domain ? config->domain : arena_strdup(arena, host);
+    config->device = config->device ? config->device : "cpu";
+    config->memory_bytes = config->memory_bytes ? config->memory_bytes : default_memory_bytes();
+    config->keep_ns = config->keep_ns ? config->keep_ns : DEFAULT_KEEP_NS;
+    config->grace_ns = config->grace_ns ? config->grace_ns : DEFAULT_GRACE_NS;
+    config->max_programs = config->max_programs ? config->max_programs : DEFAULT_WORKER_PROGRAMS;
+    size_t longest = MAX_NAME_BYTES - sizeof "/4096";
+    if (strlen(config->name) > longest || strlen(config->domain) > longest)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a worker's name and domain may have up to %zu bytes", longest);
+    return NULL;
+}
+
+typedef VEC(worker_actor_t *) actor_list_t;
+
+/* Until every actor has ended, or SIGINT. SIGTERM drains. */
+static void supervise(const actor_list_t *actors, int signals, const char *name) {
+    zactor_t **threads = NEW_ARRAY(zactor_t *, actors->count);
+    for (size_t i = 0; i < actors->count; i++)
+        threads[i] = worker_actor_thread(actors->items[i]);
+    for (bool serving = true; serving;) {
+        int signal = signals_wait(signals, threads, actors->count);
+        if (signal == SIGTERM)
+            log_line(LOG_LEVEL_INFO, name, "draining");
+        serving = false;
+        VEC_EACH (actor, actors) {
+            if (signal == SIGTERM)
+                worker_actor_drain(*actor);
+            serving |= signal != SIGINT && !worker_actor_has_ended(*actor);
+        }
+    }
+    free(threads);
+}
+
+static shoal_status_t serve_devices(const worker_config_t *config, const device_list_t *devices, device_t *host,
+                                    int signals, arena_t *arena) {
+    actor_list_t actors = {0};
+    shoal_status_t status = NULL;
+    for (size_t i = 0; i < devices->count && !status; i++) {
+        const char *name = devices->count > 1 ? arena_printf(arena, "%s/%zu", config->name, i) : config->name;
+        worker_actor_t *actor = NULL;
+        status = worker_actor_new(config, name, i, devices->items[i], host, &actor);
+        if (!status)
+            VEC_PUSH(&actors, actor);
+    }
+    if (!status)
+        supervise(&actors, signals, config->name);
+    VEC_EACH (actor, &actors)
+        status = status_join(status, worker_actor_destroy(actor));
+    VEC_FREE(&actors);
+    return status;
+}
+
+shoal_status_t worker_serve(const worker_config_t *asked) {
+    int signals = signals_capture();
+    if (signals < 0 || sodium_init() < 0)
+        return status_errno(errno, "starting the worker");
+    arena_t arena = {0};
+    worker_config_t config = *asked;
+    shoal_status_t status = fill_defaults(&config, &arena);
+    blob_pool_t *pool = blob_pool_new(config.memory_bytes);
+    device_list_t devices = {0}, hosts = {0};
+    if (!status)
+        status = device_open(&(device_config_t){config.device, config.threads, pool, config.device_options}, &devices);
+    bool on_host = strcmp(config.device, "cpu") == 0 || strcmp(config.device, "reference") == 0;
+    if (!status && !on_host)
+        status = device_open(&(device_config_t){"cpu", config.threads, pool, NULL}, &hosts);
+    if (!status)
+        status = serve_devices(&config, &devices, on_host ? devices.items[0] : hosts.items[0], signals, &arena);
+    VEC_EACH (device, &devices)
+        device_destroy(device);
+    VEC_EACH (device, &hosts)
+        device_destroy(device);
+    VEC_FREE(&devices);
+    VEC_FREE(&hosts);
+    blob_pool_destroy(&pool);
+    arena_clear(&arena);
+    close(signals);
+    return status;
+}
