@@ -2,6 +2,7 @@
 -include local.mk
 
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 PYTHON ?= python3
 VENV ?= build/venv
 SANITIZE ?=
@@ -46,6 +47,7 @@ UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/
 C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
 
 .PHONY: all help setup venv test test-full test-unit test-python test-sanitizers format lint lint-c lint-python clean
+.PHONY: demo bench install uninstall dist
 .SECONDEXPANSION:
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -127,6 +129,38 @@ lint-python: venv
 	$(VENV)/bin/ruff format --check --quiet
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/mypy
+
+demo: ## Install what is missing, build, and train a classifier on two workers
+	@tools/setup.sh build demo
+	@$(MAKE) all
+	$(BUILD)/bin/shoal run examples/mlp/job.yaml --local 2 --out $(BUILD)/demo
+
+bench: ## Measure Shoal beside its peers; BENCH_FLAGS=--help lists the choices
+	@tools/setup.sh build bench
+	@$(MAKE) all venv
+	SHOAL_BUILD=$(abspath $(BUILD)) PYTHONPATH=.:tests/support $(VENV)/bin/python -m tests.bench $(BENCH_FLAGS)
+
+HEADERS := client/shoal.h common/public/shoal_types.h
+LIBRARY_FILES = $(BUILD)/lib/$(SONAME) $(filter-out %/libshoal.so,$(LIBRARIES))
+install: all ## Install the programs, the libraries and the headers under DESTDIR and PREFIX
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(HEADERS)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/shoal" $(wildcard schemas/*.json)
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(LIBRARY_FILES)
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libshoal.so"
+	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
+	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' client/shoal.pc.in \
+		>"$(DESTDIR)$(LIBDIR)/pkgconfig/shoal.pc"
+	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+uninstall: ## Remove what `make install` put there
+	rm -f $(foreach file,$(notdir $(PROGRAMS)),"$(DESTDIR)$(PREFIX)/bin/$(file)") \
+		$(foreach file,$(notdir $(HEADERS)),"$(DESTDIR)$(PREFIX)/include/$(file)") \
+		$(foreach file,$(wildcard schemas/*.json),"$(DESTDIR)$(PREFIX)/share/shoal/$(notdir $(file))") \
+		$(foreach file,$(notdir $(LIBRARY_FILES)) libshoal.so pkgconfig/shoal.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
+
+dist: ## Pack the committed sources as shoal-VERSION.tar.gz in the build folder
+	@mkdir -p $(BUILD)
+	git archive --prefix=shoal-$(VERSION)/ --output=$(BUILD)/shoal-$(VERSION).tar.gz HEAD
 
 clean: ## Remove everything built
 	rm -rf build

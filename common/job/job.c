@@ -149,7 +149,7 @@ static shoal_status_t argument_options(job_t *self, const job_slot_t *slot, msg_
 }
 
 size_t job_updated_argument(const job_program_t *program, const job_slot_t *result) {
-    for (size_t i = 0; result->variable && !result->variable->distributed && i < program->args.count; i++)
+    for (size_t i = 0; result->variable && i < program->args.count; i++)
         if (program->args.items[i].variable == result->variable)
             return i + 1;
     return 0;
