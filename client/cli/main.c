@@ -1,0 +1,58 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/cli/commands.h"
+#include "client/local.h"
+#include "common/wire/keys.h"
+
+static int hand_over(invocation_t *call, const char *program) {
+    char *path = NULL;
+    shoal_status_t status = local_find_program(program, &path);
+    if (status)
+        return command_finish(status);
+    size_t count = 0;
+    while (call->words[count])
+        count++;
+    char **line = ARENA_ARRAY(&call->arena, char *, count + 3);
+    line[0] = path;
+    line[1] = (char *)call->command->name;
+    for (size_t i = 0; i < count; i++)
+        line[i + 2] = call->words[i];
+    execv(path, line);
+    status = status_errno(errno, "starting %s", path);
+    free(path);
+    return command_finish(status);
+}
+
+static int in_coordinator(invocation_t *call) {
+    return hand_over(call, "shoal-coordinator");
+}
+
+static int in_worker(invocation_t *call) {
+    return hand_over(call, "shoal-worker");
+}
+
+static int keygen_command(invocation_t *call) {
+    flags_parse(call, NULL, 0);
+    shoal_status_t status = keys_generate(call->operands[0]);
+    if (!status)
+        fprintf(stderr, "wrote keys to %s; give each host only the folder of its role\n", call->operands[0]);
+    return command_reject(status);
+}
+
+int main(int argc, char **argv) {
+    static const command_t commands[] = {
+        {"run", "JOB.yaml", "Train: run a job file on a cluster.", run_command},
+        {"check", "FILE...", "Run self-checking StableHLO files on a device.", in_worker},
+        {"status", NULL, "Show a cluster's workers and jobs.", status_command},
+        {"jobs", NULL, "List a cluster's jobs.", jobs_command},
+        {"cancel", "JOB", "End a job, given its id or its name.", cancel_command},
+        {"keygen", "DIR", "Make a cluster's keys: a folder for each role.", keygen_command},
+        {"coordinator", NULL, "Serve as a cluster's coordinator.", in_coordinator},
+        {"worker", NULL, "Serve as one of a cluster's workers.", in_worker},
+        {"local", NULL, "Keep a whole cluster running on this machine, until Ctrl-C.", local_command},
+    };
+    return command_dispatch(commands, COUNT_OF(commands), NULL, argc, argv);
+}
