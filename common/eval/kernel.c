@@ -109,7 +109,7 @@ static shoal_status_t dispatch(kernel_t *kernel) {
     if (!row.function)
         return no_kernel(kernel->context->module, op);
     TRY(kernel_poll(kernel->context));
-    bool empty = op->kind != OP_WHILE && op->kind != OP_CASE && op->kind != OP_IF;
+    bool empty = op->result_count && op->kind != OP_WHILE && op->kind != OP_CASE && op->kind != OP_IF;
     for (size_t i = 0; i < op->result_count; i++)
         empty = empty && ir_type_size(out_type(kernel, i)) == 0;
     for (size_t i = 0; i < op->result_count && (empty || !row.makes_results); i++)
