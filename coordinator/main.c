@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/base/flags.h"
+#include "coordinator/plan/command.h"
 #include "coordinator/serve.h"
 
 /* For whoever asked for port 0. */
@@ -40,6 +41,8 @@ int main(int argc, char **argv) {
     static const command_t commands[] = {
         {"coordinator", NULL, "Serve as a cluster's coordinator. Prints its address once it listens.",
          coordinator_command},
+        {"plan", "JOB.yaml", "Show a job's shardings, collectives, assignment and memory. Needs no cluster.",
+         plan_command},
     };
     return command_dispatch(commands, COUNT_OF(commands), commands, argc, argv);
 }
