@@ -4,6 +4,9 @@
 #include "coordinator/rewrite/cluster.h"
 #include "coordinator/rewrite/passes.h"
 
+/* In one bucket, of different groups, types or combiners. Others still start with it. */
+enum { KINDS_MERGED = 8 };
+
 typedef struct {
     ir_module_t *module;
     bool changed;
@@ -25,38 +28,42 @@ static bool can_merge(const ir_op_t *op) {
            rewrite_combiner(op->regions[0]) != OP_KIND_COUNT;
 }
 
-static bool merges_with(ir_module_t *module, const ir_op_t *first, const ir_op_t *op) {
-    return can_merge(op) && op->results[0]->type->dtype == first->results[0]->type->dtype &&
+static bool are_alike(ir_module_t *module, const ir_op_t *first, const ir_op_t *op) {
+    return op->results[0]->type->dtype == first->results[0]->type->dtype &&
            rewrite_combiner(op->regions[0]) == rewrite_combiner(first->regions[0]) &&
            same_but_for_channel(module, first, op);
 }
 
-/* Merges the run of members that starts at `members[0]`, and returns its length. */
-static size_t merge_run(ir_module_t *module, ir_op_t *const *members, size_t available) {
-    ir_op_t *first = members[0];
-    size_t count = 1;
-    while (count < available && can_merge(first) && merges_with(module, first, members[count]))
-        count++;
-    if (count == 1)
-        return 1;
-    ir_value_t **operands = ARENA_ARRAY(&module->arena, ir_value_t *, count);
-    for (size_t i = 0; i < count; i++)
-        operands[i] = members[i]->operands[0];
+static void merge(ir_module_t *module, const ops_t *alike) {
+    ir_op_t *first = alike->items[0];
+    ir_value_t **operands = ARENA_ARRAY(&module->arena, ir_value_t *, alike->count);
+    for (size_t i = 0; i < alike->count; i++)
+        operands[i] = alike->items[i]->operands[0];
     ir_builder_t builder = ir_builder_before(module, first);
-    ir_op_t *merged = rewrite_build_alike(&builder, OP_ALL_REDUCE, operands, count);
+    ir_op_t *merged = rewrite_build_alike(&builder, OP_ALL_REDUCE, operands, alike->count);
     merged->attrs = first->attrs;
     ir_op_add_region(module, merged, first->regions[0]);
-    for (size_t i = 0; i < count; i++) {
-        ir_replace(members[i]->results[0], merged->results[i]);
-        ir_op_remove(members[i]);
+    for (size_t i = 0; i < alike->count; i++) {
+        ir_replace(alike->items[i]->results[0], merged->results[i]);
+        ir_op_remove(alike->items[i]);
     }
-    return count;
 }
 
 static void merge_bucket(void *context, const ops_t *members) {
     bucketer_t *self = context;
-    for (size_t i = 0; i < members->count;)
-        i += merge_run(self->module, members->items + i, members->count - i);
+    ops_t kinds[KINDS_MERGED] = {0};
+    VEC_EACH (member, members) {
+        ops_t *kind = can_merge(*member) ? kinds : kinds + KINDS_MERGED;
+        while (kind < kinds + KINDS_MERGED && kind->count && !are_alike(self->module, kind->items[0], *member))
+            kind++;
+        if (kind < kinds + KINDS_MERGED)
+            VEC_PUSH(kind, *member);
+    }
+    for (ops_t *kind = kinds; kind < kinds + KINDS_MERGED; kind++) {
+        if (kind->count > 1)
+            merge(self->module, kind);
+        VEC_FREE(kind);
+    }
     self->changed |= members->count > 1;
 }
 
