@@ -44,6 +44,8 @@ PROGRAMS := $(if $(wildcard client/cli/main.c),$(BUILD)/bin/shoal) \
 LIBRARIES := $(if $(CLIENT_SOURCES),$(BUILD)/lib/libshoal.so)
 # Each folder of tests/unit is one Criterion program.
 UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/))
+THREADED_TESTS := wire
+RUNNER_tsan := tests/tsan/runner.c
 C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
 
 .PHONY: all help setup venv test test-full test-unit test-python test-sanitizers format lint lint-c lint-python clean
@@ -83,7 +85,7 @@ $(BUILD)/lib/$(SONAME): $(call objects,$(CLIENT_SOURCES)) $(BUILD)/obj/common.a 
 	$(call link,$(SHARED_FLAGS))
 $(BUILD)/lib/libshoal.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
-$(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*)) $(BUILD)/obj/support.a $(ARCHIVES)
+$(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER_$(SANITIZE))) $(BUILD)/obj/support.a $(ARCHIVES)
 	$(call link,-lcriterion)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
@@ -112,6 +114,7 @@ test-python: all venv
 test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan
 	@$(MAKE) SANITIZE=asan test-unit
 	@$(MAKE) SANITIZE=asan test-python PYTEST_FLAGS="-m sanitize"
+	@$(MAKE) SANITIZE=tsan test-unit UNIT_TESTS="$(THREADED_TESTS:%=build/tsan/tests/%)"
 	@$(MAKE) SANITIZE=tsan test-python PYTEST_FLAGS="-m threads"
 
 format: venv ## Format the C and the Python
