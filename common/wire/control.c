@@ -197,3 +197,11 @@ void control_destroy(control_t **self) {
     free(control);
     *self = NULL;
 }
+
+#ifdef __SANITIZE_THREAD__
+/* libzmq hands messages between threads with atomics that TSan cannot see, since the library is not built for it.
+ * It has libsodium decrypt into those messages. */
+const char *__tsan_default_suppressions(void) { /* NOLINT(bugprone-reserved-identifier) */
+    return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so.23\n";
+}
+#endif

@@ -17,6 +17,11 @@ extern struct criterion_test *const last_test[] __asm__("__stop_cr_tst");
 extern struct criterion_suite *const first_suite[] __asm__("__start_cr_sts") __attribute__((weak));
 extern struct criterion_suite *const last_suite[] __asm__("__stop_cr_sts") __attribute__((weak));
 
+/* TSan would otherwise sleep for a second as each test ends. */
+const char *__tsan_default_options(void) { /* NOLINT(bugprone-reserved-identifier) */
+    return "atexit_sleep_ms=0";
+}
+
 void criterion_internal_test_setup(void) {
 }
 
