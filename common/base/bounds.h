@@ -15,6 +15,11 @@
 #define MAX_READING_BYTES (8 * GIB) /* the memory that reading one program takes */
 #define MAX_EXPANSION 1000          /* times a program's size, with shared attributes written out at each use */
 
+/* Shardings */
+#define MAX_MESH_AXES 64
+#define MAX_AUTO_SHARDING_WORK 4000000 /* values of a program, times the layouts tried */
+#define MAX_SPMD_NOTICES 16 /* kinds of op that a plan names as having no partitioning rule */
+
 /* Tensors */
 #define MAX_TENSOR_BYTES (1024 * GIB)
 #define MAX_TENSOR_HEADER_BYTES (32 * MIB) /* of a safetensors file */

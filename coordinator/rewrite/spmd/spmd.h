@@ -20,7 +20,7 @@ typedef struct {
     const spmd_slot_t *arguments, *results; /* NULL, or one for each of main's */
     const char *mesh;                       /* NULL, or the axes that the slots' shardings name: "data=2, model=4" */
     bool automatic;                         /* `sharding: auto`: chooses for the arguments that have no sharding */
-    uint64_t memory_bytes;                  /* the budget of one core, for `automatic`; 0: spread as far as is free */
+    uint64_t memory_bytes;                  /* the budget of one core, for `automatic`; 0: no limit */
     const rewrite_observer_t *observer;     /* may be NULL */
 } spmd_options_t;
 
@@ -37,9 +37,6 @@ SHOAL_MUST_USE shoal_status_t spmd_maximal_core(const ir_module_t *module, ir_di
                                                 int64_t *out_core);
 /* Likewise for a slot's sharding ("core 2", "{maximal device=2}"). Accepts NULL. */
 SHOAL_MUST_USE shoal_status_t spmd_text_maximal_core(const char *sharding, int64_t *out_core);
-/* Whether an argument or a result of main is maximal, by its slot or else by the program, which calls for MPMD. */
-SHOAL_MUST_USE shoal_status_t spmd_has_maximal_slot(const ir_module_t *module, const spmd_options_t *options,
-                                                    bool *out_maximal);
 
 /* Takes the core form with static shapes, and leaves main as what each core runs: it takes and returns one shard for
  * each slot, and has no shardings and none of Shardy's ops. Other attributes stay. The program's own collectives

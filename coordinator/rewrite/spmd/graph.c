@@ -1,0 +1,458 @@
+#include "coordinator/rewrite/spmd/graph.h"
+
+#include "common/base/hash.h"
+#include "common/ir/build.h"
+#include "common/tensor/layout.h"
+#include "coordinator/rewrite/spmd/scan.h"
+
+/* A longer chain of ops on constants is computed once, like any other value. */
+#define MAX_INERT_DEPTH 8
+
+/* The manual computations around an op. */
+typedef struct {
+    axis_set_t manual;
+    const int64_t *core_at;
+} scope_t;
+
+typedef struct {
+    graph_t *graph;
+    const spmd_options_t *options;
+    map_t groups; /* the first member of each sharding group, as a value */
+    map_t specs;  /* XLA's shardings, by their text's hash */
+} import_t;
+
+static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope);
+
+static value_facts_t *facts_of(graph_t *graph, const ir_value_t *value) {
+    while (graph->values.count <= value->id)
+        VEC_PUSH(&graph->values, (value_facts_t){0});
+    return &graph->values.items[value->id];
+}
+
+static node_t *node_of(graph_t *graph, const ir_value_t *value) {
+    return &graph->nodes.items[graph_node_of(graph, value)];
+}
+
+static uint32_t new_node(graph_t *graph, const ir_type_t *type, axis_set_t manual) {
+    node_t node = {.type = type, .sharding.rank = type->rank, .banned = manual};
+    node.open = ir_type_is_static(type) && ir_type_elements(type) ? UINT32_MAX : 0;
+    VEC_PUSH(&graph->nodes, node);
+    return graph->nodes.count - 1;
+}
+
+static void define(graph_t *graph, const ir_value_t *value, axis_set_t manual) {
+    bool is_tensor = value->type->kind == IR_TYPE_TENSOR;
+    *facts_of(graph, value) = (value_facts_t){new_node(graph, value->type, manual), .manual = is_tensor ? manual : 0};
+}
+
+/* Gives a node its own sharding, less the axes that are manual there. */
+static shoal_status_t annotate(graph_t *graph, uint32_t index, const spec_t *spec, axis_set_t manual,
+                               const int64_t **out_core_at) {
+    node_t *node = &graph->nodes.items[index];
+    TRY(spec_check(spec, graph->grid.cores, node->type->kind == IR_TYPE_TENSOR ? node->type->rank : -1));
+    if (spec->kind != SPEC_TILED || node->type->kind != IR_TYPE_TENSOR)
+        return NULL;
+    spec_placed_t placed = spec_place(spec, &graph->grid, node->type->rank, &graph->arena);
+    node->sharding = (sharding_t){.rank = node->type->rank, .partial = placed.sharding.partial & ~manual};
+    for (int d = 0; d < node->type->rank; d++)
+        AXES_EACH (axis, placed.sharding.dims[d])
+            if (!(manual >> axis & 1))
+                node->sharding.dims[d] = axes_append(node->sharding.dims[d], axis);
+    node->open &= spec->open;
+    node->banned = manual | placed.replicated;
+    node->annotated = true;
+    memcpy(node->priorities, spec->priorities, sizeof node->priorities);
+    if (out_core_at)
+        *out_core_at = placed.core_at;
+    return NULL;
+}
+
+/* ---- Links ---- */
+
+static void link_copies(graph_t *graph, uint32_t a, uint32_t b) {
+    const ir_type_t *type = graph->nodes.items[a].type;
+    if (a == b || !type->rank || type->rank != graph->nodes.items[b].type->rank)
+        return;
+    const uint32_t *nodes = arena_copy(&graph->arena, (uint32_t[]){a, b}, 2 * sizeof a);
+    VEC_PUSH(&graph->links, (link_t){rule_for_copies(type, 2, &graph->arena), nodes, 2, 0, 2, STAGE_DIRECT});
+}
+
+static void link_values(graph_t *graph, const ir_value_t *a, const ir_value_t *b) {
+    link_copies(graph, graph_node_of(graph, a), graph_node_of(graph, b));
+}
+
+static void link_op(graph_t *graph, const ir_op_t *op, const rule_t *rule) {
+    uint32_t operands = op->operand_count, count = operands + op->result_count;
+    uint32_t *nodes = ARENA_ARRAY(&graph->arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        nodes[i] = graph_node_of(graph, i < operands ? op->operands[i] : op->results[i - operands]);
+    link_t link = {rule, nodes, count, 0, count, rule->stage};
+    if (op->kind == OP_BROADCAST_IN_DIM) { /* a small operand has the least say in a large result */
+        VEC_PUSH(&graph->links, (link_t){rule, nodes, count, operands, count, STAGE_WIDENING});
+        link.end_target = operands;
+    } else if (op->kind == OP_SDY_PROPAGATION_BARRIER) {
+        const char *direction = ir_dict_text(op->attrs, "allowed_direction", "");
+        int64_t number = ir_dict_int(op->attrs, "allowed_direction", 0);
+        link.first_target = number & 2 || !strcasecmp(direction, "backward") ? 0 : 1;
+        link.end_target = number & 1 || !strcasecmp(direction, "forward") ? 2 : 1;
+    }
+    if (op->kind != OP_SDY_RESHARD)
+        VEC_PUSH(&graph->links, link);
+}
+
+static void join_group(import_t *import, uint64_t group, ir_value_t *value) {
+    ir_value_t *first = map_get(&import->groups, group);
+    node_of(import->graph, value)->inert = false;
+    if (first)
+        link_values(import->graph, first, value);
+    else
+        map_put(&import->groups, group, value);
+}
+
+/* ---- Ops ---- */
+
+static void find_inert(graph_t *graph, const ir_op_t *op) {
+    bool is_source = op->kind == OP_CONSTANT || op->kind == OP_IOTA ||
+                     (op->kind == OP_BROADCAST_IN_DIM && !op->operands[0]->type->rank);
+    bool inert = op->kind == OP_BROADCAST_IN_DIM || op->kind == OP_RESHAPE || op->kind == OP_TRANSPOSE ||
+                 (ir_op_traits(op->kind) & IR_ELEMENTWISE);
+    uint8_t depth = 0;
+    for (size_t i = 0; inert && !is_source && i < op->operand_count; i++) {
+        depth = MAX(depth, facts_of(graph, op->operands[i])->depth + 1);
+        inert = node_of(graph, op->operands[i])->inert && depth <= MAX_INERT_DEPTH;
+    }
+    if ((inert || is_source) && !node_of(graph, op->results[0])->annotated) {
+        node_of(graph, op->results[0])->inert = true;
+        facts_of(graph, op->results[0])->depth = depth;
+    }
+}
+
+/* The dimensions in a Sharding call's "unspecified_dims=[0,2]". */
+static uint32_t unspecified_dimensions(const ir_op_t *op) {
+    const char *at = ir_dict_text(op->attrs, "backend_config", "");
+    uint32_t open = 0;
+    int64_t d = 0;
+    if (scan_take(&at, "unspecified_dims") && scan_take(&at, "=") && scan_take(&at, "["))
+        for (; scan_number(&at, &d) && d < SHOAL_MAX_RANK; scan_take(&at, ","))
+            open |= 1U << d;
+    return open;
+}
+
+static shoal_status_t read_result_spec(import_t *import, const ir_op_t *op, size_t index, spec_t *out_spec) {
+    graph_t *graph = import->graph;
+    const ir_attr_t *own = spec_shardy_leaf(ir_dict_get(op->attrs, "sharding"), 0);
+    const ir_attr_t *hlo = ir_dict_get(op->attrs, "mhlo.sharding");
+    if (own)
+        return spec_from_shardy(graph->module, own, out_spec);
+    if (!hlo || hlo->kind != IR_ATTR_STRING || ir_dict_get(op->attrs, "sdy.sharding"))
+        return spec_from_attrs(graph->module, op->attrs, index, &graph->arena, out_spec);
+    uint64_t key = hash_fingerprint(hlo->text, hlo->count).low + index;
+    const spec_t *known = map_get(&import->specs, key);
+    if (!known) {
+        TRY(spec_from_hlo(hlo->text, hlo->count, index, &graph->arena, out_spec));
+        map_put(&import->specs, key, arena_copy(&graph->arena, out_spec, sizeof *out_spec));
+    } else {
+        *out_spec = *known;
+    }
+    out_spec->open = unspecified_dimensions(op);
+    return NULL;
+}
+
+static axis_set_t manual_axes_of(graph_t *graph, const spec_t *spec) {
+    bool any = spec->role_of_all == SPEC_MANUAL;
+    for (int i = 0; i < spec->digit_count; i++)
+        any |= spec->digits[i].role == SPEC_MANUAL;
+    return any ? spec_place(spec, &graph->grid, spec->rank, &graph->arena).manual : 0;
+}
+
+/* Defines the results. Without Shardy, an op is manual where an operand is, or where its sharding says so. */
+static shoal_status_t import_results(import_t *import, ir_op_t *op, scope_t scope, op_facts_t *facts) {
+    graph_t *graph = import->graph;
+    for (size_t i = 0; i < MAX(op->result_count, 1); i++) {
+        spec_t spec = {0};
+        TRY(read_result_spec(import, op, i, &spec));
+        TRY(spec_check(&spec, graph->grid.cores, -1));
+        axis_set_t stated = manual_axes_of(graph, &spec);
+        facts->manual |= stated;
+        facts->core = spec.kind == SPEC_MAXIMAL && facts->core < 0 ? spec.core : facts->core;
+        if (i == op->result_count)
+            break;
+        axis_set_t manual = facts->edge == EDGE_EXIT ? scope.manual | stated : facts->manual;
+        define(graph, op->results[i], manual);
+        TRY(annotate(graph, graph_node_of(graph, op->results[i]), &spec, manual, NULL));
+        if (spec.group)
+            join_group(import, ~(uint64_t)spec.group, op->results[i]);
+    }
+    return NULL;
+}
+
+/* The manual axes of each dimension are the first of the whole value's sharding, as many as its shape implies. */
+static shoal_status_t import_edge(graph_t *graph, const ir_op_t *op, op_facts_t *facts) {
+    bool entering = facts->edge == EDGE_ENTER;
+    const ir_value_t *whole = entering ? op->operands[0] : op->results[0];
+    const ir_type_t *local = (entering ? op->results[0] : op->operands[0])->type;
+    sharding_t cut = node_of(graph, whole)->sharding;
+    bool fits = local->rank == cut.rank && local->dtype == whole->type->dtype;
+    for (int d = 0; fits && d < cut.rank; d++) {
+        cut.dims[d] = axes_within(cut.dims[d], facts->manual);
+        fits = local->dims[d] * grid_size(&graph->grid, cut.dims[d]) == whole->type->dims[d];
+    }
+    if (!fits)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "%s is not what the manual axes of its sharding leave of %s",
+                             ir_type_label(local).text, ir_type_label(whole->type).text);
+    facts->rule = rule_for_manual_edge(op, entering, &cut, &graph->grid, &graph->arena);
+    return NULL;
+}
+
+static shoal_status_t import_region(import_t *import, ir_region_t *region, scope_t scope) {
+    for (ir_op_t *op = region->first, *next = NULL; op; op = next) {
+        next = op->next;
+        TRY(import_op(import, op, scope));
+    }
+    return NULL;
+}
+
+static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t scope) {
+    graph_t *graph = import->graph;
+    for (size_t r = 0; r < op->region_count; r++) {
+        ir_region_t *region = op->regions[r];
+        for (size_t i = 0; i < region->argument_count; i++) {
+            value_facts_t carried = *facts_of(graph, op->results[i]);
+            *facts_of(graph, region->arguments[i]) = carried;
+        }
+        TRY(import_region(import, region, scope));
+        for (size_t i = 0; (op->kind != OP_WHILE || r == 1) && i < op->result_count; i++)
+            link_values(graph, region->last->operands[i], op->results[i]);
+    }
+    for (size_t i = 0; op->kind != OP_IF && op->kind != OP_CASE && i < op->operand_count; i++)
+        link_values(graph, op->operands[i], op->results[i]);
+    return NULL;
+}
+
+/* The regions of other ops work on scalars and are copied as they are, but for their annotations. */
+static void import_scalar_regions(graph_t *graph, const ir_op_t *op) {
+    for (size_t r = 0; r < op->region_count; r++)
+        IR_EACH_OP (inner, op->regions[r]) {
+            spmd_drop_annotations(graph->module, &inner->attrs);
+            inner->kind = inner->kind == OP_SDY_CONSTANT ? OP_CONSTANT : inner->kind;
+            for (size_t i = 0; i < inner->operand_count; i++)
+                inner->operands[i] = ir_current(inner->operands[i]);
+            import_scalar_regions(graph, inner);
+            if (inner->kind == OP_SDY_SHARDING_CONSTRAINT || inner->kind == OP_SDY_RESHARD ||
+                spmd_is_constraint_call(inner)) {
+                ir_replace(inner->results[0], inner->operands[0]);
+                ir_op_remove(inner);
+            }
+        }
+}
+
+/* Without Shardy nothing says which devices a manual computation's ids mean, so its cores must be the grid's. */
+static shoal_status_t check_edge_order(import_t *import, const ir_op_t *op, bool entering) {
+    graph_t *graph = import->graph;
+    const ir_op_t *whole = entering ? op->operands[0]->op : op;
+    spec_t spec = {0};
+    if (whole && ir_dict_get(whole->attrs, "mhlo.sharding"))
+        TRY(read_result_spec(import, whole, 0, &spec));
+    if (spec.kind != SPEC_TILED || spec.rank < 0)
+        return NULL;
+    spec_placed_t placed = spec_place(&spec, &graph->grid, spec.rank, &graph->arena);
+    const int64_t *tile_at = placed.core_at ? sharding_tiles_at(&placed.sharding, &graph->grid, &graph->arena) : NULL;
+    for (int64_t position = 0; tile_at && position < graph->grid.cores; position++)
+        if (tile_at[placed.core_at[position]] != tile_at[grid_core(&graph->grid, position)])
+            return status_hint(status_errorf(SHOAL_UNIMPLEMENTED, "its order of cores is not that of the program's "
+                                                                  "other shardings"),
+                               "use one mesh, or write it with Shardy");
+    return NULL;
+}
+
+static shoal_status_t describe_op(import_t *import, ir_op_t *op, scope_t scope, op_facts_t *facts) {
+    graph_t *graph = import->graph;
+    for (size_t i = 0; i < op->result_count; i++)
+        if (!ir_type_is_static(op->results[i]->type))
+            return status_errorf(SHOAL_UNIMPLEMENTED, "%s has no static shape, so it cannot be cut over cores",
+                                 ir_type_label(op->results[i]->type).text);
+    TRY(import_results(import, op, scope, facts));
+    if (facts->edge) {
+        TRY(check_edge_order(import, op, facts->edge == EDGE_ENTER));
+        return import_edge(graph, op, facts);
+    }
+    facts->rule = rule_for_op(op, &graph->arena);
+    find_inert(graph, op);
+    return NULL;
+}
+
+/* `scope` is what lies outside the op: for an edge, `inner` adds the axes that are manual on its other side. */
+static shoal_status_t import_plain_op(import_t *import, ir_op_t *op, scope_t scope, axis_set_t inner) {
+    graph_t *graph = import->graph;
+    op_facts_t *facts = ARENA_NEW(&graph->arena, op_facts_t);
+    *facts = (op_facts_t){.manual = scope.manual | inner, .edge = spmd_edge_of(op), .core = SPMD_NOT_MAXIMAL};
+    map_put(&graph->ops, (uintptr_t)op, facts);
+    for (size_t i = 0; i < op->operand_count; i++) {
+        value_facts_t *operand = facts_of(graph, op->operands[i]);
+        operand->uses++;
+        facts->manual |= operand->manual;
+    }
+    TRY(spmd_op_context(describe_op(import, op, scope, facts), graph->module, op));
+    if (facts->rule && facts->rule->factor_count)
+        link_op(graph, op, facts->rule);
+    graph->last_channel =
+        MAX(graph->last_channel, MIN(ir_dict_int(ir_dict_fields(op->attrs, "channel_handle"), "handle", 0), INT32_MAX));
+    if (op->kind == OP_WHILE || op->kind == OP_IF || op->kind == OP_CASE || op->kind == OP_OPTIMIZATION_BARRIER)
+        return import_control_flow(import, op, (scope_t){facts->manual, scope.core_at});
+    import_scalar_regions(graph, op);
+    return NULL;
+}
+
+/* ---- Shardy's computations: inlined between constraints, and between edges if they are manual ---- */
+
+static shoal_status_t add_marker(import_t *import, ir_op_t *site, const char *edge, const ir_type_t *type,
+                                 const ir_attr_t *sharding, scope_t scope, axis_set_t inner, ir_value_t **value) {
+    ir_module_t *module = import->graph->module;
+    if (type->kind != IR_TYPE_TENSOR || (!edge && !sharding))
+        return NULL;
+    ir_builder_t builder = ir_builder_before(module, site);
+    *value = ir_build(&builder, edge ? OP_CUSTOM_CALL : OP_SDY_SHARDING_CONSTRAINT, value, 1, type);
+    ir_with_attr(&builder, *value, "sharding", sharding);
+    if (edge)
+        ir_with_attr(&builder, *value, "call_target_name", ir_attr_string(module, edge));
+    TRY(import_plain_op(import, (*value)->op, scope, edge ? inner : 0));
+    node_of(import->graph, *value)->banned |= inner;
+    return NULL;
+}
+
+static shoal_status_t import_computation(import_t *import, ir_op_t *op, scope_t scope) {
+    graph_t *graph = import->graph;
+    ir_region_t *body = op->regions[0];
+    spec_t spec = spec_uniform(SPEC_UNUSED);
+    bool is_manual = op->kind == OP_SDY_MANUAL_COMPUTATION;
+    if (is_manual)
+        TRY(spmd_op_context(spmd_manual_spec(graph->module, op, graph->grid.cores, &spec), graph->module, op));
+    spec_placed_t placed = spec_place(&spec, &graph->grid, 0, &graph->arena);
+    scope_t inner = {scope.manual | placed.manual, placed.manual ? placed.core_at : scope.core_at};
+    for (size_t i = 0; i < op->operand_count; i++) {
+        ir_value_t *value = op->operands[i];
+        const ir_attr_t *sharding = spec_shardy_leaf(ir_dict_get(op->attrs, "in_shardings"), i);
+        TRY(add_marker(import, op, NULL, value->type, sharding, scope, inner.manual, &value));
+        if (is_manual)
+            TRY(add_marker(import, op, "SPMDFullToShardShape", body->arguments[i]->type, NULL, scope, inner.manual,
+                           &value));
+        ir_replace(body->arguments[i], value);
+    }
+    ir_builder_t builder = ir_builder_before(graph->module, op);
+    while (body->first != body->last) {
+        ir_op_t *moved = body->first;
+        ir_op_move(&builder, moved);
+        TRY(import_op(import, moved, inner));
+    }
+    for (size_t i = 0; i < op->result_count; i++) {
+        ir_value_t *value = ir_current(body->last->operands[i]);
+        TRY(add_marker(import, op, is_manual ? "SPMDShardToFullShape" : NULL, op->results[i]->type,
+                       spec_shardy_leaf(ir_dict_get(op->attrs, "out_shardings"), i), scope, inner.manual, &value));
+        ir_replace(op->results[i], value);
+    }
+    ir_op_remove(op);
+    return NULL;
+}
+
+static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope) {
+    graph_t *graph = import->graph;
+    for (size_t i = 0; i < op->operand_count; i++)
+        op->operands[i] = ir_current(op->operands[i]);
+    if (op->kind == OP_SDY_MANUAL_COMPUTATION || op->kind == OP_SDY_NAMED_COMPUTATION)
+        return import_computation(import, op, scope);
+    if (op->kind == OP_SDY_SHARDING_GROUP) {
+        join_group(import, ir_dict_int(op->attrs, "group_id", 0), op->operands[0]);
+        ir_op_remove(op);
+        return NULL;
+    }
+    op->kind = op->kind == OP_SDY_CONSTANT ? OP_CONSTANT : op->kind;
+    op->kind = spmd_is_constraint_call(op) ? OP_SDY_SHARDING_CONSTRAINT : op->kind;
+    bool is_manual = scope.manual || (op->operand_count && facts_of(graph, op->operands[0])->manual);
+    ir_op_t *previous = op->previous;
+    spmd_adapt_op(graph->module, op, &graph->grid, graph->replicas, is_manual, scope.core_at);
+    for (ir_op_t *added = previous ? previous->next : op->parent->first; added != op; added = added->next)
+        TRY(import_plain_op(import, added, scope, 0));
+    return import_plain_op(import, op, scope, 0);
+}
+
+/* ---- Arguments and results ---- */
+
+static shoal_status_t annotate_slot(import_t *import, size_t index, graph_slot_t *slot, ir_value_t *value) {
+    graph_t *graph = import->graph;
+    spec_t spec;
+    TRY(spmd_slot_spec(graph->module, import->options, index, &graph->arena, &spec));
+    TRY(annotate(graph, slot->node, &spec, 0, &slot->core_at));
+    if (spec.kind == SPEC_MAXIMAL)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "lies on one core, which takes one program for each core (MPMD)");
+    if (spec.group)
+        join_group(import, ~(uint64_t)spec.group, value);
+    return NULL;
+}
+
+/* A result that updates an argument shares its node. A fixed layout beats a sharding, and then the argument wins. */
+static shoal_status_t tie_update(import_t *import, size_t result, size_t argument) {
+    graph_t *graph = import->graph;
+    const spmd_options_t *options = import->options;
+    if (argument >= graph->main->body->argument_count ||
+        graph->main->body->arguments[argument]->type != graph->main->result_types[result])
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "updates argument %zu, which is not of its type", argument);
+    graph_slot_t *old = &graph->arguments[argument], *new = &graph->results[result];
+    node_t *kept = &graph->nodes.items[old->node], *other = &graph->nodes.items[new->node];
+    const shoal_layout_t *old_layout = options->arguments ? options->arguments[argument].layout : NULL;
+    const shoal_layout_t *new_layout = options->results[result].layout;
+    if (old_layout && new_layout && !layout_equal(old_layout, new_layout, kept->type->rank))
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "has another layout than argument %zu, which it updates",
+                             argument);
+    if (other->annotated && !old_layout && (new_layout || !kept->annotated)) {
+        *kept = *other;
+        old->core_at = new->core_at;
+    }
+    *new = *old;
+    return NULL;
+}
+
+static shoal_status_t import_main(import_t *import) {
+    graph_t *graph = import->graph;
+    const spmd_options_t *options = import->options;
+    ir_region_t *body = graph->main->body;
+    for (size_t i = 0; i < body->argument_count; i++) {
+        define(graph, body->arguments[i], 0);
+        graph->arguments[i].node = graph_node_of(graph, body->arguments[i]);
+        shoal_status_t status = ir_type_is_static(body->arguments[i]->type)
+                                    ? annotate_slot(import, i, &graph->arguments[i], body->arguments[i])
+                                    : status_errorf(SHOAL_UNIMPLEMENTED, "has no static shape to cut over cores");
+        TRY(spmd_slot_context(status, graph->module, options, i));
+    }
+    TRY(import_region(import, body, (scope_t){0}));
+    for (size_t i = 0; i < graph->main->result_count; i++) {
+        size_t index = body->argument_count + i, updates = options->results ? options->results[i].updates : 0;
+        graph->results[i].node = new_node(graph, graph->main->result_types[i], 0);
+        shoal_status_t status = annotate_slot(import, index, &graph->results[i], body->last->operands[i]);
+        if (!status && updates)
+            status = tie_update(import, i, updates - 1);
+        TRY(spmd_slot_context(status, graph->module, options, index));
+        link_copies(graph, graph_node_of(graph, body->last->operands[i]), graph->results[i].node);
+    }
+    return NULL;
+}
+
+shoal_status_t spmd_import(graph_t *out_graph, ir_module_t *module, const spmd_options_t *options) {
+    graph_t *graph = out_graph;
+    *graph = (graph_t){.module = module, .main = ir_module_find(module, "main"), .replicas = MAX(options->replicas, 1)};
+    graph->grid = spmd_choose_grid(module, options, &graph->arena);
+    graph->arguments = ARENA_ARRAY(&graph->arena, graph_slot_t, graph->main->body->argument_count);
+    graph->results = ARENA_ARRAY(&graph->arena, graph_slot_t, graph->main->result_count);
+    import_t import = {.graph = graph, .options = options};
+    shoal_status_t status = import_main(&import);
+    map_free(&import.groups);
+    map_free(&import.specs);
+    return status;
+}
+
+void spmd_graph_free(graph_t *self) {
+    arena_clear(&self->arena);
+    VEC_FREE(&self->nodes);
+    VEC_FREE(&self->values);
+    VEC_FREE(&self->links);
+    map_free(&self->ops);
+}

@@ -1,0 +1,179 @@
+/* Ops that index into a cut dimension. Each core shifts the indices to its own tile. When reading, it gives a negative
+ * zero for what it does not hold, which leaves every other number as it is in the sum that follows. */
+#include "coordinator/rewrite/spmd/partitioner.h"
+
+static ir_value_t *nothing(emitter_t *emitter, shoal_dtype_t dtype) {
+    return ir_build_scalar(&emitter->builder, dtype, -0.0);
+}
+
+static ir_value_t *clamp(emitter_t *emitter, ir_value_t *x, ir_value_t *most) {
+    ir_builder_t *builder = &emitter->builder;
+    return ir_build(builder, OP_CLAMP, (ir_value_t *[]){ir_build_splat_int(builder, x->type, 0), x, most}, 3, x->type);
+}
+
+static ir_value_t *both(emitter_t *emitter, ir_value_t *so_far, ir_value_t *next) {
+    return so_far ? ir_build_binary(&emitter->builder, OP_AND, so_far, next) : next;
+}
+
+static ir_value_t *tile_start(partitioner_t *self, const site_t *site, int64_t d) {
+    return emit_offset(&self->emitter, site->shardings[0].dims[d], site->operands[0]->type->dims[d], 0);
+}
+
+/* ---- Gather and scatter ---- */
+
+/* Indices as i64, with the dimension that holds their vectors made explicit. */
+static ir_value_t *index_vectors(emitter_t *emitter, ir_value_t *indices, int64_t vector_dim) {
+    shoal_shape_t shape = ir_type_shape(indices->type);
+    if (vector_dim == shape.rank)
+        shape.dims[shape.rank++] = 1;
+    return ir_build_reshape(&emitter->builder, emit_widen(emitter, indices), shape.rank, shape.dims);
+}
+
+/* One scalar for each component, in every vector of `like`. */
+static ir_value_t *per_component(emitter_t *emitter, ir_value_t **scalars, const ir_type_t *like, int64_t vector_dim) {
+    ir_builder_t *builder = &emitter->builder;
+    int64_t count = like->dims[vector_dim];
+    for (int64_t i = 0; i < count; i++)
+        scalars[i] = ir_build_reshape(builder, scalars[i], 1, (int64_t[]){1});
+    ir_value_t *vector = count > 1 ? ir_build_concatenate(builder, scalars, count, 0) : scalars[0];
+    return ir_build_broadcast(builder, vector, like->rank, like->dims, &vector_dim);
+}
+
+/* Subtracts the start of this core's tile from the components with a bit in `shifted`. */
+static ir_value_t *shift_vectors(partitioner_t *self, const site_t *site, ir_value_t *indices, ir_ints_t map,
+                                 uint32_t shifted, int64_t vector_dim) {
+    emitter_t *emitter = &self->emitter;
+    ir_value_t *starts[SHOAL_MAX_RANK] = {0};
+    for (size_t i = 0; i < map.count; i++)
+        starts[i] = shifted >> i & 1 ? tile_start(self, site, map.items[i]) : emit_number(emitter, 0);
+    return ir_build_binary(&emitter->builder, OP_SUBTRACT, indices,
+                           per_component(emitter, starts, indices->type, vector_dim));
+}
+
+/* Moves the indices into this core's tile, and returns which of the vectors were there. */
+static ir_value_t *localize_gather(partitioner_t *self, site_t *site, ir_dict_t numbers, uint32_t picked) {
+    emitter_t *emitter = &self->emitter;
+    ir_builder_t *builder = &emitter->builder;
+    ir_ints_t map = ir_dict_ints(numbers, "start_index_map"), sizes = ir_dict_ints(site->op->attrs, "slice_sizes");
+    int64_t vector_dim = ir_dict_int(numbers, "index_vector_dim", 0);
+    ir_value_t *indices = index_vectors(emitter, site->operands[1], vector_dim);
+    ir_value_t *last[SHOAL_MAX_RANK] = {0}, *last_here[SHOAL_MAX_RANK] = {0};
+    for (size_t i = 0; i < map.count; i++) {
+        int64_t d = map.items[i];
+        last[i] = emit_number(emitter, site->op->operands[0]->type->dims[d] - sizes.items[d]);
+        last_here[i] = picked >> i & 1 ? emit_number(emitter, site->operands[0]->type->dims[d] - 1) : last[i];
+    }
+    indices = clamp(emitter, indices, per_component(emitter, last, indices->type, vector_dim));
+    indices = shift_vectors(self, site, indices, map, picked, vector_dim);
+    site->operands[1] = clamp(emitter, indices, per_component(emitter, last_here, indices->type, vector_dim));
+    ir_value_t *inside = ir_build_compare(builder, "EQ", indices, site->operands[1]);
+    return ir_build_reduce(builder, OP_AND, inside, ir_build_scalar(builder, SHOAL_BOOL, 1), &vector_dim, 1);
+}
+
+void local_gather(partitioner_t *self, site_t *site) {
+    emitter_t *emitter = &self->emitter;
+    ir_builder_t *builder = &emitter->builder;
+    ir_dict_t numbers = ir_dict_fields(site->op->attrs, "dimension_numbers");
+    ir_ints_t map = ir_dict_ints(numbers, "start_index_map"), old = ir_dict_ints(site->op->attrs, "slice_sizes");
+    uint32_t picked = 0;
+    for (size_t i = 0; i < map.count; i++) {
+        const factor_t *factor = local_cut_factor(site, 0, (int)map.items[i]);
+        picked |= (uint32_t)(factor && factor->kind == FACTOR_REDUCED) << i;
+    }
+    ir_value_t *held = picked ? localize_gather(self, site, numbers, picked) : NULL;
+    ir_value_t *result = local_copy(self, site)->results[0];
+    int64_t sizes[SHOAL_MAX_RANK] = {0}, batch[SHOAL_MAX_RANK] = {0};
+    for (size_t d = 0; d < old.count; d++)
+        sizes[d] = MIN(old.items[d], site->operands[0]->type->dims[d]);
+    ir_with_ints(builder, result, "slice_sizes", sizes, old.count);
+    ir_with_attr(builder, result, "indices_are_sorted", NULL); /* padding is in no order */
+    if (!held)
+        return;
+    for (int d = 0, count = 0; d < result->type->rank; d++)
+        if (rule_find(ir_dict_ints(numbers, "offset_dims"), d) < 0)
+            batch[count++] = d;
+    held = ir_build_broadcast(builder, held, result->type->rank, result->type->dims, batch);
+    site->results[0] = ir_build_select(builder, held, result,
+                                       emit_spread(emitter, nothing(emitter, result->type->dtype), result->type));
+}
+
+/* A scatter drops the updates that fall outside its operand, which here are those for other cores. */
+void local_scatter(partitioner_t *self, site_t *site) {
+    ir_dict_t numbers = ir_dict_fields(site->op->attrs, "scatter_dimension_numbers");
+    ir_ints_t map = ir_dict_ints(numbers, "scatter_dims_to_operand_dims");
+    int64_t vector_dim = ir_dict_int(numbers, "index_vector_dim", 0);
+    size_t count = site->op->result_count;
+    uint32_t shifted = 0;
+    for (size_t i = 0; i < map.count; i++)
+        shifted |= (uint32_t)(site->shardings[0].dims[map.items[i]] != 0) << i;
+    if (shifted)
+        site->operands[count] = shift_vectors(
+            self, site, index_vectors(&self->emitter, site->operands[count], vector_dim), map, shifted, vector_dim);
+    local_mask_reduced(self, site, count + 1, NULL);
+    ir_value_t *result = local_copy(self, site)->results[0];
+    ir_with_attr(&self->emitter.builder, result, "indices_are_sorted", NULL);
+    ir_with_attr(&self->emitter.builder, result, "unique_indices", NULL);
+}
+
+/* ---- Dynamic slices ---- */
+
+/* How a window of the whole operand meets this core's tile. One that is a single element thick is inside or not. For a
+ * thicker one the tile gets a margin on both sides, where the parts outside the tile fall. */
+typedef struct {
+    ir_value_t *inside; /* NULL: always */
+    int64_t margins[SHOAL_MAX_RANK];
+} overlap_t;
+
+static overlap_t localize_window(partitioner_t *self, site_t *site, const ir_type_t *window, size_t first_start) {
+    emitter_t *emitter = &self->emitter;
+    ir_builder_t *builder = &emitter->builder;
+    const ir_type_t *whole = site->op->operands[0]->type;
+    overlap_t overlap = {0};
+    bool has_margin = false;
+    for (int d = 0; d < whole->rank; d++) {
+        ir_value_t **start = &site->operands[first_start + d];
+        *start = emit_widen(emitter, *start);
+        if (!site->shardings[0].dims[d] || window->dims[d] == whole->dims[d])
+            continue;
+        *start = clamp(emitter, *start, emit_number(emitter, whole->dims[d] - window->dims[d]));
+        *start = ir_build_binary(builder, OP_SUBTRACT, *start, tile_start(self, site, d));
+        if (window->dims[d] > 1) {
+            overlap.margins[d] = window->dims[d];
+            has_margin = true;
+            *start = ir_build_binary(builder, OP_ADD, *start, emit_number(emitter, window->dims[d]));
+            continue;
+        }
+        ir_value_t *here = clamp(emitter, *start, emit_number(emitter, site->operands[0]->type->dims[d] - 1));
+        overlap.inside = both(emitter, overlap.inside, ir_build_compare(builder, "EQ", *start, here));
+    }
+    if (has_margin)
+        site->operands[0] = ir_build_pad(builder, site->operands[0], nothing(emitter, whole->dtype), overlap.margins,
+                                         overlap.margins, NULL);
+    return overlap;
+}
+
+void local_dynamic_slice(partitioner_t *self, site_t *site) {
+    emitter_t *emitter = &self->emitter;
+    overlap_t overlap = localize_window(self, site, site->op->results[0]->type, 1);
+    ir_value_t *result = local_copy(self, site)->results[0];
+    ir_with_ints(&emitter->builder, result, "slice_sizes", result->type->dims, result->type->rank);
+    if (overlap.inside)
+        site->results[0] = emit_keep_if(emitter, overlap.inside, result, nothing(emitter, result->type->dtype));
+}
+
+void local_dynamic_update_slice(partitioner_t *self, site_t *site) {
+    ir_builder_t *builder = &self->emitter.builder;
+    const ir_type_t *tile = site->operands[0]->type;
+    overlap_t overlap = localize_window(self, site, site->op->operands[1]->type, 2);
+    ir_value_t *update = site->operands[1];
+    if (overlap.inside) {
+        ir_value_t *old = ir_build_dynamic_slice(builder, site->operands[0], site->operands + 2, update->type->dims);
+        site->operands[1] =
+            ir_build_select(builder, emit_spread(&self->emitter, overlap.inside, update->type), update, old);
+    }
+    ir_value_t *result = local_copy(self, site)->results[0];
+    result->type = site->operands[0]->type;
+    for (int d = 0; d < tile->rank; d++)
+        result = emit_range(&self->emitter, result, d, overlap.margins[d], tile->dims[d]);
+    site->results[0] = result;
+}
