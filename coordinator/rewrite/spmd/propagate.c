@@ -127,7 +127,7 @@ static void run_round(spread_t *spread) {
     size_t link_count = spread->graph->links.count;
     for (uint32_t link = 0; link < link_count; link++)
         enqueue(spread, spread->graph->links.items[link].stage, link);
-    for (int stage = 0; stage < STAGE_COUNT;) {
+    for (int stage = 0; link_count && stage < STAGE_COUNT;) {
         queue_t *queue = &spread->queues[stage];
         if (!queue->count) {
             stage++;
