@@ -84,25 +84,23 @@ term_t formula_atanh(ir_builder_t *b, term_t x) {
     return COMPLEX(formula_odd(b, re, magnitude), TIMES(angle, 0.5));
 }
 
-/* e^a / 2, which is finite a little longer than e^a is. */
+/* e^a / 2, which is finite a little longer than e^a is. Rounding the sum costs about |a| ULP, exactly as in XLA. */
 static term_t half_exp(ir_builder_t *b, term_t a) {
-    term_t root = EXP(TIMES(a, 0.5));
-    return SELECT(IS(a, LT, 80), TIMES(EXP(a), 0.5), MUL(TIMES(root, 0.5), root));
+    return EXP(PLUS(a, -M_LN2));
 }
 
 term_t formula_sinh(ir_builder_t *b, term_t x) {
     if (is_complex(x))
         return COMPLEX(MUL(formula_sinh(b, RE(x)), UNARY(COSINE, IM(x))),
                        MUL(formula_cosh(b, RE(x)), UNARY(SINE, IM(x))));
-    term_t a = ABS(x), grown = UNARY(EXPONENTIAL_MINUS_ONE, a), half = half_exp(b, a);
+    term_t a = ABS(x), grown = UNARY(EXPONENTIAL_MINUS_ONE, a);
     term_t small = TIMES(ADD(grown, DIV(grown, PLUS(grown, 1))), 0.5);
-    return formula_odd(b, x, SELECT(IS(a, LT, 1), small, SUB(half, OVER(0.25, half))));
+    return formula_odd(b, x, SELECT(IS(a, LT, 1), small, SUB(half_exp(b, a), half_exp(b, NEG(a)))));
 }
 
 term_t formula_cosh(ir_builder_t *b, term_t x) {
     if (is_complex(x))
         return COMPLEX(MUL(formula_cosh(b, RE(x)), UNARY(COSINE, IM(x))),
                        MUL(formula_sinh(b, RE(x)), UNARY(SINE, IM(x))));
-    term_t half = half_exp(b, ABS(x));
-    return ADD(half, OVER(0.25, half));
+    return formula_with(b, OP_MAXIMUM, ADD(half_exp(b, x), half_exp(b, NEG(x))), 1);
 }
