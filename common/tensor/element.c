@@ -93,10 +93,8 @@ double float_decode(shoal_dtype_t dtype, uint64_t bits) {
 static uint64_t encode_exponent_only(double value) {
     if (!(value > 0) || isinf(value))
         return 0xff;
-    if (value < 0x1p-126)
-        return value > 0x1p-127;
     int64_t code = (int64_t)((bits_of(value) + (1ULL << 51)) >> 52) - 1023 + 127;
-    return code > 0xfe ? 0xff : (uint64_t)code;
+    return code < 0 ? 0 : code > 0xfe ? 0xff : (uint64_t)code;
 }
 
 static uint64_t encode_nan(const format_t *format, double value) {

@@ -1,0 +1,92 @@
+"""The CHLO functions against SciPy and NumPy in double precision. docs/ops.md states these bounds."""
+
+import math
+
+import numpy as np
+import pytest
+from jax import lax
+from op_oracle import FULL, normal
+from scipy import special
+
+COUNT = 200_000 if FULL else 2_000
+
+
+def spread(low, high):
+    return np.random.default_rng(0).uniform(low, high, COUNT)
+
+
+def magnitudes(low, high):
+    return 10 ** spread(low, high)
+
+
+def signed(values):
+    return np.concatenate([values, -values, [0.0, np.inf, -np.inf, np.nan]])
+
+
+def exact_erfc(x):
+    """SciPy's loses digits in the tail."""
+    return np.vectorize(math.erfc)(x)
+
+
+# function, its reference, inputs, ULP in f32, ULP in f64
+REAL = {
+    "erf": (lax.erf, special.erf, signed(np.append(spread(0, 7), magnitudes(-30, 0))), 2, 4),
+    "erfc": (lax.erfc, exact_erfc, signed(spread(0, 9)), 4, 6),
+    "erf_inv": (lax.erf_inv, special.erfinv, signed(np.append(spread(0, 0.97), [1, 2])), 4, 6),
+    "asin": (lax.asin, np.arcsin, signed(spread(0, 1.1)), 1, 3),
+    "acos": (lax.acos, np.arccos, signed(spread(0, 1.1)), 1, 3),
+    "atan": (lax.atan, np.arctan, signed(magnitudes(-20, 20)), 1, 2),
+    "asinh": (lax.asinh, np.arcsinh, signed(magnitudes(-30, 38)), 1, 3),
+    "acosh": (lax.acosh, np.arccosh, signed(1 + magnitudes(-7, 38)), 1, 3),
+    "atanh": (lax.atanh, np.arctanh, signed(np.append(magnitudes(-20, 0), [1, 2])), 1, 3),
+    "sinh": (lax.sinh, np.sinh, signed(spread(0, 4)), 5, 5),
+    "cosh": (lax.cosh, np.cosh, signed(spread(0, 4)), 5, 5),
+    "bessel_i1e": (lax.bessel_i1e, special.i1e, signed(magnitudes(-10, 4)), 1, 20),
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_functions(oracle, name):
+    function, reference, inputs, single_ulps, double_ulps = REAL[name]
+    for x, ulps in ((inputs.astype(np.float32), single_ulps), (inputs, double_ulps)):
+        oracle.check(function, x, expected=reference(x.astype(np.float64)), ulps=ulps)
+
+
+def test_erf_inv_near_one_matches_xla(oracle):
+    for dtype, end in ((np.float32, -7), (np.float64, -15.9)):
+        oracle.check(lax.erf_inv, (1 - magnitudes(end, -1)).astype(dtype), ulps=4)
+
+
+def test_hyperbolic_functions_are_finite_up_to_the_largest_float(oracle):
+    x = np.array([89.4, -89.4, 89.5, -89.5], np.float32)
+    wide = x.astype(np.float64)
+    oracle.check(lambda x: (lax.sinh(x), lax.cosh(x)), x, expected=(np.sinh(wide), np.cosh(wide)), ulps=90)
+
+
+def test_gamma_functions(oracle):
+    x = np.concatenate([spread(-30, 30), [1, 2, 0, -1, -7, np.inf, np.nan]])
+    logarithm, slope = special.gammaln(x), np.where(x == 0, np.nan, special.digamma(x))
+    oracle.check(lax.lgamma, x, expected=logarithm, atol=1e-13)
+    oracle.check(lambda x: lax.digamma(x).astype("f4"), x, expected=slope, ulps=1)
+    x = magnitudes(-30, 30)
+    oracle.check(lax.lgamma, x, expected=special.gammaln(x), ulps=2000)
+    oracle.check(lambda x: lax.lgamma(x).astype("f4"), x, expected=special.gammaln(x), ulps=1)
+
+
+def test_zeta_and_polygamma(oracle):
+    random = np.random.default_rng(1)
+    x, q, n = random.uniform(1.01, 20, 500), random.uniform(0.1, 50, 500), random.integers(1, 8, 500).astype(float)
+    expected = special.zeta(x, q), special.polygamma(n.astype(int), q)
+    oracle.check(lambda x, q, n: (lax.zeta(x, q), lax.polygamma(n, q)), x, q, n, expected=expected, ulps=100)
+    x, q = np.array([1, 0.5, 2, 3, 2.5]), np.array([2, 2, -1, -1, -1.5])
+    oracle.check(lax.zeta, x, q, expected=np.array([np.inf, np.nan, np.inf, np.nan, np.nan]))
+    n, expected = np.array([0, -1, 0.5]), np.array([-np.euler_gamma, np.nan, np.nan])
+    oracle.check(lax.polygamma, n, np.ones(3), expected=expected, atol=1e-14)
+
+
+def test_complex_functions_on_and_off_their_cuts(oracle):
+    cuts = [complex(a, b) for c in (2.0, -2.0) for zero in (0.0, -0.0) for a, b in ((c, zero), (zero, c))]
+    z = np.append(normal(np.random.default_rng(2), 300, np.complex128), cuts)
+    names = ["asin", "acos", "atan", "asinh", "acosh", "atanh", "sinh", "cosh", "tan", "square", "expm1", "log1p"]
+    expected = [getattr(np, name)(z) for name in names]
+    oracle.check(lambda z: [getattr(lax, name)(z) for name in names], z, expected=expected, atol=1e-12)
