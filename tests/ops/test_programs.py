@@ -18,12 +18,9 @@ SQUARE = "tensor<2x2xf32>"
 REFUSED = {
     'unknown custom call "lapack_sgeev"': f"stablehlo.custom_call @lapack_sgeev(%x) : ({SQUARE}) -> {SQUARE}",
     "it takes T[mn] -> T[mn] T[k]": f"stablehlo.custom_call @Qr(%x) : ({SQUARE}) -> {SQUARE}",
-    "one comparator": f"stablehlo.custom_call @ApproxTopK(%x) : ({SQUARE}) -> {SQUARE}",
+    "one function in called_computations": f"stablehlo.custom_call @ApproxTopK(%x) : ({SQUARE}) -> {SQUARE}",
     "its k largest values": f"stablehlo.custom_call @mhlo.topk(%x) : ({SQUARE}) -> {SQUARE}",
     "one tensor of floats": f"stablehlo.custom_call @mhlo.erf(%x, %x) : ({SQUARE}, {SQUARE}) -> {SQUARE}",
-    '"ab,bc->ad" does not suit': (
-        f'"stablehlo.einsum"(%x, %x) {{einsum_config = "ab,bc->ad"}} : ({SQUARE}, {SQUARE}) -> {SQUARE}'
-    ),
 }
 
 

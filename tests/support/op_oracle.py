@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax._src.interpreters import mlir
 
-DEVICES = ["reference"]
+DEVICES = ["reference", "cpu"]
 FULL = bool(os.environ.get("SHOAL_TEST_FULL"))
 WORKER = Path(os.environ.get("SHOAL_BUILD", Path(__file__).parents[2] / "build")) / "bin" / "shoal-worker"
 

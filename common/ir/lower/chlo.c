@@ -117,16 +117,10 @@ static shoal_dtype_t working_type(shoal_dtype_t dtype, precision_t precision) {
     return precision == IN_SINGLE_AT_LEAST && dtype_info(dtype)->bits < 32 ? SHOAL_F32 : dtype;
 }
 
-static bool has_formula(ir_op_kind_t kind, shoal_dtype_t dtype) {
-    if (kind == OP_CHLO_NEXT_AFTER)
-        return dtype_is_float(dtype) && integer_of(DTYPE_UNSIGNED, dtype_info(dtype)->bits);
-    return kind != OP_CHLO_MULHI || dtype_is_integer(dtype);
-}
-
 static shoal_status_t expand(ir_builder_t *b, ir_op_t *op) {
     const expansion_t *expansion = &expansions[op->kind];
     shoal_dtype_t dtype = op->operands[0]->type->dtype;
-    if (!has_formula(op->kind, dtype))
+    if (op->kind == OP_CHLO_NEXT_AFTER && !integer_of(DTYPE_UNSIGNED, dtype_info(dtype)->bits))
         return ir_op_error(b->module, op, SHOAL_UNIMPLEMENTED, "is not defined for %s", shoal_dtype_name(dtype));
     dtype = working_type(dtype, expansion->precision);
     term_t x = ir_build_convert(b, op->operands[0], dtype);

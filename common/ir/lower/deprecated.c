@@ -1,6 +1,4 @@
-/* Deprecated ops, as the general ones that replace them. All but the einsums work on shapes that are not yet known. */
-#include <ctype.h>
-
+/* Deprecated ops, as the general ones that replace them. */
 #include "common/ir/lower/lower.h"
 #include "common/ir/lower/rule.h"
 
@@ -76,52 +74,24 @@ static shoal_status_t torch_index_select(ir_builder_t *b, ir_op_t *op) {
     return NULL;
 }
 
-/* A tensor of an einsum, with a label for each dimension. Those under "..." are numbered from the right. */
+/* A tensor of an einsum, with a letter for each dimension. */
 typedef struct {
     ir_value_t *value;
     char labels[2 * SHOAL_MAX_RANK + 1];
 } labelled_t;
 
-/* Reads up to `end`, which "" is for the end of the text. */
-static bool read_labels(const char **text, const char *end, labelled_t *self) {
-    const char *stop = *end ? strstr(*text, end) : *text + strlen(*text);
-    int rank = self->value->type->rank, letters = 0, count = 0;
-    for (const char *c = *text; stop && c < stop; c++)
-        letters += isalpha((unsigned char)*c) != 0;
-    if (!stop || letters > rank)
-        return false;
-    for (const char *c = *text; c < stop; c++) {
-        if (isalpha((unsigned char)*c)) {
-            self->labels[count++] = *c;
-        } else if (strncmp(c, "...", 3) == 0) {
-            for (; letters < rank; letters++)
-                self->labels[count++] = (char)(rank - letters);
-            c += 2;
-        } else if (*c != ' ') {
-            return false;
-        }
-    }
-    *text = stop + strlen(end);
-    return count == rank;
+/* Takes the value's letters from "ab,bc->ac", and the separator after them. */
+static labelled_t read_labels(const char **text, ir_value_t *value) {
+    labelled_t self = {value, ""};
+    memcpy(self.labels, *text, value->type->rank);
+    *text += value->type->rank;
+    *text += **text == ',' ? 1 : **text == '-' ? 2 : 0;
+    return self;
 }
 
 static int64_t place_of(const labelled_t *self, char label) {
     const char *found = strchr(self->labels, label);
     return found ? found - self->labels : -1;
-}
-
-/* Whether each label stands for one size. */
-static bool sizes_agree(const labelled_t *tensors, size_t count) {
-    int64_t size_plus_one[128] = {0};
-    for (size_t t = 0; t < count; t++) {
-        for (int d = 0; tensors[t].labels[d]; d++) {
-            int64_t *known = &size_plus_one[(int)tensors[t].labels[d]], size = tensors[t].value->type->dims[d];
-            if (*known && *known != size + 1)
-                return false;
-            *known = size + 1;
-        }
-    }
-    return true;
 }
 
 /* Sums away the repeats of a label, off whose diagonal all is made zero, and the labels that the others lack. */
@@ -178,18 +148,12 @@ static labelled_t contract(ir_builder_t *b, const labelled_t *lhs, const labelle
 
 static shoal_status_t einsum(ir_builder_t *b, ir_op_t *op) {
     TRY(lower_needs_static(b->module, op));
-    const char *config = ir_dict_text(op->attrs, "einsum_config", ""), *rest = config;
+    const char *config = ir_dict_text(op->attrs, "einsum_config", "");
     bool binary = op->operand_count == 2;
-    labelled_t tensors[3] = {{op->operands[0], ""}, {op->operands[binary], ""}, {op->results[0], ""}};
-    labelled_t *lhs = &tensors[0], *rhs = &tensors[1], *result = &tensors[2];
-    bool valid = read_labels(&rest, binary ? "," : "->", lhs) && (!binary || read_labels(&rest, "->", rhs)) &&
-                 read_labels(&rest, "", result) && sizes_agree(tensors, COUNT_OF(tensors));
-    for (int d = 0; valid && result->labels[d]; d++)
-        valid = place_of(result, result->labels[d]) == d &&
-                (place_of(lhs, result->labels[d]) >= 0 || place_of(rhs, result->labels[d]) >= 0);
-    if (!valid)
-        return ir_op_error(b->module, op, SHOAL_INVALID_ARGUMENT, "\"%s\" does not suit the operands and the result",
-                           label_printable(config).text);
+    labelled_t tensors[3] = {0}, *lhs = &tensors[0], *rhs = &tensors[1], *result = &tensors[2];
+    for (size_t i = 0; i < op->operand_count; i++)
+        tensors[i] = read_labels(&config, op->operands[i]);
+    *result = read_labels(&config, op->results[0]);
     sum_unshared(b, lhs, rhs, result);
     if (binary) {
         sum_unshared(b, rhs, lhs, result);

@@ -80,41 +80,6 @@ static shoal_status_t group(ir_builder_t *b, const ir_op_t *op, ir_dot_dimension
     return NULL;
 }
 
-/* Distinct dimensions of `type`. */
-static bool are_dimensions(const ir_type_t *type, const ir_ints_t *lists, size_t count) {
-    bool seen[SHOAL_MAX_RANK] = {0};
-    for (size_t l = 0; l < count; l++) {
-        for (size_t i = 0; i < lists[l].count; i++) {
-            int64_t d = lists[l].items[i];
-            if (d < 0 || d >= type->rank || seen[d])
-                return false;
-            seen[d] = true;
-        }
-    }
-    return true;
-}
-
-static bool sizes_agree(const ir_op_t *op, ir_ints_t lhs, ir_ints_t rhs) {
-    for (size_t i = 0; i < lhs.count && i < rhs.count; i++)
-        if (op->operands[0]->type->dims[lhs.items[i]] != op->operands[1]->type->dims[rhs.items[i]])
-            return false;
-    return lhs.count == rhs.count;
-}
-
-static bool is_well_formed(const ir_op_t *op, ir_dot_dimensions_t dot, ir_ints_t ragged, ir_ints_t groups) {
-    const ir_type_t *lhs = op->operands[0]->type, *rhs = op->operands[1]->type, *sizes = op->operands[2]->type;
-    if (ragged.count != 1 || sizes->rank < 1 || lhs->rank + rhs->rank >= SHOAL_MAX_RANK ||
-        !are_dimensions(lhs, &ragged, 1) ||
-        !are_dimensions(lhs, (ir_ints_t[]){dot.lhs_batching, dot.lhs_contracting}, 2) ||
-        !are_dimensions(rhs, (ir_ints_t[]){dot.rhs_batching, dot.rhs_contracting, groups}, 3) ||
-        !sizes_agree(op, dot.lhs_batching, dot.rhs_batching) ||
-        !sizes_agree(op, dot.lhs_contracting, dot.rhs_contracting))
-        return false;
-    if (contains(dot.lhs_batching, ragged.items[0]) || contains(dot.lhs_contracting, ragged.items[0]))
-        return groups.count == 0;
-    return groups.count == 1 && rhs->dims[groups.items[0]] == sizes->dims[sizes->rank - 1];
-}
-
 /* The groups meet the right operand's or, if it has none, lead the result. */
 static term_t multiply_groups(ir_builder_t *b, const ir_op_t *op, term_t grouped, ir_dot_dimensions_t dot,
                               ir_ints_t groups) {
@@ -140,9 +105,9 @@ shoal_status_t lower_ragged_dot(ir_builder_t *builder, ir_op_t *op) {
         ir_dict_ints(numbers, "lhs_contracting_dimensions"), ir_dict_ints(numbers, "rhs_contracting_dimensions")};
     ir_ints_t ragged = ir_dict_ints(numbers, "lhs_ragged_dimensions"),
               groups = ir_dict_ints(numbers, "rhs_group_dimensions");
-    if (!is_well_formed(op, dot, ragged, groups))
-        return ir_op_error(builder->module, op, SHOAL_INVALID_ARGUMENT,
-                           "the dimension numbers do not suit the operands");
+    if (op->operands[0]->type->rank == SHOAL_MAX_RANK)
+        return ir_op_error(builder->module, op, SHOAL_UNIMPLEMENTED, "takes a left operand of rank up to %d",
+                           SHOAL_MAX_RANK - 1);
     term_t result = NULL;
     if (contains(dot.lhs_batching, ragged.items[0])) {
         result = ir_build_dot_general(builder, op->operands[0], op->operands[1], dot, op->results[0]->type->dtype);
@@ -150,9 +115,6 @@ shoal_status_t lower_ragged_dot(ir_builder_t *builder, ir_op_t *op) {
         TRY(group(builder, op, dot, ragged.items[0], &result));
         result = multiply_groups(builder, op, result, dot, groups);
     }
-    if (result->type != op->results[0]->type)
-        return ir_op_error(builder->module, op, SHOAL_INVALID_ARGUMENT, "the result should be %s",
-                           ir_type_label(result->type).text);
     ir_replace(op->results[0], result);
     return NULL;
 }

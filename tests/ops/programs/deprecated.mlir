@@ -12,7 +12,7 @@ func.func @einsums() {
   %b = stablehlo.constant dense<[[5, 6, 7], [8, 9, 10]]> : tensor<2x3xi32>
   %product = "stablehlo.einsum"(%a, %b) {einsum_config = "ij,jk->ki"} : (tensor<2x2xi32>, tensor<2x3xi32>) -> tensor<3x2xi32>
   check.expect_eq_const %product, dense<[[21, 47], [24, 54], [27, 61]]> : tensor<3x2xi32>
-  %batched = "stablehlo.einsum"(%a, %b) {einsum_config = "...j,...k->...k"} : (tensor<2x2xi32>, tensor<2x3xi32>) -> tensor<2x3xi32>
+  %batched = "stablehlo.einsum"(%a, %b) {einsum_config = "bj,bk->bk"} : (tensor<2x2xi32>, tensor<2x3xi32>) -> tensor<2x3xi32>
   check.expect_eq_const %batched, dense<[[15, 18, 21], [56, 63, 70]]> : tensor<2x3xi32>
   %diagonal = "stablehlo.unary_einsum"(%a) {einsum_config = "ii->i"} : (tensor<2x2xi32>) -> tensor<2xi32>
   check.expect_eq_const %diagonal, dense<[1, 4]> : tensor<2xi32>

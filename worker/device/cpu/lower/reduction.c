@@ -139,9 +139,18 @@ static cpu_view_t window_view(arena_t *arena, const ir_op_t *op, cpu_view_t padd
     return view;
 }
 
+/* A cumulative sum is a window as long as its axis: quadratic here, and linear in the interpreter. */
+static bool is_long_scan(const ir_op_t *op) {
+    ir_ints_t window = ir_dict_ints(op->attrs, "window_dimensions");
+    for (size_t i = 0; i < window.count; i++)
+        if (window.items[i] > 128 && window.items[i] == op->results[0]->type->dims[i])
+            return true;
+    return false;
+}
+
 void cpu_lower_reduce_window(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
     bundle_t inputs = {.count = op->result_count};
-    if (inputs.count > MAX_INPUTS)
+    if (inputs.count > MAX_INPUTS || is_long_scan(op))
         return;
     for (size_t i = 0; i < inputs.count; i++)
         inputs.views[i] = window_view(self->arena, op, pad_for_windows(self->graph, op, in[i], in[inputs.count + i]),
