@@ -18,6 +18,7 @@ MAKEFLAGS += --no-print-directory
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g1)
 WERROR ?= -Werror
 SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_fuzz := $(SANITIZE_asan) -fsanitize=fuzzer-no-link
 SANITIZE_tsan := -fsanitize=thread
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -I. -Icommon/public -Iclient $(CPPFLAGS)
 # Contraction would let the compiler choose where to fuse a multiply and an add, and so change bits.
@@ -87,6 +88,10 @@ $(BUILD)/lib/libshoal.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
 $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER_$(SANITIZE))) $(BUILD)/obj/support.a $(ARCHIVES)
 	$(call link,-lcriterion)
+$(BUILD)/tools/reprint: $(BUILD)/obj/tests/programs/reprint.o $(BUILD)/obj/common.a
+	$(call link)
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/obj/common.a
+	$(call link,-fsanitize=fuzzer)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
@@ -108,7 +113,7 @@ test-full: ## The same, with the long suites whole
 
 test-unit: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
-test-python: all venv
+test-python: all venv $(BUILD)/tools/reprint
 	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 
 test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan
@@ -116,6 +121,17 @@ test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones un
 	@$(MAKE) SANITIZE=asan test-python PYTEST_FLAGS="-m sanitize"
 	@$(MAKE) SANITIZE=tsan test-unit UNIT_TESTS="$(THREADED_TESTS:%=build/tsan/tests/%)"
 	@$(MAKE) SANITIZE=tsan test-python PYTEST_FLAGS="-m threads"
+
+FUZZERS ?= $(filter-out fuzz,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
+FUZZ_SECONDS ?= 600
+.PHONY: fuzz
+fuzz: venv ## Fuzz each of FUZZERS (all the readers) for FUZZ_SECONDS; needs clang
+	@$(MAKE) SANITIZE=fuzz CC=clang $(FUZZERS:%=build/fuzz/fuzzers/%)
+	@for name in $(FUZZERS); do \
+		$(VENV)/bin/python tests/fuzz/seeds.py $$name build/fuzz/corpus/$$name && \
+		build/fuzz/fuzzers/$$name -max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=20 -rss_limit_mb=2048 \
+			-artifact_prefix=build/fuzz/$$name- build/fuzz/corpus/$$name || exit 1; \
+	done
 
 format: venv ## Format the C and the Python
 	clang-format -i $(C_FILES)
@@ -140,7 +156,7 @@ demo: ## Install what is missing, build, and train a classifier on two workers
 
 bench: ## Measure Shoal beside its peers; BENCH_FLAGS=--help lists the choices
 	@tools/setup.sh build bench
-	@$(MAKE) all venv
+	@$(MAKE) all venv $(BUILD)/tools/reprint
 	SHOAL_BUILD=$(abspath $(BUILD)) PYTHONPATH=.:tests/support $(VENV)/bin/python -m tests.bench $(BENCH_FLAGS)
 
 HEADERS := client/shoal.h common/public/shoal_types.h

@@ -89,7 +89,7 @@ const ir_attr_t *ir_reader_function_type(ir_reader_t *self, ir_type_list_t input
 /* Sorted by name, in the module. Refuses a name that comes twice. */
 ir_dict_t ir_reader_dict(ir_reader_t *self, ir_field_list_t fields);
 const ir_attr_t *ir_reader_dict_attr(ir_reader_t *self, ir_dict_t dict);
-/* Sorted by name, without its empty lists. */
+/* Sorted by name, without the empty lists and zeros that are defaults. */
 const ir_attr_t *ir_reader_struct(ir_reader_t *self, const char *name, ir_field_list_t fields);
 /* A BOOL, INT or FLOAT, from one element in the low bytes of `*element`. */
 const ir_attr_t *ir_reader_number(ir_reader_t *self, shoal_dtype_t dtype, const uint64_t *element);

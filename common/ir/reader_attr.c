@@ -47,10 +47,8 @@ const ir_type_t *ir_reader_tensor(ir_reader_t *self, const ir_type_t *element, c
 }
 
 const ir_type_t *ir_reader_tuple(ir_reader_t *self, ir_type_list_t members, bool is_future) {
-    if (is_future && members.count != 1)
-        ir_reader_fail(self, SHOAL_UNIMPLEMENTED, "a future must hold one value, not %zu", members.count);
     ir_type_t tuple = {.kind = IR_TYPE_TUPLE, .member_count = members.count, .members = members.items};
-    return is_future ? members.items[0] : ir_type_intern(self->module, &tuple);
+    return is_future && members.count == 1 ? members.items[0] : ir_type_intern(self->module, &tuple);
 }
 
 const ir_type_t *ir_reader_quantized(ir_reader_t *self, shoal_dtype_t storage, const ir_quant_t *quant) {
@@ -99,10 +97,18 @@ const ir_attr_t *ir_reader_dict_attr(ir_reader_t *self, ir_dict_t dict) {
     return make(self, (ir_attr_t){.kind = IR_ATTR_DICT, .fields = dict});
 }
 
+/* MLIR leaves these out of text, and writes them in bytecode. */
+static bool goes_unsaid(const ir_field_t *field) {
+    const ir_attr_t *value = field->value;
+    if (value->kind == IR_ATTR_INT && value->integer == 0)
+        return strcmp(field->name, "index_vector_dim") == 0 || strcmp(field->name, "ulps") == 0;
+    return (value->kind == IR_ATTR_INTS && value->count == 0) || (value->kind == IR_ATTR_FLOAT && value->real == 0);
+}
+
 const ir_attr_t *ir_reader_struct(ir_reader_t *self, const char *name, ir_field_list_t fields) {
     size_t kept = 0;
     VEC_EACH (field, &fields)
-        if (field->value->kind != IR_ATTR_INTS || field->value->count)
+        if (!goes_unsaid(field))
             fields.items[kept++] = *field;
     fields.count = kept;
     return make(self, (ir_attr_t){.kind = IR_ATTR_STRUCT, .name = name, .fields = ir_reader_dict(self, fields)});

@@ -147,7 +147,7 @@ shoal_status_t tensor_view_read(const tensor_view_t *self, int64_t first, int64_
     shoal_dtype_t from = self->shape.dtype;
     if (count > 0 && from == dtype)
         gather(self, first, count, out_data);
-    if (from == dtype)
+    if (from == dtype || count == 0)
         return NULL;
     if (dtype_is_complex(from) && !dtype_is_complex(dtype))
         return status_hint(status_errorf(SHOAL_OUT_OF_RANGE, "complex numbers do not fit %s", shoal_dtype_name(dtype)),

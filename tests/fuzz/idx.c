@@ -1,0 +1,9 @@
+#include "common/tensor/idx.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    tensor_view_t view;
+    if (idx_has_magic(data, size) && fuzz_accepted(idx_parse(data, size, &view)))
+        fuzz_use_view(&view);
+    return 0;
+}

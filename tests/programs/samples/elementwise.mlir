@@ -1,0 +1,50 @@
+func.func @main(%x: tensor<2xf32>, %i: tensor<2xi32>) -> tensor<2xf32> {
+  %0 = stablehlo.abs %x : tensor<2xf32>
+  %1 = stablehlo.cbrt %x : tensor<2xf32>
+  %2 = stablehlo.ceil %x : tensor<2xf32>
+  %3 = stablehlo.cosine %x : tensor<2xf32>
+  %4 = stablehlo.exponential %x : tensor<2xf32>
+  %5 = stablehlo.exponential_minus_one %x : tensor<2xf32>
+  %6 = stablehlo.floor %x : tensor<2xf32>
+  %7 = stablehlo.log %x : tensor<2xf32>
+  %8 = stablehlo.log_plus_one %x : tensor<2xf32>
+  %9 = stablehlo.logistic %x : tensor<2xf32>
+  %10 = stablehlo.negate %x : tensor<2xf32>
+  %11 = stablehlo.round_nearest_afz %x : tensor<2xf32>
+  %12 = stablehlo.round_nearest_even %x : tensor<2xf32>
+  %13 = stablehlo.rsqrt %x : tensor<2xf32>
+  %14 = stablehlo.sign %x : tensor<2xf32>
+  %15 = stablehlo.sine %x : tensor<2xf32>
+  %16 = stablehlo.sqrt %x : tensor<2xf32>
+  %17 = stablehlo.tanh %x : tensor<2xf32>
+  %18 = stablehlo.add %x, %x : tensor<2xf32>
+  %19 = stablehlo.atan2 %x, %x : tensor<2xf32>
+  %20 = stablehlo.divide %x, %x : tensor<2xf32>
+  %21 = stablehlo.maximum %x, %x : tensor<2xf32>
+  %22 = stablehlo.minimum %x, %x : tensor<2xf32>
+  %23 = stablehlo.multiply %x, %x : tensor<2xf32>
+  %24 = stablehlo.power %x, %x : tensor<2xf32>
+  %25 = stablehlo.remainder %x, %x : tensor<2xf32>
+  %26 = stablehlo.subtract %x, %x : tensor<2xf32>
+  %27 = stablehlo.count_leading_zeros %i : tensor<2xi32>
+  %28 = stablehlo.not %i : tensor<2xi32>
+  %29 = stablehlo.popcnt %i : tensor<2xi32>
+  %30 = stablehlo.and %i, %i : tensor<2xi32>
+  %31 = stablehlo.or %i, %i : tensor<2xi32>
+  %32 = stablehlo.xor %i, %i : tensor<2xi32>
+  %33 = stablehlo.shift_left %i, %i : tensor<2xi32>
+  %34 = stablehlo.shift_right_arithmetic %i, %i : tensor<2xi32>
+  %35 = stablehlo.shift_right_logical %i, %i : tensor<2xi32>
+  %z = stablehlo.complex %x, %x : tensor<2xcomplex<f32>>
+  %re = stablehlo.real %z : (tensor<2xcomplex<f32>>) -> tensor<2xf32>
+  %im = stablehlo.imag %z : (tensor<2xcomplex<f32>>) -> tensor<2xf32>
+  %finite = stablehlo.is_finite %x : (tensor<2xf32>) -> tensor<2xi1>
+  %less = stablehlo.compare LT, %x, %re, TOTALORDER : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xi1>
+  %same = stablehlo.compare EQ, %i, %i : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi1>
+  %chosen = stablehlo.select %less, %x, %im : tensor<2xi1>, tensor<2xf32>
+  %held = stablehlo.clamp %re, %x, %im : tensor<2xf32>
+  %half = stablehlo.reduce_precision %x, format = e5m10 : tensor<2xf32>
+  %whole = stablehlo.convert %x : (tensor<2xf32>) -> tensor<2xi32>
+  %bits = stablehlo.bitcast_convert %x : (tensor<2xf32>) -> tensor<2xui32>
+  return %chosen : tensor<2xf32>
+}

@@ -1,0 +1,47 @@
+!q = !quant.uniform<i8:f32, 0.1:-3>
+!rows = !quant.uniform<u8<1:254>:f32:0, {0.5:128, 2.0:1}>
+#line = loc("model.py":12:4 to :30)
+func.func @main(%x: tensor<2xf32> {demo.note = "x"} loc("x"), %some: tensor<?x3xf32, #stablehlo.bounds<8, ?>>,
+                %both: tuple<tensor<i1>, tuple<>, !stablehlo.token>) -> (tensor<2xf32> {demo.note = 1 : i64}) {
+  %0 = stablehlo.constant dense<[-2, 1, 0]> : tensor<3xi2>
+  %1 = stablehlo.constant dense<[-2, 1, 0]> : tensor<3xi4>
+  %2 = stablehlo.constant dense<[-2, 1, 0]> : tensor<3xi8>
+  %3 = stablehlo.constant dense<[-2, 1, 0]> : tensor<3xi16>
+  %4 = stablehlo.constant dense<[-2, 1, 0]> : tensor<3xi32>
+  %5 = stablehlo.constant dense<[-2, 1, 0]> : tensor<3xi64>
+  %6 = stablehlo.constant dense<[3, 1, 0]> : tensor<3xui2>
+  %7 = stablehlo.constant dense<[3, 1, 0]> : tensor<3xui4>
+  %8 = stablehlo.constant dense<[3, 1, 0]> : tensor<3xui8>
+  %9 = stablehlo.constant dense<[3, 1, 0]> : tensor<3xui16>
+  %10 = stablehlo.constant dense<[3, 1, 0]> : tensor<3xui32>
+  %11 = stablehlo.constant dense<[3, 1, 0]> : tensor<3xui64>
+  %12 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf4E2M1FN>
+  %13 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf6E2M3FN>
+  %14 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf6E3M2FN>
+  %15 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E3M4>
+  %16 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E4M3>
+  %17 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E4M3FN>
+  %18 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E4M3FNUZ>
+  %19 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E4M3B11FNUZ>
+  %20 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E5M2>
+  %21 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E5M2FNUZ>
+  %22 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf8E8M0FNU>
+  %23 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xbf16>
+  %24 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf16>
+  %25 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf32>
+  %26 = stablehlo.constant dense<[0.5, 2.0, 3.3]> : tensor<3xf64>
+  %edges = stablehlo.constant dense<[0x7F800000, 0x7FC00001, -0.0, 1.4e-45]> : tensor<4xf32>
+  %most = stablehlo.constant dense<18446744073709551615> : tensor<ui64>
+  %least = stablehlo.constant dense<-9223372036854775808> : tensor<i64>
+  %few = stablehlo.constant dense<[true, false, false]> : tensor<3xi1>
+  %many = stablehlo.constant dense<[true, false, false, true, true, false, true, false, true]> : tensor<9xi1>
+  %all = stablehlo.constant dense<true> : tensor<5xi1>
+  %none = stablehlo.constant dense<> : tensor<0x4xf32>
+  %z = stablehlo.constant dense<[(1.0, -2.0), (0.1, 0.0)]> : tensor<2xcomplex<f64>>
+  %hex = stablehlo.constant dense<"0x01000200"> : tensor<2xi16>
+  %stored = stablehlo.constant() <{value = dense<[1, 2]> : tensor<2xi8>}> : () -> tensor<2x!q>
+  %rows = stablehlo.uniform_quantize %x : (tensor<2xf32>) -> tensor<2x!rows> loc(#call)
+  %back = stablehlo.uniform_dequantize %stored : (tensor<2x!q>) -> tensor<2xf32> loc(fused[unknown, #line])
+  return %back : tensor<2xf32>
+}
+#call = loc("jit(f)/quantize"(callsite("f"(#line) at "train.py":80:1)))
