@@ -1,4 +1,4 @@
-"""Reading and verifying a long program, beside jaxlib's MLIR. Linear time shows as the same time an op at both sizes."""
+"""Reading and verifying a long program, beside jaxlib's MLIR. Linear time shows as one rate at both sizes."""
 
 import os
 import subprocess

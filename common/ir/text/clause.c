@@ -179,6 +179,9 @@ static const clause_t clauses[] = {
 };
 
 void mlir_clause(mlir_t *self, ir_draft_t *draft) {
+    /* More clauses than there are rows must repeat one, which is refused before it costs quadratic time. */
+    if (draft->kind == OP_DOT_GENERAL && draft->attrs.count > COUNT_OF(clauses))
+        (void)ir_reader_dict(&self->reader, draft->attrs);
     mlir_word_t key = mlir_expect_word(self, "an operand or a clause");
     for (size_t i = 0; i < COUNT_OF(clauses); i++) {
         if (clauses[i].kind == draft->kind && mlir_is(key, clauses[i].key)) {
