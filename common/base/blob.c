@@ -12,7 +12,13 @@
 #define MAX_KEPT_BLOCKS 2048
 #define HUGE_PAGE_BYTES (2 * MIB)
 
-_Static_assert(sizeof(blob_t) <= HEADER_BYTES, "a blob's bytes follow its header");
+/* The header of a blob that blob_new made. */
+typedef struct {
+    blob_t blob;
+    atomic_bool is_fast;
+} block_t;
+
+_Static_assert(sizeof(block_t) <= HEADER_BYTES, "a blob's bytes follow its header");
 
 struct blob_pool {
     pthread_mutex_t lock;
@@ -30,11 +36,17 @@ blob_pool_t *blob_pool_new(uint64_t limit_bytes) {
     return self;
 }
 
+static void free_block(blob_t *block) {
+    if (block && atomic_load(&((block_t *)block)->is_fast))
+        munlock(block->data, block->size);
+    free(block);
+}
+
 static void keep_at_most(blob_pool_t *self, uint64_t bytes, size_t blocks) {
     size_t dropped = 0;
     while (dropped < self->kept.count && (self->kept_bytes > bytes || self->kept.count - dropped > blocks)) {
         self->kept_bytes -= self->kept.items[dropped]->size;
-        free(self->kept.items[dropped++]);
+        free_block(self->kept.items[dropped++]);
     }
     if (dropped)
         VEC_REMOVE(&self->kept, 0, dropped);
@@ -120,14 +132,14 @@ static void pool_return(blob_pool_t *self, size_t size, blob_t *block) {
         block = NULL;
     }
     unlock_or_free(self);
-    free(block);
+    free_block(block);
 }
 
 static void destroy_block(blob_t *self) {
     if (self->owner)
         pool_return(self->owner, self->size, self);
     else
-        free(self);
+        free_block(self);
 }
 
 static blob_t *allocate_block(size_t size) {
@@ -137,6 +149,7 @@ static blob_t *allocate_block(size_t size) {
         return NULL;
     if (huge)
         madvise(block, size & ~(HUGE_PAGE_BYTES - 1), MADV_HUGEPAGE);
+    atomic_init(&((block_t *)block)->is_fast, false);
     return block;
 }
 
@@ -190,4 +203,13 @@ void blob_release(blob_t *self) {
 
 bool blob_is_unique(const blob_t *self) {
     return atomic_load_explicit(&self->references, memory_order_acquire) == 1;
+}
+
+void blob_keep_fast(blob_t *self) {
+    if (self->destroy == destroy_block && !atomic_exchange(&((block_t *)self)->is_fast, true))
+        mlock(self->data, self->size);
+}
+
+bool blob_is_fast(const blob_t *self) {
+    return self->destroy == destroy_block && atomic_load(&((const block_t *)self)->is_fast);
 }

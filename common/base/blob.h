@@ -41,3 +41,8 @@ blob_t *blob_wrap(void *data, size_t size, void (*destroy)(blob_t *), void *owne
 blob_t *blob_retain(blob_t *self);
 void blob_release(blob_t *self);
 bool blob_is_unique(const blob_t *self);
+
+/* A hint: locks the bytes in RAM until the pool frees them, as far as the process's limit allows. It does nothing for
+ * memory that is managed elsewhere. */
+void blob_keep_fast(blob_t *self);
+bool blob_is_fast(const blob_t *self);

@@ -5,6 +5,8 @@
 
 /* A BOOL on an op that runs on the host's `cpu` device. */
 #define IR_HOST_ATTR "shoal.host"
+/* A BOOL on a plan's function, or on a loop in it: each call, or each turn, begins a step. */
+#define IR_STEP_MARKER_ATTR "shoal.step_marker"
 
 /* Leaves only `entry`, as "main", without calls, composites, named computations and casts between equal types.
  * Their shardings become constraints, and JAX's mark for the host becomes IR_HOST_ATTR on each op. */

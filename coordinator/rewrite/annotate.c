@@ -1,16 +1,15 @@
 /* What the plan tells its executor besides the ops: the grid, where steps begin, and which arguments want fast memory.
  */
+#include "common/ir/passes.h"
 #include "coordinator/rewrite/ops.h"
 #include "coordinator/rewrite/passes.h"
-
-#define STEP_MARKER_ATTR "shoal.step_marker"
 
 /* Marks the loops that have `depth` loops around them, and counts them. */
 static size_t mark_loops(ir_module_t *module, ir_region_t *region, int depth) {
     size_t count = 0;
     IR_EACH_OP (op, region) {
         if (op->kind == OP_WHILE && depth == 0) {
-            ir_dict_set(module, &op->attrs, STEP_MARKER_ATTR, ir_attr_bool(module, true));
+            ir_dict_set(module, &op->attrs, IR_STEP_MARKER_ATTR, ir_attr_bool(module, true));
             count++;
             continue;
         }
@@ -23,6 +22,9 @@ static size_t mark_loops(ir_module_t *module, ir_region_t *region, int depth) {
 static shoal_status_t mark_steps(rewrite_t *self) {
     int marker = self->switches.step_marker;
     size_t count = 0;
+    for (size_t f = 0; marker == MARKER_ENTRY && f < self->module->functions.count; f++)
+        ir_dict_set(self->module, &self->module->functions.items[f]->attrs, IR_STEP_MARKER_ATTR,
+                    ir_attr_bool(self->module, true));
     if (marker == MARKER_ENTRY || marker == MARKER_NONE)
         return NULL;
     VEC_EACH (function, &self->module->functions)

@@ -47,6 +47,9 @@ typedef struct {
     const uint32_t *peer_at; /* the fabric's peer for each position */
     executor_host_t host;
     const atomic_bool *cancel;
+    /* For traces: called where the plan's step marker says that a step begins. May be NULL. */
+    void (*on_step)(void *context, size_t position);
+    void *step_context;
 } executor_launch_t;
 
 typedef struct {

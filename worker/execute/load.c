@@ -30,6 +30,7 @@ void executor_unload(executor_program_t **program) {
     VEC_FREE(&self->routines);
     VEC_FREE(&self->modules);
     VEC_FREE(&self->filled);
+    VEC_FREE(&self->fast_arguments);
     grid_free(&self->grid);
     arena_clear(&self->arena);
     free(self);
@@ -56,6 +57,8 @@ static shoal_status_t read_argument(executor_program_t *self, const msg_signatur
     if (slot->kind == SHOAL_KIND_CONSTANT)
         return NULL;
     TRY(read_slot(self, signature, slot, &argument.shape, layout));
+    if (slot->fast_memory)
+        VEC_PUSH(&self->fast_arguments, index);
     *out_is_replicated =
         self->grid.replicas > 1 ? !layout->per_replica : layout_tile_count(layout, argument.shape.rank) == 1;
     for (size_t core = 0; self->grid.replicas > 1 && core < self->grid.cores; core++)

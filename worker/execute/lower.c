@@ -1,4 +1,5 @@
 /* From a scheduled function to steps: slots, jumps for driven control flow, and the last use of every buffer. */
+#include "common/ir/passes.h"
 #include "worker/execute/piece.h"
 #include "worker/execute/program.h"
 
@@ -179,6 +180,8 @@ static shoal_status_t lower_while(lowering_t *self, const ir_op_t *op) {
     size_t *targets = emit_branch(self, op, condition->last->operands[0], 2);
     close_region(self, condition, first);
     targets[0] = self->routine->steps.count;
+    if (ir_dict_int(op->attrs, IR_STEP_MARKER_ATTR, 0))
+        emit(self, STEP_MARK, op, NULL, 0, NULL, 0);
     TRY(lower_arm(self, body, body->arguments, &again));
     *again = start;
     targets[1] = self->routine->steps.count;
@@ -244,6 +247,8 @@ static shoal_status_t lower_function(lowering_t *self, const ir_region_t *body) 
     self->slot_after = ARENA_ARRAY(&self->schedule.arena, uint32_t, self->routine->module->value_count);
     for (size_t i = 0; i < body->argument_count; i++)
         slot_of(self, body->arguments[i]);
+    if (ir_dict_int(self->routine->function->attrs, IR_STEP_MARKER_ATTR, 0))
+        emit(self, STEP_MARK, NULL, NULL, 0, NULL, 0);
     TRY(lower_tasks(self, body));
     const ir_op_t *last = body->last;
     step_t *step = emit(self, STEP_RETURN, last, last->operands, last->operand_count, NULL, 0);

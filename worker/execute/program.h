@@ -22,6 +22,7 @@ typedef enum {
     STEP_HOST_RECEIVE,
     STEP_MOVE, /* all inputs to all outputs at once */
     STEP_RELEASE,
+    STEP_MARK,   /* a training step begins */
     STEP_BRANCH, /* to the target that its input picks, or without one to the first */
     STEP_RETURN, /* its outputs are the indices of results */
 } step_kind_t;
@@ -90,6 +91,7 @@ struct executor_program {
     const routine_t **routine_at; /* by position */
     VEC(piece_t *) pieces;
     VEC(filled_argument_t) filled;
+    VEC(size_t) fast_arguments;
     size_t widest_step; /* the most inputs or outputs */
     bool communicates;  /* between positions */
 

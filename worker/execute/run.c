@@ -89,6 +89,10 @@ static shoal_status_t advance(run_t *self, strand_t *strand, size_t *taken) {
         case STEP_SEND: status = run_send(self, strand, step); break;
         case STEP_RECEIVE: status = run_start_receive(self, strand, step); break;
         case STEP_HOST_SEND: status = run_host_send(self, strand, step); break;
+        case STEP_MARK:
+            if (self->launch->on_step)
+                self->launch->on_step(self->launch->step_context, strand->position);
+            break;
         case STEP_BRANCH: status = branch(self, strand, step, &next); break;
         default: move(self, strand, step); break;
         }

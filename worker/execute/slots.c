@@ -106,6 +106,9 @@ static shoal_status_t complete_arguments(run_t *self, strand_t *strand) {
             return status_errorf(SHOAL_INVALID_ARGUMENT, "argument %zu has %zu bytes, and %s needs %zu", i,
                                  buffer->size, ir_type_label(type).text, ir_type_size(type));
     }
+    VEC_EACH (index, &self->program->fast_arguments)
+        if (strand->slots[*index])
+            blob_keep_fast(strand->slots[*index]);
     size_t cores = self->program->grid.cores;
     uint32_t ids[] = {strand->position / cores, strand->position % cores};
     for (size_t i = 0, slot = routine->argument_count; i < COUNT_OF(ids); i++, slot++) {

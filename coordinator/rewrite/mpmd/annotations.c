@@ -74,12 +74,20 @@ static shoal_status_t read_tiled(rewrite_t *self, rewrite_slot_t *slot) {
     return status;
 }
 
+/* What costs nothing to give to every core, such as the step or a learning rate, so that no stage waits for it. */
+static bool is_given_to_all(const rewrite_t *self, const rewrite_slot_t *slot) {
+    bool free_to_give = slot->kind == SHOAL_KIND_STEP || slot->kind == SHOAL_KIND_SEED ||
+                        (slot->kind == SHOAL_KIND_BROADCAST && slot->shape.rank == 0 && !slot->is_result);
+    return slot->kind == SHOAL_KIND_CONSTANT ||
+           (!slot->fixed &&
+            (slot->shape.dtype == SHOAL_TOKEN || (free_to_give && !mpmd_slot_is_annotated(self, slot))));
+}
+
 static shoal_status_t read_layouts(rewrite_t *self, rewrite_slots_t *slots) {
     VEC_EACH (slot, slots) {
         int64_t core;
         TRY(mpmd_slot_core(self, slot, &core));
-        if (core != REWRITE_NONE || slot->kind == SHOAL_KIND_CONSTANT ||
-            (slot->shape.dtype == SHOAL_TOKEN && !slot->fixed))
+        if (core != REWRITE_NONE || is_given_to_all(self, slot))
             rewrite_place_whole(self, slot, core);
         else if (!slot->fixed && mpmd_slot_is_annotated(self, slot))
             TRY(read_tiled(self, slot));

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "tests/unit/rewrite/trial.h"
+#include "worker/execute/executor.h"
 
 #define T "tensor<4xf32>"
 #define STEP(body) \
@@ -172,6 +173,50 @@ Test(replicate, marks_the_loop_that_is_a_step) {
     trial_free(&trial);
     trial.options[0] = "step_marker=second_loop";
     trial_refused(&trial, "a loop inside a loop, and the program has none");
+}
+
+static void count_step(void *context, size_t position) {
+    ((int *)context)[position]++;
+}
+
+/* Runs a loop of three turns on one position, and counts the steps that the executor reports. */
+static int run_marked(const char *option, blob_t *w) {
+    trial_t trial = training(STEP(LOOP(THREE, "%a2 = stablehlo.abs %a : " T "\n %b2 = stablehlo.abs %b : " T)));
+    trial.replicas = 1;
+    trial.options[0] = option;
+    trial.arguments[0].fast_memory = true;
+    trial_plan(&trial);
+    device_list_t devices = {0};
+    executor_program_t *program;
+    cr_assert_null(device_open(&(device_config_t){.kind = "reference"}, &devices));
+    cr_assert_null(executor_load(devices.items[0], NULL, &trial.plan, &program));
+    int steps = 0;
+    blob_t *arguments[] = {blob_retain(w), NULL}, *results[2];
+    cr_assert_null(blob_copy(NULL, w->data, w->size, &arguments[1]));
+    executor_launch_t launch = {.strands = &(executor_strand_t){0, arguments, results},
+                                .strand_count = 1,
+                                .on_step = count_step,
+                                .step_context = &steps};
+    cr_assert_null(executor_run(program, &launch, NULL));
+    cr_assert_not(blob_is_fast(results[1]));
+    blob_release(results[0]);
+    blob_release(results[1]);
+    executor_unload(&program);
+    device_destroy(&devices.items[0]);
+    VEC_FREE(&devices);
+    trial_free(&trial);
+    return steps;
+}
+
+Test(replicate, step_markers_and_fast_memory_reach_the_executor) {
+    blob_t *w;
+    cr_assert_null(blob_copy(NULL, (float[4]){0}, 16, &w));
+    cr_assert_not(blob_is_fast(w));
+    cr_assert_eq(run_marked("step_marker=entry", w), 1);
+    cr_assert_eq(run_marked("step_marker=outer_loop", w), 3);
+    cr_assert_eq(run_marked("step_marker=none", w), 0);
+    cr_assert(blob_is_fast(w));
+    blob_release(w);
 }
 
 Test(replicate, the_signature_counts_memory_and_work) {
