@@ -86,6 +86,8 @@ $(BUILD)/lib/$(SONAME): $(call objects,$(CLIENT_SOURCES)) $(BUILD)/obj/common.a 
 	$(call link,$(SHARED_FLAGS))
 $(BUILD)/lib/libshoal.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
+$(BUILD)/tests/shoal-sim: $(call objects,$(call sources,tests/sim)) $(ARCHIVES)
+	$(call link)
 $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER_$(SANITIZE))) $(BUILD)/obj/support.a $(ARCHIVES)
 	$(call link,-lcriterion)
 $(BUILD)/tools/reprint: $(BUILD)/obj/tests/programs/reprint.o $(BUILD)/obj/common.a
@@ -113,7 +115,7 @@ test-full: ## The same, with the long suites whole
 
 test-unit: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
-test-python: all venv $(BUILD)/tools/reprint
+test-python: all venv $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
 	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 
 test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan

@@ -117,6 +117,7 @@ static void on_failed(client_t *self, const msg_failed_t *failed) {
         client_end(self, status_context(status, "a command that had committed failed when it was replayed"));
         return;
     }
+    log_settle(self);
     /* The worker has stopped, whatever the command was. */
     epoch_roll_back(self);
     log_fail(self, command, status);

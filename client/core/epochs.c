@@ -23,9 +23,9 @@ static uint64_t running_launch(const client_t *self) {
     return 0;
 }
 
+/* Nothing may commit here: after a cancel, what is done may rest on the command that has just been undone. */
 static void leave(client_t *self) {
     if (self->phase == CLIENT_RUNNING) {
-        log_settle(self);
         self->trouble.suspect = running_launch(self);
         if (!self->trouble.attempts || self->now_ns - self->trouble.placed_ns >= SETTLED_RUN_NS) {
             self->trouble.stalled_ns = self->now_ns;
@@ -68,6 +68,7 @@ static void note_cause(client_t *self, const char *cause, bool names_worker) {
 
 void epoch_recover(client_t *self, const char *cause) {
     note_cause(self, cause, false);
+    log_settle(self);
     leave(self);
     self->trouble.rolling_back = false;
     self->phase = CLIENT_BACKING_OFF;

@@ -1,0 +1,80 @@
+/* The shell of a simulated coordinator. Its rewrite makes only the toy model's signature. */
+#include "tests/sim/sim.h"
+
+static void step(sim_t *sim, sim_coordinator_t *self, coordinator_event_t event);
+
+/* The source is {devices, elements}. Arguments: weight, state, batch. Results: weight, state, output. */
+static void compile(compile_task_t *task) {
+    const int64_t *source = task->source->data;
+    int64_t assignment[SIM_DEVICES], tile_at[SIM_DEVICES] = {0}, one = 1;
+    for (int64_t device = 0; device < source[0]; device++)
+        assignment[device] = source[0] - 1 - device;
+    msg_layout_t layouts[] = {{false, {&one, 1}, {tile_at, source[0]}}, {true, {&one, 1}, {tile_at, source[0]}}};
+    msg_slot_t slots[3];
+    for (size_t i = 0; i < COUNT_OF(slots); i++)
+        slots[i] = (msg_slot_t){.shape = {SHOAL_U64, {&source[1], 1}}, .layout = i > 0};
+    msg_plan_t plan = {
+        .signature = {source[0], 1, {assignment, source[0]}, {layouts, 2}, {slots, 3}, .results = {slots, 3}}};
+    task->plan = *(msg_plan_t *)message_clone(&task->arena, MSG_plan, &plan);
+}
+
+void sim_compile_finish(sim_t *sim, happening_t *happening) {
+    compile(happening->task);
+    step(sim, (sim_coordinator_t *)happening->process,
+         (coordinator_event_t){COORDINATOR_COMPILED, .task = happening->task});
+    happening->task = NULL;
+}
+
+static void step(sim_t *sim, sim_coordinator_t *self, coordinator_event_t event) {
+    coordinator_effects_t effects = {.outbox = &self->process.outbox};
+    event.now_ns = sim->now_ns;
+    coordinator_step(self->core, &event, &effects);
+    VEC_EACH (effect, &effects.list) {
+        if (effect->kind == COORDINATOR_DO_COMPILE) {
+            sim_after(sim, sim_latency_ns(sim), &self->process, sim_compile_finish)->task = effect->task;
+        } else if (effect->kind == COORDINATOR_DO_CLOSE) {
+            network_flush(sim, &self->process);
+            network_break(sim, sim->sessions.items[effect->session - 1]);
+        } else {
+            sim_trace(sim, "coordinator: %s", effect->text);
+        }
+        free(effect->text);
+    }
+    VEC_FREE(&effects.list);
+}
+
+void coordinator_handle(sim_t *sim, sim_coordinator_t *self, const session_t *session, const message_t *message) {
+    coordinator_event_t event = {COORDINATOR_TICK, .text = "simulated", .message = message};
+    if (session) {
+        event.kind = message ? COORDINATOR_MESSAGE : session->closed[1] ? COORDINATOR_CLOSED : COORDINATOR_OPENED;
+        event.session = session->id;
+        event.role = session->ends[0]->role == ROLE_USER ? KEY_ROLE_CLIENT : KEY_ROLE_WORKER;
+    }
+    step(sim, self, event);
+}
+
+void sim_coordinator_start(sim_t *sim, sim_coordinator_t *self) {
+    self->process.role = ROLE_COORDINATOR;
+    /* With no cache, each launch that finds its plan unused has to have it compiled again. */
+    self->core =
+        coordinator_new(&(coordinator_options_t){sim->now_ns, sim_below(sim, 4) ? UINT64_MAX : 0, {sim->random, 1}});
+    process_start(sim, &self->process);
+}
+
+void sim_coordinator_kill(sim_t *sim, sim_coordinator_t *self) {
+    if (!self->process.alive)
+        return;
+    network_break_all(sim, &self->process);
+    VEC_EACH (entry, &sim->agenda) {
+        compile_task_t *task =
+            (*entry)->run == sim_compile_finish && (*entry)->process == &self->process ? (*entry)->task : NULL;
+        if (task) {
+            blob_release(task->source);
+            free(task);
+            (*entry)->task = NULL;
+        }
+    }
+    self->process.alive = false;
+    coordinator_destroy(&self->core);
+    outbox_free(&self->process.outbox);
+}

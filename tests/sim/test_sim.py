@@ -1,0 +1,58 @@
+"""The simulator's schedules hold for the shipped state machines, and do not once those are broken."""
+
+import subprocess
+
+import pytest
+from cluster import BUILD, FULL, ROOT
+
+LIBRARIES = ["-lczmq", "-lzmq", "-lmsgpackc", "-lsodium", "-lxxhash", "-lm", "-pthread"]
+
+# (file, what it says, what it says instead)
+BUGS = {
+    "the coordinator hears workers of any epoch": (
+        "coordinator/core/coordinator.c",
+        "under_way && job->epoch == stamp.epoch",
+        "under_way",
+    ),
+    "a worker takes tensors and tasks of any epoch": (
+        "worker/core/worker.c",
+        "job && job->active && job->epoch == stamp.epoch",
+        "job && job->active",
+    ),
+    "a command commits when one worker is done": ("coordinator/core/stream.c", "if (--pending->awaited)", "if (false)"),
+    "a command commits before what it depends on": ("client/core/log.c", "earlier && !earlier->settled", "!self"),
+    "a snapshot has one copy": ("coordinator/core/copies.c", "choose_holders(self, job, holding);", ""),
+}
+
+
+def simulate(program, count):
+    return subprocess.run([program, str(count)], capture_output=True, text=True)
+
+
+@pytest.mark.timeout(1800)
+def test_schedules_hold():
+    count = 200_000 if FULL else 10_000
+    done = simulate(BUILD / "tests" / "shoal-sim", count)
+    assert done.returncode == 0 and done.stdout.startswith(f"{count} schedules hold"), done.stdout + done.stderr
+
+
+@pytest.mark.sanitize
+def test_a_seed_replays():
+    first, second = (simulate(BUILD / "tests" / "shoal-sim", 200) for _ in range(2))
+    assert first.returncode == 0, first.stdout + first.stderr
+    assert first.stdout == second.stdout
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_finds_a_bug(bug, tmp_path):
+    path, right, wrong = BUGS[bug]
+    source = (ROOT / path).read_text()
+    assert source.count(right) == 1
+    (tmp_path / "broken.c").write_text(source.replace(right, wrong))
+    objects = BUILD / "obj"
+    archives = [objects / f"{name}.a" for name in ("client", "coordinator", "worker", "common")]
+    compile_line = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", f"-I{ROOT}", f"-I{ROOT}/common/public", "broken.c"]
+    simulator = sorted(objects.glob("tests/sim/*.o"))
+    subprocess.run([*compile_line, *simulator, *archives, *LIBRARIES, "-o", "sim"], cwd=tmp_path, check=True)
+    done = simulate(tmp_path / "sim", 5000)
+    assert done.returncode == 1 and "an invariant is broken" in done.stdout, done.stdout + done.stderr

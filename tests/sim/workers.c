@@ -1,0 +1,237 @@
+/* The shell of a simulated worker, and its device. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/sim/sim.h"
+#include "worker/core/state.h"
+
+/* One launch's all-reduce, in one epoch. */
+typedef struct {
+    uint64_t sum;
+    size_t count;
+} reduction_t;
+
+static reduction_t *reduction_of(sim_t *sim, const msg_stamp_t *stamp) {
+    uint64_t key = hash_checksum(stamp, sizeof *stamp).low;
+    if (!map_get(&sim->reductions, key))
+        map_put(&sim->reductions, key, NEW(reduction_t));
+    return map_get(&sim->reductions, key);
+}
+
+static void release_arguments(worker_task_t *task) {
+    for (size_t s = 0; s < task->launch.strand_count; s++)
+        for (size_t a = 0; a < 3; a++)
+            blob_release(task->launch.strands[s].arguments[a]);
+    task->launch.strand_count = task->status ? 0 : task->launch.strand_count;
+}
+
+static void give_back(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
+    for (size_t i = 0; i < self->tasks.count; i++)
+        if (self->tasks.items[i] == task)
+            VEC_REMOVE(&self->tasks, i, 1);
+    if (task == self->running)
+        self->running = NULL;
+    sim_worker_step(sim, self, (worker_event_t){WORKER_TASK_DONE, .task = task});
+}
+
+static void on_task_over(sim_t *sim, happening_t *happening) {
+    worker_task_t *task = happening->task;
+    if (task->checksum)
+        task->digest = hash_checksum(task->blob->data, task->blob->size);
+    give_back(sim, (sim_worker_t *)happening->process, task);
+}
+
+static void end_run(sim_t *sim, sim_worker_t *self, shoal_status_t status) {
+    self->running->status = status;
+    self->run_phase = RUN_OVER;
+    release_arguments(self->running);
+    sim_after(sim, sim_latency_ns(sim), &self->process, on_task_over)->task = self->running;
+}
+
+/* Overwrites the argument where the device may: a snapshot that shares it would then be wrong. */
+static blob_t *updated(sim_t *sim, blob_t *argument, uint64_t value) {
+    if (!blob_is_unique(argument))
+        return tensor_new(sim, argument->size / sizeof value, value);
+    memcpy(argument->data, &value, sizeof value);
+    return blob_retain(argument);
+}
+
+static void finish_run(sim_t *sim, sim_worker_t *self, uint64_t sum) {
+    const executor_launch_t *launch = &self->running->launch;
+    /* One replica fails after the collective, so the others complete and must not commit. */
+    if (launch->step & STEP_FAILS && launch->strands[0].position == 0) {
+        end_run(sim, self, status_errorf(SHOAL_OUT_OF_RANGE, "the step fails"));
+        return;
+    }
+    for (size_t s = 0; s < launch->strand_count; s++) {
+        blob_t **arguments = launch->strands[s].arguments, **results = launch->strands[s].out_results;
+        uint64_t state = tensor_value(arguments[1]) + sum + launch->strands[s].position;
+        results[0] = s ? blob_retain(launch->strands[0].out_results[0]) : updated(sim, arguments[0], sum);
+        results[1] = updated(sim, arguments[1], state);
+        results[2] = tensor_new(sim, arguments[0]->size / sizeof sum, hash_mix(state));
+    }
+    self->running->cost.compute_ns = sim_below(sim, 30 * NS_PER_MS);
+    end_run(sim, self, NULL);
+}
+
+static size_t position_count(const sim_worker_t *self) {
+    return ((const int64_t *)self->running->program)[0];
+}
+
+static void on_reduced(sim_t *sim, happening_t *happening) {
+    sim_worker_t *self = (sim_worker_t *)happening->process;
+    if (!self->running || self->run_phase != RUN_REDUCING)
+        return;
+    const reduction_t *reduction = reduction_of(sim, &self->running->stamp);
+    if (reduction->count == position_count(self))
+        finish_run(sim, self, reduction->sum);
+}
+
+static void ask_host(sim_t *sim, sim_worker_t *self) {
+    message_t message = {MSG_host_transfer, .host_transfer = {self->running->stamp, self->node,
+                                                              self->running->launch.strands[self->answers].position,
+                                                              .is_receive = true, .wants_answer = true}};
+    self->run_phase = RUN_ASKING;
+    sim_worker_step(sim, self, (worker_event_t){WORKER_HOST_TRANSFER, .message = &message});
+}
+
+static void on_run(sim_t *sim, happening_t *happening) {
+    sim_worker_t *self = (sim_worker_t *)happening->process;
+    if (!self->running || self->run_phase != RUN_STARTING)
+        return;
+    const executor_launch_t *launch = &self->running->launch;
+    if (launch->step & STEP_ASKS_HOST && self->answers < launch->strand_count) {
+        ask_host(sim, self);
+        return;
+    }
+    reduction_t *reduction = reduction_of(sim, &self->running->stamp);
+    for (size_t s = 0; s < launch->strand_count; s++, reduction->count++) {
+        blob_t **arguments = launch->strands[s].arguments;
+        reduction->sum += model_contribution(tensor_value(arguments[0]), tensor_value(arguments[1]),
+                                             tensor_value(arguments[2]), self->host_value);
+    }
+    if (reduction->count > position_count(self))
+        sim_fail(sim, "a launch ran twice in one epoch");
+    self->run_phase = RUN_REDUCING;
+    for (size_t i = 0; reduction->count == position_count(self) && i < sim->worker_count; i++)
+        sim_after(sim, sim_latency_ns(sim), &sim->workers[i].process, on_reduced);
+}
+
+static void start_run(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
+    const msg_stamp_t *last = &self->last_started;
+    if (self->running)
+        sim_fail(sim, "worker %s runs two launches at once", self->name);
+    if (last->job == task->stamp.job && (task->stamp.epoch < last->epoch ||
+                                         (task->stamp.epoch == last->epoch && task->stamp.sequence <= last->sequence)))
+        sim_fail(sim, "worker %s starts launches out of order", self->name);
+    self->last_started = task->stamp;
+    self->running = task;
+    self->run_phase = RUN_STARTING;
+    self->host_value = self->answers = 0;
+    sim_after(sim, sim_latency_ns(sim), &self->process, on_run);
+}
+
+static void start_task(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
+    VEC_PUSH(&self->tasks, task);
+    if (task->kind == TASK_LOAD)
+        task->program = mem_copy(&task->plan->signature.replicas, sizeof(int64_t));
+    if (task->kind == TASK_UNLOAD)
+        free(task->program);
+    if (!self->process.alive)
+        return;
+    if (task->kind == TASK_RUN)
+        start_run(sim, self, task);
+    else
+        sim_after(sim, sim_latency_ns(sim), &self->process, on_task_over)->task = task;
+}
+
+static void restart(sim_t *sim, happening_t *happening) {
+    sim_worker_start(sim, happening->task);
+}
+
+static void on_ended(sim_t *sim, happening_t *happening) {
+    sim_worker_kill(sim, happening->task);
+}
+
+static void perform(sim_t *sim, sim_worker_t *self, worker_effects_t *effects) {
+    VEC_EACH (effect, &effects->list) {
+        msg_stamp_t stamp = {effect->stamp.job, effect->stamp.epoch, effect->key};
+        if (effect->kind == WORKER_DO_TASK) {
+            start_task(sim, self, effect->task);
+        } else if (effect->kind == WORKER_DO_ABORT && self->running && self->run_phase != RUN_OVER) {
+            end_run(sim, self, status_errorf(SHOAL_CANCELLED, "aborted"));
+        } else if (effect->kind == WORKER_DO_ANSWER && self->run_phase == RUN_ASKING) {
+            self->host_value = tensor_value(effect->blob);
+            self->answers++;
+            self->run_phase = RUN_STARTING;
+            sim_after(sim, 0, &self->process, on_run);
+        } else if (effect->kind == WORKER_DO_SEND) {
+            network_send_tensor(sim, &self->process, self->node, stamp, effect->node,
+                                tensor_new(sim, effect->blob->size / 8, tensor_value(effect->blob)));
+        } else if (effect->kind == WORKER_DO_EXIT) {
+            sim_trace(sim, "worker %s exits: %s", self->name, effect->text ? effect->text : "drained");
+            sim_after(sim, 0, &self->process, on_ended)->task = self;
+        }
+        blob_release(effect->blob);
+        free(effect->text);
+    }
+    VEC_FREE(&effects->list);
+}
+
+void sim_worker_step(sim_t *sim, sim_worker_t *self, worker_event_t event) {
+    worker_effects_t effects = {.outbox = &self->process.outbox};
+    event.now_ns = sim->now_ns;
+    worker_step(self->core, &event, &effects);
+    perform(sim, self, &effects);
+}
+
+void worker_handle(sim_t *sim, sim_worker_t *self, const session_t *session, const message_t *message) {
+    worker_event_t event = {WORKER_TICK, .address = self->name, .message = message};
+    if (session) {
+        event.kind = message ? WORKER_MESSAGE : session->closed[0] ? WORKER_DISCONNECTED : WORKER_CONNECTED;
+        event.session = session->id;
+    }
+    if (message && (message->kind == MSG_keep || message->kind == MSG_end))
+        sim->pruned_epoch = message->keep.stamp.epoch;
+    sim_worker_step(sim, self, event);
+}
+
+void sim_worker_start(sim_t *sim, sim_worker_t *self) {
+    size_t index = self - sim->workers;
+    snprintf(self->name, sizeof self->name, "w%d", (int)(index % SIM_WORKERS));
+    snprintf(self->domain, sizeof self->domain, "d%d", (int)(index % 3));
+    self->process.role = ROLE_WORKER;
+    self->node = random_next(&sim->random) >> 1 | 1;
+    self->last_started = (msg_stamp_t){0};
+    self->core = worker_new(
+        &(worker_options_t){.identity = {self->node, self->name, self->domain, .kind = "cpu", .fingerprint = "same"},
+                            .host_memory = sim_below(sim, 2),
+                            .pool = sim->pool,
+                            .keep_ns = 3600 * NS_PER_S,
+                            .grace_ns = 2 * NS_PER_S,
+                            .max_programs = sim_below(sim, 3)});
+    process_start(sim, &self->process);
+}
+
+/* As a supervisor would, this starts it again. */
+void sim_worker_kill(sim_t *sim, sim_worker_t *self) {
+    if (!self->process.alive)
+        return;
+    sim->kills++;
+    network_break_all(sim, &self->process);
+    worker_effects_t effects = {.outbox = &self->process.outbox};
+    worker_stop(self->core, &effects);
+    self->process.alive = false;
+    perform(sim, self, &effects);
+    while (self->tasks.count)
+        give_back(sim, self, self->tasks.items[0]);
+    worker_destroy(&self->core);
+    VEC_FREE(&self->tasks);
+    outbox_free(&self->process.outbox);
+    sim_after(sim, sim_below(sim, 150 * NS_PER_MS), NULL, restart)->task = self;
+}
+
+bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest) {
+    const worker_job_t *state = self->process.alive ? map_get(&self->core->jobs, job) : NULL;
+    return state && worker_kept_find(state, digest);
+}

@@ -1,0 +1,145 @@
+/* The clock, the agenda and the dice. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/sim/sim.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+
+static void say(const sim_t *sim, const char *format, va_list arguments) {
+    printf("seed %" PRIu64 " at %.6f s: ", sim->seed, (double)sim->now_ns / NS_PER_S);
+    vprintf(format, arguments);
+    putchar('\n');
+}
+
+void sim_fail(const sim_t *sim, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(sim, format, arguments);
+    va_end(arguments);
+    printf("an invariant is broken; `shoal-sim 1 %" PRIu64 "` replays it with a trace\n", sim->seed);
+    fflush(stdout);
+    _exit(1);
+}
+
+void sim_trace(const sim_t *sim, const char *format, ...) {
+    if (!sim->verbose)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    say(sim, format, arguments);
+    va_end(arguments);
+}
+
+uint64_t sim_below(sim_t *sim, uint64_t bound) {
+    return random_next(&sim->random) % bound;
+}
+
+uint64_t sim_latency_ns(sim_t *sim) {
+    return 1000 + sim_below(sim, sim_below(sim, 20) ? NS_PER_MS / 2 : 20 * NS_PER_MS);
+}
+
+blob_t *tensor_new(sim_t *sim, size_t elements, uint64_t value) {
+    blob_t *tensor = NULL;
+    if (blob_new(sim->pool, elements * sizeof value, &tensor))
+        abort();
+    memset(tensor->data, 0, tensor->size);
+    memcpy(tensor->data, &value, sizeof value);
+    return tensor;
+}
+
+static bool earlier(const happening_t *a, const happening_t *b) {
+    return a->at_ns != b->at_ns ? a->at_ns < b->at_ns : a->order < b->order;
+}
+
+static void push(sim_t *sim, happening_t *happening) {
+    VEC_PUSH(&sim->agenda, happening);
+    happening_t **heap = sim->agenda.items;
+    size_t at = sim->agenda.count - 1;
+    for (; at && earlier(happening, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = happening;
+}
+
+static happening_t *pop(sim_t *sim) {
+    happening_t **heap = sim->agenda.items, *first = heap[0], *last = heap[--sim->agenda.count];
+    size_t at = 0, count = sim->agenda.count;
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && earlier(heap[child + 1], heap[child]);
+        if (!earlier(heap[child], last))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return first;
+}
+
+happening_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (*run)(sim_t *, happening_t *)) {
+    happening_t *happening = NEW(happening_t);
+    *happening = (happening_t){sim->now_ns + delay_ns, ++sim->order, run, process, .life = process ? process->life : 0};
+    push(sim, happening);
+    return happening;
+}
+
+static void discard(happening_t *happening) {
+    blob_release(happening->blob);
+    shoal_status_free(happening->courier.status);
+    free(happening);
+}
+
+bool sim_run_next(sim_t *sim) {
+    if (!sim->agenda.count)
+        return false;
+    happening_t *next = pop(sim);
+    process_t *process = next->process;
+    sim->now_ns = MAX(sim->now_ns, next->at_ns);
+    if (process && (!process->alive || process->life != next->life)) {
+        discard(next);
+        return true;
+    }
+    if (process && process->frozen_until_ns > sim->now_ns) {
+        next->at_ns = process->frozen_until_ns; /* `order` keeps a session's frames in line */
+        push(sim, next);
+        return true;
+    }
+    uint64_t kills = sim->kills;
+    sim->events++;
+    next->run(sim, next);
+    if (process && process->alive)
+        process_handle(sim, process, NULL, NULL);
+    if (process && process->alive)
+        network_flush(sim, process);
+    discard(next);
+    check_snapshots(sim, sim->kills != kills);
+    return true;
+}
+
+void sim_clear_agenda(sim_t *sim) {
+    while (sim->agenda.count)
+        discard(pop(sim));
+    VEC_FREE(&sim->agenda);
+}
+
+void process_handle(sim_t *sim, process_t *process, const session_t *session, const message_t *message) {
+    if (process->role == ROLE_COORDINATOR)
+        coordinator_handle(sim, (sim_coordinator_t *)process, session, message);
+    else if (process->role == ROLE_WORKER)
+        worker_handle(sim, (sim_worker_t *)process, session, message);
+    else
+        user_handle(sim, (sim_user_t *)process, session, message);
+}
+
+static void tick(sim_t *sim, happening_t *happening) {
+    sim_after(sim, TICK_NS, happening->process, tick);
+}
+
+void process_start(sim_t *sim, process_t *process) {
+    process->alive = true;
+    process->life++;
+    process->frozen_until_ns = 0;
+    process->session = NULL;
+    sim_after(sim, sim_below(sim, TICK_NS), process, tick);
+    if (process->role != ROLE_COORDINATOR)
+        network_dial(sim, process, sim_latency_ns(sim));
+}
