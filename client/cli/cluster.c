@@ -57,7 +57,9 @@ shoal_job_options_t cluster_job_options(const cluster_t *self) {
                                  .keys = self->keys,
                                  .min_workers = self->min_workers,
                                  .max_workers = self->max_workers,
-                                 .wait_seconds = (double)self->wait_ns / NS_PER_S};
+                                 .wait_seconds = (double)self->wait_ns / NS_PER_S,
+                                 .snapshot_seconds = (double)self->snapshot_ns / NS_PER_S,
+                                 .lease_seconds = (double)self->lease_ns / NS_PER_S};
 }
 
 void cluster_stop(cluster_t *self) {

@@ -8,7 +8,7 @@
 typedef struct {
     const char *coordinator, *keys;
     int min_workers, max_workers;
-    uint64_t wait_ns;
+    uint64_t wait_ns, snapshot_ns, lease_ns;
     shoal_local_options_t local_options;
     shoal_local_t *local;
 } cluster_t;
@@ -34,7 +34,10 @@ typedef struct {
     {"max-workers", "N", "default: one for each logical device", \
      .count = &(cluster)->max_workers, .least = 1, .most = MAX_WORKERS}, \
     {"wait", "TIME", "how long to wait for a coordinator or for workers; default 5m", \
-     .duration_ns = &(cluster)->wait_ns}
+     .duration_ns = &(cluster)->wait_ns}, \
+    {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 1s", \
+     .duration_ns = &(cluster)->snapshot_ns}, \
+    {"lease", "TIME", "how long the job outlives a silent client; default 30s", .duration_ns = &(cluster)->lease_ns}
 /* clang-format on */
 
 /* After flags_parse. Exits with 2 unless the flags name one cluster, and keys that can be read. */

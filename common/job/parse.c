@@ -276,7 +276,7 @@ shoal_status_t job_parse(job_t *job, const node_t *root) {
     TRY(parse_name(job, root, "name", 0, &job->name));
     TRY(node_int(FIELD_OF(root, "replicas"), 1, MAX_LOGICAL_DEVICES, &job->replicas));
     TRY(node_int(FIELD_OF(root, "cores"), 1, MAX_LOGICAL_DEVICES, &job->cores));
-    TRY(node_int(FIELD_OF(root, "copies"), 1, 2, &job->copies));
+    TRY(node_int(FIELD_OF(root, "copies"), 1, MAX_WORKERS, &job->copies));
     TRY(node_bool(FIELD_OF(root, "shuffle"), &job->shuffle));
     TRY(node_choice(FIELD_OF(root, "remainder"), remainders, COUNT_OF(remainders), &remainder));
     job->remainder = (job_remainder_t)remainder;

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
+from jaxlib import _jax
 from safetensors.numpy import load_file
 
 from examples.mlp.export import logits
@@ -24,6 +25,8 @@ MODEL = Model(SHAPES, logits, jax.ShapeDtypeStruct((28, 28), np.uint8), BATCH, w
 def train_with_jax(folder, address, rank):
     """JAX has every advantage that it can be given: donation, batches placed beforehand, and one wait at the end."""
     jax.config.update("jax_cpu_collectives_implementation", "gloo")
+    # JAX has no setting for gloo's address, which would be that of the host's name.
+    _jax.make_gloo_tcp_collectives = partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
     jax.distributed.initialize(address, REPLICAS, rank, coordinator_bind_address=address)
     mesh = jax.sharding.Mesh(jax.devices(), "replicas")
 
