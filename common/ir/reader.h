@@ -126,6 +126,8 @@ ir_op_kind_t ir_reader_op_kind(ir_reader_t *self, const char *name, size_t lengt
 void ir_draft_set(ir_reader_t *self, ir_draft_t *draft, const char *name, const ir_attr_t *value);
 /* Removes an attribute and returns it, or NULL. */
 const ir_attr_t *ir_draft_take(ir_draft_t *draft, const char *name);
+/* Refuses the program if so many more ops would take it past the limit. */
+void ir_reader_expect_ops(ir_reader_t *self, uint64_t count);
 /* Returns the values of its results. */
 ir_value_t **ir_reader_add_op(ir_reader_t *self, ir_region_t *region, ir_draft_t *draft);
 /* For an op that is read as other ops: builds those, and returns its results. NULL for any other op. */

@@ -79,6 +79,13 @@ static void check_terminated(ir_reader_t *self, const ir_draft_t *draft, const c
             IR_REFUSE(self, "%s: a region must end with a return", owner);
 }
 
+void ir_reader_expect_ops(ir_reader_t *self, uint64_t count) {
+    if (self->op_count + count > MAX_PROGRAM_OPS)
+        ir_reader_fail(self, SHOAL_RESOURCE_EXHAUSTED,
+                       "the program is past the limit of %d ops\n  keep loops rolled, as with jax.lax.scan",
+                       MAX_PROGRAM_OPS);
+}
+
 static ir_value_t **build_op(ir_reader_t *self, ir_builder_t *builder, const ir_draft_t *draft) {
     ir_op_t *op = ir_op_new(builder, draft->kind, draft->operands.items, draft->operands.count,
                             draft->result_types.items, draft->result_types.count);
@@ -91,8 +98,8 @@ static ir_value_t **build_op(ir_reader_t *self, ir_builder_t *builder, const ir_
 ir_value_t **ir_reader_add_op(ir_reader_t *self, ir_region_t *region, ir_draft_t *draft) {
     const char *resume = self->at;
     self->at = draft->at;
-    if (++self->op_count > MAX_PROGRAM_OPS)
-        ir_reader_fail(self, SHOAL_RESOURCE_EXHAUSTED, "the program is past the limit of %d ops", MAX_PROGRAM_OPS);
+    ir_reader_expect_ops(self, 1);
+    self->op_count++;
     if (region->last && region->last->kind == OP_RETURN)
         IR_REFUSE(self, "%s comes after its region's return", ir_op_name(draft->kind));
     check_terminated(self, draft, ir_op_name(draft->kind));

@@ -84,6 +84,7 @@ static void operation(bytecode_t *self, ir_region_t *region);
 static void block(bytecode_t *self, ir_draft_t *owner, ir_region_t *region) {
     bool has_arguments;
     size_t count = bytecode_fitting(self, bytecode_flagged(self, &has_arguments));
+    ir_reader_expect_ops(self->reader, count);
     if (has_arguments)
         block_arguments(self, owner, region);
     for (; count > 0; count--)

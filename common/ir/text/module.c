@@ -1,4 +1,5 @@
 /* A whole file: aliases, the module, its functions and its meshes. */
+#include "common/base/bounds.h"
 #include "common/ir/read.h"
 #include "common/ir/text/parser.h"
 
@@ -171,6 +172,21 @@ static void adopt_text(mlir_t *self) {
     reader->end = reader->start + self->module->text_size;
 }
 
+/* Each line that begins `%name = op` is an op, so most programs that are too long show it before any op is built. */
+static void count_ops_by_lines(mlir_t *self) {
+    uint64_t count = 0;
+    for (const char *line = self->reader.start; line; line = strchr(line, '\n')) {
+        line += strspn(line, "\n \t");
+        const char *after = line + strcspn(line, "=, \n");
+        after += *after == ' ';
+        if (*line == '%' && *after == '=' && after[1 + strspn(after + 1, " \t\r\n")] != '%') {
+            self->reader.at = line;
+            ir_reader_expect_ops(&self->reader, ++count);
+        }
+    }
+    self->reader.at = self->reader.start;
+}
+
 typedef struct {
     mlir_t parser;
     uint32_t first_line;
@@ -182,6 +198,8 @@ static void read_file(void *context) {
     self->module = self->reader.module;
     self->module->lines_before = job->first_line ? job->first_line - 1 : 0;
     adopt_text(self);
+    if (self->module->text_size > MAX_PROGRAM_OPS)
+        count_ops_by_lines(self);
     for (char next; (next = mlir_peek(self)) || self->reader.at < self->reader.end;) {
         if (next == MLIR_ATTRS || next == MLIR_TYPES)
             alias(self, next);

@@ -140,3 +140,12 @@ Test(refuse, constants_past_the_limit_before_memory_is_taken) {
     free(text);
     text_free(&after);
 }
+
+Test(refuse, too_many_ops_before_any_is_read) {
+    text_t text = {0};
+    for (int i = 0; i <= MAX_PROGRAM_OPS; i++)
+        text_append(&text, "%a=b\n", 5);
+    must_refuse(text.data, text.size, SHOAL_RESOURCE_EXHAUSTED,
+                "16000001:1: the program is past the limit of 16000000 ops");
+    text_free(&text);
+}
