@@ -107,9 +107,12 @@ static bool goes_unsaid(const ir_field_t *field) {
 
 const ir_attr_t *ir_reader_struct(ir_reader_t *self, const char *name, ir_field_list_t fields) {
     size_t kept = 0;
-    VEC_EACH (field, &fields)
+    VEC_EACH (field, &fields) {
+        if (field->value->kind == IR_ATTR_ARRAY)
+            IR_REFUSE(self, "%s of #%s can list only integers", label_printable(field->name).text, name);
         if (!goes_unsaid(field))
             fields.items[kept++] = *field;
+    }
     fields.count = kept;
     return make(self, (ir_attr_t){.kind = IR_ATTR_STRUCT, .name = name, .fields = ir_reader_dict(self, fields)});
 }

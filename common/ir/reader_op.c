@@ -196,6 +196,7 @@ void ir_reader_add_mesh(ir_reader_t *self, ir_draft_t *draft) {
 }
 
 void ir_reader_name_module(ir_reader_t *self, ir_draft_t *draft) {
+    (void)ir_reader_dict(self, draft->attrs);
     const ir_attr_t *name = ir_draft_take(draft, "sym_name");
     if (name && name->kind == IR_ATTR_STRING)
         self->module->name = name->text;

@@ -1,9 +1,10 @@
 /* `reprint MODE FILE...` reads each program, and writes FILE.out or FILE.error. FILE.out holds the program's text for
- * --print, the same with locations for --locations, and "valid" for --verify. */
+ * --print, the same with locations for --locations, its core form for --normalize, and "valid" for --verify. */
 #include <stdio.h>
 
 #include "common/base/bounds.h"
 #include "common/base/file.h"
+#include "common/ir/normalize.h"
 #include "common/ir/print.h"
 #include "common/ir/read.h"
 #include "common/ir/verify/verify.h"
@@ -15,10 +16,12 @@ static shoal_status_t reprint(const char *mode, const char *path, text_t *out_te
     shoal_status_t status = ir_read(path, content->data, content->size, &module);
     blob_release(content);
     TRY(status);
+    if (strcmp(mode, "--normalize") == 0)
+        status = ir_normalize(module, &(ir_normalize_options_t){0});
     if (strcmp(mode, "--verify") == 0) {
         status = ir_verify(module);
         text_puts(out_text, "valid");
-    } else {
+    } else if (!status) {
         ir_print(module, (ir_print_options_t){.locations = strcmp(mode, "--locations") == 0}, out_text);
     }
     ir_module_destroy(&module);

@@ -73,6 +73,15 @@ def test_every_form_of_a_suite_program_gives_one_module(reprint):
 
 
 @pytest.mark.timeout(3600)
+def test_jaxlib_accepts_the_core_form_of_suite_programs(reprint):
+    cores = reprint({path.name: path.read_text() for path in suite_programs(100)}, "--normalize")
+    context = mlir_forms.new_context()
+    for name, core in cores.items():
+        assert core.startswith("module"), core
+        assert mlir_forms.ir.Module.parse(core, context).operation.verify(), name
+
+
+@pytest.mark.timeout(3600)
 @pytest.mark.parametrize("version", mlir_forms.VERSIONS.values())
 def test_suite_programs_check_alike_as_bytecode(build, tmp_path, version):
     def failing(paths):

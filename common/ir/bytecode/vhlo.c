@@ -22,9 +22,10 @@ static void gather_channel(bytecode_t *self, ir_draft_t *draft) {
     id = id ? id : ir_draft_take(draft, "channel_handle");
     if (!id || (!type && bytecode_expect(self, id, IR_ATTR_INT, NULL)->integer == 0))
         return;
-    const ir_field_t fields[] = {{"handle", id}, {"type", type ? type : ir_attr_int(self->module, 0)}};
+    ir_field_t fields[] = {{"handle", id}, {"type", type ? type : ir_attr_int(self->module, 0)}};
+    ir_field_list_t list = {.items = fields, .count = COUNT_OF(fields)};
     ir_draft_set(self->reader, draft, "channel_handle",
-                 ir_attr_struct(self->module, "stablehlo.channel_handle", fields, COUNT_OF(fields)));
+                 ir_reader_struct(self->reader, "stablehlo.channel_handle", list));
 }
 
 static const ir_attr_t *as_symbols(bytecode_t *self, const ir_attr_t *attr) {

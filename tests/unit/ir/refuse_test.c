@@ -53,6 +53,7 @@ Test(refuse, each_mistake_is_named) {
         {"\"stablehlo.case\"(%i) ({%0 = stablehlo.abs %x : tensor<2xf32> stablehlo.return}) : (tensor<i32>) -> ()\n"
          "stablehlo.abs %0 : tensor<2xf32>",
          "3:15: %0 is not defined"},
+        {"stablehlo.abs %x {a = #stablehlo.dot<b = #c.d>, a} : tensor<2xf32>", "\"a\" is given twice"},
         {"return", "3:1: stablehlo.return comes after its region's return"},
         {"stablehlo.abs %x {a = #stablehlo.conv<[b, 1, f]x[0, i, o]->[b, 0, f]>} : tensor<2xf32>", "count from 0"},
     };
@@ -62,6 +63,9 @@ Test(refuse, each_mistake_is_named) {
            "2:1: function @f is defined twice");
     refuse("module {\nfunc.func @f() {\n\n", SHOAL_INVALID_ARGUMENT,
            "2:17: expected an op or '}', but the program ends");
+    refuse("#a = [\"b\"] #c = #stablehlo.dot<d = #a>", SHOAL_INVALID_ARGUMENT,
+           "d of #stablehlo.dot can list only integers");
+    refuse("module attributes {sym_name, sym_name = \"a\"} {}", SHOAL_INVALID_ARGUMENT, "\"sym_name\" is given twice");
     refuse("HloModule jit_f", SHOAL_INVALID_ARGUMENT, "p.mlir is HLO text, not a StableHLO program");
     must_refuse("module {}\0x", 11, SHOAL_INVALID_ARGUMENT,
                 "1:10: expected 'module' or 'func.func', found the byte 0x00");
