@@ -87,7 +87,10 @@ static void link_op(graph_t *graph, const ir_op_t *op, const rule_t *rule) {
     for (uint32_t i = 0; i < count; i++)
         nodes[i] = graph_node_of(graph, i < operands ? op->operands[i] : op->results[i - operands]);
     link_t link = {rule, nodes, count, 0, count, rule->stage};
-    if (op->kind == OP_BROADCAST_IN_DIM) { /* a small operand has the least say in a large result */
+    bool broadcasts = op->kind == OP_BROADCAST_IN_DIM;
+    if (broadcasts && ir_type_elements(op->operands[0]->type) == ir_type_elements(op->results[0]->type)) {
+        link.stage = STAGE_DIRECT;
+    } else if (broadcasts) { /* a small operand has the least say in a large result */
         VEC_PUSH(&graph->links, (link_t){rule, nodes, count, operands, count, STAGE_WIDENING});
         link.end_target = operands;
     } else if (op->kind == OP_SDY_PROPAGATION_BARRIER) {
@@ -303,7 +306,7 @@ static shoal_status_t import_plain_op(import_t *import, ir_op_t *op, scope_t sco
     return NULL;
 }
 
-/* ---- Shardy's computations: inlined between constraints, and between edges if they are manual ---- */
+/* ---- Shardy's manual computations, inlined between the edges that programs without Shardy have ---- */
 
 static shoal_status_t add_marker(import_t *import, ir_op_t *site, const char *edge, const ir_type_t *type,
                                  const ir_attr_t *sharding, scope_t scope, axis_set_t inner, ir_value_t **value) {
@@ -320,22 +323,19 @@ static shoal_status_t add_marker(import_t *import, ir_op_t *site, const char *ed
     return NULL;
 }
 
-static shoal_status_t import_computation(import_t *import, ir_op_t *op, scope_t scope) {
+static shoal_status_t import_manual(import_t *import, ir_op_t *op, scope_t scope) {
     graph_t *graph = import->graph;
     ir_region_t *body = op->regions[0];
-    spec_t spec = spec_uniform(SPEC_UNUSED);
-    bool is_manual = op->kind == OP_SDY_MANUAL_COMPUTATION;
-    if (is_manual)
-        TRY(spmd_op_context(spmd_manual_spec(graph->module, op, graph->grid.cores, &spec), graph->module, op));
+    spec_t spec = {0};
+    TRY(spmd_op_context(spmd_manual_spec(graph->module, op, graph->grid.cores, &spec), graph->module, op));
     spec_placed_t placed = spec_place(&spec, &graph->grid, 0, &graph->arena);
     scope_t inner = {scope.manual | placed.manual, placed.manual ? placed.core_at : scope.core_at};
     for (size_t i = 0; i < op->operand_count; i++) {
         ir_value_t *value = op->operands[i];
         const ir_attr_t *sharding = spec_shardy_leaf(ir_dict_get(op->attrs, "in_shardings"), i);
         TRY(add_marker(import, op, NULL, value->type, sharding, scope, inner.manual, &value));
-        if (is_manual)
-            TRY(add_marker(import, op, "SPMDFullToShardShape", body->arguments[i]->type, NULL, scope, inner.manual,
-                           &value));
+        TRY(add_marker(import, op, "SPMDFullToShardShape", body->arguments[i]->type, NULL, scope, inner.manual,
+                       &value));
         ir_replace(body->arguments[i], value);
     }
     ir_builder_t builder = ir_builder_before(graph->module, op);
@@ -346,7 +346,7 @@ static shoal_status_t import_computation(import_t *import, ir_op_t *op, scope_t 
     }
     for (size_t i = 0; i < op->result_count; i++) {
         ir_value_t *value = ir_current(body->last->operands[i]);
-        TRY(add_marker(import, op, is_manual ? "SPMDShardToFullShape" : NULL, op->results[i]->type,
+        TRY(add_marker(import, op, "SPMDShardToFullShape", op->results[i]->type,
                        spec_shardy_leaf(ir_dict_get(op->attrs, "out_shardings"), i), scope, inner.manual, &value));
         ir_replace(op->results[i], value);
     }
@@ -358,8 +358,8 @@ static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope) {
     graph_t *graph = import->graph;
     for (size_t i = 0; i < op->operand_count; i++)
         op->operands[i] = ir_current(op->operands[i]);
-    if (op->kind == OP_SDY_MANUAL_COMPUTATION || op->kind == OP_SDY_NAMED_COMPUTATION)
-        return import_computation(import, op, scope);
+    if (op->kind == OP_SDY_MANUAL_COMPUTATION)
+        return import_manual(import, op, scope);
     if (op->kind == OP_SDY_SHARDING_GROUP) {
         join_group(import, ir_dict_int(op->attrs, "group_id", 0), op->operands[0]);
         ir_op_remove(op);

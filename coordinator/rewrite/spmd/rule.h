@@ -10,7 +10,7 @@
 #define RULE_MAX_FACTORS (3 * SHOAL_MAX_RANK)
 
 /* Rough ratios of a core's speed to a link's. They only have to rank the ways of computing one thing. */
-#define RULE_MULTIPLY_ADDS_PER_BYTE 128.0
+#define RULE_MULTIPLY_ADDS_PER_BYTE 32.0
 #define RULE_ELEMENTS_PER_BYTE 16.0
 
 typedef enum {

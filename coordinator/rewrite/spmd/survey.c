@@ -179,7 +179,7 @@ static shoal_status_t strip_region(ir_module_t *module, ir_region_t *region, int
         spmd_drop_annotations(module, &op->attrs);
         if (is_manual)
             spmd_adapt_op(module, op, &grid, replicas, true, NULL);
-        if (op->kind == OP_SDY_MANUAL_COMPUTATION || op->kind == OP_SDY_NAMED_COMPUTATION) {
+        if (op->kind == OP_SDY_MANUAL_COMPUTATION) {
             TRY(inline_body(module, op));
         } else if (op->kind == OP_SDY_CONSTANT) {
             op->kind = OP_CONSTANT;
