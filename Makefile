@@ -45,7 +45,7 @@ PROGRAMS := $(if $(wildcard client/cli/main.c),$(BUILD)/bin/shoal) \
 LIBRARIES := $(if $(CLIENT_SOURCES),$(BUILD)/lib/libshoal.so)
 # Each folder of tests/unit is one Criterion program.
 UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/))
-THREADED_TESTS := wire
+THREADED_TESTS := wire api
 RUNNER_tsan := tests/tsan/runner.c
 C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
 

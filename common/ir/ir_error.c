@@ -36,7 +36,9 @@ void ir_append_caret(const ir_module_t *module, ir_place_t place, text_t *out_te
 }
 
 shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_code_t code, const char *format, ...) {
-    const ir_loc_t loc = op->loc ? *op->loc : (ir_loc_t){0};
+    ir_loc_t loc = op->loc ? *op->loc : (ir_loc_t){0};
+    if (loc.text.file && !*loc.text.file)
+        loc.text = (ir_place_t){0};
     text_t text = {0};
     if (loc.text.file && loc.text.line)
         text_printf(&text, "%s:%u:%u: ", loc.text.file, loc.text.line, loc.text.column);

@@ -3,7 +3,8 @@
 
 #include "common/ir/ir.h"
 
-/* `name` stands for the program in errors. `data` needs no NUL, and is not kept. */
+/* `name` stands for the program in errors; "" is for one that no user has seen, whose ops are known by their
+ * source locations alone. `data` needs no NUL, and is not kept. */
 SHOAL_MUST_USE shoal_status_t ir_read(const char *name, const void *data, size_t size, ir_module_t **out_module);
 /* Text that begins at line `first_line` of its file. */
 SHOAL_MUST_USE shoal_status_t ir_read_text(const char *name, const char *text, size_t size, uint32_t first_line,

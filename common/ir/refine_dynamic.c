@@ -164,9 +164,10 @@ static shoal_status_t lift(ir_refiner_t *self, ir_op_t *op, const form_t *form) 
 /* In the message, "{2}" stands for the value of the third operand after the condition. */
 static shoal_status_t check_assertion(ir_refiner_t *self, ir_op_t *op) {
     numbers_t numbers;
-    if (!op->operand_count || op->result_count || !read_numbers(self, op->operands[0], &numbers) || numbers.count != 1)
-        return ir_op_error(self->module, op, SHOAL_INVALID_ARGUMENT,
-                           "shape_assertion needs one condition that follows from static shapes");
+    if (!op->operand_count || op->result_count || op->operands[0]->type->rank != 0)
+        return ir_op_error(self->module, op, SHOAL_INVALID_ARGUMENT, "shape_assertion needs one condition");
+    if (!read_numbers(self, op->operands[0], &numbers) || numbers.count != 1)
+        return NULL; /* it depends on data, so the device checks it */
     if (numbers.items[0]) {
         ir_op_remove(op);
         return NULL;

@@ -175,7 +175,7 @@ shoal_status_t executor_load(device_t *device, device_t *host, const msg_plan_t 
                              "the plan has %" PRIu64 " replicas of %" PRIu64 " cores; a job has 1 to %d devices",
                              replicas, cores, MAX_LOGICAL_DEVICES);
     ir_module_t *module;
-    TRY(ir_read("plan", plan->module.data, plan->module.size, &module));
+    TRY(ir_read("", plan->module.data, plan->module.size, &module));
     ir_groups_expand(module);
     program_entry_t *entries = NEW_ARRAY(program_entry_t, replicas * cores);
     shoal_status_t status = find_entries(module, replicas, cores, entries);

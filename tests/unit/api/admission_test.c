@@ -1,0 +1,134 @@
+/* Memory budgets, the queue, and shares of the cluster. */
+#include <pthread.h>
+#include <string.h>
+
+#include "common/base/bounds.h"
+#include "tests/unit/api/support.h"
+
+TestSuite(admission, .timeout = 200);
+
+static shoal_status_t compile_negate(shoal_job_t *job, size_t mebibytes, shoal_program_t **out_program) {
+    text_t text = {0};
+    size_t length = mebibytes * MIB / sizeof(float);
+    text_printf(
+        &text,
+        "func.func @main(%%x: tensor<%zuxf32>) -> tensor<%zuxf32> {\n  %%y = stablehlo.negate %%x : tensor<%zuxf32>\n"
+        "  return %%y : tensor<%zuxf32>\n}",
+        length, length, length, length);
+    shoal_slot_options_t argument = SLOT(.name = "embedding");
+    shoal_status_t status = try_compile(
+        job, text.data, (shoal_compile_options_t){.arguments = &argument, .argument_count = 1}, out_program);
+    text_free(&text);
+    return status;
+}
+
+Test(admission, what_can_never_fit_is_refused_with_the_sizes) {
+    shoal_local_t *local = cluster_of(2, 64 * MIB);
+    shoal_job_t *job = NULL;
+    shoal_program_t *program = NULL;
+    OK(open_job(local, (shoal_job_options_t){.devices = 2}, &job));
+    shoal_status_t status = compile_negate(job, 32, &program);
+    cr_assert(strstr(shoal_status_message(status), "embedding"), "%s", shoal_status_message(status));
+    cr_assert_not(shoal_status_retryable(status));
+    FAILS(status, SHOAL_RESOURCE_EXHAUSTED,
+          "on each of 2 workers, with its snapshots and `copies: 2`, and the largest has 64.0 MiB free");
+    OK(compile_negate(job, 4, &program));
+    shoal_program_release(program);
+    shoal_job_close(job);
+    shoal_local_stop(local);
+}
+
+Test(admission, a_put_past_the_budget_fails_alone) {
+    shoal_local_t *local = cluster_of(1, 8 * MIB);
+    shoal_job_t *job = NULL;
+    OK(open_job(local, (shoal_job_options_t){.devices = 1}, &job));
+    static char data[16 * MIB];
+    shoal_buffer_t *small = put_int(job, 5), *large = NULL;
+    OK(shoal_put(job, &VECTOR(SHOAL_U8, sizeof data), data, (int[]){0}, 1, &large));
+    FAILS(finish(shoal_buffer_event(large)), SHOAL_RESOURCE_EXHAUSTED, "16.0 MiB needed");
+    cr_assert_eq(read_int(small, 0), 5);
+    shoal_buffer_release(small);
+    shoal_buffer_release(large);
+    shoal_job_close(job);
+    shoal_local_stop(local);
+}
+
+typedef struct {
+    shoal_local_t *local;
+    shoal_job_options_t options;
+    shoal_job_t *job;
+    pthread_t thread;
+} opener_t;
+
+static void *open_in_turn(void *argument) {
+    opener_t *opener = argument;
+    OK(open_job(opener->local, opener->options, &opener->job));
+    return NULL;
+}
+
+static bool job_waits(const msg_cluster_status_t *status, size_t index) {
+    return status->jobs.count > index && strstr(status->jobs.items[index].reason, "other jobs are using them");
+}
+
+static bool second_waits(const msg_cluster_status_t *status) {
+    return job_waits(status, 1);
+}
+
+static bool third_waits(const msg_cluster_status_t *status) {
+    return job_waits(status, 2);
+}
+
+Test(admission, jobs_wait_their_turn_and_say_why) {
+    shoal_local_t *local = cluster_of(2, 0);
+    shoal_job_t *first = NULL;
+    OK(open_job(local, (shoal_job_options_t){.devices = 1}, &first));
+    opener_t large = {local, .options = {.devices = 2, .min_workers = 2}}, small = {local, .options = {.devices = 1}};
+    pthread_create(&large.thread, NULL, open_in_turn, &large);
+    await_cluster(local, second_waits);
+    pthread_create(&small.thread, NULL, open_in_turn, &small);
+    await_cluster(local, third_waits); /* though a worker is idle: it would starve the job ahead of it */
+    shoal_job_close(first);
+    pthread_join(large.thread, NULL);
+    await_cluster(local, second_waits);
+    shoal_job_close(large.job);
+    pthread_join(small.thread, NULL);
+    shoal_job_close(small.job);
+    shoal_local_stop(local);
+}
+
+static bool one_job_has_four(const msg_cluster_status_t *status) {
+    return status->jobs.count == 1 && status->jobs.items[0].workers.count == 4;
+}
+
+static bool two_jobs_have_two(const msg_cluster_status_t *status) {
+    return status->jobs.count == 2 && status->jobs.items[0].workers.count == 2 &&
+           status->jobs.items[1].workers.count == 2;
+}
+
+Test(admission, a_running_job_shrinks_to_a_fair_share_and_grows_back) {
+    rig_t rig = rig_start(4, 4);
+    shoal_program_t *counter = compile_counter(rig.job);
+    set_variable(rig.job, "total", 0);
+    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
+    await_cluster(rig.local, one_job_has_four);
+    shoal_job_t *second = NULL;
+    OK(open_job(rig.local, (shoal_job_options_t){.devices = 4}, &second));
+    await_cluster(rig.local, two_jobs_have_two);
+    set_variable(second, "total", 1000);
+    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
+    cr_assert_eq(read_variable(second, "total"), 1000);
+    shoal_job_close(second);
+    await_cluster(rig.local, one_job_has_four);
+    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
+    cr_assert_eq(read_variable(rig.job, "total"), 12);
+    shoal_program_release(counter);
+    rig_stop(&rig);
+}
+
+Test(admission, too_few_workers_are_named_at_the_deadline) {
+    shoal_local_t *local = cluster_of(3, 0);
+    shoal_job_t *job = NULL;
+    FAILS(open_job(local, (shoal_job_options_t){.devices = 4, .min_workers = 4, .wait_seconds = 2}, &job),
+          SHOAL_DEADLINE_EXCEEDED, "3 of 4 workers have joined: ");
+    shoal_local_stop(local);
+}
