@@ -172,7 +172,7 @@ install: all ## Install the programs, the libraries and the headers under DESTDI
 	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' client/shoal.pc.in \
 		>"$(DESTDIR)$(LIBDIR)/pkgconfig/shoal.pc"
-	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+	@case "$(DESTDIR)$(LIBDIR):$$(id -u)" in /usr/*:0) ldconfig ;; esac
 uninstall: ## Remove what `make install` put there
 	rm -f $(foreach file,$(notdir $(PROGRAMS)),"$(DESTDIR)$(PREFIX)/bin/$(file)") \
 		$(foreach file,$(notdir $(HEADERS)),"$(DESTDIR)$(PREFIX)/include/$(file)") \

@@ -36,10 +36,21 @@ static bool is_asked_to_stop(trainer_t *self) {
     return self->signals > 0;
 }
 
+/* Times the first launch that is not done. That is not the oldest while the library slows the queueing down. */
 static bool has_timed_out(trainer_t *self) {
-    if (!self->job->timeout_ns || !self->queue.count)
-        return false;
-    return clock_now_ns() > MAX(self->oldest_since_ns, atomic_load(&self->notice_ns)) + self->job->timeout_ns;
+    for (size_t i = 0; self->job->timeout_ns && i < self->queue.count; i++) {
+        const launch_t *launch = self->queue.items[i].launch;
+        if (!launch->event || shoal_event_is_done(launch->event))
+            continue;
+        if (self->timed_event != shoal_event_id(launch->event)) {
+            self->timed_event = shoal_event_id(launch->event);
+            self->timed_since_ns = i ? clock_now_ns() : self->oldest_since_ns;
+        }
+        if (clock_now_ns() > MAX(self->timed_since_ns, atomic_load(&self->notice_ns)) + self->job->timeout_ns)
+            self->overdue = launch;
+        break;
+    }
+    return self->overdue;
 }
 
 static bool interrupted(void *context) {
@@ -267,14 +278,14 @@ static shoal_status_t stop_early(trainer_t *self) {
 
 /* A call that `interrupted` ended says only that it was cancelled. */
 static shoal_status_t explain_timeout(trainer_t *self, shoal_status_t status) {
-    if (shoal_status_code(status) != SHOAL_CANCELLED || self->signals || !has_timed_out(self))
+    if (shoal_status_code(status) != SHOAL_CANCELLED || self->signals || !self->overdue)
         return status;
     shoal_status_free(status);
     cancel_queue(self);
     status = status_errorf(SHOAL_DEADLINE_EXCEEDED, "it took longer than the timeout of %g s",
                            (double)self->job->timeout_ns / NS_PER_S);
-    return status_hint(name_launch(self->queue.items->launch, status),
-                       "if it only needs more time, raise `timeout` in %s", self->job->path);
+    return status_hint(name_launch(self->overdue, status), "if it only needs more time, raise `timeout` in %s",
+                       self->job->path);
 }
 
 shoal_status_t trainer_initialize(trainer_t *self) {

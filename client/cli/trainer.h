@@ -31,7 +31,10 @@ typedef struct {
     uint64_t give_up_ns;      /* when it has had long enough */
     uint64_t oldest_since_ns; /* when the launch before the oldest was seen done */
     uint64_t launch_ns;       /* a recent launch's duration */
-    atomic_ullong notice_ns;  /* the last time that the job waited or recovered; a timeout counts from there */
+
+    uint64_t timed_event, timed_since_ns;
+    const launch_t *overdue; /* the launch that passed the job's timeout */
+    atomic_ullong notice_ns; /* the last time that the job waited or recovered; a timeout counts from there */
 } trainer_t;
 
 /* Blocks SIGINT and SIGTERM, so call it before any thread starts. */

@@ -53,8 +53,8 @@ static text_t to_utf8(const char *data, size_t size) {
     return text;
 }
 
-/* Mends what editors leave and libyaml refuses: byte order marks, a DOS end-of-file mark, no-break spaces, and tabs
- * before a comment or on an empty line. */
+/* Mends what editors leave and libyaml refuses: byte order marks, a DOS end-of-file mark, no-break spaces, tabs
+ * before a comment or on an empty line, and the fence of a snippet copied from Markdown. */
 static text_t tidy(const text_t *source) {
     text_t text = {0};
     const char *at = text_string(source), *end = at + source->size;
@@ -65,6 +65,8 @@ static text_t tidy(const text_t *source) {
         size_t indent = strspn(at, " \t");
         if (strchr("#\r\n", at[indent]))
             at += indent;
+        if (strncmp(at, "```", 3) == 0)
+            text_puts(&text, "#");
         for (bool ended = false; at < end && !ended; at++) {
             bool no_break = strncmp(at, "\xc2\xa0", 2) == 0;
             text_append(&text, no_break ? " " : at, 1);

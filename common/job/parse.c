@@ -272,6 +272,8 @@ shoal_status_t job_parse(job_t *job, const node_t *root) {
                                        "seed",       "shuffle",  "remainder",  "copies",   "timeout"};
     static const char *const remainders[] = {[JOB_WRAP] = "wrap", [JOB_PAD] = "pad", [JOB_DROP] = "drop"};
     int remainder = JOB_WRAP;
+    if (root->kind == NODE_SCALAR && !root->text)
+        return node_error(root, "a job needs at least `program` and `steps`", "the job file is empty");
     TRY(node_check_map(root, "a job", keys, COUNT_OF(keys)));
     TRY(parse_name(job, root, "name", 0, &job->name));
     TRY(node_int(FIELD_OF(root, "replicas"), 1, MAX_LOGICAL_DEVICES, &job->replicas));

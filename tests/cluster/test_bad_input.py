@@ -65,6 +65,7 @@ JOB_FAULTS = [
     ("steps: 3", "steps: 1.000", 3, "1000 or 1_000"),
     ("steps: 3", "steps: -1", 3, "steps cannot be -1"),
     ("steps: 3", "steps: 99999999999999999999", 3, "steps cannot be"),
+    (JOB, "# to do\n", 1, "the job file is empty"),
     ("steps: 3\n", "", 1, "how long to run"),
     ("replicas: 4", "replicas: 5000", 2, "from 1 to 4096"),
     ("value: 0.1", "value: 1e39", 8, "1e39 does not fit f32"),

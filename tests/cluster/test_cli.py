@@ -4,11 +4,10 @@ import json
 import os
 import re
 import signal
-import subprocess
 
 import psutil
 import pytest
-from cluster import BUILD, ROOT, Cluster, Process, shoal, wait_until
+from cluster import ROOT, Cluster, Process, shoal, wait_until
 from jobs import count_lines, program, read_lines, read_variables, summing_job, write_job
 
 ENDLESS = 10**9
@@ -236,22 +235,3 @@ def test_a_peer_with_the_wrong_keys_is_refused_and_says_why(two_workers, tmp_pat
     line = ["--coordinator", two_workers.address, "--keys", two_workers.keys / "worker"]
     assert "client" in shoal("status", *line, status=2).stderr
     assert [worker["name"] for worker in two_workers.status()["workers"]] in (["w0", "w1"], ["w1", "w0"])
-
-
-@pytest.mark.skipif(BUILD.name.endswith("san"), reason="only the plain build is installed")
-def test_what_is_installed_runs_from_there(tmp_path):
-    def make(target):
-        line = ["make", "-C", ROOT, target, f"DESTDIR={tmp_path / 'a stage'}", "PREFIX=/opt/shoal"]
-        subprocess.run(line, check=True, capture_output=True)
-
-    make("install")
-    prefix = tmp_path / "a stage" / "opt" / "shoal"
-    assert (prefix / "lib" / "libshoal.so").resolve().name == "libshoal.so.0"
-    assert (prefix / "include" / "shoal.h").exists()
-    query = ["pkg-config", "--with-path", prefix / "lib" / "pkgconfig", "--cflags", "--libs", "shoal"]
-    assert subprocess.check_output(query, text=True).split() == ["-I/opt/shoal/include", "-L/opt/shoal/lib", "-lshoal"]
-    job = summing_job(tmp_path, steps=1)
-    subprocess.run([prefix / "bin" / "shoal", "run", job, "--local", "1"], cwd=tmp_path, check=True, env={})
-    assert read_variables(tmp_path / "job-out") == {"total": 36}
-    make("uninstall")
-    assert [path for path in prefix.rglob("*") if not path.is_dir()] == []

@@ -228,6 +228,7 @@ def test_data_in_every_saved_form(two_workers, tmp_path, dtype):
 
 
 SAVED_JOB = """\
+```yaml
 \t# a tab before a comment,\tand an accent: é
 program: "mes données/pas à pas.mlir"\t# after a tab
 \t
@@ -240,6 +241,7 @@ args:
     from: mes données\\é.npy
 results:
   - name: [a, b, c]
+```
 """
 
 
