@@ -69,8 +69,12 @@ def test_gamma_functions(oracle):
     oracle.check(lax.lgamma, x, expected=logarithm, atol=1e-13)
     oracle.check(lambda x: lax.digamma(x).astype("f4"), x, expected=slope, ulps=1)
     x = magnitudes(-30, 30)
-    oracle.check(lax.lgamma, x, expected=special.gammaln(x), ulps=2000)
     oracle.check(lambda x: lax.lgamma(x).astype("f4"), x, expected=special.gammaln(x), ulps=1)
+    x = x[(x < 0.5) | (x > 3)]
+    oracle.check(lax.lgamma, x, expected=special.gammaln(x), ulps=8)
+    # SciPy loses digits beside the zeros; these values are mpmath's.
+    expected = np.array([5.772164873855652e-07, -5.772148423874147e-07, -4.227840125965854e-07, 4.2278465762452923e-07])
+    oracle.check(lax.lgamma, np.array([0.999999, 1.000001, 1.999999, 2.000001]), expected=expected, ulps=8)
 
 
 def test_zeta_and_polygamma(oracle):
