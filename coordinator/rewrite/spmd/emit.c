@@ -62,10 +62,12 @@ static ir_value_t *compute_index(emitter_t *self, axes_t axes) {
 static ir_value_t *index_along(emitter_t *self, axes_t axes) {
     ir_value_t *index = map_get(&self->indices, axes);
     if (!index) {
-        ir_region_t *region = self->builder.region;
+        ir_builder_t saved = self->builder;
         self->builder.region = self->top;
+        self->builder.before = self->last_index ? self->last_index->next : self->top->first;
         index = compute_index(self, axes);
-        self->builder.region = region;
+        self->last_index = index->op;
+        self->builder = saved;
         map_put(&self->indices, axes, index);
     }
     return index;

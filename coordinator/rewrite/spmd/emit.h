@@ -7,8 +7,9 @@
 #include "coordinator/rewrite/spmd/rule.h"
 
 typedef struct {
-    ir_builder_t builder; /* always at the end of its region */
-    ir_region_t *top;     /* main's body, where a core's indices are computed, once */
+    ir_builder_t builder;
+    ir_region_t *top;    /* main's body, which starts by computing a core's indices, once */
+    ir_op_t *last_index; /* the last op of those */
     const grid_t *grid;
     int64_t replicas, last_channel;
     map_t indices; /* by list of axes */

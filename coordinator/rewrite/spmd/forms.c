@@ -69,13 +69,19 @@ static ir_value_t *reshard(partitioner_t *self, const ir_value_t *value, const s
     sharding_t sharding = source->sharding;
     ir_value_t *shard = source->shard;
     bool keeps = true;
+    ir_builder_t *builder = &self->emitter.builder;
+    if (sharding.partial && shard->op && shard->op->parent == builder->region)
+        builder->before = shard->op->next; /* a sum is finished at once, so that its large terms do not pile up */
     for (int i = 0; i < route.count; i++) {
+        if (route.moves[i].kind == MOVE_ALL_GATHER)
+            builder->before = NULL;
         shard = emit_move(&self->emitter, shard, value->type, &sharding, &route, i);
         route_apply(&route, i, &sharding);
         keeps &= !self->regathers || route.moves[i].kind != MOVE_ALL_GATHER;
         if (keeps && !find_form(&self->held[value->id], &sharding))
             forms_add(self, value, &sharding, shard);
     }
+    builder->before = NULL;
     return shard;
 }
 

@@ -115,16 +115,15 @@ static void join_group(import_t *import, uint64_t group, ir_value_t *value) {
 /* ---- Ops ---- */
 
 static void find_inert(graph_t *graph, const ir_op_t *op) {
-    bool is_source = op->kind == OP_CONSTANT || op->kind == OP_IOTA ||
-                     (op->kind == OP_BROADCAST_IN_DIM && !op->operands[0]->type->rank);
-    bool inert = op->kind == OP_BROADCAST_IN_DIM || op->kind == OP_RESHAPE || op->kind == OP_TRANSPOSE ||
-                 (ir_op_traits(op->kind) & IR_ELEMENTWISE);
+    bool spreads_scalar = op->kind == OP_BROADCAST_IN_DIM && !op->operands[0]->type->rank;
+    bool inert = op->kind == OP_CONSTANT || op->kind == OP_IOTA || op->kind == OP_BROADCAST_IN_DIM ||
+                 op->kind == OP_RESHAPE || op->kind == OP_TRANSPOSE || (ir_op_traits(op->kind) & IR_ELEMENTWISE);
     uint8_t depth = 0;
-    for (size_t i = 0; inert && !is_source && i < op->operand_count; i++) {
+    for (size_t i = 0; inert && i < op->operand_count; i++) {
         depth = MAX(depth, facts_of(graph, op->operands[i])->depth + 1);
-        inert = node_of(graph, op->operands[i])->inert && depth <= MAX_INERT_DEPTH;
+        inert = spreads_scalar || (node_of(graph, op->operands[i])->inert && depth <= MAX_INERT_DEPTH);
     }
-    if ((inert || is_source) && !node_of(graph, op->results[0])->annotated) {
+    if (inert && !node_of(graph, op->results[0])->annotated) {
         node_of(graph, op->results[0])->inert = true;
         facts_of(graph, op->results[0])->depth = depth;
     }

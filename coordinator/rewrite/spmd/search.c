@@ -64,3 +64,10 @@ search_result_t search_propagate(const graph_t *graph, bool regathers, search_ne
     free(other_wins ? best.shardings : other.shardings);
     return other_wins ? other : best;
 }
+
+search_result_t search_annotated(const graph_t *graph, uint64_t memory_bytes) {
+    search_needs_t needs = {0};
+    search_result_t result = search_propagate(graph, false, memory_bytes ? &needs : NULL);
+    result.regathers = needs.peak_bytes > memory_bytes;
+    return result;
+}

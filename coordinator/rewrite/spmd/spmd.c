@@ -146,7 +146,7 @@ static shoal_status_t partition_graph(graph_t *graph, const spmd_options_t *opti
     if (options->automatic)
         TRY(search_automatic(graph, options->memory_bytes, &found));
     else
-        found = search_propagate(graph, false, NULL);
+        found = search_annotated(graph, options->memory_bytes);
     if (options->observer && options->observer->dump)
         dump_shardings(graph, found.shardings, options->observer);
     outcome->arguments = make_layouts(graph, found.shardings, graph->arguments, main->body->argument_count, arena);

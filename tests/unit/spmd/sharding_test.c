@@ -213,6 +213,23 @@ Test(sharding, a_reshard_is_made_once) {
         OP_ALL_GATHER, 1);
 }
 
+Test(sharding, a_tight_budget_gathers_for_each_use) {
+    msg_source_t source = planning_source(
+        BINARY(AS("[{\"x\"}, {}]"), AS("[{\"x\"}, {}]"), AS("[{\"x\"}, {}]"), DOT("u", "a", "b") DOT("r", "u", "b")),
+        4);
+    source.options = (wire_STRS){(const char *[]){"memory=100"}, 1};
+    planned_t planned = plan_checked(source);
+    cr_expect_eq(planned_count(&planned, OP_ALL_GATHER), 2);
+}
+
+Test(sharding, a_sum_is_finished_before_later_work) {
+    planned_t planned =
+        plan(BINARY(AS("[{}, {\"x\"}]"), AS("[{\"x\"}, {}]"), AS("[{\"x\"}, {}]"),
+                    DOT("u", "a", "b") "%v = stablehlo.abs %b : " T "\n %r = stablehlo.add %u, %v : " T));
+    const char *text = (const char *)planned.plan.module.data, *scatter = strstr(text, "reduce_scatter");
+    cr_expect(scatter && scatter < strstr(text, "stablehlo.abs"), "%s", text);
+}
+
 Test(sharding, unreduced_sums_are_finished_once) {
     expect_only(BINARY(AS("[{}, {\"x\"}]"), AS("[{\"x\"}, {}]"), AS("[{}, {}]"),
                        DOT("u", "a", "b")
