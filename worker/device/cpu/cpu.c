@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "worker/device/cpu/lower/lower.h"
+#include "worker/device/cpu/native/native.h"
 #include "worker/device/cpu/profile.h"
 
 /* Part of the fingerprint. Raise it with any change to the order or the rounding of a computation. */
@@ -50,6 +51,8 @@ static void unload(device_t *device, device_executable_t *executable) {
         blob_release(*blob);
     }
     VEC_FREE(&executable->unit.constants);
+    text_free(&executable->unit.code);
+    blob_release(executable->unit.mapped_code);
     VEC_FREE(&executable->compiler.fallbacks);
     VEC_FREE(&executable->compiler.programs);
     arena_clear(&executable->unit.arena);
@@ -68,6 +71,9 @@ static shoal_status_t compile(device_t *device, ir_module_t *module, device_exec
         executable->program = cpu_lower_function(&executable->compiler, entry->body);
     shoal_status_t status = entry ? executable->compiler.status
                                   : status_errorf(SHOAL_INVALID_ARGUMENT, "the program has no function \"main\"");
+    if (!status && executable->unit.code.size)
+        status = cpu_native_map(&executable->unit.code, &executable->unit.mapped_code);
+    text_free(&executable->unit.code);
     if (status) {
         unload(device, executable);
         return status;
@@ -128,9 +134,10 @@ static shoal_status_t upload(device_t *device, const shoal_shape_t *shape, blob_
 }
 
 static void report(device_t *device, device_report_t *out_report) {
+    const cpu_isa_t *isa = &((cpu_device_t *)device)->isa;
     *out_report = (device_report_t){.kind = "cpu"};
-    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "cpu %s shoal-%s.%d sleef-%d.%d.%d glibc-%s",
-             ((cpu_device_t *)device)->isa.name, SHOAL_VERSION, NUMERICS_REVISION, SLEEF_VERSION_MAJOR,
+    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "cpu %s%s shoal-%s.%d sleef-%d.%d.%d glibc-%s",
+             isa->name, isa->is_native ? "+native" : "", SHOAL_VERSION, NUMERICS_REVISION, SLEEF_VERSION_MAJOR,
              SLEEF_VERSION_MINOR, SLEEF_VERSION_PATCHLEVEL, gnu_get_libc_version());
     if (device->pool)
         out_report->memory = blob_pool_usage(device->pool);
@@ -143,15 +150,27 @@ static void destroy(device_t *device) {
 
 static const device_vtable_t vtable = {compile, launch, unload, upload, download, report, destroy};
 
+static bool is_switched_on(const char *variable, bool by_default) {
+    const char *value = getenv(variable);
+    return value && *value ? strcmp(value, "0") != 0 : by_default;
+}
+
+/* Some systems forbid executable memory. */
+static bool may_generate_code(void) {
+    blob_t *mapped = NULL;
+    shoal_status_free(cpu_native_map(&(text_t){.data = "", .size = 1}, &mapped));
+    bool is_allowed = mapped != NULL;
+    blob_release(mapped);
+    return is_allowed;
+}
+
 shoal_status_t cpu_device_open(const device_config_t *config, device_list_t *out_devices) {
     cpu_isa_t isa;
     TRY(cpu_isa_choose(&isa));
-    const char *profile = getenv("SHOAL_CPU_PROFILE");
+    isa.is_native = isa.is_native && is_switched_on("SHOAL_CPU_NATIVE", true) && may_generate_code();
     cpu_device_t *self = NEW(cpu_device_t);
-    *self = (cpu_device_t){{&vtable, config->pool},
-                           isa,
-                           cpu_threads_new(config->threads),
-                           profile && *profile && strcmp(profile, "0") != 0};
+    *self = (cpu_device_t){
+        {&vtable, config->pool}, isa, cpu_threads_new(config->threads), is_switched_on("SHOAL_CPU_PROFILE", false)};
     VEC_PUSH(out_devices, &self->device);
     return NULL;
 }

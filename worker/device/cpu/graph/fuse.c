@@ -5,7 +5,6 @@
 #include "worker/device/cpu/graph/view.h"
 #include "worker/device/cpu/steps/loop.h"
 
-#define MAX_MEMBERS 256
 #define BLOCKED (-1)
 
 /* The earliest use of a node. */
@@ -55,7 +54,7 @@ static void note_use(fuser_t *self, cpu_node_t *node, use_t use) {
 
 static bool try_join(cpu_node_t *node, use_t use) {
     cpu_group_t *group = use.group;
-    if (!group || use.width == BLOCKED || group->members.count >= MAX_MEMBERS)
+    if (!group || use.width == BLOCKED || group->members.count >= CPU_MAX_MEMBERS)
         return false;
     int64_t width = common_width(use.width, node->kind == NODE_FOLD ? node->folded : 0);
     if (width == BLOCKED || common_width(width, group->width) == BLOCKED)
@@ -84,7 +83,7 @@ static void place_node(fuser_t *self, cpu_node_t *node) {
 
 /* The step that runs at this node's position, if any. */
 static cpu_step_t *live_step_at(const cpu_node_t *node) {
-    cpu_step_t *step = node->step;
+    cpu_step_t *step = node->kind == NODE_OUTPUT ? node->step : NULL;
     for (size_t i = 0; step && step->outputs[0].node == node && i < step->output_count; i++) {
         if (step->outputs[i].node->is_live)
             return step;
@@ -107,7 +106,7 @@ static void group_backwards(fuser_t *self) {
 
 /* Moves `late` into `early` if all that it reads is ready there. */
 static bool try_merge(cpu_group_t *early, cpu_group_t *late) {
-    if (early->count != late->count || early->members.count + late->members.count > MAX_MEMBERS)
+    if (early->count != late->count || early->members.count + late->members.count > CPU_MAX_MEMBERS)
         return false;
     int64_t width = common_width(early->width, late->width);
     VEC_EACH (member, &late->members) {
@@ -157,20 +156,6 @@ static void merge_forwards(fuser_t *self, cpu_group_t *group) {
     }
 }
 
-static int compare_ids(const void *a, const void *b) {
-    size_t left = (*(cpu_node_t *const *)a)->id, right = (*(cpu_node_t *const *)b)->id;
-    return (left > right) - (left < right);
-}
-
-static void mark_stored(cpu_group_t *group) {
-    qsort(group->members.items, group->members.count, sizeof *group->members.items, compare_ids);
-    VEC_EACH (member, &group->members) {
-        (*member)->is_stored |= (*member)->is_result;
-        for (int i = 0; i < (*member)->input_count; i++)
-            (*member)->inputs[i].node->is_stored |= (*member)->inputs[i].node->group != group;
-    }
-}
-
 cpu_steps_t cpu_fuse(cpu_graph_t *graph) {
     size_t count = graph->nodes.count;
     fuser_t self = {graph, NEW_ARRAY(use_t, count), NEW_ARRAY(cpu_group_t *, count), NEW_ARRAY(cpu_group_t *, count)};
@@ -181,7 +166,11 @@ cpu_steps_t cpu_fuse(cpu_graph_t *graph) {
     }
     for (size_t id = 0; id < count; id++) {
         if (self.roots[id])
-            mark_stored(self.roots[id]);
+            cpu_group_recompute(self.roots[id]);
+    }
+    for (size_t id = count; id-- > 0;) {
+        if (self.roots[id])
+            cpu_group_settle(self.roots[id]);
     }
     cpu_steps_t steps = {0};
     for (size_t id = 0; id < count; id++) {

@@ -7,6 +7,7 @@
 #include "common/base/arena.h"
 #include "common/base/blob.h"
 #include "common/base/map.h"
+#include "common/base/text.h"
 #include "common/base/vec.h"
 #include "common/tensor/dtype.h"
 #include "worker/device/cpu/lanes/isa.h"
@@ -70,6 +71,8 @@ typedef struct {
     cpu_threads_t *threads;
     blob_pool_t *pool;
     VEC(blob_t *) constants;
+    text_t code; /* of native loops, until it is mapped */
+    blob_t *mapped_code;
     size_t thread_bytes; /* the most scratch that a step needs for each thread */
     bool is_parallel;    /* whether a step has more than one task */
 } cpu_unit_t;

@@ -95,9 +95,11 @@ typedef void cpu_tile_fn(const cpu_tile_t *tile);
 typedef struct {
     const char *name;
     int vector_floats, tile_vectors;
+    bool is_native;                                         /* whether loops get machine code */
     cpu_map_fn *map[FN_COUNT][LANE_COUNT];                  /* by the lane of the last operand; NULL if there is none */
     cpu_fold_fn *fold_rows[FN_FOLD_COUNT][LANE_COUNT];      /* sets out[rows] */
     cpu_fold_fn *fold_columns[FN_FOLD_COUNT][LANE_COUNT];   /* updates out[width] */
+    cpu_fold_fn *add_as_bf16, *add_as_f16;                  /* as fold_columns on f32, but each sum is rounded */
     cpu_tile_fn *tile[CPU_TILE_ROWS / 2][CPU_TILE_VECTORS]; /* [rows / 2 - 1][vectors - 1] */
     /* out[i * width + j] = in[i * stride], for 32-bit elements. */
     void (*spread)(void *out, const void *in, int64_t stride, int64_t rows, int64_t width);

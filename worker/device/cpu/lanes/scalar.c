@@ -1,5 +1,6 @@
 /* Every map and fold in plain C: the portable twins, and the only form of those that are too rare for vector code. */
 #include <math.h>
+#include <string.h>
 
 #include "common/tensor/element.h"
 #include "worker/device/cpu/lanes/isa.h"
@@ -34,11 +35,11 @@ static inline uint32_t round_bf16(uint32_t bits) {
         } \
     }
 
-#define FOLDS(name, T, expression) \
+#define FOLDS(name, T, is_sum, expression) \
     static void name##_rows(void *out, const void *in, int64_t rows, int64_t width) { \
         for (int64_t i = 0; i < rows; i++) { \
             const T *row = (const T *)in + i * width; \
-            T a = row[0]; \
+            T a = (is_sum) ? row[0] + 0 : row[0]; \
             for (int64_t j = 1; j < width; j++) { \
                 T b = row[j]; \
                 a = (T)(expression); \
@@ -102,7 +103,8 @@ static inline uint32_t round_bf16(uint32_t bits) {
 /* clang-format on */
 
 #define DEFINE_MAP(fn, T, OUT, expression) MAP(fn##_##T, OUT, T, T, expression)
-#define DEFINE_FOLD(fn, T, expression) MAP(fn##_##T, T, T, T, expression) FOLDS(fn##_##T, T, expression)
+#define DEFINE_FOLD(fn, T, expression) \
+    MAP(fn##_##T, T, T, T, expression) FOLDS(fn##_##T, T, FN_##fn == FN_ADD, expression)
 #define DEFINE_NARROW(fn, OUT, T, expression) MAP(fn##_any, OUT, T, T, expression)
 #define LIST_MAP(fn, T, ...) isa->map[FN_##fn][LANE_##T] = fn##_##T;
 #define LIST_FOLD(fn, T, ...) \
@@ -117,7 +119,28 @@ NARROW_TYPES(DEFINE_NARROW)
 MAP(select_32, U32, U32, U32, a ? b : c)
 MAP(select_64, U64, U32, U64, a ? b : c)
 
+static void add_as_bf16(void *out, const void *in, int64_t rows, int64_t width) {
+    for (int64_t i = 0; i < rows; i++) {
+        ADD_F32_columns(out, (const float *)in + i * width, 1, width);
+        for (int64_t j = 0; j < width; j++) {
+            uint32_t bits;
+            memcpy(&bits, (float *)out + j, sizeof bits);
+            bits = round_bf16(bits);
+            memcpy((float *)out + j, &bits, sizeof bits);
+        }
+    }
+}
+
+static void add_as_f16(void *out, const void *in, int64_t rows, int64_t width) {
+    for (int64_t i = 0; i < rows * width; i++) {
+        float *sum = (float *)out + i % width;
+        *sum = (float)float_decode(SHOAL_F16, float_encode(SHOAL_F16, *sum + ((const float *)in)[i]));
+    }
+}
+
 void cpu_isa_add_scalar(cpu_isa_t *isa) {
+    isa->add_as_bf16 = add_as_bf16;
+    isa->add_as_f16 = add_as_f16;
     ALL_LANES(LIST_FOLD, LIST_MAP)
     NARROW_TYPES(LIST_NARROW)
     isa->map[FN_SELECT][LANE_U32] = select_32;

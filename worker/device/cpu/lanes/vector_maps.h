@@ -146,6 +146,7 @@ DEFINE_FOLDS(MAX, vector_max, -INFINITY)
 DEFINE_FOLDS(MIN, vector_min, INFINITY)
 
 static void add_maps(cpu_isa_t *isa) {
+    isa->is_native = true;
     MAPS(LIST_MAP)
     RESIZES(LIST_RESIZE)
     LIST_FOLDS(ADD);

@@ -40,7 +40,9 @@ cpu_view_t cpu_multiply_and_sum(cpu_graph_t *graph, cpu_view_t left, cpu_view_t 
         order[i] = i < outer ? i : i < outer + summed ? i - outer + kept : i - summed;
     cpu_view_t products = cpu_binary(graph, FN_MUL, cpu_view_permute(graph->arena, left, order),
                                      cpu_view_permute(graph->arena, right, order));
-    return cpu_fold(graph, FN_ADD, products, ((1ULL << summed) - 1) << outer);
+    cpu_view_t sums = cpu_fold(graph, FN_ADD, products, ((1ULL << summed) - 1) << outer);
+    /* A sum starts from +0, even if it has one term. */
+    return sums.node == products.node ? cpu_binary(graph, FN_ADD, sums, cpu_integer(graph, left.node->dtype, 0)) : sums;
 }
 
 void cpu_wanted_order(const cpu_lowering_t *self, const ir_op_t *op, int64_t *out_order) {

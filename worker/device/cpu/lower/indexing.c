@@ -67,7 +67,7 @@ void cpu_lower_dynamic_update(cpu_lowering_t *self, const ir_op_t *op, const cpu
     const int64_t *sizes = op->operands[1]->type->dims;
     *out = cpu_whole(self->graph, in[0]);
     out->node = cpu_scatter(self->graph, first_window(self->arena, *out, sizes, 0),
-                            scalar_offset(self->graph, *out, in + 2, sizes), in[1], FN_MOVE);
+                            scalar_offset(self->graph, *out, in + 2, sizes), in[1], FN_MOVE, in->node->dtype);
 }
 
 /* What gather and scatter say alike, under other names. */
@@ -171,7 +171,7 @@ static bool is_constant_within(cpu_view_t indices, int64_t limit) {
 /* Of a window that hangs over an edge, the part inside is still updated. So an axis along which it might hang over is
  * taken out of the window, and each of its elements gets an offset. */
 static cpu_node_t *scatter_into(cpu_graph_t *graph, const layout_t *layout, cpu_view_t base, cpu_view_t indices,
-                                cpu_view_t updates, cpu_fn_t fn) {
+                                cpu_view_t updates, cpu_fn_t fn, shoal_dtype_t dtype) {
     int64_t sizes[CPU_MAX_AXES], order[CPU_MAX_AXES];
     uint64_t dropped = dropped_axes(layout), extra_updates = 0;
     extra_axes_t extra = {0};
@@ -193,7 +193,7 @@ static cpu_node_t *scatter_into(cpu_graph_t *graph, const layout_t *layout, cpu_
             cpu_select(graph, offsets.is_inside, offsets.sum, cpu_integer(graph, offsets.sum.node->dtype, -1));
     slice_order(layout, updates.rank, extra_updates, order);
     return cpu_scatter(graph, first_window(graph->arena, base, sizes, dropped), offsets.sum,
-                       cpu_view_permute(graph->arena, updates, order), fn);
+                       cpu_view_permute(graph->arena, updates, order), fn, dtype);
 }
 
 void cpu_lower_scatter(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
@@ -204,6 +204,6 @@ void cpu_lower_scatter(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t
         return;
     layout_t layout = read_layout(op);
     cpu_view_t base = cpu_whole(graph, fn == FN_MOVE ? in[0] : cpu_widen(graph, in[0]));
-    base.node = scatter_into(graph, &layout, base, in[1], fn == FN_MOVE ? in[2] : cpu_widen(graph, in[2]), fn);
+    base.node = scatter_into(graph, &layout, base, in[1], fn == FN_MOVE ? in[2] : cpu_widen(graph, in[2]), fn, dtype);
     *out = cpu_convert(graph, base, dtype);
 }

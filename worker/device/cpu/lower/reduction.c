@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     cpu_lowering_t *lowering;
     const ir_region_t *body;
-    cpu_fn_t fn; /* the fold that the body is, or FN_COUNT. Such a fold is done in the lane's type */
+    cpu_fn_t fn; /* FN_COUNT, or the fold that stands for the body: it rounds to a narrow type only at the end */
     bool failed;
 } reducer_t;
 
@@ -88,7 +88,8 @@ static void reduce_bundle(cpu_lowering_t *self, const ir_op_t *op, bundle_t inpu
             return;
     }
     bool is_short = count_along(inputs.views[0], axes) <= (op->kind == OP_REDUCE ? 4 : MAX_CHAIN);
-    if (reducer.fn != FN_COUNT && !is_short) {
+    reducer.fn = is_short ? FN_COUNT : reducer.fn;
+    if (reducer.fn != FN_COUNT) {
         inputs.views[0] = cpu_fold(self->graph, reducer.fn, inputs.views[0], axes);
         /* A sum that starts from +0 is never -0, and neither is a fold's. */
         result = is_identity(result.views[0], reducer.fn) ? inputs : combine(&reducer, result, inputs);
@@ -230,6 +231,6 @@ void cpu_lower_select_and_scatter(cpu_lowering_t *self, const ir_op_t *op, const
     if (!offsets.node)
         return;
     cpu_view_t base = cpu_whole(graph, cpu_view_repeat(self->arena, cpu_widen(graph, in[2]), in[0]));
-    base.node = cpu_scatter(graph, (cpu_view_t){.node = base.node}, offsets, cpu_widen(graph, in[1]), fn);
+    base.node = cpu_scatter(graph, (cpu_view_t){.node = base.node}, offsets, cpu_widen(graph, in[1]), fn, dtype);
     *out = cpu_convert(graph, base, dtype);
 }

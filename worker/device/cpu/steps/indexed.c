@@ -106,14 +106,17 @@ cpu_view_t cpu_gather(cpu_graph_t *graph, cpu_view_t slice, cpu_view_t offsets) 
     return cpu_view_dense(graph->arena, output, offsets.rank + slice.rank, sizes);
 }
 
-cpu_node_t *cpu_scatter(cpu_graph_t *graph, cpu_view_t window, cpu_view_t offsets, cpu_view_t updates, cpu_fn_t fn) {
+cpu_node_t *cpu_scatter(cpu_graph_t *graph, cpu_view_t window, cpu_view_t offsets, cpu_view_t updates, cpu_fn_t fn,
+                        shoal_dtype_t dtype) {
     offsets = cpu_whole(graph, offsets);
     cpu_node_t *inputs[] = {window.node, offsets.node, cpu_whole(graph, updates).node};
     indexed_step_t *self = new_step(graph, window, offsets, false);
     cpu_node_t *output = cpu_node_new(graph, NODE_OUTPUT, window.node->dtype, window.node->count);
     self->slices = inputs[2];
     self->combine = fn == FN_MOVE ? NULL : graph->unit->isa->fold_columns[fn][cpu_lane_of(output->dtype)];
-    self->adds_floats = fn == FN_ADD && output->dtype == SHOAL_F32;
+    if (fn == FN_ADD && (dtype == SHOAL_BF16 || dtype == SHOAL_F16))
+        self->combine = dtype == SHOAL_BF16 ? graph->unit->isa->add_as_bf16 : graph->unit->isa->add_as_f16;
+    self->adds_floats = fn == FN_ADD && dtype == SHOAL_F32;
     cpu_step_connect(graph, &self->step, (cpu_nodes_t){inputs, 3}, (cpu_nodes_t){&output, 1});
     self->step.updates_donor = true;
     if (inputs[0] != inputs[1] && inputs[0] != inputs[2])

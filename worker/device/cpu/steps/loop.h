@@ -6,7 +6,7 @@
 
 #include "worker/device/cpu/graph/fuse.h"
 
-typedef enum { DO_LOAD, DO_IOTA, DO_MAP, DO_SPREAD, DO_FOLD_ROWS, DO_ACCUMULATE, DO_STORE } cpu_action_t;
+typedef enum { DO_LOAD, DO_IOTA, DO_MAP, DO_NATIVE, DO_SPREAD, DO_FOLD_ROWS, DO_ACCUMULATE, DO_STORE } cpu_action_t;
 
 /* It also stands for the value that it makes. */
 typedef struct {
@@ -17,12 +17,18 @@ typedef struct {
     unsigned uniform_inputs;
     int element_size, input_count, inputs[3];
     cpu_fn_t fn;
+    cpu_lane_t lane;
     cpu_map_fn *map;
     cpu_view_t view;    /* what a load reads */
     cpu_node_t *node;   /* the fold, or what is stored. A map with one writes straight into it */
     size_t slot;        /* the offset of its tile in the thread's scratch */
     size_t sums_offset; /* of an accumulator's sums, one set for each task, in the step's scratch */
     int last_use;
+
+    /* A native map is part of a run, which is called when its last instruction is reached. */
+    int run_start, last_native_use;
+    bool stays_in_register, ends_run;
+    size_t code_offset;
 } cpu_instruction_t;
 
 typedef struct {
@@ -33,4 +39,5 @@ typedef struct {
 } cpu_loop_t;
 
 cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group);
+void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop);
 SHOAL_MUST_USE shoal_status_t cpu_loop_run(const cpu_step_t *step, cpu_frame_t *frame, char *scratch);

@@ -5,6 +5,7 @@
 #define TILE_ELEMENTS 1024
 #define TASK_ELEMENTS 32768
 #define MAX_TASKS 64
+#define NATIVE_FROM 1024 /* elements; a smaller loop is not worth a page of code */
 
 typedef struct {
     cpu_graph_t *graph;
@@ -84,7 +85,7 @@ static int emit_resize(emitter_t *self, cpu_fn_t fn, int value, int element_size
     const cpu_instruction_t *from = &self->code.items[value];
     return emit(self, (cpu_instruction_t){DO_MAP, from->per_row, from->is_invariant, from->is_uniform,
                                           .element_size = element_size, .input_count = 1, .inputs = {value}, .fn = fn,
-                                          .map = self->graph->unit->isa->map[fn][LANE_U32]});
+                                          .lane = LANE_U32, .map = self->graph->unit->isa->map[fn][LANE_U32]});
 }
 
 static int emit_load(emitter_t *self, cpu_view_t view, bool may_be_uniform) {
@@ -103,18 +104,8 @@ static int emit_load(emitter_t *self, cpu_view_t view, bool may_be_uniform) {
     return size < 4 ? emit_resize(self, resizers[view.node->dtype].widen, value, 4) : value;
 }
 
-/* Its index among the members, or -1. */
-static int find_member(const cpu_group_t *group, const cpu_node_t *node) {
-    int low = 0, high = (int)group->members.count;
-    while (high - low > 1) {
-        int middle = (low + high) / 2;
-        *(group->members.items[middle]->id <= node->id ? &low : &high) = middle;
-    }
-    return group->members.items[low] == node ? low : -1;
-}
-
 static int emit_input(emitter_t *self, const cpu_node_t *user, cpu_view_t view) {
-    int member = find_member(self->group, view.node);
+    int member = cpu_group_find(self->group, view);
     if (member < 0)
         return emit_load(self, view, user->kind == NODE_MAP && user->count > 1);
     int value = self->member_values[member];
@@ -141,6 +132,7 @@ static void emit_store(emitter_t *self, cpu_node_t *node, int value) {
 static int emit_node(emitter_t *self, cpu_node_t *node) {
     cpu_instruction_t made = {.per_row = node->count != self->loop->count,
                               .fn = node->fn,
+                              .lane = node->lane,
                               .element_size = (int)MAX(node->element_size, 4),
                               .input_count = node->input_count};
     for (int i = 0; i < node->input_count; i++)
@@ -169,13 +161,15 @@ static size_t assign_slots(cpu_loop_t *loop) {
     size_t table_bytes = cpu_align(loop->instruction_count * sizeof(char *));
     for (int i = 0; i < loop->instruction_count; i++) {
         cpu_instruction_t *value = &loop->instructions[i];
-        if (value->action == DO_STORE || value->action == DO_ACCUMULATE)
+        if (value->action == DO_STORE || value->action == DO_ACCUMULATE || value->stays_in_register)
             continue;
         int slot = value->is_invariant ? slots : 0;
         for (; slot < slots; slot++) {
             const cpu_instruction_t *old = &loop->instructions[holders[slot]];
-            bool in_place = value->action == DO_MAP && old->element_size == value->element_size;
-            if (!old->is_invariant && old->last_use < i + in_place)
+            bool in_place =
+                (value->action == DO_MAP || value->action == DO_NATIVE) && old->element_size == value->element_size;
+            int free_from = in_place ? i + 1 : value->action == DO_NATIVE ? value->run_start : i;
+            if (!old->is_invariant && old->last_use < free_from)
                 break;
         }
         holders[slot] = i;
@@ -251,6 +245,8 @@ cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group) {
     loop->instructions = arena_copy(graph->arena, self.code.items, self.code.count * sizeof *self.code.items);
     VEC_FREE(&self.code);
     free(self.member_values);
+    if (graph->unit->isa->is_native && loop->count >= NATIVE_FROM)
+        cpu_loop_make_native(graph->unit, loop);
     connect(graph, loop);
     find_donors(graph->arena, loop);
     return &loop->step;

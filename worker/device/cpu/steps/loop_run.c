@@ -1,5 +1,6 @@
 /* Runs a fused loop. */
 #include "worker/device/cpu/graph/view.h"
+#include "worker/device/cpu/native/native.h"
 #include "worker/device/cpu/steps/copy.h"
 #include "worker/device/cpu/steps/loop.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     const cpu_isa_t *isa;
     int64_t index;
     char *scratch, **values;
+    const char *code;
 } task_t;
 
 /* Lanes past the end are computed too, and some vector functions choose their method by all the lanes. */
@@ -110,12 +112,21 @@ static inline char *execute(const task_t *task, const cpu_instruction_t *at, spa
         at->map(out, values[at->inputs[0]], values[at->inputs[1]], values[at->inputs[2]],
                 (size_t)(span.count + CPU_BLOCK - 1) / CPU_BLOCK, at->uniform_inputs);
         break;
+    case DO_NATIVE:
+        if (at->node && span.count % CPU_BLOCK == 0)
+            out = at->node->data + span.start * at->element_size;
+        if (at->ends_run) {
+            values[at - task->run->loop->instructions] = out;
+            ((cpu_native_fn *)(task->code + at->code_offset))(values, cpu_round_up(span.count, CPU_BLOCK),
+                                                              cpu_native_constants());
+        }
+        break;
     case DO_SPREAD:
         cpu_copy_spread(task->isa, at->element_size, out, values[at->inputs[0]], span.count / width, width);
         clear_padding(out, span.count, at->element_size);
         break;
     case DO_FOLD_ROWS:
-        task->isa->fold_rows[at->fn][at->node->lane](out, values[at->inputs[0]], span.count, width);
+        task->isa->fold_rows[at->fn][at->lane](out, values[at->inputs[0]], span.count, width);
         clear_padding(out, span.count, at->element_size);
         break;
     case DO_ACCUMULATE: accumulate(task, at, values[at->inputs[0]], span); break;
@@ -132,7 +143,9 @@ static void run_task(const void *context, int64_t index, int thread) {
     const run_t *run = context;
     const cpu_loop_t *loop = run->loop;
     char *scratch = cpu_frame_scratch(run->frame, thread);
-    task_t task = {run, run->frame->unit->isa, index, scratch, (char **)scratch};
+    const cpu_unit_t *unit = run->frame->unit;
+    task_t task = {run,     unit->isa,        index,
+                   scratch, (char **)scratch, unit->mapped_code ? unit->mapped_code->data : NULL};
     int64_t start = index * loop->task_size, end = MIN(start + loop->task_size, loop->count);
     for (int i = 0; i < loop->instruction_count; i++) {
         const cpu_instruction_t *at = &loop->instructions[i];
@@ -146,7 +159,7 @@ static void run_task(const void *context, int64_t index, int thread) {
         span_t spans[2] = {{start, count}, {start / loop->width, count / loop->width}};
         for (int i = 0; i < loop->instruction_count; i++) {
             const cpu_instruction_t *at = &loop->instructions[i];
-            if (!at->is_invariant)
+            if (!at->is_invariant && !at->stays_in_register)
                 task.values[i] = execute(&task, at, spans[at->per_row]);
         }
     }
@@ -159,8 +172,8 @@ shoal_status_t cpu_loop_run(const cpu_step_t *step, cpu_frame_t *frame, char *sc
     for (int i = 0; i < loop->instruction_count && step->scratch_bytes; i++) {
         const cpu_instruction_t *at = &loop->instructions[i];
         if (at->action == DO_ACCUMULATE && at->node->count == at->node->inner)
-            frame->unit->isa->fold_columns[at->fn][at->node->lane](at->node->data, scratch + at->sums_offset,
-                                                                   task_count - 1, at->node->count);
+            frame->unit->isa->fold_columns[at->fn][at->lane](at->node->data, scratch + at->sums_offset, task_count - 1,
+                                                             at->node->count);
     }
     return NULL;
 }

@@ -1,0 +1,105 @@
+/* Reorders a loop's instructions so that the maps which have machine code stand together, and cuts them into runs. */
+#include "worker/device/cpu/native/native.h"
+
+/* Stages repeat in this order. */
+enum { INTERPRETED, NATIVE_ROWS, INTERPRETED_AGAIN, NATIVE_ELEMENTS, STAGE_KINDS };
+
+static bool can_be_native(const cpu_instruction_t *at) {
+    return at->action == DO_MAP && !at->is_invariant && cpu_native_supports(at->fn, at->lane);
+}
+
+static bool suits(const cpu_instruction_t *at, int stage) {
+    if (!can_be_native(at))
+        return stage % 2 == 0;
+    return stage % STAGE_KINDS == (at->per_row ? NATIVE_ROWS : NATIVE_ELEMENTS);
+}
+
+static int earliest_stage(const cpu_instruction_t *at, const int *stages) {
+    int stage = 0;
+    for (int i = 0; i < at->input_count; i++)
+        stage = MAX(stage, stages[at->inputs[i]]);
+    while (!suits(at, stage))
+        stage++;
+    return stage;
+}
+
+/* Each goes as early as it can, and then as late as its users allow, so that few values wait in memory. */
+static void assign_stages(const cpu_loop_t *loop, int *stages) {
+    int count = loop->instruction_count, *limits = NEW_ARRAY(int, count);
+    for (int i = 0; i < count; i++) {
+        stages[i] = earliest_stage(&loop->instructions[i], stages);
+        limits[i] = INT32_MAX;
+    }
+    for (int i = count; i-- > 0;) {
+        const cpu_instruction_t *at = &loop->instructions[i];
+        if (at->action == DO_STORE || (at->action == DO_MAP && at->element_size < 4))
+            continue;
+        for (stages[i] = limits[i] < INT32_MAX ? limits[i] : stages[i]; !suits(at, stages[i]);)
+            stages[i]--;
+        for (int j = 0; j < at->input_count; j++)
+            limits[at->inputs[j]] = MIN(limits[at->inputs[j]], stages[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        if (limits[i] == INT32_MAX)
+            stages[i] = earliest_stage(&loop->instructions[i], stages);
+    }
+    free(limits);
+}
+
+static void sort_by_stage(cpu_loop_t *loop, const int *stages) {
+    int count = loop->instruction_count, *places = NEW_ARRAY(int, count), placed = 0;
+    cpu_instruction_t *old = mem_copy(loop->instructions, count * sizeof *old);
+    for (int stage = 0; placed < count; stage++) {
+        for (int i = 0; i < count; i++) {
+            if (stages[i] != stage)
+                continue;
+            cpu_instruction_t *at = &loop->instructions[placed];
+            *at = old[i];
+            at->last_use = at->last_native_use = places[i] = placed++;
+            at->run_start = stage; /* until the runs are cut */
+            for (int j = 0; j < 3; j++)
+                at->inputs[j] = at->input_count ? places[at->inputs[j]] : 0;
+            for (int j = 0; j < at->input_count; j++) {
+                cpu_instruction_t *input = &loop->instructions[at->inputs[j]];
+                input->last_use = places[i];
+                input->last_native_use = input->run_start == stage ? places[i] : input->last_native_use;
+            }
+        }
+    }
+    free(old);
+    free(places);
+}
+
+/* A run ends with its stage, or when its values would outgrow the registers. */
+static int end_of_run(const cpu_loop_t *loop, int first) {
+    const cpu_instruction_t *code = loop->instructions;
+    int last = first;
+    for (; last + 1 < loop->instruction_count && code[last + 1].run_start == code[first].run_start; last++) {
+        int busy = 0;
+        for (int i = first; i <= last; i++)
+            busy += code[i].last_native_use > last + 1;
+        if (busy == CPU_NATIVE_REGISTERS)
+            break;
+    }
+    return last;
+}
+
+void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop) {
+    int *stages = NEW_ARRAY(int, loop->instruction_count);
+    assign_stages(loop, stages);
+    sort_by_stage(loop, stages);
+    free(stages);
+    for (int first = 0; first < loop->instruction_count; first++) {
+        if (!can_be_native(&loop->instructions[first]))
+            continue;
+        int last = end_of_run(loop, first);
+        for (cpu_instruction_t *at = &loop->instructions[first]; at <= &loop->instructions[last]; at++) {
+            at->action = DO_NATIVE;
+            at->run_start = first;
+            at->stays_in_register = at->last_use <= last && at->element_size == 4;
+        }
+        loop->instructions[last].ends_run = true;
+        loop->instructions[last].code_offset = cpu_native_generate(unit, loop, first, last);
+        first = last;
+    }
+}
