@@ -43,6 +43,9 @@ CLIENT_SOURCES := $(filter-out client/cli/% client/plugin/%,$(call sources,clien
 PROGRAMS := $(if $(wildcard client/cli/main.c),$(BUILD)/bin/shoal) \
 	$(patsubst %/main.c,$(BUILD)/bin/shoal-%,$(wildcard coordinator/main.c worker/main.c))
 LIBRARIES := $(if $(CLIENT_SOURCES),$(BUILD)/lib/libshoal.so)
+# What JAX loads, and the Python that registers it. `shoal exec` looks for that in ../lib/shoal/python.
+PLUGIN := $(BUILD)/lib/libshoal_pjrt.so
+SHIM := $(patsubst client/%,shoal/%,$(wildcard client/python/jax_plugins/shoal/*.py))
 # Each folder of tests/unit is one Criterion program.
 UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/))
 THREADED_TESTS := wire api
@@ -55,7 +58,7 @@ C_FILES := $(sort $(shell find common coordinator worker client schemas tests ex
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS) $(LIBRARIES) ## Build the programs and libraries
+all: $(PROGRAMS) $(LIBRARIES) $(PLUGIN) $(SHIM:%=$(BUILD)/lib/%) ## Build the programs and libraries
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 18
@@ -88,6 +91,11 @@ $(BUILD)/lib/libshoal.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
 $(BUILD)/tests/shoal-sim: $(call objects,$(call sources,tests/sim)) $(ARCHIVES)
 	$(call link)
+PLUGIN_FLAGS := -shared -Wl,-z,nodelete -Wl,--version-script=client/plugin/plugin.map
+$(PLUGIN): $(call library_objects,client/plugin) $(addprefix $(BUILD)/obj/,client.a common.a) client/plugin/plugin.map
+	$(call link,$(PLUGIN_FLAGS))
+$(BUILD)/lib/shoal/%.py: client/%.py
+	@install -D -m 644 $< $@
 $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER_$(SANITIZE))) $(BUILD)/obj/support.a $(ARCHIVES)
 	$(call link,-lcriterion)
 $(BUILD)/tools/reprint: $(BUILD)/obj/tests/programs/reprint.o $(BUILD)/obj/common.a
@@ -162,12 +170,14 @@ bench: ## Measure Shoal beside its peers; BENCH_FLAGS=--help lists the choices
 	SHOAL_BUILD=$(abspath $(BUILD)) PYTHONPATH=.:tests/support $(VENV)/bin/python -m tests.bench $(BENCH_FLAGS)
 
 HEADERS := client/shoal.h common/public/shoal_types.h
-LIBRARY_FILES = $(BUILD)/lib/$(SONAME) $(filter-out %/libshoal.so,$(LIBRARIES))
+LIBRARY_FILES = $(BUILD)/lib/$(SONAME)
 install: all ## Install the programs, the libraries and the headers under DESTDIR and PREFIX
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(HEADERS)
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/shoal" $(wildcard schemas/*.json)
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(LIBRARY_FILES)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" $(PLUGIN)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/shoal/python/jax_plugins/shoal" $(SHIM:%=$(BUILD)/lib/%)
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libshoal.so"
 	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' client/shoal.pc.in \
@@ -178,6 +188,7 @@ uninstall: ## Remove what `make install` put there
 		$(foreach file,$(notdir $(HEADERS)),"$(DESTDIR)$(PREFIX)/include/$(file)") \
 		$(foreach file,$(wildcard schemas/*.json),"$(DESTDIR)$(PREFIX)/share/shoal/$(notdir $(file))") \
 		$(foreach file,$(notdir $(LIBRARY_FILES)) libshoal.so pkgconfig/shoal.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
+	rm -rf "$(DESTDIR)$(PREFIX)/lib/$(notdir $(PLUGIN))" "$(DESTDIR)$(PREFIX)/lib/shoal"
 
 dist: ## Pack the committed sources as shoal-VERSION.tar.gz in the build folder
 	@mkdir -p $(BUILD)

@@ -11,6 +11,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,7 +53,8 @@ shoal_status_t local_find_program(const char *name, char **out_path) {
     for (size_t at = 0; at < folders.size && !*out_path; at += strlen(folders.data + at) + 1) {
         text_t candidate = {0};
         text_printf(&candidate, "%s/%s", folders.data + at, name);
-        if (access(candidate.data, X_OK) == 0)
+        struct stat info;
+        if (access(candidate.data, X_OK) == 0 && stat(candidate.data, &info) == 0 && S_ISREG(info.st_mode))
             *out_path = text_take(&candidate);
         text_free(&candidate);
     }

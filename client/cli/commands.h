@@ -4,6 +4,7 @@
 #include "common/base/flags.h"
 
 int run_command(invocation_t *call);
+int exec_command(invocation_t *call);
 int local_command(invocation_t *call);
 int status_command(invocation_t *call);
 int jobs_command(invocation_t *call);

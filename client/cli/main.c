@@ -45,6 +45,7 @@ static int keygen_command(invocation_t *call) {
 int main(int argc, char **argv) {
     static const command_t commands[] = {
         {"run", "JOB.yaml", "Train: run a job file on a cluster.", run_command},
+        {"exec", "-- COMMAND...", "Run a JAX program on a cluster.", exec_command},
         {"plan", "JOB.yaml", "Show a job's shardings, collectives, assignment and memory.", in_coordinator},
         {"check", "FILE...", "Run self-checking StableHLO files on a device.", in_worker},
         {"status", NULL, "Show a cluster's workers and jobs.", status_command},
