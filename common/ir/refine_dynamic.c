@@ -49,9 +49,9 @@ static const form_t *form_of(const ir_op_t *op) {
 }
 
 bool ir_refine_applies(const ir_op_t *op) {
-    if (form_of(op))
+    if (form_of(op) || op->kind == OP_RNG)
         return true;
-    if (op->kind != OP_CUSTOM_CALL && op->kind != OP_RNG)
+    if (op->kind != OP_CUSTOM_CALL)
         return false;
     return has_target(op, "shape_assertion") || ir_dict_get(op->attrs, "indices_of_shape_operands") ||
            (op->result_count && !ir_type_is_static(op->results[0]->type));

@@ -7,10 +7,14 @@ typedef struct {
     uint64_t words[MAX_LOGICAL_DEVICES / 64];
 } id_set_t;
 
+static bool has_id(const id_set_t *set, int64_t id) {
+    return set->words[id / 64] >> id % 64 & 1;
+}
+
 static void add_id(verifier_t *self, id_set_t *set, int64_t id, const char *name) {
     REQUIRE(self, id >= 0 && id < MAX_LOGICAL_DEVICES, "%s names %" PRId64 ", but ids are 0 to %d", name, id,
             MAX_LOGICAL_DEVICES - 1);
-    REQUIRE(self, !(set->words[id / 64] >> id % 64 & 1), "%s names %" PRId64 " twice", name, id);
+    REQUIRE(self, !has_id(set, id), "%s names %" PRId64 " twice", name, id);
     set->words[id / 64] |= 1ULL << id % 64;
 }
 
@@ -42,11 +46,15 @@ static int64_t verify_groups(verifier_t *self) {
     const ir_attr_t *table = id_table(self, "replica_groups");
     bool may_be_ragged = kind == OP_ALL_REDUCE || kind == OP_CROSS_REPLICA_SUM;
     id_set_t seen = {0};
+    int64_t highest = 0;
     for (int64_t i = 0, count = table ? ir_type_elements(table->type) : 0; i < count; i++) {
         int64_t id = ir_dense_int(table, i);
+        highest = MAX(highest, id);
         if (id != -1 || !may_be_ragged)
             add_id(self, &seen, id, "replica_groups");
     }
+    for (int id = 0; kind != OP_COLLECTIVE_BROADCAST && kind != OP_COLLECTIVE_REDUCE && id < highest; id++)
+        REQUIRE(self, has_id(&seen, id), "replica_groups must name every id up to its highest, but lacks %d", id);
     int64_t size = ir_groups_size(self->op);
     REQUIRE(self, size > 0 || !is_global, "use_global_device_ids needs replica_groups that are not empty");
     bool spans_cores = has_channel && !is_global && kind != OP_ALL_TO_ALL;

@@ -87,6 +87,23 @@ void verify_rule_dot(verifier_t *self) {
     finish_product(self, (axes_t[]){1U << (lhs->rank - 1), 1}, &(extent_t){0});
 }
 
+/* There are group sizes for each index of the batch, and of the dimensions of the ragged one's sort before it. */
+static void verify_group_sizes(verifier_t *self, ir_dict_t fields, int ragged, axes_t batched, axes_t paired) {
+    extent_t lhs = verify_extent(operand_type(self, 0)), extent = {0};
+    ir_ints_t batching = ir_dict_ints(fields, "lhs_batching_dimensions"),
+              contracting = ir_dict_ints(fields, "lhs_contracting_dimensions");
+    for (size_t i = 0; i < batching.count && batching.items[i] != ragged; i++)
+        verify_append(self, &extent, lhs.sizes[batching.items[i]]);
+    for (size_t i = 0; has_axis(paired & ~batched, ragged) && contracting.items[i] != ragged; i++)
+        verify_append(self, &extent, lhs.sizes[contracting.items[i]]);
+    for (int d = 0; !has_axis(paired, ragged) && d < ragged; d++)
+        if (!has_axis(paired, d))
+            verify_append(self, &extent, lhs.sizes[d]);
+    verify_append(self, &extent, IR_DYNAMIC);
+    if (operand_type(self, 2)->rank != 1)
+        verify_join(self, &extent, operand_type(self, 2), "unless it is a vector, group_sizes");
+}
+
 void verify_rule_ragged_dot(verifier_t *self) {
     ir_dict_t fields = verify_required(self, "ragged_dot_dimension_numbers", IR_ATTR_STRUCT)->fields;
     extent_t lhs = verify_extent(operand_type(self, 0)), sizes = verify_extent(operand_type(self, 2)), batch = {0},
@@ -102,7 +119,7 @@ void verify_rule_ragged_dot(verifier_t *self) {
     verify_count(self, group.count, !has_axis(taken[0], axis), "rhs_group_dimensions");
     taken[1] = verify_axes(self, group, operand_type(self, 1)->rank, taken[1], "rhs_group_dimensions");
     verify_kind(self, operand_type(self, 2), KIND_INTEGER, "group_sizes");
-    REQUIRE(self, sizes.rank, "group_sizes must not be a scalar");
+    verify_group_sizes(self, fields, axis, batched, taken[0]);
     int64_t groups = sizes.sizes[sizes.rank - 1];
     REQUIRE(self, !group.count || verify_sizes_fit(groups, operand_type(self, 1)->dims[group.items[0]]),
             "rhs and group_sizes differ in their number of groups");

@@ -117,10 +117,7 @@ void verify_rule_bitcast(verifier_t *self) {
 void verify_rule_constant(verifier_t *self) {
     const ir_type_t *value = verify_required(self, "value", IR_ATTR_DENSE)->type, *type = result_type(self, 0);
     REQUIRE(self, ir_type_is_static(type), "a constant must have a static shape, not %s", TYPE_TEXT(type));
-    /* A quantized constant holds its storage, whose signedness programs leave out. */
-    bool is_storage = type->quant && dtype_is_integer(value->dtype) &&
-                      dtype_info(value->dtype)->size == dtype_info(type->dtype)->size;
-    if (!is_storage)
+    if (!type->quant || value->dtype != type->dtype) /* a quantized constant holds its stored values */
         verify_same_element(self, type, value, "the result");
     extent_t extent = verify_extent(value);
     verify_result_extent(self, 0, &extent);

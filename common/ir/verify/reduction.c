@@ -17,7 +17,8 @@ static void scalar_like(verifier_t *self, const ir_value_t *value, const ir_type
 static bool is_promotable(const ir_type_t *from, const ir_type_t *to) {
     const dtype_info_t *a = dtype_info(from->dtype), *b = dtype_info(to->dtype);
     bool same_class = a->class == b->class || (dtype_is_integer(from->dtype) && dtype_is_integer(to->dtype));
-    return same_class && a->bits <= b->bits && !from->quant == !to->quant;
+    return same_class && a->bits <= b->bits && !from->quant == !to->quant &&
+           (!from->quant || from->quant->expressed == to->quant->expressed);
 }
 
 void verify_reducer(verifier_t *self, const ir_region_t *region, ir_value_t *const *inputs, size_t count) {

@@ -58,6 +58,9 @@ static inline bool has_axis(axes_t axes, int64_t dimension) {
 
 /* Types. `what` names a value in messages. */
 void verify_type(verifier_t *self, const ir_type_t *type);
+void verify_quantized_type(verifier_t *self, const ir_type_t *type);
+/* For an op on tensors, some of them quantized. */
+void verify_quantized_op(verifier_t *self);
 extent_t verify_extent(const ir_type_t *type);
 label_t verify_extent_label(const extent_t *extent);
 void verify_append(verifier_t *self, extent_t *extent, int64_t size);

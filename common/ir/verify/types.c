@@ -1,26 +1,10 @@
 /* What rules ask of types, and how they give their results. */
-#include <math.h>
-
 #include "common/base/bounds.h"
 #include "common/ir/verify/rule.h"
 #include "common/ir/verify/verify.h"
 
 /* Leaves room to add a few sizes without overflow. */
 #define LARGEST_SIZE (INT64_C(1) << 60)
-
-static void verify_quantization(verifier_t *self, const ir_type_t *type) {
-    const ir_quant_t *quant = type->quant;
-    REQUIRE(self, dtype_is_integer(type->dtype) && dtype_is_float(quant->expressed),
-            "%s must store integers and express floats", TYPE_TEXT(type));
-    REQUIRE(self, quant->storage_min < quant->storage_max, "%s has an empty storage range", TYPE_TEXT(type));
-    REQUIRE(self, quant->axis >= -1 && quant->axis < type->rank, "%s has no dimension %d to quantize along",
-            TYPE_TEXT(type), quant->axis);
-    REQUIRE(self, verify_sizes_fit(quant->axis < 0 ? 1 : type->dims[quant->axis], quant->count),
-            "%s needs one scale for each index of its quantized dimension", TYPE_TEXT(type));
-    for (size_t i = 0; i < quant->count; i++)
-        REQUIRE(self, quant->scales[i] > 0 && isfinite(quant->scales[i]),
-                "the scales of %s must be positive and finite", TYPE_TEXT(type));
-}
 
 void verify_type(verifier_t *self, const ir_type_t *type) {
     for (size_t i = 0; i < type->member_count; i++)
@@ -39,7 +23,7 @@ void verify_type(verifier_t *self, const ir_type_t *type) {
     REQUIRE(self, !huge && bytes <= (empty ? (uint64_t)LARGEST_SIZE : MAX_TENSOR_BYTES), "%s is past the limit of %s",
             TYPE_TEXT(type), label_bytes(MAX_TENSOR_BYTES).text);
     if (type->quant)
-        verify_quantization(self, type);
+        verify_quantized_type(self, type);
 }
 
 extent_t verify_extent(const ir_type_t *type) {

@@ -197,6 +197,13 @@ void verify_fail(verifier_t *self, const char *format, ...) {
     longjmp(self->escape, 1);
 }
 
+static bool is_quantized(const ir_op_t *op) {
+    for (size_t i = 0; i < op->operand_count; i++)
+        if (op->operands[i]->type->quant)
+            return true;
+    return op->result_count && op->results[0]->type->quant;
+}
+
 static void verify_op(verifier_t *self, const ir_op_t *op) {
     const row_t *row = &rows[op->kind];
     self->op = op;
@@ -218,6 +225,8 @@ static void verify_op(verifier_t *self, const ir_op_t *op) {
             verify_type(self, op->regions[r]->arguments[i]->type);
     if (row->rule)
         row->rule(self);
+    if (row->kinds && is_quantized(op))
+        verify_quantized_op(self);
 }
 
 static void verify_region(verifier_t *self, const ir_region_t *region) {

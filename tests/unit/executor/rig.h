@@ -1,0 +1,54 @@
+/* Runs a plan on several workers, each a thread with a device and a real fabric on loopback.
+ *
+ * The device is `reference` behind buffers that have no host bytes, as an accelerator's have none. */
+#pragma once
+
+#include <criterion/criterion.h>
+
+#include "common/base/hash.h"
+#include "worker/execute/executor.h"
+
+#define RIG_SLOTS 8
+
+typedef struct {
+    device_t base;
+    device_t *inner;
+    bool is_host; /* then its buffers are host bytes */
+    size_t compiles, launches, uploads, downloads;
+    size_t donated; /* arguments of the latest launch that had no other reference */
+} opaque_device_t;
+
+/* Zero gives one replica of one core, on one worker. */
+typedef struct {
+    size_t replicas, cores, argument_count, result_count;
+    const uint32_t *worker_at;
+    uint32_t replicated; /* a bit for each argument that is one value, which a worker stores once */
+    shoal_kind_t kinds[RIG_SLOTS];
+    shoal_shape_t shapes[RIG_SLOTS]; /* of the arguments that the executor fills */
+    uint64_t seed, step;
+    executor_host_t host;
+    const atomic_bool *cancel;
+
+    blob_t *(*arguments)[RIG_SLOTS], *(*results)[RIG_SLOTS]; /* host bytes, by position */
+    /* Of the latest run, on the worker that has position 0. */
+    executor_stats_t stats;
+    uint64_t peak_bytes;
+    opaque_device_t device, host_device;
+} rig_t;
+
+void rig_set(rig_t *self, size_t position, size_t argument, const void *data, size_t size);
+void rig_set_float(rig_t *self, size_t position, size_t argument, float value);
+/* Returns the first error that is not the mere consequence of another. */
+shoal_status_t rig_try(rig_t *self, const char *module);
+void rig_run(rig_t *self, const char *module);
+void rig_expect_error(rig_t *self, const char *module, shoal_code_t code, const char *part);
+float rig_float(const rig_t *self, size_t position, size_t result);
+void rig_free(rig_t *self);
+
+/* Pieces of programs. */
+#define TYPES "!f = tensor<f32>\n!i = tensor<i32>\n!k = !stablehlo.token\n"
+#define ALL_REDUCE_IN(groups, value, type) \
+    "\"stablehlo.all_reduce\"(" value ") ({ ^bb0(%left: tensor<f32>, %right: tensor<f32>):\n" \
+    "%sum = stablehlo.add %left, %right : tensor<f32>\nstablehlo.return %sum : tensor<f32> })\n" \
+    "{replica_groups = " groups "} : (" type ") -> " type "\n"
+#define ALL_REDUCE(value, type) ALL_REDUCE_IN("dense<> : tensor<0x0xi64>", value, type)
