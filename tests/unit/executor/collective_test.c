@@ -46,9 +46,9 @@ static void choose_groups(case_t *self, id_mode_t mode) {
     text_printf(&self->attributes, "]> : tensor<%zux%zuxi64>%s%s", id_count / columns, columns,
                 mode == CROSS_REPLICA ? "" : ", channel_handle = #stablehlo.channel_handle<handle = 1, type = 0>",
                 mode == FLATTENED ? ", use_global_device_ids" : "");
-    size_t copies = replicas * cores / id_count, placed = 0;
+    size_t copies = mode == FLATTENED ? 1 : mode == CROSS_PARTITION ? replicas : cores, placed = 0;
     self->size = mode == BOTH ? columns * cores : columns;
-    self->group_count = replicas * cores / self->size;
+    self->group_count = id_count / columns * (mode == BOTH ? 1 : copies);
     for (size_t row = 0; row < id_count; row += columns)
         for (size_t copy = 0; copy < copies; copy++)
             for (size_t i = row; i < row + columns; i++, placed++)

@@ -137,8 +137,8 @@ static void launch(worker_t *self, executor_program_t *program, blob_pool_t *poo
     arena_t arena = {0};
     executor_strand_t *strands = ARENA_ARRAY(&arena, executor_strand_t, rig->replicas * rig->cores);
     size_t count = gather_strands(self, &arena, pool, strands);
-    executor_launch_t launch = {1,         rig->seed,  rig->step, strands, count, self->fabric, rig->worker_at,
-                                rig->host, rig->cancel};
+    executor_launch_t launch = {
+        1, rig->seed, rig->step, strands, count, self->fabric, rig->worker_at, rig->host, .cancel = rig->cancel};
     self->status = executor_run(program, &launch, out_stats);
     for (size_t s = 0; !self->status && s < count; s++) {
         for (size_t i = 0; i < rig->result_count; i++) {
