@@ -37,6 +37,10 @@ def in_micro_batches(model: Model) -> Model:
     return replace(model, logits=logits)
 
 
+def export(folder: Path) -> None:
+    write_step(folder / "whole.mlir", MODEL, replicas=1)
+    write_step(folder / "micro_batches.mlir", in_micro_batches(MODEL), replicas=2)
+
+
 if __name__ == "__main__":
-    write_step(Path(__file__).parent / "whole.mlir", MODEL, replicas=1)
-    write_step(Path(__file__).parent / "micro_batches.mlir", in_micro_batches(MODEL), replicas=2)
+    export(Path(__file__).parent)
