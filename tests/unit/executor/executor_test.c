@@ -214,8 +214,7 @@ Test(executor, a_deadlock_among_local_strands_is_reported) {
               "%all = " ALL_REDUCE_IN(
                   "dense<0> : tensor<1x1xi64>, channel_handle = #stablehlo.channel_handle<handle = 1, type = 0>", "%x",
                   "!f") "return %all : !f }\n";
-    rig_expect_error(&rig, module, SHOAL_FAILED_PRECONDITION, "replica 0, core 1: plan:6:");
-    rig_expect_error(&rig, module, SHOAL_FAILED_PRECONDITION, "stablehlo.all_reduce: deadlock");
+    rig_expect_error(&rig, module, SHOAL_FAILED_PRECONDITION, "replica 0, core 1: stablehlo.all_reduce: deadlock");
     rig_expect_error(&rig, module, SHOAL_FAILED_PRECONDITION, "replica 0, core 0 has finished");
     rig_free(&rig);
 }

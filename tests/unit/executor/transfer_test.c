@@ -77,7 +77,7 @@ static shoal_status_t give_too_little(void *context, const executor_transfer_t *
 
 Test(transfer, the_host_sees_transfers_in_program_order) {
     const char *module = TYPES "func.func @main(%k: !k) -> !f {\n"
-                               "%in:3 = \"stablehlo.infeed\"(%k) : (!k) -> (!f, !f, !k)\n"
+                               "%in:3 = \"stablehlo.infeed\"(%k) : (!k) -> (!f, !f, !k) loc(\"model.py\":12:4)\n"
                                "%a = stablehlo.add %in#0, %in#1 : !f\n"
                                "%sent = \"stablehlo.send\"(%a, %k) {is_host_transfer = true,\n"
                                "channel_handle = #stablehlo.channel_handle<handle = 5, type = 2>} : (!f, !k) -> !k\n"
@@ -92,9 +92,9 @@ Test(transfer, the_host_sees_transfers_in_program_order) {
                      "receive -1#0; receive -1#1; send 5#0 30; receive 5#0; send -2#0 20; send -2#1 10; ");
     cr_assert(rig_float(&rig, 0, 0) == 0 && rig_float(&rig, 1, 0) == 10);
     rig.host.receive = give_too_little;
-    rig_expect_error(&rig, module, SHOAL_INVALID_ARGUMENT, "replica 1: plan:5:");
+    rig_expect_error(&rig, module, SHOAL_INVALID_ARGUMENT, "from model.py:12:4");
     rig_expect_error(&rig, module, SHOAL_INVALID_ARGUMENT,
-                     "stablehlo.infeed: the host gave 2 bytes, and f32[] needs 4");
+                     "replica 1: stablehlo.infeed: the host gave 2 bytes, and f32[] needs 4");
     text_free(&log);
     rig_free(&rig);
 }
