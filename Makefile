@@ -123,6 +123,8 @@ test-full: ## The same, with the long suites whole
 
 test-unit: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
+	@echo "== the conformance suite on the reference device"
+	@$(if $(SANITIZE),:,SHOAL_TEST_DEVICE=reference $(BUILD)/tests/api --jobs $(JOBS))
 test-python: all venv $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
 	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 

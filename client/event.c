@@ -44,6 +44,8 @@ static void add_stats(shoal_stats_t *total, const shoal_stats_t *stats) {
     total->collective_bytes += stats->collective_bytes;
     total->client_bytes += stats->client_bytes;
     total->operations += stats->operations;
+    total->energy_joules += stats->energy_joules;
+    total->energy_is_estimate |= stats->energy_is_estimate;
     total->peak_memory_bytes = MAX(total->peak_memory_bytes, stats->peak_memory_bytes);
 }
 
@@ -95,13 +97,17 @@ void event_on_finish(client_effect_t *effect) {
     if (effect->blob)
         event->tensors[effect->sequence - event->first] = effect->blob;
     const msg_cost_t *cost = &effect->cost;
-    add_stats(&event->stats, &(shoal_stats_t){.queue_ns = cost->queue_ns,
-                                              .transfer_ns = cost->transfer_ns,
-                                              .compute_ns = cost->compute_ns,
-                                              .collective_ns = cost->collective_ns,
-                                              .collective_bytes = cost->collective_bytes,
-                                              .client_bytes = effect->blob ? effect->blob->size : 0,
-                                              .peak_memory_bytes = cost->peak_memory_bytes});
+    double estimate = (double)(event->held_bytes + cost->collective_bytes) * event->job->options.joules_per_byte;
+    add_stats(&event->stats,
+              &(shoal_stats_t){.energy_joules = cost->unmetered ? estimate : (double)cost->energy_uj / 1e6,
+                               .energy_is_estimate = cost->unmetered,
+                               .queue_ns = cost->queue_ns,
+                               .transfer_ns = cost->transfer_ns,
+                               .compute_ns = cost->compute_ns,
+                               .collective_ns = cost->collective_ns,
+                               .collective_bytes = cost->collective_bytes,
+                               .client_bytes = effect->blob ? effect->blob->size : 0,
+                               .peak_memory_bytes = cost->peak_memory_bytes});
     count_down(event);
     event_unref(event);
 }

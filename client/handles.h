@@ -82,6 +82,7 @@ struct shoal_event {
     shoal_stats_t stats;
     VEC(event_callback_t) callbacks;
     shoal_launch_t launch; /* its callbacks */
+    uint64_t held_bytes;   /* a launch's arguments and temporaries, at all its positions */
     /* Of fetches: `deliver` gets each one's tensor, once all have committed. `delivery` is for free(). */
     blob_t **tensors;
     shoal_status_t (*deliver)(void *delivery, blob_t *const *tensors);

@@ -243,6 +243,7 @@ static shoal_status_t resolve_options(shoal_job_options_t *options) {
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a count or a time among the job's options is negative");
     options->min_workers = options->min_workers ? options->min_workers : 1;
     options->max_workers = options->max_workers ? options->max_workers : MAX(options->devices, options->min_workers);
+    options->joules_per_byte = options->joules_per_byte > 0 ? options->joules_per_byte : 1e-9;
     options->copies = options->copies ? options->copies : 2;
     if (options->min_workers > options->max_workers)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "min_workers (%d) is above max_workers (%d)", options->min_workers,

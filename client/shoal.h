@@ -47,6 +47,7 @@ typedef struct {
     /* Asked a few times a second by a call that blocks, on its thread. True makes that call fail with CANCELLED. */
     bool (*interrupted)(void *context);
     void *context;
+    double joules_per_byte; /* for the estimate of energy where workers have no counters; default 1e-9 */
 } shoal_job_options_t;
 
 /* Connects, and waits until the job has its workers. */
@@ -76,6 +77,10 @@ typedef struct {
     uint64_t client_bytes;     /* put and fetched */
     uint64_t peak_memory_bytes, operations;
     uint64_t recoveries, snapshots;
+    /* From the counters of the workers' processors, whatever else ran on them. Where a worker has none, it is estimated
+     * from the bytes that the launch held and moved. */
+    double energy_joules;
+    bool energy_is_estimate;
 } shoal_stats_t;
 
 /* The sum over the commands that have committed. */

@@ -3,6 +3,7 @@
 #include "common/base/bounds.h"
 #include "common/base/runner.h"
 #include "common/tensor/layout.h"
+#include "worker/energy.h"
 
 /* A launch waits for the client after sending this much without an answer. */
 #define UNANSWERED_SENDS 64
@@ -20,6 +21,7 @@ struct lane {
     size_t tasks_out;
 
     /* The driver's own. */
+    energy_meter_t *meter; /* may be NULL */
     msg_stamp_t running;
     size_t unanswered_sends, unanswered_bytes;
 };
@@ -106,7 +108,11 @@ static void run_launch(lane_t *self, worker_task_t *task) {
         fabric_abort(self->fabric); /* the abort may have reached the fabric before this one */
     executor_stats_t stats = {0};
     blob_pool_reset_peak(device->pool);
+    if (self->meter)
+        energy_meter_lap(self->meter);
     task->status = executor_run(task->program, &task->launch, &stats);
+    task->cost.energy_uj = self->meter ? energy_meter_lap(self->meter) : 0;
+    task->cost.unmetered = !self->meter;
     if (task->status && self->fabric)
         task->lost_node = fabric_lost_node(self->fabric);
     device_report_t report;
@@ -156,6 +162,7 @@ static void run_task(void *context, void *argument) {
 lane_t *lane_new(const lane_config_t *config) {
     lane_t *self = NEW(lane_t);
     self->config = *config;
+    self->meter = energy_meter_open();
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
     self->driver = runner_new("shoal-device", run_task, self);
@@ -174,6 +181,7 @@ void lane_destroy(lane_t **self) {
     runner_destroy(&lane->mover);
     runner_destroy(&lane->driver);
     fabric_destroy(&lane->fabric);
+    energy_meter_close(&lane->meter);
     blob_release(lane->answer);
     pthread_cond_destroy(&lane->changed);
     pthread_mutex_destroy(&lane->lock);

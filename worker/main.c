@@ -20,6 +20,7 @@ static int worker_command(invocation_t *call) {
         {"memory", "BYTES", "the device's budget; default: from the cgroup or the machine",
          .bytes = &config.memory_bytes},
         {"domain", "D", "workers that can fail together share one; default: the host", .string = &config.domain},
+        {"max-programs", "N", "how many programs stay loaded; default 1024", .count = &config.max_programs, .least = 1},
         {"data-dir", "DIR", "where the worker may read and write files", .string = &config.data_folder},
         {"keep", "TIME", "how long state is kept without a coordinator; default 1h", .duration_ns = &config.keep_ns},
         {"grace", "TIME", "how long SIGTERM may take to hand state over", .duration_ns = &config.grace_ns},

@@ -13,7 +13,7 @@ typedef struct {
     int threads;
     const char *listen, *advertise; /* default: any port, on the address that reaches the coordinator */
     uint64_t memory_bytes;
-    size_t max_programs;
+    int max_programs;
     const char *data_folder;
     uint64_t keep_ns;  /* how long state is kept without a coordinator */
     uint64_t grace_ns; /* how long SIGTERM may take to hand state over */

@@ -308,6 +308,8 @@ static void add_cost(msg_cost_t *total, const msg_cost_t *cost) {
     total->compute_ns = MAX(total->compute_ns, cost->compute_ns);
     total->collective_ns = MAX(total->collective_ns, cost->collective_ns);
     total->collective_bytes += cost->collective_bytes;
+    total->energy_uj += cost->energy_uj;
+    total->unmetered |= cost->unmetered;
     total->peak_memory_bytes = MAX(total->peak_memory_bytes, cost->peak_memory_bytes);
 }
 

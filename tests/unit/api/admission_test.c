@@ -1,6 +1,8 @@
 /* Memory budgets, the queue, and shares of the cluster. */
 #include <pthread.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/base/bounds.h"
 #include "tests/unit/api/support.h"
@@ -130,5 +132,39 @@ Test(admission, too_few_workers_are_named_at_the_deadline) {
     shoal_job_t *job = NULL;
     FAILS(open_job(local, (shoal_job_options_t){.devices = 4, .min_workers = 4, .wait_seconds = 2}, &job),
           SHOAL_DEADLINE_EXCEEDED, "3 of 4 workers have joined: ");
+    shoal_local_stop(local);
+}
+
+static bool state_is_held(const msg_cluster_status_t *status) {
+    return status->jobs.count == 1 && strcmp(status->jobs.items[0].state, "detached") == 0 &&
+           status->workers.items[0].memory_used_bytes >= MIB;
+}
+
+static bool nothing_is_held(const msg_cluster_status_t *status) {
+    return status->jobs.count == 0 && status->workers.items[0].memory_used_bytes == 0;
+}
+
+static _Noreturn void put_and_die(shoal_local_t *local) {
+    shoal_job_t *job = NULL;
+    shoal_buffer_t *buffer = NULL;
+    static char data[MIB];
+    if (open_job(local, (shoal_job_options_t){.lease_seconds = 4, .snapshot_seconds = 0.01}, &job) ||
+        shoal_put(job, &VECTOR(SHOAL_U8, sizeof data), data, (int[]){0}, 1, &buffer))
+        _exit(1);
+    for (shoal_stats_t stats = {.struct_size = sizeof stats}; !stats.snapshots; usleep(1000))
+        shoal_job_stats(job, &stats);
+    _exit(0);
+}
+
+Test(admission, a_dead_clients_memory_is_freed_when_its_lease_ends) {
+    shoal_local_t *local = cluster_of(1, 0);
+    pid_t child = fork();
+    if (child == 0)
+        put_and_die(local);
+    int status = 1;
+    waitpid(child, &status, 0);
+    cr_assert_eq(status, 0);
+    await_cluster(local, state_is_held);
+    await_cluster(local, nothing_is_held);
     shoal_local_stop(local);
 }

@@ -68,9 +68,7 @@ Test(variable, is_stored_once_updated_in_place_and_forwarded_without_a_copy) {
         OK(shoal_variable_set(job, i ? "kept" : "moved", buffer));
         shoal_buffer_release(buffer);
     }
-    /* The oracle's plain loops never work in place. */
-    const char *device = getenv("SHOAL_TEST_DEVICE");
-    cr_assert_eq(peak_of_step(program), device && strcmp(device, "reference") == 0 ? 3 : 2);
+    cr_assert_eq(peak_of_step(program), 2);
     OK(shoal_variable_get(job, "moved", &buffer));
     cr_assert_eq(peak_of_step(program), 3, "it is copied while something else holds it");
     shoal_event_t *event = NULL;
