@@ -6,6 +6,9 @@
 #include "common/base/clock.h"
 #include "common/wire/keys.h"
 
+/* No worker joins a local cluster late, so only a restart of its coordinator is worth waiting for. */
+#define LOCAL_WAIT_NS (10 * NS_PER_S)
+
 static bool is_on_line(const invocation_t *call, const char *flag) {
     size_t length = strlen(flag);
     for (char **word = call->words; *word && strcmp(*word, "--") != 0; word++)
@@ -48,6 +51,7 @@ shoal_status_t cluster_start(cluster_t *self) {
     TRY(shoal_local_start(&self->local_options, &self->local));
     self->coordinator = shoal_local_coordinator(self->local);
     self->keys = shoal_local_keys(self->local);
+    self->wait_ns = self->wait_ns ? self->wait_ns : LOCAL_WAIT_NS;
     return NULL;
 }
 

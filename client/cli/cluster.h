@@ -33,7 +33,7 @@ typedef struct {
      .count = &(cluster)->min_workers, .least = 1, .most = MAX_WORKERS}, \
     {"max-workers", "N", "default: one for each logical device", \
      .count = &(cluster)->max_workers, .least = 1, .most = MAX_WORKERS}, \
-    {"wait", "TIME", "how long to wait for a coordinator or for workers; default 5m", \
+    {"wait", "TIME", "how long to wait for a coordinator or for workers; default 5m, or 10s with --local", \
      .duration_ns = &(cluster)->wait_ns}, \
     {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 1s", \
      .duration_ns = &(cluster)->snapshot_ns}, \

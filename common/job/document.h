@@ -3,6 +3,8 @@
 
 #include "common/base/arena.h"
 
+#define BAD_INPUT(remedy, ...) status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, __VA_ARGS__), "%s", remedy)
+
 typedef enum { NODE_SCALAR, NODE_LIST, NODE_MAP } node_kind_t;
 
 typedef struct node {
@@ -23,8 +25,7 @@ SHOAL_MUST_USE shoal_status_t document_set(node_t *root, const char *setting, ar
 /* Puts "file:line: " before the message. Takes `status`; success passes through. */
 SHOAL_MUST_USE shoal_status_t node_locate(const node_t *self, shoal_status_t status);
 /* "file:line: <format>", with `remedy` on the next line. */
-SHOAL_MUST_USE shoal_status_t node_error(const node_t *self, const char *remedy, const char *format, ...) PRINTF_LIKE(3)
-    __attribute__((returns_nonnull));
+#define node_error(self, remedy, ...) node_locate(self, BAD_INPUT(remedy, __VA_ARGS__))
 /* "there is no <what> "word"", and the nearest of `choices` or all of them. */
 SHOAL_MUST_USE shoal_status_t node_unknown(const node_t *self, const char *what, const char *word,
                                            const char *const *choices, size_t count) __attribute__((returns_nonnull));

@@ -46,17 +46,6 @@ static label_t slot_label(const job_slot_t *slot) {
     return label;
 }
 
-shoal_status_t slot_error(const job_slot_t *slot, const char *remedy, const char *format, ...) {
-    text_t text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
-    va_end(arguments);
-    shoal_status_t status = node_error(slot->node, remedy, "%s: %s", slot_label(slot).text, text.data);
-    text_free(&text);
-    return status;
-}
-
 shoal_status_t slot_locate(const job_slot_t *slot, shoal_status_t status) {
     return status ? node_locate(slot->node, status_context(status, "%s", slot_label(slot).text)) : NULL;
 }

@@ -17,8 +17,7 @@ const char *job_resolve_path(job_t *job, const char *path);
 SHOAL_MUST_USE shoal_status_t job_explain_path(const job_t *job, shoal_status_t status);
 
 /* `file:line: argument "x": <format>`, with `remedy` on the next line. */
-SHOAL_MUST_USE shoal_status_t slot_error(const job_slot_t *slot, const char *remedy, const char *format, ...)
-    PRINTF_LIKE(3) __attribute__((returns_nonnull));
+#define slot_error(slot, remedy, ...) slot_locate(slot, BAD_INPUT(remedy, __VA_ARGS__))
 /* Puts the same before an error. Takes `status`; success passes through. */
 SHOAL_MUST_USE shoal_status_t slot_locate(const job_slot_t *slot, shoal_status_t status);
 

@@ -16,22 +16,6 @@ shoal_status_t node_locate(const node_t *self, shoal_status_t status) {
                       : status_context(status, "%s", self->file);
 }
 
-shoal_status_t node_error(const node_t *self, const char *remedy, const char *format, ...) {
-    text_t text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
-    va_end(arguments);
-    text_t place = {0};
-    if (self->line)
-        text_printf(&place, ":%d", self->line);
-    shoal_status_t status = status_errorf(SHOAL_INVALID_ARGUMENT, "%s%s: %s\n  %s", self->file, text_string(&place),
-                                          text_string(&text), remedy);
-    text_free(&place);
-    text_free(&text);
-    return status;
-}
-
 shoal_status_t node_unknown(const node_t *self, const char *what, const char *word, const char *const *choices,
                             size_t count) {
     enum { MOST_LISTED = 32 };

@@ -43,6 +43,8 @@ static shoal_status_t store_numbers(const job_slot_t *slot, const node_t *node, 
     if (!node_number(node, &number))
         return slot_error(slot, "write it as 12, 0.5, 1e-3 or true; a file goes under `from`", "\"%s\" is not a number",
                           shown.text);
+    if (shape->dtype == SHOAL_TOKEN)
+        return NULL;
     bool exact = number.is_integer && !dtype_is_float(shape->dtype);
     if (exact ? !tensor_store_integer(shape->dtype, data, *index, number.negative, number.magnitude)
               : !tensor_store_real(shape->dtype, data, *index, number.real))

@@ -172,18 +172,26 @@ def test_a_run_outlives_a_lost_process(tmp_path, victim):
 
 
 @pytest.mark.sanitize
-def test_with_one_copy_a_lost_worker_is_an_error_that_names_it(tmp_path):
+def test_with_one_copy_a_lost_worker_is_an_error_that_names_it(two_workers, tmp_path):
     """Each replica has a value that no other has. Before the first snapshot, the client's log could make it again."""
     args, results = [{"name": "own", "kind": "distributed", "value": [1, 2]}], [{"updates": "own"}]
     step = program({"own": "f32"}, {"next": "f32"}, "  %next = stablehlo.negate %own : tensor<f32>")
     job = write_job(tmp_path, {"step.mlir": step}, replicas=2, steps=ENDLESS, copies=1, args=args, results=results)
-    with Cluster(tmp_path, workers=2) as cluster:
-        run = cluster.start_run(job, tmp_path / "out", "--snapshot-interval", "1ms")
+    with two_workers.start_run(job, tmp_path / "out", "--snapshot-interval", "1ms") as run:
         await_steps(run, tmp_path / "out", 1000)
-        cluster.kill("w1")
+        two_workers.restart("w1")
+        wait_until(lambda: "joined" in two_workers.processes["w1"].stderr, "w1 to come back empty")
         run.wait(status=1)
-    assert "w1" in run.stderr[run.stderr.rindex("step ") :]
+    assert re.search(r"^step \d+: worker w1 was lost .* the last copy", run.stderr, re.MULTILINE), run.stderr
     assert not (tmp_path / "out" / "variables.safetensors").exists()
+
+
+def test_losing_the_only_worker_is_an_error_that_names_it(tmp_path):
+    with LocalRun(tmp_path, summing_job(tmp_path, steps=ENDLESS), "--local", 1, "--wait", "2s") as run:
+        run.child("worker").kill()
+        run.wait(status=1)
+    assert re.search(r"^step \d+: .*local-0 was lost", run.stderr, re.MULTILINE), run.stderr
+    assert run.has_left_nothing()
 
 
 @pytest.mark.sanitize

@@ -154,8 +154,7 @@ def test_programs_share_a_sharded_variable_in_order(two_workers, tmp_path):
 
 
 FEEDS = """
-func.func @main() {
-  %t0 = stablehlo.after_all : !stablehlo.token
+func.func @main(%t0: !stablehlo.token) {
   %a, %t1 = "stablehlo.infeed"(%t0) : (!stablehlo.token) -> (tensor<2xi32>, !stablehlo.token)
   %b, %t2 = "stablehlo.infeed"(%t1) : (!stablehlo.token) -> (tensor<2xi32>, !stablehlo.token)
   %t3 = "stablehlo.outfeed"(%b, %t2) : (tensor<2xi32>, !stablehlo.token) -> !stablehlo.token
@@ -168,15 +167,14 @@ func.func @main() {
 @pytest.mark.threads
 def test_the_infeed_draws_rows_and_the_outfeed_is_reported(two_workers, tmp_path):
     infeed = {"name": "x", "from": "x.npy", "per_step": 2}
+    keys = {"args": [{"name": "token", "kind": "broadcast", "value": 0}], "outfeed": [{"name": "y"}]}
     files = {"step.mlir": FEEDS, "x.npy": np.arange(16)}
-    lines, _ = run(
-        two_workers, write_job(tmp_path, files, replicas=2, epochs=1, infeed=[infeed], outfeed=[{"name": "y"}])
-    )
+    lines, _ = run(two_workers, write_job(tmp_path, files, replicas=2, epochs=1, infeed=[infeed], **keys))
     assert lines == [
         {"step": 0, "y": [[[4, 5], [0, 1]], [[6, 7], [2, 3]]]},
         {"step": 1, "y": [[[12, 13], [8, 9]], [[14, 15], [10, 11]]]},
     ]
-    job = write_job(tmp_path, {}, steps=1, infeed=[infeed | {"per_step": 1}], outfeed=[{"name": "y"}])
+    job = write_job(tmp_path, {}, steps=1, infeed=[infeed | {"per_step": 1}], **keys)
     assert "raise its `per_step`" in two_workers.run(job, tmp_path / "out", status=1).stderr
 
 
