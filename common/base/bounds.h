@@ -10,6 +10,7 @@
 #define MAX_PROGRAM_OPS 16000000
 #define MAX_CONSTANT_BYTES (2 * GIB) /* all of a program's constants together */
 #define MAX_NESTING 128              /* regions, attributes, types and locations */
+#define MAX_GRID_NESTING 4           /* of interpreter.run_parallel, in `shoal check` */
 #define MAX_CALL_DEPTH 1024
 #define MAX_LOCATION_BYTES 1024     /* a longer name or path in a location is cut */
 #define MAX_READING_BYTES (8 * GIB) /* the memory that reading one program takes */

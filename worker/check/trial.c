@@ -7,7 +7,6 @@
 #include "worker/execute/program.h"
 
 #define MAX_SHOWN_FAILURES 10
-#define MAX_GRID_NESTING 4
 
 typedef struct {
     shoal_shape_t shape;
