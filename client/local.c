@@ -178,11 +178,12 @@ const char *shoal_local_keys(const shoal_local_t *local) {
     return local->keys;
 }
 
-void shoal_local_stop(shoal_local_t *local) {
+bool shoal_local_stop(shoal_local_t *local) {
     if (!local)
-        return;
+        return true;
+    bool clean = true;
     if (local->owner == getpid()) {
-        await_supervisor(local);
+        clean = await_supervisor(local) == 0;
         if (local->keys)
             local_remove_keys(local->keys);
     }
@@ -190,4 +191,5 @@ void shoal_local_stop(shoal_local_t *local) {
         close(local->socket);
     arena_clear(&local->arena);
     free(local);
+    return clean;
 }

@@ -274,8 +274,8 @@ SHOAL_MUST_USE shoal_status_t shoal_local_start(const shoal_local_options_t *opt
 /* For shoal_job_options_t. Valid until the cluster is stopped. */
 const char *shoal_local_coordinator(const shoal_local_t *local);
 const char *shoal_local_keys(const shoal_local_t *local);
-/* Accepts NULL. Returns when the processes have ended; close the jobs first. */
-void shoal_local_stop(shoal_local_t *local);
+/* Accepts NULL. Returns when the processes have ended, and whether all did so cleanly. Close the jobs first. */
+bool shoal_local_stop(shoal_local_t *local);
 
 #ifdef __cplusplus
 }

@@ -114,9 +114,11 @@ static void run(actor_t *self, int signals) {
     shell_unlock(&self->shell);
     zactor_destroy(&thread);
     runner_destroy(&self->compiler);
+    shell_lock(&self->shell); /* zactor_destroy has waited for the thread, but in a way that TSan cannot see */
     coordinator_destroy(&self->coordinator);
     VEC_FREE(&self->effects.list);
     VEC_FREE(&self->closes);
+    shell_unlock(&self->shell);
     shell_free(&self->shell);
 }
 

@@ -37,7 +37,9 @@ void shell_close(shell_t *self) {
         return;
     shell_lock(self);
     unlock_and_flush(self);
+    shell_lock(self);
     control_destroy(&self->control);
+    pthread_mutex_unlock(&self->lock);
 }
 
 void shell_free(shell_t *self) {

@@ -37,7 +37,7 @@ Test(admission, what_can_never_fit_is_refused_with_the_sizes) {
     OK(compile_negate(job, 4, &program));
     shoal_program_release(program);
     shoal_job_close(job);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 Test(admission, a_put_past_the_budget_fails_alone) {
@@ -52,7 +52,7 @@ Test(admission, a_put_past_the_budget_fails_alone) {
     shoal_buffer_release(small);
     shoal_buffer_release(large);
     shoal_job_close(job);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 typedef struct {
@@ -95,7 +95,7 @@ Test(admission, jobs_wait_their_turn_and_say_why) {
     shoal_job_close(large.job);
     pthread_join(small.thread, NULL);
     shoal_job_close(small.job);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 static bool one_job_has_four(const msg_cluster_status_t *status) {
@@ -132,7 +132,7 @@ Test(admission, too_few_workers_are_named_at_the_deadline) {
     shoal_job_t *job = NULL;
     FAILS(open_job(local, (shoal_job_options_t){.devices = 4, .min_workers = 4, .wait_seconds = 2}, &job),
           SHOAL_DEADLINE_EXCEEDED, "3 of 4 workers have joined: ");
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 static bool state_is_held(const msg_cluster_status_t *status) {
@@ -166,5 +166,5 @@ Test(admission, a_dead_clients_memory_is_freed_when_its_lease_ends) {
     cr_assert_eq(status, 0);
     await_cluster(local, state_is_held);
     await_cluster(local, nothing_is_held);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }

@@ -109,7 +109,7 @@ Test(async, launches_get_their_own_transfers_once_through_a_rollback) {
     shoal_program_release(program);
     shoal_program_release(counter);
     shoal_job_close(job);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 Test(async, a_callback_cannot_launch_and_its_error_fails_the_launch) {
@@ -197,7 +197,7 @@ Test(async, a_wait_can_be_interrupted_and_handles_outlive_their_job) {
     FAILS(try_read_int(sum, 0, &value), SHOAL_CANCELLED, "closed");
     shoal_buffer_release(sum);
     shoal_program_release(counter);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 Test(async, use_after_fork_is_refused) {

@@ -42,7 +42,7 @@ static shoal_stats_t stats_of_a_launch(bool metered, double joules_per_byte) {
     shoal_buffer_release(argument.buffer);
     shoal_program_release(program);
     shoal_job_close(job);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
     return stats;
 }
 

@@ -40,7 +40,7 @@ Test(launch, compiles_of_one_key_happen_once) {
     arena_clear(&arena);
     shoal_job_close(jobs[0]);
     shoal_job_close(jobs[1]);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 Test(launch, a_bad_program_fails_to_compile_and_the_job_goes_on) {
@@ -227,7 +227,7 @@ Test(launch, the_seed_comes_from_the_job_and_the_step) {
     run_seeded(local, 2, 7, other);
     cr_assert(first[1] == 7 && later[1] == 8);
     cr_assert(first[0] == again[0] && first[0] != later[0] && first[0] != other[0]);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 Test(launch, a_large_value_crosses_the_link_once_and_spreads) {

@@ -131,5 +131,5 @@ Test(stress, a_client_that_outruns_the_workers_is_made_to_wait) {
     OK(finish(count(counter, job, "total", 1, 0, NULL)));
     shoal_program_release(counter);
     shoal_job_close(job);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }

@@ -37,7 +37,7 @@ rig_t rig_start(int workers, int devices) {
 
 void rig_stop(rig_t *rig) {
     shoal_job_close(rig->job);
-    shoal_local_stop(rig->local);
+    cr_assert(shoal_local_stop(rig->local));
 }
 
 msg_cluster_status_t cluster_status(shoal_local_t *local, arena_t *arena) {

@@ -82,7 +82,7 @@ Test(variable, is_stored_once_updated_in_place_and_forwarded_without_a_copy) {
     shoal_buffer_release(buffer);
     shoal_program_release(program);
     shoal_job_close(job);
-    shoal_local_stop(local);
+    cr_assert(shoal_local_stop(local));
 }
 
 Test(variable, keeps_its_value_when_one_replica_fails) {
