@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <math.h>
 
 #include "common/base/bounds.h"
@@ -173,6 +174,16 @@ static shoal_status_t parse_slots(job_t *job, job_program_t *program, const char
     return status;
 }
 
+/* A scalar for a reader that does not know YAML's ways of writing numbers and truth. */
+static const char *plain_text(job_t *job, const node_t *node) {
+    number_t number;
+    if (!node_number(node, &number) || !isfinite(number.real))
+        return node->text;
+    if (isalpha((unsigned char)*node->text))
+        return number.magnitude ? "true" : "false";
+    return arena_printf(&job->arena, "%.17g", number.real);
+}
+
 /* A program's own switches go before the job's. */
 static shoal_status_t parse_options(job_t *job, const node_t *root, job_program_t *program) {
     static const char *const shardings[] = {"auto"};
@@ -191,7 +202,7 @@ static shoal_status_t parse_options(job_t *job, const node_t *root, job_program_
             const char *key = maps[m]->keys[i]->text, *value = NULL;
             TRY(node_text(maps[m]->items[i], "an option", &value));
             if (maps[m] == own || !own || !node_get(own, key))
-                options[count++] = arena_printf(&job->arena, "%s=%s", key, value);
+                options[count++] = arena_printf(&job->arena, "%s=%s", key, plain_text(job, maps[m]->items[i]));
         }
     }
     program->options = (wire_STRS){options, count};
@@ -261,7 +272,7 @@ static shoal_status_t parse_seed_and_timeout(job_t *job, const node_t *root) {
     if (seed && (!node_number(seed, &number) || !number.is_integer || number.negative))
         return node_error(seed, "choose one from 0 to 2^64 - 1", "the seed must be a whole number");
     job->seed = number.magnitude;
-    if (timeout && (!timeout->text || !flags_read_duration(timeout->text, &job->timeout_ns)))
+    if (timeout && (!timeout->text || !flags_read_duration(plain_text(job, timeout), &job->timeout_ns)))
         return node_error(timeout, "write it as 30s, 500ms or 10m", "the timeout must be a time");
     return NULL;
 }

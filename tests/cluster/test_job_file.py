@@ -231,6 +231,8 @@ SAVED_JOB = """\
 program: "mes données/pas à pas.mlir"\t# after a tab
 \t
 steps: 0_2
+timeout: 1_000
+options: {bucket_bytes: 1e6, shard_updates_from: 65_536, spmd: Yes}
 args:
   - &first {name: a, kind: broadcast, value: 1e-3}
   - {<<: *first, name: b, value: 1_000}
