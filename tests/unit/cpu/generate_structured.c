@@ -163,8 +163,23 @@ static ir_value_t *with_windows(generator_t *self, ir_value_t *x, const windows_
     return ir_with_ints(&self->builder, x, "window_dimensions", windows->sizes, x->type->rank);
 }
 
+/* Running totals along the longest axis, from either end. */
+static windows_t scan_windows(generator_t *self, const ir_type_t *type) {
+    windows_t windows = {0};
+    int longest = 0;
+    for (int i = 0; i < type->rank; i++) {
+        windows.sizes[i] = windows.strides[i] = windows.base[i] = windows.dilations[i] = 1;
+        windows.counts[i] = type->dims[i];
+        longest = type->dims[i] > type->dims[longest] ? i : longest;
+    }
+    windows.sizes[longest] = type->dims[longest];
+    windows.padding[2 * longest + pick(self, 0, 1)] = type->dims[longest] - 1;
+    return windows;
+}
+
 ir_value_t *generate_window(generator_t *self, ir_value_t *x) {
-    windows_t windows = pick_windows(self, x->type, 2);
+    bool is_scan = x->type->rank && ir_type_elements(x->type) <= 1100 && pick(self, 0, 1);
+    windows_t windows = is_scan ? scan_windows(self, x->type) : pick_windows(self, x->type, 2);
     ir_op_kind_t kind = pick(self, 0, 1) ? OP_ADD : OP_MAXIMUM;
     x = kind == OP_ADD ? small_numbers(self, x, pick_sum_type(self)) : x;
     ir_value_t *in[] = {x, ir_build_scalar(&self->builder, x->type->dtype, 0)};

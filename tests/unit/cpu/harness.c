@@ -125,8 +125,8 @@ static void expect_close(const char *label, const char *isa, const ir_module_t *
             continue;
         text_t program = {0};
         ir_print(module, (ir_print_options_t){0}, &program);
-        cr_assert_fail("%s on %s: element %lld of result %zu (%s) is %.17g, not %.17g\n%.30000s", label, isa,
-                       (long long)at, i, ir_type_label(type).text,
+        cr_assert_fail("%s on %s: element %lld of result %zu (%s) is %.17g, not %.17g\n%.30000s", label,
+                       *isa ? isa : "the best set without native loops", (long long)at, i, ir_type_label(type).text,
                        element_get_double(type->dtype, actual.items[i]->data, at),
                        element_get_double(type->dtype, expected.items[i]->data, at), text_string(&program));
     }
@@ -151,7 +151,8 @@ static void expect_on_set(const char *label, const char *isa, const ir_module_t 
         const ir_op_t *const *ops;
         for (size_t i = 0, count = cpu_executable_fallbacks(executable, &ops); i < count; i++)
             cr_assert(ops[i]->kind == OP_CONVERT && shoal_dtype_size(ops[i]->operands[0]->type->dtype) == 8,
-                      "%s: %s falls back to the interpreter", label, ir_op_name(ops[i]->kind));
+                      "%s: %s of %s falls back to the interpreter", label, ir_op_name(ops[i]->kind),
+                      ir_type_label(ops[i]->results[0]->type).text);
         tensors_t results = launch_on(device, executable, module, arguments, threads == 2);
         if (threads == 1) {
             expect_close(label, isa, module, results, expected, tolerance);
@@ -177,6 +178,9 @@ void expect_like_reference(const char *label, const ir_module_t *module, tensors
     static const char *const sets[] = {"avx512", "avx2", "portable"};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         expect_on_set(label, sets[i], module, arguments, expected, tolerance);
+    setenv("SHOAL_CPU_NATIVE", "0", 1);
+    expect_on_set(label, "", module, arguments, expected, tolerance);
+    unsetenv("SHOAL_CPU_NATIVE");
     cr_assert_eq(checksum(arguments), before, "%s: a shared argument was overwritten", label);
     release_tensors(&expected);
 }

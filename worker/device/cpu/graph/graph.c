@@ -85,6 +85,15 @@ static cpu_node_t *intern(cpu_graph_t *self, cpu_node_t wanted) {
     return node;
 }
 
+cpu_node_t *cpu_node_share(cpu_graph_t *self, cpu_node_t *output, const cpu_view_t description[3]) {
+    output->input_count = 3;
+    memcpy(output->inputs, description, sizeof output->inputs);
+    cpu_node_t *earlier = find_equal(self, output);
+    if (!earlier)
+        map_put(&self->known, node_key(output), output);
+    return earlier ? earlier : output;
+}
+
 cpu_view_t cpu_iota(cpu_graph_t *self, shoal_dtype_t dtype, int rank, const int64_t *sizes, int axis) {
     cpu_node_t *node = intern(self, (cpu_node_t){NODE_IOTA, dtype, .count = sizes[axis]});
     cpu_view_t view = cpu_view_blank(self->arena, (cpu_view_t){.node = node}, rank);

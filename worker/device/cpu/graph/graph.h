@@ -91,6 +91,9 @@ cpu_node_t *cpu_node_new(cpu_graph_t *self, cpu_node_kind_t kind, shoal_dtype_t 
 /* Takes the blob. */
 cpu_node_t *cpu_node_constant(cpu_graph_t *self, shoal_dtype_t dtype, int64_t count, blob_t *blob);
 
+/* An earlier output that was described by the same three views, or else `output` itself. */
+cpu_node_t *cpu_node_share(cpu_graph_t *self, cpu_node_t *output, const cpu_view_t description[3]);
+
 static inline size_t cpu_node_bytes(const cpu_node_t *node) {
     return node->count * node->element_size;
 }

@@ -89,6 +89,9 @@ typedef struct {
     int64_t b_stride, depth;
     int height, width;
     bool accumulate;
+    /* Meanwhile one of these lines is fetched into the second cache every `ahead_period` steps, if that is not 0. */
+    const float *const *ahead;
+    int64_t ahead_period;
 } cpu_tile_t;
 typedef void cpu_tile_fn(const cpu_tile_t *tile);
 

@@ -30,7 +30,13 @@ static inline __attribute__((always_inline)) void multiply_tile(const cpu_tile_t
         }
     }
     int64_t b_stride = tile->b_stride;
+    const float *const *ahead = tile->ahead;
+    const int64_t *fetch_at = tile->ahead_period ? tile->a_steps : NULL;
     for (const int64_t *step = tile->a_steps, *end = step + tile->depth; step < end; step++, b += b_stride) {
+        if (step == fetch_at) {
+            __builtin_prefetch(*ahead++, 0, 2);
+            fetch_at += tile->ahead_period;
+        }
         vf right[CPU_TILE_VECTORS];
         UNROLLED for (int j = 0; j < vectors; j++) right[j] = vector_load(b + j * VECTOR_FLOATS);
         UNROLLED for (int i = 0; i < rows; i++) {
@@ -95,11 +101,23 @@ static void transpose(float *out, int64_t out_stride, const float *in, const int
     }
 }
 
-static void pack(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t count, int64_t width) {
+static inline __attribute__((always_inline)) void pack_rows(float *out, int64_t out_stride, const float *in,
+                                                            const int64_t *rows, int64_t count, int64_t width) {
     for (int64_t k = 0; k < count; k++, out += out_stride) {
-        for (int64_t j = 0; j < width; j += VECTOR_FLOATS)
-            vector_store(out + j, vector_load(in + rows[k] + j));
+        const float *row = in + rows[k];
+        _Pragma("GCC unroll 4") for (int64_t j = 0; j < width; j += VECTOR_FLOATS)
+            vector_store(out + j, vector_load(row + j));
     }
+}
+
+/* The usual widths get loops of their own. */
+static void pack(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t count, int64_t width) {
+    if (width == 16)
+        pack_rows(out, out_stride, in, rows, count, 16);
+    else if (width == 64)
+        pack_rows(out, out_stride, in, rows, count, 64);
+    else
+        pack_rows(out, out_stride, in, rows, count, width);
 }
 
 static void add_tiles(cpu_isa_t *isa) {

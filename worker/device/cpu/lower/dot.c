@@ -92,7 +92,10 @@ static cpu_view_t lower_to_gemm(cpu_lowering_t *self, const ir_op_t *op, cpu_con
         orders[2][i] = i < batch ? i : batch + (i - batch + rows) % (type->rank - batch);
     }
     cpu_view_t best = CPU_NO_VIEW;
-    for (int i = 0; i < 3 && best_width < CPU_GOOD_WIDTH; i++) {
+    /* Dots read any order, so for them a plain matrix stays one. */
+    const ir_op_t *transpose = cpu_only_transpose(self, op->results[0]);
+    bool stays_plain = batch == 0 && transpose && cpu_only_dots_use(self, transpose->results[0]);
+    for (int i = stays_plain; i < 3 && best_width < CPU_GOOD_WIDTH; i++) {
         cpu_view_t view = cpu_view_in_order(self->arena, node, type, orders[i]);
         contraction.out = cpu_view_summed(self->arena, view, contraction.left);
         best = cpu_gemm_width(contraction) > best_width ? view : best;

@@ -31,6 +31,7 @@ const cpu_program_t *cpu_lower_function(cpu_compiler_t *self, const ir_region_t 
 cpu_view_t cpu_lowered(cpu_lowering_t *self, ir_value_t *value);
 /* The transpose that is the only user of the value, perhaps after a conversion; or NULL. */
 const ir_op_t *cpu_only_transpose(const cpu_lowering_t *self, const ir_value_t *value);
+bool cpu_only_dots_use(const cpu_lowering_t *self, const ir_value_t *value);
 /* Applies a region of scalars to whole tensors of one shape (or rank 0). False if it is not elementwise. */
 bool cpu_lower_body(cpu_lowering_t *self, const ir_region_t *body, const cpu_view_t *arguments,
                     cpu_view_t *out_results);

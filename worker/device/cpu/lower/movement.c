@@ -72,6 +72,13 @@ cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const i
         return filled;
     for (int i = 0; i < view.rank; i++)
         inside = cpu_view_slice(graph->arena, inside, i, starts[i], view.axes[i].size, steps[i]);
+    /* A convolution and the gradient of its kernel pad the same input. */
+    cpu_view_t place = inside;
+    place.node = fill.node;
+    cpu_view_t parts[] = {cpu_view_merge(graph->arena, view), place, cpu_view_merge(graph->arena, filled)};
+    cpu_node_t *earlier = cpu_node_share(graph, all.node, parts);
+    if (earlier != all.node)
+        return (cpu_view_t){earlier, 0, all.rank, all.axes};
     cpu_piece_t pieces[2 * CPU_MAX_AXES + 1] = {{filled, all}};
     size_t count = has_gaps ? 1 : fill_borders(graph->arena, all, fill, starts, inside, pieces);
     pieces[count++] = (cpu_piece_t){view, inside};

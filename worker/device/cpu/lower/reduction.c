@@ -1,6 +1,7 @@
 /* Reductions, over whole axes and over windows. A window is a view with more axes. */
 #include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/steps/indexed.h"
+#include "worker/device/cpu/steps/scan.h"
 
 #define MAX_INPUTS 8
 #define MAX_CHAIN 32 /* up to so many elements are combined one after another, in a single loop */
@@ -140,18 +141,40 @@ static cpu_view_t window_view(arena_t *arena, const ir_op_t *op, cpu_view_t padd
     return view;
 }
 
-/* A cumulative sum is a window as long as its axis: quadratic here, and linear in the interpreter. */
-static bool is_long_scan(const ir_op_t *op) {
-    ir_ints_t window = ir_dict_ints(op->attrs, "window_dimensions");
-    for (size_t i = 0; i < window.count; i++)
-        if (window.items[i] > 128 && window.items[i] == op->results[0]->type->dims[i])
-            return true;
-    return false;
+/* The axis along which the op is a long running total, as JAX writes cumsum, or -1. */
+static int scan_axis(const ir_op_t *op, cpu_view_t input) {
+    int found = -1;
+    for (int i = 0; i < input.rank; i++) {
+        int64_t size = ir_dict_ints(op->attrs, "window_dimensions").items[i];
+        int64_t low = cpu_padding(op, i, 0), high = cpu_padding(op, i, 1);
+        bool is_scan = found < 0 && size == input.axes[i].size && size > MAX_CHAIN;
+        if (MIN(low, high) != 0 || MAX(low, high) != size - 1 || (size > 1 && !is_scan))
+            return -1;
+        static const char *const steps[] = {"window_strides", "base_dilations", "window_dilations"};
+        for (size_t j = 0; j < COUNT_OF(steps); j++) {
+            if (cpu_item_or(ir_dict_ints(op->attrs, steps[j]), i, 1) != 1)
+                return -1;
+        }
+        found = is_scan ? i : found;
+    }
+    return found;
 }
 
 void cpu_lower_reduce_window(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
     bundle_t inputs = {.count = op->result_count};
-    if (inputs.count > MAX_INPUTS || is_long_scan(op))
+    if (inputs.count > MAX_INPUTS)
+        return;
+    cpu_fn_t fn = cpu_body_fold(op->regions[0]);
+    shoal_dtype_t dtype = op->results[0]->type->dtype;
+    int axis = scan_axis(op, in[0]);
+    if (axis >= 0 && fn < FN_FOLD_COUNT && dtype == in[0].node->dtype && cpu_lane_of(dtype) != LANE_COUNT) {
+        cpu_view_t totals =
+            cpu_scan(self->graph, fn, cpu_widen(self->graph, in[0]), axis, cpu_padding(op, axis, 0) == 0);
+        *out = cpu_convert(self->graph, cpu_binary(self->graph, fn, cpu_widen(self->graph, in[1]), totals), dtype);
+        return;
+    }
+    /* Window by window it would take quadratic time; the interpreter scans with any body. */
+    if (axis >= 0)
         return;
     for (size_t i = 0; i < inputs.count; i++)
         inputs.views[i] = window_view(self->arena, op, pad_for_windows(self->graph, op, in[i], in[inputs.count + i]),

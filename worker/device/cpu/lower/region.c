@@ -3,7 +3,7 @@
 #include "worker/device/cpu/steps/control.h"
 
 struct cpu_uses {
-    size_t count;
+    size_t count, by_dots;
     const ir_op_t *user;
 };
 
@@ -13,6 +13,7 @@ static void count_uses(cpu_compiler_t *self, const ir_region_t *region) {
     IR_EACH_OP (op, region) {
         for (size_t i = 0; i < op->operand_count; i++) {
             self->uses[op->operands[i]->id].count++;
+            self->uses[op->operands[i]->id].by_dots += op->kind == OP_DOT_GENERAL;
             self->uses[op->operands[i]->id].user = op;
         }
         for (size_t i = 0; i < op->region_count; i++)
@@ -25,6 +26,10 @@ const ir_op_t *cpu_only_transpose(const cpu_lowering_t *self, const ir_value_t *
     if (uses.count == 1 && uses.user->kind == OP_CONVERT)
         uses = self->compiler->uses[uses.user->results[0]->id];
     return uses.count == 1 && uses.user->kind == OP_TRANSPOSE ? uses.user : NULL;
+}
+
+bool cpu_only_dots_use(const cpu_lowering_t *self, const ir_value_t *value) {
+    return self->compiler->uses[value->id].by_dots == self->compiler->uses[value->id].count;
 }
 
 static cpu_view_t bind(cpu_lowering_t *self, const ir_value_t *value, cpu_view_t view) {

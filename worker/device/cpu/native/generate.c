@@ -251,10 +251,26 @@ static void generate_map(generator_t *self, int index, int out) {
     }
 }
 
+/* A loop of several runs would otherwise wait for memory in the first and leave it idle in the rest. A pointer that is
+ * set after this run is still that of the tile before. */
+static void fetch_ahead(generator_t *self, int last) {
+    const cpu_loop_t *loop = self->loop;
+    for (int i = 0; i < loop->instruction_count; i++) {
+        const cpu_instruction_t *at = &loop->instructions[i];
+        if (!at->is_fetched_ahead || at->fetched_by != self->first)
+            continue;
+        x86_operand_t memory = in_memory(self, i);
+        memory.offset = (int32_t)(loop->tile_size * at->element_size * (i > last ? 2 : 1));
+        for (int done = 0; done < (self->is_avx512 ? 32 : 8) * at->element_size; done += 64, memory.offset += 64)
+            x86_prefetch(self->code, memory);
+    }
+}
+
 size_t cpu_native_generate(cpu_unit_t *unit, const cpu_loop_t *loop, int first, int last) {
     generator_t self = {&unit->code, loop, unit->isa->vector_floats == 16, NEW_ARRAY(int, last - first + 1), first};
     int busy_until[CPU_NATIVE_REGISTERS] = {0};
     size_t start = unit->code.size, body = x86_begin_loop(self.code);
+    fetch_ahead(&self, last);
     for (int index = first; index <= last; index++) {
         const cpu_instruction_t *at = &loop->instructions[index];
         int out = 0;

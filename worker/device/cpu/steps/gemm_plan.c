@@ -2,8 +2,8 @@
 
 #include "worker/device/cpu/graph/view.h"
 
-#define MAX_DEPTH_BLOCK 512
-#define PACKED_B_FLOATS (128 * 1024)
+#define PACKED_B_FLOATS (64 * 1024)
+#define AHEAD_FROM (64 * 1024) /* elements; a smaller operand is likely in the cache */
 #define TASK_FLOPS 2000000
 
 typedef struct {
@@ -105,8 +105,11 @@ static void choose_blocks(cpu_gemm_t *self, const cpu_isa_t *isa) {
         vectors = 3;
     self->panel_width = vectors * (int)lanes;
     self->tile_rows = vectors == isa->tile_vectors ? 6 : 8;
-    self->depth_block = even_block(self->depth.count, MAX_DEPTH_BLOCK, 4);
-    self->column_block = even_block(columns, MIN(PACKED_B_FLOATS / self->depth_block, 2048), self->panel_width);
+    /* Each step through a transposed A takes a cache line of its own. */
+    self->depth_block =
+        even_block(self->depth.count, GEMM_MAX_DEPTH / (inner_stride(self->depth, GEMM_A) == 1 ? 1 : 2), 4);
+    self->column_block = even_block(
+        columns, MIN(PACKED_B_FLOATS / self->depth_block, GEMM_MAX_COLUMNS - self->panel_width), self->panel_width);
 
     bool b_is_plain = columns % lanes == 0 && inner_stride(self->columns, GEMM_B) == 1 &&
                       is_evenly_spaced(self->columns, GEMM_B) && is_evenly_spaced(self->depth, GEMM_B);
@@ -131,9 +134,19 @@ static cpu_gemm_t plan_gemm(cpu_graph_t *graph, cpu_contraction_t contraction, i
     self.task_rows = cpu_round_up(cpu_divide_up(self.rows.count, splits), self.tile_rows);
     self.task_count = blocks * cpu_divide_up(self.rows.count, self.task_rows);
 
-    self.packed_b_offset = cpu_align((2 * self.depth_block + self.column_block) * sizeof(int64_t));
+    /* Overlapping windows would list each line many times, and the processor foresees them anyway. */
+    for (int i = GEMM_A; i <= GEMM_B; i++) {
+        int64_t count = self.batch.count * (i == GEMM_A ? self.rows : self.columns).count;
+        count = MIN(count, INT32_MAX) * MIN(self.depth.count, INT32_MAX);
+        self.fetches_ahead[i] = count >= AHEAD_FROM && count <= 2 * self.views[i].node->count;
+    }
+    size_t ahead_bytes = self.fetches_ahead[GEMM_A] || self.fetches_ahead[GEMM_B]
+                             ? (GEMM_MAX_AHEAD + GEMM_MAX_DEPTH) * sizeof(float *)
+                             : 0;
+    self.ahead_offset = cpu_align((2 * self.depth_block + self.column_block) * sizeof(int64_t));
+    self.packed_b_offset = self.ahead_offset + ahead_bytes;
     self.packed_a_offset = self.packed_b_offset + self.packs_b * self.depth_block * self.column_block * sizeof(float);
-    int64_t packed_rows = cpu_divide_up(MIN(GEMM_ROW_BLOCK, self.rows.count), self.tile_rows) * CPU_TILE_ROWS;
+    int64_t packed_rows = cpu_divide_up(MIN(GEMM_ROW_BLOCK, self.rows.count), 2 * self.tile_rows) * GEMM_PANEL_ROWS;
     cpu_step_needs_threads(graph, self.task_count,
                            self.packed_a_offset + self.packs_a * packed_rows * self.depth_block * sizeof(float));
     return self;

@@ -6,7 +6,12 @@
 
 #include "worker/device/cpu/steps/gemm.h"
 
-#define GEMM_ROW_BLOCK 96 /* a multiple of every kernel's rows */
+#define GEMM_ROW_BLOCK 96 /* a multiple of twice every kernel's rows */
+#define GEMM_PANEL_ROWS 16
+
+#define GEMM_MAX_DEPTH 256
+#define GEMM_MAX_COLUMNS 1024
+#define GEMM_MAX_AHEAD 8192 /* cache lines */
 
 enum { GEMM_A, GEMM_B, GEMM_C };
 
@@ -26,8 +31,8 @@ typedef struct {
     cpu_gemm_index_t batch, rows, columns, depth; /* the columns are neighbours in C */
     int64_t depth_block, column_block, task_rows, task_count;
     int tile_rows, panel_width;
-    bool packs_a, packs_b;
-    size_t packed_b_offset, packed_a_offset; /* in the thread's scratch, after the tables */
+    bool packs_a, packs_b, fetches_ahead[2];
+    size_t ahead_offset, packed_b_offset, packed_a_offset; /* in the thread's scratch, after the tables */
 } cpu_gemm_t;
 
 void cpu_gemm_run(const cpu_gemm_t *self, cpu_frame_t *frame);

@@ -26,8 +26,8 @@ typedef struct {
     int last_use;
 
     /* A native map is part of a run, which is called when its last instruction is reached. */
-    int run_start, last_native_use;
-    bool stays_in_register, ends_run;
+    int run_start, last_native_use, fetched_by; /* the last is the start of a run */
+    bool stays_in_register, ends_run, is_fetched_ahead;
     size_t code_offset;
 } cpu_instruction_t;
 

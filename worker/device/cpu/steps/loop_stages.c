@@ -1,5 +1,8 @@
 /* Reorders a loop's instructions so that the maps which have machine code stand together, and cuts them into runs. */
+#include "worker/device/cpu/graph/view.h"
 #include "worker/device/cpu/native/native.h"
+
+#define FETCH_FROM 65536 /* elements; a smaller array is likely in the cache */
 
 /* Stages repeat in this order. */
 enum { INTERPRETED, NATIVE_ROWS, INTERPRETED_AGAIN, NATIVE_ELEMENTS, STAGE_KINDS };
@@ -84,6 +87,25 @@ static int end_of_run(const cpu_loop_t *loop, int first) {
     return last;
 }
 
+/* Deals the arrays that stream through memory out to the runs, by their lengths. */
+static void share_fetching(cpu_loop_t *loop) {
+    cpu_instruction_t *code = loop->instructions;
+    int *starts = NEW_ARRAY(int, loop->instruction_count), maps = 0, streams = 0;
+    for (int i = 0; i < loop->instruction_count; i++) {
+        bool is_load = code[i].action == DO_LOAD && cpu_view_is_whole(code[i].view);
+        code[i].is_fetched_ahead = !code[i].per_row && (is_load || code[i].action == DO_STORE);
+        streams += code[i].is_fetched_ahead;
+        if (code[i].action == DO_NATIVE && !code[i].per_row)
+            starts[maps++] = code[i].run_start;
+    }
+    for (int i = 0, dealt = 0; i < loop->instruction_count && streams; i++) {
+        code[i].is_fetched_ahead &= maps > 0;
+        if (code[i].is_fetched_ahead)
+            code[i].fetched_by = starts[(2 * dealt++ + 1) * maps / (2 * streams)];
+    }
+    free(starts);
+}
+
 void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop) {
     int *stages = NEW_ARRAY(int, loop->instruction_count);
     assign_stages(loop, stages);
@@ -99,7 +121,12 @@ void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop) {
             at->stays_in_register = at->last_use <= last && at->element_size == 4;
         }
         loop->instructions[last].ends_run = true;
-        loop->instructions[last].code_offset = cpu_native_generate(unit, loop, first, last);
         first = last;
+    }
+    if (loop->count >= FETCH_FROM)
+        share_fetching(loop);
+    for (int i = 0; i < loop->instruction_count; i++) {
+        if (loop->instructions[i].ends_run)
+            loop->instructions[i].code_offset = cpu_native_generate(unit, loop, loop->instructions[i].run_start, i);
     }
 }
