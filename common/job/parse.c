@@ -189,8 +189,9 @@ static shoal_status_t parse_options(job_t *job, const node_t *root, job_program_
     static const char *const shardings[] = {"auto"};
     const node_t *own = program->node == root ? NULL : node_get(program->node, "options");
     const node_t *maps[] = {node_get(root, "options"), own};
-    size_t count = 0, room = (maps[0] ? maps[0]->count : 0) + (own ? own->count : 0) + 2;
+    size_t count = 0, room = (maps[0] ? maps[0]->count : 0) + (own ? own->count : 0) + 3;
     const char **options = ARENA_ARRAY(&job->arena, const char *, room);
+    options[count++] = "shard_updates=true"; /* the file's own setting comes later, and wins */
     int sharding = -1;
     TRY(node_choice(FIELD_OF(root, "sharding"), shardings, COUNT_OF(shardings), &sharding));
     if (sharding == 0)

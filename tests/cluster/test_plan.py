@@ -36,7 +36,7 @@ def test_the_plan_has_shardings_collectives_assignment_and_memory():
     assert step["sent_bytes"] == pytest.approx(2 * 3 * weights, abs=32)
     assert step["memory"]["peak_bytes"] >= 4 * weights  # with two moments and the gradient
 
-    sharded = plan(MLP, "options.shard_updates=true")["programs"]
+    sharded = plan(MLP)["programs"]
     assert by_name(sharded[0]["arguments"])["m.w1"]["sharding"] == "tiled 4x1 across replicas"
     assert by_name(sharded[1]["results"])["w1"]["shard"] == "f32[196,256]"
     assert sharded[0]["sent_bytes"] == pytest.approx(step["sent_bytes"], abs=32)
