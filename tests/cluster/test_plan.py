@@ -48,7 +48,7 @@ def test_a_pipeline_sends_one_activation_each_way_for_each_micro_batch(tmp_path)
     step = plan(PIPELINED)["programs"][0]
     sends = [(one["core"], one["shapes"]) for one in step["collectives"] if one["op"] == "send" and one["bytes"] > 4096]
     assert sends == [(0, ["f32[4,64,128]"])] * 4 + [(1, ["f32[4,64,128]"])] * 4
-    assert by_name(step["arguments"])["v.2.up"]["sharding"] == "core 1"
+    assert by_name(step["arguments"])["v.2.up"]["sharding"] == "tiled 2x1 across replicas, core 1"
 
     # The stages overlap: the first sends every micro-batch on before it waits for any.
     shoal("plan", PIPELINED, "--dump", tmp_path)
@@ -60,7 +60,7 @@ def test_a_pipeline_sends_one_activation_each_way_for_each_micro_batch(tmp_path)
 @pytest.mark.sanitize
 def test_the_plan_as_text_as_a_picture_and_after_each_pass(tmp_path):
     text = shoal("plan", PIPELINED, "--dump", tmp_path).stdout
-    assert re.search(r"1\.qkv +variable +f32\[128,384\] +core 0", text)
+    assert re.search(r"1\.gain1 +variable +f32\[128\] +core 0", text)
     assert "replica 1, core 1: device 3 at (1, 0, 0, 1)" in text
     assert re.search(r"send +128\.0 KiB +core 1 to core 0", text) and "peak memory on a device" in text
     passes = [path.stem.split("-")[-1] for path in sorted(tmp_path.glob("0-step.*"))]
@@ -109,6 +109,31 @@ def test_a_variable_takes_the_value_of_replica_0_on_every_worker(three_workers, 
     assert [line["seen"] for line in read_lines(tmp_path / "out")] == [[0] * 3, [2] * 3, [10] * 3]
     assert read_lines(tmp_path / "out")[0]["scaled"] == [2, 4, 6]
     assert "mirrored: true" in done.stderr
+
+
+FEEDS = """
+func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
+  %start = stablehlo.after_all : !stablehlo.token
+  %x, %taken = "stablehlo.infeed"(%start) : (!stablehlo.token) -> (tensor<2xf32>, !stablehlo.token)
+  %p = stablehlo.multiply %x, %a : tensor<2xf32>
+  %q = stablehlo.add %p, %b : tensor<2xf32>
+  %given = "stablehlo.outfeed"(%q, %taken) {mhlo.sharding = "{maximal device=1}"}
+      : (tensor<2xf32>, !stablehlo.token) -> !stablehlo.token
+  return %q : tensor<2xf32>
+}"""
+
+
+@pytest.mark.parametrize("shardings", [("core 0", "core 1"), ("[2]", "[2]")])
+def test_feeds_serve_a_replica_of_several_cores(three_workers, tmp_path, shardings):
+    args = [
+        {"name": name, "kind": "variable", "value": value, "sharding": sharding}
+        for name, value, sharding in zip("ab", (10, 1), shardings, strict=True)
+    ]
+    feeds = {"infeed": [{"name": "x", "from": "x.npy"}], "outfeed": [{"name": "y"}]}
+    files = {"step.mlir": FEEDS, "x.npy": np.arange(8, dtype=np.float32)}
+    job = write_job(tmp_path, files, replicas=2, cores=2, steps=2, args=args, results=[{"name": "q"}], **feeds)
+    three_workers.run(job, tmp_path / "out", "--min-workers", 3)
+    assert read_lines(tmp_path / "out")[1] == {"step": 1, "q": [[41, 51], [61, 71]], "y": [[[41, 51]], [[61, 71]]]}
 
 
 def with_host_parts(weights, x, on_host):

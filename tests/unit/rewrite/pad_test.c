@@ -60,6 +60,10 @@ static void check(const char *result_type, const char *body, int64_t least) {
     for (int64_t n = least; n <= BOUND; n++) {
         trial_t exact = {.program = expand(pattern.data, n, false), .replicas = 2};
         trial_t padded = {.program = expand(pattern.data, BOUND, true), .replicas = 2};
+        /* Of one core, or of three that cut the rows, or of two with a program each. */
+        padded.cores = (size_t[]){1, 3, 2}[n % 3];
+        padded.argument_count = 4;
+        padded.arguments[0].sharding = (const char *[]){"", "[3, 1]", "core 1"}[n % 3];
         trial_fill(&exact, 5, n);
         trial_fill(&padded, 5, n);
         trial_run(&exact);

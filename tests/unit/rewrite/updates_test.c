@@ -82,6 +82,32 @@ Test(updates, a_gradient_that_is_needed_whole_stays_whole) {
     compare(BY_CORNER, 0, 0, 1);
 }
 
+Test(updates, cut_the_tiles_of_cores_again) {
+    static const char *const shardings[] = {"[2, 1]", "[1, 2]", "[2, 2]", "[1, 4]", "core 3"};
+    for (size_t round = 0; round < 4 * COUNT_OF(shardings); round++) {
+        char *program = momentum_step(round % 2 ? 11 : 12, round / 2 % 2 ? 7 : 24, round % 3 ? PLAIN : BY_NORM);
+        trial_t whole = training(program, 3, false), sharded = training(program, 3, true);
+        sharded.cores = 4;
+        sharded.arguments[0].sharding = sharded.arguments[1].sharding = shardings[round / 4];
+        trial_run(&whole);
+        trial_run(&sharded);
+        trial_assert_same(&whole, &sharded, round % 3 ? 0 : 1e-6);
+        cr_assert_eq(trial_count(&sharded, "stablehlo.reduce_scatter"), 1, "round %zu", round);
+
+        trial_t follower = training(program, 3, false);
+        follower.cores = 4;
+        follower.arguments[0].layout = *layout_of(&sharded, 0);
+        trial_run(&follower);
+        trial_assert_same(&whole, &follower, round % 3 ? 0 : 1e-6);
+        cr_assert_arr_eq(layout_of(&follower, 0)->tile_at.items, layout_of(&sharded, 0)->tile_at.items,
+                         12 * sizeof(int64_t));
+        trial_free(&whole);
+        trial_free(&sharded);
+        trial_free(&follower);
+        free(program);
+    }
+}
+
 Test(updates, other_programs_share_a_sharded_variable) {
     char *program = momentum_step(7, 5, PLAIN);
     trial_t step = training(program, 3, true), again = training(program, 3, false);
