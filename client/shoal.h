@@ -146,6 +146,8 @@ typedef struct {
     uint32_t bounded_mask; /* bit d: dimension d may be smaller */
     shoal_layout_t layout;
     size_t updates;
+    /* NULL, or for each core its term: the value is unreduced, so a tile is the sum of its different terms. */
+    const int64_t *term_at;
 } shoal_slot_t;
 
 typedef struct {

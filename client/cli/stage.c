@@ -56,6 +56,12 @@ shoal_status_t stage_compile(stage_t *self, job_t *job, const job_program_t *pro
         const shoal_slot_t *slot = i < options.argument_count
                                        ? shoal_program_argument(self->program, i)
                                        : shoal_program_result(self->program, i - options.argument_count);
+        if (slot->term_at)
+            return job_locate(
+                program,
+                status_errorf(SHOAL_INVALID_ARGUMENT,
+                              "\"%s\" is unreduced, and a job holds only whole values; reduce it in the program",
+                              label_printable(slot->name).text));
         msg_layout_t layout = layout_to_message(&slot->layout, slot->shape.rank);
         job_adopt_layout(job, program, i, &layout);
     }

@@ -23,24 +23,33 @@ static void write_type(const shoal_slot_t *slot, text_t *text) {
 /* In HLO's notation, over the cores of replica 0. */
 static void write_sharding(const shoal_slot_t *slot, int cores, text_t *text) {
     const shoal_layout_t *layout = &slot->layout;
-    int64_t tiles = layout_tile_count(layout, slot->shape.rank);
-    if (tiles == 1) {
-        text_puts(text, "{replicated}");
+    int64_t tiles = layout_tile_count(layout, slot->shape.rank), terms = 1;
+    for (int core = 0; slot->term_at && core < cores; core++)
+        terms = MAX(terms, slot->term_at[core] + 1);
+    if (tiles == 1 && (terms == 1 || terms == cores)) {
+        text_puts(text, terms == 1 ? "{replicated}" : "{unreduced}");
         return;
     }
-    text_puts(text, "{devices=[");
-    for (int d = 0; d < slot->shape.rank; d++)
-        text_printf(text, "%s%lld", d ? "," : "", (long long)layout->tiles[d]);
-    if (tiles < cores)
-        text_printf(text, ",%lld", (long long)(cores / tiles));
-    const char *separator = "]";
-    for (int64_t tile = 0; tile < tiles; tile++)
+    int64_t copies = cores / tiles / terms;
+    const char *separator = "{devices=[";
+    for (int d = 0; d < slot->shape.rank + 2; d++) {
+        int64_t size = d < slot->shape.rank ? layout->tiles[d] : d == slot->shape.rank ? terms : copies;
+        if (d < slot->shape.rank || size > 1) {
+            text_printf(text, "%s%lld", separator, (long long)size);
+            separator = ",";
+        }
+    }
+    separator = "]";
+    for (int64_t part = 0; part < tiles * terms; part++)
         for (int core = 0; core < cores; core++)
-            if (layout->tile_at[core] == tile) {
+            if (layout->tile_at[core] * terms + (slot->term_at ? slot->term_at[core] : 0) == part) {
                 text_printf(text, "%s%d", separator, core);
                 separator = ",";
             }
-    text_puts(text, tiles < cores ? " last_tile_dim_replicate}" : "}");
+    if (terms > 1)
+        text_printf(text, " last_tile_dims={unreduced%s}}", copies > 1 ? ", replicated" : "");
+    else
+        text_puts(text, copies > 1 ? " last_tile_dim_replicate}" : "}");
 }
 
 static void write_shardings(slots_t slots, const char *quote, text_t *text) {

@@ -10,12 +10,13 @@ static const spmd_slot_t *spmd_slots(rewrite_t *self, const rewrite_slots_t *slo
     return converted;
 }
 
-static void adopt(rewrite_t *self, rewrite_slots_t *slots, const shoal_layout_t *layouts) {
+static void adopt(rewrite_t *self, rewrite_slots_t *slots, const spmd_layout_t *layouts) {
     VEC_EACH (slot, slots) {
+        slot->term_at = layouts[slot->index].term_at;
         if (slot->kind == SHOAL_KIND_CONSTANT)
             rewrite_place_whole(self, slot, REWRITE_NONE);
         else if (!slot->fixed)
-            slot->layout = layouts[slot->index];
+            slot->layout = layouts[slot->index].layout;
     }
 }
 

@@ -25,7 +25,8 @@ typedef struct {
     bool per_replica;
     bool fixed; /* the caller chose all of this; else the partitioner sets `layout` */
     shoal_layout_t layout;
-    int replica_dimension; /* along which each core's tile is cut again, a part for each replica; or REWRITE_NONE */
+    const int64_t *term_at; /* as in shoal_slot_t */
+    int replica_dimension;  /* along which each core's tile is cut again, a part for each replica; or REWRITE_NONE */
     bool first_replica_only;
     bool diverges; /* a result that must be one value, and that replicas may compute differently */
 } rewrite_slot_t;

@@ -43,6 +43,7 @@ static msg_slot_t *make_slots(layout_table_t *table, const rewrite_slots_t *slot
             .updates = slot->updates,
             .sizes = {slot->sizes, slot->sizes ? rank : 0},
             .fast_memory = slot->fast_memory,
+            .term_at = {slot->term_at, slot->term_at ? slot->layout.position_count : 0},
         };
     }
     return messages;
@@ -50,7 +51,7 @@ static msg_slot_t *make_slots(layout_table_t *table, const rewrite_slots_t *slot
 
 static bool is_shared(const rewrite_t *self, const rewrite_slot_t *slot) {
     for (size_t core = 0; core < self->cores; core++)
-        if (slot->layout.tile_at[core] != 0)
+        if (slot->layout.tile_at[core] != 0 || slot->term_at)
             return false;
     return (!slot->per_replica || self->replicas == 1) && slot->replica_dimension == REWRITE_NONE &&
            !slot->first_replica_only;

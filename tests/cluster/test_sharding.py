@@ -117,3 +117,13 @@ def test_auto_says_when_nothing_fits(wide):
     write, _ = wide
     refused = shoal("plan", write(cores=4, sharding="auto", options={"memory": "4MiB"}), status=2)
     assert "found no layout that fits 4.0 MiB on each core; the smallest takes" in refused.stderr
+
+
+def test_a_job_refuses_an_unreduced_result(tmp_path):
+    step = """sdy.mesh @mesh = <["x"=2]>
+func.func @main(%x: tensor<f32>) -> (tensor<f32> {sdy.sharding = #sdy.sharding<@mesh, [], unreduced={"x"}>}) {
+  return %x : tensor<f32>
+}"""
+    slots = {"args": [{"name": "x", "kind": "broadcast", "value": 1}], "results": [{"name": "sum"}]}
+    job = write_job(tmp_path, {"step.mlir": step}, replicas=1, steps=1, **slots)
+    assert '"sum" is unreduced' in shoal("run", job, "--local", 1, "--out", tmp_path / "out", status=2).stderr

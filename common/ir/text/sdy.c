@@ -68,6 +68,7 @@ static const ir_attr_t *dimension(mlir_t *self) {
 
 /* sharding = "<" (symbol | "mesh" mesh) "," "[" dimension,* "]" ("," ("replicated" | "unreduced") "=" axes)* ">" */
 const ir_attr_t *mlir_sdy_sharding(mlir_t *self) {
+    mlir_accept(self, "#sdy.sharding"); /* may be spelled out inside other attributes */
     mlir_expect(self, "<");
     const ir_attr_t *mesh = mlir_accept(self, "mesh") ? mlir_sdy_mesh(self) : mlir_symbol(self);
     mlir_expect(self, ",");

@@ -69,7 +69,7 @@ static shoal_status_t read_tiled(rewrite_t *self, rewrite_slot_t *slot) {
     spmd_outcome_t outcome = {0};
     shoal_status_t status = spmd_partition(module, &options, self->arena, &outcome);
     if (!status)
-        slot->layout = outcome.arguments[0];
+        slot->layout = outcome.arguments[0].layout;
     ir_module_destroy(&module);
     return status;
 }

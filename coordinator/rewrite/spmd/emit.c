@@ -276,6 +276,16 @@ static ir_value_t *permute_tiles(emitter_t *self, ir_value_t *x, const sharding_
                    axes_join(to, axes_of_set(both & ~axes_set(to))), 0);
 }
 
+static ir_value_t *embed(emitter_t *self, ir_value_t *x, int d, axes_t axes) {
+    shoal_shape_t shape = ir_type_shape(x->type);
+    ir_value_t *starts[SHOAL_MAX_RANK];
+    for (int i = 0; i < shape.rank; i++)
+        starts[i] = i == d ? emit_offset(self, axes, shape.dims[d], 0) : emit_number(self, 0);
+    shape.dims[d] *= grid_size(self->grid, axes);
+    const ir_type_t *type = ir_type_tensor(self->builder.module, shape.dtype, shape.rank, shape.dims);
+    return ir_build_dynamic_update_slice(&self->builder, ir_build_splat(&self->builder, type, 0), x, starts);
+}
+
 ir_value_t *emit_move(emitter_t *self, ir_value_t *x, const ir_type_t *whole, const sharding_t *before,
                       const route_t *route, int index) {
     const move_t *move = &route->moves[index];
@@ -295,6 +305,7 @@ ir_value_t *emit_move(emitter_t *self, ir_value_t *x, const ir_type_t *whole, co
         ir_value_t *is_first = emit_is_first(self, move->axes);
         return emit_keep_if(self, is_first, x, ir_build_scalar(&self->builder, x->type->dtype, 0));
     }
+    case MOVE_EMBED: x = embed(self, x, move->from, move->axes); break;
     case MOVE_ALL_TO_ALL: x = all_to_all(self, x, move); break;
     case MOVE_ALL_GATHER: x = emit_all_gather(self, x, move->from, move->axes); break;
     }

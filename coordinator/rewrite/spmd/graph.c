@@ -129,6 +129,48 @@ static void find_inert(graph_t *graph, const ir_op_t *op) {
     }
 }
 
+/* How many leading operands an op is linear in, all together. */
+static size_t linear_operands(const ir_op_t *op) {
+    switch (op->kind) {
+    case OP_ADD:
+    case OP_BROADCAST_IN_DIM:
+    case OP_CONCATENATE:
+    case OP_NEGATE:
+    case OP_RESHAPE:
+    case OP_REVERSE:
+    case OP_SLICE:
+    case OP_SUBTRACT:
+    case OP_TRANSPOSE: return op->operand_count;
+    case OP_CONVERT: return dtype_is_float(op->operands[0]->type->dtype) && dtype_is_float(op->results[0]->type->dtype);
+    case OP_DYNAMIC_SLICE: return 1;
+    case OP_DYNAMIC_UPDATE_SLICE: return 2;
+    default: return 0;
+    }
+}
+
+static void inherit_unreduced(graph_t *graph, const ir_value_t *result, axis_set_t unreduced) {
+    node_t *node = node_of(graph, result);
+    if (unreduced && !node->annotated) {
+        node->sharding.partial = unreduced;
+        node->inert = false;
+    }
+}
+
+/* A product is linear in either operand alone. */
+static void find_unreduced(graph_t *graph, const ir_op_t *op, op_facts_t *facts) {
+    facts->end_term = linear_operands(op);
+    if (op->kind == OP_MULTIPLY || op->kind == OP_DOT_GENERAL) {
+        facts->first_term = !node_of(graph, op->operands[0])->sharding.partial;
+        facts->end_term = facts->first_term + 1;
+    }
+    if (!facts->end_term)
+        return;
+    facts->unreduced = ~0U;
+    for (size_t i = facts->first_term; i < facts->end_term; i++)
+        facts->unreduced &= node_of(graph, op->operands[i])->sharding.partial;
+    inherit_unreduced(graph, op->results[0], facts->unreduced);
+}
+
 /* The dimensions in a Sharding call's "unspecified_dims=[0,2]". */
 static uint32_t unspecified_dimensions(const ir_op_t *op) {
     const char *at = ir_dict_text(op->attrs, "backend_config", "");
@@ -216,6 +258,11 @@ static shoal_status_t import_region(import_t *import, ir_region_t *region, scope
 
 static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t scope) {
     graph_t *graph = import->graph;
+    bool branches = op->kind == OP_IF || op->kind == OP_CASE;
+    for (size_t i = 0; !branches && i < op->operand_count; i++) {
+        link_values(graph, op->operands[i], op->results[i]);
+        inherit_unreduced(graph, op->results[i], node_of(graph, op->operands[i])->sharding.partial);
+    }
     for (size_t r = 0; r < op->region_count; r++) {
         ir_region_t *region = op->regions[r];
         for (size_t i = 0; i < region->argument_count; i++) {
@@ -223,11 +270,12 @@ static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t
             *facts_of(graph, region->arguments[i]) = carried;
         }
         TRY(import_region(import, region, scope));
-        for (size_t i = 0; (op->kind != OP_WHILE || r == 1) && i < op->result_count; i++)
+        for (size_t i = 0; (branches || r == 1) && i < op->result_count; i++) {
             link_values(graph, region->last->operands[i], op->results[i]);
+            if (branches)
+                inherit_unreduced(graph, op->results[i], node_of(graph, region->last->operands[i])->sharding.partial);
+        }
     }
-    for (size_t i = 0; op->kind != OP_IF && op->kind != OP_CASE && i < op->operand_count; i++)
-        link_values(graph, op->operands[i], op->results[i]);
     return NULL;
 }
 
@@ -280,6 +328,7 @@ static shoal_status_t describe_op(import_t *import, ir_op_t *op, scope_t scope, 
     }
     facts->rule = rule_for_op(op, &graph->arena);
     find_inert(graph, op);
+    find_unreduced(graph, op, facts);
     return NULL;
 }
 

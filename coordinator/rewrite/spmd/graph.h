@@ -30,6 +30,9 @@ typedef struct {
     axis_set_t manual;
     edge_t edge;  /* of a manual computation */
     int64_t core; /* if maximal, else SPMD_NOT_MAXIMAL */
+    /* The op is linear in its operands from `first_term` up to `end_term`, and the program leaves those unreduced. */
+    axis_set_t unreduced;
+    size_t first_term, end_term;
 } op_facts_t;
 
 /* The nodes are the rule's tensors. Those from `first_target` up to `end_target` may be changed. */

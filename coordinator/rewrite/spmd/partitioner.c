@@ -135,7 +135,7 @@ static bool has_cut_operand(const partitioner_t *self, const ir_op_t *op) {
 }
 
 static bool waits_for_demand(const partitioner_t *self, const ir_op_t *op, const op_facts_t *facts) {
-    if (!facts->rule || facts->edge)
+    if (!facts->rule || facts->edge || facts->unreduced)
         return false;
     const node_t *node = &self->graph->nodes.items[graph_node_of(self->graph, op->results[0])];
     if (node->inert || op->kind != OP_BROADCAST_IN_DIM)

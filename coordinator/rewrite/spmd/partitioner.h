@@ -34,7 +34,7 @@ typedef struct {
     const ir_op_t *op;
     const op_facts_t *facts;
     axes_t axes[RULE_MAX_FACTORS]; /* by factor */
-    axis_set_t carried;            /* partial in all operands and results */
+    axis_set_t carried;            /* partial in the results, and in the operands that are terms */
     sharding_t *shardings;         /* of the operands, then the results */
     ir_value_t **operands, **results;
 } site_t;

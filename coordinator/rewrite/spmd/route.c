@@ -25,7 +25,7 @@ void route_apply(const route_t *self, int index, sharding_t *sharding) {
     const move_t *move = &self->moves[index];
     if (move->kind == MOVE_PERMUTE)
         *sharding = self->permuted;
-    if (move->kind == MOVE_ALL_GATHER || move->kind == MOVE_ALL_TO_ALL) {
+    if (move->kind == MOVE_ALL_GATHER || move->kind == MOVE_ALL_TO_ALL || move->kind == MOVE_EMBED) {
         axes_t axes = sharding->dims[move->from];
         sharding->dims[move->from] = axes_head(axes, axes_length(axes) - axes_length(move->axes));
     }
@@ -33,7 +33,7 @@ void route_apply(const route_t *self, int index, sharding_t *sharding) {
         sharding->dims[move->to] = axes_join(sharding->dims[move->to], move->axes);
     if (move->kind == MOVE_REDUCE_SCATTER || move->kind == MOVE_ALL_REDUCE)
         sharding->partial &= ~axes_set(move->axes);
-    if (move->kind == MOVE_UNREDUCE)
+    if (move->kind == MOVE_UNREDUCE || move->kind == MOVE_EMBED)
         sharding->partial |= axes_set(move->axes);
 }
 
@@ -44,7 +44,7 @@ static void take(walk_t *walk, move_t move) {
         [MOVE_PERMUTE] = OP_COLLECTIVE_PERMUTE,
     };
     route_t *route = &walk->route;
-    if (move.kind != MOVE_SLICE && move.kind != MOVE_UNREDUCE) {
+    if (move.kind != MOVE_SLICE && move.kind != MOVE_UNREDUCE && move.kind != MOVE_EMBED) {
         double bytes = sharding_shard_bytes(&walk->now, walk->grid, walk->type);
         route->bytes += route_collective_bytes(collectives[move.kind], bytes, grid_size(walk->grid, move.axes));
     }
@@ -133,6 +133,17 @@ static void advance(walk_t *walk) {
         continue;
 }
 
+/* Axes that the goal leaves unreduced need no gather. Narrows the move to its last run of axes that agree in that. */
+static move_t spare_unreduced(const walk_t *walk, move_t gather) {
+    axes_t now = walk->now.dims[gather.from], run = gather.axes;
+    axis_set_t unreduced = walk->goal->partial;
+    while ((axes_set(run) & unreduced) && (axes_set(run) & ~unreduced))
+        run = axes_tail(run, 1);
+    if (!nests(walk, gather.from, axes_head(now, axes_length(now) - axes_length(run)), now))
+        return gather;
+    return (move_t){.kind = axes_set(run) & unreduced ? MOVE_EMBED : MOVE_ALL_GATHER, .from = gather.from, .axes = run};
+}
+
 /* Gathers a dimension's misplaced axes: first those that the goal needs elsewhere, since slicing can then go on. */
 static bool try_gather(walk_t *walk) {
     move_t best = {.kind = MOVE_ALL_GATHER};
@@ -145,7 +156,7 @@ static bool try_gather(walk_t *walk) {
         }
     }
     if (best.axes)
-        take(walk, best);
+        take(walk, spare_unreduced(walk, best));
     return best.axes;
 }
 

@@ -10,6 +10,7 @@ typedef enum {
     MOVE_REDUCE_SCATTER, /* partial `axes` join the end of dimension `to` */
     MOVE_ALL_REDUCE,     /* partial `axes` are summed */
     MOVE_UNREDUCE,       /* `axes` become partial: all shards but the first are zeroed */
+    MOVE_EMBED,          /* `axes` leave dimension `from` and become partial: each tile is put among zeros */
     MOVE_PERMUTE,        /* the same tiles go to other cores, as in the route's `permuted` */
 } move_kind_t;
 

@@ -89,9 +89,9 @@ static void dump_shardings(const graph_t *graph, const sharding_t *shardings, co
 }
 
 /* Slots with the same axes share their list of tiles. */
-static shoal_layout_t *make_layouts(const graph_t *graph, const sharding_t *shardings, const graph_slot_t *slots,
-                                    size_t count, arena_t *arena) {
-    shoal_layout_t *layouts = ARENA_ARRAY(arena, shoal_layout_t, count);
+static spmd_layout_t *make_layouts(const graph_t *graph, const sharding_t *shardings, const graph_slot_t *slots,
+                                   size_t count, arena_t *arena) {
+    spmd_layout_t *layouts = ARENA_ARRAY(arena, spmd_layout_t, count);
     map_t tables = {0};
     for (size_t i = 0; i < count; i++) {
         const sharding_t *sharding = &shardings[slots[i].node];
@@ -101,9 +101,11 @@ static shoal_layout_t *make_layouts(const graph_t *graph, const sharding_t *shar
         tile_at = tile_at ? tile_at : sharding_tiles_at(sharding, &grid, arena);
         if (!slots[i].core_at)
             map_put(&tables, sharding_axes(sharding), tile_at);
-        layouts[i] = (shoal_layout_t){.position_count = grid.cores, .tile_at = tile_at};
+        layouts[i].layout = (shoal_layout_t){.position_count = grid.cores, .tile_at = tile_at};
         for (int d = 0; d < SHOAL_MAX_RANK; d++)
-            layouts[i].tiles[d] = d < sharding->rank ? grid_size(&grid, sharding->dims[d]) : 1;
+            layouts[i].layout.tiles[d] = d < sharding->rank ? grid_size(&grid, sharding->dims[d]) : 1;
+        sharding_t terms = {.rank = 1, .dims = {axes_of_set(sharding->partial)}};
+        layouts[i].term_at = sharding->partial ? sharding_tiles_at(&terms, &grid, arena) : NULL;
     }
     map_free(&tables);
     return layouts;
@@ -160,13 +162,13 @@ static shoal_status_t partition_graph(graph_t *graph, const spmd_options_t *opti
     return NULL;
 }
 
-static shoal_layout_t *whole_layouts(size_t count, arena_t *arena) {
-    shoal_layout_t *layouts = ARENA_ARRAY(arena, shoal_layout_t, count);
+static spmd_layout_t *whole_layouts(size_t count, arena_t *arena) {
+    spmd_layout_t *layouts = ARENA_ARRAY(arena, spmd_layout_t, count);
     shoal_layout_t whole = {.position_count = 1, .tile_at = ARENA_NEW(arena, int64_t)};
     for (int d = 0; d < SHOAL_MAX_RANK; d++)
         whole.tiles[d] = 1;
     for (size_t i = 0; i < count; i++)
-        layouts[i] = whole;
+        layouts[i].layout = whole;
     return layouts;
 }
 

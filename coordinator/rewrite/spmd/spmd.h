@@ -25,8 +25,12 @@ typedef struct {
 } spmd_options_t;
 
 typedef struct {
-    /* One for each of main's, with a position for each core and `per_replica` false. */
-    shoal_layout_t *arguments, *results;
+    shoal_layout_t layout;  /* with a position for each core, and `per_replica` false */
+    const int64_t *term_at; /* NULL, or for each core its term of a sum that is left unreduced */
+} spmd_layout_t;
+
+typedef struct {
+    spmd_layout_t *arguments, *results; /* one for each of main's */
     const char **notices;
     size_t notice_count;
 } spmd_outcome_t;

@@ -26,7 +26,8 @@ axes_t strategy_reduced(const site_t *site) {
 sharding_t strategy_sharding(const partitioner_t *self, const site_t *site, size_t tensor) {
     const ir_op_t *op = site->op;
     const ir_value_t *value = tensor_of(op, tensor);
-    sharding_t sharding = {.rank = value->type->rank, .partial = site->carried};
+    bool is_term = tensor >= op->operand_count || (tensor >= site->facts->first_term && tensor < site->facts->end_term);
+    sharding_t sharding = {.rank = value->type->rank, .partial = is_term ? site->carried : 0};
     for (int d = 0; site->facts->rule && d < sharding.rank; d++)
         for (factor_list_t list = site->facts->rule->dims[tensor][d]; list; list >>= 8)
             sharding.dims[d] = axes_join(sharding.dims[d], site->axes[factor_list_first(list)]);
@@ -184,7 +185,7 @@ void strategy_choose(const partitioner_t *self, site_t *site) {
     const grid_t *grid = &self->graph->grid;
     source_t sources[MAX_SOURCES];
     size_t count = list_sources(self, site->op, sources);
-    site->carried = sums_to_carry(self, site->op);
+    site->carried = site->facts->unreduced | sums_to_carry(self, site->op);
     choice_t best = {.time = INFINITY, .bytes = INFINITY};
     for (size_t leader = 0; leader < count && best.bytes > 0; leader++) {
         site_t alone = *site;

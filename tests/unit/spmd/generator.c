@@ -80,7 +80,7 @@ static cut_t random_cut(generator_t *self, int rank) {
     return cut;
 }
 
-static void write_shardy(generator_t *self, int rank, text_t *out_text) {
+static void write_shardy(generator_t *self, int rank, bool may_be_unreduced, text_t *out_text) {
     cut_t cut = random_cut(self, rank);
     const test_mesh_t *mesh = &self->meshes[cut.mesh];
     text_printf(out_text, "<@m%d, [", cut.mesh);
@@ -100,7 +100,10 @@ static void write_shardy(generator_t *self, int rank, text_t *out_text) {
         if (*separator && pick(self, 0, 5) == 0)
             text_printf(out_text, "p%" PRId64, pick(self, 0, 2));
     }
-    text_puts(out_text, "]>");
+    text_puts(out_text, "]");
+    if (may_be_unreduced && cut.dims[0] == rank && pick(self, 0, 1))
+        text_puts(out_text, ", unreduced={\"a\"}");
+    text_puts(out_text, ">");
 }
 
 /* The mesh's devices, counted with its axes in `order`. */
@@ -142,13 +145,19 @@ static void write_slot(generator_t *self, const tensor_t *tensor, text_t *out_te
     if (pick(self, 0, 3) == 0)
         return;
     text_puts(out_text, self->shardy ? " {sdy.sharding = #sdy.sharding" : " {");
-    (self->shardy ? write_shardy : write_hlo)(self, tensor->rank, out_text);
+    if (self->shardy)
+        write_shardy(self, tensor->rank, false, out_text);
+    else
+        write_hlo(self, tensor->rank, out_text);
     text_puts(out_text, "}");
 }
 
 tensor_t constrain(generator_t *self, tensor_t x) {
     text_t sharding = {0};
-    (self->shardy ? write_shardy : write_hlo)(self, x.rank, &sharding);
+    if (self->shardy)
+        write_shardy(self, x.rank, true, &sharding);
+    else
+        write_hlo(self, x.rank, &sharding);
     label_t type = type_text(&x);
     if (self->shardy)
         x = define(self, x, "sdy.%s %%v%d %s : %s", pick(self, 0, 3) ? "sharding_constraint" : "reshard", x.id,

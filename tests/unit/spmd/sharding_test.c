@@ -237,6 +237,43 @@ Test(sharding, unreduced_sums_are_finished_once) {
                 OP_ALL_REDUCE, 1);
 }
 
+Test(sharding, tiles_become_terms_without_traffic) {
+    expect_only(UNARY(AS("[{\"x\"}, {}]"), AS("[{}, {}]"), CONSTRAIN("r", "a", "[{}, {}], unreduced={\"x\"}")),
+                OP_ALL_REDUCE, 1);
+}
+
+Test(sharding, a_loop_accumulates_unreduced_sums) {
+    planned_t planned = plan(BINARY(
+        AS("[{}, {\"x\"}]"), AS("[{\"x\"}, {}]"), AS("[{}, {}]"),
+        "%z = stablehlo.constant dense<0> : " T "\n" CONSTRAIN(
+            "start", "z",
+            "[{}, {}], unreduced={\"x\"}") "%one = stablehlo.constant dense<1> : tensor<i32>\n %four = "
+                                           "stablehlo.constant dense<4> : tensor<i32>\n"
+                                           "%n, %r = stablehlo.while(%i = %one, %sum = %start) : tensor<i32>, " T
+                                           " cond {\n"
+                                           "%more = stablehlo.compare LT, %i, %four : (tensor<i32>, tensor<i32>) -> "
+                                           "tensor<i1>\n"
+                                           "stablehlo.return %more : tensor<i1>\n} do {\n" DOT("u", "a", "b") CONSTRAIN(
+                                               "v", "u",
+                                               "[{}, {}], unreduced={\"x\"}") "%next = stablehlo.add %sum, %v : " T
+                                                                              "\n %j = stablehlo.add %i, %one : "
+                                                                              "tensor<i32>\n"
+                                                                              "stablehlo.return %j, %next : "
+                                                                              "tensor<i32>, " T "\n}"));
+    cr_expect_eq(planned_collectives(&planned), 1);
+    cr_expect_eq(ir_module_find(planned.module, "main")->body->last->operands[0]->op->kind, OP_ALL_REDUCE);
+}
+
+Test(sharding, an_unreduced_result_says_which_term_each_core_holds) {
+    msg_source_t source = planning_source(
+        BINARY(AS("[{\"x\"}, {\"y\"}]"), "", AS("[{\"x\"}, {}], unreduced={\"y\"}"), DOT("r", "a", "b")), 4);
+    planned_t planned = planning_plan(&planning, &source);
+    wire_INTS terms = planned.plan.signature.results.items[0].term_at;
+    cr_assert_eq(terms.count, 4);
+    cr_expect_arr_eq(terms.items, ((int64_t[]){0, 1, 0, 1}), 4 * sizeof *terms.items);
+    cr_expect_eq(planned_collectives(&planned), 0);
+}
+
 Test(sharding, a_convolution_exchanges_halos) {
     expect_only(MESH "func.func @main(%a: tensor<1x64x2xi32> " AS(
                     "[{}, {\"x\", \"y\"}, {}]") ", %k: tensor<3x2x2xi32>) "
