@@ -72,6 +72,8 @@ static void run_transfer(shoal_job_t *job, call_t *call) {
         call->blob = NULL;
     }
     shell_lock(&job->shell);
+    if (call->event->record && call->blob && !call->status)
+        record_receipt(call->event->record, &call->transfer, call->blob);
     job_step(job, (client_event_t){CLIENT_HOST_RETURNED, .sequence = call->transfer.launch, .key = call->key,
                                    .blob = call->blob, .status = call->status});
     event_unref(call->event);

@@ -97,6 +97,7 @@ void event_on_finish(client_effect_t *effect) {
     if (effect->blob)
         event->tensors[effect->sequence - event->first] = effect->blob;
     const msg_cost_t *cost = &effect->cost;
+    event->has_nan |= cost->has_nan;
     double estimate = (double)(event->held_bytes + cost->collective_bytes) * event->job->options.joules_per_byte;
     add_stats(&event->stats,
               &(shoal_stats_t){.energy_joules = cost->unmetered ? estimate : (double)cost->energy_uj / 1e6,
@@ -180,6 +181,8 @@ void shoal_event_release(shoal_event_t *event) {
         return;
     if (--event->watchers == 0 && is_done(event) && is_own_failure(event))
         acknowledge(event);
+    if (!event->watchers)
+        record_destroy(&event->record);
     event_unref(event);
     job_unlock(job);
 }

@@ -192,7 +192,10 @@ static void submit(draft_t *draft, shoal_event_t **out_event) {
     program->source->references++;
     if (launch->timeout_seconds > 0)
         command->deadline_ns = clock_now_ns() + (uint64_t)(MIN(launch->timeout_seconds, 1e9) * NS_PER_S);
-    event_submit(event, command);
+    if (launch->record && out_event)
+        record_submit(event, program, command);
+    else
+        event_submit(event, command);
     event_seal(event, out_event);
 }
 

@@ -71,6 +71,8 @@ typedef struct {
     void *context;
 } event_callback_t;
 
+typedef struct record record_t;
+
 /* Stands for one or more commands that follow each other in the stream. */
 struct shoal_event {
     shoal_job_t *job;
@@ -83,6 +85,8 @@ struct shoal_event {
     VEC(event_callback_t) callbacks;
     shoal_launch_t launch; /* its callbacks */
     uint64_t held_bytes;   /* a launch's arguments and temporaries, at all its positions */
+    record_t *record;      /* of a recorded launch, while it has watchers */
+    bool has_nan;
     /* Of fetches: `deliver` gets each one's tensor, once all have committed. `delivery` is for free(). */
     blob_t **tensors;
     shoal_status_t (*deliver)(void *delivery, blob_t *const *tensors);
@@ -126,6 +130,8 @@ SHOAL_MUST_USE shoal_status_t event_wait(shoal_event_t *event);
 void event_unref(shoal_event_t *event);
 
 /* program.c */
+/* Loads it on the workers and waits. With `wants_plan`, its source gains the plan. */
+SHOAL_MUST_USE shoal_status_t program_prepare(shoal_program_t *program, bool wants_plan);
 void program_unref(shoal_program_t *program);
 /* `argument "name"`, or `argument 3`. */
 label_t program_argument_label(const shoal_program_t *program, size_t index);
@@ -154,6 +160,13 @@ SHOAL_MUST_USE shoal_status_t argument_check_shard(const shoal_program_t *progra
 /* The true size of a bounded dimension for each replica, as the program's argument `index` needs it. */
 SHOAL_MUST_USE shoal_status_t put_sizes(shoal_program_t *program, size_t index, const int32_t *sizes, size_t count,
                                         shoal_buffer_t **out_buffer);
+
+/* record.c */
+/* Like event_submit, for a launch that is recorded. */
+void record_submit(shoal_event_t *event, shoal_program_t *program, command_entry_t *command);
+/* Keeps what the launch received from the host. */
+void record_receipt(record_t *self, const shoal_transfer_t *transfer, blob_t *tensor);
+void record_destroy(record_t **self);
 
 /* variable.c */
 shoal_buffer_t *variable_find(const shoal_job_t *job, const char *name);

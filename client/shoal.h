@@ -247,6 +247,9 @@ typedef struct {
     shoal_status_t (*on_send)(void *context, const shoal_transfer_t *transfer);
     shoal_status_t (*on_receive)(void *context, const shoal_transfer_t *transfer);
     void *context;
+    /* Keeps the inputs and outputs on the workers until the event is released, for shoal_event_save, and looks for
+     * NaNs. Nothing is then updated in place. */
+    bool record;
 } shoal_launch_t;
 
 /* Checks the arguments and queues a launch. It commits on all of its devices or on none. If it fails, its results carry
@@ -254,6 +257,12 @@ typedef struct {
  * failure has been waited for or called back, or its event released. `out_event` may be NULL. */
 SHOAL_MUST_USE shoal_status_t shoal_execute(shoal_program_t *program, const shoal_launch_t *launch,
                                             shoal_event_t **out_event);
+
+/* Whether a recorded launch has committed with a NaN in a result. */
+bool shoal_event_has_nan(shoal_event_t *event);
+/* Waits for a recorded launch, and writes a file for `shoal replay`: the program, the inputs, what came from the host,
+ * and the outputs or the launch's error. Not from a callback. */
+SHOAL_MUST_USE shoal_status_t shoal_event_save(shoal_event_t *event, const char *path);
 
 /* ---- A cluster on this machine ---- */
 

@@ -4,6 +4,7 @@
 #include "common/base/runner.h"
 #include "common/tensor/layout.h"
 #include "worker/energy.h"
+#include "worker/scan.h"
 
 /* A launch waits for the client after sending this much without an answer. */
 #define UNANSWERED_SENDS 64
@@ -115,6 +116,8 @@ static void run_launch(lane_t *self, worker_task_t *task) {
     task->cost.unmetered = !self->meter;
     if (task->status && self->fabric)
         task->lost_node = fabric_lost_node(self->fabric);
+    if (task->scanned && !task->status)
+        task->status = scan_results(device, task->scanned, &task->launch, &task->cost.has_nan);
     device_report_t report;
     device->vtable->report(device, &report);
     task->cost.compute_ns = stats.compute_ns;

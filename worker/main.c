@@ -1,5 +1,6 @@
 #include "common/base/flags.h"
 #include "worker/check/check.h"
+#include "worker/replay/replay.h"
 #include "worker/serve.h"
 
 static int worker_command(invocation_t *call) {
@@ -40,6 +41,7 @@ int main(int argc, char **argv) {
     static const command_t commands[] = {
         {"worker", NULL, "Serve as one of a cluster's workers.", worker_command},
         {"check", "FILE...", "Run self-checking StableHLO files on a device.", check_command},
+        {"replay", "FILE", "Run a recorded launch again, and name the op at fault.", replay_command},
     };
     return command_dispatch(commands, COUNT_OF(commands), commands, argc, argv);
 }

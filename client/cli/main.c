@@ -48,6 +48,7 @@ int main(int argc, char **argv) {
         {"exec", "-- COMMAND...", "Run a JAX program on a cluster.", exec_command},
         {"plan", "JOB.yaml", "Show a job's shardings, collectives, assignment and memory.", in_coordinator},
         {"check", "FILE...", "Run self-checking StableHLO files on a device.", in_worker},
+        {"replay", "FILE", "Run a recorded launch again, and name the op at fault.", in_worker},
         {"status", NULL, "Show a cluster's workers and jobs.", status_command},
         {"jobs", NULL, "List a cluster's jobs.", jobs_command},
         {"cancel", "JOB", "End a job, given its id or its name.", cancel_command},

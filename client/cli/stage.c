@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "client/cli/json.h"
+#include "client/cli/recorder.h"
 #include "common/job/value.h"
 #include "common/tensor/layout.h"
 
@@ -246,7 +247,8 @@ shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, launch_
                               .step = (uint64_t)step,
                               .on_send = take_outfeed,
                               .on_receive = serve_infeed,
-                              .context = launch};
+                              .context = launch,
+                              .record = recorder_wants(self->job, source, step)};
     shoal_status_t status = gather_arguments(self, number, arguments);
     if (!status)
         status = shoal_execute(self->program, &request, &launch->event);

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "client/cli/json.h"
+#include "client/cli/recorder.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/job/order.h"
@@ -168,7 +169,7 @@ static shoal_status_t name_launch(const launch_t *launch, shoal_status_t status)
 /* Waits for the oldest launch, and reports it. */
 static shoal_status_t retire(trainer_t *self) {
     queued_t oldest = self->queue.items[0];
-    TRY(name_launch(oldest.launch, launch_wait(oldest.launch)));
+    TRY(name_launch(oldest.launch, recorder_save(oldest.launch, self->output->folder, launch_wait(oldest.launch))));
     uint64_t now_ns = clock_now_ns();
     self->launch_ns = (3 * self->launch_ns + now_ns - self->oldest_since_ns) / 4;
     self->oldest_since_ns = now_ns;
@@ -190,6 +191,8 @@ static shoal_status_t drain(trainer_t *self) {
 
 static bool should_retire(trainer_t *self) {
     size_t count = self->queue.count;
+    if (self->job->records_nan) /* each launch in the queue keeps a copy of the variables */
+        return count > 1;
     if (count >= LEAST_AHEAD &&
         (count >= MOST_AHEAD || count * self->launch_ns > AHEAD_NS || self->queued_bytes > MOST_RESULT_BYTES))
         return true;

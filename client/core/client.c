@@ -79,6 +79,12 @@ static void on_compiled(client_t *self, const msg_compiled_t *compiled) {
         CLIENT_DO(self, CLIENT_DO_NOTICE, .text = mem_strdup(compiled->signature.notices.items[i]));
 }
 
+static void on_load(client_t *self, const msg_load_t *load) {
+    client_program_t *program = map_get(&self->programs, load->key.low);
+    if (program && !program->plan)
+        program->plan = message_clone(&program->arena, MSG_plan, &load->plan);
+}
+
 static void on_missing(client_t *self, const msg_missing_t *missing) {
     const client_program_t *program = map_get(&self->programs, missing->key.low);
     if (program)
@@ -131,6 +137,7 @@ static void on_message(client_t *self, const message_t *message) {
     case MSG_host_transfer: host_on_transfer(self, &message->host_transfer); break;
     case MSG_manifest: snapshot_on_manifest(self, &message->manifest); break;
     case MSG_compiled: on_compiled(self, &message->compiled); break;
+    case MSG_load: on_load(self, &message->load); break;
     case MSG_missing: on_missing(self, &message->missing); break;
     case MSG_placement: epoch_on_placement(self, &message->placement); break;
     case MSG_restart: epoch_on_restart(self, &message->restart); break;

@@ -22,6 +22,7 @@ typedef struct {
     size_t references;
     const msg_signature_t *signature; /* one of these two is set when the coordinator has answered */
     shoal_status_t failure;
+    const msg_plan_t *plan; /* once a prepare has asked for it */
     arena_t arena;
     uint64_t launch_ns; /* how long it last took */
 } client_program_t;

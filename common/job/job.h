@@ -98,6 +98,8 @@ typedef struct {
     job_remainder_t remainder;
     int64_t copies;      /* 0: the default */
     uint64_t timeout_ns; /* of a step; 0: none */
+    wire_INTS recorded_steps;
+    bool records_nan; /* until the first is found */
     /* Those of a step in their order, then init and evaluate if the job has them. */
     VEC(job_program_t *) programs;
     job_program_t *init, *evaluate;

@@ -278,10 +278,28 @@ static shoal_status_t parse_seed_and_timeout(job_t *job, const node_t *root) {
     return NULL;
 }
 
+static shoal_status_t parse_record(job_t *job, const node_t *record) {
+    size_t count = node_length(record);
+    int64_t *steps = ARENA_ARRAY(&job->arena, int64_t, count);
+    job->recorded_steps.items = steps;
+    for (size_t i = 0; i < count; i++) {
+        const node_t *item = node_item(record, i);
+        number_t number = {0};
+        if (item->text && strcasecmp(item->text, "nan") == 0)
+            job->records_nan = true;
+        else if (node_number(item, &number) && number.is_integer && !number.negative)
+            steps[job->recorded_steps.count++] = (int64_t)number.magnitude;
+        else
+            return node_error(item, "write `record: nan`, `record: 12` or a list of these",
+                              "what to record must be a step's number, or nan");
+    }
+    return NULL;
+}
+
 shoal_status_t job_parse(job_t *job, const node_t *root) {
-    static const char *const keys[] = {PROGRAM_KEYS, "programs", "init",       "evaluate", "name",   "replicas",
-                                       "cores",      "topology", "assignment", "sharding", "steps",  "epochs",
-                                       "seed",       "shuffle",  "remainder",  "copies",   "timeout"};
+    static const char *const keys[] = {PROGRAM_KEYS, "programs", "init",       "evaluate", "name",    "replicas",
+                                       "cores",      "topology", "assignment", "sharding", "steps",   "epochs",
+                                       "seed",       "shuffle",  "remainder",  "copies",   "timeout", "record"};
     static const char *const remainders[] = {[JOB_WRAP] = "wrap", [JOB_PAD] = "pad", [JOB_DROP] = "drop"};
     int remainder = JOB_WRAP;
     if (root->kind == NODE_SCALAR && !root->text)
@@ -295,6 +313,7 @@ shoal_status_t job_parse(job_t *job, const node_t *root) {
     TRY(node_choice(FIELD_OF(root, "remainder"), remainders, COUNT_OF(remainders), &remainder));
     job->remainder = (job_remainder_t)remainder;
     TRY(parse_seed_and_timeout(job, root));
+    TRY(parse_record(job, node_get(root, "record")));
     TRY(parse_programs(job, root));
     return parse_length(job, root);
 }

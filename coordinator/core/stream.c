@@ -195,6 +195,8 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
     for (size_t m = 0; launch && launch->frees.count && m < job->members.count; m++)
         if (!launched[m])
             TELL(self, job->members.items[m], release, launch->stamp, launch->frees);
+    if (!launch && message->prepare.wants_plan)
+        TELL(self, job, load, plan->key, plan->plan);
     pending_t *pending = await(job, launch ? launch->stamp.sequence : message->prepare.stamp.sequence, count);
     pending->plan = plan;
     pending->is_launch = launch;
@@ -309,6 +311,7 @@ static void add_cost(msg_cost_t *total, const msg_cost_t *cost) {
     total->collective_ns = MAX(total->collective_ns, cost->collective_ns);
     total->collective_bytes += cost->collective_bytes;
     total->energy_uj += cost->energy_uj;
+    total->has_nan |= cost->has_nan;
     total->unmetered |= cost->unmetered;
     total->peak_memory_bytes = MAX(total->peak_memory_bytes, cost->peak_memory_bytes);
 }

@@ -6,6 +6,7 @@ struct queued_launch {
     uint64_t sequence, seed, step;
     uint64_t arrived_ns, first_ns; /* when it came, and when only its inputs held it up */
     loaded_plan_t *plan;
+    bool scans;
     size_t strand_count; /* 0 for a prepare */
     size_t argument_count, result_count;
     size_t *positions;
@@ -82,6 +83,7 @@ void worker_on_launch(worker_t *self, worker_job_t *job, const msg_launch_t *mes
         strands += message->executes.items[e].positions.count;
     launch->seed = message->seed;
     launch->step = message->step;
+    launch->scans = message->scans;
     launch->argument_count = message->arguments.count;
     launch->result_count = message->results.count;
     launch->positions = NEW_ARRAY(size_t, strands);
@@ -148,6 +150,7 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     for (size_t position = 0; position < signature->assignment.count; position++)
         peer_at[position] = job->placement->peer_of.items[signature->assignment.items[position]];
     task->program = launch->plan->program;
+    task->scanned = launch->scans ? signature : NULL;
     task->launch = (executor_launch_t){launch->sequence, launch->seed,         launch->step,
                                        strands,          launch->strand_count, .peer_at = peer_at};
     task->cost.queue_ns = launch->first_ns - launch->arrived_ns;

@@ -33,7 +33,8 @@ typedef struct {
     size_t self_index;
     const msg_plan_t *plan;
     executor_program_t *program;
-    executor_launch_t launch; /* without its fabric, host and cancel flag */
+    executor_launch_t launch;       /* without its fabric, host and cancel flag */
+    const msg_signature_t *scanned; /* the program's, if its results are to be scanned for NaNs */
     msg_cost_t cost;
     uint64_t lost_node;
 

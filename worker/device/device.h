@@ -48,7 +48,13 @@ typedef struct {
 struct device {
     const device_vtable_t *vtable;
     blob_pool_t *pool;
+    /* Whether the op, with what is inside it, must run on the host's `cpu` device instead. NULL on a host device. */
+    bool (*lacks)(device_t *self, const ir_op_t *op);
 };
+
+static inline bool device_lacks(device_t *self, const ir_op_t *op) {
+    return self->lacks && self->lacks(self, op);
+}
 
 typedef VEC(device_t *) device_list_t;
 

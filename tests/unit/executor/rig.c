@@ -71,7 +71,7 @@ static opaque_device_t open_device(blob_pool_t *pool, bool is_host) {
                                            opaque_download, NULL,          NULL};
     device_list_t devices = {0};
     cr_assert_null(device_open(&(device_config_t){"reference", 1, pool, NULL}, &devices));
-    opaque_device_t device = {{&vtable, pool}, devices.items[0], .is_host = is_host};
+    opaque_device_t device = {{&vtable, .pool = pool}, devices.items[0], .is_host = is_host};
     VEC_FREE(&devices);
     return device;
 }

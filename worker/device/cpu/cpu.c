@@ -169,8 +169,10 @@ shoal_status_t cpu_device_open(const device_config_t *config, device_list_t *out
     TRY(cpu_isa_choose(&isa));
     isa.is_native = isa.is_native && is_switched_on("SHOAL_CPU_NATIVE", true) && may_generate_code();
     cpu_device_t *self = NEW(cpu_device_t);
-    *self = (cpu_device_t){
-        {&vtable, config->pool}, isa, cpu_threads_new(config->threads), is_switched_on("SHOAL_CPU_PROFILE", false)};
+    *self = (cpu_device_t){{&vtable, .pool = config->pool},
+                           isa,
+                           cpu_threads_new(config->threads),
+                           is_switched_on("SHOAL_CPU_PROFILE", false)};
     VEC_PUSH(out_devices, &self->device);
     return NULL;
 }

@@ -83,7 +83,7 @@ static void destroy(device_t *self) {
 shoal_status_t reference_open(const device_config_t *config, device_list_t *out_devices) {
     static const device_vtable_t vtable = {compile, run, unload, upload, download, report, destroy};
     device_t *self = NEW(device_t);
-    *self = (device_t){&vtable, config->pool};
+    *self = (device_t){&vtable, .pool = config->pool};
     VEC_PUSH(out_devices, self);
     return NULL;
 }

@@ -1,0 +1,80 @@
+#include "worker/scan.h"
+
+#include <math.h>
+
+#include "common/tensor/element.h"
+#include "common/tensor/layout.h"
+
+int64_t scan_find(const shoal_shape_t *shape, const void *data, int64_t from, bool infinite) {
+    int64_t parts = dtype_is_complex(shape->dtype) ? 2 : 1;
+    shoal_dtype_t dtype = parts == 2 ? dtype_info(shape->dtype)->component : shape->dtype;
+    int64_t end = dtype_is_float(dtype) ? shape_elements(shape) * parts : 0;
+    for (int64_t i = from * parts; i < end; i++) {
+        double value = dtype == SHOAL_F32 ? ((const float *)data)[i] : element_get_double(dtype, data, i);
+        if (infinite ? isinf(value) : isnan(value))
+            return i / parts;
+    }
+    return -1;
+}
+
+/* Gives each bounded dimension its true size. */
+static shoal_status_t shrink(device_t *device, const msg_signature_t *signature, const msg_slot_t *slot,
+                             blob_t *const *results, shoal_shape_t *whole) {
+    for (size_t d = 0; d < slot->sizes.count && d < (size_t)whole->rank; d++) {
+        blob_t *size = NULL;
+        if ((uint64_t)slot->sizes.items[d] >= signature->results.count)
+            continue;
+        TRY(device->vtable->download(device, results[slot->sizes.items[d]], &size));
+        if (size->size == sizeof(int32_t))
+            whole->dims[d] = *(const int32_t *)size->data;
+        blob_release(size);
+    }
+    return NULL;
+}
+
+static bool is_padding(const shoal_layout_t *layout, const shoal_shape_t *shard, const shoal_shape_t *whole,
+                       int64_t tile, int64_t element) {
+    for (int d = shard->rank; d-- > 0; tile /= layout->tiles[d], element /= shard->dims[d])
+        if (tile % layout->tiles[d] * shard->dims[d] + element % shard->dims[d] >= whole->dims[d])
+            return true;
+    return false;
+}
+
+static shoal_status_t scan_result(device_t *device, const msg_signature_t *signature, const executor_strand_t *strand,
+                                  size_t index, bool *out_has_nan) {
+    const msg_slot_t *slot = &signature->results.items[index];
+    shoal_shape_t whole;
+    shoal_layout_t layout;
+    TRY(shape_from_message(&slot->shape, &whole));
+    TRY(layout_from_message(&signature->layouts.items[slot->layout], whole.rank, &layout));
+    int64_t tile = layout.tile_at[strand->position];
+    if (tile < 0 || !(dtype_is_float(whole.dtype) || dtype_is_complex(whole.dtype)))
+        return NULL;
+    shoal_shape_t shard = layout_shard_shape(&layout, &whole);
+    blob_t *host = NULL;
+    TRY(shrink(device, signature, slot, strand->out_results, &whole));
+    TRY(device->vtable->download(device, strand->out_results[index], &host));
+    int64_t at = scan_find(&shard, host->data, 0, false);
+    while (at >= 0 && is_padding(&layout, &shard, &whole, tile, at))
+        at = scan_find(&shard, host->data, at + 1, false);
+    *out_has_nan = at >= 0;
+    blob_release(host);
+    return NULL;
+}
+
+shoal_status_t scan_results(device_t *device, const msg_signature_t *signature, const executor_launch_t *launch,
+                            bool *out_has_nan) {
+    size_t count = signature->results.count;
+    shoal_status_t status = NULL;
+    for (size_t at = 0; at < launch->strand_count * count && !status && !*out_has_nan; at++) {
+        const executor_strand_t *strand = &launch->strands[at / count];
+        size_t r = at % count;
+        bool is_seen = at >= count && strand->out_results[r] == strand[-1].out_results[r] && signature->cores == 1 &&
+                       !signature->results.items[r].sizes.count;
+        if (!is_seen)
+            status = scan_result(device, signature, strand, r, out_has_nan);
+    }
+    for (size_t at = 0; status && at < launch->strand_count * count; at++)
+        blob_release(launch->strands[at / count].out_results[at % count]);
+    return status;
+}
