@@ -53,7 +53,7 @@ RUNNER_tsan := tests/tsan/runner.c
 C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
 
 .PHONY: all help setup venv test test-full test-unit test-python test-sanitizers format lint lint-c lint-python clean
-.PHONY: demo bench install uninstall dist
+.PHONY: demo bench install uninstall wheel dist
 .SECONDEXPANSION:
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -191,6 +191,9 @@ uninstall: ## Remove what `make install` put there
 		$(foreach file,$(wildcard schemas/*.json),"$(DESTDIR)$(PREFIX)/share/shoal/$(notdir $(file))") \
 		$(foreach file,$(notdir $(LIBRARY_FILES)) libshoal.so pkgconfig/shoal.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
 	rm -rf "$(DESTDIR)$(PREFIX)/lib/$(notdir $(PLUGIN))" "$(DESTDIR)$(PREFIX)/lib/shoal"
+
+wheel: venv ## Build a wheel that carries the shared libraries, in the build folder
+	$(VENV)/bin/pip wheel --no-deps --wheel-dir $(BUILD) .
 
 dist: ## Pack the committed sources as shoal-VERSION.tar.gz in the build folder
 	@mkdir -p $(BUILD)

@@ -80,7 +80,9 @@ static shoal_status_t describe(shoal_program_t *program) {
                                    assignment,
                                    .argument_bytes = signature->shared_bytes + signature->device_bytes,
                                    .temporary_bytes = signature->temporary_bytes,
-                                   .operations = signature->operations};
+                                   .operations = signature->operations,
+                                   .collectives = signature->collectives.items,
+                                   .collective_count = signature->collectives.count};
     snprintf(info->fingerprint, sizeof info->fingerprint, "%016" PRIx64 "%016" PRIx64, program->source->key.high,
              program->source->key.low);
     TRY(describe_slots(program, signature->arguments.items, signature->arguments.count, &program->arguments,

@@ -156,6 +156,8 @@ typedef struct {
     size_t argument_count, result_count;
     uint64_t argument_bytes, temporary_bytes, operations; /* at the fullest or busiest position */
     char fingerprint[33];
+    const char *const *collectives; /* of position 0, in order: "f32[8] all-gather(f32[2])" */
+    size_t collective_count;
 } shoal_program_info_t;
 
 /* All three are valid while the program is. A slot is NULL for an index out of range. */

@@ -85,20 +85,22 @@ static PJRT_Error *describe_layout(PJRT_Buffer_GetMemoryLayout_Args *args) {
     return NULL;
 }
 
-static PJRT_Error *no_address(void) {
-    return plugin_error(
-        status_hint(status_errorf(SHOAL_UNIMPLEMENTED, "an array on a Shoal worker has no address here"),
-                    "read it with numpy.asarray"));
-}
-
-static PJRT_Error *refuse_pointer(PJRT_Buffer_UnsafePointer_Args *args) {
-    (void)args;
-    return no_address();
+/* Like an accelerator's address, it tells buffers apart and cannot be read here: its top bit is set. */
+static PJRT_Error *identify(PJRT_Buffer_UnsafePointer_Args *args) {
+    const PJRT_Device *device = args->buffer->memory->device;
+    stored_t *stored = NULL;
+    PLUGIN_TRY(plugin_buffer_use(args->buffer, &stored));
+    args->buffer_pointer =
+        ~(UINTPTR_MAX >> 1) | (stored->serial * device->client->device_count + device->description.id);
+    plugin_stored_release(device->client, stored);
+    return NULL;
 }
 
 static PJRT_Error *refuse_reference(PJRT_Buffer_IncreaseExternalReferenceCount_Args *args) {
     (void)args;
-    return no_address();
+    return plugin_error(
+        status_hint(status_errorf(SHOAL_UNIMPLEMENTED, "an array on a Shoal worker has no address here"),
+                    "read it with numpy.asarray"));
 }
 
 PLUGIN_GETTER(Buffer_ElementType, args->type = pjrt_type_from_dtype(args->buffer->shape.dtype))
@@ -117,7 +119,7 @@ void plugin_install_buffers(PJRT_Api *api) {
     api->PJRT_Buffer_IsDeleted = is_deleted;
     api->PJRT_Buffer_ReadyEvent = ready_event;
     api->PJRT_Buffer_GetMemoryLayout = describe_layout;
-    api->PJRT_Buffer_UnsafePointer = refuse_pointer;
+    api->PJRT_Buffer_UnsafePointer = identify;
     api->PJRT_Buffer_IncreaseExternalReferenceCount = refuse_reference;
     api->PJRT_Buffer_ElementType = get_Buffer_ElementType;
     api->PJRT_Buffer_Dimensions = get_Buffer_Dimensions;

@@ -6,7 +6,15 @@ typedef struct {
     const PJRT_Executable *executable;
     const shoal_slot_t *(*at)(const shoal_program_t *program, size_t index);
     size_t count;
+    const bool *unreduced;
 } slots_t;
+
+static void write_string(const char *string, text_t *text) {
+    text_puts(text, "\"");
+    for (const char *c = string; c && *c; c++)
+        text_printf(text, "\\%02X", (uint8_t)*c);
+    text_puts(text, "\"");
+}
 
 static void write_type(const shoal_slot_t *slot, text_t *text) {
     shoal_shape_t shard = layout_shard_shape(&slot->layout, &slot->shape);
@@ -55,7 +63,10 @@ static void write_sharding(const shoal_slot_t *slot, int cores, text_t *text) {
 static void write_shardings(slots_t slots, const char *quote, text_t *text) {
     for (size_t i = 0; i < slots.count; i++) {
         text_printf(text, "%s%s", i ? ", " : "", quote);
-        write_sharding(slots.at(slots.executable->program, i), slots.executable->info->cores, text);
+        if (slots.unreduced[i]) /* a layout cannot say which devices' terms add up; JAX knows */
+            text_puts(text, "{manual}");
+        else
+            write_sharding(slots.at(slots.executable->program, i), slots.executable->info->cores, text);
         text_puts(text, quote);
     }
 }
@@ -77,8 +88,14 @@ static void write_main(slots_t arguments, slots_t results, text_t *text) {
     write_values(results, "%r", false, &names);
     text_puts(text, "  func.func @main(");
     write_values(arguments, "%a", true, text);
-    text_printf(text, ") -> (%s) {\n    %s%sstablehlo.custom_call @shoal.plan(", text_string(&types),
-                text_string(&names), results.count ? " = " : "");
+    text_printf(text, ") -> (%s) {\n", text_string(&types));
+    const shoal_program_info_t *info = results.executable->info;
+    for (size_t i = 0; i < info->collective_count; i++) {
+        text_puts(text, "    stablehlo.custom_call @shoal.collective() {has_side_effect = true, backend_config = ");
+        write_string(info->collectives[i], text);
+        text_puts(text, "} : () -> ()\n");
+    }
+    text_printf(text, "    %s%sstablehlo.custom_call @shoal.plan(", text_string(&names), results.count ? " = " : "");
     write_values(arguments, "%a", false, text);
     text_puts(text, ") {has_side_effect = true} : (");
     write_values(arguments, NULL, true, text);
@@ -90,12 +107,11 @@ static void write_main(slots_t arguments, slots_t results, text_t *text) {
 
 void plugin_outline(const PJRT_Executable *executable, text_t *out_text) {
     const shoal_program_info_t *info = executable->info;
-    slots_t arguments = {executable, shoal_program_argument, info->argument_count};
-    slots_t results = {executable, shoal_program_result, info->result_count};
-    text_puts(out_text, "module @\"");
-    for (const char *c = executable->name; *c; c++)
-        text_printf(out_text, "\\%02X", (uint8_t)*c);
-    text_printf(out_text, "\" attributes {mhlo.num_replicas = %d : i32, mhlo.num_partitions = %d : i32", info->replicas,
+    slots_t arguments = {executable, shoal_program_argument, info->argument_count, executable->unreduced_arguments};
+    slots_t results = {executable, shoal_program_result, info->result_count, executable->unreduced_results};
+    text_puts(out_text, "module @");
+    write_string(executable->name, out_text);
+    text_printf(out_text, " attributes {mhlo.num_replicas = %d : i32, mhlo.num_partitions = %d : i32", info->replicas,
                 info->cores);
     if (info->cores > 1) {
         text_puts(out_text, ", mhlo.spmd_parameters_shardings = [");

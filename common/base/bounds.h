@@ -19,6 +19,7 @@
 /* Shardings */
 #define MAX_MESH_AXES 64
 #define MAX_AUTO_SHARDING_WORK 4000000 /* values of a program, times the layouts tried */
+#define MAX_LISTED_COLLECTIVES 1024    /* that a compiled program tells its client of */
 #define MAX_SPMD_NOTICES 16            /* kinds of op that a plan names as having no partitioning rule */
 
 /* Tensors */

@@ -1,4 +1,5 @@
 /* The plan's signature: slots, their layouts without repeats, and what a launch needs. */
+#include "common/base/bounds.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/cost.h"
 #include "coordinator/rewrite/layouts.h"
@@ -112,6 +113,36 @@ static void measure(rewrite_t *self, msg_signature_t *signature) {
     free(shared);
 }
 
+typedef VEC(const char *) lines_t;
+
+static void write_shapes(ir_value_t *const *values, size_t count, text_t *text) {
+    for (size_t i = 0; i < count; i++) {
+        shoal_shape_t shape = ir_type_shape(values[i]->type);
+        text_printf(text, "%s%s", i ? ", " : "", shape_label(&shape).text);
+    }
+}
+
+static const char *describe_collective(const ir_op_t *op, arena_t *arena) {
+    text_t text = {0};
+    write_shapes(op->results, op->result_count, &text);
+    text_printf(&text, " %s(", strchr(ir_op_name(op->kind), '.') + 1);
+    write_shapes(op->operands, op->operand_count, &text);
+    char *line = arena_printf(arena, "%s)", text.data);
+    text_free(&text);
+    for (char *c = line; (c = strchr(c, '_'));)
+        *c = '-';
+    return line;
+}
+
+static void list_collectives(const ir_region_t *region, arena_t *arena, lines_t *lines) {
+    IR_EACH_OP (op, region) {
+        if (ir_op_traits(op->kind) & IR_COLLECTIVE && lines->count < MAX_LISTED_COLLECTIVES)
+            VEC_PUSH(lines, describe_collective(op, arena));
+        for (size_t r = 0; r < op->region_count; r++)
+            list_collectives(op->regions[r], arena, lines);
+    }
+}
+
 void rewrite_make_signature(rewrite_t *self, msg_signature_t *out_signature) {
     size_t slot_count = self->arguments.count + self->results.count;
     layout_table_t table = {.rewrite = self,
@@ -127,6 +158,11 @@ void rewrite_make_signature(rewrite_t *self, msg_signature_t *out_signature) {
     out_signature->layouts.count = table.layout_count;
     out_signature->notices = (wire_STRS){
         arena_copy(self->arena, self->notices.items, self->notices.count * sizeof(char *)), self->notices.count};
+    lines_t lines = {0};
+    list_collectives(rewrite_main(self)->body, self->arena, &lines);
+    out_signature->collectives =
+        (wire_STRS){arena_copy(self->arena, lines.items, lines.count * sizeof(char *)), lines.count};
+    VEC_FREE(&lines);
     free(table.first_user);
     measure(self, out_signature);
 }
