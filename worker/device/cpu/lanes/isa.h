@@ -8,6 +8,7 @@
 #define CPU_BLOCK 32 /* a map works on whole blocks of this many elements */
 #define CPU_TILE_ROWS 8
 #define CPU_TILE_VECTORS 4
+#define CPU_PANEL_ROWS 16 /* of a packed left operand */
 
 typedef enum { LANE_F32, LANE_I32, LANE_U32, LANE_F64, LANE_I64, LANE_U64, LANE_COUNT } cpu_lane_t;
 
@@ -89,21 +90,25 @@ typedef struct {
     int64_t b_stride, depth;
     int height, width;
     bool accumulate;
-    /* Meanwhile one of these lines is fetched into the second cache every `ahead_period` steps, if that is not 0. */
+    /* Every `ahead_period` steps (0 for never, else a multiple of 4), two of these lines go to the second cache. */
     const float *const *ahead;
     int64_t ahead_period;
 } cpu_tile_t;
 typedef void cpu_tile_fn(const cpu_tile_t *tile);
 
+/* What a kernel may assume: nothing; a depth of whole fours; and within each four, steps of 1, or of CPU_PANEL_ROWS. */
+typedef enum { PACE_SINGLE, PACE_QUADS, PACE_NEIGHBOURS, PACE_PACKED, PACE_COUNT } cpu_pace_t;
+
 typedef struct {
     const char *name;
     int vector_floats, tile_vectors;
-    bool is_native;                                         /* whether loops get machine code */
-    cpu_map_fn *map[FN_COUNT][LANE_COUNT];                  /* by the lane of the last operand; NULL if there is none */
-    cpu_fold_fn *fold_rows[FN_FOLD_COUNT][LANE_COUNT];      /* sets out[rows] */
-    cpu_fold_fn *fold_columns[FN_FOLD_COUNT][LANE_COUNT];   /* updates out[width] */
-    cpu_fold_fn *add_as_bf16, *add_as_f16;                  /* as fold_columns on f32, but each sum is rounded */
-    cpu_tile_fn *tile[CPU_TILE_ROWS / 2][CPU_TILE_VECTORS]; /* [rows / 2 - 1][vectors - 1] */
+    bool is_native;                                       /* whether loops get machine code */
+    cpu_map_fn *map[FN_COUNT][LANE_COUNT];                /* by the lane of the last operand; NULL if there is none */
+    cpu_fold_fn *fold_rows[FN_FOLD_COUNT][LANE_COUNT];    /* sets out[rows] */
+    cpu_fold_fn *fold_columns[FN_FOLD_COUNT][LANE_COUNT]; /* updates out[width] */
+    cpu_fold_fn *add_as_bf16, *add_as_f16;                /* as fold_columns on f32, but each sum is rounded */
+    cpu_tile_fn
+        *tile[CPU_TILE_ROWS / 2][CPU_TILE_VECTORS][PACE_COUNT]; /* [rows / 2 - 1][vectors - 1]; may lack a pace */
     /* out[i * width + j] = in[i * stride], for 32-bit elements. */
     void (*spread)(void *out, const void *in, int64_t stride, int64_t rows, int64_t width);
     /* out[k * out_stride + i] = in[rows[i] + k], for i < vector_floats and k < length. */

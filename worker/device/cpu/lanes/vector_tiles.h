@@ -17,8 +17,21 @@ static inline void vector_store(float *at, vf value) {
     *(vf_unaligned *)at = value;
 }
 
-/* `rows` and `vectors` are constants, so that the sums stay in registers. */
-static inline __attribute__((always_inline)) void multiply_tile(const cpu_tile_t *tile, int rows, int vectors) {
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+ALWAYS_INLINE void multiply_step(vf sums[][CPU_TILE_VECTORS], const float *const *a, int64_t step, const float *b,
+                                 int rows, int vectors) {
+    vf right[CPU_TILE_VECTORS];
+    UNROLLED for (int j = 0; j < vectors; j++) right[j] = vector_load(b + j * VECTOR_FLOATS);
+    UNROLLED for (int i = 0; i < rows; i++) {
+        vf left = vector_splat(a[i][step]);
+        UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vector_fma(left, right[j], sums[i][j]);
+    }
+}
+
+/* The last four are constants, so that the sums stay in registers. Steps are taken `together` at a time; within such a
+ * group they are `spacing` apart, if that is not 0. */
+ALWAYS_INLINE void multiply_tile(const cpu_tile_t *tile, int rows, int vectors, int together, int spacing) {
     vf sums[CPU_TILE_ROWS][CPU_TILE_VECTORS];
     const float *a[CPU_TILE_ROWS], *b = tile->b;
     UNROLLED for (int i = 0; i < rows; i++) {
@@ -32,17 +45,14 @@ static inline __attribute__((always_inline)) void multiply_tile(const cpu_tile_t
     int64_t b_stride = tile->b_stride;
     const float *const *ahead = tile->ahead;
     const int64_t *fetch_at = tile->ahead_period ? tile->a_steps : NULL;
-    for (const int64_t *step = tile->a_steps, *end = step + tile->depth; step < end; step++, b += b_stride) {
+    for (const int64_t *step = tile->a_steps, *end = step + tile->depth; step < end; step += together) {
         if (step == fetch_at) {
+            __builtin_prefetch(*ahead++, 0, 2);
             __builtin_prefetch(*ahead++, 0, 2);
             fetch_at += tile->ahead_period;
         }
-        vf right[CPU_TILE_VECTORS];
-        UNROLLED for (int j = 0; j < vectors; j++) right[j] = vector_load(b + j * VECTOR_FLOATS);
-        UNROLLED for (int i = 0; i < rows; i++) {
-            vf left = vector_splat(a[i][*step]);
-            UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vector_fma(left, right[j], sums[i][j]);
-        }
+        UNROLLED for (int k = 0; k < together; k++, b += b_stride)
+            multiply_step(sums, a, spacing ? step[0] + k * spacing : step[k], b, rows, vectors);
     }
     int height = tile->height, last = tile->width - (vectors - 1) * VECTOR_FLOATS;
     bool accumulate = tile->accumulate;
@@ -60,17 +70,25 @@ static inline __attribute__((always_inline)) void multiply_tile(const cpu_tile_t
     }
 }
 
-#define TILES_OF(X, vectors) X(2, vectors) X(4, vectors) X(6, vectors)
+/* X(rows, vectors, pace, together, spacing). The tiles that do nearly all the work have every pace. */
+/* clang-format off */
+#define EDGE(X, rows, vectors) X(rows, vectors, PACE_SINGLE, 1, 0)
+#define EDGES(X, vectors) EDGE(X, 2, vectors) EDGE(X, 4, vectors) EDGE(X, 6, vectors)
+#define PACED(X, rows, vectors) X(rows, vectors, PACE_QUADS, 4, 0) X(rows, vectors, PACE_NEIGHBOURS, 4, 1) \
+    X(rows, vectors, PACE_PACKED, 4, CPU_PANEL_ROWS)
 #if TILE_VECTORS == 4
-#define TILES(X) TILES_OF(X, 1) TILES_OF(X, 2) TILES_OF(X, 3) TILES_OF(X, 4) X(8, 1) X(8, 2) X(8, 3)
+#define TILES(X) EDGES(X, 1) EDGES(X, 2) EDGES(X, 3) EDGES(X, 4) EDGE(X, 8, 1) EDGE(X, 8, 2) EDGE(X, 8, 3) \
+    PACED(X, 6, 4) PACED(X, 8, 2) PACED(X, 8, 1)
 #else
-#define TILES(X) TILES_OF(X, 1) TILES_OF(X, 2) X(8, 1)
+#define TILES(X) EDGES(X, 1) EDGES(X, 2) EDGE(X, 8, 1) PACED(X, 6, 2)
 #endif
-#define DEFINE_TILE(rows, vectors) \
-    static void tile_##rows##_##vectors(const cpu_tile_t *tile) { \
-        multiply_tile(tile, rows, vectors); \
+/* clang-format on */
+#define DEFINE_TILE(rows, vectors, pace, together, spacing) \
+    static void tile_##rows##_##vectors##_##pace(const cpu_tile_t *tile) { \
+        multiply_tile(tile, rows, vectors, together, spacing); \
     }
-#define LIST_TILE(rows, vectors) isa->tile[(rows) / 2 - 1][(vectors)-1] = tile_##rows##_##vectors;
+#define LIST_TILE(rows, vectors, pace, ...) \
+    isa->tile[(rows) / 2 - 1][(vectors)-1][pace] = tile_##rows##_##vectors##_##pace;
 
 TILES(DEFINE_TILE)
 
@@ -101,8 +119,8 @@ static void transpose(float *out, int64_t out_stride, const float *in, const int
     }
 }
 
-static inline __attribute__((always_inline)) void pack_rows(float *out, int64_t out_stride, const float *in,
-                                                            const int64_t *rows, int64_t count, int64_t width) {
+ALWAYS_INLINE void pack_rows(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t count,
+                             int64_t width) {
     for (int64_t k = 0; k < count; k++, out += out_stride) {
         const float *row = in + rows[k];
         _Pragma("GCC unroll 4") for (int64_t j = 0; j < width; j += VECTOR_FLOATS)

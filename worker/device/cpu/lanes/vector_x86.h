@@ -14,8 +14,10 @@ static inline vf vector_splat(float value) {
     return INTRINSIC(set1_ps)(value);
 }
 
+/* Given the choice of three forms and of their order, the compiler moves sums between registers and spills them. */
 static inline vf vector_fma(vf a, vf b, vf c) {
-    return INTRINSIC(fmadd_ps)(a, b, c);
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+    return c;
 }
 
 static inline void vector_transpose_quads(vf quads[4]) {

@@ -2,7 +2,7 @@
 
 #include "worker/device/cpu/graph/view.h"
 
-#define PACKED_B_FLOATS (64 * 1024)
+#define PACKED_B_FLOATS (72 * 1024)
 #define AHEAD_FROM (64 * 1024) /* elements; a smaller operand is likely in the cache */
 #define TASK_FLOPS 2000000
 
@@ -106,10 +106,11 @@ static void choose_blocks(cpu_gemm_t *self, const cpu_isa_t *isa) {
     self->panel_width = vectors * (int)lanes;
     self->tile_rows = vectors == isa->tile_vectors ? 6 : 8;
     /* Each step through a transposed A takes a cache line of its own. */
-    self->depth_block =
-        even_block(self->depth.count, GEMM_MAX_DEPTH / (inner_stride(self->depth, GEMM_A) == 1 ? 1 : 2), 4);
+    int64_t deepest = MIN(PACKED_B_FLOATS / MIN(cpu_round_up(columns, self->panel_width), 256), GEMM_MAX_DEPTH);
+    self->depth_block = even_block(self->depth.count, inner_stride(self->depth, GEMM_A) == 1 ? deepest : 128, 4);
     self->column_block = even_block(
-        columns, MIN(PACKED_B_FLOATS / self->depth_block, GEMM_MAX_COLUMNS - self->panel_width), self->panel_width);
+        columns, MIN(PACKED_B_FLOATS / self->depth_block / self->panel_width * self->panel_width, GEMM_MAX_COLUMNS / 2),
+        self->panel_width);
 
     bool b_is_plain = columns % lanes == 0 && inner_stride(self->columns, GEMM_B) == 1 &&
                       is_evenly_spaced(self->columns, GEMM_B) && is_evenly_spaced(self->depth, GEMM_B);
@@ -146,7 +147,7 @@ static cpu_gemm_t plan_gemm(cpu_graph_t *graph, cpu_contraction_t contraction, i
     self.ahead_offset = cpu_align((2 * self.depth_block + self.column_block) * sizeof(int64_t));
     self.packed_b_offset = self.ahead_offset + ahead_bytes;
     self.packed_a_offset = self.packed_b_offset + self.packs_b * self.depth_block * self.column_block * sizeof(float);
-    int64_t packed_rows = cpu_divide_up(MIN(GEMM_ROW_BLOCK, self.rows.count), 2 * self.tile_rows) * GEMM_PANEL_ROWS;
+    int64_t packed_rows = cpu_divide_up(MIN(GEMM_ROW_BLOCK, self.rows.count), 2 * self.tile_rows) * CPU_PANEL_ROWS;
     cpu_step_needs_threads(graph, self.task_count,
                            self.packed_a_offset + self.packs_a * packed_rows * self.depth_block * sizeof(float));
     return self;

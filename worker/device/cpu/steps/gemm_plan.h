@@ -7,9 +7,8 @@
 #include "worker/device/cpu/steps/gemm.h"
 
 #define GEMM_ROW_BLOCK 96 /* a multiple of twice every kernel's rows */
-#define GEMM_PANEL_ROWS 16
 
-#define GEMM_MAX_DEPTH 256
+#define GEMM_MAX_DEPTH 1024
 #define GEMM_MAX_COLUMNS 1024
 #define GEMM_MAX_AHEAD 8192 /* cache lines */
 

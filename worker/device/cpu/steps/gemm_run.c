@@ -2,7 +2,7 @@
 #include "worker/device/cpu/graph/view.h"
 #include "worker/device/cpu/steps/gemm_plan.h"
 
-#define MAX_AHEAD_PERIOD 12
+#define MAX_AHEAD_PERIOD 24
 #define LINE_FLOATS 16
 #define PACK_DEPTH 8 /* rows that are read side by side */
 
@@ -96,26 +96,26 @@ static void pack_b(const block_t *block) {
         pack_vector(block, block->packed_b + (j - j % panel) * depth + j % panel, block->b_columns + j);
 }
 
-/* Into panels of [depth, GEMM_PANEL_ROWS], one for each two tiles. `rows` then holds the offsets there. */
+/* Into panels of [depth, CPU_PANEL_ROWS], one for each two tiles. `rows` then holds the offsets there. */
 static void pack_a(const block_t *block, int64_t *rows, int64_t height) {
-    int64_t pair = 2 * block->gemm->tile_rows, panel = block->depth * GEMM_PANEL_ROWS, starts[GEMM_ROW_BLOCK];
+    int64_t pair = 2 * block->gemm->tile_rows, panel = block->depth * CPU_PANEL_ROWS, starts[GEMM_ROW_BLOCK];
     /* A panel is copied whole, with some of its neighbours' rows, if there are enough in one run. */
     for (int64_t i = 0; i < height; i += pair) {
-        int64_t end = i + run_length(rows + i, MIN(GEMM_PANEL_ROWS, height - i)), start = end - GEMM_PANEL_ROWS;
+        int64_t end = i + run_length(rows + i, MIN(CPU_PANEL_ROWS, height - i)), start = end - CPU_PANEL_ROWS;
         bool is_run =
-            end >= MIN(i + pair, height) && start >= 0 && run_length(rows + start, GEMM_PANEL_ROWS) == GEMM_PANEL_ROWS;
+            end >= MIN(i + pair, height) && start >= 0 && run_length(rows + start, CPU_PANEL_ROWS) == CPU_PANEL_ROWS;
         starts[i] = is_run ? start : -1;
     }
     for (int64_t first = 0; first < block->depth; first += PACK_DEPTH) {
         int64_t count = MIN(PACK_DEPTH, block->depth - first);
         const int64_t *steps = block->a_steps + first;
-        float *out = block->packed_a + first * GEMM_PANEL_ROWS;
+        float *out = block->packed_a + first * CPU_PANEL_ROWS;
         for (int64_t i = 0; i < height; i += pair, out += panel) {
             if (starts[i] >= 0)
-                block->isa->pack(out, GEMM_PANEL_ROWS, block->a + rows[starts[i]], steps, count, GEMM_PANEL_ROWS);
+                block->isa->pack(out, CPU_PANEL_ROWS, block->a + rows[starts[i]], steps, count, CPU_PANEL_ROWS);
             for (int64_t k = 0; k < count && starts[i] < 0; k++) {
                 for (int64_t row = 0; row < MIN(pair, height - i); row++)
-                    out[k * GEMM_PANEL_ROWS + row] = block->a[rows[i + row] + steps[k]];
+                    out[k * CPU_PANEL_ROWS + row] = block->a[rows[i + row] + steps[k]];
             }
         }
     }
@@ -123,6 +123,16 @@ static void pack_a(const block_t *block, int64_t *rows, int64_t height) {
         for (int64_t row = i; row < i + pair; row++)
             rows[row] = offset + MIN(row, height - 1) - (starts[i] < 0 ? i : starts[i]);
     }
+}
+
+/* Blocks of the depth start at multiples of four. */
+static cpu_pace_t choose_pace(const block_t *block) {
+    cpu_gemm_axis_t inner = block->gemm->depth.axes[block->gemm->depth.rank - 1];
+    if (block->depth % 4)
+        return PACE_SINGLE;
+    if (block->gemm->packs_a)
+        return PACE_PACKED;
+    return inner.strides[GEMM_A] == 1 && inner.size % 4 == 0 ? PACE_NEIGHBOURS : PACE_QUADS;
 }
 
 static void multiply_rows(const block_t *block, int64_t first, int64_t height) {
@@ -144,8 +154,9 @@ static void multiply_rows(const block_t *block, int64_t first, int64_t height) {
     int lane_shift = __builtin_ctz(block->isa->vector_floats);
     int64_t steps = padded / gemm->tile_rows * cpu_divide_up(block->width, gemm->panel_width) * block->depth,
             fetched = 0;
-    int64_t period = MIN(MAX(steps / MAX(block->ahead.count, 1), 1), MAX_AHEAD_PERIOD),
-            per_tile = cpu_divide_up(block->depth, period);
+    int64_t period = MIN(MAX(steps / MAX(block->ahead.count, 1) / 2, 1) * 4, MAX_AHEAD_PERIOD);
+    int64_t per_tile = 2 * cpu_divide_up(block->depth, period);
+    cpu_pace_t pace = choose_pace(block);
     for (int64_t i = 0; i < per_tile && block->ahead.count; i++)
         block->ahead.lines[block->ahead.count + i] = block->ahead.lines[block->ahead.count - 1];
     for (int64_t i = 0; i < height; i += gemm->tile_rows) {
@@ -159,7 +170,8 @@ static void multiply_rows(const block_t *block, int64_t first, int64_t height) {
             tile.ahead = block->ahead.lines + MIN(fetched, block->ahead.count);
             fetched += per_tile;
             tile.width = (int)MIN(gemm->panel_width, block->width - j);
-            block->isa->tile[(tile.height - 1) / 2][(tile.width - 1) >> lane_shift](&tile);
+            cpu_tile_fn *const *paces = block->isa->tile[(tile.height - 1) / 2][(tile.width - 1) >> lane_shift];
+            paces[paces[pace] ? pace : PACE_SINGLE](&tile);
         }
     }
 }
@@ -177,7 +189,7 @@ static void prepare_depth(block_t *block, int64_t start) {
         block->b += block->b_columns[0] + offset_at(gemm->depth, GEMM_B, start);
     }
     for (int64_t k = 0; k < block->depth && gemm->packs_a; k++)
-        block->b_steps[k] = k * GEMM_PANEL_ROWS;
+        block->b_steps[k] = k * CPU_PANEL_ROWS;
 }
 
 /* Adds the lines of a block of A or B, whose other index is the rows or the columns. */
