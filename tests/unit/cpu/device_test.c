@@ -148,14 +148,41 @@ static void *cancel_once_running(void *argument) {
     return NULL;
 }
 
-Test(cpu_device, a_running_loop_can_be_cancelled, .timeout = 120) {
-    trial_t trial = start_trial(row_loop, 0);
+static void expect_cancellable(const char *text) {
+    trial_t trial = start_trial(text, 0);
     *(int32_t *)trial.arguments.items[0]->data = -1;
     canceller_t canceller = {trial.pool, blob_pool_usage(trial.pool).peak_bytes, false};
     pthread_t thread;
     cr_assert_eq(pthread_create(&thread, NULL, cancel_once_running, &canceller), 0);
     expect_error(launch_trial(&trial, &canceller.cancel), SHOAL_CANCELLED, "cancelled");
     pthread_join(thread, NULL);
+    end_trial(&trial);
+}
+
+Test(cpu_device, a_while_loop_can_be_cancelled) {
+    expect_cancellable(row_loop);
+}
+
+Test(cpu_device, a_long_kernel_can_be_cancelled) {
+    expect_cancellable("func.func @main(%x: tensor<i32>) -> tensor<i32> {\n"
+                       "  %0 = stablehlo.broadcast_in_dim %x, dims = [] : (tensor<i32>) -> tensor<200000000000xi32>\n"
+                       "  %1 = stablehlo.reduce(%0 init: %x) applies stablehlo.add across dimensions = [0]"
+                       " : (tensor<200000000000xi32>, tensor<i32>) -> tensor<i32>\n"
+                       "  return %1 : tensor<i32>\n}");
+}
+
+Test(cpu_device, a_huge_padding_is_never_stored) {
+    trial_t trial = start_trial(
+        "func.func @main(%x: tensor<1x1x1x1xf32>) -> tensor<1x3x3x1xf32> {\n"
+        "  %0 = stablehlo.convolution(%x, %x) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f],"
+        " window = {stride = [1000000000, 1000000000], pad = [[1000000000, 1000000000], [1000000000, 1000000000]]}"
+        " {batch_group_count = 1 : i64, feature_group_count = 1 : i64}"
+        " : (tensor<1x1x1x1xf32>, tensor<1x1x1x1xf32>) -> tensor<1x3x3x1xf32>\n"
+        "  return %0 : tensor<1x3x3x1xf32>\n}",
+        BIG_BYTES);
+    *(float *)trial.arguments.items[0]->data = 3;
+    expect_ok(launch_trial(&trial, NULL));
+    cr_assert_arr_eq(trial.results.items[0]->data, ((float[]){0, 0, 0, 0, 9, 0, 0, 0, 0}), 9 * sizeof(float));
     end_trial(&trial);
 }
 

@@ -85,7 +85,7 @@ static convolution_t read_convolution(cpu_graph_t *graph, const ir_op_t *op, cpu
 
 /* Pads the input, in its own order in memory, with all that the phases read. Its view then starts at element 0 still.
  */
-static void pad_input(convolution_t *self, bool use_phases) {
+static bool pad_input(convolution_t *self, const ir_op_t *op, bool use_phases) {
     int64_t order[CPU_MAX_AXES], places[CPU_MAX_AXES];
     int64_t low[CPU_MAX_AXES] = {0}, high[CPU_MAX_AXES] = {0}, interior[CPU_MAX_AXES] = {0};
     cpu_view_memory_order(self->input, order);
@@ -105,12 +105,15 @@ static void pad_input(convolution_t *self, bool use_phases) {
             high[at] = phase.taps ? MAX(high[at], end - last) : high[at];
         }
     }
-    cpu_view_t padded = cpu_pad(self->graph, cpu_view_permute(self->graph->arena, self->input, order),
-                                cpu_integer(self->graph, self->input.node->dtype, 0), low, high, interior);
+    cpu_view_t padded = cpu_pad_input(self->graph, op, cpu_view_permute(self->graph->arena, self->input, order),
+                                      cpu_integer(self->graph, self->input.node->dtype, 0), low, high, interior);
+    if (!padded.node)
+        return false;
     for (int i = 0; i < padded.rank; i++)
         padded.offset += low[i] * padded.axes[i].stride;
     self->input = cpu_view_unpermute(self->graph->arena, padded, order);
     self->phase_count = use_phases ? self->phase_count : 1;
+    return true;
 }
 
 /* The operands of one phase, on the axes [batch, spatial.., group, feature; tap.., input feature].
@@ -203,7 +206,8 @@ void cpu_lower_convolution(cpu_lowering_t *self, const ir_op_t *op, const cpu_vi
     convolution_t convolution = read_convolution(self->graph, op, input, kernel);
     bool is_depthwise = convolution.groups > 1 && kernel.axes[convolution.kernel_output].size == convolution.groups;
     bool uses_gemm = input.node->dtype == SHOAL_F32 && !is_depthwise;
-    pad_input(&convolution, uses_gemm && convolution.phase_count <= MAX_PHASES);
+    if (!pad_input(&convolution, op, uses_gemm && convolution.phase_count <= MAX_PHASES))
+        return;
     *out = uses_gemm ? lower_to_gemm(self, op, &convolution) : lower_to_loop(op, &convolution);
     *out = cpu_convert(self->graph, *out, op->results[0]->type->dtype);
 }

@@ -57,6 +57,11 @@ cpu_fn_t cpu_body_fold(const ir_region_t *body);
 cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const int64_t *low, const int64_t *high,
                    const int64_t *interior);
 
+/* The same for the input of `op`'s windows. No view if the padding dwarfs the input and the result: the interpreter
+ * stores none. */
+cpu_view_t cpu_pad_input(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t view, cpu_view_t fill, const int64_t *low,
+                         const int64_t *high, const int64_t *interior);
+
 /* Item `index` of a list that may be absent. */
 static inline int64_t cpu_item_or(ir_ints_t list, size_t index, int64_t fallback) {
     return index < list.count ? list.items[index] : fallback;

@@ -2,6 +2,8 @@
 #include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/steps/copy.h"
 
+#define ALWAYS_PADDED (1 << 24) /* elements */
+
 static cpu_view_t broadcast(arena_t *arena, cpu_view_t view, const ir_type_t *type, ir_ints_t places) {
     cpu_view_t result = cpu_view_blank(arena, view, type->rank);
     for (int i = 0; i < type->rank; i++)
@@ -84,6 +86,15 @@ cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const i
     pieces[count++] = (cpu_piece_t){view, inside};
     cpu_copy_step(graph, all.node, pieces, count);
     return all;
+}
+
+cpu_view_t cpu_pad_input(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t view, cpu_view_t fill, const int64_t *low,
+                         const int64_t *high, const int64_t *interior) {
+    double padded = 1, needed = (double)(cpu_view_count(view) + ir_type_elements(op->results[0]->type));
+    for (int i = 0; i < view.rank; i++)
+        padded *= (double)MAX(low[i], 0) + (double)MAX(high[i], 0) +
+                  (double)(view.axes[i].size - 1) * ((double)interior[i] + 1) + 1;
+    return padded > 64 * needed + ALWAYS_PADDED ? CPU_NO_VIEW : cpu_pad(graph, view, fill, low, high, interior);
 }
 
 void cpu_lower_pad(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {

@@ -123,7 +123,7 @@ static cpu_view_t pad_for_windows(cpu_graph_t *graph, const ir_op_t *op, cpu_vie
         high[i] = cpu_padding(op, i, 1);
         interior[i] = cpu_item_or(ir_dict_ints(op->attrs, "base_dilations"), i, 1) - 1;
     }
-    return cpu_pad(graph, view, fill, low, high, interior);
+    return cpu_pad_input(graph, op, view, fill, low, high, interior);
 }
 
 /* Axis 2i counts the windows along axis i, and axis 2i + 1 the elements of one. */
@@ -176,9 +176,12 @@ void cpu_lower_reduce_window(cpu_lowering_t *self, const ir_op_t *op, const cpu_
     /* Window by window it would take quadratic time; the interpreter scans with any body. */
     if (axis >= 0)
         return;
-    for (size_t i = 0; i < inputs.count; i++)
-        inputs.views[i] = window_view(self->arena, op, pad_for_windows(self->graph, op, in[i], in[inputs.count + i]),
-                                      op->results[0]->type->dims);
+    for (size_t i = 0; i < inputs.count; i++) {
+        cpu_view_t padded = pad_for_windows(self->graph, op, in[i], in[inputs.count + i]);
+        if (!padded.node)
+            return;
+        inputs.views[i] = window_view(self->arena, op, padded, op->results[0]->type->dims);
+    }
     reduce_bundle(self, op, inputs, in + inputs.count, WINDOW_AXES & ((1ULL << inputs.views[0].rank) - 1), out);
 }
 
@@ -246,8 +249,10 @@ void cpu_lower_select_and_scatter(cpu_lowering_t *self, const ir_op_t *op, const
     if (fn == FN_COUNT || dtype != in[0].node->dtype || cpu_lane_of(dtype) == LANE_COUNT ||
         cpu_view_count(in[0]) > INT32_MAX)
         return;
-    cpu_view_t windows =
-        window_view(self->arena, op, pad_for_windows(graph, op, in[0], in[2]), op->operands[1]->type->dims);
+    cpu_view_t padded = pad_for_windows(graph, op, in[0], in[2]);
+    if (!padded.node || padded.node->count > INT32_MAX)
+        return;
+    cpu_view_t windows = window_view(self->arena, op, padded, op->operands[1]->type->dims);
     uint64_t axes = WINDOW_AXES & ((1ULL << windows.rank) - 1);
     cpu_view_t offsets =
         count_along(windows, axes) <= MAX_SELECT_WINDOW ? select_offsets(self, op, windows, axes) : CPU_NO_VIEW;

@@ -154,7 +154,7 @@ static void run_task(const void *context, int64_t index, int thread) {
         else if (at->action == DO_ACCUMULATE)
             clear_sums(&task, at, (span_t){start, end - start});
     }
-    for (; start < end; start += loop->tile_size) {
+    for (; start < end && !cpu_frame_is_cancelled(run->frame); start += loop->tile_size) {
         int64_t count = MIN(loop->tile_size, end - start);
         span_t spans[2] = {{start, count}, {start / loop->width, count / loop->width}};
         for (int i = 0; i < loop->instruction_count; i++) {
