@@ -161,10 +161,10 @@ lint-python: venv
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/mypy
 
-demo: ## Install what is missing, build, and train a classifier on two workers
+demo: ## Install what is missing, build, and train a classifier on two workers: once in peace, once with one killed
 	@tools/setup.sh build demo
 	@$(MAKE) all
-	$(BUILD)/bin/shoal run examples/mlp/job.yaml --local 2 --out $(BUILD)/demo
+	$(BUILD)/bin/shoal chaos examples/mlp/job.yaml --workers 2 --fault kill:w1:step700:1s --out $(BUILD)/demo
 
 bench: ## Measure Shoal beside its peers; BENCH_FLAGS=--help lists the choices
 	@tools/setup.sh build bench

@@ -337,6 +337,26 @@ void shoal_job_close(shoal_job_t *job) {
     job_unlock(job);
 }
 
+typedef struct {
+    const client_t *client;
+    uint64_t sequence;
+} awaited_snapshot_t;
+
+static bool is_taken(const void *subject) {
+    const awaited_snapshot_t *awaited = subject;
+    const msg_manifest_t *manifest = client_manifest(awaited->client);
+    return (manifest ? manifest->stamp.sequence : 0) >= awaited->sequence;
+}
+
+shoal_status_t shoal_job_snapshot(shoal_job_t *job) {
+    TRY(job_lock(job));
+    awaited_snapshot_t awaited = {job->client, client_next_sequence(job->client) - 1};
+    job_step(job, (client_event_t){.kind = CLIENT_SNAPSHOT});
+    shoal_status_t status = job_wait(job, is_taken, &awaited);
+    job_unlock(job);
+    return status;
+}
+
 int shoal_job_device_count(const shoal_job_t *job) {
     return job->options.devices;
 }

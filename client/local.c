@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <signal.h>
@@ -18,6 +17,7 @@
 #include "client/shoal.h"
 #include "common/base/arena.h"
 #include "common/base/bounds.h"
+#include "common/base/file.h"
 #include "common/base/flags.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
@@ -63,16 +63,6 @@ shoal_status_t local_find_program(const char *name, char **out_path) {
         return NULL;
     return status_hint(status_errorf(SHOAL_NOT_FOUND, "cannot find the program %s", name),
                        "build it with `make`, and put its folder on the PATH");
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-    (void)info, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
-void local_remove_keys(const char *folder) {
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 static char **command_line(shoal_local_t *self, const shoal_local_options_t *options, const char *program) {
@@ -185,7 +175,7 @@ bool shoal_local_stop(shoal_local_t *local) {
     if (local->owner == getpid()) {
         clean = await_supervisor(local) == 0;
         if (local->keys)
-            local_remove_keys(local->keys);
+            file_remove_tree(local->keys);
     }
     if (local->socket >= 0)
         close(local->socket);

@@ -5,5 +5,3 @@
 
 /* The path of one of Shoal's programs, for free(): beside the running code, in ../bin from there, or on the PATH. */
 SHOAL_MUST_USE shoal_status_t local_find_program(const char *name, char **out_path);
-/* Removes a folder of throw-away keys, if it is still there. */
-void local_remove_keys(const char *folder);

@@ -86,6 +86,9 @@ typedef struct {
 /* The sum over the commands that have committed. */
 void shoal_job_stats(shoal_job_t *job, shoal_stats_t *out_stats);
 
+/* Waits until all that has been submitted is in a snapshot: its replicas compared, and its copies made. */
+SHOAL_MUST_USE shoal_status_t shoal_job_snapshot(shoal_job_t *job);
+
 /* ---- Events ---- */
 
 /* Waits for the command to commit or fail, and returns its outcome. */

@@ -23,6 +23,7 @@ struct worker_actor {
     worker_effects_t effects;
     courier_t *courier;
     lane_t *lane;
+    faults_t *faults; /* or NULL */
     text_t address;
     bool ended;
     shoal_status_t outcome;
@@ -110,8 +111,8 @@ static shoal_status_t open_tensor_port(worker_actor_t *self, const char *local_h
     text_free(&listen);
     TRY(status);
     text_printf(&self->address, ":%zu", advertised_port ? advertised_port + self->index : courier_port(self->courier));
-    self->lane =
-        lane_new(&(lane_config_t){self->device, self->host, self->courier, self->node, step_from_thread, self});
+    self->lane = lane_new(&(lane_config_t){self->device, self->host, self->courier, self->node, step_from_thread, self,
+                                           config->data_folder, self->faults});
     return NULL;
 }
 
@@ -150,6 +151,12 @@ static void on_message(void *context, uint64_t session, const message_t *message
 
 static void on_tick(void *context) {
     worker_actor_t *self = context;
+    if (self->faults)
+        faults_read(self->faults, self->name);
+    if (self->faults && self->faults->corrupt) {
+        self->faults->corrupt = false;
+        step(self, &(worker_event_t){.kind = WORKER_CORRUPT});
+    }
     device_report_t report;
     self->device->vtable->report(self->device, &report);
     step(self, &(worker_event_t){WORKER_TICK, .usage = report.memory});
@@ -174,6 +181,8 @@ shoal_status_t worker_actor_new(const worker_config_t *config, const char *name,
     worker_actor_t *self = NEW(worker_actor_t);
     *self = (worker_actor_t){.config = config, .index = index, .device = device, .host = host};
     shoal_status_t status = shell_init(&self->shell, control);
+    if (!status && (status = faults_open(config->fault_file, &self->faults)))
+        shell_free(&self->shell);
     if (status) {
         free(self);
         return status;
@@ -190,6 +199,7 @@ shoal_status_t worker_actor_new(const worker_config_t *config, const char *name,
                                                   .pool = device->pool,
                                                   .keep_ns = config->keep_ns,
                                                   .grace_ns = config->grace_ns,
+                                                  .scrub_ns = config->scrub_ns,
                                                   .max_programs = config->max_programs});
     self->effects.outbox = &self->shell.outbox;
     self->thread = zactor_new(actor_main, self);
@@ -208,6 +218,7 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     perform_all(actor);
     shell_unlock(&actor->shell);
     lane_destroy(&actor->lane);
+    faults_close(&actor->faults);
     courier_destroy(&actor->courier);
     worker_destroy(&actor->worker);
     shell_free(&actor->shell);

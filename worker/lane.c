@@ -1,9 +1,13 @@
 #include "worker/lane.h"
 
+#include <signal.h>
+
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 #include "common/base/runner.h"
 #include "common/tensor/layout.h"
 #include "worker/energy.h"
+#include "worker/save.h"
 #include "worker/scan.h"
 
 /* A launch waits for the client after sending this much without an answer. */
@@ -12,7 +16,7 @@
 
 struct lane {
     lane_config_t config;
-    runner_t *driver, *mover;
+    runner_t *driver, *mover, *saver;
     atomic_bool cancel;
 
     pthread_mutex_t lock; /* for the fields below, and for changing `fabric` */
@@ -99,6 +103,24 @@ static shoal_status_t host_receive(void *context, const executor_transfer_t *tra
     return status_errorf(SHOAL_INVALID_ARGUMENT, "the host's answer is not %s", shape_label(&transfer->shape).text);
 }
 
+/* Returns how long the device dawdled. */
+static uint64_t fault_before_run(lane_t *self, const worker_task_t *task) {
+    faults_t *faults = self->config.faults;
+    if (faults->crash_step >= 0 && (uint64_t)faults->crash_step == task->launch.step)
+        raise(SIGKILL);
+    uint64_t start_ns = clock_now_ns();
+    while (!self->cancel && clock_now_ns() - start_ns < faults->slow_ns)
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    return clock_now_ns() - start_ns;
+}
+
+/* In an f32 it is the mantissa's highest bit, which no rounding hides. */
+static void fault_after_run(faults_t *faults, const worker_task_t *task) {
+    blob_t *result = task->status || !task->result_count ? NULL : task->launch.strands[0].out_results[0];
+    if (result && result->data && result->size && atomic_exchange(&faults->flip, false))
+        ((uint8_t *)result->data)[MIN(2, result->size - 1)] ^= 0x40;
+}
+
 static void run_launch(lane_t *self, worker_task_t *task) {
     device_t *device = self->config.device;
     self->running = task->stamp;
@@ -111,7 +133,11 @@ static void run_launch(lane_t *self, worker_task_t *task) {
     blob_pool_reset_peak(device->pool);
     if (self->meter)
         energy_meter_lap(self->meter);
+    uint64_t dawdled_ns = self->config.faults ? fault_before_run(self, task) : 0;
     task->status = executor_run(task->program, &task->launch, &stats);
+    stats.compute_ns += dawdled_ns;
+    if (self->config.faults)
+        fault_after_run(self->config.faults, task);
     task->cost.energy_uj = self->meter ? energy_meter_lap(self->meter) : 0;
     task->cost.unmetered = !self->meter;
     if (task->status && self->fabric)
@@ -154,6 +180,7 @@ static void run_task(void *context, void *argument) {
     case TASK_RUN: run_launch(self, task); break;
     case TASK_UPLOAD:
     case TASK_DOWNLOAD: move_tensor(self->config.device, task); break;
+    case TASK_SAVE: task->status = save_run(self->config.data_folder, self->config.faults, task); break;
     }
     self->config.step(self->config.context, &(worker_event_t){WORKER_TASK_DONE, .task = task});
     pthread_mutex_lock(&self->lock);
@@ -170,6 +197,7 @@ lane_t *lane_new(const lane_config_t *config) {
     pthread_cond_init(&self->changed, NULL);
     self->driver = runner_new("shoal-device", run_task, self);
     self->mover = runner_new("shoal-mover", run_task, self);
+    self->saver = runner_new("shoal-saver", run_task, self);
     return self;
 }
 
@@ -181,6 +209,7 @@ void lane_destroy(lane_t **self) {
     while (lane->tasks_out)
         pthread_cond_wait(&lane->changed, &lane->lock);
     pthread_mutex_unlock(&lane->lock);
+    runner_destroy(&lane->saver);
     runner_destroy(&lane->mover);
     runner_destroy(&lane->driver);
     fabric_destroy(&lane->fabric);
@@ -201,7 +230,8 @@ void lane_post(lane_t *self, worker_task_t *task) {
         self->answer = NULL;
     }
     pthread_mutex_unlock(&self->lock);
-    runner_post(task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD ? self->mover : self->driver, task);
+    bool moves = task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD;
+    runner_post(moves ? self->mover : task->kind == TASK_SAVE ? self->saver : self->driver, task);
 }
 
 void lane_abort(lane_t *self) {

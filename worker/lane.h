@@ -1,7 +1,8 @@
-/* The threads that do a worker's tasks: one that drives the device, and one that moves and checks tensors. */
+/* The threads that do a worker's tasks: one drives the device, one moves and checks tensors, one writes files. */
 #pragma once
 
 #include "worker/core/worker.h"
+#include "worker/faults.h"
 
 typedef struct lane lane_t;
 
@@ -12,6 +13,8 @@ typedef struct {
     /* Steps the state machine. Called on the lane's threads. */
     void (*step)(void *context, worker_event_t *event);
     void *context;
+    const char *data_folder; /* both may be NULL */
+    faults_t *faults;
 } lane_config_t;
 
 lane_t *lane_new(const lane_config_t *config);

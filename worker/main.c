@@ -22,9 +22,14 @@ static int worker_command(invocation_t *call) {
          .bytes = &config.memory_bytes},
         {"domain", "D", "workers that can fail together share one; default: the host", .string = &config.domain},
         {"max-programs", "N", "how many programs stay loaded; default 1024", .count = &config.max_programs, .least = 1},
-        {"data-dir", "DIR", "where the worker may read and write files", .string = &config.data_folder},
+        {"data-dir", "DIR", "where the worker may write checkpoints; shared with clients",
+         .string = &config.data_folder},
         {"keep", "TIME", "how long state is kept without a coordinator; default 1h", .duration_ns = &config.keep_ns},
         {"grace", "TIME", "how long SIGTERM may take to hand state over", .duration_ns = &config.grace_ns},
+        {"scrub", "TIME", "how often copies are checked against their checksums; default 1m",
+         .duration_ns = &config.scrub_ns},
+        {"fault-file", "FILE", "for testing: suffer the faults that are appended to this file",
+         .string = &config.fault_file},
     };
     flags_parse(call, flags, COUNT_OF(flags));
     keys_t *keys = NULL;

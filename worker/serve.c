@@ -8,6 +8,7 @@
 #include "worker/actor.h"
 
 #define DEFAULT_KEEP_NS (3600 * NS_PER_S)
+#define DEFAULT_SCRUB_NS (60 * NS_PER_S)
 #define DEFAULT_GRACE_NS (25 * NS_PER_S)
 
 static uint64_t read_limit(const char *path) {
@@ -38,6 +39,7 @@ static shoal_status_t fill_defaults(worker_config_t *config, arena_t *arena) {
     config->memory_bytes = config->memory_bytes ? config->memory_bytes : default_memory_bytes();
     config->keep_ns = config->keep_ns ? config->keep_ns : DEFAULT_KEEP_NS;
     config->grace_ns = config->grace_ns ? config->grace_ns : DEFAULT_GRACE_NS;
+    config->scrub_ns = config->scrub_ns ? config->scrub_ns : DEFAULT_SCRUB_NS;
     config->max_programs = config->max_programs ? config->max_programs : DEFAULT_WORKER_PROGRAMS;
     size_t longest = MAX_NAME_BYTES - sizeof "/4096";
     if (strlen(config->name) > longest || strlen(config->domain) > longest)

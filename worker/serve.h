@@ -17,6 +17,8 @@ typedef struct {
     const char *data_folder;
     uint64_t keep_ns;  /* how long state is kept without a coordinator */
     uint64_t grace_ns; /* how long SIGTERM may take to hand state over */
+    uint64_t scrub_ns; /* how often the tensors of snapshots are checked */
+    const char *fault_file;
 } worker_config_t;
 
 /* Serves until SIGINT, or until SIGTERM has drained it, or until the coordinator refuses its key. */

@@ -8,4 +8,6 @@ int exec_command(invocation_t *call);
 int local_command(invocation_t *call);
 int status_command(invocation_t *call);
 int jobs_command(invocation_t *call);
+int chaos_command(invocation_t *call);
+int drain_command(invocation_t *call);
 int cancel_command(invocation_t *call);

@@ -9,9 +9,9 @@ shoal_status_t inquiry_open(inquiry_t *self, const char *address, const char *ke
     return control_dial(address, self->keys, &self->control);
 }
 
-static void send_query(inquiry_t *self, uint64_t cancel_job) {
+static void send_query(inquiry_t *self, const msg_status_query_t *query) {
     text_t bytes = {0};
-    ENCODE(&bytes, status_query, .cancel_job = cancel_job);
+    message_encode(MSG_status_query, query, &bytes);
     control_send(self->control, self->session, bytes.data, bytes.size);
     text_free(&bytes);
 }
@@ -26,13 +26,13 @@ static shoal_status_t find_answer(wire_BYTES frame, arena_t *arena, const msg_cl
     return NULL;
 }
 
-shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, uint64_t timeout_ns, arena_t *arena,
-                           msg_cluster_status_t *out_answer) {
+shoal_status_t inquiry_request(inquiry_t *self, const msg_status_query_t *query, uint64_t timeout_ns, arena_t *arena,
+                               msg_cluster_status_t *out_answer) {
     const msg_cluster_status_t *answer = NULL;
     const char *cause = "it says nothing";
     uint64_t deadline_ns = clock_now_ns() + timeout_ns;
     if (self->session)
-        send_query(self, cancel_job);
+        send_query(self, query);
     while (!answer) {
         control_event_t event;
         uint64_t now_ns = clock_now_ns();
@@ -44,7 +44,7 @@ shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, uint64_t timeou
             control_wait(self->control, -1, deadline_ns - now_ns);
         } else if (event.kind == CONTROL_OPENED) {
             self->session = event.session;
-            send_query(self, cancel_job);
+            send_query(self, query);
         } else if (event.kind == CONTROL_FRAME) {
             TRY(find_answer(event.frame, arena, &answer));
         } else if (event.kind == CONTROL_REFUSED) {
@@ -55,6 +55,11 @@ shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, uint64_t timeou
     }
     *out_answer = *answer;
     return answer->error_code ? status_errorf((shoal_code_t)answer->error_code, "%s", answer->error) : NULL;
+}
+
+shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, uint64_t timeout_ns, arena_t *arena,
+                           msg_cluster_status_t *out_answer) {
+    return inquiry_request(self, &(msg_status_query_t){.cancel_job = cancel_job}, timeout_ns, arena, out_answer);
 }
 
 void inquiry_close(inquiry_t *self) {

@@ -16,4 +16,7 @@ SHOAL_MUST_USE shoal_status_t inquiry_open(inquiry_t *self, const char *address,
 /* Cancels `cancel_job` too, unless that is 0. The answer is in `arena`. */
 SHOAL_MUST_USE shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, uint64_t timeout_ns, arena_t *arena,
                                           msg_cluster_status_t *out_answer);
+/* The same, with any query. */
+SHOAL_MUST_USE shoal_status_t inquiry_request(inquiry_t *self, const msg_status_query_t *query, uint64_t timeout_ns,
+                                              arena_t *arena, msg_cluster_status_t *out_answer);
 void inquiry_close(inquiry_t *self);

@@ -47,6 +47,7 @@ static shoal_status_t train_and_save(trainer_t *trainer) {
     TRY(trainer_train(trainer));
     uint64_t training_ns = clock_now_ns() - start_ns;
     bool stopped = trainer->signals > 0;
+    TRY(shoal_job_snapshot(trainer->cluster));
     TRY(output_save_variables(trainer->output, trainer->job, trainer->cluster));
     print_summary(trainer, training_ns);
     if (stopped)

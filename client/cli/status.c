@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "client/cli/commands.h"
 #include "client/cli/inquiry.h"
@@ -194,6 +195,35 @@ static shoal_status_t cancel_job(query_t *query) {
     TRY(inquiry_ask(&query->inquiry, chosen, query->wait_ns, arena, &query->answer));
     fprintf(stderr, "cancelled job %s\n", job_id(arena, chosen));
     return NULL;
+}
+
+static bool any_draining(const msg_cluster_status_t *answer, const char *name) {
+    VEC_EACH (worker, &answer->workers)
+        if (strncmp(worker->name, name, strlen(name)) == 0 && strcmp(worker->state, "draining") == 0)
+            return true;
+    return false;
+}
+
+/* The worker's own grace period bounds the wait. */
+static shoal_status_t drain_worker(query_t *query) {
+    const char *name = query->call->operands[0];
+    shoal_status_t status = NULL;
+    msg_status_query_t request = {.drain_worker = name};
+    for (bool draining = true; draining; request.drain_worker = NULL) {
+        arena_t arena = {0};
+        msg_cluster_status_t answer;
+        status = inquiry_request(&query->inquiry, &request, query->wait_ns, &arena, &answer);
+        draining = !status && any_draining(&answer, name);
+        arena_clear(&arena);
+        nanosleep(&(struct timespec){.tv_nsec = draining ? 50 * NS_PER_MS : 0}, NULL);
+    }
+    if (!status)
+        fprintf(stderr, "worker %s has left\n", label_printable(name).text);
+    return status;
+}
+
+int drain_command(invocation_t *call) {
+    return with_answer(call, false, drain_worker);
 }
 
 int status_command(invocation_t *call) {

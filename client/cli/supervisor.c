@@ -6,16 +6,17 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/cli/child.h"
 #include "client/cli/cluster.h"
 #include "client/cli/commands.h"
 #include "client/cli/inquiry.h"
 #include "client/local.h"
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
 
@@ -34,29 +35,6 @@ typedef struct {
     pid_t *children; /* the coordinator, then the workers; 0 once reaped */
 } supervisor_t;
 
-static shoal_status_t spawn(const char *const *line, int output, const cpu_set_t *cores, pid_t *out_child) {
-    pid_t parent = getpid(), child = fork();
-    if (child < 0)
-        return status_errno(errno, "starting %s", line[0]);
-    *out_child = child;
-    if (child > 0)
-        return NULL;
-    sigset_t none;
-    sigemptyset(&none);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setpgid(0, 0);
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTTOU, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    if (cores)
-        sched_setaffinity(0, sizeof *cores, cores);
-    if (getppid() == parent)
-        execv(line[0], (char *const *)line);
-    _exit(127);
-}
-
 /* Listens on the address that it had before, if any. */
 static shoal_status_t start_coordinator(supervisor_t *self) {
     const char *line[] = {
@@ -64,7 +42,7 @@ static shoal_status_t start_coordinator(supervisor_t *self) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return status_errno(errno, "starting the coordinator");
-    shoal_status_t status = spawn(line, ends[1], NULL, &self->children[0]);
+    shoal_status_t status = child_spawn(line, ends[1], NULL, &self->children[0]);
     close(ends[1]);
     char address[64] = {0};
     struct pollfd ready = {ends[0], POLLIN, 0};
@@ -111,7 +89,8 @@ static shoal_status_t start_worker(supervisor_t *self, int index) {
     if (options->memory_bytes)
         VEC_PUSH(&line, arena_printf(arena, "--memory=%" PRIu64, options->memory_bytes));
     VEC_PUSH(&line, NULL);
-    shoal_status_t status = spawn(line.items, STDERR_FILENO, options->pin ? &cores : NULL, &self->children[1 + index]);
+    shoal_status_t status =
+        child_spawn(line.items, STDERR_FILENO, options->pin ? &cores : NULL, &self->children[1 + index]);
     VEC_FREE(&line);
     return status;
 }
@@ -263,7 +242,7 @@ int local_command(invocation_t *call) {
     if (!clean && !status)
         status = status_errorf(SHOAL_INTERNAL, "a process of the local cluster did not end cleanly");
     if (self.keys)
-        local_remove_keys(self.keys);
+        file_remove_tree(self.keys);
     free(self.coordinator_program);
     free(self.worker_program);
     return command_judge(status);

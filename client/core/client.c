@@ -101,6 +101,8 @@ void client_end(client_t *self, shoal_status_t status) {
     self->phase = CLIENT_ENDED;
     self->failure = status;
     snapshot_abandon(self);
+    dispute_clear(self);
+    saves_fail_all(self);
     log_fail_all(self, status);
 }
 
@@ -136,6 +138,7 @@ static void on_message(client_t *self, const message_t *message) {
     case MSG_failed: on_failed(self, &message->failed); break;
     case MSG_host_transfer: host_on_transfer(self, &message->host_transfer); break;
     case MSG_manifest: snapshot_on_manifest(self, &message->manifest); break;
+    case MSG_saved: saves_on_saved(self, &message->saved); break;
     case MSG_compiled: on_compiled(self, &message->compiled); break;
     case MSG_load: on_load(self, &message->load); break;
     case MSG_missing: on_missing(self, &message->missing); break;
@@ -169,6 +172,7 @@ static void on_event(client_t *self, const client_event_t *event) {
     case CLIENT_COURIER: on_courier(self, event->courier); return;
     case CLIENT_SUBMIT: log_append(self, event->command); return;
     case CLIENT_HOST_RETURNED: host_on_returned(self, event); return;
+    case CLIENT_SAVE: saves_add(self, event->save); return;
     case CLIENT_END: client_end(self, event->status); return;
     default: break;
     }
@@ -188,6 +192,7 @@ static void on_event(client_t *self, const client_event_t *event) {
     case CLIENT_CANCEL:
         log_fail(self, log_at(self, event->sequence), status_errorf(SHOAL_CANCELLED, "the command was cancelled"));
         break;
+    case CLIENT_SNAPSHOT: self->snapshot.wanted = log_end(self) - 1; break;
     case CLIENT_ACKNOWLEDGE: log_acknowledge(self, event->sequence); break;
     default: break;
     }
@@ -203,6 +208,7 @@ void client_step(client_t *self, const client_event_t *event, client_effects_t *
     log_settle(self);
     snapshot_try_commit(self);
     window_pump(self);
+    saves_pump(self);
 }
 
 shoal_status_t client_failure(const client_t *self) {
@@ -215,6 +221,10 @@ const msg_placement_t *client_placement(const client_t *self) {
 
 uint64_t client_next_sequence(const client_t *self) {
     return log_end(self);
+}
+
+const msg_manifest_t *client_manifest(const client_t *self) {
+    return self->manifest;
 }
 
 bool client_is_full(const client_t *self) {

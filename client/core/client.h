@@ -50,6 +50,15 @@ typedef struct {
     size_t transfers_running, logged_bytes;
 } command_entry_t;
 
+/* A file for a worker to write, from the newest snapshot. It is asked for again in each epoch, until it is answered. */
+typedef struct {
+    msg_save_t request; /* without its stamp */
+    bool answered;      /* then the state machine has let go of it */
+    shoal_status_t status;
+    digest_t checksum;
+    uint64_t size;
+} client_save_t;
+
 typedef enum {
     CLIENT_TICK,
     CLIENT_CONNECTED,     /* session */
@@ -62,6 +71,8 @@ typedef enum {
     CLIENT_CANCEL,        /* sequence */
     CLIENT_ACKNOWLEDGE,   /* sequence: the user knows that it failed, so its variables can be used again */
     CLIENT_HOST_RETURNED, /* sequence, key, and status or (for a receive) blob, which are taken */
+    CLIENT_SNAPSHOT,      /* asks for one that holds all that has been submitted */
+    CLIENT_SAVE,          /* save */
     CLIENT_END,           /* status, which is taken */
 } client_event_kind_t;
 
@@ -74,6 +85,7 @@ typedef struct {
     const courier_event_t *courier;
     client_program_t *program;
     command_entry_t *command;
+    client_save_t *save;
     blob_t *blob;
     shoal_status_t status;
 } client_event_t;
@@ -127,6 +139,8 @@ shoal_status_t client_failure(const client_t *self);
 /* The newest; NULL until the job has first been placed. */
 const msg_placement_t *client_placement(const client_t *self);
 uint64_t client_next_sequence(const client_t *self);
+/* The newest snapshot, whose replicas have been compared; NULL until there is one. */
+const msg_manifest_t *client_manifest(const client_t *self);
 /* Whether a caller should wait before it submits more. */
 bool client_is_full(const client_t *self);
 /* When a tick is next needed for a deadline; UINT64_MAX if none is. */

@@ -54,7 +54,7 @@ void epoch_open(client_t *self) {
 }
 
 /* A worker's death explains the link failures that came just before it. */
-static void note_cause(client_t *self, const char *cause, bool names_worker) {
+void epoch_note_cause(client_t *self, const char *cause, bool names_worker) {
     text_t *text = &self->trouble.cause;
     if (!text->size)
         self->trouble.since_ns = self->now_ns;
@@ -67,7 +67,7 @@ static void note_cause(client_t *self, const char *cause, bool names_worker) {
 }
 
 void epoch_recover(client_t *self, const char *cause) {
-    note_cause(self, cause, false);
+    epoch_note_cause(self, cause, false);
     log_settle(self);
     leave(self);
     self->trouble.rolling_back = false;
@@ -91,7 +91,7 @@ void epoch_roll_back(client_t *self) {
 void epoch_on_disconnected(client_t *self, const char *reason) {
     text_t cause = {0};
     text_printf(&cause, "the coordinator was lost (%s)", reason);
-    note_cause(self, cause.data, true);
+    epoch_note_cause(self, cause.data, true);
     text_free(&cause);
     leave(self);
     self->trouble.suspect = self->session = 0;
@@ -119,11 +119,11 @@ void epoch_on_restart(client_t *self, const msg_restart_t *restart) {
     if (restart->planned) {
         self->trouble.moving |= current;
         if (current && log_end(self) > 1)
-            note_cause(self, restart->reason, false);
+            epoch_note_cause(self, restart->reason, false);
         return;
     }
     if (restart->worker_lost)
-        note_cause(self, restart->reason, true);
+        epoch_note_cause(self, restart->reason, true);
     if (current)
         epoch_recover(self, restart->reason);
     if (restart->worker_lost)
@@ -217,7 +217,7 @@ static char *describe_wait(const client_t *self, const char *verb) {
 
 void epoch_tick(client_t *self) {
     if (self->phase == CLIENT_RUNNING) {
-        if (self->trouble.cause.size && !self->trouble.moving && has_caught_up(self))
+        if (self->trouble.cause.size && !self->trouble.moving && !self->dispute.sequence && has_caught_up(self))
             report_recovery(self);
         return;
     }

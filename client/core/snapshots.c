@@ -9,8 +9,10 @@ void snapshot_abandon(client_t *self) {
 }
 
 static bool is_due(const client_t *self, uint64_t sequence) {
-    if (self->trouble.moving)
+    if (self->trouble.moving || (self->snapshot.wanted > self->base && sequence >= self->snapshot.wanted))
         return true;
+    if (self->dispute.sequence)
+        return sequence == self->dispute.sequence;
     if (self->snapshot.replay_end > self->base)
         return sequence >= self->snapshot.replay_end;
     return self->now_ns >= self->snapshot.due_ns || sequence - self->base >= MAX_LOG_COMMANDS / 4 ||
@@ -45,7 +47,7 @@ void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest) {
 
 void snapshot_try_commit(client_t *self) {
     uint64_t sequence = self->snapshot.sequence;
-    if (!self->snapshot.offered || self->unsettled <= sequence || self->window.open <= sequence)
+    if (!self->snapshot.offered || self->unsettled <= sequence || self->window.open <= sequence || !dispute_judge(self))
         return;
     arena_clear(&self->manifest_arena);
     self->manifest_arena = self->snapshot.arena;

@@ -44,7 +44,21 @@ struct client {
         const msg_manifest_t *offered;
         uint64_t due_ns;
         uint64_t replay_end; /* a snapshot is due once the replay has reached this */
+        uint64_t wanted;     /* and once the stream has reached this */
     } snapshot;
+
+    /* A snapshot whose replicas disagreed, until a replay has taken it again. */
+    struct {
+        uint64_t sequence; /* 0 for none */
+        uint64_t tries;
+        arena_t arena;
+        const msg_manifest_t *manifest;
+        const msg_placement_t *placement;
+        bool gave_up; /* this job's replicas differ by design */
+    } dispute;
+
+    VEC(client_save_t *) saves;
+    uint64_t save_count;
 
     /* Since the job last ran undisturbed. */
     struct {
@@ -112,6 +126,8 @@ void epoch_open(client_t *self);
 void epoch_recover(client_t *self, const char *cause);
 /* The same, to undo a failed command. */
 void epoch_roll_back(client_t *self);
+/* Adds to what the next notice of a recovery says. One that names a worker replaces those that do not. */
+void epoch_note_cause(client_t *self, const char *cause, bool names_worker);
 void epoch_on_disconnected(client_t *self, const char *reason);
 void epoch_on_restart(client_t *self, const msg_restart_t *restart);
 void epoch_on_placement(client_t *self, const msg_placement_t *placement);
@@ -124,6 +140,17 @@ void snapshot_start_if_due(client_t *self);
 void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest);
 void snapshot_try_commit(client_t *self);
 void snapshot_abandon(client_t *self);
+
+/* dispute.c */
+/* Whether the offered snapshot may commit. If not, the job has gone back for a replay, or has ended. */
+bool dispute_judge(client_t *self);
+void dispute_clear(client_t *self);
+
+/* saves.c */
+void saves_add(client_t *self, client_save_t *save);
+void saves_pump(client_t *self);
+void saves_on_saved(client_t *self, const msg_saved_t *saved);
+void saves_fail_all(client_t *self);
 
 /* host.c */
 void host_on_transfer(client_t *self, const msg_host_transfer_t *transfer);

@@ -104,8 +104,9 @@ void window_pump(client_t *self) {
     while (self->phase == CLIENT_RUNNING) {
         snapshot_start_if_due(self);
         command_entry_t *command = log_at(self, self->window.cursor);
-        if (self->phase != CLIENT_RUNNING || self->snapshot.holds_stream || self->trouble.moving || !command ||
-            !has_credit(self, command))
+        bool disputed = self->dispute.sequence && self->window.cursor > self->dispute.sequence;
+        if (self->phase != CLIENT_RUNNING || self->snapshot.holds_stream || disputed || self->trouble.moving ||
+            !command || !has_credit(self, command))
             break;
         self->window.cursor++;
         self->window.bytes += bulk_bytes(command);

@@ -46,6 +46,14 @@
 #define MAX_LOG_COMMANDS 32768         /* a snapshot starts at a quarter of either */
 #define MAX_LOG_BYTES (512 * MIB)
 #define MAX_WORKER_DEATHS 3 /* during one launch, before the job fails */
+#define MAX_DISPUTES 3      /* replays of one snapshot whose replicas disagree */
+
+/* Checkpoints */
+#define MAX_MANIFEST_BYTES (256 * MIB)
+#define MAX_RESUMES 3 /* from one checkpoint, after the last copy of the state was lost */
+
+/* shoal chaos */
+#define MAX_FAULTS 100000
 
 /* Caches */
 #define DEFAULT_PLAN_CACHE_BYTES (1 * GIB)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,14 +103,28 @@ shoal_status_t file_writer_open(const char *path, unsigned mode, file_writer_t *
     }
 }
 
-shoal_status_t file_writer_append(file_writer_t *self, const void *data, size_t size) {
+shoal_status_t file_write_open(int fd, const char *path, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {
-        ssize_t wrote = write(self->fd, (const char *)data + done, size - done);
+        ssize_t wrote = write(fd, (const char *)data + done, size - done);
         if (wrote < 0 && errno != EINTR)
-            return status_errno(errno, "%s", self->path);
+            return status_errno(errno, "%s", path);
         done += MAX(wrote, 0);
     }
     return NULL;
+}
+
+shoal_status_t file_writer_append(file_writer_t *self, const void *data, size_t size) {
+    return file_write_open(self->fd, self->path, data, size);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
+    (void)info, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path) {
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 static shoal_status_t commit(file_writer_t *self) {

@@ -9,6 +9,10 @@ SHOAL_MUST_USE shoal_status_t file_read(const char *path, uint64_t max_bytes, bl
 SHOAL_MUST_USE shoal_status_t file_read_open(int fd, const char *path, uint64_t max_bytes, blob_t **out_blob);
 /* Replaces `path` atomically, and syncs it and its folder. */
 SHOAL_MUST_USE shoal_status_t file_write(const char *path, const void *data, size_t size, unsigned mode);
+/* Writes it all to a file that is open; `path` is for errors. */
+SHOAL_MUST_USE shoal_status_t file_write_open(int fd, const char *path, const void *data, size_t size);
+/* Like rm -rf, within one file system. */
+void file_remove_tree(const char *path);
 /* Like mkdir -p. */
 SHOAL_MUST_USE shoal_status_t file_make_folders(const char *path, unsigned mode);
 

@@ -115,6 +115,14 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
         if ((job = current_job(self, message->manifest.stamp)) && member->job == job)
             recovery_on_manifest(self, member, job, &message->manifest);
         break;
+    case MSG_saved:
+        if ((job = current_job(self, message->saved.stamp)) && member->job == job)
+            FORWARD(self, job, saved, &message->saved);
+        break;
+    case MSG_damage:
+        if ((job = current_job(self, message->damage.stamp)))
+            members_on_damage(self, member, job);
+        break;
     case MSG_missing: plans_on_missing(self, member, &message->missing); break;
     case MSG_usage:
         member->usage = message->usage;
@@ -140,6 +148,8 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
         jobs_end(self, job, NULL);
     else if (job && message->kind == MSG_compile)
         plans_on_compile(self, job, &message->compile);
+    else if (job && message->kind == MSG_blame)
+        members_on_blame(self, job, message->blame.node);
     else if (job && job->phase == JOB_RUNNING)
         stream_on_command(self, job, message);
 }

@@ -4,6 +4,7 @@
 #define REPLACED_REMEMBERED 256
 /* A worker that peers fail to reach twice in this time is left out for as long. */
 #define SUSPICION_NS (30 * NS_PER_S)
+#define BLAME_NS (600 * NS_PER_S)
 
 static void drop_from(member_list_t *list, const member_t *member) {
     for (size_t i = 0; i < list->count; i++)
@@ -106,4 +107,35 @@ void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_
         suspect->suspected_ns = self->now_ns;
     jobs_restart(self, job, reason.data, false);
     text_free(&reason);
+}
+
+void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job) {
+    text_t reason = {0};
+    text_printf(&reason, "a copy on worker %s no longer matched its checksum", member->identity->name);
+    jobs_restart(self, job, reason.data, false);
+    text_free(&reason);
+}
+
+/* We have only the client's word, so it counts for a while, and only against a worker of its own job. */
+void members_on_blame(coordinator_t *self, const cluster_job_t *job, uint64_t node) {
+    member_t *member = map_get(&self->members_by_node, node);
+    if (!member || member->job != job)
+        return;
+    coordinator_log(self, LOG_LEVEL_WARNING, "worker %s had wrong bits, and is set aside", member->identity->name);
+    member->set_aside_until_ns = self->now_ns + BLAME_NS;
+    self->changed = true;
+}
+
+shoal_status_t members_drain(coordinator_t *self, const char *name) {
+    bool found = false;
+    size_t length = strlen(name);
+    VEC_EACH (member, &self->members) {
+        const char *own = (*member)->identity->name;
+        if (strncmp(own, name, length) != 0 || (own[length] && own[length] != '/'))
+            continue;
+        TELL(self, *member, drain);
+        (*member)->draining = self->changed = found = true;
+    }
+    return found ? NULL
+                 : status_errorf(SHOAL_INVALID_ARGUMENT, "there is no worker \"%s\"", label_printable(name).text);
 }

@@ -128,6 +128,10 @@ void coordinator_close(coordinator_t *self, uint64_t session, const char *reason
 void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join);
 void members_remove(coordinator_t *self, member_t *member, const char *reason);
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed);
+void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job);
+void members_on_blame(coordinator_t *self, const cluster_job_t *job, uint64_t node);
+/* Asks the worker of that name, or each of its devices, to hand over its state and leave. */
+SHOAL_MUST_USE shoal_status_t members_drain(coordinator_t *self, const char *name);
 
 /* jobs.c */
 cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id);

@@ -86,6 +86,8 @@ static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint
 void status_on_query(coordinator_t *self, uint64_t session, const msg_status_query_t *query) {
     shoal_status_t status =
         query->cancel_job ? cancel(self, map_get(&self->sessions, session), query->cancel_job) : NULL;
+    if (!status && *query->drain_worker)
+        status = members_drain(self, query->drain_worker);
     arena_t arena = {0};
     msg_worker_status_t *workers = ARENA_ARRAY(&arena, msg_worker_status_t, self->members.count);
     msg_job_status_t *jobs = ARENA_ARRAY(&arena, msg_job_status_t, self->jobs.count);

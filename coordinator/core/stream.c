@@ -214,6 +214,7 @@ static const msg_stamp_t *stamp_of(const message_t *message) {
     case MSG_release: return &message->release.stamp;
     case MSG_snapshot: return &message->snapshot.stamp;
     case MSG_keep: return &message->keep.stamp;
+    case MSG_save: return &message->save.stamp;
     case MSG_chunk: return &message->chunk.stamp;
     case MSG_host_transfer: return &message->host_transfer.stamp;
     default: return NULL;
@@ -276,6 +277,10 @@ void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t 
         relay(self, job, message->chunk.node, message);
     else if (message->kind == MSG_host_transfer)
         relay(self, job, message->host_transfer.node, message);
+    else if (message->kind == MSG_save && message->save.device < job->open->spec.devices)
+        FORWARD(self, job->members.items[job->member_of[message->save.device]], save, &message->save);
+    else if (message->kind == MSG_save)
+        status = malformed("a save from a device that the job does not have");
     else if (message->kind == MSG_keep)
         recovery_on_keep(self, job);
     else

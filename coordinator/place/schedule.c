@@ -299,6 +299,9 @@ static void review_running(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &self->members)
         if ((*member)->draining && !reason.size && map_get(&(*member)->holds, job->id))
             text_printf(&reason, "worker %s is draining", (*member)->identity->name);
+    VEC_EACH (member, &job->members)
+        if (!reason.size && !is_available(self, *member))
+            text_printf(&reason, "worker %s is set aside", (*member)->identity->name);
     if (!reason.size && !same)
         text_printf(&reason, "its share of the cluster goes from %zu to %zu workers", job->members.count,
                     job->claims.count);

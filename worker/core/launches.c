@@ -153,6 +153,7 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     task->scanned = launch->scans ? signature : NULL;
     task->launch = (executor_launch_t){launch->sequence, launch->seed,         launch->step,
                                        strands,          launch->strand_count, .peer_at = peer_at};
+    task->result_count = launch->result_count;
     task->cost.queue_ns = launch->first_ns - launch->arrived_ns;
     task->cost.transfer_ns = self->now_ns - launch->first_ns;
 }
@@ -191,6 +192,17 @@ void worker_launches_advance(worker_t *self, worker_job_t *job) {
     }
 }
 
+/* The same number at each position that should get the same value; 0 where no other should. */
+static uint64_t twin_of(const queued_launch_t *launch, size_t result, size_t position) {
+    const msg_signature_t *signature = launch->plan->signature;
+    const msg_layout_t *layout = &signature->layouts.items[signature->results.items[result].layout];
+    int64_t tile = layout->tile_at.items[position];
+    if (tile < 0 || (layout->per_replica && signature->cores == 1))
+        return 0;
+    uint64_t replica = layout->per_replica ? position / signature->cores : 0;
+    return hash_mix(hash_mix(hash_mix(launch->sequence) + result) + (replica << 32) + (uint64_t)tile);
+}
+
 static void define_results(const queued_launch_t *launch, const executor_strand_t *strands) {
     const msg_signature_t *signature = launch->plan->signature;
     for (size_t s = 0; s < launch->strand_count; s++) {
@@ -198,6 +210,7 @@ static void define_results(const queued_launch_t *launch, const executor_strand_
             slot_t *slot = launch->results[s * launch->result_count + r];
             slot->buffer = strands[s].out_results[r];
             slot->shape = shard_shape(signature, &signature->results.items[r], strands[s].position);
+            slot->twin = twin_of(launch, r, strands[s].position);
             if (!slot->buffer)
                 slot->buffer = blob_wrap("", 0, NULL, NULL);
         }

@@ -1,51 +1,9 @@
-/* Pinning the live state, and keeping its tensors by checksum. A pinned buffer is shared, so it is never overwritten.
- */
+/* Pinning the live state for a snapshot. A pinned buffer is shared, so it is never overwritten. */
 #include "common/tensor/layout.h"
 #include "worker/core/state.h"
 
 /* The slots that hold one buffer, while its checksum is computed. */
 typedef VEC(slot_t *) slot_list_t;
-
-blob_t *worker_kept_find(const worker_job_t *job, digest_t digest) {
-    const kept_t *kept = map_get(&job->kept, digest.low);
-    return kept && digest_equal(kept->digest, digest) ? kept->host : NULL;
-}
-
-static void kept_free(kept_t *kept) {
-    if (kept)
-        blob_release(kept->host);
-    free(kept);
-}
-
-void worker_kept_add(worker_job_t *job, digest_t digest, blob_t *host) {
-    kept_t *kept = NEW(kept_t);
-    *kept = (kept_t){digest, blob_retain(host)};
-    kept_free(map_put(&job->kept, digest.low, kept));
-}
-
-void worker_keep_only(worker_job_t *job, wire_INTS digests) {
-    map_t staying = {0};
-    for (size_t i = 1; i < digests.count; i += 2) {
-        kept_t *kept = map_remove(&job->kept, digests.items[i]);
-        if (kept)
-            map_put(&staying, kept->digest.low, kept);
-    }
-    MAP_EACH (entry, &job->kept)
-        kept_free(entry->value);
-    map_free(&job->kept);
-    job->kept = staying;
-}
-
-void worker_send_held(worker_t *self, const worker_job_t *job) {
-    VEC(int64_t) digests = {0};
-    MAP_EACH (entry, &job->kept) {
-        const kept_t *kept = entry->value;
-        VEC_PUSH(&digests, (int64_t)kept->digest.high);
-        VEC_PUSH(&digests, (int64_t)kept->digest.low);
-    }
-    WORKER_SEND(self, held, worker_stamp(job, 0), {digests.items, digests.count});
-    VEC_FREE(&digests);
-}
 
 void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot) {
     (void)self;
@@ -100,7 +58,7 @@ void worker_on_hashed(worker_t *self, worker_task_t *task) {
     if (job && task->status) {
         worker_fail(self, job, 0, status_context(status_clone(task->status), "taking a snapshot"));
     } else if (job) {
-        worker_kept_add(job, task->digest, task->blob);
+        worker_kept_add(self, job, task->digest, task->blob);
         job->snapshot.tasks--;
     }
 }
@@ -116,10 +74,11 @@ static void send_manifest(worker_t *self, worker_job_t *job) {
         for (size_t i = 0; i < bindings->count; i++) {
             const slot_t *slot = bindings->items[i].slot;
             devices[i] = bindings->items[i].device;
-            if (!previous || !digest_equal(previous->digest, slot->digest) ||
+            if (!previous || !digest_equal(previous->digest, slot->digest) || previous->twin != slot->twin ||
                 !shape_equal(&previous->shape, &slot->shape))
                 VEC_PUSH(&shards,
-                         (msg_shard_t){entry->key, {devices + i, 0}, shape_to_message(&slot->shape), slot->digest});
+                         (msg_shard_t){
+                             entry->key, {devices + i, 0}, shape_to_message(&slot->shape), slot->digest, slot->twin});
             shards.items[shards.count - 1].devices.count++;
             previous = slot;
         }

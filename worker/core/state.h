@@ -12,6 +12,7 @@ typedef struct transfer transfer_t;
 typedef struct {
     digest_t digest;
     blob_t *host;
+    uint64_t checked_ns;
 } kept_t;
 
 typedef struct {
@@ -31,6 +32,11 @@ typedef struct {
         store_t pinned;
         size_t tasks;
     } snapshot;
+    struct {
+        size_t tasks;
+        bool reports_held; /* when they are done */
+        uint64_t due_ns;
+    } check;
 } worker_job_t;
 
 struct worker {
@@ -107,8 +113,16 @@ void worker_transfers_clear(worker_job_t *job);
 void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot);
 void worker_on_hashed(worker_t *self, worker_task_t *task);
 void worker_snapshot_advance(worker_t *self, worker_job_t *job);
+
+/* kept.c */
 blob_t *worker_kept_find(const worker_job_t *job, digest_t digest);
-void worker_kept_add(worker_job_t *job, digest_t digest, blob_t *host);
+void worker_kept_add(const worker_t *self, worker_job_t *job, digest_t digest, blob_t *host);
 /* `digests` are [high, low] pairs. */
 void worker_keep_only(worker_job_t *job, wire_INTS digests);
-void worker_send_held(worker_t *self, const worker_job_t *job);
+/* Checks every kept tensor, then tells the coordinator which are here. */
+void worker_report_held(worker_t *self, worker_job_t *job);
+void worker_scrub(worker_t *self, worker_job_t *job);
+void worker_on_checked(worker_t *self, worker_task_t *task);
+void worker_kept_corrupt(worker_t *self, worker_job_t *job);
+void worker_on_save(worker_t *self, worker_job_t *job, const msg_save_t *save);
+void worker_on_saved(worker_t *self, worker_task_t *task);

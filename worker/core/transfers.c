@@ -200,22 +200,24 @@ void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *r
         transfer_t *transfer = NEW(transfer_t);
         transfer->whole = blob_retain(worker_kept_find(job, shard->digest));
         shoal_status_t status = bind_new(job, shard->id, shard->devices, &shard->shape, &transfer->slot);
-        if (!status && !transfer->whole)
-            status = status_errorf(SHOAL_DATA_LOSS, "a snapshot's tensor is no longer here");
-        if (status) {
+        if (status || !transfer->whole) {
             transfer_free(transfer);
-            worker_fail(self, job, 0, status);
+            if (status)
+                worker_fail(self, job, 0, status);
+            else /* a check has just dropped it */
+                worker_fail_link(self, job, 0, status_errorf(SHOAL_NOT_FOUND, "a snapshot's tensor is no longer here"));
             return;
         }
         transfer->slot->has_digest = true;
         transfer->slot->digest = shard->digest;
+        transfer->slot->twin = shard->twin;
         accept_tensor(self, job, transfer);
     }
 }
 
 static void finish_mirror(worker_t *self, worker_job_t *job, transfer_t *transfer, digest_t digest) {
     if (digest_equal(digest, transfer->digest)) {
-        worker_kept_add(job, digest, transfer->whole);
+        worker_kept_add(self, job, digest, transfer->whole);
         WORKER_SEND(self, done, worker_stamp(job, 0));
     } else {
         worker_fail_link(self, job, transfer->node,

@@ -42,6 +42,7 @@ static void halt(worker_t *self, worker_job_t *job) {
     store_clear(&job->store);
     store_clear(&job->snapshot.pinned);
     memset(&job->snapshot, 0, sizeof job->snapshot);
+    memset(&job->check, 0, sizeof job->check);
     arena_clear(&job->arena);
     job->placement = NULL;
     job->active = false;
@@ -117,7 +118,7 @@ static void on_placement(worker_t *self, const msg_placement_t *placement) {
     for (size_t i = 0; i < placement->peers.count; i++)
         if (placement->peers.items[i].node == self->options.identity.node)
             start_computing(self, job, i);
-    worker_send_held(self, job);
+    worker_report_held(self, job);
 }
 
 static void on_end(worker_t *self, const msg_end_t *end) {
@@ -148,6 +149,15 @@ static void on_keep(worker_t *self, worker_job_t *job, const msg_keep_t *keep) {
     worker_keep_only(job, keep->digests);
 }
 
+static void on_drain(worker_t *self) {
+    if (self->draining)
+        return;
+    self->draining = true;
+    self->drain_deadline_ns = self->now_ns + self->options.grace_ns;
+    if (self->session)
+        WORKER_SEND(self, drain);
+}
+
 /* A command of another epoch, or one after a failure, is dropped. */
 #define COMMAND(name, handler) \
     case MSG_##name: \
@@ -170,6 +180,8 @@ static void on_message(worker_t *self, const message_t *message) {
         COMMAND(mirror, worker_on_mirror);
         COMMAND(restore, worker_on_restore);
         COMMAND(keep, on_keep);
+        COMMAND(save, worker_on_save);
+    case MSG_drain: on_drain(self); break;
     case MSG_placement: on_placement(self, &message->placement); break;
     case MSG_end: on_end(self, &message->end); break;
     case MSG_load: worker_on_load(self, &message->load); break;
@@ -204,6 +216,10 @@ static void on_task_done(worker_t *self, worker_task_t *task) {
         worker_on_loaded(self, task);
     else if (task->kind == TASK_RUN)
         worker_on_ran(self, task);
+    else if (task->kind == TASK_SAVE)
+        worker_on_saved(self, task);
+    else if (task->checks)
+        worker_on_checked(self, task);
     else if (task->pins)
         worker_on_hashed(self, task);
     else if (task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD)
@@ -212,15 +228,6 @@ static void on_task_done(worker_t *self, worker_task_t *task) {
     blob_release(task->blob);
     arena_clear(&task->arena);
     free(task);
-}
-
-static void on_drain(worker_t *self) {
-    if (self->draining)
-        return;
-    self->draining = true;
-    self->drain_deadline_ns = self->now_ns + self->options.grace_ns;
-    if (self->session)
-        WORKER_SEND(self, drain);
 }
 
 static void report_usage(worker_t *self, blob_usage_t usage) {
@@ -236,6 +243,8 @@ static void report_usage(worker_t *self, blob_usage_t usage) {
 
 static void on_tick(worker_t *self, blob_usage_t usage) {
     report_usage(self, usage);
+    MAP_EACH (entry, &self->jobs)
+        worker_scrub(self, entry->value);
     if (!self->session && self->jobs.count && self->now_ns - self->disconnected_ns >= self->options.keep_ns) {
         MAP_EACH (entry, &self->jobs)
             say(self, LOG_LEVEL_WARNING, entry->value, "no coordinator has come back for it, so its state is dropped");
@@ -273,6 +282,10 @@ void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *
                            outbox_to(out_effects->outbox, self->session));
         break;
     case WORKER_DRAIN: on_drain(self); break;
+    case WORKER_CORRUPT:
+        MAP_EACH (entry, &self->jobs)
+            worker_kept_corrupt(self, entry->value);
+        break;
     }
     advance(self);
 }

@@ -20,6 +20,8 @@ typedef enum {
     /* For another thread. */
     TASK_UPLOAD,   /* blob, shape -> blob */
     TASK_DOWNLOAD, /* blob -> blob, and its digest if `checksum` */
+    /* For a third, since a disk may be slow. */
+    TASK_SAVE, /* save, tensors -> digest, size */
 } worker_task_kind_t;
 
 /* Work that takes time. The shell does it, and gives the task back in an event. */
@@ -35,6 +37,7 @@ typedef struct {
     executor_program_t *program;
     executor_launch_t launch;       /* without its fabric, host and cancel flag */
     const msg_signature_t *scanned; /* the program's, if its results are to be scanned for NaNs */
+    size_t result_count;
     msg_cost_t cost;
     uint64_t lost_node;
 
@@ -43,9 +46,13 @@ typedef struct {
     bool checksum;
     digest_t digest;
 
+    const msg_save_t *save;
+    blob_t **tensors;
+    uint64_t size;
+
     /* The state machine's own. */
     void *subject;
-    bool pins;
+    bool pins, checks;
 } worker_task_t;
 
 typedef enum {
@@ -57,6 +64,7 @@ typedef enum {
     WORKER_TASK_DONE,     /* task */
     WORKER_HOST_TRANSFER, /* message, from the running launch */
     WORKER_DRAIN,
+    WORKER_CORRUPT, /* a fault point: flips a bit in one of a snapshot's tensors */
 } worker_event_kind_t;
 
 typedef struct {
@@ -103,6 +111,7 @@ typedef struct {
     bool host_memory;    /* buffers need no upload */
     blob_pool_t *pool;
     uint64_t keep_ns, grace_ns;
+    uint64_t scrub_ns; /* how often kept tensors are checked; 0: only when an epoch starts */
     size_t max_programs;
 } worker_options_t;
 

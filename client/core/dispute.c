@@ -1,0 +1,178 @@
+/* Silent corruption. Shards that should be equal are compared at each snapshot. If they differ, the job goes back to
+ * the snapshot before and takes this one again: what the replay gives shows who was wrong. */
+#include <inttypes.h>
+
+#include "client/core/state.h"
+
+/* The launch that last wrote an id, and which of its results that is. */
+typedef struct {
+    const command_entry_t *launch; /* NULL if the log has none */
+    const msg_slot_t *slot;
+} origin_t;
+
+static origin_t origin_of(const client_t *self, uint64_t id) {
+    for (uint64_t sequence = self->snapshot.sequence; sequence > self->base; sequence--) {
+        const command_entry_t *command = log_at(self, sequence);
+        if (command->message.kind != MSG_launch || command->outcome != COMMAND_COMMITTED)
+            continue;
+        wire_INTS results = command->message.launch.results;
+        for (size_t r = 0; r < results.count; r++)
+            if ((uint64_t)results.items[r] == id)
+                return (origin_t){command, &command->program->signature->results.items[r]};
+    }
+    return (origin_t){0};
+}
+
+/* NULL unless the id is a variable that a launch updated. */
+static const char *variable_name(const client_t *self, uint64_t id) {
+    origin_t origin = origin_of(self, id);
+    if (!origin.launch || !origin.slot->updates)
+        return NULL;
+    return origin.launch->program->signature->arguments.items[origin.slot->updates - 1].name;
+}
+
+/* A shard that differs from its twin: a variable's, if one does. */
+static const msg_shard_t *find_disagreement(const msg_manifest_t *manifest) {
+    map_t firsts = {0};
+    const msg_shard_t *found = NULL;
+    VEC_EACH (shard, &manifest->shards) {
+        const msg_shard_t *first = shard->twin ? map_put(&firsts, shard->twin, (void *)shard) : NULL;
+        if (first && !digest_equal(first->digest, shard->digest) && (!found || id_is_variable((int64_t)shard->id)))
+            found = shard;
+    }
+    map_free(&firsts);
+    return found;
+}
+
+/* The same for the same bits on the same devices, however the job is placed. */
+static uint64_t summarize(const msg_manifest_t *manifest) {
+    uint64_t sum = 0;
+    VEC_EACH (shard, &manifest->shards)
+        for (size_t d = 0; d < shard->devices.count; d++)
+            sum += hash_mix(hash_mix(shard->id + shard->digest.low) + (uint64_t)shard->devices.items[d]);
+    return sum;
+}
+
+static const msg_peer_t *holder_of(const client_t *self, const msg_shard_t *shard) {
+    const msg_placement_t *placement = self->dispute.placement;
+    uint64_t device = shard->devices.count ? (uint64_t)shard->devices.items[0] : 0;
+    return &placement->peers.items[placement->peer_of.items[MIN(device, placement->peer_of.count - 1)]];
+}
+
+/* The one worker that differed from the replay. A collective may have spread the error, so that all did: then the
+ * one that differed from all the others. NULL if there is no such worker. */
+static const msg_peer_t *find_culprit(const client_t *self, uint64_t twin) {
+    const msg_manifest_t *disputed = self->dispute.manifest;
+    digest_t references[3] = {0};
+    size_t count = 1;
+    VEC_EACH (shard, &self->snapshot.offered->shards)
+        if (shard->twin == twin)
+            references[0] = shard->digest;
+    VEC_EACH (shard, &disputed->shards)
+        if (shard->twin == twin && count < 3 && (count == 1 || !digest_equal(references[1], shard->digest)))
+            references[count++] = shard->digest;
+    for (size_t r = 0; r < count; r++) {
+        const msg_peer_t *differing = NULL, *agreeing = NULL;
+        bool several_differ = false, several_agree = false;
+        VEC_EACH (shard, &disputed->shards) {
+            if (shard->twin != twin)
+                continue;
+            const msg_peer_t *holder = holder_of(self, shard);
+            bool agrees = digest_equal(shard->digest, references[r]);
+            const msg_peer_t **last = agrees ? &agreeing : &differing;
+            *(agrees ? &several_agree : &several_differ) |= *last && *last != holder;
+            *last = holder;
+        }
+        if (differing && !several_differ && (r == 0 || several_agree))
+            return differing;
+    }
+    return NULL;
+}
+
+static void describe_value(const client_t *self, const msg_shard_t *shard, text_t *out_text) {
+    const char *name = variable_name(self, shard->id);
+    if (name)
+        text_printf(out_text, "the replicas of variable \"%s\"", label_printable(name).text);
+    else
+        text_puts(out_text, "the replicas of a value");
+}
+
+static void describe_delivered(const client_t *self, text_t *out_text) {
+    const msg_launch_t *first = NULL, *last = NULL;
+    for (uint64_t sequence = self->base + 1; sequence < log_end(self); sequence++) {
+        const command_entry_t *command = log_at(self, sequence);
+        if (command->message.kind == MSG_launch && command->outcome == COMMAND_COMMITTED) {
+            last = &command->message.launch;
+            first = first ? first : last;
+        }
+    }
+    if (first && last->step > first->step && first->step < INT64_MAX)
+        text_printf(out_text, "; results already delivered for steps %" PRIu64 " to %" PRIu64 " may be wrong",
+                    first->step, last->step);
+    else
+        text_puts(out_text, "; results delivered since the last snapshot may be wrong");
+}
+
+static void settle(client_t *self) {
+    const msg_shard_t *shard = find_disagreement(self->dispute.manifest);
+    const msg_peer_t *culprit = shard ? find_culprit(self, shard->twin) : NULL;
+    text_t line = {0};
+    if (shard)
+        describe_value(self, shard, &line);
+    text_puts(&line, " disagreed, and a replay has repaired them: ");
+    if (culprit)
+        text_printf(&line, "worker %s was wrong", culprit->name);
+    else
+        text_puts(&line, "the error had spread, so no one worker can be named");
+    describe_delivered(self, &line);
+    epoch_note_cause(self, line.data, true);
+    text_free(&line);
+    if (culprit && self->placement->peers.count > 1)
+        CLIENT_SEND(self, blame, client_stamp(self, 0), culprit->node);
+    dispute_clear(self);
+}
+
+/* The replay disagrees too. That is an error for a variable; JAX lets a program say "replicated" of what is not. */
+static bool give_up(client_t *self, const msg_shard_t *shard) {
+    text_t line = {0};
+    describe_value(self, shard, &line);
+    text_puts(&line, " differ, and do so again when they are computed again");
+    bool is_variable = variable_name(self, shard->id);
+    if (is_variable) {
+        client_end(self, status_hint(shoal_status_new(SHOAL_FAILED_PRECONDITION, line.data),
+                                     "if it is `mirrored`, that promise is false: remove it, or all-reduce the update; "
+                                     "otherwise a worker computes wrongly every time"));
+    } else {
+        text_puts(&line, ", so this job's replicas are no longer compared");
+        epoch_note_cause(self, line.data, true);
+        dispute_clear(self);
+        self->dispute.gave_up = true;
+    }
+    text_free(&line);
+    return !is_variable;
+}
+
+void dispute_clear(client_t *self) {
+    arena_clear(&self->dispute.arena);
+    self->dispute.sequence = self->dispute.tries = 0;
+}
+
+bool dispute_judge(client_t *self) {
+    const msg_manifest_t *offered = self->snapshot.offered;
+    if (self->options.spec.mixed_numerics || self->dispute.gave_up)
+        return true;
+    const msg_shard_t *shard = find_disagreement(offered);
+    bool again = self->dispute.sequence == self->snapshot.sequence;
+    if (!shard && again)
+        settle(self);
+    if (!shard)
+        return true;
+    if (++self->dispute.tries > MAX_DISPUTES || (again && summarize(offered) == summarize(self->dispute.manifest)))
+        return give_up(self, shard);
+    arena_clear(&self->dispute.arena);
+    self->dispute.sequence = self->snapshot.sequence;
+    self->dispute.manifest = message_clone(&self->dispute.arena, MSG_manifest, offered);
+    self->dispute.placement = message_clone(&self->dispute.arena, MSG_placement, self->placement);
+    epoch_recover(self, "replicas disagreed");
+    return false;
+}
