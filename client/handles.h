@@ -12,6 +12,7 @@ struct shoal_job {
     pid_t process;
     pthread_t thread;
     runner_t *callbacks;
+    runner_t *saver; /* for checkpoints; NULL until the first */
     keys_t *keys;
     courier_t *courier;
     blob_pool_t *pool;

@@ -111,7 +111,7 @@ void job_step(shoal_job_t *job, client_event_t event) {
 }
 
 static bool is_interrupted(shoal_job_t *job) {
-    if (!job->options.interrupted)
+    if (!job->options.interrupted || runner_is_current(job->saver))
         return false;
     shell_unlock(&job->shell);
     bool interrupted = job->options.interrupted(job->options.context);
@@ -329,9 +329,12 @@ void shoal_job_close(shoal_job_t *job) {
     shell_wake(&job->shell);
     shell_unlock(&job->shell);
     pthread_join(job->thread, NULL);
+    if (job->saver)
+        runner_stop(job->saver);
     courier_destroy(&job->courier);
     runner_stop(job->callbacks);
     shell_lock(&job->shell);
+    runner_destroy(&job->saver);
     runner_destroy(&job->callbacks);
     job->references--;
     job_unlock(job);

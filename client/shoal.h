@@ -269,6 +269,41 @@ bool shoal_event_has_nan(shoal_event_t *event);
  * and the outputs or the launch's error. Not from a callback. */
 SHOAL_MUST_USE shoal_status_t shoal_event_save(shoal_event_t *event, const char *path);
 
+/* ---- Checkpoints: variables on disk, which outlive the job and its topology ---- */
+
+/* A folder of them. One thread uses it at a time. */
+typedef struct shoal_checkpoints shoal_checkpoints_t;
+
+typedef struct {
+    size_t struct_size;
+    const char *folder; /* it is made when there is something to put in it */
+    bool by_workers;    /* `folder` lies directly in the --data-dir that the workers share, and they write the files */
+    const char *identity; /* what makes this job the same job */
+    bool adopt;           /* accept checkpoints of another identity */
+    int keep;             /* how many; default 3 */
+} shoal_checkpoints_options_t;
+
+/* Refuses a folder that holds another job's checkpoints, or that another run is using. With `by_workers`, checks that
+ * each of the job's workers can write there. */
+SHOAL_MUST_USE shoal_status_t shoal_checkpoints_open(shoal_job_t *job, const shoal_checkpoints_options_t *options,
+                                                     shoal_checkpoints_t **out_checkpoints);
+/* Accepts NULL. Waits for a save that is under way, unless the job has been closed. */
+void shoal_checkpoints_close(shoal_checkpoints_t *self);
+
+/* Saves these variables as they are at this point of the stream. It waits only for the save before; the rest happens in
+ * the background, and a failure there is a notice. */
+SHOAL_MUST_USE shoal_status_t shoal_checkpoints_save(shoal_checkpoints_t *self, uint64_t step,
+                                                     const char *const *variables, size_t count);
+/* Waits for the last save, and returns its outcome. */
+SHOAL_MUST_USE shoal_status_t shoal_checkpoints_wait(shoal_checkpoints_t *self);
+
+/* Chooses the newest checkpoint whose files all match their checksums, with a notice for each that it skips.
+ * NOT_FOUND if there is none. */
+SHOAL_MUST_USE shoal_status_t shoal_checkpoints_find(shoal_checkpoints_t *self, uint64_t *out_step);
+/* Sets a variable from that checkpoint, cut and placed as the program's argument `index` needs it. */
+SHOAL_MUST_USE shoal_status_t shoal_checkpoints_restore(shoal_checkpoints_t *self, const char *variable,
+                                                        shoal_program_t *program, size_t index);
+
 /* ---- A cluster on this machine ---- */
 
 typedef struct shoal_local shoal_local_t;

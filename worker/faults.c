@@ -50,8 +50,8 @@ static bool obey(faults_t *self, const char *line) {
         self->corrupt = true;
     else if (strcmp(line, "full-disk") == 0)
         self->disk_full = true;
-    else if (strcmp(line, "heal") == 0)
-        self->slow_ns = self->disk_full = false;
+    else if (strcmp(line, "free-disk") == 0)
+        self->disk_full = false;
     else
         return false;
     return true;

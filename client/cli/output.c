@@ -55,6 +55,39 @@ shoal_status_t output_append(output_t *self, output_file_t file, const char *lin
     return NULL;
 }
 
+shoal_status_t output_sync(output_t *self) {
+    for (size_t i = 0; i < COUNT_OF(self->logs); i++)
+        if (self->logs[i] && fdatasync(fileno(self->logs[i])) != 0 && errno != EINVAL)
+            return status_errno(errno, "%s", self->paths[i]);
+    return NULL;
+}
+
+/* A line that a crash cut short goes too. */
+static shoal_status_t resume_log(output_t *self, output_file_t file, int64_t step, int64_t *out_bytes) {
+    static const char start[] = "{\"step\": ";
+    FILE *log = self->logs[file] = fopen(self->paths[file], "a+e");
+    if (!log)
+        return status_errno(errno, "%s", self->paths[file]);
+    char *line = NULL;
+    size_t capacity = 0;
+    *out_bytes = 0;
+    for (ssize_t length; (length = getline(&line, &capacity, log)) > 0; *out_bytes += length)
+        if (line[length - 1] != '\n' || strncmp(line, start, strlen(start)) != 0 ||
+            strtoll(line + strlen(start), NULL, 10) >= step)
+            break;
+    free(line);
+    if (ferror(log) || ftruncate(fileno(log), *out_bytes) != 0 || fseek(log, 0, SEEK_END) != 0)
+        return status_errno(errno, "%s", self->paths[file]);
+    return NULL;
+}
+
+shoal_status_t output_resume(output_t *self, int64_t step, int64_t *out_result_bytes) {
+    TRY(file_make_folders(self->folder, 0777));
+    if (access(self->paths[OUTPUT_EVALUATION], F_OK) == 0)
+        TRY(resume_log(self, OUTPUT_EVALUATION, step, out_result_bytes));
+    return resume_log(self, OUTPUT_RESULTS, step, out_result_bytes);
+}
+
 static shoal_status_t write_header(file_writer_t *writer, const job_t *job) {
     tensor_view_t *views = NEW_ARRAY(tensor_view_t, job->variables.count);
     for (size_t i = 0; i < job->variables.count; i++) {
@@ -122,5 +155,6 @@ shoal_status_t output_close(output_t *self, shoal_status_t status) {
     for (size_t i = 0; i < COUNT_OF(self->logs); i++)
         if (self->logs[i] && fclose(self->logs[i]) != 0)
             status = status_join(status, status_errno(errno, "%s", self->paths[i]));
+    memset(self->logs, 0, sizeof self->logs);
     return status;
 }

@@ -49,6 +49,7 @@ static shoal_status_t train_and_save(trainer_t *trainer) {
     bool stopped = trainer->signals > 0;
     TRY(shoal_job_snapshot(trainer->cluster));
     TRY(output_save_variables(trainer->output, trainer->job, trainer->cluster));
+    TRY(keeper_finish(&trainer->keeper, trainer->steps_done));
     print_summary(trainer, training_ns);
     if (stopped)
         return status_errorf(SHOAL_CANCELLED,
@@ -57,16 +58,53 @@ static shoal_status_t train_and_save(trainer_t *trainer) {
     return NULL;
 }
 
+typedef struct {
+    job_t *job;
+    cluster_t *cluster;
+    output_t *output;
+    keeper_options_t keeper;
+    bool quiet;
+    /* Once the last copy of the state has been lost: why, and how often the job has gone back to one checkpoint. */
+    shoal_status_t loss;
+    int64_t resumed_step, resumes;
+} run_t;
+
+enum { RUN_AGAIN = -1 };
+
+/* Takes `status`. */
+static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t status) {
+    if (shoal_status_code(status) != SHOAL_DATA_LOSS || !trainer->keeper.step || trainer->signals)
+        return command_finish(status);
+    const char *message = shoal_status_message(status);
+    progress_notice(arena_printf(&self->job->arena, "%.*s", (int)strcspn(message, "\n"), message));
+    shoal_status_free(self->loss);
+    self->loss = status;
+    return RUN_AGAIN;
+}
+
 /* Until the programs are compiled, an error can still be one of the input. */
-static int run_job(job_t *job, cluster_t *cluster, output_t *output, bool quiet) {
-    trainer_t trainer;
-    trainer_init(&trainer, job, output, quiet);
-    shoal_status_t status = cluster_start(cluster);
-    if (!status)
-        status = trainer_open(&trainer, cluster_job_options(cluster));
-    int exit_status = status ? command_judge(status) : command_finish(output_close(output, train_and_save(&trainer)));
-    trainer_close(&trainer);
-    cluster_stop(cluster);
+static int attempt(run_t *self, trainer_t *trainer) {
+    shoal_status_t status = trainer_open(trainer, cluster_job_options(self->cluster), self->keeper);
+    if (status)
+        return command_judge(status);
+    self->resumes = trainer->keeper.step == self->resumed_step ? self->resumes + 1 : 1;
+    self->resumed_step = trainer->keeper.step;
+    if (self->loss && (!trainer->keeper.step || self->resumes > MAX_RESUMES))
+        return command_finish(status_clone(self->loss));
+    return judge_training(self, trainer, output_close(self->output, train_and_save(trainer)));
+}
+
+static int run_job(run_t *self) {
+    int exit_status = RUN_AGAIN;
+    while (exit_status == RUN_AGAIN) {
+        trainer_t trainer;
+        trainer_init(&trainer, self->job, self->output, self->quiet);
+        shoal_status_t status = self->loss ? NULL : cluster_start(self->cluster);
+        exit_status = status ? command_judge(status) : attempt(self, &trainer);
+        trainer_close(&trainer);
+    }
+    shoal_status_free(self->loss);
+    cluster_stop(self->cluster);
     return exit_status;
 }
 
@@ -74,6 +112,7 @@ int run_command(invocation_t *call) {
     cluster_t cluster = {0};
     job_load_options_t options = {0};
     const char *folder = NULL;
+    keeper_options_t keeper = {0};
     bool quiet = false;
     const flag_t flags[] = {
         CLUSTER_FLAGS(&cluster),
@@ -81,10 +120,15 @@ int run_command(invocation_t *call) {
          .string = &folder},
         {"set", "KEY=VALUE", "in place of a key of the job file, as in steps=10; may be repeated",
          .list = &options.settings},
+        {"data-dir", "DIR", "the workers' --data-dir, as seen from here: they write the checkpoints; default: in --out",
+         .string = &keeper.data_folder},
+        {"adopt", NULL, "go on from checkpoints that another job wrote", .on = &keeper.adopt},
         {"quiet", NULL, "show no progress", .on = &quiet},
     };
     flags_parse(call, flags, COUNT_OF(flags));
     cluster_check(&cluster, call);
+    if (keeper.data_folder) /* for the workers of --local */
+        setenv("SHOAL_DATA_DIR", keeper.data_folder, true);
     signal(SIGPIPE, SIG_IGN);
     job_t *job = NULL;
     output_t output;
@@ -97,7 +141,8 @@ int run_command(invocation_t *call) {
     }
     if (!status)
         status = output_prepare(&output, folder, &call->arena);
-    int exit_status = status ? command_reject(status) : run_job(job, &cluster, &output, quiet);
+    int exit_status =
+        status ? command_reject(status) : run_job(&(run_t){job, &cluster, &output, keeper, .quiet = quiet});
     job_destroy(&job);
     return exit_status;
 }

@@ -75,7 +75,7 @@ void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet) {
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
-shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options) {
+shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper_options_t keeper) {
     job_t *job = self->job;
     options.name = job->name;
     options.copies = (int)job->copies;
@@ -88,7 +88,7 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options) {
     TRY(shoal_job_open(&options, &self->cluster));
     for (size_t i = 0; i < job->programs.count; i++)
         TRY(stage_compile(&self->stages[i], job, job->programs.items[i], self->cluster));
-    return NULL;
+    return keeper_open(&self->keeper, job, self->output, self->cluster, keeper);
 }
 
 static stage_t *stage_of(trainer_t *self, const job_program_t *program) {
@@ -241,9 +241,13 @@ static shoal_status_t run_steps(trainer_t *self) {
     const job_t *job = self->job;
     int64_t step = self->steps_done, every = job->evaluate ? job->evaluate->every : 0;
     while (step < job->steps && !is_asked_to_stop(self)) {
-        TRY(enqueue_step(self, step++));
-        if (every && step % every == 0 && step < job->steps)
+        if (every && step && step % every == 0)
             TRY(enqueue_evaluation(self, step));
+        TRY(enqueue_step(self, step++));
+        if (keeper_is_due(&self->keeper, step)) {
+            TRY(drain(self));
+            TRY(keeper_save(&self->keeper, step));
+        }
     }
     if (job->evaluate)
         TRY(enqueue_evaluation(self, step));
@@ -292,6 +296,9 @@ static shoal_status_t explain_timeout(trainer_t *self, shoal_status_t status) {
 }
 
 shoal_status_t trainer_initialize(trainer_t *self) {
+    self->steps_done = self->keeper.step;
+    if (self->steps_done)
+        return keeper_restore(&self->keeper, self->stages);
     for (size_t i = 0; i < self->job->programs.count; i++)
         TRY(stage_set_variables(&self->stages[i]));
     shoal_status_t status = self->job->init ? enqueue(self, stage_of(self, self->job->init), INIT_STEP, 0, true) : NULL;
@@ -315,6 +322,7 @@ shoal_status_t trainer_train(trainer_t *self) {
 void trainer_close(trainer_t *self) {
     if (self->cluster)
         shoal_job_close(self->cluster);
+    keeper_close(&self->keeper);
     VEC_EACH (queued, &self->queue)
         launch_destroy(&queued->launch);
     for (size_t i = 0; i < self->job->programs.count; i++)

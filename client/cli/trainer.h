@@ -1,6 +1,7 @@
 /* The loop of `shoal run`: it queues launches ahead of the cluster, and reports them in order as they commit. */
 #pragma once
 
+#include "client/cli/keeper.h"
 #include "client/cli/output.h"
 #include "client/cli/progress.h"
 #include "client/cli/stage.h"
@@ -15,6 +16,7 @@ typedef struct {
     output_t *output;
     progress_t progress;
     shoal_job_t *cluster;
+    keeper_t keeper;
     stage_t *stages; /* one for each program */
 
     VEC(queued_t) queue; /* oldest first */
@@ -39,9 +41,9 @@ typedef struct {
 
 /* Blocks SIGINT and SIGTERM, so call it before any thread starts. */
 void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet);
-/* Opens the job on the cluster that `options` names, and compiles its programs. */
-SHOAL_MUST_USE shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options);
-/* Gives the variables their first values, and runs the init program. */
+/* Opens the job on the cluster that `options` names, compiles its programs, and looks for a checkpoint. */
+SHOAL_MUST_USE shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper_options_t keeper);
+/* Sets the variables from that checkpoint; or else gives them their first values, and runs the init program. */
 SHOAL_MUST_USE shoal_status_t trainer_initialize(trainer_t *self);
 /* Runs from `steps_done` to the job's end, and evaluates. After a signal it succeeds with fewer steps done, and the
  * variables as they are after the last of them. */

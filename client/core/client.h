@@ -134,6 +134,9 @@ void client_step(client_t *self, const client_event_t *event, client_effects_t *
 client_program_t *client_program_acquire(client_t *self, digest_t key, blob_t *source);
 void client_program_release(client_t *self, client_program_t *program);
 
+/* Lets go of a save, if it has not been answered. */
+void client_withdraw_save(client_t *self, const client_save_t *save);
+
 /* Why the job is over, or NULL. */
 shoal_status_t client_failure(const client_t *self);
 /* The newest; NULL until the job has first been placed. */

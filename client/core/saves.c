@@ -31,6 +31,12 @@ void saves_on_saved(client_t *self, const msg_saved_t *saved) {
     }
 }
 
+void client_withdraw_save(client_t *self, const client_save_t *save) {
+    for (size_t i = 0; i < self->saves.count; i++)
+        if (self->saves.items[i] == save)
+            VEC_REMOVE(&self->saves, i, 1);
+}
+
 void saves_fail_all(client_t *self) {
     VEC_EACH (save, &self->saves) {
         (*save)->answered = true;

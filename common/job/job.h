@@ -100,6 +100,12 @@ typedef struct {
     uint64_t timeout_ns; /* of a step; 0: none */
     wire_INTS recorded_steps;
     bool records_nan; /* until the first is found */
+    struct {
+        bool asked_for;     /* by the job file */
+        int64_t steps;      /* between two; or else */
+        uint64_t period_ns; /* and with neither, there are none */
+        int64_t keep;       /* 0: the default */
+    } checkpoint;
     /* Those of a step in their order, then init and evaluate if the job has them. */
     VEC(job_program_t *) programs;
     job_program_t *init, *evaluate;
@@ -117,6 +123,10 @@ typedef struct {
 /* Every error is bad input, and names the file, the line, the cause and a remedy. */
 SHOAL_MUST_USE shoal_status_t job_load(const char *path, const job_load_options_t *options, job_t **out_job);
 void job_destroy(job_t **self);
+
+/* Of what decides the variables' values: programs, data, values and seed. Not of the job's length, or how it is spread
+ * over devices. A large file is sampled. */
+digest_t job_fingerprint(const job_t *self);
 
 /* What the rewrite needs of one program. It is in the job's arena. */
 SHOAL_MUST_USE shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source);

@@ -2,9 +2,12 @@
 #include <math.h>
 
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 #include "common/base/flags.h"
 #include "common/job/load.h"
 #include "common/job/value.h"
+
+#define DEFAULT_CHECKPOINT_NS (600 * NS_PER_S)
 
 #define PROGRAM_KEYS "program", "args", "results", "infeed", "outfeed", "options"
 #define VALUE_KEYS "name", "prefix", "from", "value", "tensor", "format", "dataset", "stride"
@@ -296,10 +299,31 @@ static shoal_status_t parse_record(job_t *job, const node_t *record) {
     return NULL;
 }
 
+static shoal_status_t parse_checkpoint(job_t *job, const node_t *node) {
+    static const char *const keys[] = {"every", "keep"};
+    job->checkpoint.period_ns = DEFAULT_CHECKPOINT_NS;
+    if (!node)
+        return NULL;
+    TRY(node_check_map(node, "`checkpoint`", keys, COUNT_OF(keys)));
+    TRY(node_int(FIELD_OF(node, "keep"), 1, INT32_MAX, &job->checkpoint.keep));
+    const node_t *every = node_get(node, "every");
+    job->checkpoint.asked_for = true;
+    if (!every)
+        return NULL;
+    job->checkpoint.period_ns = 0;
+    if (node_number(every, &(number_t){0}))
+        return node_int(every, "every", 1, MAX_JOB_STEPS, &job->checkpoint.steps);
+    if (every->text && (strcmp(every->text, "never") == 0 ||
+                        (flags_read_duration(every->text, &job->checkpoint.period_ns) && job->checkpoint.period_ns)))
+        return NULL;
+    return node_error(every, "write it as 1000, 10m or never", "`every` must be a number of steps, or a time");
+}
+
 shoal_status_t job_parse(job_t *job, const node_t *root) {
-    static const char *const keys[] = {PROGRAM_KEYS, "programs", "init",       "evaluate", "name",    "replicas",
-                                       "cores",      "topology", "assignment", "sharding", "steps",   "epochs",
-                                       "seed",       "shuffle",  "remainder",  "copies",   "timeout", "record"};
+    static const char *const keys[] = {PROGRAM_KEYS, "programs", "init",     "evaluate",   "name",
+                                       "replicas",   "cores",    "topology", "assignment", "sharding",
+                                       "steps",      "epochs",   "seed",     "shuffle",    "remainder",
+                                       "copies",     "timeout",  "record",   "checkpoint"};
     static const char *const remainders[] = {[JOB_WRAP] = "wrap", [JOB_PAD] = "pad", [JOB_DROP] = "drop"};
     int remainder = JOB_WRAP;
     if (root->kind == NODE_SCALAR && !root->text)
@@ -314,6 +338,7 @@ shoal_status_t job_parse(job_t *job, const node_t *root) {
     job->remainder = (job_remainder_t)remainder;
     TRY(parse_seed_and_timeout(job, root));
     TRY(parse_record(job, node_get(root, "record")));
+    TRY(parse_checkpoint(job, node_get(root, "checkpoint")));
     TRY(parse_programs(job, root));
     return parse_length(job, root);
 }

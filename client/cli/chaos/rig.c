@@ -49,6 +49,7 @@ static void describe_client(rig_t *self, line_t *line) {
         return;
     }
     WORD("--out=%s", self->out);
+    WORD("--data-dir=%s", self->data);
     if (config->quiet)
         WORD("--quiet");
     for (const char *const *setting = config->settings; setting && *setting; setting++)
@@ -194,6 +195,12 @@ static shoal_status_t order(const rig_process_t *process, const char *line) {
     return status;
 }
 
+static void set_weather(rig_process_t *process, bool mute, bool deaf, bool delayed) {
+    process->weather.mute = mute;
+    process->weather.deaf = deaf;
+    process->weather.delayed = delayed;
+}
+
 shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
     rig_process_t *process = rig_process(self, fault->target);
     switch (fault->kind) {
@@ -204,10 +211,10 @@ shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
         process->doomed = process->pid;
         send_signal(process, SIGTERM);
         break;
-    case FAULT_PARTITION: process->weather.mute = process->weather.deaf = true; break;
-    case FAULT_MUTE: process->weather.mute = true; break;
-    case FAULT_DEAFEN: process->weather.deaf = true; break;
-    case FAULT_DELAY: process->weather.delayed = true; break;
+    case FAULT_PARTITION: set_weather(process, true, true, false); break;
+    case FAULT_MUTE: set_weather(process, true, false, false); break;
+    case FAULT_DEAFEN: set_weather(process, false, true, false); break;
+    case FAULT_DELAY: set_weather(process, false, false, true); break;
     case FAULT_GARBLE: process->weather.garble = true; break;
     case FAULT_CORRUPT: return order(process, "corrupt\n");
     case FAULT_FULL_DISK: return order(process, "full-disk\n");
@@ -222,10 +229,10 @@ shoal_status_t rig_heal(rig_t *self, const fault_t *fault) {
     if (fault->kind == FAULT_KILL || fault->kind == FAULT_RESTART || fault->kind == FAULT_DRAIN)
         return process->pid ? NULL : rig_start(self, fault->target);
     if (fault->kind == FAULT_FULL_DISK || fault->kind == FAULT_SLOW)
-        return order(process, "heal\n");
+        return order(process, fault->kind == FAULT_SLOW ? "slow 0\n" : "free-disk\n");
     if (fault->kind == FAULT_FREEZE)
         send_signal(process, SIGCONT);
     if (fault_traits(fault->kind)->on_network)
-        process->weather.mute = process->weather.deaf = process->weather.delayed = false;
+        set_weather(process, false, false, false);
     return NULL;
 }

@@ -1,0 +1,61 @@
+/* What the files of libshoal's checkpoints share.
+ *
+ * A checkpoint is a folder, step-N, with a safetensors file for each logical device that contributes, and a manifest.
+ * The manifest is written last: a folder without one is not a checkpoint. schemas/checkpoint.schema.json has its form.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "client/handles.h"
+
+#define MANIFEST_NAME "manifest.json"
+
+struct shoal_checkpoints {
+    shoal_job_t *job;
+    shoal_checkpoints_options_t options;
+    arena_t arena;
+    const char *shared_name; /* the folder's own name, by which workers know it */
+    const char *permit;      /* the path of the file that lets them write */
+    int lock;                /* the folder, once it exists; else -1 */
+
+    /* Under the job's lock. */
+    bool saving;
+    shoal_status_t outcome;
+    bool has_whole;
+    uint64_t whole_step; /* of the checkpoint that was last saved or found */
+
+    /* What shoal_checkpoints_find chose. */
+    struct {
+        json_t *manifest;
+        arena_t arena;
+        VEC(blob_t *) contents;
+        map_t tensors; /* tensor_view_t, by file and name */
+    } found;
+};
+
+typedef VEC(uint64_t) step_list_t;
+
+/* folder.c */
+/* Makes the folder if need be, and locks it against other runs. */
+SHOAL_MUST_USE shoal_status_t checkpoints_claim(shoal_checkpoints_t *self);
+/* The step of each step-N folder, newest first. */
+step_list_t checkpoints_list(const shoal_checkpoints_t *self);
+/* The checkpoint's folder, or with a `file`, that file in it. */
+const char *checkpoints_path(const shoal_checkpoints_t *self, uint64_t step, const char *file, arena_t *arena);
+/* Keeps the newest few up to `newest`, and drops what was never finished. */
+void checkpoints_prune(const shoal_checkpoints_t *self, uint64_t newest);
+void checkpoints_notice(const shoal_checkpoints_t *self, const char *format, ...) PRINTF_LIKE(2);
+
+/* manifest.c */
+SHOAL_MUST_USE shoal_status_t manifest_write(const char *path, json_t *body);
+/* UNIMPLEMENTED if it is of another version. */
+SHOAL_MUST_USE shoal_status_t manifest_read(const char *path, json_t **out_body);
+label_t manifest_checksum_text(digest_t digest);
+
+/* save.c */
+/* Has each worker of the job check that it can write in the folder. */
+SHOAL_MUST_USE shoal_status_t checkpoints_probe_workers(shoal_checkpoints_t *self);
+
+/* restore.c */
+void checkpoints_forget_found(shoal_checkpoints_t *self);

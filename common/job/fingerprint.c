@@ -1,0 +1,50 @@
+/* What makes a job the same job, for its checkpoints. */
+#include "common/base/bounds.h"
+#include "common/job/job.h"
+#include "common/job/value.h"
+
+#define SAMPLES 256
+#define SAMPLE_BYTES (256 * KIB)
+
+static void add_number(text_t *facts, uint64_t number) {
+    text_append(facts, &number, sizeof number);
+}
+
+static void add_bytes(text_t *facts, const void *data, size_t size) {
+    size_t stride = MAX(SAMPLE_BYTES, size / SAMPLES);
+    add_number(facts, size);
+    for (size_t at = 0; at < size; at += stride)
+        add_number(facts, hash_checksum((const char *)data + at, MIN(SAMPLE_BYTES, size - at)).low);
+}
+
+static void add_slots(text_t *facts, const job_slots_t *slots) {
+    VEC_EACH (slot, slots) {
+        text_printf(facts, "%s/%s/", slot->name ? slot->name : "", slot->updates ? slot->updates : "");
+        add_number(facts, slot->kind);
+        add_number(facts, slot->stride);
+        for (size_t i = 0; slot->value && i < slot->value->view_count; i++) {
+            const tensor_view_t *view = &slot->value->views[i];
+            add_bytes(facts, view->data, shoal_shape_size(&view->shape));
+        }
+    }
+}
+
+digest_t job_fingerprint(const job_t *self) {
+    text_t facts = {0};
+    add_number(&facts, self->seed);
+    add_number(&facts, self->shuffle);
+    add_number(&facts, self->remainder);
+    VEC_EACH (entry, &self->programs) {
+        const job_program_t *program = *entry;
+        if (program->role == JOB_ROLE_EVALUATE)
+            continue;
+        add_bytes(&facts, program->bytes.data, program->bytes.size);
+        add_number(&facts, program->every);
+        add_slots(&facts, &program->args);
+        add_slots(&facts, &program->results);
+        add_slots(&facts, &program->infeed);
+    }
+    digest_t digest = hash_checksum(facts.data, facts.size);
+    text_free(&facts);
+    return digest;
+}
