@@ -1,14 +1,5 @@
-#include "coordinator/rewrite/spmd/rule.h"
-
-#include <assert.h>
-
-typedef struct {
-    const ir_op_t *op;
-    arena_t *arena;
-    rule_t *rule;
-    factor_t factors[RULE_MAX_FACTORS];
-    size_t result, count; /* the first result's place among the tensors, and their number */
-} draft_t;
+/* The table of rules, and those that only pair dimensions. */
+#include "coordinator/rewrite/spmd/rule_draft.h"
 
 int rule_find(ir_ints_t list, int64_t value) {
     for (size_t i = 0; i < list.count; i++)
@@ -43,61 +34,12 @@ axes_t rule_project(const rule_t *self, const grid_t *grid, factor_list_t list, 
     return axes;
 }
 
-/* ---- Drafting ---- */
-
-static const ir_type_t *type_of(const draft_t *draft, size_t tensor) {
-    return (tensor < draft->result ? draft->op->operands[tensor] : draft->op->results[tensor - draft->result])->type;
-}
-
-static int new_factor(draft_t *draft, int64_t size, factor_kind_t kind) {
-    assert(draft->rule->factor_count < RULE_MAX_FACTORS);
-    draft->factors[draft->rule->factor_count] = (factor_t){.size = size, .kind = kind};
-    return draft->rule->factor_count++;
-}
-
-static int new_exact_factor(draft_t *draft, int64_t size) {
-    int factor = new_factor(draft, size, FACTOR_PARALLEL);
-    draft->factors[factor].exact = true;
-    return factor;
-}
-
-static int new_window_factor(draft_t *draft, int64_t size, factor_kind_t kind, rule_window_t window) {
-    int factor = new_factor(draft, size, kind);
-    bool trivial = window.size == size && window.dilation == 1 && !window.start && window.stride == 1;
-    if (!trivial || window.extent != 1)
-        draft->factors[factor].window = arena_copy(draft->arena, &window, sizeof window);
-    return factor;
-}
-
-/* Appends a factor to a dimension. */
-static void bind(draft_t *draft, size_t tensor, int64_t d, int factor) {
-    factor_list_t *list = &draft->rule->dims[tensor][d];
-    *list |= (factor_list_t)(factor + 1) << (*list ? (71 - __builtin_clzll(*list)) / 8 * 8 : 0);
-}
-
-/* To dimension d of each tensor from `first` up to `end` that has one. */
-static void bind_range(draft_t *draft, size_t first, size_t end, int d, int factor) {
-    for (size_t tensor = first; tensor < end; tensor++)
-        if (d < type_of(draft, tensor)->rank)
-            bind(draft, tensor, d, factor);
-}
-
-static void share(draft_t *draft, int d, factor_kind_t kind) {
-    bind_range(draft, 0, draft->count, d, new_factor(draft, type_of(draft, draft->result)->dims[d], kind));
-}
+/* ---- One function for each family of ops ---- */
 
 static void share_leading(draft_t *draft, int64_t count) {
     for (int d = 0; d < count; d++)
         share(draft, d, FACTOR_PARALLEL);
 }
-
-/* Dimension `from` of the first operand is dimension `to` of the result. */
-static void carry(draft_t *draft, int64_t from, int64_t to, int factor) {
-    bind(draft, 0, from, factor);
-    bind(draft, draft->result, to, factor);
-}
-
-/* ---- One function for each family of ops. False: this op has no rule after all ---- */
 
 static bool elementwise(draft_t *draft) {
     share_leading(draft, type_of(draft, draft->result)->rank);
@@ -119,9 +61,9 @@ static bool broadcast(draft_t *draft) {
     ir_ints_t places = ir_dict_ints(draft->op->attrs, "broadcast_dimensions");
     for (int d = 0; d < out->rank; d++) {
         int factor = new_factor(draft, out->dims[d], FACTOR_PARALLEL), from = rule_find(places, d);
-        bind(draft, 1, d, factor);
+        bind_factor(draft, 1, d, factor);
         if (from >= 0 && in->dims[from] == out->dims[d])
-            bind(draft, 0, from, factor);
+            bind_factor(draft, 0, from, factor);
     }
     return true;
 }
@@ -179,55 +121,6 @@ static bool reverse(draft_t *draft) {
     return all_but(draft, ir_dict_ints(draft->op->attrs, "dimensions"));
 }
 
-static bool slice(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
-    ir_ints_t starts = ir_dict_ints(draft->op->attrs, "start_indices");
-    for (int d = 0; d < in->rank; d++) {
-        rule_window_t window = {in->dims[d], 1, starts.items[d], rule_step(draft->op, "strides", d), 1};
-        carry(draft, d, d, new_window_factor(draft, type_of(draft, 1)->dims[d], FACTOR_PARALLEL, window));
-    }
-    return true;
-}
-
-static bool pad(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
-    ir_ints_t low = ir_dict_ints(draft->op->attrs, "edge_padding_low");
-    ir_ints_t interior = ir_dict_ints(draft->op->attrs, "interior_padding");
-    for (int d = 0; d < in->rank; d++) {
-        rule_window_t window = {in->dims[d], interior.items[d] + 1, -low.items[d], 1, 1};
-        carry(draft, d, d, new_window_factor(draft, type_of(draft, 2)->dims[d], FACTOR_PARALLEL, window));
-    }
-    return true;
-}
-
-/* Picking elements out of a cut dimension is a sum in which the other cores give zero. */
-static void bind_picked(draft_t *draft, int d) {
-    if (type_of(draft, 0)->dtype != SHOAL_F8E8M0FNU)
-        bind(draft, 0, d, new_factor(draft, type_of(draft, 0)->dims[d], FACTOR_REDUCED));
-}
-
-static bool dynamic_slice(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
-    for (int d = 0; d < in->rank; d++) {
-        if (in->dims[d] == type_of(draft, draft->result)->dims[d])
-            share(draft, d, FACTOR_PARALLEL);
-        else
-            bind_picked(draft, d);
-    }
-    return true;
-}
-
-static bool dynamic_update_slice(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
-    for (int d = 0; d < in->rank; d++) {
-        int factor = new_factor(draft, in->dims[d], FACTOR_PARALLEL);
-        carry(draft, d, d, factor);
-        if (in->dims[d] == type_of(draft, 1)->dims[d])
-            bind(draft, 1, d, factor);
-    }
-    return true;
-}
-
 static bool dot(draft_t *draft) {
     ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dot_dimension_numbers");
     ir_ints_t batch[] = {ir_dict_ints(numbers, "lhs_batching_dimensions"),
@@ -238,81 +131,22 @@ static bool dot(draft_t *draft) {
     for (size_t i = 0; i < batch[0].count; i++) {
         int factor = new_factor(draft, type_of(draft, 2)->dims[out], FACTOR_PARALLEL);
         carry(draft, batch[0].items[i], out++, factor);
-        bind(draft, 1, batch[1].items[i], factor);
+        bind_factor(draft, 1, batch[1].items[i], factor);
     }
     for (int side = 0; side < 2; side++)
         for (int d = 0; d < type_of(draft, side)->rank; d++)
             if (rule_find(batch[side], d) < 0 && rule_find(summed[side], d) < 0) {
                 int factor = new_factor(draft, type_of(draft, side)->dims[d], FACTOR_PARALLEL);
-                bind(draft, side, d, factor);
-                bind(draft, 2, out++, factor);
+                bind_factor(draft, side, d, factor);
+                bind_factor(draft, 2, out++, factor);
             }
     draft->rule->work = (double)ir_type_elements(type_of(draft, 2)) / RULE_MULTIPLY_ADDS_PER_BYTE;
     for (size_t i = 0; i < summed[0].count; i++) {
         int factor = new_factor(draft, type_of(draft, 0)->dims[summed[0].items[i]], FACTOR_REDUCED);
-        bind(draft, 0, summed[0].items[i], factor);
-        bind(draft, 1, summed[1].items[i], factor);
+        bind_factor(draft, 0, summed[0].items[i], factor);
+        bind_factor(draft, 1, summed[1].items[i], factor);
         draft->rule->work *= (double)draft->factors[factor].size;
     }
-    return true;
-}
-
-static int64_t low_padding(const ir_op_t *op, size_t index) {
-    const ir_attr_t *padding = ir_dict_get(op->attrs, "padding");
-    return padding && padding->kind == IR_ATTR_DENSE ? ir_dense_int(padding, 2 * index) : 0;
-}
-
-/* The output's positions are cut, unless the kernel has more of them, as in the gradient of a kernel. */
-static void convolution_window(draft_t *draft, ir_dict_t numbers, size_t i) {
-    const ir_op_t *op = draft->op;
-    int64_t in = ir_dict_ints(numbers, "input_spatial_dimensions").items[i];
-    int64_t kernel = ir_dict_ints(numbers, "kernel_spatial_dimensions").items[i];
-    int64_t out = ir_dict_ints(numbers, "output_spatial_dimensions").items[i];
-    int64_t taps = type_of(draft, 1)->dims[kernel], outputs = type_of(draft, 2)->dims[out];
-    int64_t stride = rule_step(op, "window_strides", i), spacing = rule_step(op, "rhs_dilation", i);
-    rule_window_t window = {type_of(draft, 0)->dims[in], rule_step(op, "lhs_dilation", i), -low_padding(op, i), stride,
-                            (taps - 1) * spacing + 1};
-    ir_ints_t reversal = ir_dict_ints(op->attrs, "window_reversal");
-    if (taps <= outputs || (i < reversal.count && reversal.items[i])) {
-        carry(draft, in, out, new_window_factor(draft, outputs, FACTOR_PARALLEL, window));
-        return;
-    }
-    window.stride = spacing;
-    window.extent = (outputs - 1) * stride + 1;
-    int factor = new_factor(draft, taps, FACTOR_REDUCED);
-    draft->factors[factor].window = arena_copy(draft->arena, &window, sizeof window);
-    bind(draft, 0, in, factor);
-    bind(draft, 1, kernel, factor);
-}
-
-static bool convolution(draft_t *draft) {
-    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dimension_numbers");
-    int64_t in_batch = ir_dict_int(numbers, "input_batch_dimension", 0);
-    int64_t in_feature = ir_dict_int(numbers, "input_feature_dimension", 0);
-    int64_t kernel_in = ir_dict_int(numbers, "kernel_input_feature_dimension", 0);
-    int64_t kernel_out = ir_dict_int(numbers, "kernel_output_feature_dimension", 0);
-    int64_t feature_groups = ir_dict_int(draft->op->attrs, "feature_group_count", 1);
-    int64_t batch_groups = ir_dict_int(draft->op->attrs, "batch_group_count", 1);
-    const ir_type_t *in = type_of(draft, 0), *kernel = type_of(draft, 1);
-    if (batch_groups == 1)
-        carry(draft, in_batch, ir_dict_int(numbers, "output_batch_dimension", 0),
-              new_factor(draft, in->dims[in_batch], FACTOR_PARALLEL));
-    bool grouped = feature_groups * batch_groups > 1;
-    int features = grouped ? new_exact_factor(draft, feature_groups * batch_groups)
-                           : new_factor(draft, kernel->dims[kernel_out], FACTOR_PARALLEL);
-    bind(draft, 1, kernel_out, features);
-    bind(draft, 2, ir_dict_int(numbers, "output_feature_dimension", 0), features);
-    if (grouped)
-        bind(draft, 0, batch_groups > 1 ? in_batch : in_feature, features);
-    if (feature_groups == 1) {
-        int summed = new_factor(draft, in->dims[in_feature], FACTOR_REDUCED);
-        bind(draft, 0, in_feature, summed);
-        bind(draft, 1, kernel_in, summed);
-    }
-    for (int i = 0; i < in->rank - 2; i++)
-        convolution_window(draft, numbers, i);
-    draft->rule->work = (double)ir_type_elements(type_of(draft, 2)) * (double)ir_type_elements(kernel) /
-                        (double)kernel->dims[kernel_out] / RULE_MULTIPLY_ADDS_PER_BYTE;
     return true;
 }
 
@@ -325,111 +159,6 @@ static bool reduce(draft_t *draft) {
         bind_range(draft, 0, draft->result, d, factor);
         if (stays)
             bind_range(draft, draft->result, draft->count, out++, factor);
-    }
-    return true;
-}
-
-static bool reduce_window(draft_t *draft) {
-    const ir_op_t *op = draft->op;
-    for (int d = 0; d < type_of(draft, 0)->rank; d++) {
-        int64_t extent = (rule_step(op, "window_dimensions", d) - 1) * rule_step(op, "window_dilations", d) + 1;
-        rule_window_t window = {type_of(draft, 0)->dims[d], rule_step(op, "base_dilations", d), -low_padding(op, d),
-                                rule_step(op, "window_strides", d), extent};
-        int factor = new_window_factor(draft, type_of(draft, draft->result)->dims[d], FACTOR_PARALLEL, window);
-        bind_range(draft, 0, draft->count, d, factor);
-    }
-    return true;
-}
-
-/* Windows that tile a dimension, as in most pooling, can be cut between them. */
-static bool select_and_scatter(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0), *source = type_of(draft, 1);
-    for (int d = 0; d < in->rank; d++) {
-        int64_t width = rule_step(draft->op, "window_dimensions", d);
-        bool tiled = width == rule_step(draft->op, "window_strides", d) && !low_padding(draft->op, d) &&
-                     source->dims[d] * width == in->dims[d];
-        int factor = new_factor(draft, source->dims[d], tiled ? FACTOR_PARALLEL : FACTOR_WHOLE);
-        draft->factors[factor].exact = tiled && width > 1;
-        bind_range(draft, 0, draft->count, d, factor);
-    }
-    return true;
-}
-
-/* Where the `index`th number that is not in `skipped` is. */
-static int nth_outside(ir_ints_t skipped, int index) {
-    int d = 0;
-    for (; rule_find(skipped, d) >= 0 || index-- > 0; d++)
-        continue;
-    return d;
-}
-
-static bool gather(draft_t *draft) {
-    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dimension_numbers");
-    ir_ints_t offsets = ir_dict_ints(numbers, "offset_dims"), batching = ir_dict_ints(numbers, "operand_batching_dims");
-    ir_ints_t sizes = ir_dict_ints(draft->op->attrs, "slice_sizes");
-    const ir_type_t *in = type_of(draft, 0), *indices = type_of(draft, 1);
-    if (indices->rank == SHOAL_MAX_RANK)
-        return false;
-    for (int d = 0, batch = 0; d < indices->rank; d++) {
-        if (d == ir_dict_int(numbers, "index_vector_dim", 0))
-            continue;
-        int factor = new_factor(draft, indices->dims[d], FACTOR_PARALLEL);
-        int paired = rule_find(ir_dict_ints(numbers, "start_indices_batching_dims"), d);
-        bind(draft, 1, d, factor);
-        bind(draft, 2, nth_outside(offsets, batch++), factor);
-        if (paired >= 0)
-            bind(draft, 0, batching.items[paired], factor);
-    }
-    for (int d = 0, offset = 0; d < in->rank; d++) {
-        if (rule_find(batching, d) >= 0)
-            continue;
-        int64_t out = rule_find(ir_dict_ints(numbers, "collapsed_slice_dims"), d) < 0 ? offsets.items[offset++] : -1;
-        if (out >= 0 && sizes.items[d] == in->dims[d])
-            carry(draft, d, out, new_factor(draft, in->dims[d], FACTOR_PARALLEL));
-        else if (sizes.items[d] == 1 && in->dims[d] > 1 && rule_find(ir_dict_ints(numbers, "start_index_map"), d) >= 0)
-            bind_picked(draft, d);
-    }
-    return true;
-}
-
-static void bind_scattered(draft_t *draft, int d, int factor) {
-    bind_range(draft, 0, draft->op->result_count, d, factor);
-    bind_range(draft, draft->result, draft->count, d, factor);
-}
-
-/* The tensors are n inputs, the indices, n updates and n results. */
-static bool scatter(draft_t *draft) {
-    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "scatter_dimension_numbers");
-    ir_ints_t windows = ir_dict_ints(numbers, "update_window_dims");
-    ir_ints_t batching = ir_dict_ints(numbers, "input_batching_dims");
-    size_t n = draft->op->result_count;
-    const ir_type_t *in = type_of(draft, 0), *indices = type_of(draft, n), *updates = type_of(draft, n + 1);
-    if (indices->rank == SHOAL_MAX_RANK)
-        return false;
-    bool sums = rule_combiner(draft->op->regions[0]) == OP_ADD && in->dtype != SHOAL_F8E8M0FNU;
-    for (int d = 0, batch = 0; d < indices->rank; d++) {
-        if (d == ir_dict_int(numbers, "index_vector_dim", 0))
-            continue;
-        int paired = rule_find(ir_dict_ints(numbers, "scatter_indices_batching_dims"), d);
-        int factor =
-            new_factor(draft, indices->dims[d], paired >= 0 ? FACTOR_PARALLEL : (sums ? FACTOR_REDUCED : FACTOR_WHOLE));
-        bind(draft, n, d, factor);
-        bind_range(draft, n + 1, draft->result, nth_outside(windows, batch++), factor);
-        if (paired >= 0)
-            bind_scattered(draft, (int)batching.items[paired], factor);
-    }
-    for (int d = 0, window = 0; d < in->rank; d++) {
-        if (rule_find(batching, d) >= 0)
-            continue;
-        int64_t from = rule_find(ir_dict_ints(numbers, "inserted_window_dims"), d) < 0 ? windows.items[window++] : -1;
-        int64_t width = from < 0 ? 1 : updates->dims[from];
-        bool indexed = rule_find(ir_dict_ints(numbers, "scatter_dims_to_operand_dims"), d) >= 0;
-        bool follows = !indexed && from >= 0 && width == in->dims[d];
-        int factor =
-            new_factor(draft, in->dims[d], follows || (indexed && width == 1) ? FACTOR_PARALLEL : FACTOR_WHOLE);
-        bind_scattered(draft, d, factor);
-        if (follows)
-            bind_range(draft, n + 1, draft->result, (int)from, factor);
     }
     return true;
 }
@@ -452,7 +181,7 @@ static bool batch_norm(draft_t *draft) {
         int factor = new_factor(draft, in->dims[d], parallel ? FACTOR_PARALLEL : FACTOR_WHOLE);
         for (size_t tensor = 0; tensor < draft->count; tensor++)
             if (feature || type_of(draft, tensor)->rank > 1)
-                bind(draft, tensor, type_of(draft, tensor)->rank > 1 ? d : 0, factor);
+                bind_factor(draft, tensor, type_of(draft, tensor)->rank > 1 ? d : 0, factor);
     }
     return true;
 }
@@ -525,17 +254,17 @@ static const rule_row_t rows[OP_KIND_COUNT] = {
     [OP_CONCATENATE] = {along_dimension, STAGE_MIXING},
     [OP_SORT] = {along_dimension, STAGE_MIXING},
     [OP_REVERSE] = {reverse, STAGE_MIXING},
-    [OP_SLICE] = {slice, STAGE_MIXING},
-    [OP_PAD] = {pad, STAGE_MIXING},
-    [OP_DYNAMIC_SLICE] = {dynamic_slice, STAGE_MIXING},
-    [OP_DYNAMIC_UPDATE_SLICE] = {dynamic_update_slice, STAGE_MIXING},
+    [OP_SLICE] = {rule_draft_slice, STAGE_MIXING},
+    [OP_PAD] = {rule_draft_pad, STAGE_MIXING},
+    [OP_DYNAMIC_SLICE] = {rule_draft_dynamic_slice, STAGE_MIXING},
+    [OP_DYNAMIC_UPDATE_SLICE] = {rule_draft_dynamic_update_slice, STAGE_MIXING},
     [OP_DOT_GENERAL] = {dot, STAGE_MIXING},
-    [OP_CONVOLUTION] = {convolution, STAGE_MIXING},
+    [OP_CONVOLUTION] = {rule_draft_convolution, STAGE_MIXING},
     [OP_REDUCE] = {reduce, STAGE_MIXING},
-    [OP_REDUCE_WINDOW] = {reduce_window, STAGE_MIXING},
-    [OP_SELECT_AND_SCATTER] = {select_and_scatter, STAGE_MIXING},
-    [OP_GATHER] = {gather, STAGE_MIXING},
-    [OP_SCATTER] = {scatter, STAGE_MIXING},
+    [OP_REDUCE_WINDOW] = {rule_draft_reduce_window, STAGE_MIXING},
+    [OP_SELECT_AND_SCATTER] = {rule_draft_select_and_scatter, STAGE_MIXING},
+    [OP_GATHER] = {rule_draft_gather, STAGE_MIXING},
+    [OP_SCATTER] = {rule_draft_scatter, STAGE_MIXING},
     [OP_CHOLESKY] = {matrices, STAGE_MIXING},
     [OP_TRIANGULAR_SOLVE] = {matrices, STAGE_MIXING},
     [OP_FFT] = {fft, STAGE_MIXING},
@@ -611,7 +340,7 @@ const rule_t *rule_for_manual_edge(const ir_op_t *op, bool entering, const shard
         if (manual->dims[d]) {
             int outer = new_exact_factor(&draft, grid_size(grid, manual->dims[d]));
             draft.factors[outer].pinned = manual->dims[d];
-            bind(&draft, whole, d, outer);
+            bind_factor(&draft, whole, d, outer);
         }
         int inner = new_factor(&draft, type_of(&draft, local)->dims[d], FACTOR_PARALLEL);
         draft.factors[inner].exact = manual->dims[d] != 0;

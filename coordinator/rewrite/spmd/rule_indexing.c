@@ -1,0 +1,109 @@
+/* The rules of ops whose indices are data. */
+#include "coordinator/rewrite/spmd/rule_draft.h"
+
+/* Picking elements out of a cut dimension is a sum in which the other cores give zero. */
+static void bind_picked(draft_t *draft, int d) {
+    if (type_of(draft, 0)->dtype != SHOAL_F8E8M0FNU)
+        bind_factor(draft, 0, d, new_factor(draft, type_of(draft, 0)->dims[d], FACTOR_REDUCED));
+}
+
+bool rule_draft_dynamic_slice(draft_t *draft) {
+    const ir_type_t *in = type_of(draft, 0);
+    for (int d = 0; d < in->rank; d++) {
+        if (in->dims[d] == type_of(draft, draft->result)->dims[d])
+            share(draft, d, FACTOR_PARALLEL);
+        else
+            bind_picked(draft, d);
+    }
+    return true;
+}
+
+bool rule_draft_dynamic_update_slice(draft_t *draft) {
+    const ir_type_t *in = type_of(draft, 0);
+    for (int d = 0; d < in->rank; d++) {
+        int factor = new_factor(draft, in->dims[d], FACTOR_PARALLEL);
+        carry(draft, d, d, factor);
+        if (in->dims[d] == type_of(draft, 1)->dims[d])
+            bind_factor(draft, 1, d, factor);
+    }
+    return true;
+}
+
+/* Where the `index`th number that is not in `skipped` is. */
+static int nth_outside(ir_ints_t skipped, int index) {
+    int d = 0;
+    for (; rule_find(skipped, d) >= 0 || index-- > 0; d++)
+        continue;
+    return d;
+}
+
+bool rule_draft_gather(draft_t *draft) {
+    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dimension_numbers");
+    ir_ints_t offsets = ir_dict_ints(numbers, "offset_dims"), batching = ir_dict_ints(numbers, "operand_batching_dims");
+    ir_ints_t sizes = ir_dict_ints(draft->op->attrs, "slice_sizes");
+    const ir_type_t *in = type_of(draft, 0), *indices = type_of(draft, 1);
+    if (indices->rank == SHOAL_MAX_RANK)
+        return false;
+    for (int d = 0, batch = 0; d < indices->rank; d++) {
+        if (d == ir_dict_int(numbers, "index_vector_dim", 0))
+            continue;
+        int factor = new_factor(draft, indices->dims[d], FACTOR_PARALLEL);
+        int paired = rule_find(ir_dict_ints(numbers, "start_indices_batching_dims"), d);
+        bind_factor(draft, 1, d, factor);
+        bind_factor(draft, 2, nth_outside(offsets, batch++), factor);
+        if (paired >= 0)
+            bind_factor(draft, 0, batching.items[paired], factor);
+    }
+    for (int d = 0, offset = 0; d < in->rank; d++) {
+        if (rule_find(batching, d) >= 0)
+            continue;
+        int64_t out = rule_find(ir_dict_ints(numbers, "collapsed_slice_dims"), d) < 0 ? offsets.items[offset++] : -1;
+        if (out >= 0 && sizes.items[d] == in->dims[d])
+            carry(draft, d, out, new_factor(draft, in->dims[d], FACTOR_PARALLEL));
+        else if (sizes.items[d] == 1 && in->dims[d] > 1 && rule_find(ir_dict_ints(numbers, "start_index_map"), d) >= 0)
+            bind_picked(draft, d);
+    }
+    return true;
+}
+
+static void bind_scattered(draft_t *draft, int d, int factor) {
+    bind_range(draft, 0, draft->op->result_count, d, factor);
+    bind_range(draft, draft->result, draft->count, d, factor);
+}
+
+/* The tensors are n inputs, the indices, n updates and n results. */
+bool rule_draft_scatter(draft_t *draft) {
+    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "scatter_dimension_numbers");
+    ir_ints_t windows = ir_dict_ints(numbers, "update_window_dims");
+    ir_ints_t batching = ir_dict_ints(numbers, "input_batching_dims");
+    size_t n = draft->op->result_count;
+    const ir_type_t *in = type_of(draft, 0), *indices = type_of(draft, n), *updates = type_of(draft, n + 1);
+    if (indices->rank == SHOAL_MAX_RANK)
+        return false;
+    bool sums = rule_combiner(draft->op->regions[0]) == OP_ADD && in->dtype != SHOAL_F8E8M0FNU;
+    for (int d = 0, batch = 0; d < indices->rank; d++) {
+        if (d == ir_dict_int(numbers, "index_vector_dim", 0))
+            continue;
+        int paired = rule_find(ir_dict_ints(numbers, "scatter_indices_batching_dims"), d);
+        int factor =
+            new_factor(draft, indices->dims[d], paired >= 0 ? FACTOR_PARALLEL : (sums ? FACTOR_REDUCED : FACTOR_WHOLE));
+        bind_factor(draft, n, d, factor);
+        bind_range(draft, n + 1, draft->result, nth_outside(windows, batch++), factor);
+        if (paired >= 0)
+            bind_scattered(draft, (int)batching.items[paired], factor);
+    }
+    for (int d = 0, window = 0; d < in->rank; d++) {
+        if (rule_find(batching, d) >= 0)
+            continue;
+        int64_t from = rule_find(ir_dict_ints(numbers, "inserted_window_dims"), d) < 0 ? windows.items[window++] : -1;
+        int64_t width = from < 0 ? 1 : updates->dims[from];
+        bool indexed = rule_find(ir_dict_ints(numbers, "scatter_dims_to_operand_dims"), d) >= 0;
+        bool follows = !indexed && from >= 0 && width == in->dims[d];
+        int factor =
+            new_factor(draft, in->dims[d], follows || (indexed && width == 1) ? FACTOR_PARALLEL : FACTOR_WHOLE);
+        bind_scattered(draft, d, factor);
+        if (follows)
+            bind_range(draft, n + 1, draft->result, (int)from, factor);
+    }
+    return true;
+}
