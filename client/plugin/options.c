@@ -74,7 +74,12 @@ static const char *read_text(bytes_t bytes, arena_t *arena) {
     return bytes.at ? arena_strndup(arena, (const char *)bytes.at, bytes.end - bytes.at) : "";
 }
 
-static const char *const *read_switches(bytes_t message, const char *const *first, arena_t *arena) {
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static shoal_status_t read_switches(bytes_t message, const char *const *first, arena_t *arena,
+                                    const char *const **out_switches) {
     size_t count = 0, overrides = 0;
     while (first[count])
         count++;
@@ -85,13 +90,18 @@ static const char *const *read_switches(bytes_t message, const char *const *firs
     for (field_t entry; (entry = next_field(&message, COMPILE_OVERRIDE)).number;) {
         const char *key = read_text(find_field(entry.bytes, OVERRIDE_KEY).bytes, arena);
         field_t value = find_field(find_field(entry.bytes, OVERRIDE_VALUE).bytes, 0);
-        if (strncmp(key, SWITCH_PREFIX, strlen(SWITCH_PREFIX)) != 0)
+        if (starts_with(key, "xla_"))
             continue;
+        if (!starts_with(key, SWITCH_PREFIX))
+            return status_hint(
+                status_errorf(SHOAL_INVALID_ARGUMENT, "No such compile option: '%s'", label_printable(key).text),
+                "Shoal's begin with " SWITCH_PREFIX ", and XLA's, which it ignores, with xla_");
         key += strlen(SWITCH_PREFIX);
         switches[count++] = value.bytes.at ? arena_printf(arena, "%s=%s", key, read_text(value.bytes, arena))
                                            : arena_printf(arena, "%s=%lld", key, (long long)value.value);
     }
-    return switches;
+    *out_switches = switches;
+    return NULL;
 }
 
 shoal_status_t options_read(const void *data, size_t size, const char *const *switches, arena_t *arena,
@@ -102,7 +112,7 @@ shoal_status_t options_read(const void *data, size_t size, const char *const *sw
         return status_errorf(SHOAL_INVALID_ARGUMENT, "replicas and partitions go from 1 to %d", MAX_LOGICAL_DEVICES);
     out_options->replicas = replicas ? (int)replicas : 1;
     out_options->cores = cores ? (int)cores : 1;
-    out_options->options = read_switches(message, switches, arena);
+    TRY(read_switches(message, switches, arena, &out_options->options));
     field_t assignment = find_field(build, BUILD_ASSIGNMENT);
     return assignment.number ? read_assignment(assignment.bytes, arena, out_options) : NULL;
 }

@@ -1,6 +1,6 @@
 """Fine-tunes distilbert/distilgpt2 from Hugging Face on a text, and samples before and after.
 
-pip install huggingface_hub optax safetensors tokenizers
+pip install huggingface_hub optax safetensors 'tokenizers>=1'
 shoal exec --local 2 -- python examples/jax/distilgpt2.py
 """
 
@@ -17,7 +17,7 @@ from huggingface_hub import hf_hub_download
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer
 
 MODEL, LAYERS, HEADS = "distilbert/distilgpt2", 6, 12
 LENGTH, ROWS_PER_DEVICE = 32, 2
@@ -67,7 +67,7 @@ def complete(weights: Weights, tokens: jax.Array, start: int) -> jax.Array:
     return jnp.asarray(jax.lax.fori_loop(start, len(tokens), append, tokens))
 
 
-def sample(weights: Weights, tokenizer: Tokenizer, prompt: str) -> str:
+def sample(weights: Weights, tokenizer: CompiledTokenizer, prompt: str) -> str:
     ids = tokenizer.encode(prompt).ids
     return repr(tokenizer.decode(complete(weights, np.pad(ids, (0, 12)), len(ids)).tolist()))
 
@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--prompt", default="A shoal is")
     parser.add_argument("--steps", type=int, default=12)
     options = parser.parse_args()
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     text = np.array(tokenizer.encode(options.text.read_text() if options.text else TEXT * 8).ids)
     stored = load_file(hf_hub_download(MODEL, "model.safetensors"))
     stored = {name.removeprefix("transformer."): w for name, w in stored.items() if not name.endswith(".attn.bias")}

@@ -9,6 +9,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 import pytest
 from cluster import wait_until
 from jax.errors import JaxRuntimeError
@@ -97,6 +98,8 @@ def test_the_compiled_text_lists_the_collectives():
 def test_compiler_options_reach_the_rewrite():
     with pytest.raises(JaxRuntimeError, match='did you mean "bucket_bytes"'):
         jax.jit(jnp.sin, compiler_options={"shoal_bucket_byte": 1})(1.0)
+    with pytest.raises(JaxRuntimeError, match="No such compile option: 'bucket_bytes'"):
+        jax.jit(jnp.sin, compiler_options={"bucket_bytes": 1})(1.0)
 
 
 def test_an_unknown_custom_call_is_named_with_the_line():
@@ -152,3 +155,15 @@ def test_ctrl_c_ends_a_wait(wait):
         wait(x)
     gate.set()
     assert x == 1
+
+
+def test_ctrl_c_ends_a_compile():
+    (coordinator,) = (child for child in psutil.Process().children(recursive=True) if "coordinator" in child.cmdline())
+    lowered = jax.jit(lambda x: x * 19).lower(1.0)
+    coordinator.suspend()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            lowered.compile()
+    finally:
+        coordinator.resume()

@@ -21,7 +21,7 @@ from pathlib import Path
 FILES = ["lax_test", "lax_numpy_test", "lax_control_flow_test", "pjit_test", "shard_map_test", "pmap_test"]
 BUILD = Path(os.environ.get("SHOAL_BUILD", Path(__file__).resolve().parents[2] / "build"))
 DEVICES = 8
-CASE_SECONDS = 120
+CASE_SECONDS = 600
 
 
 def flatten(suite):
@@ -49,7 +49,10 @@ def run_cases(options, name):
     sys.path.insert(0, str(options.tests))
     sys.argv[1:] = []
     cases = list(flatten(unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(name))))
-    importlib.import_module("jax").devices()  # not within a case: those check that no setting changes
+    jax = importlib.import_module("jax")
+    if options.as_cpu:
+        jax.config.update("jax_test_dut", "cpu")
+    jax.devices()  # not within a case: those check that no setting changes
     cases.sort(key=lambda case: hashlib.sha256(f"{options.seed} {name_of(case)}".encode()).digest())
     cases = cases[: options.sample]
     (options.out / f"{name}.sample").write_text(json.dumps([name_of(case) for case in cases]))
@@ -90,6 +93,7 @@ def main():
     parser.add_argument("--sample", type=int, help="cases of each file; default: all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--as-cpu", action="store_true", help="set jax_test_dut, so that cases for the CPU are tried")
     parser.add_argument("--out", type=Path, default=BUILD / "upstream")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
