@@ -25,7 +25,7 @@ SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -I. -Icommon/public -Iclient $(CPPFLAGS)
 ALL_CFLAGS := $(SOURCE_FLAGS) -Wall -Wextra $(WERROR) -ffp-contract=off -fPIC -fno-semantic-interposition -pthread \
 	$(SANITIZE_$(SANITIZE)) $(CFLAGS)
 ALL_LDFLAGS := -pthread -Wl,--as-needed $(SANITIZE_$(SANITIZE)) $(LDFLAGS)
-LIBS := -lczmq -lzmq -lmsgpackc -lsodium -ldnnl -lsleef -lyaml -ljansson -lz -lxxhash -ldl -lm
+LIBS := -lczmq -lzmq -lmsgpackc -lsodium -lsleef -lyaml -ljansson -lz -lxxhash -ldl -lm
 
 # Files named for an instruction set are compiled for it, and chosen at run time. Elsewhere they compile to nothing.
 ifeq ($(shell uname -m),x86_64)
