@@ -1,5 +1,5 @@
 /* From JAX's module to an executable. The coordinator compiles; the plugin reads the module only for its name and
- * for what a slot does not say: donation, memory kinds and unreduced axes.
+ * for what a slot does not say: donation and memory kinds.
  *
  * A serialized executable is SERIAL_MAGIC, the size of the compile options, those options, then the module. */
 #include "client/plugin/options.h"
@@ -21,15 +21,6 @@ static int find_memory_kind(const char *name) {
     return MEMORY_DEVICE;
 }
 
-static bool *find_unreduced(const ir_dict_t *attrs, size_t count, arena_t *arena) {
-    bool *unreduced = ARENA_ARRAY(arena, bool, count);
-    for (size_t i = 0; i < count; i++) {
-        const ir_attr_t *axes = ir_dict_get(ir_dict_fields(attrs[i], "sdy.sharding"), "unreduced");
-        unreduced[i] = (axes && axes->count) || strstr(ir_dict_text(attrs[i], "mhlo.sharding", ""), "unreduced");
-    }
-    return unreduced;
-}
-
 static shoal_status_t describe_slots(PJRT_Executable *self, const ir_function_t *entry) {
     size_t arguments = self->info->argument_count, results = self->info->result_count;
     if (!entry || entry->body->argument_count != arguments || entry->result_count != results)
@@ -38,8 +29,6 @@ static shoal_status_t describe_slots(PJRT_Executable *self, const ir_function_t 
     for (size_t a = 0; a < arguments; a++)
         self->donated[a] = ir_dict_get(entry->argument_attrs[a], "tf.aliasing_output") ||
                            ir_dict_int(entry->argument_attrs[a], "jax.buffer_donor", 0);
-    self->unreduced_arguments = find_unreduced(entry->argument_attrs, arguments, &self->arena);
-    self->unreduced_results = find_unreduced(entry->result_attrs, results, &self->arena);
     self->shards = ARENA_ARRAY(&self->arena, shoal_shape_t, results);
     self->memory_kinds = ARENA_ARRAY(&self->arena, int, results);
     for (size_t r = 0; r < results; r++) {

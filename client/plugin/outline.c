@@ -6,7 +6,6 @@ typedef struct {
     const PJRT_Executable *executable;
     const shoal_slot_t *(*at)(const shoal_program_t *program, size_t index);
     size_t count;
-    const bool *unreduced;
 } slots_t;
 
 static void write_string(const char *string, text_t *text) {
@@ -63,10 +62,7 @@ static void write_sharding(const shoal_slot_t *slot, int cores, text_t *text) {
 static void write_shardings(slots_t slots, const char *quote, text_t *text) {
     for (size_t i = 0; i < slots.count; i++) {
         text_printf(text, "%s%s", i ? ", " : "", quote);
-        if (slots.unreduced[i]) /* a layout cannot say which devices' terms add up; JAX knows */
-            text_puts(text, "{manual}");
-        else
-            write_sharding(slots.at(slots.executable->program, i), slots.executable->info->cores, text);
+        write_sharding(slots.at(slots.executable->program, i), slots.executable->info->cores, text);
         text_puts(text, quote);
     }
 }
@@ -107,8 +103,8 @@ static void write_main(slots_t arguments, slots_t results, text_t *text) {
 
 void plugin_outline(const PJRT_Executable *executable, text_t *out_text) {
     const shoal_program_info_t *info = executable->info;
-    slots_t arguments = {executable, shoal_program_argument, info->argument_count, executable->unreduced_arguments};
-    slots_t results = {executable, shoal_program_result, info->result_count, executable->unreduced_results};
+    slots_t arguments = {executable, shoal_program_argument, info->argument_count};
+    slots_t results = {executable, shoal_program_result, info->result_count};
     text_puts(out_text, "module @");
     write_string(executable->name, out_text);
     text_printf(out_text, " attributes {mhlo.num_replicas = %d : i32, mhlo.num_partitions = %d : i32", info->replicas,

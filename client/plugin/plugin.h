@@ -116,9 +116,8 @@ struct PJRT_Executable {
     const char *name;
     text_t serialized; /* the options and the program as they came */
     size_t position_count;
-    PJRT_Device **devices;                         /* at each position */
-    bool *donated;                                 /* for each argument */
-    bool *unreduced_arguments, *unreduced_results; /* each device holds a term of a sum */
+    PJRT_Device **devices; /* at each position */
+    bool *donated;         /* for each argument */
     /* For each result. */
     shoal_shape_t *shards;
     int *memory_kinds;

@@ -102,11 +102,14 @@ def train(victim):
             x.block_until_ready()
             os.kill(victim, 9)
     return np.asarray(x).tobytes()
-print(train(0) == train(int(sys.argv[1])))
+mesh = jax.make_mesh((2,), ("i",))
+with jax.set_mesh(mesh):
+    terms = jax.jit(jax.shard_map(sum, out_specs=jax.P(unreduced={"i"})))(jax.device_put(np.arange(4), jax.P("i")))
+print(train(0) == train(int(sys.argv[1])), [int(shard.data) for shard in terms.addressable_shards])
 """
     with Cluster(tmp_path, workers=2) as cluster:
         victim = cluster.processes["w1"]
         done = shoal("exec", *cluster.flags, "--devices", 2, "--", PYTHON, "-c", code, victim.pid)
         victim.wait(-signal.SIGKILL)
-    assert done.stdout == "True\n"
-    assert "w1" in done.stderr
+    assert done.stdout == "True [1, 5]\n"
+    assert "w1" in done.stderr and "differ" not in done.stderr

@@ -200,7 +200,9 @@ static uint64_t twin_of(const queued_launch_t *launch, size_t result, size_t pos
     if (tile < 0 || (layout->per_replica && signature->cores == 1))
         return 0;
     uint64_t replica = layout->per_replica ? position / signature->cores : 0;
-    return hash_mix(hash_mix(hash_mix(launch->sequence) + result) + (replica << 32) + (uint64_t)tile);
+    wire_INTS terms = signature->results.items[result].term_at;
+    uint64_t term = terms.count ? (uint64_t)terms.items[position % terms.count] : 0;
+    return hash_mix(hash_mix(hash_mix(launch->sequence) + result) + (replica << 40) + (term << 20) + (uint64_t)tile);
 }
 
 static void define_results(const queued_launch_t *launch, const executor_strand_t *strands) {
