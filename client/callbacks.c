@@ -35,6 +35,7 @@ void callbacks_post_transfer(shoal_job_t *job, client_effect_t *effect) {
                    .blob = effect->blob};
     call.status = shape_from_message(&message->shape, &call.transfer.shape);
     call.event->references++;
+    call.event->transfers++;
     post(job, call);
 }
 
@@ -76,6 +77,7 @@ static void run_transfer(shoal_job_t *job, call_t *call) {
         record_receipt(call->event->record, &call->transfer, call->blob);
     job_step(job, (client_event_t){CLIENT_HOST_RETURNED, .sequence = call->transfer.launch, .key = call->key,
                                    .blob = call->blob, .status = call->status});
+    call->event->transfers--;
     event_unref(call->event);
     job_unlock(job);
 }

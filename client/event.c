@@ -142,12 +142,16 @@ void shoal_event_on_done(shoal_event_t *event, void (*callback)(void *context, s
     shoal_status_t status = job_lock(event->job);
     if (!status) {
         bool done = is_done(event);
-        if (done)
+        /* A cancel or a deadline ends the launch under a host callback, whose context this callback may free. */
+        bool at_once = done && !event->transfers;
+        if (at_once)
             status = event_wait(event);
+        else if (done)
+            callbacks_post_done(event->job, (event_callback_t){callback, context}, event_wait(event));
         else
             VEC_PUSH(&event->callbacks, (event_callback_t){callback, context});
         job_unlock(event->job);
-        if (!done)
+        if (!at_once)
             return;
     }
     callback(context, status);

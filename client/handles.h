@@ -85,6 +85,7 @@ struct shoal_event {
     shoal_stats_t stats;
     VEC(event_callback_t) callbacks;
     shoal_launch_t launch; /* its callbacks */
+    size_t transfers;      /* calls of them that are queued or running */
     uint64_t held_bytes;   /* a launch's arguments and temporaries, at all its positions */
     record_t *record;      /* of a recorded launch, while it has watchers */
     bool has_nan;

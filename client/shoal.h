@@ -96,7 +96,7 @@ SHOAL_MUST_USE shoal_status_t shoal_event_wait(shoal_event_t *event);
 /* Whether shoal_event_wait would return at once. */
 bool shoal_event_is_done(shoal_event_t *event);
 /* Calls `callback` once, which takes the status: at once if the event is done, else on the job's callback thread,
- * where it must not wait for the job. */
+ * where it must not wait for the job. It always comes after the launch's last on_send or on_receive has returned. */
 void shoal_event_on_done(shoal_event_t *event, void (*callback)(void *context, shoal_status_t status), void *context);
 /* Makes the command fail with CANCELLED on all its devices, unless it has already committed. */
 void shoal_event_cancel(shoal_event_t *event);
@@ -248,7 +248,8 @@ typedef struct {
     uint64_t step;          /* for SHOAL_KIND_STEP; with the job's seed it gives the launch's seed */
     double timeout_seconds; /* from now; 0: none */
     /* Called once for each transfer, even through a recovery, in the program's order for each position, on the job's
-     * callback thread and before the event is done. They cannot launch. An error fails the launch. */
+     * callback thread. The launch commits only after them, but may fail while one runs: free `context` from
+     * shoal_event_on_done. They cannot launch. An error fails the launch. */
     shoal_status_t (*on_send)(void *context, const shoal_transfer_t *transfer);
     shoal_status_t (*on_receive)(void *context, const shoal_transfer_t *transfer);
     void *context;

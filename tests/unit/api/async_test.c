@@ -156,6 +156,32 @@ Test(async, deadlines_and_cancels_reach_into_loops_and_collectives) {
     rig_stop(&rig);
 }
 
+static void post_if_cancelled(void *context, shoal_status_t status) {
+    FAILS(status, SHOAL_CANCELLED, "cancelled");
+    sem_post(context);
+}
+
+Test(async, on_done_comes_after_a_host_callback_that_outlasts_its_launch) {
+    rig_t rig = rig_start(1, 1);
+    shoal_program_t *program = compile(rig.job, echo_text);
+    sem_t entered, gate, called;
+    sem_init(&entered, 0, 0);
+    sem_init(&gate, 0, 0);
+    sem_init(&called, 0, 0);
+    host_t host = {.entered = &entered, .gate = &gate};
+    shoal_event_t *event = echo(program, rig.job, 1, &host, 0, NULL);
+    sem_wait(&entered);
+    shoal_event_cancel(event);
+    cr_assert(shoal_event_is_done(event));
+    shoal_event_on_done(event, post_if_cancelled, &called);
+    cr_assert_neq(sem_trywait(&called), 0, "the context was given up while a callback used it");
+    sem_post(&gate);
+    sem_wait(&called);
+    shoal_event_release(event);
+    shoal_program_release(program);
+    rig_stop(&rig);
+}
+
 Test(async, a_cancel_reaches_into_a_host_transfer) {
     rig_t rig = rig_start(2, 2);
     shoal_program_t *program = compile(rig.job, echo_text), *counter = compile_counter(rig.job);
