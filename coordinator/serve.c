@@ -58,7 +58,8 @@ static void on_link(void *context, const control_event_t *event) {
         step(context, &(coordinator_event_t){COORDINATOR_OPENED, .session = event->session, .role = event->role,
                                              .text = event->user});
     else if (event->kind == CONTROL_CLOSED)
-        step(context, &(coordinator_event_t){COORDINATOR_CLOSED, .session = event->session, .text = cause});
+        step(context, &(coordinator_event_t){COORDINATOR_CLOSED, .session = event->session, .text = cause,
+                                             .silent = shoal_status_code(event->status) == SHOAL_DEADLINE_EXCEEDED});
     else
         log_line(LOG_LEVEL_WARNING, "coordinator", "%s", cause);
 }

@@ -18,7 +18,7 @@ typedef struct control control_t;
 typedef enum {
     CONTROL_OPENED,
     CONTROL_FRAME,
-    CONTROL_CLOSED,  /* with the reason */
+    CONTROL_CLOSED,  /* with the reason, which is DEADLINE_EXCEEDED if either end stopped hearing the other */
     CONTROL_PROBLEM, /* a dial failed and will be tried again, or a listener refused a peer; once for each new cause */
     CONTROL_REFUSED, /* the coordinator refused our key or version, or is not the one that our keys name */
 } control_event_kind_t;

@@ -6,6 +6,8 @@
 
 #include "common/wire/control_private.h"
 
+#define SILENCE "no heartbeat"
+
 bool control_parse_piece(zmq_msg_t *message, piece_t *out_piece) {
     const uint8_t *bytes = zmq_msg_data(message);
     size_t size = zmq_msg_size(message);
@@ -109,6 +111,12 @@ static shoal_status_t take_part(control_t *self, control_session_t *session, con
     return NULL;
 }
 
+/* A peer that does not hear us is as much out of reach as one that we do not hear. */
+static shoal_status_t goodbye_status(const char *reason) {
+    bool silence = strncmp(reason, SILENCE, strlen(SILENCE)) == 0;
+    return shoal_status_new(silence ? SHOAL_DEADLINE_EXCEEDED : SHOAL_UNAVAILABLE, reason);
+}
+
 void control_session_hear(control_t *self, control_session_t *session) {
     piece_t piece;
     shoal_status_t fault = NULL;
@@ -118,7 +126,7 @@ void control_session_hear(control_t *self, control_session_t *session) {
     } else if (piece.first != session->received_pieces++) {
         fault = status_errorf(SHOAL_UNAVAILABLE, "a control message was lost or repeated");
     } else if (piece.kind == PIECE_GOODBYE) {
-        control_session_end(self, session, shoal_status_new(SHOAL_UNAVAILABLE, control_piece_text(&piece).text), false);
+        control_session_end(self, session, goodbye_status(control_piece_text(&piece).text), false);
     } else {
         session->heard_ns = self->awake_ns;
         session->received_bytes += PIECE_HEADER_BYTES + piece.body.size;
@@ -134,7 +142,7 @@ void control_session_tick(control_t *self, control_session_t *session) {
     if (self->awake_ns - session->heard_ns > self->timeout_ns)
         control_session_end(
             self, session,
-            status_errorf(SHOAL_UNAVAILABLE, "no heartbeat for %g s", (double)self->timeout_ns / NS_PER_S), true);
+            status_errorf(SHOAL_DEADLINE_EXCEEDED, SILENCE " for %g s", (double)self->timeout_ns / NS_PER_S), true);
     else if (self->now_ns - session->spoke_ns >= self->timeout_ns / 8)
         control_session_speak(self, session, PIECE_HEARTBEAT, (wire_BYTES){0});
 }

@@ -123,6 +123,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
         if ((job = current_job(self, message->damage.stamp)))
             members_on_damage(self, member, job);
         break;
+    case MSG_census: recovery_on_census(self, member, &message->census); break;
     case MSG_missing: plans_on_missing(self, member, &message->missing); break;
     case MSG_usage:
         member->usage = message->usage;
@@ -174,12 +175,21 @@ static void on_opened(coordinator_t *self, const coordinator_event_t *event) {
     map_put(&self->sessions, event->session, session);
 }
 
+static void on_silent(coordinator_t *self, uint64_t id) {
+    const session_t *session = map_get(&self->sessions, id);
+    if (session && session->member)
+        MAP_EACH (entry, &session->member->holds)
+            ((cluster_job_t *)entry->value)->holders_away = true;
+}
+
 static void on_tick(coordinator_t *self) {
     if (!self->changed && self->now_ns - self->scheduled_ns < SCHEDULE_INTERVAL_NS)
         return;
     self->scheduled_ns = self->now_ns;
     jobs_expire(self);
     schedule_jobs(self);
+    for (size_t i = self->jobs.count; i-- > 0;)
+        recovery_take_census(self, self->jobs.items[i]);
 }
 
 void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects) {
@@ -188,7 +198,11 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
     switch (event->kind) {
     case COORDINATOR_TICK: on_tick(self); break;
     case COORDINATOR_OPENED: on_opened(self, event); break;
-    case COORDINATOR_CLOSED: on_closed(self, event->session, event->text); break;
+    case COORDINATOR_CLOSED:
+        if (event->silent)
+            on_silent(self, event->session);
+        on_closed(self, event->session, event->text);
+        break;
     case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;
     case COORDINATOR_COMPILED: plans_on_compiled(self, event->task); break;
     }

@@ -24,7 +24,7 @@ typedef struct {
 typedef enum {
     COORDINATOR_TICK,
     COORDINATOR_OPENED,   /* session, role, text: the key's name */
-    COORDINATOR_CLOSED,   /* session, text: the reason */
+    COORDINATOR_CLOSED,   /* session, text: the reason; silent */
     COORDINATOR_MESSAGE,  /* session, message */
     COORDINATOR_COMPILED, /* task */
 } coordinator_event_kind_t;
@@ -34,6 +34,7 @@ typedef struct {
     uint64_t now_ns;
     uint64_t session;
     key_role_t role;
+    bool silent; /* heartbeats stopped, so the peer may be alive and out of reach */
     const char *text;
     const message_t *message;
     compile_task_t *task;

@@ -122,6 +122,8 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     if (!job->open)
         coordinator_log(self, LOG_LEVEL_INFO, "job %016" PRIx64 " (%s) asks for %" PRIu64 " devices", job->id,
                         open->spec.name, open->spec.devices);
+    /* Its snapshot may be from another coordinator's time, and on workers that have not found us yet. */
+    job->holders_away |= (!job->open || !job->session) && open->shards.count;
     jobs_reset(self, job);
     unlink_session(self, job);
     arena_clear(&job->arena);

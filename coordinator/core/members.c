@@ -80,8 +80,10 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
     member->identity = message_clone(&member->arena, MSG_join, join);
     for (size_t i = 0; i < join->jobs.count; i++) {
         cluster_job_t *job = jobs_find_or_add(self, join->jobs.items[i]);
-        if (job)
-            map_put(&member->holds, job->id, job);
+        if (!job)
+            continue;
+        map_put(&member->holds, job->id, job);
+        job->census.awaited = job->census.due_ns = 0; /* one under way did not ask this worker */
     }
     ((session_t *)map_get(&self->sessions, session))->member = member;
     VEC_PUSH(&self->members, member);

@@ -6,6 +6,9 @@
 /* How long a job waits for a worker to come back with state that no other has; and longer after our own restart. */
 #define MISSING_STATE_NS (2 * NS_PER_S)
 #define MISSING_STATE_AT_START_NS (10 * NS_PER_S)
+/* The pause after a census, and how long one waits for a worker that may have left since it was asked. */
+#define CENSUS_INTERVAL_NS (500 * NS_PER_MS)
+#define CENSUS_PATIENCE_NS (5 * NS_PER_S)
 
 static void clear_snapshot(cluster_job_t *job) {
     job->snapshot.phase = SNAPSHOT_NONE;
@@ -16,7 +19,7 @@ static void clear_snapshot(cluster_job_t *job) {
 void recovery_reset(cluster_job_t *job) {
     clear_snapshot(job);
     copies_clear(job);
-    job->fenced.count = job->awaited = 0;
+    job->fenced.count = job->awaited = job->census.awaited = job->census.due_ns = 0;
 }
 
 static void send_placement(coordinator_t *self, const cluster_job_t *job, uint64_t session) {
@@ -87,6 +90,7 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     copies_prune(self, job);
     job->fenced.count = 0;
     job->phase = JOB_RUNNING;
+    job->holders_away = false;
     job->last_sequence = 0;
     free(job->reason);
     job->reason = NULL;
@@ -94,15 +98,61 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     self->changed = true;
 }
 
-/* The scheduler places the job again at its next look, with whichever workers have come back by then. */
-static void on_state_missing(coordinator_t *self, cluster_job_t *job) {
+/* Returns whether the state has been missing for so long that the job has been ended. */
+static bool give_up_on_state(coordinator_t *self, cluster_job_t *job) {
     if (!job->missing_since_ns)
         job->missing_since_ns = self->now_ns;
-    if (self->now_ns - job->missing_since_ns >= MISSING_STATE_NS &&
-        self->now_ns - self->options.started_ns >= MISSING_STATE_AT_START_NS) {
-        jobs_end(self, job, status_errorf(SHOAL_DATA_LOSS, "the last copy of some of the job's state is gone"));
+    if (self->now_ns - job->missing_since_ns < MISSING_STATE_NS ||
+        (job->holders_away && self->now_ns - self->options.started_ns < MISSING_STATE_AT_START_NS))
+        return false;
+    jobs_end(self, job, status_errorf(SHOAL_DATA_LOSS, "the last copy of some of the job's state is gone"));
+    return true;
+}
+
+static void note_digests(cluster_job_t *job, const member_t *member, wire_INTS digests) {
+    for (size_t i = 1; i < digests.count; i += 2)
+        copies_note(job, (digest_t){digests.items[i - 1], digests.items[i]}, member->node);
+}
+
+static void finish_census(coordinator_t *self, cluster_job_t *job) {
+    bool whole = copies_exist(job, job->open->shards.items, job->open->shards.count);
+    copies_clear(job);
+    job->census.due_ns = self->now_ns + CENSUS_INTERVAL_NS;
+    if (whole)
+        job->missing_since_ns = 0;
+    else if (!job->holders_away)
+        give_up_on_state(self, job);
+}
+
+void recovery_take_census(coordinator_t *self, cluster_job_t *job) {
+    if (job->phase != JOB_WAITING || !job->open->shards.count || job->holders_away || self->now_ns < job->census.due_ns)
         return;
+    recovery_reset(job);
+    job->census.number++;
+    job->census.due_ns = self->now_ns + CENSUS_PATIENCE_NS;
+    VEC_EACH (member, &self->members) {
+        if (map_get(&(*member)->holds, job->id)) {
+            TELL(self, *member, census, job_stamp(job, job->census.number));
+            job->census.awaited++;
+        }
     }
+    if (!job->census.awaited)
+        finish_census(self, job);
+}
+
+void recovery_on_census(coordinator_t *self, const member_t *member, const msg_census_t *census) {
+    cluster_job_t *job = map_get(&member->holds, census->stamp.job);
+    if (!job || !job->census.awaited || census->stamp.sequence != job->census.number)
+        return;
+    note_digests(job, member, census->digests);
+    if (!--job->census.awaited)
+        finish_census(self, job);
+}
+
+/* The scheduler places the job again at its next look, with whichever workers have come back by then. */
+static void on_state_missing(coordinator_t *self, cluster_job_t *job) {
+    if (give_up_on_state(self, job))
+        return;
     recovery_reset(job);
     job->phase = JOB_WAITING;
     jobs_wait(self, job, "some of the job's state is on no worker that is here");
@@ -111,8 +161,7 @@ static void on_state_missing(coordinator_t *self, cluster_job_t *job) {
 void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_held_t *held) {
     if (job->phase != JOB_FENCING || !members_contain(&job->fenced, member))
         return;
-    for (size_t i = 1; i < held->digests.count; i += 2)
-        copies_note(job, (digest_t){held->digests.items[i - 1], held->digests.items[i]}, member->node);
+    note_digests(job, member, held->digests);
     if (--job->awaited)
         return;
     if (!copies_exist(job, job->open->shards.items, job->open->shards.count)) {

@@ -53,6 +53,7 @@ struct cluster_job {
     char *reason; /* why it waits */
     uint64_t opened_ns;
     uint64_t missing_since_ns; /* when some of its state was first found on no worker */
+    bool holders_away;         /* a worker that we do not hear may be alive, with some of its state */
     bool moving;               /* a planned restart has been asked for */
 
     member_list_t members; /* compute, in order */
@@ -66,6 +67,10 @@ struct cluster_job {
     size_t awaited; /* answers, in a fence, a restore or a snapshot */
     map_t holdings; /* by digest.low */
     uint64_t mirror_count;
+    struct {
+        uint64_t number, due_ns;
+        size_t awaited;
+    } census;
     struct {
         enum { SNAPSHOT_NONE, SNAPSHOT_PINNING, SNAPSHOT_COPYING, SNAPSHOT_OFFERED } phase;
         uint64_t sequence;
@@ -160,6 +165,9 @@ SHOAL_MUST_USE shoal_status_t schedule_check_need(const coordinator_t *self, con
 /* Starts the epoch on job->members and job->keepers. */
 void recovery_start(coordinator_t *self, cluster_job_t *job);
 void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_held_t *held);
+/* For a job that waits for workers: finds out whether it waits in vain, since its state is gone. May end the job. */
+void recovery_take_census(coordinator_t *self, cluster_job_t *job);
+void recovery_on_census(coordinator_t *self, const member_t *member, const msg_census_t *census);
 void recovery_on_mirrored(coordinator_t *self, cluster_job_t *job);
 void recovery_on_snapshot(coordinator_t *self, cluster_job_t *job, const msg_snapshot_t *snapshot);
 void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_manifest_t *manifest);

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ from cluster import ROOT, Cluster, Process, shoal, wait_until
 from jobs import count_lines, program, read_lines, read_variables, summing_job, write_job
 
 ENDLESS = 10**9
+STATE_GRACE = 2  # seconds for which the coordinator looks for missing state
 
 # Counts its steps in `done`, and never returns from step 3.
 STUCK = program(
@@ -34,6 +36,14 @@ def stuck_job(folder, **keys):
     return write_job(
         folder, {"step.mlir": STUCK}, replicas=2, steps=9, args=args, results=[{"updates": "done"}], **keys
     )
+
+
+def distributed_job(folder, replicas, **keys):
+    """Each replica has a value that no other has."""
+    args = [{"name": "own", "kind": "distributed", "value": list(range(1, replicas + 1))}]
+    step = program({"own": "f32"}, {"next": "f32"}, "  %next = stablehlo.negate %own : tensor<f32>")
+    results = [{"updates": "own"}]
+    return write_job(folder, {"step.mlir": step}, replicas=replicas, steps=ENDLESS, args=args, results=results, **keys)
 
 
 def total_of(lines):
@@ -173,10 +183,8 @@ def test_a_run_outlives_a_lost_process(tmp_path, victim):
 
 @pytest.mark.sanitize
 def test_with_one_copy_a_lost_worker_is_an_error_that_names_it(two_workers, tmp_path):
-    """Each replica has a value that no other has. Before the first snapshot, the client's log could make it again."""
-    args, results = [{"name": "own", "kind": "distributed", "value": [1, 2]}], [{"updates": "own"}]
-    step = program({"own": "f32"}, {"next": "f32"}, "  %next = stablehlo.negate %own : tensor<f32>")
-    job = write_job(tmp_path, {"step.mlir": step}, replicas=2, steps=ENDLESS, copies=1, args=args, results=results)
+    """Before the first snapshot, the client's log could make the state again."""
+    job = distributed_job(tmp_path, 2, copies=1)
     with two_workers.start_run(job, tmp_path / "out", "--snapshot-interval", "1ms") as run:
         await_steps(run, tmp_path / "out", 1000)
         two_workers.restart("w1")
@@ -186,12 +194,55 @@ def test_with_one_copy_a_lost_worker_is_an_error_that_names_it(two_workers, tmp_
     assert not (tmp_path / "out" / "variables.safetensors").exists()
 
 
-def test_losing_the_only_worker_is_an_error_that_names_it(tmp_path):
-    with LocalRun(tmp_path, summing_job(tmp_path, steps=ENDLESS), "--local", 1, "--wait", "2s") as run:
+def test_losing_the_only_worker_before_a_snapshot_ends_when_no_other_comes(tmp_path):
+    flags = ["--local", 1, "--wait", "2s", "--snapshot-interval", "1h"]
+    with LocalRun(tmp_path, stuck_job(tmp_path), *flags) as run:
         run.child("worker").kill()
         run.wait(status=1)
-    assert re.search(r"^step \d+: .*local-0 was lost", run.stderr, re.MULTILINE), run.stderr
+    assert re.search(r"^step \d+: .*local-0 was lost.*gave up after 2 s", run.stderr, re.MULTILINE), run.stderr
     assert run.has_left_nothing()
+
+
+def test_losing_the_only_worker_with_the_state_does_not_wait_for_another(tmp_path):
+    flags = ["--local", 1, "--wait", "1h", "--snapshot-interval", "1ms"]
+    with LocalRun(tmp_path, summing_job(tmp_path, steps=ENDLESS), *flags, steps=300) as run:
+        run.child("worker").kill()
+        run.wait(status=1)
+    assert re.search(r"^step \d+: worker local-0 was lost .* the last copy", run.stderr, re.MULTILINE), run.stderr
+    assert run.has_left_nothing()
+
+
+@pytest.mark.sanitize
+def test_a_job_with_too_few_workers_waits_only_while_its_state_exists(tmp_path):
+    """Each replica has a value of its own, on its worker and on one other."""
+    with Cluster(tmp_path, workers=4) as cluster:
+        flags = ["--min-workers", 4, "--wait", "1h", "--snapshot-interval", "1ms"]
+        run = cluster.start_run(distributed_job(tmp_path, 4, copies=2), tmp_path / "out", *flags)
+        await_steps(run, tmp_path / "out", 300)
+        cluster.kill("w0")
+        run.wait_until(lambda: re.search("w0 was lost.*3 of 4", run.stderr), "word of the wait")
+        with pytest.raises(subprocess.TimeoutExpired):
+            run.popen.wait(STATE_GRACE + 1)
+        cluster.kill("w1")
+        cluster.kill("w2")
+        run.wait(status=1)
+    assert re.search(r"^step \d+: worker w0 was lost .* the last copy", run.stderr, re.MULTILINE), run.stderr
+
+
+def test_a_silent_worker_with_the_only_copy_is_waited_for(tmp_path):
+    with Cluster(tmp_path, workers=1, flags=["--heartbeat-timeout", "1s"]) as cluster:
+        out = tmp_path / "out"
+        run = cluster.start_run(summing_job(tmp_path, steps=ENDLESS), out, "--snapshot-interval", "1ms")
+        await_steps(run, out, 300)
+        cluster.processes["w0"].signal(signal.SIGSTOP)
+        run.wait_until(lambda: re.search(r"w0 was lost \(no heartbeat.*waiting", run.stderr), "word of the wait")
+        with pytest.raises(subprocess.TimeoutExpired):
+            run.popen.wait(STATE_GRACE + 1)
+        cluster.processes["w0"].signal(signal.SIGCONT)
+        await_steps(run, out, count_lines(out) + 100)
+        run.signal(signal.SIGINT)
+        run.wait(status=1)
+    assert read_variables(out) == {"total": total_of(read_lines(out))}
 
 
 @pytest.mark.sanitize

@@ -31,15 +31,30 @@ void worker_keep_only(worker_job_t *job, wire_INTS digests) {
     job->kept = staying;
 }
 
-static void send_held(worker_t *self, const worker_job_t *job) {
-    VEC(int64_t) digests = {0};
+/* As [high, low] pairs. `job` may be NULL. */
+static wire_INTS list_kept(const worker_job_t *job, arena_t *arena) {
+    if (!job)
+        return (wire_INTS){0};
+    int64_t *digests = ARENA_ARRAY(arena, int64_t, 2 * job->kept.count);
+    size_t count = 0;
     MAP_EACH (entry, &job->kept) {
         const kept_t *kept = entry->value;
-        VEC_PUSH(&digests, (int64_t)kept->digest.high);
-        VEC_PUSH(&digests, (int64_t)kept->digest.low);
+        digests[count++] = (int64_t)kept->digest.high;
+        digests[count++] = (int64_t)kept->digest.low;
     }
-    WORKER_SEND(self, held, worker_stamp(job, 0), {digests.items, digests.count});
-    VEC_FREE(&digests);
+    return (wire_INTS){digests, count};
+}
+
+void worker_on_census(worker_t *self, const msg_census_t *census) {
+    arena_t arena = {0};
+    WORKER_SEND(self, census, census->stamp, list_kept(map_get(&self->jobs, census->stamp.job), &arena));
+    arena_clear(&arena);
+}
+
+static void send_held(worker_t *self, const worker_job_t *job) {
+    arena_t arena = {0};
+    WORKER_SEND(self, held, worker_stamp(job, 0), list_kept(job, &arena));
+    arena_clear(&arena);
 }
 
 static void start_checks(worker_t *self, worker_job_t *job, uint64_t least_age_ns) {

@@ -121,6 +121,7 @@ void worker_kept_add(const worker_t *self, worker_job_t *job, digest_t digest, b
 void worker_keep_only(worker_job_t *job, wire_INTS digests);
 /* Checks every kept tensor, then tells the coordinator which are here. */
 void worker_report_held(worker_t *self, worker_job_t *job);
+void worker_on_census(worker_t *self, const msg_census_t *census);
 void worker_scrub(worker_t *self, worker_job_t *job);
 void worker_on_checked(worker_t *self, worker_task_t *task);
 void worker_kept_corrupt(worker_t *self, worker_job_t *job);
