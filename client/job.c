@@ -241,6 +241,9 @@ static shoal_status_t resolve_options(shoal_job_options_t *options) {
     if (options->min_workers < 0 || options->max_workers < 0 || options->copies < 0 || !(options->wait_seconds >= 0) ||
         !(options->snapshot_seconds >= 0) || !(options->lease_seconds >= 0))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a count or a time among the job's options is negative");
+    if (!(options->joules_per_byte >= 0 && options->joules_per_byte <= MAX_JOULES_PER_BYTE))
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "joules_per_byte is from 0 to %g, not %g", MAX_JOULES_PER_BYTE,
+                             options->joules_per_byte);
     options->min_workers = options->min_workers ? options->min_workers : 1;
     options->max_workers = options->max_workers ? options->max_workers : MAX(options->devices, options->min_workers);
     options->joules_per_byte = options->joules_per_byte > 0 ? options->joules_per_byte : 1e-9;

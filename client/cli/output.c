@@ -22,7 +22,8 @@ static shoal_status_t check_writable(const char *path, bool is_folder, arena_t *
 }
 
 shoal_status_t output_prepare(output_t *self, const char *folder, arena_t *arena) {
-    static const char *const names[] = {"results.jsonl", "evaluation.jsonl", "variables.safetensors"};
+    static const char *const names[] = {"results.jsonl", "evaluation.jsonl", "accounting.jsonl",
+                                        "variables.safetensors"};
     *self = (output_t){.folder = folder};
     shoal_status_t status = check_writable(folder, true, arena);
     for (size_t i = 0; i < OUTPUT_FILE_COUNT && !status; i++) {
@@ -38,12 +39,13 @@ static shoal_status_t open_log(output_t *self, output_file_t file) {
     return self->logs[file] ? NULL : status_errno(errno, "%s", self->paths[file]);
 }
 
-/* An earlier run's lines go together, so that the two files never tell of different runs. */
+/* An earlier run's lines go together, so that the files never tell of different runs. */
 static shoal_status_t begin(output_t *self) {
     if (self->logs[OUTPUT_RESULTS])
         return NULL;
     TRY(file_make_folders(self->folder, 0777));
     unlink(self->paths[OUTPUT_EVALUATION]);
+    unlink(self->paths[OUTPUT_ACCOUNTING]);
     return open_log(self, OUTPUT_RESULTS);
 }
 
@@ -83,8 +85,9 @@ static shoal_status_t resume_log(output_t *self, output_file_t file, int64_t ste
 
 shoal_status_t output_resume(output_t *self, int64_t step, int64_t *out_result_bytes) {
     TRY(file_make_folders(self->folder, 0777));
-    if (access(self->paths[OUTPUT_EVALUATION], F_OK) == 0)
-        TRY(resume_log(self, OUTPUT_EVALUATION, step, out_result_bytes));
+    for (output_file_t file = OUTPUT_EVALUATION; file < OUTPUT_VARIABLES; file++)
+        if (access(self->paths[file], F_OK) == 0)
+            TRY(resume_log(self, file, step, out_result_bytes));
     return resume_log(self, OUTPUT_RESULTS, step, out_result_bytes);
 }
 

@@ -1,5 +1,5 @@
-/* The folder that `shoal run` fills: results.jsonl, evaluation.jsonl and variables.safetensors. Nothing in it is
- * touched before there is something to write. */
+/* The folder that `shoal run` fills: results.jsonl, evaluation.jsonl, accounting.jsonl and variables.safetensors.
+ * Nothing in it is touched before there is something to write. */
 #pragma once
 
 #include <stdio.h>
@@ -8,7 +8,13 @@
 #include "common/base/text.h"
 #include "common/job/job.h"
 
-typedef enum { OUTPUT_RESULTS, OUTPUT_EVALUATION, OUTPUT_VARIABLES, OUTPUT_FILE_COUNT } output_file_t;
+typedef enum {
+    OUTPUT_RESULTS,
+    OUTPUT_EVALUATION,
+    OUTPUT_ACCOUNTING,
+    OUTPUT_VARIABLES,
+    OUTPUT_FILE_COUNT
+} output_file_t;
 
 typedef struct {
     const char *folder, *paths[OUTPUT_FILE_COUNT];
@@ -17,7 +23,7 @@ typedef struct {
 
 /* Only checks that the files could be written. */
 SHOAL_MUST_USE shoal_status_t output_prepare(output_t *self, const char *folder, arena_t *arena);
-/* Adds a line to results.jsonl or evaluation.jsonl. */
+/* Adds a line to one of the .jsonl files. */
 SHOAL_MUST_USE shoal_status_t output_append(output_t *self, output_file_t file, const char *line);
 /* Makes the lines so far durable. */
 SHOAL_MUST_USE shoal_status_t output_sync(output_t *self);

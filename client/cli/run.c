@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "client/cli/accounting.h"
 #include "client/cli/cluster.h"
 #include "client/cli/commands.h"
 #include "client/cli/json.h"
@@ -9,13 +10,10 @@
 #include "common/base/clock.h"
 
 static void print_summary(const trainer_t *trainer, uint64_t training_ns) {
-    shoal_stats_t stats = {.struct_size = sizeof stats};
-    shoal_job_stats(trainer->cluster, &stats);
     text_t line = {0};
     text_printf(&line, "{\"steps\": %" PRId64 ", \"seconds\": %.3f, \"steps_per_second\": %.6g", trainer->steps_done,
                 (double)training_ns / NS_PER_S, progress_rate(&trainer->progress));
-    text_printf(&line, ", \"compute_seconds\": %.3f, \"collective_seconds\": %.3f, \"recoveries\": %" PRIu64,
-                (double)stats.compute_ns / NS_PER_S, (double)stats.collective_ns / NS_PER_S, stats.recoveries);
+    accounting_append_job(trainer->cluster, &line);
     if (trainer->last_evaluation.size)
         text_printf(&line, ", \"evaluation\": %s", trainer->last_evaluation.data);
     json_append_key(&line, "variables");

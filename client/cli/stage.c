@@ -142,7 +142,8 @@ static bool is_resident(const stage_t *self, const job_slot_t *slot, int64_t bat
 }
 
 /* The caller releases each argument's buffer. */
-static shoal_status_t gather_arguments(stage_t *self, int64_t batch, shoal_argument_t *arguments) {
+static shoal_status_t gather_arguments(stage_t *self, launch_t *launch, shoal_argument_t *arguments) {
+    int64_t batch = launch->number;
     for (size_t i = 0; i < self->source->args.count; i++) {
         const job_slot_t *slot = &self->source->args.items[i];
         if (slot->variable) {
@@ -153,6 +154,7 @@ static shoal_status_t gather_arguments(stage_t *self, int64_t batch, shoal_argum
             arguments[i].buffer = shoal_buffer_retain(self->resident[i]);
         } else if (slot->dataset) {
             TRY(put_argument(self, i, batch, &arguments[i].buffer));
+            launch->batch_bytes += self->job->replicas * shoal_shape_size(&slot->shape);
         }
     }
     return NULL;
@@ -249,7 +251,7 @@ shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, launch_
                               .on_receive = serve_infeed,
                               .context = launch,
                               .record = recorder_wants(self->job, source, step)};
-    shoal_status_t status = gather_arguments(self, number, arguments);
+    shoal_status_t status = gather_arguments(self, launch, arguments);
     if (!status)
         status = shoal_execute(self->program, &request, &launch->event);
     if (!status)

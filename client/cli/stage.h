@@ -29,6 +29,7 @@ typedef struct {
     shoal_event_t *event;
     VEC(reading_t) readings; /* by result, then by replica */
     size_t reading_bytes;
+    size_t batch_bytes; /* put for this launch alone */
     /* The callbacks own these until the event is done. */
     size_t *received, *sent; /* tensors so far, for each position */
     text_t *outfeed;         /* JSON items, for each position and outfeed slot */

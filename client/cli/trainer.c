@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "client/cli/accounting.h"
 #include "client/cli/json.h"
 #include "client/cli/recorder.h"
 #include "common/base/bounds.h"
@@ -80,6 +81,7 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper
     options.name = job->name;
     options.copies = (int)job->copies;
     options.seed = job->seed;
+    options.joules_per_byte = job->joules_per_byte;
     options.on_notice = on_notice;
     options.interrupted = interrupted;
     options.context = self;
@@ -179,6 +181,8 @@ static shoal_status_t retire(trainer_t *self) {
     shoal_status_t status = role == JOB_ROLE_STEP       ? report_step(self, oldest.launch, oldest.is_last)
                             : role == JOB_ROLE_EVALUATE ? report_evaluation(self, oldest.launch, oldest.is_last)
                                                         : NULL;
+    if (!status)
+        status = accounting_report_launch(oldest.launch, self->output);
     launch_destroy(&oldest.launch);
     return status;
 }

@@ -40,6 +40,7 @@
 #define MAX_NAME_BYTES 128
 
 /* A job's stream */
+#define MAX_JOULES_PER_BYTE 1e3
 #define MAX_COMMANDS_IN_FLIGHT 512
 #define MAX_BYTES_IN_FLIGHT (64 * MIB) /* of puts; a single larger one travels alone */
 #define MAX_COMMANDS_QUEUED 256        /* in the client; past this, or MAX_BYTES_IN_FLIGHT, the caller waits */

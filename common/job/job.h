@@ -98,6 +98,8 @@ typedef struct {
     job_remainder_t remainder;
     int64_t copies;      /* 0: the default */
     uint64_t timeout_ns; /* of a step; 0: none */
+    bool accounts_launches;
+    double joules_per_byte; /* 0: the default */
     wire_INTS recorded_steps;
     bool records_nan; /* until the first is found */
     struct {

@@ -319,11 +319,21 @@ static shoal_status_t parse_checkpoint(job_t *job, const node_t *node) {
     return node_error(every, "write it as 1000, 10m or never", "`every` must be a number of steps, or a time");
 }
 
+static shoal_status_t parse_accounting(job_t *job, const node_t *root) {
+    const node_t *cost = node_get(root, "joules_per_byte");
+    number_t number = {0};
+    if (cost && (!node_number(cost, &number) || !(number.real > 0 && number.real <= MAX_JOULES_PER_BYTE)))
+        return node_error(cost, "write it as 1e-9", "joules_per_byte must be a number above 0, and at most %g",
+                          MAX_JOULES_PER_BYTE);
+    job->joules_per_byte = number.real;
+    return node_bool(FIELD_OF(root, "accounting"), &job->accounts_launches);
+}
+
 shoal_status_t job_parse(job_t *job, const node_t *root) {
-    static const char *const keys[] = {PROGRAM_KEYS, "programs", "init",     "evaluate",   "name",
-                                       "replicas",   "cores",    "topology", "assignment", "sharding",
-                                       "steps",      "epochs",   "seed",     "shuffle",    "remainder",
-                                       "copies",     "timeout",  "record",   "checkpoint"};
+    static const char *const keys[] = {PROGRAM_KEYS, "programs",   "init",           "evaluate", "name",    "replicas",
+                                       "cores",      "topology",   "assignment",     "sharding", "steps",   "epochs",
+                                       "seed",       "shuffle",    "remainder",      "copies",   "timeout", "record",
+                                       "checkpoint", "accounting", "joules_per_byte"};
     static const char *const remainders[] = {[JOB_WRAP] = "wrap", [JOB_PAD] = "pad", [JOB_DROP] = "drop"};
     int remainder = JOB_WRAP;
     if (root->kind == NODE_SCALAR && !root->text)
@@ -339,6 +349,7 @@ shoal_status_t job_parse(job_t *job, const node_t *root) {
     TRY(parse_seed_and_timeout(job, root));
     TRY(parse_record(job, node_get(root, "record")));
     TRY(parse_checkpoint(job, node_get(root, "checkpoint")));
+    TRY(parse_accounting(job, root));
     TRY(parse_programs(job, root));
     return parse_length(job, root);
 }

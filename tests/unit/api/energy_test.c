@@ -62,6 +62,16 @@ Test(energy, is_read_from_a_counter_that_wraps) {
     cr_assert_eq(stats.energy_joules, 2.5);
 }
 
+Test(energy, a_cost_that_makes_no_sense_is_refused) {
+    shoal_job_options_t options = {.struct_size = sizeof options, .coordinator = "127.0.0.1:1", .keys = "unused"};
+    const double costs[] = {-1, 1e300, __builtin_nan("")};
+    for (size_t i = 0; i < COUNT_OF(costs); i++) {
+        shoal_job_t *job = NULL;
+        options.joules_per_byte = costs[i];
+        FAILS(shoal_job_open(&options, &job), SHOAL_INVALID_ARGUMENT, "joules_per_byte");
+    }
+}
+
 Test(energy, is_estimated_from_a_cost_per_byte_without_counters) {
     setenv("SHOAL_POWERCAP_DIR", "/dev/null", 1);
     shoal_stats_t cheap = stats_of_a_launch(false, 1), dear = stats_of_a_launch(false, 4);
