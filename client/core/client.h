@@ -43,7 +43,7 @@ typedef struct {
     bool settled; /* it has an outcome, and so has all that it depends on */
     VEC(uint64_t) after;
     bool done; /* in this epoch */
-    uint64_t estimate_ns;
+    uint64_t sent_ns, estimate_ns;
     msg_cost_t cost;
     blob_t *partial;
     map_t transfers; /* with the host */

@@ -15,8 +15,11 @@ static bool is_due(const client_t *self, uint64_t sequence) {
         return sequence == self->dispute.sequence;
     if (self->snapshot.replay_end > self->base)
         return sequence >= self->snapshot.replay_end;
-    return self->now_ns >= self->snapshot.due_ns || sequence - self->base >= MAX_LOG_COMMANDS / 4 ||
-           self->window.sent_bytes >= MAX_LOG_BYTES / 4;
+    bool due = self->now_ns >= self->snapshot.due_ns || sequence - self->base >= MAX_LOG_COMMANDS / 4 ||
+               self->window.sent_bytes >= MAX_LOG_BYTES / 4;
+    /* With one copy the stream stops for a snapshot, which in turn waits for every transfer. Only those from before it
+     * fell due put it off, or a steady flow of them would for ever. */
+    return due && !(self->options.spec.copies == 1 && window_has_transfer_from_before(self, self->snapshot.due_ns));
 }
 
 void snapshot_start_if_due(client_t *self) {

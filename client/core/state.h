@@ -113,6 +113,8 @@ void window_reset(client_t *self);
 /* Sends what the credits allow, with a snapshot where one is due. */
 void window_pump(client_t *self);
 void window_mark_done(client_t *self, command_entry_t *command);
+/* Whether a large put or fetch that was sent before that time is still under way. */
+bool window_has_transfer_from_before(const client_t *self, uint64_t time_ns);
 /* NULL unless the command has been sent in this epoch and is not done. */
 command_entry_t *window_find(const client_t *self, msg_stamp_t stamp);
 void window_on_done(client_t *self, const msg_done_t *done);

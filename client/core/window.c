@@ -35,6 +35,15 @@ void window_mark_done(client_t *self, command_entry_t *command) {
         self->window.bytes -= bulk_bytes(log_at(self, self->window.open++));
 }
 
+bool window_has_transfer_from_before(const client_t *self, uint64_t time_ns) {
+    for (uint64_t sequence = self->window.open; self->window.bytes && sequence < self->window.cursor; sequence++) {
+        const command_entry_t *command = log_at(self, sequence);
+        if (command->sent_ns < time_ns && !command->done && bulk_bytes(command))
+            return true;
+    }
+    return false;
+}
+
 static uint64_t byte_credit(const client_t *self) {
     uint64_t credit = MAX_BYTES_IN_FLIGHT;
     for (size_t i = 0; i < self->placement->peers.count; i++)
@@ -109,6 +118,7 @@ void window_pump(client_t *self) {
             !command || !has_credit(self, command))
             break;
         self->window.cursor++;
+        command->sent_ns = self->now_ns;
         self->window.bytes += bulk_bytes(command);
         self->window.sent_bytes += command->logged_bytes;
         if (!send_command(self, command))
