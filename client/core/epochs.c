@@ -30,6 +30,8 @@ static void leave(client_t *self) {
         if (!self->trouble.attempts || self->now_ns - self->trouble.placed_ns >= SETTLED_RUN_NS) {
             self->trouble.stalled_ns = self->now_ns;
             self->trouble.attempts = 0;
+        } else { /* the time that it ran was no wait */
+            self->trouble.stalled_ns += self->now_ns - self->trouble.placed_ns;
         }
     }
     snapshot_abandon(self);
