@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import resource
 
 import numpy as np
 import pytest
@@ -164,10 +163,6 @@ def test_a_replica_with_another_shape_is_named(tmp_path, odd):
     check_message(refusal(tmp_path, job, files), 4, [f'argument "x": replica {odd} has f32[100], the others f32[200]'])
 
 
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-
-
 def nested_aliases():
     value = "[1, 1, 1, 1, 1, 1, 1, 1, 1, 1]"
     for level in range(12):
@@ -180,4 +175,4 @@ def nested_aliases():
     "job", [nested_aliases, lambda: "a: " + "[" * 1_000_000, lambda: "#" * (17 << 20)], ids=["aliases", "deep", "long"]
 )
 def test_an_oversized_job_file_is_refused_in_little_memory(tmp_path, job):
-    assert "past the limit" in refusal(tmp_path, job(), preexec_fn=cap_memory, timeout=30)
+    assert "past the limit" in refusal(tmp_path, job(), limit=f"--as={1 << 30}", timeout=30)

@@ -33,10 +33,14 @@ def shortened(example, folder):
         data = [np.lib.stride_tricks.sliding_window_view(text, 65)[::7]]
     else:
         data = fashion_mnist("t10k")
+    if example == "mlp":
+        # With seed 0 a ReLU's input comes within 1e-7 of zero, so rounding picks its side, and JAX differs from itself
+        # by 4e-4 if its first weights change by one ulp. With this seed none of JAX's comes within 1e-6.
+        job["seed"] = 1
     if example in ("conv", "resnet"):
         # At their own rate these are chaotic: JAX differs from itself by 1e-3 if its first weights change by one ulp.
         job["args"][4]["value"] = 1e-4
-    for part, rows in (job, slice(None)), (job["evaluate"], slice(EVALUATED)):
+    for part, rows in (job, slice(STEPS * REPLICAS * model_of(example).batch)), (job["evaluate"], slice(EVALUATED)):
         for argument, array in zip([a for a in part["args"] if "from" in a], data, strict=True):
             name = f"{argument['name']}-{rows.stop}.npy"
             np.save(folder / name, array[rows])
@@ -127,6 +131,8 @@ def test_the_larger_examples_learn(two_workers, tmp_path, example):
 
 
 def test_the_demo_reaches_its_accuracy(tmp_path):
-    done = shoal("run", ROOT / "examples" / "mlp" / "job.yaml", "--local", 2, "--out", tmp_path, timeout=280)
+    """It gets there well before its end, so the default run stops early. Those steps are the demo's own."""
+    job, early = ROOT / "examples" / "mlp" / "job.yaml", [] if FULL else ["--set", "epochs=5"]
+    done = shoal("run", job, "--local", 2, "--out", tmp_path, *early, timeout=280)
     evaluation = json.loads(done.stdout)["evaluation"]
     assert evaluation["rows"] == 10_000 and evaluation["accuracy"] >= 0.86

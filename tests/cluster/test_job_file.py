@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import re
-import resource
 import struct
 
 import jsonschema
@@ -272,7 +271,7 @@ def test_data_may_exceed_memory(two_workers, tmp_path, packed):
     args = [{"name": "x", "kind": "per_replica", "from": "x"}]
     step = program({"x": "8x4xf32"}, {"x": "8x4xf32"})
     job = write_job(tmp_path, {"step.mlir": step}, steps=3, shuffle=True, args=args, results=[{"name": "x"}])
-    two_workers.run(job, tmp_path / "out", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
+    two_workers.run(job, tmp_path / "out", limit=f"--data={cap}")
     assert drawn(read_lines(tmp_path / "out")) == [[0] * 4] * 24
 
 

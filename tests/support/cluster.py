@@ -28,10 +28,10 @@ def check_no_sanitizer_report(text):
     assert not any(report in text for report in SANITIZER_REPORTS), text
 
 
-def shoal(*words, status=0, env=None, namespace=None, timeout=PATIENCE, **options):
-    """Runs `shoal` to its end, and checks its exit status."""
+def shoal(*words, status=0, env=None, namespace=None, timeout=PATIENCE, limit=None, **options):
+    """Runs `shoal` to its end, and checks its exit status. `limit` is a flag of prlimit's."""
     done = subprocess.run(
-        command_line(words, namespace),
+        [*(["prlimit", limit] if limit else []), *command_line(words, namespace)],
         env=environment(env),
         capture_output=True,
         text=True,

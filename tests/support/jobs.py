@@ -1,5 +1,6 @@
 """Small jobs for tests, and reading what `shoal run` wrote."""
 
+import functools
 import gzip
 import json
 from pathlib import Path
@@ -11,6 +12,7 @@ from safetensors.numpy import load_file
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 
+@functools.cache
 def fashion_mnist(part):
     """The images and the labels of "train" or "t10k"."""
     images, labels = (gzip.decompress(path.read_bytes()) for path in sorted(FASHION_MNIST.glob(f"{part}-*.gz")))
