@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/shoal.h"
+#include "client/handles.h"
 #include "common/base/arena.h"
 #include "common/base/bounds.h"
 #include "common/base/file.h"
@@ -149,8 +149,9 @@ static shoal_status_t start(shoal_local_t *self, const shoal_local_options_t *op
 
 shoal_status_t shoal_local_start(const shoal_local_options_t *given, shoal_local_t **out_local) {
     shoal_local_options_t options = {0};
+    *out_local = NULL;
     if (given)
-        memcpy(&options, given, MIN(given->struct_size, sizeof options));
+        TRY(sized_read(&options, sizeof options, given, "shoal_local_options_t"));
     shoal_local_t *self = NEW(shoal_local_t);
     *self = (shoal_local_t){.owner = getpid(), .socket = -1};
     shoal_status_t status = start(self, &options);

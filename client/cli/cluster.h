@@ -34,10 +34,11 @@ typedef struct {
     {"max-workers", "N", "default: one for each logical device", \
      .count = &(cluster)->max_workers, .least = 1, .most = MAX_WORKERS}, \
     {"wait", "TIME", "how long to wait for a coordinator or for workers; default 5m, or 10s with --local", \
-     .duration_ns = &(cluster)->wait_ns}, \
+     .duration_ns = &(cluster)->wait_ns, .least = 1}, \
     {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 1s", \
-     .duration_ns = &(cluster)->snapshot_ns}, \
-    {"lease", "TIME", "how long the job outlives a silent client; default 30s", .duration_ns = &(cluster)->lease_ns}
+     .duration_ns = &(cluster)->snapshot_ns, .least = 1}, \
+    {"lease", "TIME", "how long the job outlives a silent client; default 30s", \
+     .duration_ns = &(cluster)->lease_ns, .least = 1}
 /* clang-format on */
 
 /* After flags_parse. Exits with 2 unless the flags name one cluster, and keys that can be read. */

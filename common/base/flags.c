@@ -109,6 +109,8 @@ static void set_flag(invocation_t *call, const flag_t *flag, setting_t *setting,
         flags_refuse(call, "%s takes a size such as 512MiB or 8G, not \"%s\"", origin, shown.text);
     if (flag->duration_ns && !flags_read_duration(text, flag->duration_ns))
         flags_refuse(call, "%s takes a time such as 30s, 500ms or 10m, not \"%s\"", origin, shown.text);
+    if (flag->duration_ns && flag->least && !*flag->duration_ns)
+        flags_refuse(call, "%s takes a time above zero, such as 1ms", origin);
     if (flag->count) {
         char *rest = NULL;
         long long number = strtoll(text, &rest, 10);

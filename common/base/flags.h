@@ -45,7 +45,7 @@ typedef struct {
     int *count;               /* from `least` to `most` (0: INT_MAX) */
     uint64_t *bytes;          /* 4096, 512MiB, 2G */
     uint64_t *duration_ns;    /* 30, 1.5s, 200ms, 10m, 1h */
-    int least, most;
+    int least, most;          /* a time may be zero unless `least` is set */
     bool required;
 } flag_t;
 

@@ -255,6 +255,11 @@ Test(launch, a_large_value_crosses_the_link_once_and_spreads) {
     rig_stop(&rig);
 }
 
+Test(launch, options_without_their_size_are_refused_and_not_ignored) {
+    shoal_local_t *local = NULL;
+    FAILS(shoal_local_start(&(shoal_local_options_t){.workers = 2}, &local), SHOAL_INVALID_ARGUMENT, "struct_size");
+}
+
 Test(launch, is_accounted_for) {
     rig_t rig = rig_start(2, 2);
     shoal_program_t *counter = compile_counter(rig.job);
