@@ -16,6 +16,11 @@ static bool is_reduction(const ir_op_t *op) {
     return op->kind == OP_ALL_REDUCE || op->kind == OP_REDUCE_SCATTER;
 }
 
+/* Under MPMD each core would fill its buckets differently, so what joins cores stays as it is. */
+static bool is_reduction_across_replicas(const ir_op_t *op) {
+    return is_reduction(op) && !rewrite_channel(op);
+}
+
 static bool same_but_for_channel(ir_module_t *module, const ir_op_t *a, const ir_op_t *b) {
     ir_dict_t attrs[2] = {a->attrs, b->attrs};
     for (size_t i = 0; i < 2; i++)
@@ -69,7 +74,8 @@ static void merge_bucket(void *context, const ops_t *members) {
 
 shoal_status_t rewrite_bucket(rewrite_t *self, bool *out_changed) {
     bucketer_t bucketer = {.module = self->module};
-    cluster_rule_t rule = {is_reduction, false, self->switches.bucket_bytes, merge_bucket, &bucketer};
+    cluster_rule_t rule = {self->mpmd ? is_reduction_across_replicas : is_reduction, false, self->switches.bucket_bytes,
+                           merge_bucket, &bucketer};
     if (rule.max_bytes && self->replicas * self->cores > 1)
         rewrite_cluster(self->module, &rule);
     *out_changed = bucketer.changed;

@@ -55,6 +55,14 @@ ir_op_t *rewrite_build_alike(ir_builder_t *builder, ir_op_kind_t kind, ir_value_
     return ir_op_new(builder, kind, operands, count, types, count);
 }
 
+void rewrite_build_assertion(ir_builder_t *builder, ir_value_t *const *operands, size_t count, const char *message) {
+    ir_module_t *module = builder->module;
+    ir_op_t *check = ir_op_new(builder, OP_CUSTOM_CALL, operands, count, NULL, 0);
+    ir_dict_set(module, &check->attrs, "call_target_name", ir_attr_string(module, "shape_assertion"));
+    ir_dict_set(module, &check->attrs, "has_side_effect", ir_attr_bool(module, true));
+    ir_dict_set(module, &check->attrs, "error_message", ir_attr_string(module, message));
+}
+
 ir_builder_t rewrite_builder_at_start(ir_module_t *module, ir_region_t *region) {
     return (ir_builder_t){.module = module, .region = region, .before = region->first};
 }

@@ -17,6 +17,8 @@ ir_op_kind_t rewrite_combiner(const ir_region_t *region);
 const ir_attr_t *rewrite_splat_of(const ir_value_t *value);
 /* A new op that takes a value for each of `operands`, and gives one of the same type. */
 ir_op_t *rewrite_build_alike(ir_builder_t *builder, ir_op_kind_t kind, ir_value_t *const *operands, size_t count);
+/* Fails the launch unless the first operand is true. In the message, "{0}" stands for the second. */
+void rewrite_build_assertion(ir_builder_t *builder, ir_value_t *const *operands, size_t count, const char *message);
 ir_builder_t rewrite_builder_at_start(ir_module_t *module, ir_region_t *region);
 /* Puts a new argument in the place of `argument`, which the caller then replaces. */
 ir_value_t *rewrite_renew_argument(ir_module_t *module, ir_value_t *argument, const ir_type_t *type);

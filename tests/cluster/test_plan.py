@@ -1,7 +1,10 @@
 """`shoal plan`, and rewrites whose effect only shows between real workers."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -170,3 +173,43 @@ def test_what_jax_marks_for_the_host_runs_on_the_chosen_core(three_workers, tmp_
     plain = jax.jit(lambda w, x: with_host_parts(w, x, lambda f: f))
     expected = [plain(weights, rows) for rows in x.reshape(8, 4, 6)]
     np.testing.assert_allclose([y for line in read_lines(tmp_path / "3") for y in line["y"]], expected, 0, 1e-4)
+
+
+MANUAL = """
+import jax, jax.numpy as jnp, numpy as np
+from jax.sharding import Mesh, PartitionSpec as P
+
+mesh = Mesh(np.array(jax.devices()).reshape(2, 2), ("a", "b"))
+
+@jax.shard_map(mesh=mesh, in_specs=(P("b", "a"), P("a")), out_specs=(P("b"), P(), P("a", "b")))
+def product(x, w):
+    y = jax.lax.psum(x @ w, "a")
+    moved = jax.lax.ppermute(x + jax.lax.axis_index("b"), "a", [(0, 1), (1, 0)])
+    return y, jax.lax.pmax(x.max(), ("a", "b")), moved
+
+def step(w, x):
+    x = jax.lax.fori_loop(0, 2, lambda _, x: jnp.tanh(product(x, w)[0]), x)
+    y, largest, moved = product(x, w)
+    return y * largest + moved
+
+w, x = np.load("w.npy"), np.load("x.npy").reshape(-1, 4, 6)
+open("step.mlir", "w").write(jax.jit(step).lower(w, x[0]).as_text())
+np.save("expected.npy", [jax.jit(step)(w, rows) for rows in x])
+"""
+
+
+@pytest.mark.sanitize
+def test_all_cores_run_a_manual_computation_under_mpmd(three_workers, tmp_path):
+    random = np.random.default_rng(2)
+    files = {name: random.normal(size=(rows, 6)).astype(np.float32) for name, rows in (("w.npy", 6), ("x.npy", 16))}
+    args = [
+        {"name": "w", "kind": "variable", "from": "w.npy", "sharding": "core 2"},
+        {"name": "x", "kind": "per_replica", "from": "x.npy", "sharding": "core 1"},
+    ]
+    job = write_job(tmp_path, files, replicas=2, steps=2, args=args, results=[{"name": "y"}])
+    four_devices = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
+    subprocess.run([sys.executable, "-c", MANUAL], cwd=tmp_path, env=four_devices, check=True)
+    assert plan(job)["programs"][0]["mpmd"]
+    three_workers.run(job, tmp_path / "out", "--min-workers", 3)
+    found = [y for line in read_lines(tmp_path / "out") for y in line["y"]]
+    np.testing.assert_allclose(found, np.load(tmp_path / "expected.npy"), 0, 1e-4)

@@ -22,6 +22,16 @@ bool mpmd_is_constraint(const ir_op_t *op);
 /* Sets the layout of each slot that has a sharding of its own. The others are left without positions. */
 SHOAL_MUST_USE shoal_status_t mpmd_read_layouts(rewrite_t *self);
 
+/* A manual computation as each core runs it. The slots have a shape and a layout, and nothing else. */
+typedef struct {
+    const ir_region_t *body;
+    rewrite_slot_t *operands, *results;
+} mpmd_manual_t;
+
+SHOAL_MUST_USE shoal_status_t mpmd_partition_manual(rewrite_t *self, const ir_op_t *op, mpmd_manual_t *out_manual);
+/* Builds one core's part from its tile of each operand, and returns its tile of each result. */
+ir_value_t **mpmd_build_manual(const mpmd_manual_t *manual, ir_builder_t *builder, ir_value_t *const *tiles);
+
 /* Places every value, and gives every slot its layout. */
 SHOAL_MUST_USE shoal_status_t mpmd_place(rewrite_t *self, mpmd_placement_t *out_placement);
 /* Replaces "main" by "core_0", "core_1".. */

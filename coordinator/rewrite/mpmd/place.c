@@ -104,10 +104,10 @@ static shoal_status_t add_control(placer_t *self, const ir_op_t *op, int64_t cor
 
 static shoal_status_t add_op(placer_t *self, const ir_op_t *op) {
     int64_t core;
-    if (op->kind == OP_SDY_MANUAL_COMPUTATION)
+    if (strcmp(ir_dict_text(op->attrs, "call_target_name", ""), "SPMDFullToShardShape") == 0)
         return status_hint(ir_op_error(self->rewrite->module, op, SHOAL_UNIMPLEMENTED,
-                                       "a manual computation needs one program for all cores"),
-                           "give no argument or result a single core");
+                                       "a manual computation in this form needs one program for all cores"),
+                           "export the program with Shardy, or give no argument or result a single core");
     TRY(mpmd_op_core(self->rewrite, op, &core));
     if (rewrite_is_control(op))
         return add_control(self, op, core);

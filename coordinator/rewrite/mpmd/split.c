@@ -198,6 +198,7 @@ static void build_control(splitter_t *self, const ir_op_t *op, int32_t core, boo
 }
 
 static shoal_status_t copy_region(splitter_t *self, const ir_region_t *region);
+static shoal_status_t copy_manual(splitter_t *self, const ir_op_t *op);
 
 static shoal_status_t copy_control(splitter_t *self, const ir_op_t *op) {
     for (size_t i = 0; i < op->result_count; i++)
@@ -228,6 +229,8 @@ static shoal_status_t copy_region(splitter_t *self, const ir_region_t *region) {
     for (const ir_op_t *op = region->first; op != region->last; op = op->next) {
         if (rewrite_is_control(op))
             TRY(copy_control(self, op));
+        else if (op->kind == OP_SDY_MANUAL_COMPUTATION)
+            TRY(copy_manual(self, op));
         else if (op->kind == OP_OPTIMIZATION_BARRIER)
             copy_barrier(self, op);
         else if (op->result_count == 0)
@@ -245,16 +248,20 @@ static void tile_origin(const rewrite_slot_t *slot, int64_t tile, int64_t *out_s
         out_starts[d] = tile % slot->layout.tiles[d] * shard.dims[d];
 }
 
-/* Joins a tiled argument on its core, from the last dimension to the first, and slices its padding off. */
-static ir_value_t *join_tiles(splitter_t *self, const rewrite_slot_t *slot, ir_builder_t *builder, int32_t home) {
+/* Joins the cores' `shards` on the core of `whole`, from the last dimension to the first, and slices the padding off.
+ */
+static void join_tiles(splitter_t *self, const ir_value_t *whole, const rewrite_slot_t *slot,
+                       ir_value_t *const *shards) {
+    int32_t home = self->core_of[whole->id];
+    ir_builder_t at_home = builder_on(self, rewrite_region_of(whole), home), *builder = &at_home;
     int64_t count = layout_tile_count(&slot->layout, slot->shape.rank);
     ir_value_t **tiles = ARENA_ARRAY(&self->module->arena, ir_value_t *, count);
     for (size_t step = 0; step < self->rewrite->cores; step++) {
         int32_t core = (int32_t)((home + step) % self->rewrite->cores);
         int64_t tile = slot->layout.tile_at[core];
-        ir_value_t *shard = self->module->functions.items[1 + core]->body->arguments[slot->index];
         if (tile != REWRITE_NONE && !tiles[tile])
-            tiles[tile] = core == home ? shard : transfer(self, shard, core, builder, home, !slot->per_replica);
+            tiles[tile] = core == home ? shards[core]
+                                       : transfer(self, shards[core], core, builder, home, !self->differs[whole->id]);
     }
     for (int d = slot->shape.rank; d-- > 0;) {
         int64_t cuts = slot->layout.tiles[d];
@@ -262,7 +269,9 @@ static ir_value_t *join_tiles(splitter_t *self, const rewrite_slot_t *slot, ir_b
         for (int64_t i = 0; cuts > 1 && i < count; i++)
             tiles[i] = ir_build_concatenate(builder, tiles + i * cuts, cuts, d);
     }
-    return ir_build_slice(builder, tiles[0], (int64_t[SHOAL_MAX_RANK]){0}, slot->shape.dims, NULL);
+    bind(self, whole, home,
+         slot->shape.rank ? ir_build_slice(builder, tiles[0], (int64_t[SHOAL_MAX_RANK]){0}, slot->shape.dims, NULL)
+                          : tiles[0]);
 }
 
 static ir_value_t *cut_tile(const rewrite_slot_t *slot, ir_builder_t *builder, ir_value_t *whole, int64_t tile) {
@@ -296,8 +305,9 @@ static void begin_function(splitter_t *self, const ir_region_t *logical, int32_t
     }
 }
 
-static ir_value_t *result_on(splitter_t *self, const ir_region_t *logical, const rewrite_slot_t *slot, int32_t core) {
-    const ir_value_t *whole = logical->last->operands[slot->index];
+/* The core's tile of `whole`, at the end of its copy of `logical`. */
+static ir_value_t *tile_on(splitter_t *self, const ir_region_t *logical, const ir_value_t *whole,
+                           const rewrite_slot_t *slot, int32_t core) {
     ir_builder_t builder = builder_on(self, logical, core);
     int64_t tile = slot->layout.tile_at[core];
     if (tile == REWRITE_NONE)
@@ -310,22 +320,45 @@ static ir_value_t *result_on(splitter_t *self, const ir_region_t *logical, const
     return home == core ? part : transfer(self, part, home, &builder, core, !self->differs[whole->id]);
 }
 
+/* Every core has a part. The operands are cut where they are, and the results joined where the op was placed. */
+static shoal_status_t copy_manual(splitter_t *self, const ir_op_t *op) {
+    size_t cores = self->rewrite->cores, count = op->operand_count;
+    mpmd_manual_t manual = {0};
+    TRY(mpmd_partition_manual(self->rewrite, op, &manual));
+    ir_value_t **tiles = ARENA_ARRAY(&self->module->arena, ir_value_t *, cores * count);
+    ir_value_t **shards = ARENA_ARRAY(&self->module->arena, ir_value_t *, op->result_count * cores);
+    for (size_t at = 0; at < cores * count; at++)
+        tiles[at] =
+            tile_on(self, op->parent, op->operands[at % count], &manual.operands[at % count], (int32_t)(at / count));
+    for (size_t core = 0; core < cores; core++) {
+        ir_builder_t builder = builder_on(self, op->parent, (int32_t)core);
+        ir_value_t **results = mpmd_build_manual(&manual, &builder, tiles + core * count);
+        for (size_t i = 0; i < op->result_count; i++)
+            shards[i * cores + core] = results[i];
+    }
+    for (size_t i = 0; i < op->result_count; i++)
+        join_tiles(self, op->results[i], &manual.results[i], shards + i * cores);
+    return NULL;
+}
+
 static shoal_status_t split_main(splitter_t *self, const ir_region_t *logical) {
     rewrite_t *rewrite = self->rewrite;
     size_t count = rewrite->results.count;
+    ir_value_t **shards = ARENA_ARRAY(&self->module->arena, ir_value_t *, rewrite->cores);
     for (size_t core = 0; core < rewrite->cores; core++)
         begin_function(self, logical, (int32_t)core);
     VEC_EACH (slot, &rewrite->arguments) {
         if (layout_tile_count(&slot->layout, slot->shape.rank) == 1)
             continue;
-        int32_t home = self->core_of[logical->arguments[slot->index]->id];
-        ir_builder_t builder = builder_on(self, logical, home);
-        bind(self, logical->arguments[slot->index], home, join_tiles(self, slot, &builder, home));
+        for (size_t core = 0; core < rewrite->cores; core++)
+            shards[core] = self->module->functions.items[1 + core]->body->arguments[slot->index];
+        join_tiles(self, logical->arguments[slot->index], slot, shards);
     }
     TRY(copy_region(self, logical));
     ir_value_t **results = ARENA_ARRAY(&self->module->arena, ir_value_t *, rewrite->cores * count);
     for (size_t at = 0; at < rewrite->cores * count; at++)
-        results[at] = result_on(self, logical, &rewrite->results.items[at % count], (int32_t)(at / count));
+        results[at] = tile_on(self, logical, logical->last->operands[at % count], &rewrite->results.items[at % count],
+                              (int32_t)(at / count));
     for (size_t core = 0; core < rewrite->cores; core++) {
         ir_builder_t builder = builder_on(self, logical, (int32_t)core);
         ir_build_return(&builder, results + core * count, count);
