@@ -121,6 +121,7 @@ typedef struct {
     size_t updates;               /* of a result: 1 + the index of the variable argument that it replaces */
     bool mirrored;                /* of a variable: a promise that every replica computes the same update */
     bool fast_memory;
+    uint32_t bounded_mask; /* of a shape-polymorphic argument. Bit d: `shape` gives the bound of dimension d */
 } shoal_slot_options_t;
 
 typedef struct {

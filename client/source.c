@@ -18,7 +18,8 @@ static shoal_status_t convert_slot(const void *asked, arena_t *arena, msg_slot_o
                                      .sharding = slot->sharding,
                                      .updates = slot->updates,
                                      .mirrored = slot->mirrored,
-                                     .fast_memory = slot->fast_memory};
+                                     .fast_memory = slot->fast_memory,
+                                     .bounded_mask = slot->bounded_mask};
     if (!slot->shape.dtype)
         return slot->constant || slot->layout
                    ? status_errorf(SHOAL_INVALID_ARGUMENT, "a constant or a layout needs a shape")

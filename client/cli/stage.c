@@ -20,7 +20,8 @@ static shoal_status_t convert_slots(arena_t *arena, const msg_slot_options_t *me
                                           .constant = message->constant.data,
                                           .updates = message->updates,
                                           .mirrored = message->mirrored,
-                                          .fast_memory = message->fast_memory};
+                                          .fast_memory = message->fast_memory,
+                                          .bounded_mask = (uint32_t)message->bounded_mask};
         if (message->shape.dtype)
             TRY(shape_from_message(&message->shape, &slots[i].shape));
         if (message->layout.tile_at.count) {

@@ -22,7 +22,12 @@ shoal_status_t ir_normalize(ir_module_t *module, const ir_normalize_options_t *o
     TRY(ir_inline(module, options->entry ? options->entry : "main"));
     ir_function_t *function = ir_module_find(module, "main");
     ir_flatten_tuples(module, function);
-    TRY(ir_refine(module, function, options->argument_shapes, options->argument_count));
+    bool bounds = false;
+    for (size_t i = 0; options->bounded_masks && i < options->argument_count; i++)
+        bounds |= options->bounded_masks[i] != 0;
+    TRY(bounds ? ir_refine_to_bounds(module, function, options->argument_shapes, options->bounded_masks,
+                                     options->argument_count)
+               : ir_refine(module, function, options->argument_shapes, options->argument_count));
     TRY(lower(module));
     ir_simplify(module, function);
     ir_remove_dead_code(module, function);

@@ -9,6 +9,12 @@
 SHOAL_MUST_USE shoal_status_t ir_refine(ir_module_t *module, ir_function_t *function, const shoal_shape_t *shapes,
                                         size_t shape_count);
 
+/* Likewise, but where bit d of an argument's mask is set, its shape gives the bound of dimension d. Every dimension
+ * that depends on those gets a bound too. */
+SHOAL_MUST_USE shoal_status_t ir_refine_to_bounds(ir_module_t *module, ir_function_t *function,
+                                                  const shoal_shape_t *shapes, const uint32_t *bounded_masks,
+                                                  size_t count);
+
 /* The rest is between the files of this pass. */
 
 /* Shape arithmetic is on tensors no larger than a padding table. */

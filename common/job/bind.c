@@ -73,6 +73,7 @@ static uint32_t take_type(job_slot_t *slot, const ir_type_t *type) {
         }
         slot->refined |= slot->shape.dims[d] == IR_DYNAMIC;
     }
+    slot->open_batch = type->rank && slot->shape.dims[0] == IR_DYNAMIC;
     slot->bounded_batch = bounded_mask & 1;
     return bounded_mask;
 }
@@ -145,7 +146,7 @@ static shoal_status_t bind_rows(binder_t *self, job_slot_t *slot, uint32_t bound
         return slot_error(slot, remedy, "it takes %" PRId64 " rows a step, but \"%s\" takes %" PRId64,
                           batch_rows * slot->per_step, dataset->first->name,
                           dataset->batch_rows * dataset->first->per_step);
-    dataset->all_bounded &= slot->bounded_batch;
+    dataset->all_bounded &= slot->bounded_batch || slot->open_batch;
     slot->dataset = dataset;
     self->program->dataset = self->program->dataset ? self->program->dataset : dataset;
     return NULL;
@@ -223,6 +224,24 @@ static shoal_status_t bind_argument(binder_t *self, job_slot_t *slot, const ir_t
     return bind_value(self, slot, slot->kind == JOB_CONSTANT ? 0 : bounded_mask);
 }
 
+static bool pads(const binder_t *self, const job_dataset_t *dataset) {
+    if (self->program->role == JOB_ROLE_EVALUATE)
+        return dataset->rows % (dataset->batch_rows * self->job->replicas) != 0;
+    return self->job->remainder == JOB_PAD;
+}
+
+/* Where nothing else tells a shape-polymorphic program its real rows, the batch size is a bound. */
+static const uint32_t *bound_open_batches(binder_t *self) {
+    job_slots_t *args = &self->program->args;
+    uint32_t *masks = ARENA_ARRAY(&self->job->arena, uint32_t, args->count);
+    for (size_t i = 0; i < args->count; i++) {
+        job_slot_t *slot = &args->items[i];
+        masks[i] = slot->open_batch && slot->dataset && !slot->dataset->marks_padding && pads(self, slot->dataset);
+        slot->bounded_batch |= masks[i];
+    }
+    return masks;
+}
+
 static shoal_status_t bind_arguments(binder_t *self, ir_module_t *module) {
     const ir_region_t *body = ir_module_find(module, "main")->body;
     job_slots_t *args = &self->program->args;
@@ -245,7 +264,8 @@ static shoal_status_t bind_arguments(binder_t *self, ir_module_t *module) {
         shapes[i] = slot->refined ? slot->shape : shapes[i];
         refined |= slot->refined;
     }
-    return ir_normalize(module, &(ir_normalize_options_t){NULL, refined ? shapes : NULL, refined ? args->count : 0});
+    return ir_normalize(module, &(ir_normalize_options_t){NULL, refined ? shapes : NULL, refined ? args->count : 0,
+                                                          bound_open_batches(self)});
 }
 
 static const ir_op_t *find_op(const ir_region_t *region, ir_op_kind_t kind) {
@@ -279,10 +299,10 @@ static shoal_status_t check_remainder(const binder_t *self, const job_dataset_t 
     const job_t *job = self->job;
     int64_t full = dataset->batch_rows * job->replicas;
     bool evaluates = self->program->role == JOB_ROLE_EVALUATE;
-    bool pads = evaluates ? dataset->rows % full != 0 : job->remainder == JOB_PAD;
-    if (pads && !dataset->all_bounded && !dataset->marks_padding)
+    if (pads(self, dataset) && !dataset->all_bounded && !dataset->marks_padding)
         return slot_error(dataset->first,
-                          "bound the batch dimension, or give the program an argument of `kind: mask` or `kind: count`",
+                          "bound the batch dimension or leave it open, or give the program an argument of `kind: mask` "
+                          "or `kind: count`",
                           "%s pads the last batch, but %s cannot tell the padding from real rows",
                           evaluates ? "an evaluation" : "`remainder: pad`", self->program->path);
     if (!evaluates && job->remainder == JOB_DROP && dataset->rows < full && !self->without_data)

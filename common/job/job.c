@@ -107,7 +107,8 @@ static msg_slot_options_t slot_options(const job_slot_t *slot, shoal_kind_t kind
                                   .kind = kind,
                                   .sharding = slot->sharding,
                                   .mirrored = slot->mirrored,
-                                  .fast_memory = slot->fast_memory};
+                                  .fast_memory = slot->fast_memory,
+                                  .bounded_mask = slot->refined && slot->bounded_batch};
     options.name = options.name ? options.name : "";
     options.sharding = options.sharding ? options.sharding : "";
     if (slot->variable)

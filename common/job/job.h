@@ -55,6 +55,7 @@ struct job_slot {
     job_kind_t kind;
     shoal_shape_t shape; /* on one replica; a bounded dimension has its bound */
     bool refined;        /* the program leaves a dimension open, so `shape` comes from the job */
+    bool open_batch;     /* its first dimension is one of those */
     bool bounded_batch;  /* the first dimension may be smaller */
     const char *sharding;
     bool mirrored, fast_memory;

@@ -67,15 +67,17 @@ shoal_status_t rewrite_normalize(rewrite_t *self) {
     const ir_function_t *function = ir_module_find(self->module, "main");
     size_t count = self->source->arguments.count;
     shoal_shape_t *shapes = NULL;
+    uint32_t *masks = ARENA_ARRAY(&self->module->arena, uint32_t, count + 1);
     for (size_t i = 0; function && count == function->body->argument_count && i < count; i++) {
         const msg_slot_options_t *options = &self->source->arguments.items[i];
         if (!options->shape.dtype || open_dimension(function->body->arguments[i]->type) == REWRITE_NONE)
             continue;
         shapes = shapes ? shapes : ARENA_ARRAY(&self->module->arena, shoal_shape_t, count);
+        masks[i] = (uint32_t)options->bounded_mask;
         rewrite_slot_t slot = named_slot(options, false, i);
         TRY(status_context(shape_from_message(&options->shape, &shapes[i]), "%s", rewrite_slot_label(&slot).text));
     }
-    return ir_normalize(self->module, &(ir_normalize_options_t){NULL, shapes, shapes ? count : 0});
+    return ir_normalize(self->module, &(ir_normalize_options_t){NULL, shapes, shapes ? count : 0, masks});
 }
 
 static shoal_status_t read_shape(rewrite_slot_t *slot, const ir_type_t *type, const msg_shape_t *given) {

@@ -168,7 +168,9 @@ static shoal_status_t rule(ir_builder_t *b, ir_op_t *op) {
                                                                : NULL;
     if (expansions[op->kind].unary || expansions[op->kind].binary)
         chosen = expand;
-    if (!chosen)
+    /* The rewrite pads these, and lowers them then. */
+    bool waits = (chosen == expand || chosen == top_k) && op->operands[0]->type->bounds;
+    if (!chosen || waits)
         return NULL;
     TRY(lower_needs_static(b->module, op));
     return chosen(b, op);

@@ -5,36 +5,12 @@ static const ir_type_t *result_type(const ir_op_t *op) {
     return op->results[0]->type;
 }
 
-/* Replaces the op by `value`, as a value of its own, since it gets its own sizes. */
-static shoal_status_t replace(padder_t *self, ir_op_t *op, ir_value_t *value) {
-    value = pad_fit(self, value, result_type(op)->dims);
-    ir_replace(op->results[0], ir_build(&self->builder, OP_RESHAPE, &value, 1, result_type(op)));
-    return NULL;
-}
-
-/* Fails the launch unless 0 <= size <= bound. */
-static ir_value_t *checked(padder_t *self, ir_value_t *size, int64_t dimension, int64_t bound) {
-    ir_builder_t *builder = &self->builder;
-    ir_value_t *wide = ir_build_convert(builder, size, SHOAL_I64);
-    ir_value_t *clamped = pad_arithmetic(self, OP_MINIMUM, pad_arithmetic(self, OP_MAXIMUM, wide, 0), bound);
-    ir_value_t *operands[] = {ir_build_compare(builder, "EQ", wide, clamped), wide};
-    ir_op_t *check = ir_op_new(builder, OP_CUSTOM_CALL, operands, COUNT_OF(operands), NULL, 0);
-    ir_module_t *module = self->module;
-    ir_dict_set(module, &check->attrs, "call_target_name", ir_attr_string(module, "shape_assertion"));
-    ir_dict_set(module, &check->attrs, "has_side_effect", ir_attr_bool(module, true));
-    ir_dict_set(
-        module, &check->attrs, "error_message",
-        ir_attr_string(module, arena_printf(&module->arena, "dimension %lld has size {0}, and its bound is %lld",
-                                            (long long)dimension, (long long)bound)));
-    return ir_build_convert(builder, clamped, SHOAL_I32);
-}
-
 /* The sizes that a shape operand gives. */
 static void sizes_from_shape(padder_t *self, const ir_op_t *op, ir_value_t *shape, pad_sizes_t *out_sizes) {
-    for (int64_t d = 0; d < result_type(op)->rank; d++) {
-        ir_value_t *item = ir_build_slice(&self->builder, shape, &d, &(int64_t){d + 1}, NULL);
-        out_sizes->at[d] = checked(self, ir_build_reshape(&self->builder, item, 0, NULL), d, result_type(op)->dims[d]);
-    }
+    for (int64_t d = 0; d < result_type(op)->rank; d++)
+        out_sizes->at[d] = self->open_dimensions >> d & 1
+                               ? pad_checked_item(self, shape, d, d, result_type(op)->dims[d])
+                               : pad_size(self, op->results[0], d);
 }
 
 static shoal_status_t elementwise(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
@@ -50,21 +26,21 @@ static shoal_status_t elementwise(padder_t *self, ir_op_t *op, pad_sizes_t *out_
 
 static shoal_status_t get_size(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     (void)out_sizes;
-    return replace(self, op, pad_size(self, op->operands[0], ir_dict_int(op->attrs, "dimension", 0)));
+    return pad_replace(self, op, pad_size(self, op->operands[0], ir_dict_int(op->attrs, "dimension", 0)));
 }
 
 static shoal_status_t set_size(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     int64_t d = ir_dict_int(op->attrs, "dimension", 0);
     *out_sizes = pad_sizes(self, op->operands[0]);
-    out_sizes->at[d] = checked(self, op->operands[1], d, result_type(op)->dims[d]);
-    return replace(self, op, op->operands[0]);
+    out_sizes->at[d] = pad_checked(self, op->operands[1], d, result_type(op)->dims[d]);
+    return pad_replace(self, op, op->operands[0]);
 }
 
 static shoal_status_t transpose(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     ir_ints_t permutation = ir_dict_ints(op->attrs, "permutation");
     for (size_t d = 0; d < permutation.count; d++)
         out_sizes->at[d] = pad_size(self, op->operands[0], permutation.items[d]);
-    return replace(self, op, ir_build_transpose(&self->builder, op->operands[0], permutation.items));
+    return pad_replace(self, op, ir_build_transpose(&self->builder, op->operands[0], permutation.items));
 }
 
 static shoal_status_t broadcast(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
@@ -79,13 +55,13 @@ static shoal_status_t broadcast(padder_t *self, ir_op_t *op, pad_sizes_t *out_si
     if (op->kind == OP_DYNAMIC_BROADCAST_IN_DIM)
         sizes_from_shape(self, op, op->operands[1], out_sizes);
     ir_value_t *x = pad_fit(self, op->operands[0], dims);
-    return replace(self, op, ir_build_broadcast(&self->builder, x, type->rank, type->dims, targets.items));
+    return pad_replace(self, op, ir_build_broadcast(&self->builder, x, type->rank, type->dims, targets.items));
 }
 
 static shoal_status_t iota(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     sizes_from_shape(self, op, op->operands[0], out_sizes);
-    return replace(self, op,
-                   ir_build_iota(&self->builder, result_type(op), ir_dict_int(op->attrs, "iota_dimension", 0)));
+    return pad_replace(self, op,
+                       ir_build_iota(&self->builder, result_type(op), ir_dict_int(op->attrs, "iota_dimension", 0)));
 }
 
 /* `flat[indices]`, for a vector. */
@@ -149,15 +125,15 @@ static shoal_status_t reshape(padder_t *self, ir_op_t *op, pad_sizes_t *out_size
         if (self->open_dimensions & (self->open_dimensions - 1))
             return pad_refuse(self, op, "a reshape to several bounded dimensions must be a dynamic_reshape");
         for (int d = 0; d < type->rank; d++)
-            out_sizes->at[d] = self->open_dimensions >> d & 1 ? checked(self, left, d, type->dims[d])
+            out_sizes->at[d] = self->open_dimensions >> d & 1 ? pad_checked(self, left, d, type->dims[d])
                                                               : pad_size(self, op->results[0], d);
     }
     /* With only the first dimensions bounded, the real elements come first on both sides. */
     if (bounded_bits(&sizes) <= 1 && self->open_dimensions <= 1 && ir_type_elements(x->type) == ir_type_elements(type))
-        return replace(self, op, ir_build_reshape(&self->builder, x, type->rank, type->dims));
+        return pad_replace(self, op, ir_build_reshape(&self->builder, x, type->rank, type->dims));
     if (ir_type_elements(x->type) > INT32_MAX || ir_type_elements(type) > INT32_MAX || ir_type_elements(x->type) == 0)
         return pad_refuse(self, op, "a reshape that moves bounded dimensions needs from 1 to 2^31 - 1 elements");
-    return replace(self, op, reshape_by_index(self, x, type, out_sizes));
+    return pad_replace(self, op, reshape_by_index(self, x, type, out_sizes));
 }
 
 static shoal_status_t slice(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
@@ -171,28 +147,8 @@ static shoal_status_t slice(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes)
         ir_value_t *span = pad_arithmetic(self, OP_ADD, end, strides.items[d] - 1 - starts.items[d]);
         out_sizes->at[d] = pad_arithmetic(self, OP_DIVIDE, pad_arithmetic(self, OP_MAXIMUM, span, 0), strides.items[d]);
     }
-    return replace(self, op,
-                   ir_build_slice(&self->builder, op->operands[0], starts.items, limits.items, strides.items));
-}
-
-/* Starts are clamped to the true size, as they would be to a static one. */
-static shoal_status_t dynamic_slice(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_builder_t *builder = &self->builder;
-    bool update = op->kind == OP_DYNAMIC_UPDATE_SLICE;
-    const ir_value_t *window = update ? op->operands[1] : op->results[0];
-    if (update && map_get(&self->sizes, window->id))
-        return pad_refuse(self, op, "the update has a bounded dimension");
-    for (int d = 0; d < window->type->rank; d++) {
-        ir_value_t **start = &op->operands[1 + update + d];
-        ir_value_t *room = pad_arithmetic(self, OP_SUBTRACT, pad_size(self, op->operands[0], d), window->type->dims[d]);
-        *start = ir_build_binary(builder, OP_MINIMUM, ir_build_convert(builder, *start, SHOAL_I64),
-                                 ir_build_convert(builder, room, SHOAL_I64));
-    }
-    if (!update)
-        return NULL;
-    op->operands[0] = pad_fit(self, op->operands[0], result_type(op)->dims);
-    *out_sizes = pad_sizes(self, op->operands[0]);
-    return NULL;
+    return pad_replace(self, op,
+                       ir_build_slice(&self->builder, op->operands[0], starts.items, limits.items, strides.items));
 }
 
 static void zero_starts(padder_t *self, ir_value_t **out_starts) {
@@ -223,23 +179,20 @@ static shoal_status_t concatenate(padder_t *self, ir_op_t *op, pad_sizes_t *out_
             out_sizes->at[d] = sizes.at[d] ? sizes.at[d] : out_sizes->at[d];
     }
     out_sizes->at[along] = starts[along];
-    return replace(self, op, joined);
+    return pad_replace(self, op, joined);
 }
 
 static shoal_status_t pad(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     ir_ints_t low = ir_dict_ints(op->attrs, "edge_padding_low"), high = ir_dict_ints(op->attrs, "edge_padding_high");
     ir_ints_t interior = ir_dict_ints(op->attrs, "interior_padding");
     for (size_t d = 0; d < low.count; d++) {
-        ir_value_t *size = pad_size(self, op->operands[0], (int64_t)d);
-        ir_value_t *gaps = pad_arithmetic(self, OP_MAXIMUM, pad_arithmetic(self, OP_SUBTRACT, size, 1), 0);
-        size =
-            ir_build_binary(&self->builder, OP_ADD, size, pad_arithmetic(self, OP_MULTIPLY, gaps, interior.items[d]));
+        ir_value_t *size = pad_spread_size(self, op->operands[0], (int64_t)d, interior.items[d]);
         out_sizes->at[d] =
             pad_arithmetic(self, OP_MAXIMUM, pad_arithmetic(self, OP_ADD, size, low.items[d] + high.items[d]), 0);
     }
     ir_value_t *masked = pad_mask(self, op->operands[0], ~0U, op->operands[1]);
-    return replace(self, op,
-                   ir_build_pad(&self->builder, masked, op->operands[1], low.items, high.items, interior.items));
+    return pad_replace(self, op,
+                       ir_build_pad(&self->builder, masked, op->operands[1], low.items, high.items, interior.items));
 }
 
 /* Reversing puts the padding first, so the real elements are moved back to the front. */
@@ -259,43 +212,7 @@ static shoal_status_t reverse(padder_t *self, ir_op_t *op, pad_sizes_t *out_size
     ir_value_t *reversed = ir_with_ints(builder, ir_build(builder, OP_REVERSE, &x, 1, x->type), "dimensions",
                                         dimensions.items, dimensions.count);
     reversed = ir_build_pad(builder, reversed, ir_build_scalar(builder, x->type->dtype, 0), NULL, high, NULL);
-    return replace(self, op, ir_build_dynamic_slice(builder, reversed, starts, x->type->dims));
-}
-
-static shoal_status_t gather(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "dimension_numbers");
-    ir_ints_t indexed = ir_dict_ints(numbers, "start_index_map"), window = ir_dict_ints(op->attrs, "slice_sizes");
-    unsigned offsets = pad_bits(ir_dict_ints(numbers, "offset_dims"));
-    unsigned dropped = pad_bits(ir_dict_ints(numbers, "collapsed_slice_dims")) |
-                       pad_bits(ir_dict_ints(numbers, "operand_batching_dims"));
-    int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
-    pad_sizes_t table = pad_sizes(self, op->operands[0]), batch = pad_sizes(self, op->operands[1]);
-    for (int d = 0, from_table = 0, from_batch = 0; d < result_type(op)->rank; d++) {
-        while (dropped >> from_table & 1)
-            from_table++;
-        from_batch += from_batch == vector;
-        const ir_value_t *source = op->operands[!(offsets >> d & 1)];
-        int at = offsets >> d & 1 ? from_table++ : from_batch++;
-        out_sizes->at[d] = offsets >> d & 1 ? table.at[at] : batch.at[at];
-        if (result_type(op)->dims[d] != (offsets >> d & 1 ? window.items[at] : source->type->dims[at]))
-            return pad_refuse(self, op, "the result's bounds are not those of the operands");
-    }
-    if (!(bounded_bits(&table) & pad_bits(indexed)))
-        return NULL;
-    /* Starts are clamped to the true size. */
-    ir_builder_t *builder = &self->builder;
-    ir_value_t *rooms[SHOAL_MAX_RANK] = {0}, *starts = ir_build_convert(builder, op->operands[1], SHOAL_I64);
-    for (size_t i = 0; i < indexed.count; i++) {
-        ir_value_t *room = pad_size(self, op->operands[0], indexed.items[i]);
-        room = ir_build_convert(builder, pad_arithmetic(self, OP_SUBTRACT, room, window.items[indexed.items[i]]),
-                                SHOAL_I64);
-        rooms[i] = vector < starts->type->rank ? ir_build_reshape(builder, room, 1, (int64_t[]){1}) : room;
-    }
-    ir_value_t *limit = indexed.count > 1 ? ir_build_concatenate(builder, rooms, indexed.count, 0) : rooms[0];
-    op->operands[1] =
-        ir_build_binary(builder, OP_MINIMUM, starts,
-                        ir_build_broadcast(builder, limit, starts->type->rank, starts->type->dims, &vector));
-    return NULL;
+    return pad_replace(self, op, ir_build_dynamic_slice(builder, reversed, starts, x->type->dims));
 }
 
 pad_rule_t *pad_movement_rule(const ir_op_t *op) {
@@ -305,9 +222,6 @@ pad_rule_t *pad_movement_rule(const ir_op_t *op) {
         [OP_DYNAMIC_BROADCAST_IN_DIM] = broadcast,
         [OP_DYNAMIC_IOTA] = iota,
         [OP_DYNAMIC_RESHAPE] = reshape,
-        [OP_DYNAMIC_SLICE] = dynamic_slice,
-        [OP_DYNAMIC_UPDATE_SLICE] = dynamic_slice,
-        [OP_GATHER] = gather,
         [OP_GET_DIMENSION_SIZE] = get_size,
         [OP_MAP] = elementwise,
         [OP_PAD] = pad,

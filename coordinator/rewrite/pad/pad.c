@@ -1,6 +1,8 @@
 /* The walk, control flow and the signature. */
 #include "coordinator/rewrite/pad/pad.h"
 
+#include "common/ir/lower/lower.h"
+#include "common/ir/passes.h"
 #include "coordinator/rewrite/passes.h"
 
 pad_sizes_t pad_sizes(const padder_t *self, const ir_value_t *value) {
@@ -100,6 +102,9 @@ static void pad_arguments(padder_t *self, ir_region_t *region, ir_function_t *fu
                 sizes.at[d] = function ? ir_function_add_argument(self->module, function, size_type(self))
                                        : ir_region_add_argument(self->module, region, size_type(self));
         argument->type = padded_type(self->module, argument->type);
+        for (int d = 0; function && d < argument->type->rank; d++)
+            if (sizes.at[d])
+                map_put(&self->limits, sizes.at[d]->id, (void *)&argument->type->dims[d]);
         pad_set_sizes(self, argument, &sizes);
     }
 }
@@ -165,7 +170,9 @@ static shoal_status_t pad_barrier(padder_t *self, ir_op_t *op) {
 }
 
 static shoal_status_t apply_rule(padder_t *self, ir_op_t *op) {
-    pad_rule_t *rule = pad_movement_rule(op) ? pad_movement_rule(op) : pad_reduction_rule(op);
+    pad_rule_t *rule = pad_movement_rule(op)   ? pad_movement_rule(op)
+                       : pad_indexing_rule(op) ? pad_indexing_rule(op)
+                                               : pad_reduction_rule(op);
     if (!rule)
         return pad_refuse(self, op, "this op cannot take or give a tensor with a bounded dimension");
     self->open_dimensions = 0;
@@ -248,6 +255,10 @@ shoal_status_t rewrite_pad(rewrite_t *self, bool *out_changed) {
     if (!status)
         pass_sizes(&padder, body->last, declared);
     map_free(&padder.sizes);
+    map_free(&padder.limits);
     *out_changed = true;
-    return status;
+    TRY(status);
+    TRY(ir_lower_chlo(self->module));
+    ir_simplify(self->module, function);
+    return NULL;
 }

@@ -11,7 +11,8 @@ typedef struct {
 
 typedef struct {
     ir_module_t *module;
-    map_t sizes;              /* by id, for values that have a bounded dimension */
+    map_t sizes;  /* by id, for values that have a bounded dimension */
+    map_t limits; /* by id, for the size of an argument of the program: its bound, which the caller has checked */
     ir_builder_t builder;     /* before the op in hand */
     unsigned open_dimensions; /* a bit for each that the op in hand declares without a size */
 } padder_t;
@@ -31,6 +32,20 @@ ir_value_t *pad_arithmetic(padder_t *self, ir_op_kind_t kind, ir_value_t *size, 
 SHOAL_MUST_USE shoal_status_t pad_refuse(const padder_t *self, const ir_op_t *op, const char *what)
     __attribute__((returns_nonnull));
 
+/* Of an operand that lists sizes or places. The first says whether the item is a constant. */
+bool pad_known_item(ir_value_t *list, int64_t index, int64_t *out_item);
+ir_value_t *pad_item(padder_t *self, ir_value_t *list, int64_t index);
+ir_value_t *pad_wide_item(padder_t *self, ir_value_t *list, int64_t index); /* as an i64 */
+/* Fails the launch unless `holds`. In the message, "{0}" stands for `number`. */
+void pad_assert(padder_t *self, ir_value_t *holds, ir_value_t *number, const char *message);
+/* The size as an i32. The launch fails unless 0 <= size <= bound. */
+ir_value_t *pad_checked(padder_t *self, ir_value_t *size, int64_t dimension, int64_t bound);
+ir_value_t *pad_checked_item(padder_t *self, ir_value_t *list, int64_t index, int64_t dimension, int64_t bound);
+/* The true size with `interior` elements between each two. */
+ir_value_t *pad_spread_size(padder_t *self, const ir_value_t *x, int64_t dimension, int64_t interior);
+/* Replaces the op by `value`, as a value of its own, since it gets its own sizes. Returns success. */
+SHOAL_MUST_USE shoal_status_t pad_replace(padder_t *self, ir_op_t *op, ir_value_t *value);
+
 static inline unsigned pad_bits(ir_ints_t dimensions) {
     unsigned bits = 0;
     for (size_t i = 0; i < dimensions.count; i++)
@@ -42,6 +57,7 @@ static inline unsigned pad_bits(ir_ints_t dimensions) {
  */
 typedef shoal_status_t pad_rule_t(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes);
 
-/* Each gives the op's rule, or NULL: for ops that move elements, and for those that combine them. */
+/* Each gives the op's rule, or NULL: for ops that move elements, that index them, and that combine them. */
 pad_rule_t *pad_movement_rule(const ir_op_t *op);
+pad_rule_t *pad_indexing_rule(const ir_op_t *op);
 pad_rule_t *pad_reduction_rule(const ir_op_t *op);

@@ -124,6 +124,23 @@ static shoal_status_t select_and_scatter(padder_t *self, ir_op_t *op, pad_sizes_
     return NULL;
 }
 
+/* A padded window reaches elements that the true one does not. A sum adds zeros to them; for any other update they
+ * must be the operand's own padding. */
+static shoal_status_t guard_window(padder_t *self, ir_op_t *op, int64_t d, int64_t operand_dimension) {
+    ir_value_t **updates = &op->operands[op->result_count + 1];
+    if (!pad_sizes(self, op->operands[0]).at[operand_dimension])
+        return pad_refuse(self, op, "the updates' window is bounded, and the operand is not");
+    if (op->result_count == 1 && rewrite_combiner(op->regions[0]) == OP_ADD) {
+        *updates = pad_mask(self, *updates, 1U << d, NULL);
+        return NULL;
+    }
+    ir_value_t *size = pad_size(self, *updates, d);
+    pad_assert(
+        self, ir_build_compare(&self->builder, "EQ", size, pad_size(self, op->operands[0], operand_dimension)), size,
+        "only a sum can be scattered into a part ({0} elements) of a bounded dimension; use dynamic_update_slice");
+    return NULL;
+}
+
 /* Padded rows get an index outside the operand, so they are dropped. */
 static shoal_status_t scatter(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     ir_builder_t *builder = &self->builder;
@@ -133,11 +150,15 @@ static shoal_status_t scatter(padder_t *self, ir_op_t *op, pad_sizes_t *out_size
     int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
     *out_sizes = pad_sizes(self, op->operands[0]);
     pad_sizes_t rows = pad_sizes(self, *indices), updates = pad_sizes(self, indices[1]);
-    for (int d = 0, row = 0; d < indices[1]->type->rank; d++) {
+    unsigned dropped = pad_bits(ir_dict_ints(numbers, "inserted_window_dims")) |
+                       pad_bits(ir_dict_ints(numbers, "input_batching_dims"));
+    for (int d = 0, row = 0, at = 0; d < indices[1]->type->rank; d++) {
         row += row == vector;
         if (windows >> d & 1) {
-            if (updates.at[d] && !map_get(&self->sizes, op->operands[0]->id))
-                return pad_refuse(self, op, "the updates' window is bounded, and the operand is not");
+            while (dropped >> at & 1)
+                at++;
+            TRY(updates.at[d] ? guard_window(self, op, d, at) : NULL);
+            at++;
             continue;
         }
         for (size_t i = 0; i < op->result_count; i++)
@@ -184,6 +205,23 @@ static shoal_status_t sort(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) 
     return NULL;
 }
 
+/* For ops that work on their last dimensions, and treat the others as a batch. */
+static shoal_status_t batched(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
+    int rank = op->operands[0]->type->rank;
+    int worked = op->kind == OP_FFT          ? (int)ir_dict_ints(op->attrs, "fft_length").count
+                 : op->kind == OP_CHLO_TOP_K ? 1
+                                             : 2;
+    for (size_t i = 0; i < op->operand_count; i++) {
+        for (int d = 0; d < rank; d++) {
+            if (d < rank - worked)
+                carry(self, op, i, d, d, out_sizes);
+            else if (pad_sizes(self, op->operands[i]).at[d])
+                return pad_refuse(self, op, "a dimension that it works along is bounded");
+        }
+    }
+    return NULL;
+}
+
 /* Replicas agree on the size, as they must on a static one. */
 static shoal_status_t all_reduce(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     if (op->operand_count > 1)
@@ -197,13 +235,17 @@ static shoal_status_t all_reduce(padder_t *self, ir_op_t *op, pad_sizes_t *out_s
 pad_rule_t *pad_reduction_rule(const ir_op_t *op) {
     static pad_rule_t *const rules[OP_KIND_COUNT] = {
         [OP_ALL_REDUCE] = all_reduce,
+        [OP_CHLO_TOP_K] = batched,
+        [OP_CHOLESKY] = batched,
         [OP_CONVOLUTION] = convolution,
         [OP_DOT_GENERAL] = dot,
+        [OP_FFT] = batched,
         [OP_REDUCE] = reduce,
         [OP_REDUCE_WINDOW] = reduce_window,
         [OP_SCATTER] = scatter,
         [OP_SELECT_AND_SCATTER] = select_and_scatter,
         [OP_SORT] = sort,
+        [OP_TRIANGULAR_SOLVE] = batched,
     };
     return rules[op->kind];
 }
