@@ -9,44 +9,64 @@ module @evaluate {
     %5 = stablehlo.broadcast_in_dim %arg1, dims = [1] : (tensor<256xf32>) -> tensor<1x256xf32>
     %6 = stablehlo.broadcast_in_dim %5, dims = [0, 1] : (tensor<1x256xf32>) -> tensor<64x256xf32>
     %7 = stablehlo.add %4, %6 : tensor<64x256xf32>
-    %8 = call @relu(%7) : (tensor<64x256xf32>) -> tensor<64x256xf32>
-    %9 = stablehlo.dot_general %8, %arg2, contracting_dims = [1] x [0], precision = [DEFAULT, DEFAULT] : (tensor<64x256xf32>, tensor<256x128xf32>) -> tensor<64x128xf32>
-    %10 = stablehlo.broadcast_in_dim %arg3, dims = [1] : (tensor<128xf32>) -> tensor<1x128xf32>
-    %11 = stablehlo.broadcast_in_dim %10, dims = [0, 1] : (tensor<1x128xf32>) -> tensor<64x128xf32>
-    %12 = stablehlo.add %9, %11 : tensor<64x128xf32>
-    %13 = call @relu_0(%12) : (tensor<64x128xf32>) -> tensor<64x128xf32>
-    %14 = stablehlo.dot_general %13, %arg4, contracting_dims = [1] x [0], precision = [DEFAULT, DEFAULT] : (tensor<64x128xf32>, tensor<128x10xf32>) -> tensor<64x10xf32>
-    %15 = stablehlo.broadcast_in_dim %arg5, dims = [1] : (tensor<10xf32>) -> tensor<1x10xf32>
-    %16 = stablehlo.broadcast_in_dim %15, dims = [0, 1] : (tensor<1x10xf32>) -> tensor<64x10xf32>
-    %17 = stablehlo.add %14, %16 : tensor<64x10xf32>
-    %18 = call @log_softmax(%17) : (tensor<64x10xf32>) -> tensor<64x10xf32>
-    %19 = call @_one_hot(%arg7) : (tensor<64xi32>) -> tensor<64x10xf32>
-    %20 = stablehlo.multiply %18, %19 : tensor<64x10xf32>
-    %cst_0 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
-    %21 = stablehlo.reduce(%20 init: %cst_0) applies stablehlo.add across dimensions = [1] : (tensor<64x10xf32>, tensor<f32>) -> tensor<64xf32>
-    %22 = stablehlo.negate %21 : tensor<64xf32>
-    %23 = call @argmax(%17) : (tensor<64x10xf32>) -> tensor<64xi32>
-    %24 = stablehlo.compare EQ, %23, %arg7, SIGNED : (tensor<64xi32>, tensor<64xi32>) -> tensor<64xi1>
-    %25 = stablehlo.convert %24 : (tensor<64xi1>) -> tensor<64xf32>
-    %26 = stablehlo.multiply %22, %arg8 : tensor<64xf32>
-    %cst_1 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
-    %27 = stablehlo.reduce(%26 init: %cst_1) applies stablehlo.add across dimensions = [0] : (tensor<64xf32>, tensor<f32>) -> tensor<f32>
-    %28 = stablehlo.multiply %25, %arg8 : tensor<64xf32>
-    %cst_2 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
-    %29 = stablehlo.reduce(%28 init: %cst_2) applies stablehlo.add across dimensions = [0] : (tensor<64xf32>, tensor<f32>) -> tensor<f32>
-    return %27, %29 : tensor<f32>, tensor<f32>
-  }
-  func.func private @relu(%arg0: tensor<64x256xf32>) -> tensor<64x256xf32> {
-    %cst = stablehlo.constant dense<0.000000e+00> : tensor<f32>
-    %0 = stablehlo.broadcast_in_dim %cst, dims = [] : (tensor<f32>) -> tensor<64x256xf32>
-    %1 = stablehlo.maximum %arg0, %0 : tensor<64x256xf32>
-    return %1 : tensor<64x256xf32>
-  }
-  func.func private @relu_0(%arg0: tensor<64x128xf32>) -> tensor<64x128xf32> {
-    %cst = stablehlo.constant dense<0.000000e+00> : tensor<f32>
-    %0 = stablehlo.broadcast_in_dim %cst, dims = [] : (tensor<f32>) -> tensor<64x128xf32>
-    %1 = stablehlo.maximum %arg0, %0 : tensor<64x128xf32>
-    return %1 : tensor<64x128xf32>
+    %8 = stablehlo.multiply %7, %7 : tensor<64x256xf32>
+    %9 = stablehlo.multiply %8, %7 : tensor<64x256xf32>
+    %cst_0 = stablehlo.constant dense<4.471500e-02> : tensor<f32>
+    %10 = stablehlo.broadcast_in_dim %cst_0, dims = [] : (tensor<f32>) -> tensor<64x256xf32>
+    %11 = stablehlo.multiply %10, %9 : tensor<64x256xf32>
+    %12 = stablehlo.add %7, %11 : tensor<64x256xf32>
+    %cst_1 = stablehlo.constant dense<0.797884583> : tensor<f32>
+    %13 = stablehlo.broadcast_in_dim %cst_1, dims = [] : (tensor<f32>) -> tensor<64x256xf32>
+    %14 = stablehlo.multiply %13, %12 : tensor<64x256xf32>
+    %15 = stablehlo.tanh %14 : tensor<64x256xf32>
+    %cst_2 = stablehlo.constant dense<1.000000e+00> : tensor<f32>
+    %16 = stablehlo.broadcast_in_dim %cst_2, dims = [] : (tensor<f32>) -> tensor<64x256xf32>
+    %17 = stablehlo.add %16, %15 : tensor<64x256xf32>
+    %cst_3 = stablehlo.constant dense<5.000000e-01> : tensor<f32>
+    %18 = stablehlo.broadcast_in_dim %cst_3, dims = [] : (tensor<f32>) -> tensor<64x256xf32>
+    %19 = stablehlo.multiply %18, %17 : tensor<64x256xf32>
+    %20 = stablehlo.multiply %7, %19 : tensor<64x256xf32>
+    %21 = stablehlo.dot_general %20, %arg2, contracting_dims = [1] x [0], precision = [DEFAULT, DEFAULT] : (tensor<64x256xf32>, tensor<256x128xf32>) -> tensor<64x128xf32>
+    %22 = stablehlo.broadcast_in_dim %arg3, dims = [1] : (tensor<128xf32>) -> tensor<1x128xf32>
+    %23 = stablehlo.broadcast_in_dim %22, dims = [0, 1] : (tensor<1x128xf32>) -> tensor<64x128xf32>
+    %24 = stablehlo.add %21, %23 : tensor<64x128xf32>
+    %25 = stablehlo.multiply %24, %24 : tensor<64x128xf32>
+    %26 = stablehlo.multiply %25, %24 : tensor<64x128xf32>
+    %cst_4 = stablehlo.constant dense<4.471500e-02> : tensor<f32>
+    %27 = stablehlo.broadcast_in_dim %cst_4, dims = [] : (tensor<f32>) -> tensor<64x128xf32>
+    %28 = stablehlo.multiply %27, %26 : tensor<64x128xf32>
+    %29 = stablehlo.add %24, %28 : tensor<64x128xf32>
+    %cst_5 = stablehlo.constant dense<0.797884583> : tensor<f32>
+    %30 = stablehlo.broadcast_in_dim %cst_5, dims = [] : (tensor<f32>) -> tensor<64x128xf32>
+    %31 = stablehlo.multiply %30, %29 : tensor<64x128xf32>
+    %32 = stablehlo.tanh %31 : tensor<64x128xf32>
+    %cst_6 = stablehlo.constant dense<1.000000e+00> : tensor<f32>
+    %33 = stablehlo.broadcast_in_dim %cst_6, dims = [] : (tensor<f32>) -> tensor<64x128xf32>
+    %34 = stablehlo.add %33, %32 : tensor<64x128xf32>
+    %cst_7 = stablehlo.constant dense<5.000000e-01> : tensor<f32>
+    %35 = stablehlo.broadcast_in_dim %cst_7, dims = [] : (tensor<f32>) -> tensor<64x128xf32>
+    %36 = stablehlo.multiply %35, %34 : tensor<64x128xf32>
+    %37 = stablehlo.multiply %24, %36 : tensor<64x128xf32>
+    %38 = stablehlo.dot_general %37, %arg4, contracting_dims = [1] x [0], precision = [DEFAULT, DEFAULT] : (tensor<64x128xf32>, tensor<128x10xf32>) -> tensor<64x10xf32>
+    %39 = stablehlo.broadcast_in_dim %arg5, dims = [1] : (tensor<10xf32>) -> tensor<1x10xf32>
+    %40 = stablehlo.broadcast_in_dim %39, dims = [0, 1] : (tensor<1x10xf32>) -> tensor<64x10xf32>
+    %41 = stablehlo.add %38, %40 : tensor<64x10xf32>
+    %42 = call @log_softmax(%41) : (tensor<64x10xf32>) -> tensor<64x10xf32>
+    %43 = call @_one_hot(%arg7) : (tensor<64xi32>) -> tensor<64x10xf32>
+    %44 = stablehlo.multiply %42, %43 : tensor<64x10xf32>
+    %cst_8 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
+    %45 = stablehlo.reduce(%44 init: %cst_8) applies stablehlo.add across dimensions = [1] : (tensor<64x10xf32>, tensor<f32>) -> tensor<64xf32>
+    %46 = stablehlo.negate %45 : tensor<64xf32>
+    %47 = call @argmax(%41) : (tensor<64x10xf32>) -> tensor<64xi32>
+    %48 = stablehlo.compare EQ, %47, %arg7, SIGNED : (tensor<64xi32>, tensor<64xi32>) -> tensor<64xi1>
+    %49 = stablehlo.convert %48 : (tensor<64xi1>) -> tensor<64xf32>
+    %50 = stablehlo.multiply %46, %arg8 : tensor<64xf32>
+    %cst_9 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
+    %51 = stablehlo.reduce(%50 init: %cst_9) applies stablehlo.add across dimensions = [0] : (tensor<64xf32>, tensor<f32>) -> tensor<f32>
+    %52 = stablehlo.multiply %49, %arg8 : tensor<64xf32>
+    %cst_10 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
+    %53 = stablehlo.reduce(%52 init: %cst_10) applies stablehlo.add across dimensions = [0] : (tensor<64xf32>, tensor<f32>) -> tensor<f32>
+    return %51, %53 : tensor<f32>, tensor<f32>
   }
   func.func private @log_softmax(%arg0: tensor<64x10xf32>) -> tensor<64x10xf32> {
     %cst = stablehlo.constant dense<0xFF800000> : tensor<f32>

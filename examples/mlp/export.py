@@ -15,7 +15,7 @@ from examples.training import Model, Weights, export
 def logits(weights: Weights, images: Array) -> Array:
     x = images.reshape(len(images), -1).astype(jnp.float32) * (1 / 255)
     for w, b in zip(weights[:-2:2], weights[1:-2:2], strict=True):
-        x = jax.nn.relu(x @ w + b)
+        x = jax.nn.gelu(x @ w + b)
     return x @ weights[-2] + weights[-1]
 
 

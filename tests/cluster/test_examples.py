@@ -33,10 +33,6 @@ def shortened(example, folder):
         data = [np.lib.stride_tricks.sliding_window_view(text, 65)[::7]]
     else:
         data = fashion_mnist("t10k")
-    if example == "mlp":
-        # With seed 0 a ReLU's input comes within 1e-7 of zero, so rounding picks its side, and JAX differs from itself
-        # by 4e-4 if its first weights change by one ulp. With this seed none of JAX's comes within 1e-6.
-        job["seed"] = 1
     if example in ("conv", "resnet"):
         # At their own rate these are chaotic: JAX differs from itself by 1e-3 if its first weights change by one ulp.
         job["args"][4]["value"] = 1e-4
