@@ -50,8 +50,28 @@ shoal_status_t slot_locate(const job_slot_t *slot, shoal_status_t status) {
     return status ? node_locate(slot->node, status_context(status, "%s", slot_label(slot).text)) : NULL;
 }
 
+/* The slot that the message names first, or NULL. */
+static const job_slot_t *named_in(const char *message, const job_program_t *program) {
+    const job_slots_t *sides[] = {&program->args, &program->results};
+    const job_slot_t *first = NULL;
+    const char *first_at = strchrnul(message, '\n');
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        VEC_EACH (slot, sides[side]) {
+            const char *name = slot->name ? slot->name : slot->updates;
+            text_t label = {0};
+            text_printf(&label, ": %s \"%s\": ", side ? "result" : "argument", name ? name : "");
+            const char *at = strstr(message, label.data);
+            if (at && at < first_at)
+                first = slot, first_at = at;
+            text_free(&label);
+        }
+    }
+    return first;
+}
+
 shoal_status_t job_locate(const job_program_t *program, shoal_status_t status) {
-    return node_locate(node_get(program->node, "program"), status);
+    const job_slot_t *slot = status ? named_in(shoal_status_message(status), program) : NULL;
+    return node_locate(slot ? slot->node : node_get(program->node, "program"), status);
 }
 
 static shoal_status_t load(job_t *self, const job_load_options_t *options) {

@@ -52,6 +52,39 @@ static shoal_status_t check_keys_suit_kind(const job_slot_t *slot) {
     return NULL;
 }
 
+/* Appends one dimension of a sharding: an axis, a count, null, or a list of axes. */
+static shoal_status_t write_dimension(const node_t *dimension, text_t *text) {
+    bool several = dimension->kind == NODE_LIST;
+    text_puts(text, several ? "(" : "");
+    for (size_t i = 0; i < node_length(dimension); i++) {
+        const node_t *axis = node_item(dimension, i);
+        if (axis->kind != NODE_SCALAR)
+            return node_error(axis, "put quotes around the whole sharding, as in \"[data, ?]\"",
+                              "a sharding lists axes, counts of tiles or _");
+        text_printf(text, "%s%s", i ? ", " : "", axis->text ? axis->text : "_");
+        if (text->size > (size_t)SHOAL_MAX_RANK * MAX_NAME_BYTES) /* aliases can repeat a list many times */
+            return node_error(dimension, "use fewer axes, or shorter names", "the sharding is too long");
+    }
+    text_puts(text, several ? ")" : "");
+    return NULL;
+}
+
+/* Without quotes, YAML reads `[data, _]` as a list. */
+static shoal_status_t parse_sharding(job_t *job, job_slot_t *slot) {
+    const node_t *node = node_get(slot->node, "sharding");
+    if (!node || node->kind != NODE_LIST)
+        return node_text(node, "sharding", &slot->sharding);
+    text_t text = {0};
+    shoal_status_t status = NULL;
+    for (size_t i = 0; !status && i < node->count; i++) {
+        text_puts(&text, i ? ", " : "");
+        status = write_dimension(node->items[i], &text);
+    }
+    slot->sharding = arena_printf(&job->arena, "[%s]", text_string(&text));
+    text_free(&text);
+    return status;
+}
+
 static shoal_status_t parse_value(job_t *job, job_slot_t *slot) {
     static const char *const formats[] = {"tensor", "bytes"};
     const node_t *node = slot->node;
@@ -78,17 +111,17 @@ static shoal_status_t parse_argument(job_t *job, job_slot_t *slot) {
         return slot_error(slot, "add `kind: variable`, `per_replica`, `broadcast` or another", "it has no kind");
     slot->kind = (job_kind_t)kind;
     TRY(check_keys_suit_kind(slot));
-    TRY(node_text(FIELD_OF(node, "sharding"), &slot->sharding));
+    TRY(parse_sharding(job, slot));
     TRY(node_bool(FIELD_OF(node, "mirrored"), &slot->mirrored));
     TRY(node_bool(FIELD_OF(node, "fast_memory"), &slot->fast_memory));
     TRY(node_int(FIELD_OF(node, "batch"), 1, INT32_MAX, &slot->batch_rows));
     return parse_value(job, slot);
 }
 
-static shoal_status_t parse_result(const job_program_t *program, job_slot_t *slot) {
+static shoal_status_t parse_result(job_t *job, const job_program_t *program, job_slot_t *slot) {
     static const char *const reductions[] = {"sum", "mean"};
     int reduction = -1;
-    TRY(node_text(FIELD_OF(slot->node, "sharding"), &slot->sharding));
+    TRY(parse_sharding(job, slot));
     TRY(node_choice(FIELD_OF(slot->node, "reduce"), reductions, COUNT_OF(reductions), &reduction));
     slot->reduce = (job_reduce_t)(JOB_REDUCE_SUM + reduction);
     if (program->role != JOB_ROLE_EVALUATE && slot->reduce)
@@ -138,7 +171,7 @@ static shoal_status_t parse_slot(job_t *job, job_program_t *program, slot_role_t
     TRY(parse_name(job, slot->node, "name", index, &slot->name));
     TRY(parse_name(job, slot->node, "updates", index, &slot->updates));
     if (role == SLOT_RESULT)
-        return parse_result(program, slot);
+        return parse_result(job, program, slot);
     if (!slot->name)
         return node_error(slot->node, "add `name: NAME`", "an %s has no name", slot->noun);
     TRY(node_int(FIELD_OF(slot->node, "per_step"), 1, INT32_MAX, &slot->per_step));
