@@ -15,10 +15,17 @@ static void write_escaped(const char *string, text_t *text) {
     }
 }
 
-/* The core of a sharding that ends in "core N"; else 0, which also stands for all the cores of an SPMD program. */
-static long core_of(const json_t *program, const json_t *slot) {
+/* Joins a group of slots to the core that its sharding names, or else to every core that is drawn. */
+static void write_edges(const json_t *program, size_t p, const char *side, size_t g, const json_t *slot, text_t *text) {
     const char *named = strstr(report_string(slot, "sharding"), "core ");
-    return named && json_is_true(json_object_get(program, "mpmd")) ? strtol(named + strlen("core "), NULL, 10) : 0;
+    size_t count = json_array_size(json_object_get(json_object_get(program, "memory"), "peak_bytes_by_core"));
+    size_t first = named && count > 1 ? strtoul(named + strlen("core "), NULL, 10) : 0;
+    for (size_t core = first; core < (named ? first + 1 : count); core++) {
+        if (strcmp(side, "arguments") == 0)
+            text_printf(text, "    p%zu_%s%zu -> p%zu_core%zu;\n", p, side, g, p, core);
+        else
+            text_printf(text, "    p%zu_core%zu -> p%zu_%s%zu;\n", p, core, p, side, g);
+    }
 }
 
 /* An object with a list for each combination of the values of `keys`, which ends with NULL. */
@@ -62,10 +69,7 @@ static void write_slots(const json_t *program, size_t p, const char *side, text_
             text_printf(text, "and %zu more\\l", count - NAMES_SHOWN);
         text_printf(text, "%s, %s, %s\\l\"];\n", report_string(first, "kind"), report_string(first, "sharding"),
                     total_bytes(group).text);
-        if (strcmp(side, "arguments") == 0)
-            text_printf(text, "    p%zu_%s%zu -> p%zu_core%ld;\n", p, side, g, p, core_of(program, first));
-        else
-            text_printf(text, "    p%zu_core%ld -> p%zu_%s%zu;\n", p, core_of(program, first), p, side, g);
+        write_edges(program, p, side, g, first, text);
     }
     json_decref(groups);
 }
@@ -83,9 +87,10 @@ static void write_collectives(const json_t *program, size_t p, text_t *text) {
             text_printf(text,
                         "p%zu_collective%zu [dir=both, color=firebrick];\n    p%zu_collective%zu [shape=ellipse, ", p,
                         g, p, g);
-        text_printf(text, "label=\"%zu x %s\\namong %lld %s\\n%s\"];\n", json_array_size(group),
-                    report_string(first, "op"), report_number(first, "members"), report_string(first, "across"),
-                    total_bytes(group).text);
+        text_printf(text, "label=\"%zu x %s\\n", json_array_size(group), report_string(first, "op"));
+        if (!json_object_get(first, "to"))
+            text_printf(text, "among %lld %s\\n", report_number(first, "members"), report_string(first, "across"));
+        text_printf(text, "%s\"];\n", total_bytes(group).text);
     }
     json_decref(groups);
 }
@@ -116,8 +121,12 @@ void report_write_graphviz(const json_t *report, text_t *out_text) {
     text_puts(out_text, "\\n");
     for (size_t i = 0; i < MIN(json_array_size(assignment), ASSIGNMENTS_SHOWN); i++) {
         const json_t *entry = json_array_get(assignment, i);
-        text_printf(out_text, "replica %lld, core %lld: device %lld\\l", report_number(entry, "replica"),
+        text_printf(out_text, "replica %lld, core %lld: device %lld at (", report_number(entry, "replica"),
                     report_number(entry, "core"), report_number(entry, "device"));
+        const json_t *coordinates = json_object_get(entry, "coordinates");
+        for (size_t axis = 0; axis < json_array_size(coordinates); axis++)
+            text_printf(out_text, "%s%lld", axis ? ", " : "", json_integer_value(json_array_get(coordinates, axis)));
+        text_puts(out_text, ")\\l");
     }
     if (json_array_size(assignment) > ASSIGNMENTS_SHOWN)
         text_printf(out_text, "and %zu more\\l", json_array_size(assignment) - ASSIGNMENTS_SHOWN);

@@ -87,7 +87,9 @@ static wire_STRS list_largest(rewrite_t *self, buffer_t largest[LARGEST_LISTED])
     return (wire_STRS){lines, count};
 }
 
-static void measure(rewrite_t *self, msg_signature_t *signature) {
+/* Returns the peak of the fullest device. */
+static uint64_t measure(rewrite_t *self, msg_signature_t *signature) {
+    uint64_t peak = 0;
     size_t count = self->arguments.count;
     bool *reusable = NEW_ARRAY(bool, count + 1), *shared = NEW_ARRAY(bool, count + 1);
     VEC_EACH (slot, &self->results)
@@ -101,6 +103,7 @@ static void measure(rewrite_t *self, msg_signature_t *signature) {
         for (size_t i = 0; i < count; i++)
             bytes[shared[i]] += ir_type_size((*function)->body->arguments[i]->type);
         cost_t cost = cost_of(self->module, *function, reusable);
+        peak = MAX(peak, cost.peak_bytes);
         signature->shared_bytes = bytes[true];
         signature->device_bytes = MAX(signature->device_bytes, bytes[false]);
         signature->temporary_bytes = MAX(signature->temporary_bytes, cost.peak_bytes - bytes[false] - bytes[true]);
@@ -111,6 +114,7 @@ static void measure(rewrite_t *self, msg_signature_t *signature) {
     signature->largest = list_largest(self, largest);
     free(reusable);
     free(shared);
+    return peak;
 }
 
 typedef VEC(const char *) lines_t;
@@ -156,6 +160,10 @@ void rewrite_make_signature(rewrite_t *self, msg_signature_t *out_signature) {
     out_signature->results.count = self->results.count;
     out_signature->layouts.items = table.layouts;
     out_signature->layouts.count = table.layout_count;
+    uint64_t peak = measure(self, out_signature);
+    if (self->switches.memory && peak > self->switches.memory)
+        VEC_PUSH(&self->notices, arena_printf(self->arena, "a device needs about %s, and the option `memory` is %s",
+                                              label_bytes(peak).text, label_bytes(self->switches.memory).text));
     out_signature->notices = (wire_STRS){
         arena_copy(self->arena, self->notices.items, self->notices.count * sizeof(char *)), self->notices.count};
     lines_t lines = {0};
@@ -164,5 +172,4 @@ void rewrite_make_signature(rewrite_t *self, msg_signature_t *out_signature) {
         (wire_STRS){arena_copy(self->arena, lines.items, lines.count * sizeof(char *)), lines.count};
     VEC_FREE(&lines);
     free(table.first_user);
-    measure(self, out_signature);
 }

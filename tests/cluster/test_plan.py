@@ -76,6 +76,44 @@ def test_the_plan_as_text_as_a_picture_and_after_each_pass(tmp_path):
     assert "p0_core0 -> p0_core1" in picture and "p0_core1 -> p0_core0" in picture
 
 
+def matrix_job(folder, w, x="replicated"):
+    """The shardings are written as they are, without quotes."""
+    step = program({"w": "4x6xf32", "x": "4x6xf32"}, {"y": "4x6xf32"}, "%y = stablehlo.add %w, %x : tensor<4x6xf32>")
+    job = write_job(folder, {"step.mlir": step}, steps=1, cores=4, options={"mesh": "a=2, b=2"})
+    entries = [f"  - {{name: {name}, kind: variable, value: 0, sharding: {s}}}\n" for name, s in (("w", w), ("x", x))]
+    job.write_text(f"{job.read_text()}results: [{{name: y}}]\nargs:\n{''.join(entries)}")
+    return job
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("sharding", "tiles"),
+    [("[a, _]", [2, 1]), ("[null, b]", [1, 2]), ("[1, 4]", [1, 4]), ("[(a, b), _]", [4, 1]), ("[~, [b, a]]", [1, 4])],
+)
+def test_a_sharding_needs_no_quotes(tmp_path, sharding, tiles):
+    assert plan(matrix_job(tmp_path, sharding))["programs"][0]["arguments"][0]["tiles"] == tiles
+
+
+@pytest.mark.parametrize("sharding", ["core 4", "[c, _]", "[3, 1]", "[4]", "[{a: 1}, _]"])
+def test_a_wrong_sharding_is_reported_at_its_line(tmp_path, sharding):
+    job = matrix_job(tmp_path, "replicated", sharding)
+    assert shoal("plan", job, status=2).stderr.startswith(f"{job}:{len(job.read_text().splitlines())}: ")
+
+
+def test_a_switch_that_is_not_honoured_has_a_notice(tmp_path):
+    job = matrix_job(tmp_path, "core 1")
+    assert len(plan(job, "options.memory=1KiB")["programs"][0]["notices"]) == 1
+    _, automatic, memory = plan(job, "options.memory=100", "sharding=auto")["programs"][0]["notices"]
+    assert "`sharding: auto` has no effect" in automatic and "`memory` is 100 B" in memory
+
+
+def test_the_picture_joins_a_slot_to_the_cores_that_hold_it(tmp_path):
+    picture = shoal("plan", matrix_job(tmp_path, "core 2", "[a, b]"), "--dot").stdout
+    edges = re.findall(r"p0_arguments(\d) -> p0_core(\d)", picture)
+    assert edges == [("0", "2"), *(("1", core) for core in "0123")]
+    assert "core 3: device 3 at (0, 0, 0, 3)" in picture
+
+
 def test_the_program_does_not_grow_with_the_replicas():
     few, many = (plan(MLP, f"replicas={count}", "options.shard_updates=false") for count in (4, 4096))
     assert len(many["assignment"]) == 4096
