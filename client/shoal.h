@@ -312,8 +312,8 @@ typedef struct shoal_local shoal_local_t;
 
 typedef struct {
     size_t struct_size;
-    int workers;                       /* default 1. Each is a failure domain of its own */
-    const char *device;                /* "cpu" (the default), "reference", or the path of a PJRT plugin */
+    int workers;        /* default 1. Each is a failure domain of its own */
+    const char *device; /* "cpu" (the default), "reference", "xla", "cuda", or the path of a PJRT plugin */
     const char *const *device_options; /* "key=value", ended by NULL */
     int threads;                       /* for each worker; default: its share of the cores */
     uint64_t memory_bytes;             /* each worker's budget */

@@ -130,7 +130,7 @@ static void run_launch(lane_t *self, worker_task_t *task) {
     if (self->cancel && self->fabric)
         fabric_abort(self->fabric); /* the abort may have reached the fabric before this one */
     executor_stats_t stats = {0};
-    blob_pool_reset_peak(device->pool);
+    blob_pool_reset_peak(device->budget ? device->budget : device->pool);
     if (self->meter)
         energy_meter_lap(self->meter);
     uint64_t dawdled_ns = self->config.faults ? fault_before_run(self, task) : 0;

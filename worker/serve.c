@@ -97,10 +97,12 @@ shoal_status_t worker_serve(const worker_config_t *asked) {
     blob_pool_t *pool = blob_pool_new(config.memory_bytes);
     device_list_t devices = {0}, hosts = {0};
     if (!status)
-        status = device_open(&(device_config_t){config.device, config.threads, pool, config.device_options}, &devices);
+        status = device_open(
+            &(device_config_t){config.device, config.threads, pool, config.device_options, asked->memory_bytes},
+            &devices);
     bool on_host = strcmp(config.device, "cpu") == 0 || strcmp(config.device, "reference") == 0;
     if (!status && !on_host)
-        status = device_open(&(device_config_t){"cpu", config.threads, pool, NULL}, &hosts);
+        status = device_open(&(device_config_t){"cpu", config.threads, .pool = pool}, &hosts);
     if (!status)
         status = serve_devices(&config, &devices, on_host ? devices.items[0] : hosts.items[0], signals, &arena);
     VEC_EACH (device, &devices)

@@ -61,6 +61,8 @@ shoal_job_options_t cluster_job_options(const cluster_t *self) {
                                  .keys = self->keys,
                                  .min_workers = self->min_workers,
                                  .max_workers = self->max_workers,
+                                 .device_kind = self->device_kind,
+                                 .mixed_numerics = self->mixed_numerics,
                                  .wait_seconds = (double)self->wait_ns / NS_PER_S,
                                  .snapshot_seconds = (double)self->snapshot_ns / NS_PER_S,
                                  .lease_seconds = (double)self->lease_ns / NS_PER_S};

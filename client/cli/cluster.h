@@ -8,6 +8,8 @@
 typedef struct {
     const char *coordinator, *keys;
     int min_workers, max_workers;
+    const char *device_kind;
+    bool mixed_numerics;
     uint64_t wait_ns, snapshot_ns, lease_ns;
     shoal_local_options_t local_options;
     shoal_local_t *local;
@@ -16,7 +18,7 @@ typedef struct {
 /* Rows of a command's flag table, for a shoal_local_options_t * and for a cluster_t *. */
 /* clang-format off */
 #define LOCAL_FLAGS(options) \
-    {"device", "D", "local workers' device: cpu (the default), reference or a PJRT plugin", \
+    {"device", "D", "local workers' device: cpu (the default), reference, xla, cuda or a PJRT plugin", \
      .string = &(options)->device}, \
     {"device-option", "KEY=VALUE", "a setting for that device; may be repeated", .list = &(options)->device_options}, \
     {"threads", "N", "for each local worker; default: its share of the cores", \
@@ -33,6 +35,9 @@ typedef struct {
      .count = &(cluster)->min_workers, .least = 1, .most = MAX_WORKERS}, \
     {"max-workers", "N", "default: one for each logical device", \
      .count = &(cluster)->max_workers, .least = 1, .most = MAX_WORKERS}, \
+    {"device-kind", "KIND", "use only such devices of the cluster: cpu, xla, cuda..", \
+     .string = &(cluster)->device_kind}, \
+    {"mixed-numerics", NULL, "use devices together that give different bits", .on = &(cluster)->mixed_numerics}, \
     {"wait", "TIME", "how long to wait for a coordinator or for workers; default 5m, or 10s with --local", \
      .duration_ns = &(cluster)->wait_ns, .least = 1}, \
     {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 1s", \

@@ -49,12 +49,17 @@ static shoal_status_t read_topology(int out_topology[4]) {
     return NULL;
 }
 
+static bool is_on(const char *name) {
+    const char *value = variable(name);
+    return value && (strcmp(value, "true") == 0 || strcmp(value, "1") == 0);
+}
+
 static shoal_status_t read_local(arena_t *arena, shoal_local_options_t *local) {
-    const char *memory = variable("SHOAL_MEMORY"), *pin = variable("SHOAL_PIN");
+    const char *memory = variable("SHOAL_MEMORY");
     *local = (shoal_local_options_t){.struct_size = sizeof *local,
                                      .device = variable("SHOAL_DEVICE"),
                                      .device_options = read_list("SHOAL_DEVICE_OPTION", arena),
-                                     .pin = pin && (strcmp(pin, "true") == 0 || strcmp(pin, "1") == 0)};
+                                     .pin = is_on("SHOAL_PIN")};
     if (memory && !flags_read_bytes(memory, &local->memory_bytes))
         return refuse("SHOAL_MEMORY", "a size, such as 512MiB");
     TRY(read_count("SHOAL_THREADS", 4096, &local->threads));
@@ -70,6 +75,8 @@ static shoal_status_t read_job(shoal_job_options_t *job) {
                                  .coordinator = variable("SHOAL_COORDINATOR"),
                                  .keys = variable("SHOAL_KEYS"),
                                  .name = name ? name : program_invocation_short_name,
+                                 .device_kind = variable("SHOAL_DEVICE_KIND"),
+                                 .mixed_numerics = is_on("SHOAL_MIXED_NUMERICS"),
                                  .wait_seconds = (double)wait_ns / NS_PER_S};
     TRY(read_count("SHOAL_DEVICES", MAX_LOGICAL_DEVICES, &job->devices));
     TRY(read_count("SHOAL_MIN_WORKERS", MAX_WORKERS, &job->min_workers));

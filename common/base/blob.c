@@ -92,7 +92,7 @@ void blob_pool_trim(blob_pool_t *self) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Counts `size` against the budget, and finds a kept block of that size if there is one. */
+/* Counts `size` against the budget, and finds a kept block of that size if there is one and it is wanted. */
 static shoal_status_t pool_take(blob_pool_t *self, size_t size, blob_t **out_block) {
     pthread_mutex_lock(&self->lock);
     blob_usage_t *usage = &self->usage, before = *usage;
@@ -106,7 +106,7 @@ static shoal_status_t pool_take(blob_pool_t *self, size_t size, blob_t **out_blo
     usage->used_bytes += size;
     usage->peak_bytes = MAX(usage->peak_bytes, usage->used_bytes);
     self->highest_bytes = MAX(self->highest_bytes, usage->used_bytes);
-    for (size_t i = self->kept.count; size >= KEEP_FROM_BYTES && i-- > 0 && !*out_block;) {
+    for (size_t i = self->kept.count; out_block && size >= KEEP_FROM_BYTES && i-- > 0 && !*out_block;) {
         if (self->kept.items[i]->size == size) {
             *out_block = self->kept.items[i];
             self->kept_bytes -= size;
@@ -133,6 +133,14 @@ static void pool_return(blob_pool_t *self, size_t size, blob_t *block) {
     }
     unlock_or_free(self);
     free_block(block);
+}
+
+shoal_status_t blob_pool_charge(blob_pool_t *self, size_t size) {
+    return pool_take(self, size, NULL);
+}
+
+void blob_pool_refund(blob_pool_t *self, size_t size) {
+    pool_return(self, size, NULL);
 }
 
 static void destroy_block(blob_t *self) {

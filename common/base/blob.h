@@ -31,6 +31,10 @@ void blob_pool_reset_peak(blob_pool_t *self);
 /* Gives the kept blocks back to the system. */
 void blob_pool_trim(blob_pool_t *self);
 
+/* Counts memory that is held elsewhere against the budget, until it is refunded with the same size. */
+SHOAL_MUST_USE shoal_status_t blob_pool_charge(blob_pool_t *self, size_t size);
+void blob_pool_refund(blob_pool_t *self, size_t size);
+
 /* Not zeroed; aligned to 64 bytes. `pool` may be NULL. Fails with RESOURCE_EXHAUSTED. */
 SHOAL_MUST_USE shoal_status_t blob_new(blob_pool_t *pool, size_t size, blob_t **out_blob);
 SHOAL_MUST_USE shoal_status_t blob_copy(blob_pool_t *pool, const void *data, size_t size, blob_t **out_blob);

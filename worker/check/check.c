@@ -135,12 +135,11 @@ static int check_files(trial_devices_t devices, const path_list_t *paths) {
 
 int check_command(invocation_t *call) {
     device_config_t config = {.kind = "cpu"};
-    uint64_t memory_bytes = 0;
     const flag_t flags[] = {
-        {"device", "D", "cpu (default), reference, or a PJRT plugin", .string = &config.kind},
+        {"device", "D", "cpu (default), reference, xla, cuda, or a PJRT plugin", .string = &config.kind},
         {"device-option", "KEY=VALUE", "an option for the plugin", .list = &config.options},
         {"threads", "N", "for the device; default: one for each core", .count = &config.threads, .least = 1},
-        {"memory", "BYTES", "the most that tensors may take; default: no limit", .bytes = &memory_bytes},
+        {"memory", "BYTES", "the most that tensors may take; default: no limit", .bytes = &config.most_bytes},
     };
     flags_parse(call, flags, COUNT_OF(flags));
     path_list_t paths = {0};
@@ -148,12 +147,12 @@ int check_command(invocation_t *call) {
     shoal_status_t status = NULL;
     for (size_t i = 0; i < call->operand_count && !status; i++)
         status = list_files(call->operands[i], &call->arena, &paths);
-    config.pool = blob_pool_new(memory_bytes);
+    config.pool = blob_pool_new(config.most_bytes);
     if (!status)
         status = device_open(&config, &devices);
     bool runs_on_host = strcmp(config.kind, "cpu") == 0 || strcmp(config.kind, "reference") == 0;
     if (!status && !runs_on_host)
-        status = device_open(&(device_config_t){"cpu", config.threads, config.pool, NULL}, &devices);
+        status = device_open(&(device_config_t){"cpu", config.threads, .pool = config.pool}, &devices);
     int exit_status = status
                           ? command_reject(status)
                           : check_files((trial_devices_t){devices.items[0], devices.items[devices.count - 1]}, &paths);

@@ -1,5 +1,6 @@
 /* What all collectives share: their checks, their life cycle and their messages. */
 
+#include "common/base/bounds.h"
 #include "common/base/hash.h"
 #include "worker/collective/state.h"
 
@@ -48,6 +49,7 @@ collective_t *collective_new(const collective_spec_t *spec, const route_t *route
     size_t ranks = route->group->count, pointers = 2 * ranks + route->subtrees.count;
     collective_t *self = mem_alloc(1, sizeof *self + pointers * sizeof(void *) + ranks * sizeof(uint32_t));
     *self = (collective_t){.spec = spec, .route = route, .context = *context, .operands = (blob_t **)(self + 1)};
+    self->ready_bytes = SIZE_MAX;
     self->results = self->operands + ranks;
     self->sources = (const char **)(self->results + ranks);
     self->covered = (uint32_t *)(self->operands + pointers);
@@ -69,8 +71,21 @@ void collective_destroy(collective_t **self) {
         blob_release(*blob);
     VEC_FREE(&collective->scratch);
     VEC_FREE(&collective->slices);
+    VEC_FREE(&collective->unsent);
     free(collective);
     *self = NULL;
+}
+
+bool collective_can_stream(const collective_t *self) {
+    const collective_spec_t *spec = self->spec;
+    bool keeps_order = spec->kind == OP_ALL_REDUCE ||
+                       (spec->kind == OP_REDUCE_SCATTER && collective_rows(&spec->operand, spec->split_dimension) == 1);
+    return keeps_order && self->route->local_count == 1 && self->route->peers.count > 1 &&
+           spec->operand.dtype == spec->combine.dtype && shoal_shape_size(&spec->operand) > DEVICE_CHUNK_BYTES;
+}
+
+void collective_set_ready(collective_t *self, size_t bytes) {
+    self->ready_bytes = bytes;
 }
 
 bool collective_is_started(const collective_t *self) {
@@ -95,7 +110,7 @@ shoal_status_t collective_poll(collective_t *self, bool *out_done) {
         return NULL;
     if (reduces)
         TRY(collective_reduce_step(self));
-    if (self->pending || self->slices_reduced < self->slices.count)
+    if (self->pending || self->parts_sent < self->unsent.count || self->slices_reduced < self->slices.count)
         return NULL;
     *out_done = true;
     return reduces ? collective_reduce_finish(self) : collective_move_finish(self);

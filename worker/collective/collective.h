@@ -40,8 +40,13 @@ void collective_destroy(collective_t **self);
 
 /* Takes `operand`, and may overwrite it if that is its only reference. A broadcast needs only the root's. */
 SHOAL_MUST_USE shoal_status_t collective_contribute(collective_t *self, size_t rank, blob_t *operand);
+/* Whether the one local operand may be contributed before its bytes are there, so that its front can be on the network
+ * while the rest is still leaving the device. If so, say before contributing, and as they come, how many are. */
+bool collective_can_stream(const collective_t *self);
+void collective_set_ready(collective_t *self, size_t bytes);
 bool collective_is_started(const collective_t *self);
-/* Goes on with what has arrived. If a started collective is not done, it has something posted on the fabric. */
+/* Goes on with what has arrived. If a started collective is not done, it has something posted on the fabric, or lacks
+ * bytes. */
 SHOAL_MUST_USE shoal_status_t collective_poll(collective_t *self, bool *out_done);
 /* A local rank's result, borrowed; NULL stands for zeros. Ranks with the same result have the same blob. */
 blob_t *collective_result(const collective_t *self, size_t rank);

@@ -95,9 +95,13 @@ static void assign(collective_t *self, uint32_t owner, size_t offset, size_t siz
         VEC_PUSH(&self->slices, (collective_slice_t){.offset = offset, .size = size});
         return;
     }
-    VEC_EACH (subtree, &self->route->subtrees)
-        if (subtree->peer == self->route->self)
-            collective_send(self, owner, PHASE_OPERANDS, (char *)self->operands[subtree->first]->data + offset, size);
+    VEC_EACH (subtree, &self->route->subtrees) {
+        const char *operand = subtree->peer == self->route->self ? self->operands[subtree->first]->data : NULL;
+        if (operand && self->ready_bytes == SIZE_MAX)
+            collective_send(self, owner, PHASE_OPERANDS, operand + offset, size);
+        else if (operand)
+            VEC_PUSH(&self->unsent, (collective_part_t){owner, operand, offset, size});
+    }
     if (self->returns_slices)
         collective_receive(self, owner, PHASE_RESULTS, (char *)self->shared_result->data + offset, size,
                            &self->pending);
@@ -144,11 +148,11 @@ static shoal_status_t start_all_reduce(collective_t *self, size_t size) {
         TRY(blob_new(self->context.pool, size, &self->shared_result));
     self->returns_slices = true;
     size_t owners = MAX(1, MIN(route->peers.count, size / MIN_OWNED_BYTES));
-    size_t share = ((size + owners - 1) / owners + 63) / 64 * 64;
-    for (size_t at = 0; at < share; at += SLICE_BYTES)
-        for (size_t owner = 0; owner < owners && owner * share + at < size; owner++)
-            assign(self, route->peers.items[owner], owner * share + at,
-                   MIN(MIN(SLICE_BYTES, share - at), size - owner * share - at));
+    /* Owners take turns, so that all have work while only the front of the operand is there. */
+    size_t slices = MAX(1, (size + owners * SLICE_BYTES - 1) / (owners * SLICE_BYTES)) * owners;
+    size_t slice = ((size + slices - 1) / slices + 63) / 64 * 64;
+    for (size_t at = 0, turn = 0; at < size; at += slice, turn++)
+        assign(self, route->peers.items[turn % owners], at, MIN(slice, size - at));
     return post_receives(self);
 }
 
@@ -205,8 +209,18 @@ static shoal_status_t reduce_slice(collective_t *self, const collective_slice_t 
 }
 
 shoal_status_t collective_reduce_step(collective_t *self) {
-    while (self->slices_reduced < self->slices.count && !self->slices.items[self->slices_reduced].pending)
-        TRY(reduce_slice(self, &self->slices.items[self->slices_reduced++]));
+    for (; self->parts_sent < self->unsent.count; self->parts_sent++) {
+        const collective_part_t *part = &self->unsent.items[self->parts_sent];
+        if (part->offset + part->size > self->ready_bytes)
+            break;
+        collective_send(self, part->owner, PHASE_OPERANDS, part->operand + part->offset, part->size);
+    }
+    for (; self->slices_reduced < self->slices.count; self->slices_reduced++) {
+        const collective_slice_t *slice = &self->slices.items[self->slices_reduced];
+        if (slice->pending || slice->offset + slice->size > self->ready_bytes)
+            break;
+        TRY(reduce_slice(self, slice));
+    }
     return NULL;
 }
 

@@ -13,6 +13,13 @@ typedef struct {
     char *received; /* `size` bytes from each remote subtree, in order */
 } collective_slice_t;
 
+/* Bytes of the local operand that go to their owner once they are ready. */
+typedef struct {
+    uint32_t owner;
+    const char *operand;
+    size_t offset, size;
+} collective_part_t;
+
 struct collective {
     const collective_spec_t *spec;
     const route_t *route;
@@ -27,6 +34,9 @@ struct collective {
     uint32_t *covered;
     VEC(collective_slice_t) slices;
     size_t slices_reduced;
+    size_t ready_bytes; /* of the operand; SIZE_MAX unless it is streamed */
+    VEC(collective_part_t) unsent;
+    size_t parts_sent;
     bool returns_slices;
     const char **sources; /* by subtree */
 };

@@ -1,6 +1,7 @@
 #include "worker/device/device.h"
 
 #include "worker/device/cpu/cpu.h"
+#include "worker/device/pjrt/pjrt.h"
 #include "worker/device/reference/reference.h"
 
 typedef struct {
@@ -10,8 +11,8 @@ typedef struct {
 
 /* The first is the default. */
 static const device_kind_t kinds[] = {
-    {"cpu", cpu_device_open},
-    {"reference", reference_open},
+    {"cpu", cpu_device_open}, {"reference", reference_open}, {"xla", pjrt_open},
+    {"cuda", pjrt_open},      {"*.so", pjrt_open},
 };
 
 static bool matches(const char *name, const char *kind) {
@@ -25,6 +26,8 @@ shoal_status_t device_open(const device_config_t *config, device_list_t *out_dev
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (!config->kind || matches(kinds[i].name, config->kind))
             return kinds[i].open(config, out_devices);
+    if (strchr(config->kind, '/'))
+        return pjrt_open(config, out_devices);
     text_t names = {0};
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         text_printf(&names, "%s%s", i ? ", " : "", kinds[i].name);

@@ -10,11 +10,15 @@
 typedef struct device device_t;
 typedef struct device_executable device_executable_t;
 
+/* A BOOL on an argument of a piece that no later piece needs, so that it is often the launch's alone. */
+#define DEVICE_LAST_USE_ATTR "shoal.last_use"
+
 typedef struct {
     const char *kind;           /* "cpu", "reference", or a PJRT plugin */
     int threads;                /* 0: one for each core that the process may use */
     blob_pool_t *pool;          /* host memory; outlives the device */
     const char *const *options; /* "key=value" for a plugin, ended by NULL; may be NULL */
+    uint64_t most_bytes;        /* lowers the budget that a plugin states; 0: none */
 } device_config_t;
 
 typedef struct {
@@ -23,7 +27,19 @@ typedef struct {
     blob_t **out_results;      /* set on success. A result may be an argument, or another result, retained */
     const atomic_bool *cancel; /* may be NULL; polled in loops and between ops, and gives CANCELLED */
     uint64_t seed;             /* for stablehlo.rng */
+    /* May be NULL. A device that computes on other threads calls it meanwhile, until it returns false. */
+    bool (*meanwhile)(void *context);
+    void *context;
 } device_launch_t;
+
+/* A buffer on its way to the host, front first. */
+typedef struct device_download {
+    blob_t *host;
+    size_t ready_bytes;
+    /* Raises `ready_bytes`. With `wait`, by a chunk at least. */
+    shoal_status_t (*poll)(struct device_download *self, bool wait);
+    void (*destroy)(struct device_download *self); /* waits for the copies under way */
+} device_download_t;
 
 typedef struct {
     char kind[64];
@@ -50,6 +66,11 @@ struct device {
     blob_pool_t *pool;
     /* Whether the op, with what is inside it, must run on the host's `cpu` device instead. NULL on a host device. */
     bool (*lacks)(device_t *self, const ir_op_t *op);
+    /* The rest is zero on a host device too. */
+    bool is_uninterruptible; /* a launch ignores `cancel`, so the executor drives the loops that may be long */
+    blob_pool_t *budget;     /* counts the device's own memory; may be `pool` */
+    shoal_status_t (*begin_download)(device_t *self, blob_t *buffer, device_download_t **out_download);
+    const struct collective_native *collectives; /* may be NULL */
 };
 
 static inline bool device_lacks(device_t *self, const ir_op_t *op) {

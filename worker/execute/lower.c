@@ -11,6 +11,13 @@ typedef struct {
     bool is_used_later;
 } slot_t;
 
+/* A piece is compiled last, when it is known which of its inputs it may overwrite. */
+typedef struct {
+    piece_t *piece;
+    ir_module_t *module;
+    size_t step;
+} uncompiled_t;
+
 typedef struct {
     executor_program_t *program;
     routine_t *routine;
@@ -18,6 +25,7 @@ typedef struct {
     uint32_t *slot_after; /* by value id: 1 + its slot, or 0 */
     VEC(slot_t) slots;
     VEC(size_t) own_steps; /* those of the regions being lowered, the innermost's last */
+    VEC(uncompiled_t) uncompiled;
 } lowering_t;
 
 static bool is_token(const ir_value_t *value) {
@@ -60,10 +68,9 @@ static size_t *emit_branch(lowering_t *self, const ir_op_t *op, ir_value_t *sele
     return step->targets = ARENA_ARRAY(&self->program->arena, size_t, target_count);
 }
 
-static shoal_status_t lower_piece(lowering_t *self, task_list_t tasks) {
+static void lower_piece(lowering_t *self, task_list_t tasks) {
     executor_program_t *program = self->program;
     piece_source_t source = piece_extract(&self->schedule, tasks);
-    shoal_status_t status = NULL;
     if (source.outputs.count || (source.traits & IR_SIDE_EFFECT)) {
         piece_t *piece = ARENA_NEW(&program->arena, piece_t);
         piece->device = tasks.items[0].lane == TASK_HOST ? program->host : program->device;
@@ -75,15 +82,26 @@ static shoal_status_t lower_piece(lowering_t *self, task_list_t tasks) {
         emit(self, STEP_PIECE, tasks.items[0].op, source.inputs.items, source.inputs.count, source.outputs.items,
              source.outputs.count)
             ->piece = piece;
-        status = piece->device->vtable->compile(piece->device, source.module, &piece->executable);
-        if (!status)
-            VEC_PUSH(&program->pieces, piece);
+        VEC_PUSH(&self->uncompiled, (uncompiled_t){piece, source.module, self->routine->steps.count - 1});
     } else {
         ir_module_destroy(&source.module);
     }
     VEC_FREE(&source.inputs);
     VEC_FREE(&source.outputs);
-    return status;
+}
+
+/* Takes the module. */
+static shoal_status_t compile_piece(const lowering_t *self, const uncompiled_t *source) {
+    const step_t *step = &self->routine->steps.items[source->step];
+    ir_function_t *function = ir_module_find(source->module, "main");
+    const ir_attr_t *yes = ir_attr_bool(source->module, true);
+    for (size_t i = 0; i < step->input_count; i++)
+        if (step->inputs[i].is_last)
+            ir_dict_set(source->module, &function->argument_attrs[i], DEVICE_LAST_USE_ATTR, yes);
+    piece_t *piece = source->piece;
+    TRY(piece->device->vtable->compile(piece->device, source->module, &piece->executable));
+    VEC_PUSH(&self->program->pieces, piece);
+    return NULL;
 }
 
 static shoal_status_t lower_collective(lowering_t *self, const ir_op_t *op) {
@@ -238,7 +256,10 @@ static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region) {
         end = task + 1;
         while (task->lane != TASK_DRIVEN && end->lane == task->lane && end->level == task->level)
             end++;
-        TRY(task->lane == TASK_DRIVEN ? lower_driven(self, task) : lower_piece(self, (task_list_t){task, end - task}));
+        if (task->lane == TASK_DRIVEN)
+            TRY(lower_driven(self, task));
+        else
+            lower_piece(self, (task_list_t){task, end - task});
     }
     return NULL;
 }
@@ -264,10 +285,19 @@ shoal_status_t program_lower(executor_program_t *self, program_entry_t entry, co
                              bool is_only_function, routine_t *routine) {
     *routine = (routine_t){entry.module, entry.function, .argument_count = entry.function->body->argument_count};
     lowering_t lowering = {self, routine, .schedule = {.module = entry.module, .grid = &self->grid}};
+    program_fit(self->device, entry);
     shoal_status_t status =
         schedule_prepare(&lowering.schedule, entry.function, is_replicated, is_only_function, routine->uses_ids);
+    program_fit(self->device, entry); /* for the ops that preparing has added */
     if (!status)
         status = lower_function(&lowering, entry.function->body);
+    VEC_EACH (source, &lowering.uncompiled) {
+        if (status)
+            ir_module_destroy(&source->module);
+        else
+            status = compile_piece(&lowering, source);
+    }
+    VEC_FREE(&lowering.uncompiled);
     schedule_free(&lowering.schedule);
     VEC_FREE(&lowering.slots);
     VEC_FREE(&lowering.own_steps);

@@ -1,5 +1,6 @@
 /* Brings local strands together in collectives. The nth collective that each member starts in a group is the same one.
  */
+#include "worker/collective/native.h"
 #include "worker/execute/run.h"
 
 typedef struct {
@@ -8,9 +9,12 @@ typedef struct {
 } guest_t;
 
 struct meeting {
-    collective_t *collective;
+    collective_t *collective; /* NULL where the device's own library does the work */
+    blob_t **buffers;         /* for that library, by rank: the operands, then the results */
+    const route_t *route;
+    collective_context_t context;
     const step_t *step; /* of the first guest */
-    size_t root, guest_count;
+    size_t guest_count;
     guest_t guests[];
 };
 
@@ -48,16 +52,68 @@ static shoal_status_t find_meeting(run_t *self, const step_t *step, const route_
         collective_context_t context = {self->launch->fabric, {self->launch->id, tag}, self->program->device->pool,
                                         self->launch->cancel, &self->stats.sent_bytes, root};
         meeting = *out_meeting = mem_alloc(1, sizeof *meeting + route->local_count * sizeof(guest_t));
-        *meeting = (meeting_t){collective_new(step->spec, route, &context), step, root, 0};
+        *meeting = (meeting_t){.route = route, .context = context, .step = step};
+        device_t *device = self->program->device;
+        if (device->collectives && device->collectives->accepts(device, step->spec, route))
+            meeting->buffers = NEW_ARRAY(blob_t *, 2 * route->group->count);
+        else
+            meeting->collective = collective_new(step->spec, route, &context);
         map_put(&self->gathering, tag, meeting);
         return NULL;
     }
     const collective_spec_t *other = meeting->step->spec;
-    if (other->signature == step->spec->signature && meeting->root == root)
+    if (other->signature == step->spec->signature && meeting->context.root == root)
         return NULL;
     return status_errorf(SHOAL_FAILED_PRECONDITION, "does not match the %s of %s, with root %zu, that %s has reached",
-                         ir_op_name(other->kind), shape_label(&other->operand).text, meeting->root,
+                         ir_op_name(other->kind), shape_label(&other->operand).text, meeting->context.root,
                          run_label(self, meeting->guests[0].strand->position).text);
+}
+
+/* Takes `buffer`. An accelerator's bytes come in the background. */
+static shoal_status_t contribute(run_t *self, meeting_t *meeting, uint32_t rank, blob_t *buffer) {
+    device_t *device = self->program->device;
+    blob_t *host = NULL;
+    if (!meeting->collective) {
+        meeting->buffers[rank] = buffer;
+        return NULL;
+    }
+    if (meeting->step->spec->kind == OP_COLLECTIVE_BROADCAST && rank != meeting->context.root) {
+        blob_release(buffer);
+        return collective_contribute(meeting->collective, rank, NULL);
+    }
+    if (!device->begin_download) {
+        TRY(run_download(self, buffer, &host));
+        return collective_contribute(meeting->collective, rank, host);
+    }
+    arrival_t arrival = {NULL, meeting, rank, collective_can_stream(meeting->collective)};
+    shoal_status_t status = device->begin_download(device, buffer, &arrival.download);
+    blob_release(buffer);
+    TRY(status);
+    VEC_PUSH(&self->arrivals, arrival);
+    if (!arrival.is_streamed)
+        return NULL;
+    collective_set_ready(meeting->collective, 0);
+    return collective_contribute(meeting->collective, rank, blob_retain(arrival.download->host));
+}
+
+shoal_status_t run_poll_arrivals(run_t *self, bool wait) {
+    for (; self->arrivals.count; wait = false) {
+        arrival_t arrival = self->arrivals.items[0];
+        const meeting_t *meeting = arrival.meeting;
+        device_download_t *download = arrival.download;
+        TRY(run_blame(self, meeting->guests[0].strand, meeting->step->op, download->poll(download, wait)));
+        if (arrival.is_streamed)
+            collective_set_ready(meeting->collective, download->ready_bytes);
+        if (download->ready_bytes < download->host->size)
+            break;
+        blob_t *host = arrival.is_streamed ? NULL : blob_retain(download->host);
+        VEC_REMOVE(&self->arrivals, 0, 1);
+        download->destroy(download);
+        if (host)
+            TRY(run_blame(self, meeting->guests[0].strand, meeting->step->op,
+                          collective_contribute(meeting->collective, arrival.rank, host)));
+    }
+    return NULL;
 }
 
 /* Takes `buffer`. */
@@ -67,20 +123,18 @@ static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, co
     uint64_t tag = hash_mix(group->key + placed->occurrences[rank]++);
     size_t root;
     meeting_t *meeting = NULL;
-    blob_t *host = NULL;
     shoal_status_t status = read_root(self, strand, step, group, &root);
     if (!status)
         status = find_meeting(self, step, placed->route, tag, root, &meeting);
-    if (status || (step->spec->kind == OP_COLLECTIVE_BROADCAST && rank != root))
+    if (status || !meeting) {
         blob_release(buffer);
-    else
-        status = run_download(self, buffer, &host);
-    TRY(status);
+        return status;
+    }
     meeting->guests[meeting->guest_count++] = (guest_t){strand, rank, step->outputs[0]};
     run_await(strand, step->outputs[0]);
     if (meeting->guest_count == placed->route->local_count)
         VEC_PUSH(&self->started, map_remove(&self->gathering, tag));
-    return collective_contribute(meeting->collective, rank, host);
+    return contribute(self, meeting, rank, buffer);
 }
 
 shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step) {
@@ -112,20 +166,34 @@ static shoal_status_t hand_out(run_t *self, const meeting_t *meeting) {
     return NULL;
 }
 
+static shoal_status_t hand_to_library(run_t *self, const meeting_t *meeting) {
+    device_t *device = self->program->device;
+    blob_t **results = meeting->buffers + meeting->route->group->count;
+    TRY(device->collectives->start(device, meeting->step->spec, meeting->route, &meeting->context, meeting->buffers,
+                                   results));
+    for (size_t i = 0; i < meeting->guest_count; i++)
+        run_store(meeting->guests[i].strand, meeting->guests[i].slot, results[meeting->guests[i].rank]);
+    return NULL;
+}
+
 static void destroy_meeting(meeting_t *meeting) {
+    for (size_t i = 0; meeting->buffers && i < meeting->guest_count; i++)
+        blob_release(meeting->buffers[meeting->guests[i].rank]);
+    free(meeting->buffers);
     collective_destroy(&meeting->collective);
     free(meeting);
 }
 
 shoal_status_t run_poll_collectives(run_t *self, size_t *finished) {
-    shoal_status_t status = NULL;
+    shoal_status_t status = run_poll_arrivals(self, false);
     size_t kept = 0;
     VEC_EACH (entry, &self->started) {
         meeting_t *meeting = *entry;
         bool done = false;
         if (!status) {
-            status = collective_poll(meeting->collective, &done);
-            if (!status && done)
+            done = !meeting->collective;
+            status = done ? hand_to_library(self, meeting) : collective_poll(meeting->collective, &done);
+            if (!status && done && meeting->collective)
                 status = hand_out(self, meeting);
             status = run_blame(self, meeting->guests[0].strand, meeting->step->op, status);
         }
@@ -140,6 +208,9 @@ shoal_status_t run_poll_collectives(run_t *self, size_t *finished) {
 }
 
 void run_free_collectives(run_t *self) {
+    VEC_EACH (arrival, &self->arrivals)
+        arrival->download->destroy(arrival->download);
+    VEC_FREE(&self->arrivals);
     MAP_EACH (entry, &self->gathering)
         destroy_meeting(entry->value);
     VEC_EACH (meeting, &self->started)

@@ -40,6 +40,8 @@ static bool communicates(const ir_op_t *op) {
 static bool needs_driver(const ir_op_t *op, bool on_host) {
     if (communicates(op) || (op->kind == OP_WHILE && ir_dict_int(op->attrs, IR_STEP_MARKER_ATTR, 0)))
         return true;
+    if (is_control_flow(op) && ir_dict_int(op->attrs, SCHEDULE_DRIVEN_ATTR, 0))
+        return true;
     for (size_t r = 0; is_control_flow(op) && r < op->region_count; r++)
         IR_EACH_OP (inner, op->regions[r])
             if ((!on_host && schedule_is_for_host(inner)) || needs_driver(inner, on_host))

@@ -114,6 +114,8 @@ SHOAL_MUST_USE shoal_status_t program_load(device_t *device, device_t *host, siz
                                            executor_program_t **out_program);
 /* Forgets the routes of the latest placement. */
 void program_drop_routes(executor_program_t *self);
+/* Marks what the device cannot run, or could not be stopped in. */
+void program_fit(device_t *device, program_entry_t entry);
 /* Fills in the routine's steps, and compiles its pieces. `is_replicated` has one flag for each argument. */
 SHOAL_MUST_USE shoal_status_t program_lower(executor_program_t *self, program_entry_t entry, const bool *is_replicated,
                                             bool is_only_function, routine_t *routine);

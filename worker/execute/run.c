@@ -130,10 +130,13 @@ static shoal_status_t cross_over(run_t *self, const shoal_shape_t *upload_shapes
     return status;
 }
 
+static bool keep_moving(void *context);
+
 static shoal_status_t launch_piece(run_t *self, const strand_t *strand, const step_t *step) {
     const piece_t *piece = step->piece;
     uint64_t seed = hash_mix(hash_mix(hash_mix(self->launch->seed) + self->launch->step) + strand->position);
-    device_launch_t launch = {self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + strand->pieces_run)};
+    device_launch_t launch = {self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + strand->pieces_run),
+                              keep_moving,  self};
     if (piece->shapes)
         TRY(cross_over(self, NULL, self->inputs, step->input_count));
     uint64_t start_ns = clock_now_ns();
@@ -159,6 +162,7 @@ static shoal_status_t run_piece(run_t *self, strand_t *leader) {
         strand->pieces_run++;
         go_to(strand, step + 1);
     }
+    TRY(status_clone(self->deferred));
     size_t taken = 0;
     for (strand_t *strand = leader; strand; strand = strand->sharer)
         TRY(advance(self, strand, &taken));
@@ -236,6 +240,19 @@ static shoal_status_t flush_sends(run_t *self) {
     return check_cancel(self);
 }
 
+/* While an accelerator computes, this thread is free to carry the collectives on. */
+static bool keep_moving(void *context) {
+    run_t *self = context;
+    size_t finished = 0;
+    if (!self->deferred && uses_fabric(self))
+        self->deferred = progress(self, false);
+    if (!self->deferred)
+        self->deferred = run_poll_collectives(self, &finished);
+    if (!self->deferred)
+        self->deferred = run_poll_transfers(self, &finished);
+    return !self->deferred && (self->arrivals.count || uses_fabric(self));
+}
+
 static shoal_status_t report_deadlock(const run_t *self) {
     enum { SHOWN = 8 };
     shoal_status_t status = blame_waiter(
@@ -251,7 +268,11 @@ static shoal_status_t report_deadlock(const run_t *self) {
 
 /* With nothing to compute: a blocking receive from the host, or the fabric. */
 static shoal_status_t wait_once(run_t *self, bool *out_finished) {
-    *out_finished = true;
+    *out_finished = !self->arrivals.count;
+    if (self->arrivals.count) {
+        TRY(uses_fabric(self) ? progress(self, false) : NULL);
+        return run_poll_arrivals(self, true);
+    }
     VEC_EACH (strand, &self->strands) {
         *out_finished &= !strand->step;
         if (strand->step && has_step(strand, STEP_HOST_RECEIVE)) {
@@ -331,6 +352,7 @@ static void end(run_t *self, bool succeeded) {
     }
     run_free_collectives(self);
     run_free_transfers(self);
+    shoal_status_free(self->deferred);
     for (size_t s = 0; s < self->strands.count; s++) {
         strand_t *strand = &self->strands.items[s];
         for (size_t i = 0; i < strand->routine->slot_count; i++)

@@ -22,6 +22,13 @@ typedef struct meeting meeting_t;
 typedef struct parcel parcel_t;
 
 typedef struct {
+    device_download_t *download;
+    meeting_t *meeting;
+    uint32_t rank;
+    bool is_streamed; /* the collective already has it, and is told how much has come */
+} arrival_t;
+
+typedef struct {
     executor_program_t *program;
     const executor_launch_t *launch;
     executor_stats_t stats;
@@ -34,6 +41,8 @@ typedef struct {
 
     map_t gathering;          /* by tag: collectives that some local ranks have not reached */
     VEC(meeting_t *) started; /* the others that are not done */
+    VEC(arrival_t) arrivals;  /* their operands that are on the way from the device, oldest first */
+    shoal_status_t deferred;  /* a failure that came up while the device computed */
     map_t mailboxes;          /* by tag: transfers between local strands */
     VEC(parcel_t *) parcels;  /* transfers on the fabric */
     size_t unsent;            /* of those, the sends */
@@ -59,6 +68,8 @@ SHOAL_MUST_USE shoal_status_t run_bind_arguments(run_t *self);
 SHOAL_MUST_USE shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step);
 /* Hands out the results of those that are done, and counts them in `*finished`. */
 SHOAL_MUST_USE shoal_status_t run_poll_collectives(run_t *self, size_t *finished);
+/* Passes on what has come from the device. With `wait`, a chunk of the oldest operand at least. */
+SHOAL_MUST_USE shoal_status_t run_poll_arrivals(run_t *self, bool wait);
 void run_free_collectives(run_t *self);
 
 SHOAL_MUST_USE shoal_status_t run_send(run_t *self, strand_t *strand, const step_t *step);

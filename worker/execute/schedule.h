@@ -5,6 +5,9 @@
 
 #include "worker/collective/groups.h"
 
+/* A BOOL on control flow that the executor is to drive, whatever is inside it. */
+#define SCHEDULE_DRIVEN_ATTR "shoal.driven"
+
 /* Within a level, tasks run in this order. */
 typedef enum {
     TASK_SHARED, /* compute that is expected to have the same inputs on many strands */

@@ -103,7 +103,7 @@ static shoal_status_t run_side(const walk_t *walk, const unit_t *unit, size_t si
         release_all(arguments, unit->inputs.count);
     else
         status = device->vtable->launch(device, unit->executables[side],
-                                        &(device_launch_t){arguments, results, NULL, walk->launch->seed});
+                                        &(device_launch_t){arguments, results, .seed = walk->launch->seed});
     size_t count = status ? 0 : unit->outputs.count;
     for (size_t i = 0; i < count && !status; i++)
         status = device->vtable->download(device, results[i], &out_hosts[i]);
@@ -303,6 +303,9 @@ static bool lacks(device_t *device, const ir_op_t *op) {
 device_t *probe_new(device_t *device, device_t *other, findings_t *findings) {
     static const device_vtable_t vtable = {compile, launch, unload, upload, download, report, destroy};
     probe_t *self = NEW(probe_t);
-    *self = (probe_t){{&vtable, device->pool, .lacks = lacks}, {device, other}, other ? 2 : 1, findings};
+    *self = (probe_t){{&vtable, device->pool, .lacks = lacks, .is_uninterruptible = device->is_uninterruptible},
+                      {device, other},
+                      other ? 2 : 1,
+                      findings};
     return &self->device;
 }

@@ -202,7 +202,7 @@ static shoal_status_t explain(replay_t *self, device_config_t config, const char
     if (!against && verdict.differing && strcmp(report.kind, self->recording.index.kind) != 0)
         status = recorded_kind(self, "--against", &against);
     if (against && !status)
-        status = open_one(self, (device_config_t){against, config.threads, config.pool, NULL}, &other);
+        status = open_one(self, (device_config_t){against, config.threads, .pool = config.pool}, &other);
     if (verdict.differing && !against)
         printf("to find the op, name a second device with --against\n");
     if (other || verdict.not_finite)
@@ -250,7 +250,7 @@ int replay_command(invocation_t *call) {
         status = open_one(&self, config, &self.device);
     self.host = self.device;
     if (!status && self.device->lacks)
-        status = open_one(&self, (device_config_t){"cpu", config.threads, config.pool, NULL}, &self.host);
+        status = open_one(&self, (device_config_t){"cpu", config.threads, .pool = config.pool}, &self.host);
     int exit_status = status ? command_reject(status) : replay(&self, config, against);
     VEC_EACH (device, &self.opened)
         device_destroy(device);

@@ -70,7 +70,7 @@ static opaque_device_t open_device(blob_pool_t *pool, bool is_host) {
     static const device_vtable_t vtable = {opaque_compile,  opaque_launch, opaque_unload, opaque_upload,
                                            opaque_download, NULL,          NULL};
     device_list_t devices = {0};
-    cr_assert_null(device_open(&(device_config_t){"reference", 1, pool, NULL}, &devices));
+    cr_assert_null(device_open(&(device_config_t){"reference", 1, .pool = pool}, &devices));
     opaque_device_t device = {{&vtable, .pool = pool}, devices.items[0], .is_host = is_host};
     VEC_FREE(&devices);
     return device;

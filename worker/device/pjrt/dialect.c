@@ -1,0 +1,125 @@
+/* What of StableHLO a plugin is given, and in which form. */
+#include "common/ir/passes.h"
+#include "worker/device/pjrt/state.h"
+
+/* How far back from a result its argument is looked for. */
+#define ALIAS_DEPTH 6
+
+/* Plugins differ in how they pack elements of less than a byte, so those count as lacking. */
+bool pjrt_lacks_type(const plugin_t *plugin, shoal_dtype_t dtype) {
+    int64_t since = dtype == SHOAL_F8E8M0FNU                         ? STABLEHLO_VERSION(1, 8)
+                    : dtype == SHOAL_F8E4M3 || dtype == SHOAL_F8E3M4 ? STABLEHLO_VERSION(1, 7)
+                                                                     : 0;
+    return plugin->stablehlo_version < since || pjrt_type_from_dtype(dtype) == PJRT_Buffer_Type_INVALID ||
+           (dtype != SHOAL_BOOL && dtype != SHOAL_TOKEN && dtype_info(dtype)->bits < 8);
+}
+
+/* The version of StableHLO that first had the op in this form. */
+static int64_t version_of(const ir_op_t *op) {
+    switch (op->kind) {
+    /* A custom call would let a program name code, and XLA's rng does not follow the launch's seed. */
+    case OP_CUSTOM_CALL:
+    case OP_RNG:
+    case OP_DYNAMIC_BROADCAST_IN_DIM:
+    case OP_DYNAMIC_CONV:
+    case OP_DYNAMIC_GATHER:
+    case OP_DYNAMIC_IOTA:
+    case OP_DYNAMIC_PAD:
+    case OP_DYNAMIC_RESHAPE:
+    case OP_REAL_DYNAMIC_SLICE:
+    case OP_SET_DIMENSION_SIZE: return INT64_MAX;
+    case OP_TAN: return STABLEHLO_VERSION(1, 4);
+    case OP_DOT_GENERAL: return ir_dict_get(op->attrs, "algorithm") ? STABLEHLO_VERSION(1, 6) : 0;
+    case OP_GATHER:
+        return ir_dict_ints(ir_dict_fields(op->attrs, "dimension_numbers"), "operand_batching_dims").count
+                   ? STABLEHLO_VERSION(1, 1)
+                   : 0;
+    case OP_SCATTER:
+        return ir_dict_ints(ir_dict_fields(op->attrs, "scatter_dimension_numbers"), "input_batching_dims").count
+                   ? STABLEHLO_VERSION(1, 1)
+                   : 0;
+    default: return 0;
+    }
+}
+
+/* Valid StableHLO that XLA refuses, crashes on, or gives another meaning than the specification does. */
+static bool is_mishandled(const plugin_t *plugin, const ir_op_t *op) {
+    shoal_dtype_t dtype = op->result_count ? op->results[0]->type->dtype : SHOAL_TOKEN;
+    switch (op->kind) {
+    case OP_ADD: return dtype == SHOAL_BOOL;
+    case OP_CBRT:
+    case OP_CLAMP:
+    case OP_MAXIMUM:
+    case OP_MINIMUM: return dtype_is_complex(dtype);
+    case OP_BITCAST_CONVERT: return dtype == SHOAL_BOOL || op->operands[0]->type->dtype == SHOAL_BOOL;
+    case OP_DOT_GENERAL:
+        return dtype == SHOAL_F8E3M4 || dtype == SHOAL_F8E4M3 ||
+               (ir_dict_get(op->attrs, "algorithm") && plugin_is_on(plugin, "cpu"));
+    default: return false;
+    }
+}
+
+bool pjrt_lacks(device_t *device, const ir_op_t *op) {
+    const plugin_t *plugin = ((pjrt_device_t *)device)->plugin;
+    bool lacks = plugin->stablehlo_version < version_of(op) || is_mishandled(plugin, op);
+    for (size_t i = 0; i < op->operand_count; i++)
+        lacks |= pjrt_lacks_type(plugin, op->operands[i]->type->dtype);
+    for (size_t i = 0; i < op->result_count; i++)
+        lacks |= pjrt_lacks_type(plugin, op->results[i]->type->dtype);
+    for (size_t r = 0; r < op->region_count; r++)
+        IR_EACH_OP (inner, op->regions[r])
+            lacks = lacks || pjrt_lacks(device, inner);
+    return lacks;
+}
+
+void pjrt_adapt(ir_module_t *module, ir_region_t *region) {
+    IR_EACH_OP (op, region) {
+        ir_dict_t attrs = op->attrs;
+        for (size_t i = 0; i < attrs.count; i++) {
+            const char *name = attrs.items[i].name;
+            if (strchr(name, '.') || name[0] == '_' || strcmp(name, "result_accuracy") == 0)
+                ir_dict_set(module, &op->attrs, name, NULL);
+        }
+        for (size_t r = 0; r < op->region_count; r++)
+            pjrt_adapt(module, op->regions[r]);
+    }
+}
+
+/* A free argument of that type, from which `value` comes by at most `depth` ops that can work in place. */
+static const ir_value_t *find_donor(const ir_function_t *function, const bool *is_taken, const ir_value_t *value,
+                                    const ir_type_t *type, int depth) {
+    const ir_op_t *op = value->op;
+    if (!op)
+        return value->type == type && !is_taken[value->index] &&
+                       ir_dict_int(function->argument_attrs[value->index], DEVICE_LAST_USE_ATTR, 0)
+                   ? value
+                   : NULL;
+    bool by_index = op->kind == OP_WHILE || op->kind == OP_SCATTER || op->kind == OP_DYNAMIC_UPDATE_SLICE ||
+                    op->kind == OP_OPTIMIZATION_BARRIER || op->kind == OP_RESHAPE;
+    const ir_value_t *found = NULL;
+    for (size_t i = 0; depth && !found && i < op->operand_count; i++)
+        if (by_index ? i == value->index : (ir_op_traits(op->kind) & IR_ELEMENTWISE) != 0)
+            found = find_donor(function, is_taken, op->operands[i], type, depth - 1);
+    return found;
+}
+
+/* The nearest pairs come first, so that a weight goes to its own update and not to its momentum's. */
+void pjrt_alias(ir_module_t *module, ir_function_t *function, bool *out_is_donor) {
+    const ir_op_t *last = function->body->last;
+    bool *has_donor = NEW_ARRAY(bool, last->operand_count);
+    for (int depth = 1; depth <= ALIAS_DEPTH; depth++) {
+        for (size_t r = 0; r < last->operand_count; r++) {
+            const ir_value_t *result = last->operands[r];
+            const ir_value_t *donor =
+                has_donor[r] ? NULL : find_donor(function, out_is_donor, result, result->type, depth);
+            if (!donor)
+                continue;
+            has_donor[r] = out_is_donor[donor->index] = true;
+            ir_dict_set(module, &function->argument_attrs[donor->index], "tf.aliasing_output",
+                        ir_attr_typed_int(module, SHOAL_I32, (int64_t)r));
+        }
+    }
+    for (size_t i = 0; i < function->body->argument_count; i++)
+        ir_dict_set(module, &function->argument_attrs[i], DEVICE_LAST_USE_ATTR, NULL);
+    free(has_donor);
+}

@@ -1,0 +1,90 @@
+/* What the files of the PJRT device share. */
+#pragma once
+
+#include "common/pjrt/abi.h"
+#include "worker/device/pjrt/pjrt.h"
+#include "worker/device/pjrt/watchdog.h"
+
+/* A loaded plugin and its client. Devices and buffers each hold a reference. */
+typedef struct {
+    atomic_size_t references;
+    const PJRT_Api *api;
+    PJRT_Client *client;
+    watchdog_t *watchdog;
+    arena_t arena;
+    const char *platform;
+    int threads;
+    int64_t stablehlo_version; /* as STABLEHLO_VERSION gives it */
+    uint64_t identity;         /* of the plugin's file and of all its settings */
+    text_t compiler_options;   /* fields of a CompileOptionsProto */
+} plugin_t;
+
+#define STABLEHLO_VERSION(major, minor) ((major)*1000 + (minor))
+
+typedef struct {
+    device_t device;
+    plugin_t *plugin;
+    PJRT_Device *handle;
+    int id;
+    bool owns_budget;
+    device_report_t report;
+} pjrt_device_t;
+
+/* Calls the plugin with `args`, a PJRT_<name>_Args, and gives a status. */
+#define PLUGIN_CALL(plugin, name, args) plugin_status(plugin, (plugin)->api->PJRT_##name(args))
+/* For a call whose failure changes nothing. */
+#define PLUGIN_TELL(plugin, name, ...) \
+    shoal_status_free(PLUGIN_CALL(plugin, name, &PJRT_ARGS(PJRT_##name##_Args, __VA_ARGS__)))
+
+/* find.c */
+/* The file that `kind` stands for, in `arena`. */
+SHOAL_MUST_USE shoal_status_t plugin_find(const char *kind, arena_t *arena, const char **out_path);
+
+/* plugin.c */
+SHOAL_MUST_USE shoal_status_t plugin_open(const device_config_t *config, plugin_t **out_plugin);
+plugin_t *plugin_retain(plugin_t *self);
+void plugin_release(plugin_t *self);
+bool plugin_is_on(const plugin_t *self, const char *platform);
+/* Takes `error`. */
+SHOAL_MUST_USE shoal_status_t plugin_status(const plugin_t *self, PJRT_Error *error);
+/* Takes `event`. */
+SHOAL_MUST_USE shoal_status_t plugin_await(const plugin_t *self, PJRT_Event *event);
+bool plugin_is_ready(const plugin_t *self, PJRT_Event *event);
+
+/* options.c */
+typedef struct {
+    VEC(PJRT_NamedValue) client;
+    uint64_t call_timeout_ns, cancel_timeout_ns;
+} plugin_options_t;
+
+/* Sorts "key=value" into ours, the client's, and the compiler's, which go to `self`. */
+SHOAL_MUST_USE shoal_status_t plugin_read_options(plugin_t *self, const char *const *options, plugin_options_t *out);
+/* Appends a CompileOptionsProto for one device. */
+void plugin_compile_options(const plugin_t *self, int device_id, text_t *out_bytes);
+
+/* buffer.c */
+/* Takes `handle`, whose bytes are already charged to the device's budget. */
+blob_t *pjrt_buffer_wrap(pjrt_device_t *device, PJRT_Buffer *handle, const shoal_shape_t *shape);
+/* NULL if the blob's bytes are on the host. */
+PJRT_Buffer *pjrt_buffer_handle(const blob_t *buffer);
+/* Gives its bytes back to the budget, because a result takes them over. */
+void pjrt_buffer_refund(blob_t *buffer);
+SHOAL_MUST_USE shoal_status_t pjrt_upload(device_t *device, const shoal_shape_t *shape, blob_t *host,
+                                          blob_t **out_buffer);
+SHOAL_MUST_USE shoal_status_t pjrt_begin_download(device_t *device, blob_t *buffer, device_download_t **out_download);
+SHOAL_MUST_USE shoal_status_t pjrt_download(device_t *device, blob_t *buffer, blob_t **out_host);
+
+/* dialect.c */
+/* Tensors of a type that the plugin lacks stay on the host. */
+bool pjrt_lacks_type(const plugin_t *plugin, shoal_dtype_t dtype);
+bool pjrt_lacks(device_t *device, const ir_op_t *op);
+/* Drops the attributes that the plugin has no business with. */
+void pjrt_adapt(ir_module_t *module, ir_region_t *region);
+/* Lets results overwrite the arguments that they are updates of, and sets those arguments' flags. */
+void pjrt_alias(ir_module_t *module, ir_function_t *function, bool *out_is_donor);
+
+/* executable.c */
+SHOAL_MUST_USE shoal_status_t pjrt_compile(device_t *device, ir_module_t *module, device_executable_t **out_executable);
+SHOAL_MUST_USE shoal_status_t pjrt_launch(device_t *device, device_executable_t *executable,
+                                          const device_launch_t *launch);
+void pjrt_unload(device_t *device, device_executable_t *executable);
