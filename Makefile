@@ -125,8 +125,16 @@ test-unit: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
 	@echo "== the conformance suite on the reference device"
 	@$(if $(SANITIZE),:,SHOAL_TEST_DEVICE=reference $(BUILD)/tests/api --jobs $(JOBS))
-test-python: all venv $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
+test-python: all venv $(BUILD)/tests/api $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
 	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
+
+.PHONY: test-gpu
+test-gpu: ## Run the suites of a PJRT device on this machine's NVIDIA GPU, if it has one
+	@if ! nvidia-smi --list-gpus 2>/dev/null | grep -q '^GPU'; then echo "test-gpu: skipped, since there is no GPU"; else \
+		$(MAKE) all venv $(BUILD)/tests/api && $(PYTHON) -m venv $(BUILD)/cuda && \
+		$(BUILD)/cuda/bin/pip install --quiet --disable-pip-version-check 'jax-cuda13-plugin[with-cuda]==0.10.2' && \
+		PATH="$$PATH:$(abspath $(BUILD))/cuda/bin" SHOAL_TEST_PLUGIN=cuda SHOAL_BUILD=$(abspath $(BUILD)) \
+			$(VENV)/bin/pytest tests/pjrt/test_suites.py $(PYTEST_FLAGS); fi
 
 test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan
 	@$(MAKE) SANITIZE=asan test-unit

@@ -22,10 +22,10 @@ from tests.bench.mlp import BATCH, MODEL, NAMES, RATE, REPLICAS, SHAPES, STEPS
 PATIENCE = 600
 
 
-def write_inputs(folder):
-    export(MODEL, folder)
-    weights = initial_weights(MODEL, jax.numpy.zeros(2, np.uint32))
-    images, labels = (array[: STEPS * REPLICAS * BATCH] for array in fashion_mnist("train"))
+def write_inputs(folder, model=MODEL, replicas=REPLICAS, steps=STEPS):
+    export(model, folder)
+    weights = initial_weights(model, jax.numpy.zeros(2, np.uint32))
+    images, labels = (array[: steps * replicas * model.batch] for array in fashion_mnist("train"))
     files = {
         "init.safetensors": save({name: np.asarray(weight) for name, weight in zip(NAMES, weights, strict=True)}),
         "images.npy": images,
@@ -39,7 +39,7 @@ def write_inputs(folder):
         *({"name": name, "kind": "per_replica", "from": f"{name}.npy"} for name in ("images", "labels")),
     ]
     results = [{"updates": NAMES}, *({"updates": NAMES, "prefix": prefix} for prefix in ("m.", "v.")), {"name": "loss"}]
-    return write_job(folder, files, replicas=REPLICAS, steps=STEPS, args=args, results=results)
+    return write_job(folder, files, replicas=replicas, steps=steps, args=args, results=results)
 
 
 def with_shoal(job):

@@ -162,7 +162,7 @@ int chaos_command(invocation_t *call) {
          .list = &script},
         {"workers", "N", "default 3", .count = &config->workers.workers, .least = 1, .most = MAX_LOCAL_WORKERS},
         {"max-workers", "N", "the rest are spares", .count = &config->max_workers, .least = 1, .most = MAX_WORKERS},
-        {"device", "D", "cpu (the default), reference or a PJRT plugin", .string = &config->workers.device},
+        {"device", "D", "cpu (the default), reference, xla, cuda or a PJRT plugin", .string = &config->workers.device},
         {"device-option", "KEY=VALUE", "a setting for it; may be repeated", .list = &config->workers.device_options},
         {"threads", "N", "for each worker", .count = &config->workers.threads, .least = 1, .most = 4096},
         {"heartbeat-timeout", "TIME", "default 1s", .duration_ns = &config->heartbeat_ns},

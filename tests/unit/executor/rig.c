@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "common/base/bounds.h"
 #include "common/tensor/layout.h"
 #include "common/wire/address.h"
 
@@ -63,6 +64,36 @@ static shoal_status_t opaque_download(device_t *base, blob_t *buffer, blob_t **o
         return status_errorf(SHOAL_INTERNAL, "host bytes were passed as a buffer");
     ((opaque_device_t *)base)->downloads++;
     *out_host = blob_retain(buffer->owner);
+    return NULL;
+}
+
+typedef struct {
+    device_download_t base;
+    opaque_device_t *device;
+    blob_t *source;
+} slow_download_t;
+
+static shoal_status_t poll_download(device_download_t *base, bool wait) {
+    slow_download_t *self = (slow_download_t *)base;
+    size_t size = wait ? MIN(DEVICE_CHUNK_BYTES, base->host->size - base->ready_bytes) : 0;
+    memcpy((char *)base->host->data + base->ready_bytes, (char *)self->source->data + base->ready_bytes, size);
+    base->ready_bytes += size;
+    self->device->chunks += wait;
+    return NULL;
+}
+
+static void destroy_download(device_download_t *base) {
+    blob_release(((slow_download_t *)base)->source);
+    blob_release(base->host);
+    free(base);
+}
+
+static shoal_status_t begin_download(device_t *base, blob_t *buffer, device_download_t **out_download) {
+    slow_download_t self = {{NULL, 0, poll_download, destroy_download}, (opaque_device_t *)base, buffer->owner};
+    TRY(blob_new(base->pool, buffer->size, &self.base.host));
+    memset(self.base.host->data, 0xff, buffer->size);
+    blob_retain(self.source);
+    *out_download = mem_copy(&self, sizeof self);
     return NULL;
 }
 
@@ -155,6 +186,8 @@ static void *work(void *argument) {
     worker_t *self = argument;
     blob_pool_t *pool = blob_pool_new(0);
     opaque_device_t device = open_device(pool, false), host = open_device(pool, true);
+    device.base.begin_download = self->rig->downloads_in_chunks ? begin_download : NULL;
+    device.base.collectives = self->rig->library;
     executor_program_t *program = NULL;
     executor_stats_t stats = {0};
     self->status = executor_load(&device.base, &host.base, self->plan, &program);

@@ -6,6 +6,7 @@
 #include <criterion/criterion.h>
 
 #include "common/base/hash.h"
+#include "worker/collective/native.h"
 #include "worker/execute/executor.h"
 
 #define RIG_SLOTS 8
@@ -14,7 +15,7 @@ typedef struct {
     device_t base;
     device_t *inner;
     bool is_host; /* then its buffers are host bytes */
-    size_t compiles, launches, uploads, downloads;
+    size_t compiles, launches, uploads, downloads, chunks;
     size_t donated; /* arguments of the latest launch that had no other reference */
 } opaque_device_t;
 
@@ -28,6 +29,8 @@ typedef struct {
     uint64_t seed, step;
     executor_host_t host;
     const atomic_bool *cancel;
+    bool downloads_in_chunks; /* each only when it is waited for; until then its bytes are NaNs */
+    const struct collective_native *library;
 
     blob_t *(*arguments)[RIG_SLOTS], *(*results)[RIG_SLOTS]; /* host bytes, by position */
     /* Of the latest run, on the worker that has position 0. */

@@ -1,5 +1,5 @@
 /* What of StableHLO a plugin is given, and in which form. */
-#include "common/ir/passes.h"
+#include "common/ir/build.h"
 #include "worker/device/pjrt/state.h"
 
 /* How far back from a result its argument is looked for. */
@@ -72,7 +72,17 @@ bool pjrt_lacks(device_t *device, const ir_op_t *op) {
     return lacks;
 }
 
-void pjrt_adapt(ir_module_t *module, ir_region_t *region) {
+/* XLA folds these wrongly: a gather with its dimensions out of order, a maximum or minimum without its NaNs. */
+static void keep_from_folding(ir_module_t *module, ir_op_t *op) {
+    if (op->kind != OP_GATHER && op->kind != OP_MAXIMUM && op->kind != OP_MINIMUM)
+        return;
+    ir_builder_t builder = ir_builder_before(module, op);
+    for (size_t i = 0; i < op->operand_count; i++)
+        op->operands[i] = ir_build(&builder, OP_OPTIMIZATION_BARRIER, &op->operands[i], 1, op->operands[i]->type);
+}
+
+/* `is_constant` is by value id. */
+static void adapt_region(ir_module_t *module, ir_region_t *region, bool *is_constant) {
     IR_EACH_OP (op, region) {
         ir_dict_t attrs = op->attrs;
         for (size_t i = 0; i < attrs.count; i++) {
@@ -80,9 +90,22 @@ void pjrt_adapt(ir_module_t *module, ir_region_t *region) {
             if (strchr(name, '.') || name[0] == '_' || strcmp(name, "result_accuracy") == 0)
                 ir_dict_set(module, &op->attrs, name, NULL);
         }
+        bool folds = true;
+        for (size_t i = 0; i < op->operand_count; i++)
+            folds &= is_constant[op->operands[i]->id];
+        for (size_t i = 0; i < op->result_count; i++)
+            is_constant[op->results[i]->id] = folds;
+        if (folds)
+            keep_from_folding(module, op);
         for (size_t r = 0; r < op->region_count; r++)
-            pjrt_adapt(module, op->regions[r]);
+            adapt_region(module, op->regions[r], is_constant);
     }
+}
+
+void pjrt_adapt(ir_module_t *module, ir_region_t *region) {
+    bool *is_constant = NEW_ARRAY(bool, module->value_count);
+    adapt_region(module, region, is_constant);
+    free(is_constant);
 }
 
 /* A free argument of that type, from which `value` comes by at most `depth` ops that can work in place. */

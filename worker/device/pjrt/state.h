@@ -78,7 +78,7 @@ SHOAL_MUST_USE shoal_status_t pjrt_download(device_t *device, blob_t *buffer, bl
 /* Tensors of a type that the plugin lacks stay on the host. */
 bool pjrt_lacks_type(const plugin_t *plugin, shoal_dtype_t dtype);
 bool pjrt_lacks(device_t *device, const ir_op_t *op);
-/* Drops the attributes that the plugin has no business with. */
+/* Drops the attributes that the plugin has no business with, and steers it clear of its faults. */
 void pjrt_adapt(ir_module_t *module, ir_region_t *region);
 /* Lets results overwrite the arguments that they are updates of, and sets those arguments' flags. */
 void pjrt_alias(ir_module_t *module, ir_function_t *function, bool *out_is_donor);

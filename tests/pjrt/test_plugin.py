@@ -1,0 +1,179 @@
+"""What a worker asks of a plugin, and what it does when the plugin misbehaves. meddler.c stands between the two."""
+
+import json
+import subprocess
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from cluster import ROOT, Cluster, shoal
+from jobs import all_reduce, program, read_bytes, read_lines, read_variables, summing_job, write_job
+from plugins import xla_library
+
+MIB = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def meddler(tmp_path_factory):
+    path = tmp_path_factory.mktemp("meddler") / "meddler.so"
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/common/public"]
+    subprocess.run(["cc", *flags, ROOT / "tests/pjrt/meddler.c", "-o", path, "-ldl"], check=True)
+    return path
+
+
+def meddling(**settings):
+    return {f"MEDDLER_{name.upper()}": str(value) for name, value in ({"plugin": xla_library()} | settings).items()}
+
+
+def read_log(path):
+    seen = defaultdict(list)
+    for what, amount in map(str.split, path.read_text().splitlines()):
+        seen[what].append(int(amount))
+    return seen
+
+
+def checked_tangent(folder):
+    """Makes a tensor of 4 MiB on its way."""
+    (folder / "tan.mlir").write_text("""func.func @main() {
+  %x = stablehlo.iota dim = 0 : tensor<1048576xf32>
+  %y = stablehlo.sine %x : tensor<1048576xf32> loc("model.py":7:1)
+  %z = stablehlo.tan %y : tensor<1048576xf32> loc("model.py":8:1)
+  %first = stablehlo.slice %z [0:2] : (tensor<1048576xf32>) -> tensor<2xf32>
+  check.expect_almost_eq_const %first, dense<[0.0, 1.11894]> : tensor<2xf32>
+  return
+}""")
+    return folder / "tan.mlir"
+
+
+@pytest.mark.parametrize("platform", ["cpu", "tpu"])
+def test_state_stays_on_the_device_and_is_donated(meddler, tmp_path, platform):
+    """Only the all-reduce's 3 MiB cross at each step; in chunks, unless the platform's layouts may be tiled."""
+    steps, size, kind = 6, 3 * MIB // 4, f"{3 * MIB // 4}xf32"
+    body = f"""
+  %i = stablehlo.iota dim = 0 : tensor<{kind}>
+  %r = stablehlo.broadcast_in_dim %x, dims = [0] : (tensor<1xf32>) -> tensor<{kind}>
+  %g = stablehlo.add %i, %r : tensor<{kind}>{all_reduce("all", "g", kind)}
+  %next = stablehlo.add %w, %all : tensor<{kind}>"""
+    files = {
+        "step.mlir": program({"w": kind, "x": "1xf32"}, {"next": kind}, body),
+        "x.npy": np.arange(2, dtype=np.float32),
+    }
+    args = [{"name": "w", "kind": "variable", "value": 0}, {"name": "x", "kind": "per_replica", "from": "x.npy"}]
+    job = write_job(tmp_path, files, replicas=2, steps=steps, args=args, results=[{"updates": "w"}])
+    cluster = ["--local", 2, "--min-workers", 2, "--device", meddler, "--device-option", "cpu_device_count=1"]
+    variables = meddling(log=tmp_path / "log", platform=platform)
+    shoal("run", job, *cluster, "--snapshot-interval", "1h", "--out", tmp_path, env=variables)
+    np.testing.assert_array_equal(read_variables(tmp_path)["w"], steps * (2 * np.arange(size) + 1))
+    seen = read_log(tmp_path / "log")
+    assert len(seen["compile"]) == 2 * 2
+    assert len(seen["donated"]) >= 2 * (steps - 1)
+    # Beyond the steps: the first put, the first snapshot and the last read.
+    assert seen["uploaded_elements"].count(size // 2) == 2 * (steps + 1)  # the rewrite shards the update
+    assert 2 * steps <= sum(seen["chunk"] + seen["whole"]) // (3 * MIB) <= 2 * (steps + 1)
+    assert max(seen["chunk"], default=None) == (MIB if platform == "cpu" else None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"refuse": "stablehlo.sine"}, ["stablehlo.sine: the cpu plugin cannot compile it: the meddler", "model.py:7"]),
+        ({"fail": 1}, ["stablehlo.tan: ", "f32[1048576], failed: the meddler has no room", "model.py:8"]),
+        ({"no_attributes": 1, "memory": MIB}, ["stablehlo.sine: ", "4.0 MiB needed", "of 1.0 MiB"]),
+    ],
+)
+def test_an_error_names_the_op(meddler, tmp_path, settings, words):
+    text = shoal("check", "--device", meddler, checked_tangent(tmp_path), env=meddling(**settings), status=1).stdout
+    assert all(word in text for word in words), text
+
+
+def test_an_old_plugin_is_not_given_new_ops_or_calls(meddler, tmp_path):
+    variables = meddling(no_attributes=1, old_table=1, refuse="stablehlo.tan", log=tmp_path / "log")
+    shoal("check", "--device", meddler, checked_tangent(tmp_path), env=variables)
+    seen = read_log(tmp_path / "log")
+    assert 4 * MIB in seen["whole"] and not seen["chunk"] and not any(seen["deterministic"])
+
+
+def test_a_gpu_is_asked_for_deterministic_ops(meddler, tmp_path):
+    shoal("check", "--device", meddler, checked_tangent(tmp_path), env=meddling(platform="cuda", log=tmp_path / "log"))
+    assert set(read_log(tmp_path / "log")["deterministic"]) == {1}
+
+
+def test_bad_plugins_and_options_are_refused(meddler, tmp_path):
+    def refusal(*flags, status=2, **options):
+        done = shoal("check", *flags, checked_tangent(tmp_path), status=status, **options)
+        return done.stdout + done.stderr
+
+    assert "has PJRT API 1." in refusal("--device", meddler, env=meddling(major=1))
+    assert "missing.so" in refusal("--device", "missing.so")
+    assert "invalid ELF" in refusal("--device", tmp_path / "tan.mlir")
+    subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", tmp_path / "empty.so"], check=True)
+    assert "no GetPjrtApi" in refusal("--device", tmp_path / "empty.so")
+    nowhere = dict.fromkeys(["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PATH", "HOME"], "")
+    assert "jax-cuda13-pjrt" in refusal("--device", "cuda", env=nowhere)
+    assert "not KEY=VALUE" in refusal("--device", "xla", "--device-option", "fast")
+    assert "needs a time" in refusal("--device", "xla", "--device-option", "call_timeout=soon")
+    assert "xla_nonsense" in refusal("--device", "xla", "--device-option", "xla_nonsense=1", status=1)
+
+
+def start_worker(cluster, name, device, *flags, **settings):
+    words = ["--coordinator", cluster.address, "--keys", cluster.keys / "worker", "--name", name, "--domain", name]
+    return cluster.start(name, "worker", *words, "--device", device, "--threads", 1, *flags, env=meddling(**settings))
+
+
+@pytest.mark.parametrize("fault", ["crash", "hang"])
+def test_a_plugin_that_crashes_or_hangs_costs_one_worker(meddler, tmp_path, fault):
+    job = summing_job(tmp_path / "job", steps=30)
+    with Cluster(tmp_path) as cluster:
+        start_worker(cluster, "good", meddler)
+        bad = start_worker(cluster, "bad", meddler, "--device-option", "call_timeout=4s", **{fault: 25})
+        cluster.await_workers(2)
+        done = cluster.run(job, tmp_path / "out")
+        assert bad.popen.wait(60) != 0 and ("the plugin hangs" in bad.stderr) == (fault == "hang")
+        assert json.loads(done.stdout)["recoveries"] >= 1
+        cluster.run(job, tmp_path / "calm")
+    assert read_bytes(tmp_path / "out") == read_bytes(tmp_path / "calm")
+    assert read_variables(tmp_path / "out")["total"] == 6 * sum(range(1, 41))
+
+
+def test_a_mixed_cluster(meddler, tmp_path):
+    job = summing_job(tmp_path / "job", steps=5)
+    with Cluster(tmp_path, workers=1) as cluster:
+        start_worker(cluster, "pair", "xla", "--device-option", "cpu_device_count=2", "--memory", "1GiB")
+        start_worker(cluster, "wide", "xla", "--threads", 2)
+        start_worker(cluster, "small", meddler, "--device-option=cpu_device_count=1", memory=64 * MIB, platform="toy")
+        cluster.await_workers(5)
+        workers = {worker["name"]: worker for worker in cluster.status()["workers"]}
+        assert workers["pair/0"]["memory_limit_bytes"] == 512 * MIB
+        assert workers["small"]["memory_limit_bytes"] == 64 * MIB
+
+        def placement(*flags):
+            text = cluster.run(job, tmp_path / "out", *flags).stderr
+            assert read_variables(tmp_path / "out")["total"] == sum(range(1, 41))
+            return text
+
+        assert "on 1 cpu worker\n" in placement("--device-kind", "cpu")
+        assert "on 1 pjrt:toy worker\n" in placement("--device-kind", "pjrt:toy")
+        assert "on 2 xla workers\n" in placement("--device-kind", "xla")
+        assert "on 3 xla workers\n" in placement("--device-kind", "xla", "--mixed-numerics", "--min-workers", 3)
+        assert " on 4 " in placement("--mixed-numerics", "--min-workers", 4)
+        cluster.run(job, tmp_path / "out", "--min-workers", 3, "--wait", "1s", status=1)
+
+
+def test_a_launch_is_recorded_and_replayed_across_devices(tmp_path):
+    """rng is the host's on any device, and the division has a NaN to find."""
+    body = """
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %shape = stablehlo.constant dense<2> : tensor<1xi64>
+  %r = stablehlo.rng %zero, %x, %shape, distribution = UNIFORM
+      : (tensor<f32>, tensor<f32>, tensor<1xi64>) -> tensor<2xf32>
+  %low = stablehlo.floor %r : tensor<2xf32>
+  %y = stablehlo.divide %low, %low : tensor<2xf32> loc("model.py":9:2)"""
+    files = {"step.mlir": program({"x": "f32"}, {"r": "2xf32", "y": "2xf32"}, body)}
+    args, results = [{"name": "x", "kind": "broadcast", "value": 1}], [{"name": "r"}, {"name": "y"}]
+    job = write_job(tmp_path, files, steps=2, args=args, results=results, record="nan")
+    shoal("run", job, "--local", 1, "--device", "xla", "--out", tmp_path)
+    first, second = read_lines(tmp_path)
+    assert first["r"] != second["r"]
+    text = shoal("replay", tmp_path / "step-0.recording", "--against", "cpu", status=1).stdout
+    assert "replayed on: xla" in text and "first NaN: stablehlo.divide" in text and "model.py:9:2" in text
+    assert text.endswith("2 results, 0 differ, 1 not finite\n")
