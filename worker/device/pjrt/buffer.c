@@ -79,7 +79,10 @@ shoal_status_t pjrt_upload(device_t *device, const shoal_shape_t *shape, blob_t 
     if (status) {
         blob_pool_refund(device->budget, host->size);
     } else {
-        lend(self->plugin, host, args.done_with_host_buffer);
+        if (self->owns_budget)
+            lend(self->plugin, host, args.done_with_host_buffer);
+        else /* the host's bytes count against the same budget, so they must not linger */
+            shoal_status_free(plugin_await(self->plugin, args.done_with_host_buffer));
         *out_buffer = pjrt_buffer_wrap(self, args.buffer, shape);
     }
     watchdog_leave(self->plugin->watchdog, &watch);

@@ -85,6 +85,5 @@ void pjrt_alias(ir_module_t *module, ir_function_t *function, bool *out_is_donor
 
 /* executable.c */
 SHOAL_MUST_USE shoal_status_t pjrt_compile(device_t *device, ir_module_t *module, device_executable_t **out_executable);
-SHOAL_MUST_USE shoal_status_t pjrt_launch(device_t *device, device_executable_t *executable,
-                                          const device_launch_t *launch);
-void pjrt_unload(device_t *device, device_executable_t *executable);
+SHOAL_MUST_USE shoal_status_t pjrt_launch(device_t *device, device_executable_t *handle, const device_launch_t *launch);
+void pjrt_unload(device_t *device, device_executable_t *handle);
