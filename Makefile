@@ -145,7 +145,9 @@ test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones un
 FUZZERS ?= $(filter-out fuzz,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SECONDS ?= 600
 .PHONY: fuzz
-fuzz: venv ## Fuzz each of FUZZERS (all the readers) for FUZZ_SECONDS; needs clang
+fuzz: ## Install what is missing, and fuzz each of FUZZERS (all the readers) for FUZZ_SECONDS
+	@tools/setup.sh build fuzz
+	@$(MAKE) venv
 	@$(MAKE) SANITIZE=fuzz CC=clang $(FUZZERS:%=build/fuzz/fuzzers/%)
 	@for name in $(FUZZERS); do \
 		$(VENV)/bin/python tests/fuzz/seeds.py $$name build/fuzz/corpus/$$name && \

@@ -13,9 +13,10 @@ packages_of() {
     demo) echo dataset-fashion-mnist ;;
     test) echo libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 pkgconf git ;;
     bench) echo python3 python3-venv dataset-fashion-mnist ;;
+    fuzz) echo clang libclang-rt-dev python3 python3-venv ;;
     lint) echo clang-format clang-tidy libcriterion-dev python3 python3-venv ;;
     *)
-        echo "setup: there is no group \"$1\"; choose from build, demo, test, bench and lint" >&2
+        echo "setup: there is no group \"$1\"; choose from build, demo, test, bench, fuzz and lint" >&2
         exit 2
         ;;
     esac
