@@ -145,19 +145,26 @@ DEFINE_FOLDS(ADD, PLUS, 0.0F)
 DEFINE_FOLDS(MAX, vector_max, -INFINITY)
 DEFINE_FOLDS(MIN, vector_min, INFINITY)
 
-/* SLEEF's atan2 passes through a subnormal reciprocal on its way to a normal result. */
-static void atan2_unflushed(void *out, const void *a, const void *b, const void *c, size_t blocks, unsigned uniform) {
-    unsigned mode = _mm_getcsr();
-    _mm_setcsr(mode & ~(unsigned)_MM_FLUSH_ZERO_ON);
-    ATAN2_F32(out, a, b, c, blocks, uniform);
-    _mm_setcsr(mode);
-}
+/* SLEEF's atan2, log and pow pass through subnormal numbers on their way to a normal result. */
+#define DEFINE_UNFLUSHED(fn) \
+    static void fn##_unflushed(void *out, const void *a, const void *b, const void *c, size_t blocks, \
+                               unsigned uniform) { \
+        unsigned mode = _mm_getcsr(); \
+        _mm_setcsr(mode & ~(unsigned)_MM_FLUSH_ZERO_ON); \
+        fn##_F32(out, a, b, c, blocks, uniform); \
+        _mm_setcsr(mode); \
+    }
+DEFINE_UNFLUSHED(ATAN2)
+DEFINE_UNFLUSHED(LOG)
+DEFINE_UNFLUSHED(POW)
 
 static void add_maps(cpu_isa_t *isa) {
     isa->is_native = true;
     MAPS(LIST_MAP)
     RESIZES(LIST_RESIZE)
-    isa->map[FN_ATAN2][LANE_F32] = atan2_unflushed;
+    isa->map[FN_ATAN2][LANE_F32] = ATAN2_unflushed;
+    isa->map[FN_LOG][LANE_F32] = LOG_unflushed;
+    isa->map[FN_POW][LANE_F32] = POW_unflushed;
     LIST_FOLDS(ADD);
     LIST_FOLDS(MAX);
     LIST_FOLDS(MIN);
