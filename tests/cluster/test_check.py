@@ -33,6 +33,7 @@ def failed_files(output):
 
 def test_each_check_holds_up_to_its_tolerance_and_no_further(tmp_path):
     one, nan, infinity = "0x3F800000", "0x7FC00000", "0x7F800000"
+    most = f"{2**64 - 1} : ui64"
     # The check, the actual value, an expected one that holds, and one that does not.
     cases = [
         ("check.expect_eq", "-0.0", "0.0", "0x00000001"),
@@ -44,6 +45,7 @@ def test_each_check_holds_up_to_its_tolerance_and_no_further(tmp_path):
         ("check.expect_close", "0x7F7FFFFF", "0x7F7FFFFE", infinity),
         ("check.expect_close max_ulp_difference = 2", "0x00000001", "0x80000001", "0x80000002"),
         ("check.expect_close min_ulp_difference = 1", one, "0x3F800001", one),
+        (f"check.expect_close min_ulp_difference = {most}, max_ulp_difference = {most}", one, nan, one),
         ("@check.expect_close", one, "0x3F800003", "0x3F800004"),
         ("@check.expect_almost_eq", "1.0", "1.0009", "1.0011"),
         ("@check.expect_eq", "9007199254740993", "9007199254740993", "9007199254740992", "i64"),
@@ -56,6 +58,28 @@ def test_each_check_holds_up_to_its_tolerance_and_no_further(tmp_path):
     assert failed_files(output) == {f"far{index}.mlir" for index in range(len(cases))}
     assert output.count("expected") == len(cases)
     assert output.splitlines()[-1] == f"{len(cases)} passed, {len(cases)} failed"
+
+
+def test_a_check_counts_without_a_declared_side_effect(tmp_path):
+    calls = {
+        "flag": "%unused = stablehlo.custom_call @check.eq(%a, %b) : (tensor<f32>, tensor<f32>) -> tensor<i1>",
+        "branch": """%i = stablehlo.constant dense<0> : tensor<i32>
+            "stablehlo.case"(%i) ({
+                stablehlo.custom_call @check.expect_almost_eq(%a, %b) : (tensor<f32>, tensor<f32>) -> ()
+                stablehlo.return
+            }) : (tensor<i32>) -> ()""",
+    }
+    for name, call in calls.items():
+        for distance, expected in {"near": 1.00009, "far": 1.0011}.items():
+            (tmp_path / f"{distance}_{name}.mlir").write_text(f"""func.func @main() {{
+                %a = stablehlo.constant dense<1.0> : tensor<f32>
+                %b = stablehlo.constant dense<{expected}> : tensor<f32>
+                {call}
+                return
+            }}""")
+    output = shoal("check", tmp_path, status=1).stdout
+    assert failed_files(output) == {"far_flag.mlir", "far_branch.mlir"}
+    assert output.count("is 1, expected 1.001") == 2
 
 
 @pytest.mark.sanitize

@@ -10,6 +10,7 @@ static bool custom_call_rule(const char *target, check_rule_t *out_rule) {
         const char *target;
         check_rule_t rule;
     } calls[] = {
+        {"check.eq", {.kind = CHECK_WITHIN_TOLERANCE, .tolerance = 1e-4}},
         {"check.expect_eq", {.kind = CHECK_EQUAL}},
         {"check.expect_almost_eq", {.kind = CHECK_WITHIN_TOLERANCE, .tolerance = 1e-3}},
         {"check.expect_close", {.kind = CHECK_WITHIN_ULPS, .max_ulps = 3}},

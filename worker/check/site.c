@@ -18,9 +18,11 @@ static ir_op_t *build_transfer(ir_builder_t *builder, ir_op_kind_t kind, int64_t
 static shoal_status_t check_operands(const ir_module_t *module, const ir_op_t *op) {
     bool is_constant = op->kind == OP_CHECK_EXPECT_EQ_CONST || op->kind == OP_CHECK_EXPECT_ALMOST_EQ_CONST;
     const ir_attr_t *value = ir_dict_get(op->attrs, "value");
-    if (op->operand_count != 2U - is_constant || op->result_count ||
+    bool gives_flag =
+        op->result_count == 1 && op->results[0]->type->rank == 0 && op->results[0]->type->dtype == SHOAL_BOOL;
+    if (op->operand_count != 2U - is_constant || op->result_count != gives_flag ||
         (is_constant && (!value || value->kind != IR_ATTR_DENSE)))
-        return ir_op_error(module, op, SHOAL_INVALID_ARGUMENT, "a check takes two tensors and gives nothing");
+        return ir_op_error(module, op, SHOAL_INVALID_ARGUMENT, "a check takes two tensors and gives nothing or an i1");
     const ir_type_t *actual = ir_current(op->operands[0])->type;
     const ir_type_t *expected = is_constant ? value->type : ir_current(op->operands[1])->type;
     shoal_shape_t a = ir_type_shape(actual), b = ir_type_shape(expected);
@@ -39,9 +41,12 @@ static void replace_site(ir_module_t *module, ir_op_t *op, int64_t channel) {
         build_transfer(&builder, OP_RECV, channel, NULL, ir_type_tensor(module, SHOAL_BOOL, 0, NULL));
     for (size_t i = 0; i < op->result_count; i++) {
         const ir_type_t *type = op->results[i]->type;
-        ir_replace(op->results[i], type->kind == IR_TYPE_TOKEN
-                                       ? ir_build(&builder, OP_AFTER_ALL, NULL, 0, type)
-                                       : build_transfer(&builder, OP_RECV, channel, NULL, type)->results[0]);
+        if (op->kind != OP_RUN_PARALLEL) /* a check that does not hold fails the file, whatever its flag says */
+            ir_replace(op->results[i], ir_build_splat_int(&builder, type, 1));
+        else
+            ir_replace(op->results[i], type->kind == IR_TYPE_TOKEN
+                                           ? ir_build(&builder, OP_AFTER_ALL, NULL, 0, type)
+                                           : build_transfer(&builder, OP_RECV, channel, NULL, type)->results[0]);
     }
     ir_op_remove(op);
 }
@@ -73,6 +78,16 @@ static shoal_status_t rewrite_ops(ir_module_t *module, ir_region_t *region, site
         }
     }
     return NULL;
+}
+
+void site_protect(ir_module_t *module, ir_region_t *region) {
+    IR_EACH_OP (op, region) {
+        check_rule_t rule;
+        for (size_t r = 0; r < op->region_count; r++)
+            site_protect(module, op->regions[r]);
+        if (op->kind == OP_CUSTOM_CALL && check_rule_of(op, &rule))
+            ir_dict_set(module, &op->attrs, "has_side_effect", ir_attr_bool(module, true));
+    }
 }
 
 shoal_status_t site_rewrite(ir_module_t *module, ir_region_t *region, site_list_t *sites) {

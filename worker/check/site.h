@@ -17,3 +17,5 @@ typedef VEC(site_t) site_list_t;
 
 /* Also drops sharding annotations, which mean nothing on one device. */
 SHOAL_MUST_USE shoal_status_t site_rewrite(ir_module_t *module, ir_region_t *region, site_list_t *sites);
+/* Before ir_normalize: keeps a check that does not declare its side effect from being taken for dead code. */
+void site_protect(ir_module_t *module, ir_region_t *region);

@@ -167,6 +167,8 @@ static shoal_status_t on_receive(void *context, const executor_transfer_t *trans
 
 static shoal_status_t prepare_entry(trial_t *self, const char *name, program_entry_t *out_entry) {
     ir_module_t *module = out_entry->module = ir_module_clone(self->source);
+    VEC_EACH (function, &module->functions)
+        site_protect(module, (*function)->body);
     TRY(ir_normalize(module, &(ir_normalize_options_t){.entry = name}));
     out_entry->function = ir_module_find(module, "main");
     return site_rewrite(module, out_entry->function->body, &self->sites);

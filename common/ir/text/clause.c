@@ -22,6 +22,12 @@ static void integer(mlir_t *self, ir_draft_t *draft, const clause_t *clause) {
     set(self, draft, clause, ir_attr_int(self->module, mlir_int(self)));
 }
 
+static void unsigned_integer(mlir_t *self, ir_draft_t *draft, const clause_t *clause) {
+    int64_t bits = 0;
+    mlir_number(self, SHOAL_U64, &bits, 0);
+    set(self, draft, clause, ir_attr_typed_int(self->module, SHOAL_U64, bits));
+}
+
 static void real(mlir_t *self, ir_draft_t *draft, const clause_t *clause) {
     set(self, draft, clause, ir_attr_float(self->module, SHOAL_F64, mlir_real(self)));
 }
@@ -174,8 +180,8 @@ static const clause_t clauses[] = {
     {OP_SDY_SHARDING_GROUP, "group_id", "group_id", integer, NULL},
     {OP_CHECK_EXPECT_ALMOST_EQ, "tolerance", "tolerance", real, NULL},
     {OP_CHECK_EXPECT_ALMOST_EQ_CONST, "tolerance", "tolerance", real, NULL},
-    {OP_CHECK_EXPECT_CLOSE, "max_ulp_difference", "max_ulp_difference", integer, NULL},
-    {OP_CHECK_EXPECT_CLOSE, "min_ulp_difference", "min_ulp_difference", integer, NULL},
+    {OP_CHECK_EXPECT_CLOSE, "max_ulp_difference", "max_ulp_difference", unsigned_integer, NULL},
+    {OP_CHECK_EXPECT_CLOSE, "min_ulp_difference", "min_ulp_difference", unsigned_integer, NULL},
 };
 
 void mlir_clause(mlir_t *self, ir_draft_t *draft) {

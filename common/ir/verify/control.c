@@ -186,10 +186,12 @@ void verify_rule_check(verifier_t *self) {
     if (!operand_type(self, 0)->quant)
         verify_same_element(self, expected, operand_type(self, 0), "the expected value");
     (void)verify_optional(self, op->attrs, "tolerance", IR_ATTR_FLOAT);
-    REQUIRE(self,
-            verify_int_or(self, op->attrs, "min_ulp_difference", 0) >= 0 &&
-                verify_int_or(self, op->attrs, "max_ulp_difference", 0) >= 0,
-            "a difference in ULP must not be negative");
+    for (int i = 0; i < 2; i++) {
+        const ir_attr_t *ulps =
+            verify_optional(self, op->attrs, i ? "max_ulp_difference" : "min_ulp_difference", IR_ATTR_INT);
+        REQUIRE(self, !ulps || ulps->integer >= 0 || ulps->dtype == SHOAL_U64,
+                "a difference in ULP must not be negative");
+    }
 }
 
 void verify_rule_run_parallel(verifier_t *self) {
