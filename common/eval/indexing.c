@@ -1,6 +1,7 @@
 /* Gather and scatter. Both pair windows of an operand, placed by a tensor of indices, with the parts of a packed
  * tensor: gather's result, or scatter's updates. */
 #include "common/eval/kernel.h"
+#include "common/ir/passes.h"
 
 /* The fields of the dimension numbers, under each op's names. */
 typedef struct {
@@ -180,10 +181,14 @@ shoal_status_t kernel_scatter(kernel_t *kernel) {
     plan(&self, kernel, &names, count, in_type(kernel, count + 1));
     walk_t merged = self.window;
     walk_merge(&merged);
+    bool clips = !ir_dict_int(kernel->op->attrs, IR_WHOLE_WINDOWS_ATTR, false);
     WALK_EACH (&self.batch) {
         bool moved;
         int64_t first = window_start(&self, &moved);
-        TRY(moved ? update_clipped(&scatter, &self) : update_window(&scatter, &merged, self.batch.at[0], first));
+        if (!moved)
+            TRY(update_window(&scatter, &merged, self.batch.at[0], first));
+        else if (clips)
+            TRY(update_clipped(&scatter, &self));
     }
     return NULL;
 }

@@ -2,6 +2,7 @@
  * arrays; a long merge is first cut into pieces. The result is a permutation even if the comparator is no order. */
 #include "common/eval/kernel.h"
 #include "common/eval/lanes.h"
+#include "common/ir/passes.h"
 
 enum { PIECE = 128 };
 
@@ -89,12 +90,14 @@ static shoal_status_t add_merge(sorter_t *self, merge_t merge) {
     return add_piece(self, merge);
 }
 
+/* Where only a prefix is wanted, only that much of each run is merged, which takes O(length * log(prefix)). */
 static shoal_status_t sort_rows(sorter_t *self, int64_t total, int64_t length) {
+    int64_t prefix = MIN(MAX(ir_dict_int(self->kernel->op->attrs, IR_SORTED_PREFIX_ATTR, length), 1), length);
     for (int64_t width = 1; width < length; width *= 2) {
         for (int64_t row = 0; row < total; row += length) {
             for (int64_t first = row, end = row + length; first < end; first += 2 * width) {
-                int64_t middle = MIN(first + width, end);
-                TRY(add_merge(self, (merge_t){first, middle, middle, MIN(middle + width, end), first}));
+                int64_t middle = MIN(first + width, end), used = MIN(width, prefix);
+                TRY(add_merge(self, (merge_t){first, MIN(first + used, end), middle, MIN(middle + used, end), first}));
             }
         }
         TRY(run_merges(self));

@@ -6,6 +6,8 @@
 #include "common/ir/verify/verify.h"
 
 static shoal_status_t lower(ir_module_t *module) {
+    TRY(ir_mark_scatters(module));
+    TRY(ir_lower_broadcasting(module));
     TRY(ir_lower_deprecated(module));
     TRY(ir_lower_custom_calls(module));
     TRY(ir_lower_quantized(module));
@@ -19,8 +21,11 @@ shoal_status_t ir_normalize(ir_module_t *module, const ir_normalize_options_t *o
         options = &defaults;
     TRY(ir_verify(module));
     TRY(ir_attach_comparators(module));
+    bool is_multi_platform = ir_is_multi_platform(module);
     TRY(ir_inline(module, options->entry ? options->entry : "main"));
     ir_function_t *function = ir_module_find(module, "main");
+    if (is_multi_platform)
+        ir_choose_platform(module, function);
     ir_flatten_tuples(module, function);
     bool bounds = false;
     for (size_t i = 0; options->bounded_masks && i < options->argument_count; i++)

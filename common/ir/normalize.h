@@ -15,7 +15,8 @@ typedef struct {
  *   - no calls, composites, casts, tuples (flattened in order, the signature too), CHLO or deprecated ops;
  *   - no quantized types: values have their storage type, and ops dequantize, compute and quantize;
  *   - static shapes, except for bounded dimensions. A dynamic op stays only where its shape operands depend on data,
- * and CHLO where its operand is bounded;
+ *     and an elementwise CHLO op where its operand is bounded;
+ *   - no argument for the index of a platform (`argument_shapes` has none for it);
  *   - no dead code.
  * Shardings, Shardy's ops, collectives, transfers, checks and unknown custom calls stay. */
 SHOAL_MUST_USE shoal_status_t ir_normalize(ir_module_t *module, const ir_normalize_options_t *options);

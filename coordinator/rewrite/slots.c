@@ -3,6 +3,7 @@
 
 #include "common/base/bounds.h"
 #include "common/ir/normalize.h"
+#include "common/ir/passes.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/passes.h"
 
@@ -68,9 +69,10 @@ shoal_status_t rewrite_normalize(rewrite_t *self) {
     size_t count = self->source->arguments.count;
     shoal_shape_t *shapes = NULL;
     uint32_t *masks = ARENA_ARRAY(&self->module->arena, uint32_t, count + 1);
-    for (size_t i = 0; function && count == function->body->argument_count && i < count; i++) {
+    size_t hidden = function && ir_takes_platform_index(function);
+    for (size_t i = 0; function && hidden + count == function->body->argument_count && i < count; i++) {
         const msg_slot_options_t *options = &self->source->arguments.items[i];
-        if (!options->shape.dtype || open_dimension(function->body->arguments[i]->type) == REWRITE_NONE)
+        if (!options->shape.dtype || open_dimension(function->body->arguments[hidden + i]->type) == REWRITE_NONE)
             continue;
         shapes = shapes ? shapes : ARENA_ARRAY(&self->module->arena, shoal_shape_t, count);
         masks[i] = (uint32_t)options->bounded_mask;

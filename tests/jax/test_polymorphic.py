@@ -96,3 +96,24 @@ def test_a_shape_that_breaks_a_constraint_gets_its_message(tmp_path):
     (tmp_path / "short.mlir").write_text(self_checking(exported_text(jnp.negative), argument, argument))
     output = shoal("check", tmp_path, status=1).stdout
     assert "b >= 3" in output and "'b' = 2" in output
+
+
+def test_a_program_for_several_platforms_takes_no_index(tmp_path):
+    def function(x):
+        shift = lax.platform_dependent(cpu=lambda: 1.0, cuda=lambda: 2.0, default=lambda: 3.0)
+        return jnp.abs(jnp.linalg.qr(x)[0]) + shift
+
+    argument = np.random.default_rng(0).uniform(-1, 1, (5, 4)).astype("float32")
+    spec = jax.ShapeDtypeStruct(export.symbolic_shape("b, 4", constraints=["b >= 4"]), "float32")
+    exported = export.export(jax.jit(function), platforms=["cpu", "tpu", "cuda"])(spec)
+    assert "lapack" in exported.mlir_module() and "_platform_index" in exported.mlir_module()
+    expected = np.abs(np.linalg.qr(argument)[0]) + 3
+    text = self_checking(exported.mlir_module(), argument, expected)
+    text = text.replace(
+        "func.func @main()", 'func.func @main(%p: tensor<i32> {jax.global_constant = "_platform_index"})'
+    )
+    (tmp_path / "all.mlir").write_text(
+        text.replace("call @exported(%x) : (", "call @exported(%p, %x) : (tensor<i32>, ")
+    )
+    for device in ["reference", "cpu"]:
+        assert shoal("check", "--device", device, tmp_path).stdout == "1 passed, 0 failed\n"

@@ -16,6 +16,9 @@ def test_program(path):
 
 SQUARE = "tensor<2x2xf32>"
 REFUSED = {
+    "expected a complex type": '"chlo.constant_like"(%x) {value = #complex.number<:f32 1.0, 2.0> : f32} : () -> ()',
+    "its value must be a number": f'"chlo.constant_like"(%x) {{value = "one"}} : ({SQUARE}) -> {SQUARE}',
+    "stablehlo.and: an operand": f"chlo.broadcast_and %x, %x : ({SQUARE}, {SQUARE}) -> {SQUARE}",
     'unknown custom call "lapack_sgeev"': f"stablehlo.custom_call @lapack_sgeev(%x) : ({SQUARE}) -> {SQUARE}",
     "it takes T[mn] -> T[mn] T[k]": f"stablehlo.custom_call @Qr(%x) : ({SQUARE}) -> {SQUARE}",
     "one function in called_computations": f"stablehlo.custom_call @ApproxTopK(%x) : ({SQUARE}) -> {SQUARE}",

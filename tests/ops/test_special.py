@@ -2,6 +2,7 @@
 
 import math
 
+import ml_dtypes
 import numpy as np
 import pytest
 from jax import lax
@@ -94,3 +95,42 @@ def test_complex_functions_on_and_off_their_cuts(oracle):
     names = ["asin", "acos", "atan", "asinh", "acosh", "atanh", "sinh", "cosh", "tan", "square", "expm1", "log1p"]
     expected = [getattr(np, name)(z) for name in names]
     oracle.check(lambda z: [getattr(lax, name)(z) for name in names], z, expected=expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["asin", "acos", "atan", "asinh", "acosh", "atanh"])
+def test_complex_inverses_far_from_zero(oracle, name):
+    for dtype in (np.complex64, np.complex128):
+        parts = [sign * size for sign in (1, -1) for size in (0.0, 0.5, 1e20, np.finfo(dtype).max / 1e12, np.inf)]
+        z = np.array([complex(re, im) for re in parts for im in parts], dtype)
+        oracle.check(getattr(lax, name), z, expected=getattr(np, "arc" + name[1:])(z.astype(complex)), atol=1e-6)
+
+
+def test_a_complex_square_cancels_where_a_sum_overflows(oracle):
+    oracle.check(lax.square, np.complex64(3e38 - 3e38j), expected=complex(0, -np.inf))
+
+
+@pytest.mark.parametrize("dtype", ["f6E2M3FN", "f6E3M2FN"])
+def test_next_after_of_every_6_bit_float(oracle, dtype):
+    values = np.arange(64, dtype=np.uint8).view(getattr(ml_dtypes, f"float6_{dtype[2:].lower()}"))
+    x, y = np.meshgrid(values.astype(np.float32), values.astype(np.float32))
+    ladder = np.unique(x)
+    stepped = ladder[np.searchsorted(ladder, x) + np.sign(y - x).astype(int)]
+    expected = np.where(x == y, y, np.where(stepped == 0, np.copysign(0, x), stepped))
+    wide, narrow = "tensor<64x64xf32>", f"tensor<64x64x{dtype}>"
+    text = f"""module {{ func.func @main(%x: {wide}, %y: {wide}) -> {wide} {{
+        %a = stablehlo.convert %x : ({wide}) -> {narrow}
+        %b = stablehlo.convert %y : ({wide}) -> {narrow}
+        %c = chlo.next_after %a, %b : {narrow}, {narrow} -> {narrow}
+        %d = stablehlo.convert %c : ({narrow}) -> {wide}
+        return %d : {wide}
+    }} }}"""
+    oracle.check_text(text, [x, y], [expected])
+
+
+@pytest.mark.parametrize(
+    ("function", "reference"),
+    [(lax.log, np.log), (lax.cbrt, np.cbrt), (lax.rsqrt, lambda x: x**-0.5), (lambda x: x**0.25, lambda x: x**0.25)],
+)
+def test_normal_results_of_subnormal_numbers(oracle, function, reference):
+    x = (1.5 ** np.arange(39)).astype(np.uint32).view(np.float32)
+    oracle.check(function, x, expected=reference(x.astype(np.float64)), ulps=4)

@@ -90,6 +90,22 @@ def test_batched_gather_and_scatter_with_indices_out_of_range(oracle, mode):
     oracle.check(jax.vmap(one, (0, 1, None)), x, rows, columns)
 
 
+@pytest.mark.parametrize("scatter", [lax.scatter, lax.scatter_add, lax.scatter_min])
+def test_a_scatter_from_jax_drops_a_window_that_hangs_over_an_edge(oracle, scatter):
+    random = np.random.default_rng(0)
+    x, updates = sample(random, (9, 6), np.int32), sample(random, (5, 3, 2), np.int32)
+    starts = np.array([[-1, 0], [7, 2], [0, 5], [3, 1], [6, 4]])
+    numbers = lax.ScatterDimensionNumbers((1, 2), (), (0, 1))
+    oracle.check(lambda *operands: scatter(*operands, numbers, mode="drop"), x, starts, updates)
+
+
+@pytest.mark.parametrize(("length", "k"), [(1, 1), (37, 0), (37, 1), (1000, 5), (1025, 200), (300, 300)])
+def test_top_k_of_long_rows_with_ties(oracle, length, k):
+    x = np.random.default_rng(0).integers(0, length // 2 + 1, (3, length)).astype(np.float32)
+    order = np.argsort(-x, kind="stable")[:, :k]
+    oracle.check(lambda x: lax.top_k(x, k), x, expected=(np.take_along_axis(x, order, 1), order))
+
+
 @pytest.mark.parametrize("shape", [(3, 33), (2, 1025), (70, 3, 64), (300, 5), (0, 40), (40, 0)])
 def test_reductions_and_scans_of_any_length(oracle, shape):
     x = sample(np.random.default_rng(0), shape, np.int32)

@@ -72,6 +72,8 @@ static const row_t rows[] = {
     {OP_TRANSPOSE, "permutation"},
     {OP_TRIANGULAR_SOLVE, "left_side lower transpose_a unit_diagonal"},
     {OP_UNARY_EINSUM, "einsum_config"},
+    {OP_CHLO_BROADCAST_ADD, "broadcast_dimensions?"},
+    {OP_CHLO_BROADCAST_COMPARE, "broadcast_dimensions? compare_type? comparison_direction"},
     {OP_CHLO_CONSTANT, "value"},
     {OP_CHLO_CONSTANT_LIKE, "value"},
     {OP_CHLO_RAGGED_DOT, "precision_config? ragged_dot_dimension_numbers"},
@@ -136,6 +138,8 @@ static const char *find_names(const row_t *table, size_t table_count, ir_op_kind
 }
 
 static const char *names_of(ir_op_kind_t kind, bool is_vhlo, size_t count) {
+    if (kind > OP_CHLO_BROADCAST_ADD && kind <= OP_CHLO_BROADCAST_ZETA && kind != OP_CHLO_BROADCAST_COMPARE)
+        kind = OP_CHLO_BROADCAST_ADD;
     const char *names = is_vhlo ? find_names(vhlo_rows, COUNT_OF(vhlo_rows), kind, count) : NULL;
     names = names ? names : find_names(rows, COUNT_OF(rows), kind, count);
     if (!names && count == 1 && kind < OP_KIND_COUNT && (ir_op_traits(kind) & IR_ELEMENTWISE))

@@ -7,7 +7,8 @@
 
 typedef struct {
     ir_builder_t *b;
-    const ir_type_t *type; /* of the operand */
+    term_t operand;
+    const ir_type_t *type; /* of the operand, at its bounds */
     int64_t feature;
     double epsilon;
     term_t operands[5], results[3];
@@ -21,14 +22,22 @@ static term_t sum(const norm_t *self, term_t x) {
     int64_t others[SHOAL_MAX_RANK] = {0};
     for (int d = 0; d + 1 < self->type->rank; d++)
         others[d] = d < self->feature ? d : d + 1;
+    x = lower_trimmed(self->b, x, self->operand);
     return ir_build_reduce(self->b, OP_ADD, x, ir_build_scalar(self->b, x->type->dtype, 0), others,
                            self->type->rank - 1);
 }
 
 static term_t mean_of(const norm_t *self, term_t total) {
+    ir_builder_t *b = self->b;
     double count = 1;
-    for (int d = 0; d < self->type->rank; d++)
-        count *= d == self->feature ? 1 : (double)self->type->dims[d];
+    for (int d = 0; d < self->type->rank; d++) {
+        if (self->operand->type->dims[d] == IR_DYNAMIC) {
+            term_t size = ir_build_convert(b, lower_size(b, self->operand, d), total->type->dtype);
+            total = DIV(total, ir_build_broadcast(b, size, 1, total->type->dims, NULL));
+        } else if (d != self->feature) {
+            count *= (double)self->type->dims[d];
+        }
+    }
     return formula_with(self->b, OP_DIVIDE, total, count);
 }
 
@@ -70,6 +79,16 @@ static void gradient(norm_t *self) {
     self->results[0] = MUL(spread(self, DIV(self->operands[1], width)), SUB(incoming, explained));
 }
 
+/* Whether the features are of a static count, and the tensors that have more dimensions are of one type. */
+static bool has_one_bounded_shape(const ir_op_t *op) {
+    const ir_type_t *first = op->operands[0]->type;
+    for (size_t i = 1; i < op->operand_count; i++)
+        if (op->operands[i]->type != first &&
+            (op->operands[i]->type->rank > 1 || !ir_type_is_static(op->operands[i]->type)))
+            return false;
+    return first->dims[ir_dict_int(op->attrs, "feature_index", 0)] != IR_DYNAMIC;
+}
+
 static shoal_status_t rule(ir_builder_t *b, ir_op_t *op) {
     void (*formula)(norm_t *) = op->kind == OP_BATCH_NORM_INFERENCE  ? inference
                                 : op->kind == OP_BATCH_NORM_TRAINING ? training
@@ -77,15 +96,18 @@ static shoal_status_t rule(ir_builder_t *b, ir_op_t *op) {
                                                                      : NULL;
     if (!formula)
         return NULL;
-    TRY(lower_needs_static(b->module, op));
+    TRY(has_one_bounded_shape(op) ? lower_needs_bounds(b->module, op) : lower_needs_static(b->module, op));
     assert(op->operand_count == (formula == training ? 3 : 5));
     norm_t self = {.b = b,
-                   .type = op->operands[0]->type,
+                   .operand = op->operands[0],
+                   .type = lower_padded(b, op->operands[0])->type,
                    .feature = ir_dict_int(op->attrs, "feature_index", 0),
                    .epsilon = ir_dict_float(op->attrs, "epsilon", 0)};
     for (size_t i = 0; i < op->operand_count; i++)
-        self.operands[i] = ir_build_convert(b, op->operands[i], self.type->dtype == SHOAL_F64 ? SHOAL_F64 : SHOAL_F32);
+        self.operands[i] = ir_build_convert(b, lower_padded(b, op->operands[i]),
+                                            self.type->dtype == SHOAL_F64 ? SHOAL_F64 : SHOAL_F32);
     formula(&self);
+    self.results[0] = lower_trimmed(b, self.results[0], self.operand);
     for (size_t i = 0; i < op->result_count; i++)
         ir_replace(op->results[i], ir_build_convert(b, self.results[i], op->results[i]->type->dtype));
     return NULL;

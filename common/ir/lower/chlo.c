@@ -2,6 +2,7 @@
 #include "common/ir/lower/formula.h"
 #include "common/ir/lower/lower.h"
 #include "common/ir/lower/rule.h"
+#include "common/tensor/element.h"
 
 static term_t conjugate(ir_builder_t *b, term_t x) {
     return dtype_is_complex(x->type->dtype) ? BINARY(COMPLEX, UNARY(REAL, x), NEG(UNARY(IMAG, x))) : x;
@@ -11,7 +12,8 @@ static term_t square(ir_builder_t *b, term_t x) {
     if (!dtype_is_complex(x->type->dtype))
         return MUL(x, x);
     term_t re = UNARY(REAL, x), im = UNARY(IMAG, x);
-    return BINARY(COMPLEX, MUL(SUB(re, im), ADD(re, im)), TIMES(MUL(re, im), 2));
+    term_t cancels = BINARY(AND, UNARY(IS_FINITE, re), COMPARE(ABS(re), EQ, ABS(im))); /* even if a sum overflows */
+    return BINARY(COMPLEX, UNLESS(cancels, 0, MUL(SUB(re, im), ADD(re, im))), TIMES(MUL(re, im), 2));
 }
 
 static term_t tangent(ir_builder_t *b, term_t x) {
@@ -42,10 +44,25 @@ static term_t bitcast(ir_builder_t *b, term_t x, shoal_dtype_t dtype) {
     return ir_build(b, OP_BITCAST_CONVERT, &x, 1, ir_type_with_dtype(b->module, x->type, dtype));
 }
 
+/* No integer type has 6 bits, so these step in f32. They have no infinity and no NaN. */
+static term_t next_after_of_6_bits(ir_builder_t *b, term_t narrow_x, term_t narrow_y) {
+    const dtype_info_t *info = dtype_info(narrow_x->type->dtype);
+    term_t x = ir_build_convert(b, narrow_x, SHOAL_F32), y = ir_build_convert(b, narrow_y, SHOAL_F32);
+    term_t sign = UNARY(SIGN, SELECT(IS(x, EQ, 0), y, x)), size = ABS(x), grows = COMPARE(MUL(sign, y), GT, size);
+    term_t within_step = bitcast(b, SELECT(grows, size, TIMES(size, 0.99)), SHOAL_U32);
+    term_t binade = bitcast(b, formula_with(b, OP_AND, within_step, 0x7f800000), SHOAL_F32);
+    double least_normal = ldexp(1, 2 - (1 << (info->exponent_bits - 1)));
+    term_t step = TIMES(formula_with(b, OP_MAXIMUM, binade, least_normal), ldexp(1, -info->mantissa_bits));
+    term_t next = MUL(sign, SELECT(grows, ADD(size, step), SUB(size, step)));
+    return ir_build_convert(b, SELECT(COMPARE(x, EQ, y), y, next), narrow_x->type->dtype);
+}
+
 /* The codes of floats of one sign are in the order of their magnitudes. */
 static term_t next_after(ir_builder_t *b, term_t x, term_t y) {
     shoal_dtype_t dtype = x->type->dtype;
     int width = dtype_info(dtype)->bits;
+    if (width == 6)
+        return next_after_of_6_bits(b, x, y);
     term_t bits = bitcast(b, x, integer_of(DTYPE_UNSIGNED, width)), one = LIKE(bits, 1), rises = COMPARE(x, LT, y);
     term_t stepped = SELECT(BINARY(XOR, rises, IS(x, GT, 0)), SUB(bits, one), ADD(bits, one));
     term_t least = SELECT(rises, one, ir_build_splat_int(b, bits->type, (int64_t)(1ULL << (width - 1) | 1)));
@@ -120,8 +137,6 @@ static shoal_dtype_t working_type(shoal_dtype_t dtype, precision_t precision) {
 static shoal_status_t expand(ir_builder_t *b, ir_op_t *op) {
     const expansion_t *expansion = &expansions[op->kind];
     shoal_dtype_t dtype = op->operands[0]->type->dtype;
-    if (op->kind == OP_CHLO_NEXT_AFTER && !integer_of(DTYPE_UNSIGNED, dtype_info(dtype)->bits))
-        return ir_op_error(b->module, op, SHOAL_UNIMPLEMENTED, "is not defined for %s", shoal_dtype_name(dtype));
     dtype = working_type(dtype, expansion->precision);
     term_t x = ir_build_convert(b, op->operands[0], dtype);
     term_t result = expansion->unary ? expansion->unary(b, x)
@@ -142,20 +157,50 @@ static shoal_status_t top_k(ir_builder_t *b, ir_op_t *op) {
         ir_with_attr(b, greater, "compare_type", ir_attr_enum(module, "stablehlo.comparison_type", "TOTALORDER"));
     ir_build_return(&inside, &greater, 1);
     int axis = x->type->rank - 1;
-    term_t indices = ir_build_iota(b, ir_type_with_dtype(module, x->type, index->dtype), axis);
-    lower_sorted_prefix(b, op, (term_t[]){x, indices}, comparator, axis, ir_dict_int(op->attrs, "k", 0));
+    const ir_type_t *padded = ir_type_with_dtype(module, lower_padded(b, x)->type, index->dtype);
+    int64_t k = ir_dict_int(op->attrs, "k", 0);
+    if (k > padded->dims[axis])
+        return ir_op_error(module, op, SHOAL_INVALID_ARGUMENT, "k is past the bound of the last dimension");
+    term_t indices = lower_trimmed(b, ir_build_iota(b, padded, axis), x);
+    lower_sorted_prefix(b, op, (term_t[]){x, indices}, comparator, axis, k);
     return NULL;
 }
 
+/* Reads the part that follows `mark` in "#complex.number<:f32 1.5, 0x7F800000>". Hexadecimal digits are its bits. */
+static term_t complex_part(ir_builder_t *b, const ir_type_t *type, const char *text, char mark) {
+    const char *start = strchr(text, mark);
+    if (!start)
+        return NULL;
+    start += 1 + strspn(start + 1, " ");
+    char *end;
+    double value = strtod(start, &end);
+    if (strncmp(start, "0x", 2) == 0)
+        value = float_decode(type->dtype, strtoull(start, &end, 16));
+    return end == start ? NULL : ir_build_splat(b, type, value);
+}
+
+/* NULL unless `value` is a number. */
+static term_t splat_of(ir_builder_t *b, const ir_type_t *type, const ir_attr_t *value) {
+    static const char opening[] = "#complex.number<:";
+    if (value->kind == IR_ATTR_FLOAT)
+        return ir_build_splat(b, type, value->real);
+    if (value->kind == IR_ATTR_INT || value->kind == IR_ATTR_BOOL)
+        return ir_build_splat_int(b, type, value->integer);
+    if (value->kind != IR_ATTR_OPAQUE || !dtype_is_complex(type->dtype) ||
+        strncmp(value->text, opening, strlen(opening)) != 0)
+        return NULL;
+    type = ir_type_with_dtype(b->module, type, dtype_info(type->dtype)->component);
+    term_t re = complex_part(b, type, value->text, ' '), im = complex_part(b, type, value->text, ',');
+    return re && im ? BINARY(COMPLEX, re, im) : NULL;
+}
+
 static shoal_status_t constant_like(ir_builder_t *b, ir_op_t *op) {
-    const ir_attr_t *value = ir_dict_get(op->attrs, "value");
-    const ir_type_t *type = op->results[0]->type;
-    if (value && value->kind == IR_ATTR_FLOAT)
-        ir_replace(op->results[0], ir_build_splat(b, type, value->real));
-    else if (value && (value->kind == IR_ATTR_INT || value->kind == IR_ATTR_BOOL))
-        ir_replace(op->results[0], ir_build_splat_int(b, type, value->integer));
-    else
-        return ir_op_error(b->module, op, SHOAL_UNIMPLEMENTED, "takes only a real number as its value");
+    const ir_type_t *type =
+        ir_type_with_dtype(b->module, lower_padded(b, op->operands[0])->type, op->results[0]->type->dtype);
+    term_t splat = splat_of(b, type, ir_dict_get(op->attrs, "value"));
+    if (!splat)
+        return ir_op_error(b->module, op, SHOAL_INVALID_ARGUMENT, "its value must be a number of the result's type");
+    ir_replace(op->results[0], lower_trimmed(b, splat, op->operands[0]));
     return NULL;
 }
 
@@ -169,10 +214,11 @@ static shoal_status_t rule(ir_builder_t *b, ir_op_t *op) {
     if (expansions[op->kind].unary || expansions[op->kind].binary)
         chosen = expand;
     /* The rewrite pads these, and lowers them then. */
-    bool waits = (chosen == expand || chosen == top_k) && op->operands[0]->type->bounds;
+    bool waits = chosen == expand && op->operands[0]->type->bounds;
     if (!chosen || waits)
         return NULL;
-    TRY(lower_needs_static(b->module, op));
+    bool takes_bounds = chosen == top_k || chosen == constant_like;
+    TRY(takes_bounds ? lower_needs_bounds(b->module, op) : lower_needs_static(b->module, op));
     return chosen(b, op);
 }
 

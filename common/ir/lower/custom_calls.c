@@ -44,7 +44,8 @@ shoal_status_t ir_attach_comparators(ir_module_t *module) {
 
 /* Whether `result` has the shape of `input`, but for `count` elements along `axis`. */
 static bool is_prefix(const ir_type_t *result, const ir_type_t *input, int64_t axis, int64_t count) {
-    if (axis < 0 || axis >= input->rank || result->rank != input->rank || count > input->dims[axis])
+    if (axis < 0 || axis >= input->rank || result->rank != input->rank ||
+        (input->dims[axis] != IR_DYNAMIC && count > input->dims[axis]))
         return false;
     for (int d = 0; d < input->rank; d++)
         if (result->dims[d] != (d == axis ? count : input->dims[d]))
@@ -98,7 +99,7 @@ static shoal_status_t top_k(ir_builder_t *b, ir_op_t *op) {
     ir_dict_t attributes = ir_dict_fields(op->attrs, "mhlo.attributes");
     int64_t k = ir_dict_int(attributes, "k", -1);
     const ir_type_t *input = op->operand_count == 1 ? op->operands[0]->type : NULL;
-    if (!input || op->result_count != 2 || !ir_dict_int(attributes, "largest", true) ||
+    if (!input || k < 0 || op->result_count != 2 || !ir_dict_int(attributes, "largest", true) ||
         op->results[0]->type->dtype != input->dtype || op->results[1]->type->dtype != SHOAL_I32 ||
         !is_prefix(op->results[0]->type, input, input->rank - 1, k) ||
         !is_prefix(op->results[1]->type, input, input->rank - 1, k))
@@ -133,7 +134,7 @@ static shoal_status_t rule(ir_builder_t *b, ir_op_t *op) {
         return NULL;
     const char *target = target_of(op);
     if (is_approx_top_k(op) || strcmp(target, "mhlo.topk") == 0) {
-        TRY(lower_needs_static(b->module, op));
+        TRY(is_approx_top_k(op) ? lower_needs_static(b->module, op) : lower_needs_bounds(b->module, op));
         return is_approx_top_k(op) ? approx_top_k(b, op) : top_k(b, op);
     }
     for (size_t i = 0; i < COUNT_OF(functions); i++)

@@ -10,6 +10,9 @@ SHOAL_MUST_USE shoal_status_t ir_attach_comparators(ir_module_t *module);
 
 /* The rest come after shape refinement, in this order. */
 
+/* In a module that was made for XLA, gives each scatter IR_WHOLE_WINDOWS_ATTR. */
+SHOAL_MUST_USE shoal_status_t ir_mark_scatters(ir_module_t *module);
+SHOAL_MUST_USE shoal_status_t ir_lower_broadcasting(ir_module_t *module);
 /* Ops that the specification has deprecated. */
 SHOAL_MUST_USE shoal_status_t ir_lower_deprecated(ir_module_t *module);
 /* ApproxTopK becomes an exact sort, a call that stands for one op becomes that op, and annotations are dropped. */

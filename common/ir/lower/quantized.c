@@ -5,32 +5,33 @@
 #include "common/tensor/element.h"
 
 /* One for the tensor, or one for each index along the quantized axis. */
-static term_t parameters(ir_builder_t *b, const ir_type_t *type, shoal_dtype_t dtype, bool scales) {
-    const ir_quant_t *quant = type->quant;
+static term_t parameters(ir_builder_t *b, const ir_quant_t *quant, term_t like, bool scales) {
+    shoal_dtype_t dtype = like->type->dtype;
     void *data = mem_alloc(quant->count, shoal_dtype_size(dtype));
     for (size_t i = 0; i < quant->count; i++)
         element_set_double(dtype, data, i, scales ? quant->scales[i] : (double)quant->zero_points[i]);
     int64_t count = (int64_t)quant->count;
     term_t values = ir_build_dense(b, ir_type_tensor(b->module, dtype, quant->axis >= 0, &count), data);
     free(data);
-    return lower_along(b, values, quant->axis, type);
+    return lower_along(b, values, quant->axis, like->type);
 }
 
 /* `x` holds the stored values of `type`. The difference is taken in a type where it cannot wrap. */
 static term_t dequantize(ir_builder_t *b, term_t x, const ir_type_t *type) {
     shoal_dtype_t wide = dtype_info(type->dtype)->bits < 32 ? SHOAL_I32 : SHOAL_I64, expressed = type->quant->expressed;
-    term_t steps = SUB(ir_build_convert(b, x, wide), parameters(b, type, wide, false));
-    return MUL(ir_build_convert(b, steps, expressed), parameters(b, type, expressed, true));
+    term_t stored = ir_build_convert(b, lower_padded(b, x), wide);
+    term_t steps = ir_build_convert(b, SUB(stored, parameters(b, type->quant, stored, false)), expressed);
+    return lower_trimmed(b, MUL(steps, parameters(b, type->quant, steps, true)), x);
 }
 
 /* The limits are applied to integers, since the expressed type may not hold them exactly. */
 static term_t quantize(ir_builder_t *b, term_t x, const ir_type_t *type) {
-    shoal_dtype_t expressed = type->quant->expressed;
-    term_t steps = DIV(ir_build_convert(b, x, expressed), parameters(b, type, expressed, true));
-    term_t rounded = UNARY(ROUND_NEAREST_EVEN, ADD(steps, parameters(b, type, expressed, false)));
+    term_t real = ir_build_convert(b, lower_padded(b, x), type->quant->expressed);
+    term_t steps = DIV(real, parameters(b, type->quant, real, true));
+    term_t rounded = UNARY(ROUND_NEAREST_EVEN, ADD(steps, parameters(b, type->quant, steps, false)));
     term_t stored = ir_build_convert(b, rounded, type->dtype);
     stored = BINARY(MAXIMUM, stored, ir_build_splat_int(b, stored->type, type->quant->storage_min));
-    return BINARY(MINIMUM, stored, ir_build_splat_int(b, stored->type, type->quant->storage_max));
+    return lower_trimmed(b, BINARY(MINIMUM, stored, ir_build_splat_int(b, stored->type, type->quant->storage_max)), x);
 }
 
 static bool computes(ir_op_kind_t kind) {
@@ -109,10 +110,21 @@ static void promote_operands(ir_builder_t *b, ir_op_t *op) {
     }
 }
 
+/* There is a scale for each index along it, so its size cannot vary. */
+static bool has_open_quantized_axis(const ir_op_t *op) {
+    for (size_t i = 0; i < op->operand_count + op->result_count; i++) {
+        const ir_type_t *type = (i < op->operand_count ? op->operands[i] : op->results[i - op->operand_count])->type;
+        if (type->quant && type->quant->axis >= 0 && type->dims[type->quant->axis] == IR_DYNAMIC)
+            return true;
+    }
+    const ir_quant_t *quant = op->kind == OP_UNIFORM_QUANTIZE ? op->results[0]->type->quant : NULL;
+    return quant && quant->axis >= 0 && op->operands[0]->type->dims[quant->axis] == IR_DYNAMIC;
+}
+
 static shoal_status_t rule(ir_builder_t *b, ir_op_t *op) {
     if (!any_quantized(op->operands, op->operand_count) && !any_quantized(op->results, op->result_count))
         return NULL;
-    TRY(lower_needs_static(b->module, op));
+    TRY(has_open_quantized_axis(op) ? lower_needs_static(b->module, op) : lower_needs_bounds(b->module, op));
     if (computes(op->kind))
         compute_in_floats(b, op);
     else

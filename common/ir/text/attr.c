@@ -215,6 +215,13 @@ static const ir_attr_t *dialect_attr(mlir_t *self) {
     const ir_attr_t *known = has_body ? known_dialect_attr(self, name) : NULL;
     if (has_body && !known)
         mlir_skip_group(self);
+    if (mlir_is(name, "complex.number")) { /* its type may follow */
+        const char *end = self->reader.at;
+        if (!mlir_accept(self, ":"))
+            self->reader.at = end;
+        else if (!dtype_is_complex(mlir_dtype(self)))
+            mlir_expected(self, "a complex type");
+    }
     return known ? known : opaque_since(self, start);
 }
 

@@ -128,3 +128,34 @@ void verify_rule_constant_like(verifier_t *self) {
     REQUIRE(self, value, "needs the attribute value");
     verify_rule_convert(self);
 }
+
+/* Of two sizes that are broadcast together. */
+static int64_t broadcast_size(verifier_t *self, int64_t a, int64_t b) {
+    if (a == 1 || b == 1)
+        return a == 1 ? b : a;
+    REQUIRE(self, a < 0 || b < 0 || a == b, "sizes %" PRId64 " and %" PRId64 " cannot be broadcast together", a, b);
+    return MAX(MAX(a, b), IR_DYNAMIC);
+}
+
+/* The element types are checked on the op that it becomes. */
+void verify_rule_broadcasting(verifier_t *self) {
+    const ir_op_t *op = self->op;
+    verify_count(self, op->operand_count, op->kind == OP_CHLO_BROADCAST_SELECT ? 3 : 2, "operands");
+    ir_ints_t given = verify_list(self, op->attrs, "broadcast_dimensions");
+    extent_t extent = {0};
+    for (size_t i = 0; i < op->operand_count; i++)
+        while (extent.rank < operand_type(self, i)->rank)
+            verify_append(self, &extent, 1);
+    (void)verify_axes(self, given, extent.rank, 0, "broadcast_dimensions");
+    for (size_t i = 0; i < op->operand_count; i++) {
+        const ir_type_t *type = operand_type(self, i);
+        bool is_mapped = given.count && type->rank && type->rank < extent.rank;
+        if (is_mapped)
+            verify_count(self, given.count, type->rank, "broadcast_dimensions");
+        for (int d = 0; d < type->rank; d++) {
+            int64_t *size = &extent.sizes[is_mapped ? given.items[d] : extent.rank - type->rank + d];
+            *size = broadcast_size(self, *size, type->dims[d]);
+        }
+    }
+    verify_result_extent(self, 0, &extent);
+}

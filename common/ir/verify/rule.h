@@ -126,7 +126,8 @@ int64_t verify_window_count(verifier_t *self, const window_t *window, int64_t si
 /* The rules, by file. */
 verify_rule_t verify_rule_elementwise, verify_rule_part, verify_rule_predicate, verify_rule_convert,
     verify_rule_complex, verify_rule_compare, verify_rule_select, verify_rule_clamp, verify_rule_reduce_precision,
-    verify_rule_quantize, verify_rule_dequantize, verify_rule_bitcast, verify_rule_constant, verify_rule_constant_like;
+    verify_rule_quantize, verify_rule_dequantize, verify_rule_bitcast, verify_rule_constant, verify_rule_constant_like,
+    verify_rule_broadcasting;
 verify_rule_t verify_rule_iota, verify_rule_broadcast, verify_rule_broadcast_in_dim, verify_rule_concatenate,
     verify_rule_dynamic_slice, verify_rule_dynamic_update_slice, verify_rule_pad, verify_rule_reshape,
     verify_rule_reverse, verify_rule_slice, verify_rule_transpose, verify_rule_dynamic_window,

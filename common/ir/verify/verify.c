@@ -168,6 +168,7 @@ static const row_t rows[OP_KIND_COUNT] = {
     [OP_CHLO_NEXT_AFTER] = {verify_rule_elementwise, 2, 1, 0, REAL},
     [OP_CHLO_POLYGAMMA] = {verify_rule_elementwise, 2, 1, 0, REAL},
     [OP_CHLO_ZETA] = {verify_rule_elementwise, 2, 1, 0, REAL},
+    [OP_CHLO_BROADCAST_ADD... OP_CHLO_BROADCAST_ZETA] = {verify_rule_broadcasting, ANY, 1, 0, KIND_ANY},
     [OP_CHLO_CONSTANT_LIKE] = {verify_rule_constant_like, 1, 1, 0, KIND_ANY},
     [OP_CHLO_RAGGED_DOT] = {verify_rule_ragged_dot, 3, 1, 0, KIND_ANY},
     [OP_CHLO_TOP_K] = {verify_rule_top_k, 1, 2, 0, KIND_ANY},

@@ -208,9 +208,7 @@ static shoal_status_t sort(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) 
 /* For ops that work on their last dimensions, and treat the others as a batch. */
 static shoal_status_t batched(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     int rank = op->operands[0]->type->rank;
-    int worked = op->kind == OP_FFT          ? (int)ir_dict_ints(op->attrs, "fft_length").count
-                 : op->kind == OP_CHLO_TOP_K ? 1
-                                             : 2;
+    int worked = op->kind == OP_FFT ? (int)ir_dict_ints(op->attrs, "fft_length").count : 2;
     for (size_t i = 0; i < op->operand_count; i++) {
         for (int d = 0; d < rank; d++) {
             if (d < rank - worked)
@@ -235,7 +233,6 @@ static shoal_status_t all_reduce(padder_t *self, ir_op_t *op, pad_sizes_t *out_s
 pad_rule_t *pad_reduction_rule(const ir_op_t *op) {
     static pad_rule_t *const rules[OP_KIND_COUNT] = {
         [OP_ALL_REDUCE] = all_reduce,
-        [OP_CHLO_TOP_K] = batched,
         [OP_CHOLESKY] = batched,
         [OP_CONVOLUTION] = convolution,
         [OP_DOT_GENERAL] = dot,

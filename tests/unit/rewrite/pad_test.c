@@ -30,7 +30,7 @@ static char *expand(const char *pattern, int64_t n, bool bounded) {
         text_t bounds = {0};
         bool any = false;
         text_puts(&text, "tensor<");
-        for (at += 2; *at != 'f' && *at != 'i';) {
+        for (at += 2; !strchr("fi!", *at);) {
             int64_t size;
             bool open = read_size(&at, n, &size) && bounded;
             text_printf(open ? &bounds : &text, "%lld", (long long)size);
@@ -101,6 +101,39 @@ Test(pad, reductions_and_dots) {
           "%y = stablehlo.dot_general %x, %t, contracting_dims = [1] x [0] : ($(n,3,f32), $(3,n,f32)) -> $(n,n,f32)",
           0);
     check("$(n,3,f32)", "%y = " ALL_SUM("%x", "$(n,3,f32)"), 1);
+}
+
+#define BATCH "$(n,3,f32)"
+#define VECTOR "$(3,f32)"
+#define FEATURES "%f = stablehlo.constant dense<[0.5, 1.0, 2.0]> : " VECTOR "\n"
+#define NORM_ATTRS " {epsilon = 0.01 : f32, feature_index = 1} : "
+
+Test(pad, ops_that_are_rewritten) {
+    check(BATCH,
+          "%e = chlo.erf %x : " BATCH " -> " BATCH "\n"
+          "%c = \"chlo.constant_like\"(%x) {value = 2.5 : f32} : (" BATCH ") -> " BATCH "\n"
+          "%y = chlo.next_after %e, %c : " BATCH ", " BATCH " -> " BATCH,
+          0);
+    check("$(n,2,i32)", "%v, %y = chlo.top_k(%x, k = 2) : " BATCH " -> ($(n,2,f32), $(n,2,i32))", 0);
+    check("$(3,2,f32)", "%y, %v = chlo.top_k(%t, k = 2) : $(3,n,f32) -> ($(3,2,f32), $(3,2,i32))", 2);
+    check(BATCH,
+          FEATURES "%y, %m, %v = \"stablehlo.batch_norm_training\"(%x, %f, %f)" NORM_ATTRS "(" BATCH ", " VECTOR
+                   ", " VECTOR ") -> (" BATCH ", " VECTOR ", " VECTOR ")",
+          1);
+    check(BATCH,
+          FEATURES "%y, %s, %o = \"stablehlo.batch_norm_grad\"(%x, %f, %f, %f, %x)" NORM_ATTRS "(" BATCH ", " VECTOR
+                   ", " VECTOR ", " VECTOR ", " BATCH ") -> (" BATCH ", " VECTOR ", " VECTOR ")",
+          1);
+}
+
+#define STEPS "$(n,3,!quant.uniform<i8:f32, 0.25:3>)"
+
+Test(pad, quantized_types) {
+    check(BATCH,
+          "%q = stablehlo.uniform_quantize %x : (" BATCH ") -> " STEPS "\n"
+          "%s = stablehlo.multiply %q, %q : " STEPS "\n"
+          "%y = stablehlo.uniform_dequantize %s : (" STEPS ") -> " BATCH,
+          0);
 }
 
 Test(pad, shapes_and_movement) {

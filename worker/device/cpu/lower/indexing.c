@@ -1,4 +1,5 @@
 /* Ops whose indices are data. A loop turns the indices into offsets, and a step copies a slice at each. */
+#include "common/ir/passes.h"
 #include "common/tensor/element.h"
 #include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/steps/indexed.h"
@@ -74,6 +75,7 @@ void cpu_lower_dynamic_update(cpu_lowering_t *self, const ir_op_t *op, const cpu
 typedef struct {
     ir_ints_t window_axes, dropped_axes, operand_batch_axes, index_batch_axes, indexed_axes;
     int vector_axis;
+    bool whole_windows;
 } layout_t;
 
 static layout_t read_layout(const ir_op_t *op) {
@@ -86,6 +88,7 @@ static layout_t read_layout(const ir_op_t *op) {
         ir_dict_ints(numbers, is_gather ? "start_indices_batching_dims" : "scatter_indices_batching_dims"),
         ir_dict_ints(numbers, is_gather ? "start_index_map" : "scatter_dims_to_operand_dims"),
         (int)ir_dict_int(numbers, "index_vector_dim", 0),
+        ir_dict_int(op->attrs, IR_WHOLE_WINDOWS_ATTR, false),
     };
 }
 
@@ -168,8 +171,8 @@ static bool is_constant_within(cpu_view_t indices, int64_t limit) {
     return node->kind == NODE_CONSTANT;
 }
 
-/* Of a window that hangs over an edge, the part inside is still updated. So an axis along which it might hang over is
- * taken out of the window, and each of its elements gets an offset. */
+/* Without `whole_windows`, the part inside of a window that hangs over an edge is updated. So an axis along which it
+ * might hang over is taken out of the window, and each of its elements gets an offset. */
 static cpu_node_t *scatter_into(cpu_graph_t *graph, const layout_t *layout, cpu_view_t base, cpu_view_t indices,
                                 cpu_view_t updates, cpu_fn_t fn, shoal_dtype_t dtype) {
     int64_t sizes[CPU_MAX_AXES], order[CPU_MAX_AXES];
@@ -178,7 +181,7 @@ static cpu_node_t *scatter_into(cpu_graph_t *graph, const layout_t *layout, cpu_
     for (int i = 0, next = 0; i < base.rank; i++) {
         int64_t window_axis = dropped >> i & 1 ? -1 : layout->window_axes.items[next++];
         sizes[i] = window_axis < 0 ? 1 : updates.axes[window_axis].size;
-        if (sizes[i] == 1 || !(cpu_axis_set(layout->indexed_axes) >> i & 1) ||
+        if (layout->whole_windows || sizes[i] == 1 || !(cpu_axis_set(layout->indexed_axes) >> i & 1) ||
             is_constant_within(indices, base.axes[i].size - sizes[i]))
             continue;
         extra.sizes[extra.count++] = sizes[i];
