@@ -82,6 +82,25 @@ def test_a_check_counts_without_a_declared_side_effect(tmp_path):
     assert output.count("is 1, expected 1.001") == 2
 
 
+def test_a_check_that_cannot_run_fails_and_says_why(tmp_path):
+    scalar, bounded = "tensor<f32>", "tensor<?xf32, #stablehlo.bounds<2>>"
+    cases = {
+        'unknown custom call "check.equal"': "stablehlo.custom_call @check.equal(%x) : (tensor<2xf32>) -> ()",
+        "check.expect_eq: cannot run inside stablehlo.map": f"""%y = "stablehlo.map"(%x) ({{
+            ^bb0(%a: {scalar}):
+                check.expect_eq %a, %a : {scalar}
+                stablehlo.return %a : {scalar}
+            }}) {{dimensions = array<i64: 0>}} : (tensor<2xf32>) -> tensor<2xf32>""",
+        "run this program as a job": f"""%n = stablehlo.constant dense<1> : tensor<i32>
+            %y = stablehlo.set_dimension_size %x, %n, dim = 0 : (tensor<2xf32>, tensor<i32>) -> {bounded}
+            check.expect_eq %y, %y : {bounded}""",
+    }
+    path = tmp_path / "case.mlir"
+    for message, ops in cases.items():
+        path.write_text(f"func.func @main() {{\n%x = stablehlo.constant dense<1.0> : tensor<2xf32>\n{ops}\nreturn\n}}")
+        assert message in shoal("check", path, status=1).stdout
+
+
 @pytest.mark.sanitize
 def test_a_failure_names_file_line_check_and_element(tmp_path):
     good = checking("check.expect_eq", "1.0", "1.0")

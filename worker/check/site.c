@@ -59,11 +59,30 @@ static bool is_annotation(const ir_op_t *op) {
            op->kind == OP_SDY_PROPAGATION_BARRIER || op->kind == OP_SDY_SHARDING_GROUP;
 }
 
+/* A site talks to the host, which only control flow lets it do. */
+static shoal_status_t check_place(const ir_module_t *module, const ir_op_t *op) {
+    for (const ir_op_t *owner = op->parent->owner; owner; owner = owner->parent->owner)
+        if (owner->kind != OP_WHILE && owner->kind != OP_IF && owner->kind != OP_CASE)
+            return ir_op_error(module, op, SHOAL_UNIMPLEMENTED, "cannot run inside %s, only in while, if and case",
+                               ir_op_name(owner->kind));
+    return NULL;
+}
+
+static shoal_status_t check_static(const ir_module_t *module, const ir_op_t *op) {
+    for (size_t i = 0; i < op->result_count; i++)
+        if (!ir_type_is_static(op->results[i]->type))
+            return status_hint(ir_op_error(module, op, SHOAL_UNIMPLEMENTED, "the shape of %s is not static",
+                                           ir_type_label(op->results[i]->type).text),
+                               "the coordinator pads bounded dimensions, so run this program as a job");
+    return NULL;
+}
+
 static shoal_status_t rewrite_ops(ir_module_t *module, ir_region_t *region, site_list_t *sites) {
     IR_EACH_OP (op, region) {
         check_rule_t rule;
         for (size_t r = 0; r < op->region_count; r++)
             TRY(rewrite_ops(module, op->regions[r], sites));
+        TRY(check_static(module, op));
         if (is_annotation(op)) {
             if (op->result_count)
                 ir_replace(op->results[0], op->operands[0]);
@@ -71,6 +90,7 @@ static shoal_status_t rewrite_ops(ir_module_t *module, ir_region_t *region, site
         } else if (op->kind == OP_SDY_CONSTANT) {
             op->kind = OP_CONSTANT;
         } else if (op->kind == OP_RUN_PARALLEL || check_rule_of(op, &rule)) {
+            TRY(check_place(module, op));
             if (op->kind != OP_RUN_PARALLEL)
                 TRY(check_operands(module, op));
             replace_site(module, op, SITE_FIRST_CHANNEL + sites->count);
@@ -82,10 +102,10 @@ static shoal_status_t rewrite_ops(ir_module_t *module, ir_region_t *region, site
 
 void site_protect(ir_module_t *module, ir_region_t *region) {
     IR_EACH_OP (op, region) {
-        check_rule_t rule;
         for (size_t r = 0; r < op->region_count; r++)
             site_protect(module, op->regions[r]);
-        if (op->kind == OP_CUSTOM_CALL && check_rule_of(op, &rule))
+        const char *target = op->kind == OP_CUSTOM_CALL ? ir_dict_text(op->attrs, "call_target_name", "") : "";
+        if (strncmp(target, "check.", strlen("check.")) == 0) /* a misspelt one too, so that it is refused */
             ir_dict_set(module, &op->attrs, "has_side_effect", ir_attr_bool(module, true));
     }
 }
