@@ -245,6 +245,13 @@ static const ir_attr_t *stablehlo_attr(bytecode_t *self, uint64_t code) {
     }
 }
 
+/* CHLO encodes only a comparison's direction (0) and type (1), as StableHLO does its own (2 and 3). */
+static const ir_attr_t *chlo_attr(bytecode_t *self, uint64_t code) {
+    const ir_attr_t *twin = code < 2 ? shared_attr(self, false, code + 2) : NULL;
+    const char *name = code ? "chlo.comparison_type" : "chlo.comparison_direction";
+    return twin ? ir_attr_enum(self->module, name, twin->text) : NULL;
+}
+
 const ir_attr_t *bytecode_decode_attr(bytecode_t *self, const char *dialect, uint64_t code) {
     if (strcmp(dialect, "vhlo") == 0)
         return vhlo_attr(self, code);
@@ -252,5 +259,7 @@ const ir_attr_t *bytecode_decode_attr(bytecode_t *self, const char *dialect, uin
         return builtin_attr(self, code);
     if (strcmp(dialect, "stablehlo") == 0)
         return stablehlo_attr(self, code);
+    if (strcmp(dialect, "chlo") == 0)
+        return chlo_attr(self, code);
     return strcmp(dialect, "sdy") == 0 ? bytecode_decode_sdy(self, code) : NULL;
 }

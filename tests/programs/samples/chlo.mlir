@@ -25,6 +25,12 @@ func.func @main(%x: tensor<2xf32>, %m: tensor<4x3xf32>, %w: tensor<2x3x5xf32>) {
   %sizes = chlo.constant dense<[1, 3]> : tensor<2xi32>
   %high = chlo.mulhi %sizes, %sizes : tensor<2xi32>, tensor<2xi32> -> tensor<2xi32>
   %like = "chlo.constant_like"(%x) {value = 2.5 : f32} : (tensor<2xf32>) -> tensor<2xf32>
+  %sum = chlo.broadcast_add %x, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  %scaled = chlo.broadcast_multiply %w, %x {broadcast_dimensions = array<i64: 0>}
+    : (tensor<2x3x5xf32>, tensor<2xf32>) -> tensor<2x3x5xf32>
+  %less = chlo.broadcast_compare %x, %x {comparison_direction = #chlo<comparison_direction LT>,
+    compare_type = #chlo<comparison_type TOTALORDER>} : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xi1>
+  %chosen = chlo.broadcast_select %less, %x, %x : (tensor<2xi1>, tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
   %values, %indices = chlo.top_k(%x, k = 1) : tensor<2xf32> -> (tensor<1xf32>, tensor<1xi32>)
   %ragged = "chlo.ragged_dot"(%m, %w, %sizes) {
     ragged_dot_dimension_numbers = #chlo.ragged_dot<lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1],
