@@ -204,6 +204,13 @@ def many_sharded_random_and_indexing():
     return run(jax.random.key(3), place(normal(10, 6), "y"), place(np.array([9, 0, 3, 3, 7, 1, 8, 2]), "x"))
 
 
+def many_sharded_scatter_past_an_edge():
+    numbers = lax.ScatterDimensionNumbers((1, 2), (), (0,))
+    run = jax.jit(lambda table, starts, rows: lax.scatter_add(table, starts, rows, numbers, mode="drop"))
+    starts = place(np.array([[-1], [8], [2], [7]]), "x")
+    return run(place(normal(10, 6), None, "y"), starts, place(normal(4, 3, 6), "x"))
+
+
 def many_callbacks():
     seen = []
 

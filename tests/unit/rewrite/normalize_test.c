@@ -25,6 +25,25 @@ Test(normalize, inlines_calls_and_composites_and_flattens_tuples) {
     trial_free(&trial);
 }
 
+#define OPEN "tensor<?xf32>"
+
+Test(normalize, supplies_the_index_of_a_platform_that_needs_no_library) {
+    trial_t trial = {.program = "func.func @main(%p: tensor<i32> {jax.global_constant = \"_platform_index\"}, %x: " OPEN
+                                ") -> " OPEN " {\n"
+                                "%y = \"stablehlo.case\"(%p) ({\n"
+                                "  %a = stablehlo.custom_call @lapack_sneg_ffi(%x) : (" OPEN ") -> " OPEN "\n"
+                                "  stablehlo.return %a : " OPEN " }, {\n"
+                                "  %b = stablehlo.negate %x : " OPEN "\n"
+                                "  stablehlo.return %b : " OPEN " }) : (tensor<i32>) -> " OPEN "\n"
+                                "return %y : " OPEN " }",
+                     .argument_count = 1};
+    trial.arguments[0].shape = (msg_shape_t){SHOAL_F32, {(int64_t[]){3}, 1}};
+    trial_run(&trial);
+    cr_assert_eq(trial.plan.signature.arguments.count, 1);
+    cr_assert_eq(trial_output(&trial, 0, 0, 2), -trial_input(&trial, 0, 0, 2));
+    trial_free(&trial);
+}
+
 Test(normalize, refuses_recursion) {
     trial_t trial = {.program = "func.func private @a() { call @b() : () -> ()\n return }\n"
                                 "func.func private @b() { call @a() : () -> ()\n return }\n"
