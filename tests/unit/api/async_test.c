@@ -17,6 +17,13 @@ typedef struct {
     shoal_code_t nested_code;
 } host_t;
 
+/* Its first receive posts `entered`, and waits for `gate`. */
+static host_t gated_host(sem_t *entered, sem_t *gate) {
+    sem_init(entered, 0, 0);
+    sem_init(gate, 0, 0);
+    return (host_t){.entered = entered, .gate = gate};
+}
+
 static shoal_status_t on_send(void *context, const shoal_transfer_t *transfer) {
     host_t *host = context;
     if (transfer->channel != 7 || transfer->size != sizeof(int32_t))
@@ -63,10 +70,8 @@ Test(async, a_launch_returns_at_once_and_is_awaited_polled_or_called_back) {
     rig_t rig = rig_start(2, 2);
     shoal_program_t *program = compile(rig.job, echo_text);
     sem_t entered, gate, called;
-    sem_init(&entered, 0, 0);
-    sem_init(&gate, 0, 0);
+    host_t host = gated_host(&entered, &gate);
     sem_init(&called, 0, 0);
-    host_t host = {.entered = &entered, .gate = &gate};
     shoal_buffer_t *result = NULL;
     shoal_event_t *event = echo(program, rig.job, 4, &host, 0, &result), *defined = shoal_buffer_event(result);
     shoal_event_on_done(defined, post_if_ok, &called);
@@ -165,10 +170,8 @@ Test(async, on_done_comes_after_a_host_callback_that_outlasts_its_launch) {
     rig_t rig = rig_start(1, 1);
     shoal_program_t *program = compile(rig.job, echo_text);
     sem_t entered, gate, called;
-    sem_init(&entered, 0, 0);
-    sem_init(&gate, 0, 0);
+    host_t host = gated_host(&entered, &gate);
     sem_init(&called, 0, 0);
-    host_t host = {.entered = &entered, .gate = &gate};
     shoal_event_t *event = echo(program, rig.job, 1, &host, 0, NULL);
     sem_wait(&entered);
     shoal_event_cancel(event);
@@ -186,9 +189,7 @@ Test(async, a_cancel_reaches_into_a_host_transfer) {
     rig_t rig = rig_start(2, 2);
     shoal_program_t *program = compile(rig.job, echo_text), *counter = compile_counter(rig.job);
     sem_t entered, gate;
-    sem_init(&entered, 0, 0);
-    sem_init(&gate, 0, 0);
-    host_t host = {.entered = &entered, .gate = &gate};
+    host_t host = gated_host(&entered, &gate);
     shoal_event_t *event = echo(program, rig.job, 1, &host, 0, NULL);
     sem_wait(&entered);
     shoal_event_cancel(event);
