@@ -17,7 +17,7 @@ typedef struct {
     uint64_t seed;
     int launches, failures, cancels;
     int32_t expected;
-    char variable[16];
+    char variable[24];
     pthread_t thread;
 } trainer_t;
 
