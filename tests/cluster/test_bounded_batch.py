@@ -50,6 +50,8 @@ def along_the_batch(x):
         jax.lax.dynamic_slice(x, (x[0, 0].astype(int) + 5, 1), (rows - 1, 2)),
         x.at[:-1].add(x[1:] + 1),
         x.at[:, 1].set(3),
+        x.at[:-1].set(x[1:]),
+        x.at[1:].multiply(x[:-1]),
         jax.grad(lambda x: (x[:-1] * x[1:]).sum())(x),
         jax.lax.top_k(jax.scipy.special.erf(x), 2)[0],
         jnp.fft.rfft(x).real,

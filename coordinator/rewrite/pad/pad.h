@@ -36,8 +36,6 @@ SHOAL_MUST_USE shoal_status_t pad_refuse(const padder_t *self, const ir_op_t *op
 bool pad_known_item(ir_value_t *list, int64_t index, int64_t *out_item);
 ir_value_t *pad_item(padder_t *self, ir_value_t *list, int64_t index);
 ir_value_t *pad_wide_item(padder_t *self, ir_value_t *list, int64_t index); /* as an i64 */
-/* Fails the launch unless `holds`. In the message, "{0}" stands for `number`. */
-void pad_assert(padder_t *self, ir_value_t *holds, ir_value_t *number, const char *message);
 /* The size as an i32. The launch fails unless 0 <= size <= bound. */
 ir_value_t *pad_checked(padder_t *self, ir_value_t *size, int64_t dimension, int64_t bound);
 ir_value_t *pad_checked_item(padder_t *self, ir_value_t *list, int64_t index, int64_t dimension, int64_t bound);

@@ -124,21 +124,57 @@ static shoal_status_t select_and_scatter(padder_t *self, ir_op_t *op, pad_sizes_
     return NULL;
 }
 
-/* A padded window reaches elements that the true one does not. A sum adds zeros to them; for any other update they
- * must be the operand's own padding. */
-static shoal_status_t guard_window(padder_t *self, ir_op_t *op, int64_t d, int64_t operand_dimension) {
-    ir_value_t **updates = &op->operands[op->result_count + 1];
-    if (!pad_sizes(self, op->operands[0]).at[operand_dimension])
-        return pad_refuse(self, op, "the updates' window is bounded, and the operand is not");
-    if (op->result_count == 1 && rewrite_combiner(op->regions[0]) == OP_ADD) {
-        *updates = pad_mask(self, *updates, 1U << d, NULL);
-        return NULL;
+/* The scatter's combiner with a flag after the old values and one after the updates. Where that is false, the old stay.
+ */
+static ir_region_t *guarded_combiner(padder_t *self, const ir_op_t *op) {
+    const ir_region_t *combiner = op->regions[0];
+    size_t count = op->result_count;
+    ir_builder_t builder = {self->module, ir_region_new(self->module, NULL, 0), NULL, op->loc};
+    ir_value_t **results = ARENA_ARRAY(&self->module->arena, ir_value_t *, count + 1);
+    map_t values = {0};
+    for (size_t side = 0; side < 2; side++) {
+        for (ir_value_t **each = combiner->arguments + side * count, **end = each + count; each < end; each++)
+            map_put(&values, (*each)->id, ir_region_add_argument(self->module, builder.region, (*each)->type));
+        results[count] =
+            ir_region_add_argument(self->module, builder.region, ir_type_tensor(self->module, SHOAL_BOOL, 0, NULL));
     }
-    ir_value_t *size = pad_size(self, *updates, d);
-    pad_assert(
-        self, ir_build_compare(&self->builder, "EQ", size, pad_size(self, op->operands[0], operand_dimension)), size,
-        "only a sum can be scattered into a part ({0} elements) of a bounded dimension; use dynamic_update_slice");
-    return NULL;
+    IR_EACH_OP (inner, combiner)
+        ir_op_clone(&builder, inner, &values, false);
+    ir_op_t *combined = builder.region->last;
+    ir_op_remove(combined);
+    for (size_t i = 0; i < count; i++)
+        results[i] = ir_build_select(&builder, results[count], combined->operands[i], builder.region->arguments[i]);
+    ir_build_return(&builder, results, count + 1);
+    map_free(&values);
+    return builder.region;
+}
+
+/* The padding of a window may reach real elements. A sum adds zeros to them; any other scatter is told what is real. */
+static void guard_windows(padder_t *self, ir_op_t *op, unsigned windows) {
+    size_t count = op->result_count;
+    ir_value_t **updates = &op->operands[count + 1];
+    pad_sizes_t sizes = pad_sizes(self, *updates);
+    if (count == 1 && rewrite_combiner(op->regions[0]) == OP_ADD) {
+        *updates = pad_mask(self, *updates, windows, NULL);
+        return;
+    }
+    ir_value_t *real = pad_is_real(self, (*updates)->type, &sizes, windows);
+    if (!real)
+        return;
+    ir_value_t **operands = ARENA_ARRAY(&self->module->arena, ir_value_t *, 2 * count + 3);
+    const ir_type_t **types = ARENA_ARRAY(&self->module->arena, const ir_type_t *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        types[i] = op->results[i]->type;
+    types[count] = ir_type_with_dtype(self->module, op->operands[0]->type, SHOAL_BOOL);
+    memcpy(operands, op->operands, count * sizeof *operands);
+    operands[count] = ir_build_splat(&self->builder, types[count], 0);
+    memcpy(operands + count + 1, op->operands + count, (count + 1) * sizeof *operands);
+    operands[2 * count + 2] = real;
+    ir_op_t *guarded = ir_op_new(&self->builder, OP_SCATTER, operands, 2 * count + 3, types, count + 1);
+    guarded->attrs = op->attrs;
+    ir_op_add_region(self->module, guarded, guarded_combiner(self, op));
+    for (size_t i = 0; i < count; i++)
+        ir_replace(op->results[i], guarded->results[i]);
 }
 
 /* Padded rows get an index outside the operand, so they are dropped. */
@@ -150,15 +186,11 @@ static shoal_status_t scatter(padder_t *self, ir_op_t *op, pad_sizes_t *out_size
     int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
     *out_sizes = pad_sizes(self, op->operands[0]);
     pad_sizes_t rows = pad_sizes(self, *indices), updates = pad_sizes(self, indices[1]);
-    unsigned dropped = pad_bits(ir_dict_ints(numbers, "inserted_window_dims")) |
-                       pad_bits(ir_dict_ints(numbers, "input_batching_dims"));
-    for (int d = 0, row = 0, at = 0; d < indices[1]->type->rank; d++) {
+    for (int d = 0, row = 0; d < indices[1]->type->rank; d++) {
         row += row == vector;
         if (windows >> d & 1) {
-            while (dropped >> at & 1)
-                at++;
-            TRY(updates.at[d] ? guard_window(self, op, d, at) : NULL);
-            at++;
+            if (updates.at[d] && !map_get(&self->sizes, op->operands[0]->id))
+                return pad_refuse(self, op, "the updates' window is bounded, and the operand is not");
             continue;
         }
         for (size_t i = 0; i < op->result_count; i++)
@@ -167,12 +199,13 @@ static shoal_status_t scatter(padder_t *self, ir_op_t *op, pad_sizes_t *out_size
         row++;
     }
     ir_value_t *real = pad_is_real(self, (*indices)->type, &rows, ~0U);
-    if (!real)
-        return NULL;
-    ir_value_t *wide = ir_build_convert(builder, *indices, SHOAL_I64);
-    *indices = ir_build_select(builder, real, wide, ir_build_splat_int(builder, wide->type, INT64_MIN / 2));
-    ir_dict_set(self->module, &op->attrs, "indices_are_sorted", NULL);
-    ir_dict_set(self->module, &op->attrs, "unique_indices", NULL);
+    if (real) {
+        ir_value_t *wide = ir_build_convert(builder, *indices, SHOAL_I64);
+        *indices = ir_build_select(builder, real, wide, ir_build_splat_int(builder, wide->type, INT64_MIN / 2));
+        ir_dict_set(self->module, &op->attrs, "indices_are_sorted", NULL);
+        ir_dict_set(self->module, &op->attrs, "unique_indices", NULL);
+    }
+    guard_windows(self, op, windows);
     return NULL;
 }
 

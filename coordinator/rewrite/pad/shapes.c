@@ -48,10 +48,6 @@ ir_value_t *pad_wide_item(padder_t *self, ir_value_t *list, int64_t index) {
     return ir_build_convert(&self->builder, pad_item(self, list, index), SHOAL_I64);
 }
 
-void pad_assert(padder_t *self, ir_value_t *holds, ir_value_t *number, const char *message) {
-    rewrite_build_assertion(&self->builder, (ir_value_t *[]){holds, number}, 2, message);
-}
-
 ir_value_t *pad_checked(padder_t *self, ir_value_t *size, int64_t dimension, int64_t bound) {
     ir_builder_t *builder = &self->builder;
     const int64_t *limit = map_get(&self->limits, size->id);
@@ -59,9 +55,9 @@ ir_value_t *pad_checked(padder_t *self, ir_value_t *size, int64_t dimension, int
         return size;
     ir_value_t *wide = ir_build_convert(builder, size, SHOAL_I64);
     ir_value_t *clamped = pad_arithmetic(self, OP_MINIMUM, pad_arithmetic(self, OP_MAXIMUM, wide, 0), bound);
-    pad_assert(self, ir_build_compare(builder, "EQ", wide, clamped), wide,
-               arena_printf(&self->module->arena, "dimension %lld has size {0}, and its bound is %lld",
-                            (long long)dimension, (long long)bound));
+    rewrite_build_assertion(builder, (ir_value_t *[]){ir_build_compare(builder, "EQ", wide, clamped), wide}, 2,
+                            arena_printf(&self->module->arena, "dimension %lld has size {0}, and its bound is %lld",
+                                         (long long)dimension, (long long)bound));
     return ir_build_convert(builder, clamped, SHOAL_I32);
 }
 
