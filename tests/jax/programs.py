@@ -89,6 +89,17 @@ def single_random_keys():
     return jax.jit(draw)(jax.random.key(7)), jax.random.bits(jax.random.key(1, impl="rbg"), (4,))
 
 
+def single_ops_of_newer_versions():
+    """Of the multiply-adds, the first is a tie in f64 but not in fact; they are compared as bits."""
+    x = np.array([0.25, 1, 3, 1024], np.float32)
+    results = [jnp.exp2(x / 128), jnp.log2(x)]
+    if hasattr(lax, "fma"):
+        a, b, c = normal(3, 64)
+        a[0], b[0], c[0] = 1 + 2**-23, (1 - 2**-23) * 2**-24, 1 + 2**-23
+        results += [lax.fma(a, b, c).view(np.int32), lax.fma(a, b, -a * b).view(np.int32), lax.fmuladd(a, b[1], c)]
+    return results
+
+
 def single_linear_algebra():
     @jax.jit
     def run(a, b):

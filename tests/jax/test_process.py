@@ -104,7 +104,8 @@ def train(victim):
     return np.asarray(x).tobytes()
 mesh = jax.make_mesh((2,), ("i",))
 with jax.set_mesh(mesh):
-    terms = jax.jit(jax.shard_map(sum, out_specs=jax.P(unreduced={"i"})))(jax.device_put(np.arange(4), jax.P("i")))
+    add_up = jax.shard_map(lambda x: jax.lax.pcast(x.sum(), "i", to="unreduced"), out_specs=jax.P(unreduced={"i"}))
+    terms = jax.jit(add_up)(jax.device_put(np.arange(4), jax.P("i")))
 print(train(0) == train(int(sys.argv[1])), [int(shard.data) for shard in terms.addressable_shards])
 """
     with Cluster(tmp_path, workers=2) as cluster:

@@ -1,9 +1,11 @@
-"""What JAX turns on by a platform's name: donation, host callbacks, and some linear algebra."""
+"""What JAX turns on by a platform's name: donation, host callbacks, some linear algebra, newer ops."""
 
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from jax import enable_x64, lax
 from jax._src import callback, checkify, debugging
 from jax._src.interpreters import mlir
 from jax._src.lax import linalg
@@ -32,6 +34,27 @@ def lower_eigh(ctx: Any, operand: Any, *, lower: bool, subset_by_index: Any, **_
 def lower_svd(ctx: Any, operand: Any, *, subset_by_index: Any, **_: Any) -> Sequence[Any]:
     refuse_subset("svd", subset_by_index, min(ctx.avals_in[0].shape[-2:]))
     return custom_call("shoal.svd", ctx, operand)
+
+
+def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
+    """In f64 the product is exact. The sum is rounded to an odd last bit, which makes the second rounding harmless."""
+    if a.dtype == np.float64:
+        raise NotImplementedError("Shoal does not support lax.fma on float64; lax.fmuladd rounds twice")
+    with enable_x64():
+        product, addend = a.astype(np.float64) * b.astype(np.float64), c.astype(np.float64)
+        total = product + addend
+        part = total - product
+        error = (product - (total - part)) + (addend - part)
+        moves = (abs(error) > 0) & (total.view(np.int64) % 2 == 0)
+        return lax.select(moves, lax.nextafter(total, error * np.inf), total).astype(a.dtype)
+
+
+def register_newer_ops(platform: str) -> None:
+    """Primitives that JAX would lower to ops from after the version of StableHLO that Shoal reads."""
+    formulas: dict[str, Any] = {"fma_p": fused_multiply_add, "fmuladd_p": lambda a, b, c: a * b + c}
+    for name, formula in formulas.items():
+        if hasattr(lax, name):
+            mlir.register_lowering(getattr(lax, name), mlir.lower_fun(formula, multiple_results=False), platform)
 
 
 class AsTpu:
@@ -68,6 +91,7 @@ def register_callbacks(platform: str) -> None:
 def register(platform: str) -> None:
     mlir._platforms_with_donation.append(platform)
     register_callbacks(platform)
+    register_newer_ops(platform)
     mlir.register_lowering(linalg.lu_p, lower_lu, platform)
     mlir.register_lowering(linalg.eigh_p, lower_eigh, platform)
     mlir.register_lowering(linalg.svd_p, lower_svd, platform)
