@@ -138,6 +138,7 @@ static void on_message(client_t *self, const message_t *message) {
     case MSG_failed: on_failed(self, &message->failed); break;
     case MSG_host_transfer: host_on_transfer(self, &message->host_transfer); break;
     case MSG_manifest: snapshot_on_manifest(self, &message->manifest); break;
+    case MSG_damage: epoch_note_cause(self, message->damage.reason, true); break;
     case MSG_saved: saves_on_saved(self, &message->saved); break;
     case MSG_compiled: on_compiled(self, &message->compiled); break;
     case MSG_load: on_load(self, &message->load); break;

@@ -127,7 +127,7 @@ static void settle(client_t *self) {
     describe_delivered(self, &line);
     epoch_note_cause(self, line.data, true);
     text_free(&line);
-    if (culprit && self->placement->peers.count > 1)
+    if (culprit)
         CLIENT_SEND(self, blame, client_stamp(self, 0), culprit->node);
     dispute_clear(self);
 }

@@ -17,7 +17,7 @@ static bool has_caught_up(const client_t *self) {
 static uint64_t running_launch(const client_t *self) {
     for (uint64_t sequence = self->window.open; has_caught_up(self) && sequence < self->window.cursor; sequence++) {
         const command_entry_t *command = log_at(self, sequence);
-        if (command->message.kind == MSG_launch && !command->done && command->outcome == COMMAND_PENDING)
+        if (command->program && !command->done && command->outcome == COMMAND_PENDING)
             return sequence;
     }
     return 0;
@@ -27,6 +27,7 @@ static uint64_t running_launch(const client_t *self) {
 static void leave(client_t *self) {
     if (self->phase == CLIENT_RUNNING) {
         self->trouble.suspect = running_launch(self);
+        self->trouble.sent_end = self->window.cursor;
         if (!self->trouble.attempts || self->now_ns - self->trouble.placed_ns >= SETTLED_RUN_NS) {
             self->trouble.stalled_ns = self->now_ns;
             self->trouble.attempts = 0;
@@ -101,11 +102,15 @@ void epoch_on_disconnected(client_t *self, const char *reason) {
     self->phase = CLIENT_OFFLINE;
 }
 
-static void count_death(client_t *self) {
+static void count_death(client_t *self, uint64_t node) {
     uint64_t suspect = self->trouble.suspect;
     if (!suspect)
         return;
-    self->trouble.deaths = suspect == self->trouble.culprit ? self->trouble.deaths + 1 : 1;
+    /* A crash takes the last completions with it, so the first time any launch that was in flight may be the one. */
+    bool again = suspect == self->trouble.culprit || (self->trouble.deaths == 1 && suspect < self->trouble.careful_end);
+    self->trouble.deaths = again ? self->trouble.deaths + 1 : 1;
+    self->trouble.careful_end = MAX(self->trouble.careful_end, self->trouble.sent_end);
+    self->trouble.fallen[self->trouble.deaths - 1] = node;
     self->trouble.culprit = suspect;
     self->trouble.suspect = 0;
     if (self->trouble.deaths >= MAX_WORKER_DEATHS)
@@ -113,6 +118,14 @@ static void count_death(client_t *self) {
                                                    "workers died during launch %" PRIu64 " on each of %d tries: %s",
                                                    suspect, MAX_WORKER_DEATHS, text_string(&self->trouble.cause)),
                                      "the program may be what crashes them; see their logs"));
+}
+
+/* A worker that is back was only frozen or cut off, which is not the program's doing. */
+static void forgive_deaths(client_t *self, const msg_placement_t *placement) {
+    VEC_EACH (peer, &placement->peers)
+        for (size_t i = self->trouble.deaths; i-- > 0;)
+            if (self->trouble.fallen[i] == peer->node)
+                self->trouble.fallen[i] = self->trouble.fallen[--self->trouble.deaths];
 }
 
 void epoch_on_restart(client_t *self, const msg_restart_t *restart) {
@@ -124,12 +137,12 @@ void epoch_on_restart(client_t *self, const msg_restart_t *restart) {
             epoch_note_cause(self, restart->reason, false);
         return;
     }
-    if (restart->worker_lost)
+    if (restart->lost_node)
         epoch_note_cause(self, restart->reason, true);
     if (current)
         epoch_recover(self, restart->reason);
-    if (restart->worker_lost)
-        count_death(self);
+    if (restart->lost_node)
+        count_death(self, restart->lost_node);
 }
 
 static bool same_peers(const msg_placement_t *a, const msg_placement_t *b) {
@@ -154,6 +167,7 @@ void epoch_on_placement(client_t *self, const msg_placement_t *placement) {
         client_end(self, status_errorf(SHOAL_INTERNAL, "the coordinator's placement does not suit the job"));
         return;
     }
+    forgive_deaths(self, placement);
     /* Other workers may be within reach, and the one that was not may simply have died. */
     self->relay &= same_peers(self->placement, placement);
     arena_clear(&self->placement_arena);

@@ -66,7 +66,9 @@ struct client {
         bool names_worker, moving, rolling_back, waiting_told;
         uint64_t since_ns, stalled_ns, waiting_ns, reopen_ns, placed_ns;
         uint64_t attempts, link_failures, replayed;
-        uint64_t suspect, culprit, deaths; /* the launch that was running when workers died */
+        uint64_t suspect, culprit, deaths;  /* the launch that was running when workers died */
+        uint64_t fallen[MAX_WORKER_DEATHS]; /* their nodes */
+        uint64_t sent_end, careful_end;     /* launches that were in flight at a death are then sent one at a time */
     } trouble;
 
     /* Of the current step. */

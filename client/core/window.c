@@ -55,6 +55,8 @@ static uint64_t byte_credit(const client_t *self) {
 static bool has_credit(const client_t *self, const command_entry_t *command) {
     if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT)
         return false;
+    if (command->program && command->outcome == COMMAND_PENDING && command->sequence < self->trouble.careful_end)
+        return self->window.open == command->sequence;
     if (command->message.kind == MSG_launch)
         return self->window.launches < LEAST_LAUNCHES_IN_FLIGHT || self->window.launch_ns < LAUNCH_TIME_IN_FLIGHT_NS;
     size_t bytes = bulk_bytes(command);

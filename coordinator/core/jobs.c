@@ -153,12 +153,12 @@ void jobs_detach(coordinator_t *self, cluster_job_t *job) {
     self->changed = true;
 }
 
-void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, bool worker_lost) {
-    if (job->phase == JOB_DETACHED || (job->phase == JOB_BROKEN && !worker_lost))
+void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, uint64_t lost_node) {
+    if (job->phase == JOB_DETACHED || (job->phase == JOB_BROKEN && !lost_node))
         return;
     /* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
     coordinator_log(self, LOG_LEVEL_WARNING, "job %016" PRIx64 " recovers: %s", job->id, reason);
-    TELL(self, job, restart, job_stamp(job, 0), reason, .worker_lost = worker_lost);
+    TELL(self, job, restart, job_stamp(job, 0), reason, .lost_node = lost_node);
     jobs_reset(self, job);
     job->phase = JOB_BROKEN;
 }

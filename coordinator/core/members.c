@@ -22,7 +22,7 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
         if (member->job == job || members_contain(&job->keepers, member) || members_contain(&job->fenced, member))
-            jobs_restart(self, job, line, member->job == job);
+            jobs_restart(self, job, line, member->job == job ? member->node : 0);
         drop_from(&job->members, member);
         drop_from(&job->keepers, member);
         drop_from(&job->fenced, member);
@@ -107,21 +107,25 @@ void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_
     }
     if (suspect)
         suspect->suspected_ns = self->now_ns;
-    jobs_restart(self, job, reason.data, false);
+    jobs_restart(self, job, reason.data, 0);
     text_free(&reason);
 }
 
 void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job) {
     text_t reason = {0};
     text_printf(&reason, "a copy on worker %s no longer matched its checksum", member->identity->name);
-    jobs_restart(self, job, reason.data, false);
+    TELL(self, job, damage, job_stamp(job, 0), reason.data);
+    jobs_restart(self, job, reason.data, 0);
     text_free(&reason);
 }
 
 /* We have only the client's word, so it counts for a while, and only against a worker of its own job. */
 void members_on_blame(coordinator_t *self, const cluster_job_t *job, uint64_t node) {
     member_t *member = map_get(&self->members_by_node, node);
-    if (!member || member->job != job)
+    size_t others = 0;
+    VEC_EACH (other, &self->members)
+        others += *other != member && !(*other)->draining && self->now_ns >= (*other)->set_aside_until_ns;
+    if (!member || member->job != job || others < job->open->spec.min_workers)
         return;
     coordinator_log(self, LOG_LEVEL_WARNING, "worker %s had wrong bits, and is set aside", member->identity->name);
     member->set_aside_until_ns = self->now_ns + BLAME_NS;

@@ -150,7 +150,7 @@ void jobs_reset(coordinator_t *self, cluster_job_t *job);
 /* Stops its workers, which are then free for others. */
 void jobs_release(coordinator_t *self, cluster_job_t *job);
 /* Asks the client for a new epoch. */
-void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, bool worker_lost);
+void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, uint64_t lost_node);
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
 /* Tells the client why it waits, if that has changed. */
 void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "client/core/state.h"
 #include "tests/sim/sim.h"
 
 #define FAULTS_WITHIN_NS (250 * NS_PER_MS)
@@ -29,11 +30,19 @@ static void replace_coordinator(sim_t *sim) {
     sim_after(sim, 300 * NS_PER_MS, NULL, on_coordinator_end)->task = old;
 }
 
+/* A worker that was wrong is set aside for longer than a job waits. */
+static bool can_spare_a_worker(const sim_t *sim) {
+    for (size_t i = 0; i < sim->user_count; i++)
+        if (sim->users[i].core->options.spec.min_workers > 1)
+            return false;
+    return true;
+}
+
 static void on_fault(sim_t *sim, happening_t *happening) {
     (void)happening;
     sim_worker_t *worker = &sim->workers[sim_below(sim, sim->worker_count)];
     sim_coordinator_t *coordinator = &sim->coordinators[sim->serving];
-    uint64_t kind = sim_below(sim, 8);
+    uint64_t kind = sim_below(sim, 10);
     sim->faults++;
     sim_trace(sim, "fault %" PRIu64 " (worker %s)", kind, worker->name);
     switch (kind) {
@@ -49,6 +58,13 @@ static void on_fault(sim_t *sim, happening_t *happening) {
         sim_after(sim, sim_below(sim, 100 * NS_PER_MS), NULL, on_coordinator_start)->task = coordinator;
         break;
     case 6: replace_coordinator(sim); break;
+    case 7:
+        sim->damages++;
+        worker->damaged = true;
+        if (worker->process.alive)
+            sim_worker_step(sim, worker, (worker_event_t){.kind = WORKER_CORRUPT});
+        break;
+    case 8: worker->flips |= can_spare_a_worker(sim) && sim->flips++ < MAX_DISPUTES; break;
     default:
         if (worker->process.alive) {
             sim_worker_step(sim, worker, (worker_event_t){.kind = WORKER_DRAIN});

@@ -1,7 +1,7 @@
 /* A cluster in one thread: the shipped state machines, with the network, the devices and the clock made of one seed.
  *
  * Jobs train a toy model whose every result depends on every earlier step. Links delay, reorder across sessions, and
- * break; workers and coordinators crash and freeze. Invariants are checked after every event. */
+ * break; workers and coordinators crash and freeze; bits flip. Invariants are checked after every event. */
 #pragma once
 
 #include "client/core/client.h"
@@ -56,6 +56,8 @@ typedef struct {
     char name[8], domain[8];
     uint64_t node;
     bool host_memory;
+    bool damaged;               /* one of its copies may be */
+    bool flips;                 /* its next snapshot of a replicated value has other bits than its peers' */
     VEC(worker_task_t *) tasks; /* that are out */
     worker_task_t *running;
     enum { RUN_STARTING, RUN_ASKING, RUN_REDUCING, RUN_OVER } run_phase;
@@ -98,7 +100,7 @@ struct sim {
     size_t user_count;
     map_t reductions;
     blob_pool_t *pool;
-    uint64_t kills, faults;
+    uint64_t kills, damages, flips, faults;
     uint64_t pruned_epoch; /* of the order to drop copies that a worker got in this event, or 0 */
 };
 
@@ -148,7 +150,7 @@ void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event);
 void sim_user_stop(sim_user_t *self);
 
 /* checks.c */
-/* After every event. `killed`: it was a worker's death, the one thing that may lose state. */
+/* After every event. `killed`: it was a worker's death or damage to a copy, the things that may lose state. */
 void check_snapshots(sim_t *sim, bool killed);
 /* When a job is over: its outcomes and results are those of an undisturbed run of the steps that committed. */
 void check_results(const sim_t *sim, const sim_user_t *user);

@@ -34,8 +34,20 @@ static void give_back(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
     sim_worker_step(sim, self, (worker_event_t){WORKER_TASK_DONE, .task = task});
 }
 
+/* The bit flips in what the snapshot takes, so that no result is wrong unless that snapshot is let through. */
+static void flip_if_due(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
+    const worker_job_t *job = self->flips && task->pins ? worker_active_job(self->core, task->stamp) : NULL;
+    if (!job || job->placement->peers.count < 2 || !(**(slot_t ***)task->subject)->twin)
+        return;
+    blob_t *flipped = tensor_new(sim, task->blob->size / sizeof(uint64_t), random_next(&sim->random));
+    blob_release(task->blob);
+    task->blob = flipped;
+    self->flips = false;
+}
+
 static void on_task_over(sim_t *sim, happening_t *happening) {
     worker_task_t *task = happening->task;
+    flip_if_due(sim, (sim_worker_t *)happening->process, task);
     if (task->checksum)
         task->digest = hash_checksum(task->blob->data, task->blob->size);
     give_back(sim, (sim_worker_t *)happening->process, task);
@@ -209,6 +221,7 @@ void sim_worker_start(sim_t *sim, sim_worker_t *self) {
                             .pool = sim->pool,
                             .keep_ns = 3600 * NS_PER_S,
                             .grace_ns = 2 * NS_PER_S,
+                            .scrub_ns = sim_below(sim, 2) * 50 * NS_PER_MS,
                             .max_programs = sim_below(sim, 3)});
     process_start(sim, &self->process);
 }
@@ -233,5 +246,6 @@ void sim_worker_kill(sim_t *sim, sim_worker_t *self) {
 
 bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest) {
     const worker_job_t *state = self->process.alive ? map_get(&self->core->jobs, job) : NULL;
-    return state && worker_kept_find(state, digest);
+    const blob_t *kept = state ? worker_kept_find(state, digest) : NULL;
+    return kept && (!self->damaged || digest_equal(hash_checksum(kept->data, kept->size), digest));
 }

@@ -103,7 +103,7 @@ bool sim_run_next(sim_t *sim) {
         push(sim, next);
         return true;
     }
-    uint64_t kills = sim->kills;
+    uint64_t losses = sim->kills + sim->damages;
     sim->events++;
     next->run(sim, next);
     if (process && process->alive)
@@ -111,7 +111,7 @@ bool sim_run_next(sim_t *sim) {
     if (process && process->alive)
         network_flush(sim, process);
     discard(next);
-    check_snapshots(sim, sim->kills != kills);
+    check_snapshots(sim, sim->kills + sim->damages != losses);
     return true;
 }
 

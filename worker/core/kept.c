@@ -92,7 +92,7 @@ void worker_on_checked(worker_t *self, worker_task_t *task) {
     digest_t expected = *(const digest_t *)task->subject;
     if (!digest_equal(task->digest, expected) && worker_kept_find(job, expected) == task->blob) {
         kept_free(map_remove(&job->kept, expected.low));
-        WORKER_SEND(self, damage, task->stamp);
+        WORKER_SEND(self, damage, .stamp = task->stamp);
     }
     if (--job->check.tasks == 0 && job->check.reports_held) {
         job->check.reports_held = false;
@@ -102,6 +102,8 @@ void worker_on_checked(worker_t *self, worker_task_t *task) {
 
 /* The live state may share the tensor, so the damage is done to a copy that takes its place. */
 void worker_kept_corrupt(worker_t *self, worker_job_t *job) {
+    if (self->computing == job && !job->store.ids.count)
+        return; /* between its check and its restore, a copy is as good as live */
     kept_t *largest = NULL;
     MAP_EACH (entry, &job->kept)
         if (((kept_t *)entry->value)->host->size > (largest ? largest->host->size : 0))
