@@ -105,6 +105,16 @@ static shoal_status_t check_owner(shoal_checkpoints_t *self, uint64_t step) {
     return status;
 }
 
+/* Those of runs that were killed: their workers may write here no longer. */
+static void revoke_permits(const shoal_checkpoints_t *self) {
+    DIR *folder = opendir(self->options.folder);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (strncmp(entry->d_name, CHECKPOINT_PERMIT_PREFIX, strlen(CHECKPOINT_PERMIT_PREFIX)) == 0)
+            unlinkat(self->lock, entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
 static shoal_status_t take_folder(shoal_checkpoints_t *self) {
     if (self->options.by_workers || access(self->options.folder, F_OK) == 0)
         TRY(checkpoints_claim(self));
@@ -119,6 +129,7 @@ static shoal_status_t take_folder(shoal_checkpoints_t *self) {
     label_t name = checkpoint_permit_name(client_placement(self->job->client)->stamp.job);
     shell_unlock(&self->job->shell);
     self->permit = arena_printf(&self->arena, "%s/%s", self->options.folder, name.text);
+    revoke_permits(self);
     TRY(file_write(self->permit, "", 0, 0666));
     return checkpoints_probe_workers(self);
 }

@@ -8,6 +8,7 @@
 #define LONGEST_BACKOFF_NS NS_PER_S
 #define QUIET_WAIT_NS (500 * NS_PER_MS) /* a shorter wait is not worth a line */
 #define SETTLED_RUN_NS (30 * NS_PER_S)  /* an epoch that ran this long counts as progress */
+#define RETURN_NS (2 * NS_PER_S)        /* for a lost worker to show that it is not dead */
 #define LONGEST_CAUSE_BYTES 600
 
 static bool has_caught_up(const client_t *self) {
@@ -104,7 +105,7 @@ void epoch_on_disconnected(client_t *self, const char *reason) {
 
 static void count_death(client_t *self, uint64_t node) {
     uint64_t suspect = self->trouble.suspect;
-    if (!suspect)
+    if (!suspect || client_awaits_verdict(self))
         return;
     /* A crash takes the last completions with it, so the first time any launch that was in flight may be the one. */
     bool again = suspect == self->trouble.culprit || (self->trouble.deaths == 1 && suspect < self->trouble.careful_end);
@@ -113,11 +114,14 @@ static void count_death(client_t *self, uint64_t node) {
     self->trouble.fallen[self->trouble.deaths - 1] = node;
     self->trouble.culprit = suspect;
     self->trouble.suspect = 0;
-    if (self->trouble.deaths >= MAX_WORKER_DEATHS)
-        client_end(self, status_hint(status_errorf(SHOAL_INTERNAL,
-                                                   "workers died during launch %" PRIu64 " on each of %d tries: %s",
-                                                   suspect, MAX_WORKER_DEATHS, text_string(&self->trouble.cause)),
-                                     "the program may be what crashes them; see their logs"));
+    self->trouble.verdict_ns = self->now_ns + RETURN_NS;
+}
+
+static void fail_for_deaths(client_t *self) {
+    shoal_status_t status =
+        status_errorf(SHOAL_INTERNAL, "workers died during launch %" PRIu64 " on each of %d tries: %s",
+                      self->trouble.culprit, MAX_WORKER_DEATHS, text_string(&self->trouble.cause));
+    client_end(self, status_hint(status, "the program may be what crashes them; see their logs"));
 }
 
 /* A worker that is back was only frozen or cut off, which is not the program's doing. */
@@ -232,8 +236,13 @@ static char *describe_wait(const client_t *self, const char *verb) {
 }
 
 void epoch_tick(client_t *self) {
+    if (client_awaits_verdict(self) && self->now_ns >= self->trouble.verdict_ns) {
+        fail_for_deaths(self);
+        return;
+    }
     if (self->phase == CLIENT_RUNNING) {
-        if (self->trouble.cause.size && !self->trouble.moving && !self->dispute.sequence && has_caught_up(self))
+        if (self->trouble.cause.size && !self->trouble.moving && !self->dispute.sequence &&
+            !client_awaits_verdict(self) && has_caught_up(self))
             report_recovery(self);
         return;
     }

@@ -68,7 +68,8 @@ struct client {
         uint64_t attempts, link_failures, replayed;
         uint64_t suspect, culprit, deaths;  /* the launch that was running when workers died */
         uint64_t fallen[MAX_WORKER_DEATHS]; /* their nodes */
-        uint64_t sent_end, careful_end;     /* launches that were in flight at a death are then sent one at a time */
+        uint64_t verdict_ns;
+        uint64_t sent_end, careful_end; /* launches that were in flight at a death are then sent one at a time */
     } trouble;
 
     /* Of the current step. */
@@ -91,6 +92,12 @@ static inline uint64_t log_end(const client_t *self) {
 /* NULL if it is not in the log. */
 static inline command_entry_t *log_at(const client_t *self, uint64_t sequence) {
     return sequence > self->base && sequence < log_end(self) ? self->log.items[sequence - self->base - 1] : NULL;
+}
+
+/* Too many workers have been lost during one launch. Nothing is sent until one of them is back, or the job has failed.
+ */
+static inline bool client_awaits_verdict(const client_t *self) {
+    return self->trouble.deaths >= MAX_WORKER_DEATHS;
 }
 
 /* client.c */

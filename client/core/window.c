@@ -53,7 +53,7 @@ static uint64_t byte_credit(const client_t *self) {
 }
 
 static bool has_credit(const client_t *self, const command_entry_t *command) {
-    if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT)
+    if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT || client_awaits_verdict(self))
         return false;
     if (command->program && command->outcome == COMMAND_PENDING && command->sequence < self->trouble.careful_end)
         return self->window.open == command->sequence;

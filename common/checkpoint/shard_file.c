@@ -31,7 +31,7 @@ bool checkpoint_name_is_plain(const char *name) {
 
 label_t checkpoint_permit_name(uint64_t job) {
     label_t name;
-    snprintf(name.text, sizeof name.text, ".job-%016" PRIx64, job);
+    snprintf(name.text, sizeof name.text, CHECKPOINT_PERMIT_PREFIX "%016" PRIx64, job);
     return name;
 }
 

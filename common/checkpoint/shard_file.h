@@ -4,6 +4,8 @@
 #include "common/base/hash.h"
 #include "common/tensor/view.h"
 
+#define CHECKPOINT_PERMIT_PREFIX ".job-"
+
 typedef struct shard_file shard_file_t;
 
 /* Writes the header. `folder` is an open folder, which outlives the file. */

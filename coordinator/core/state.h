@@ -82,7 +82,7 @@ struct cluster_job {
     map_t pending;  /* by sequence */
     text_t stalled; /* commands behind one whose plan is not here */
     cached_plan_t *stalled_on;
-    uint64_t launches, step;
+    uint64_t launches, newest_launch, step;
 };
 
 typedef struct {

@@ -69,6 +69,7 @@ static msg_job_status_t describe_job(const cluster_job_t *job, arena_t *arena) {
                               .workers = {workers, job->members.count},
                               .min_workers = spec.min_workers,
                               .launches = job->launches,
+                              .newest_launch = job->newest_launch,
                               .step = job->step,
                               .user = job->user};
 }

@@ -334,6 +334,7 @@ void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, c
     if (--pending->awaited)
         return;
     job->launches += pending->is_launch;
+    job->newest_launch = MAX(job->newest_launch, pending->is_launch ? done->stamp.sequence : 0);
     TELL(self, job, done, done->stamp, pending->cost, shoal_status_code(pending->failure),
          shoal_status_message(pending->failure));
     pending_free(self, map_remove(&job->pending, done->stamp.sequence));

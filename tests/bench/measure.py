@@ -21,12 +21,13 @@ class Row:
     unit: str  # of work: "step"
     contenders: dict[str, Callable[[], Sample]]  # Shoal first, then its peers
     tolerance: float = 1e-3  # between their answers, relative
+    share: float = 1  # of the rounds, for a row that takes long
 
 
 def measure(row: Row, rounds: int, log: TextIO) -> dict[str, list[float]]:
     names = list(row.contenders)
     seconds: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(rounds):
+    for turn in range(max(2, round(rounds * row.share))):
         shift = turn % len(names)
         samples = {name: row.contenders[name]() for name in names[shift:] + names[:shift]}
         ours = samples[names[0]].answer

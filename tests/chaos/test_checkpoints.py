@@ -113,7 +113,7 @@ def test_the_same_run_resumes_after_the_client_and_then_everything_is_killed(tmp
             cluster.restart(name)
         steps = count_lines(out) + 10
         done = cluster.run(job, out, *flags, "--set", f"steps={steps}")
-    assert "going on from the checkpoint" in done.stderr
+    assert "going on from the checkpoint" in done.stderr and not list((data / "churn").glob(".job-*"))
     assert outputs(out) == undisturbed(job, out, steps)
 
 

@@ -1,4 +1,4 @@
-"""A tiny job in which any lost, repeated or reordered step, row or random number changes every later result."""
+"""Tiny jobs in which any lost, repeated or reordered step, row or random number changes every later result."""
 
 import numpy as np
 from jobs import all_reduce, count_lines, program, row_sum, write_job
@@ -40,6 +40,27 @@ def churning_job(folder, size=4096, **keys):
         "results": [{"updates": "w"}, {"updates": "s"}, {"name": "sum"}],
     }
     return write_job(folder, {"step.mlir": step, "x.npy": np.arange(101, dtype=np.uint32)}, **defaults | keys)
+
+
+def fully_sharded_job(folder, **keys):
+    """Each of four cores has a quarter of the batch and of the weight."""
+    weight, batch = "tensor<128x128xf32>", "tensor<16x128xf32>"
+    body = f"""
+  %y = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0] : ({batch}, {weight}) -> {batch}
+  %error = stablehlo.sine %y : {batch}
+  %g = stablehlo.dot_general %x, %error, contracting_dims = [0] x [0] : ({batch}, {batch}) -> {weight}
+  %next = stablehlo.subtract %w, %g : {weight}
+  %first = stablehlo.slice %error [0:1, 0:2] : ({batch}) -> tensor<1x2xf32>"""
+    step = program({"w": "128x128xf32", "x": "16x128xf32"}, {"next": "128x128xf32", "first": "1x2xf32"}, body)
+    random = np.random.default_rng(0)
+    files = {name: random.standard_normal((128, 128), np.float32) for name in ("w.npy", "x.npy")}
+    args = [
+        {"name": "w", "kind": "variable", "from": "w.npy", "sharding": "[data, _]"},
+        {"name": "x", "kind": "per_replica", "from": "x.npy", "sharding": "[data, _]"},
+    ]
+    results = [{"updates": "w"}, {"name": "first"}]
+    keys |= {"cores": 4, "options": {"mesh": "data=4"}, "shuffle": True, "args": args, "results": results}
+    return write_job(folder, files | {"step.mlir": step}, **keys)
 
 
 def await_steps(run, out, more=20):

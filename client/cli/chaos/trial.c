@@ -29,6 +29,7 @@ typedef struct {
     size_t joined;
     bool is_safe; /* the job runs, with all its copies on live workers */
     uint64_t step, launches, progress_ns;
+    uint64_t newest_launch, newest_at_loss;
 } trial_t;
 
 static void tell(const trial_t *self, const fault_t *fault, const char *ending) {
@@ -56,6 +57,7 @@ static void take_answer(trial_t *self, const msg_cluster_status_t *answer) {
         self->started_ns = self->started_ns ? self->started_ns : self->now_ns;
         self->progress_ns = job->launches != self->launches ? self->now_ns : self->progress_ns;
         self->launches = job->launches;
+        self->newest_launch = MAX(self->newest_launch, job->newest_launch);
         self->step = job->step < INT64_MAX ? job->step : 0;
     }
 }
@@ -93,20 +95,27 @@ static shoal_status_t pause_and_look(trial_t *self) {
     return look(self);
 }
 
-/* Seeded faults overlap, but never take what may be the last copy, which no system survives. */
+static bool destroys_copy(const fault_t *fault) {
+    return fault_traits(fault->kind)->destroys && fault->target >= 0;
+}
+
+/* No system survives the loss of its last copy. And a job takes three deaths during one launch for its own doing. */
+static bool can_lose_copy(const trial_t *self) {
+    VEC_EACH (active, &self->active)
+        if (active->fault->kind == FAULT_CORRUPT)
+            return false;
+    return self->is_safe && self->newest_launch > self->newest_at_loss &&
+           self->joined + self->active.count >= (size_t)self->rig.config->workers.workers;
+}
+
 static bool is_due(const trial_t *self, const fault_t *fault) {
     if (!self->started_ns || !rig_process(&self->rig, TARGET_CLIENT)->pid)
         return false;
     if (!self->schedule->seeded)
         return self->now_ns - self->started_ns >= fault->at_ns && self->step >= fault->at_step;
-    bool destroys = fault_traits(fault->kind)->destroys && fault->target >= 0;
-    VEC_EACH (active, &self->active)
-        if (destroys && active->fault->kind == FAULT_CORRUPT)
-            return false;
     return self->now_ns - MAX(self->started_ns, self->last_fault_ns) >= fault->at_ns &&
            self->active.count < MOST_SEEDED_AT_ONCE && !is_afflicted(self, fault->target) &&
-           (!destroys ||
-            (self->is_safe && self->joined + self->active.count >= (size_t)self->rig.config->workers.workers));
+           (!destroys_copy(fault) || can_lose_copy(self));
 }
 
 static shoal_status_t inflict_due(trial_t *self) {
@@ -118,6 +127,7 @@ static shoal_status_t inflict_due(trial_t *self) {
         TRY(rig_inflict(&self->rig, fault));
         VEC_PUSH(&self->active, (active_t){fault, self->now_ns});
         self->last_fault_ns = self->now_ns;
+        self->newest_at_loss = destroys_copy(fault) ? self->newest_launch : self->newest_at_loss;
         self->is_safe = false;
         self->result->counts[fault->kind]++;
         self->result->total++;

@@ -32,7 +32,7 @@ static void place(world_t *self, uint64_t second) {
 }
 
 static void lose_worker(world_t *self, uint64_t second) {
-    message_t message = {MSG_restart, .restart = {{.epoch = self->epoch}, "worker w0 was lost", .worker_lost = true}};
+    message_t message = {MSG_restart, .restart = {{.epoch = self->epoch}, "worker w0 was lost", .lost_node = 1}};
     happen(self, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
 }
 

@@ -1,0 +1,119 @@
+"""`shoal chaos`, and long runs of faults with it."""
+
+import re
+import signal
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from churn import churning_job, fully_sharded_job
+from cluster import FULL, Cluster, shoal
+
+JAX_SCRIPT = Path(__file__).with_name("jax_training.py")
+DENSE = [
+    "--interval",
+    "50ms",
+    "--heartbeat-timeout",
+    "400ms",
+    "--snapshot-interval",
+    "100ms",
+    "--threads",
+    1,
+    "--quiet",
+]
+
+
+def chaos(*words, status=0, timeout=280):
+    return shoal("chaos", *words, status=status, timeout=timeout)
+
+
+def faults_of(done):
+    return re.findall(r"^ *[\d.]+ s  step \d+ +([\w-]+ \w+)$", done.stdout, re.MULTILINE)
+
+
+def workload(kind, folder):
+    if kind == "jax":
+        return ["--devices", 4, "--", sys.executable, JAX_SCRIPT, 1500 if FULL else 300]
+    write = churning_job if kind == "data_parallel" else fully_sharded_job
+    return [write(folder, steps=3000 if FULL else 800, checkpoint={"every": 200})]
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("kind", ["data_parallel", "fully_sharded", "jax"])
+def test_seeded_faults_change_no_byte(tmp_path, kind):
+    """The whole run has 350 faults for each kind of job."""
+    counts = Counter()
+    for seed in range(1, 100):
+        done = chaos("--seed", seed, "--faults", 400 if FULL else 8, *DENSE, *workload(kind, tmp_path), timeout=1200)
+        assert done.stdout.endswith("verdict: the same bytes\n") and done.stdout.count(": same\n") == 2
+        counts.update(fault.split()[0] for fault in faults_of(done))
+        if counts.total() >= (350 if FULL else 1):
+            break
+    print(f"{kind}: {counts.total()} faults in {seed} runs: {dict(counts)}")
+
+
+@pytest.mark.sanitize
+def test_a_script_is_followed(job):
+    script = ["kill:w0:step20:100ms", "restart:coordinator:0", "garble:w1:step100:0", "restart:client:step200"]
+    done = chaos(job, *(f"--fault={fault}" for fault in script), "--set", "checkpoint.every=100", "--quiet")
+    assert faults_of(done) == ["kill w0", "restart coordinator", "garble w1", "restart client"]
+    assert "4 of 4 faults: 1 kill, 2 restart, 1 garble" in done.stdout
+
+
+def test_a_seed_replays_its_schedule(job):
+    words = [job, "--faults", 3, "--interval", 0, "--kinds", "slow,delay,full-disk", "--heartbeat-timeout", "400ms"]
+    first, again, other = (faults_of(chaos(*words, "--set=steps=300", "--seed", seed))[:2] for seed in (5, 5, 6))
+    assert len(first) == 2 and first == again != other
+
+
+def test_a_jax_process_that_dies_resumes_from_its_own_checkpoint(tmp_path):
+    def train(name, *words, status=0):
+        (tmp_path / name).mkdir(exist_ok=True)
+        line = [
+            "exec",
+            *cluster.flags,
+            "--lease",
+            "100ms",
+            "--devices",
+            4,
+            "--",
+            sys.executable,
+            JAX_SCRIPT,
+            60,
+            *words,
+        ]
+        return shoal(*line, env={"SHOAL_OUT": str(tmp_path / name)}, status=status)
+
+    with Cluster(tmp_path, 2) as cluster:
+        train("resumed", 55, status=-signal.SIGKILL)
+        resumed = train("resumed")
+        assert "from step 50" in resumed.stderr and resumed.stdout == train("clean").stdout
+
+
+def test_the_verdict_can_fail(job):
+    """A flip reaches the results that are delivered before the next snapshot."""
+    done = chaos(job, "--fault", "flip:w0:0", "--snapshot-interval", "1h", "--quiet", status=1)
+    assert re.search(r"results.jsonl .*: DIFFERENT\nvariables.safetensors .*: same\nverdict: FAILED", done.stdout)
+    done = chaos(
+        job, "--workers", 2, "--fault", "slow:w0:0", "--fault", "freeze:coordinator:0", "--patience", 1, status=1
+    )
+    assert "the job hangs" in done.stderr
+    assert "before the first fault" in chaos(job, "--set=steps=1", "--fault", "kill:w0:1h", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--fault=kill", "KIND:TARGET:WHEN"),
+        ("--fault=melt:w0:1s", 'there is no fault "melt"'),
+        ("--fault=kill:w3:1s", "from w0 to w2, or coordinator"),
+        ("--fault=slow:coordinator:1s", "from w0 to w2, not"),
+        ("--fault=kill:w0:soon", "WHEN is a time"),
+        ("--fault=kill:w0:1s:long", "LENGTH is a time"),
+        ("--kinds=kill,,", 'there is no fault ""'),
+        ("--set=steps=many", "fails even without faults"),
+    ],
+)
+def test_bad_input(job, flag, cause):
+    assert cause in chaos(job, flag, status=2).stderr
