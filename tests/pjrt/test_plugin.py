@@ -125,7 +125,8 @@ def test_a_plugin_that_crashes_or_hangs_costs_one_worker(meddler, tmp_path, faul
     job = summing_job(tmp_path / "job", steps=30)
     with Cluster(tmp_path) as cluster:
         start_worker(cluster, "good", meddler)
-        bad = start_worker(cluster, "bad", meddler, "--device-option", "call_timeout=4s", **{fault: 25})
+        flags = ["--device-option", "call_timeout=4s"] if fault == "hang" else []
+        bad = start_worker(cluster, "bad", meddler, *flags, **{fault: 25})
         cluster.await_workers(2)
         done = cluster.run(job, tmp_path / "out")
         assert bad.popen.wait(60) != 0 and ("the plugin hangs" in bad.stderr) == (fault == "hang")
@@ -177,3 +178,32 @@ def test_a_launch_is_recorded_and_replayed_across_devices(tmp_path):
     text = shoal("replay", tmp_path / "step-0.recording", "--against", "cpu", status=1).stdout
     assert "replayed on: xla" in text and "first NaN: stablehlo.divide" in text and "model.py:9:2" in text
     assert text.endswith("2 results, 0 differ, 1 not finite\n")
+
+
+def test_a_launch_that_ignores_its_cancel_ends_the_worker(meddler, tmp_path):
+    with Cluster(tmp_path) as cluster:
+        worker = start_worker(cluster, "w", meddler, "--device-option", "cancel_timeout=300ms", hang=1)
+        done = cluster.run(summing_job(tmp_path / "job", steps=1, timeout="1s"), tmp_path / "out", status=1)
+        assert "timeout" in done.stderr
+        worker.wait(status=1)
+        assert "cancel_timeout" in worker.stderr
+
+
+@pytest.mark.parametrize(("turns", "is_driven"), [(4096, False), (4097, True)])
+def test_only_a_long_loop_leaves_its_piece(meddler, tmp_path, turns, is_driven):
+    (tmp_path / "loop.mlir").write_text(f"""func.func @main() {{
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %limit = stablehlo.constant dense<{turns}> : tensor<i32>
+  %end = stablehlo.while(%i = %zero) : tensor<i32> cond {{
+    %more = stablehlo.compare LT, %i, %limit : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  }} do {{
+    %next = stablehlo.add %i, %one : tensor<i32>
+    stablehlo.return %next : tensor<i32>
+  }}
+  check.expect_eq_const %end, dense<{turns}> : tensor<i32>
+  return
+}}""")
+    shoal("check", "--device", meddler, tmp_path / "loop.mlir", env=meddling(log=tmp_path / "log"))
+    assert read_log(tmp_path / "log")["whole"].count(1) == (turns + 1 if is_driven else 0)
