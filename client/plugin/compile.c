@@ -21,14 +21,32 @@ static int find_memory_kind(const char *name) {
     return MEMORY_DEVICE;
 }
 
+/* As on XLA, an argument that is only offered stays alive unless a result of its size is left to take its place. */
+static void find_donated(PJRT_Executable *self, const ir_function_t *entry) {
+    size_t arguments = self->info->argument_count, results = self->info->result_count;
+    bool *taken = NEW_ARRAY(bool, results);
+    self->donated = ARENA_ARRAY(&self->arena, bool, arguments);
+    for (size_t a = 0; a < arguments; a++) {
+        size_t result = (size_t)ir_dict_int(entry->argument_attrs[a], "tf.aliasing_output", -1);
+        if (result < results)
+            self->donated[a] = taken[result] = true;
+    }
+    for (size_t a = 0; a < arguments; a++) {
+        if (!ir_dict_int(entry->argument_attrs[a], "jax.buffer_donor", 0))
+            continue;
+        const shoal_slot_t *slot = shoal_program_argument(self->program, a);
+        shoal_shape_t shard = layout_shard_shape(&slot->layout, &slot->shape);
+        for (size_t r = 0; r < results && !self->donated[a]; r++)
+            if (!taken[r] && shoal_shape_size(&self->shards[r]) == shoal_shape_size(&shard))
+                self->donated[a] = taken[r] = true;
+    }
+    free(taken);
+}
+
 static shoal_status_t describe_slots(PJRT_Executable *self, const ir_function_t *entry) {
     size_t arguments = self->info->argument_count, results = self->info->result_count;
     if (!entry || entry->body->argument_count != arguments || entry->result_count != results)
         return status_errorf(SHOAL_UNIMPLEMENTED, "%s: main must take and return tensors, not tuples", self->name);
-    self->donated = ARENA_ARRAY(&self->arena, bool, arguments);
-    for (size_t a = 0; a < arguments; a++)
-        self->donated[a] = ir_dict_get(entry->argument_attrs[a], "tf.aliasing_output") ||
-                           ir_dict_int(entry->argument_attrs[a], "jax.buffer_donor", 0);
     self->shards = ARENA_ARRAY(&self->arena, shoal_shape_t, results);
     self->memory_kinds = ARENA_ARRAY(&self->arena, int, results);
     for (size_t r = 0; r < results; r++) {
@@ -40,6 +58,7 @@ static shoal_status_t describe_slots(PJRT_Executable *self, const ir_function_t 
         self->shards[r] = layout_shard_shape(&slot->layout, &slot->shape);
         self->memory_kinds[r] = find_memory_kind(ir_dict_text(entry->result_attrs[r], "mhlo.memory_kind", ""));
     }
+    find_donated(self, entry);
     return NULL;
 }
 

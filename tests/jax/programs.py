@@ -203,7 +203,9 @@ def many_donation_of_shared_values():
     first, second = place(normal(64, 64)), place(normal(64, 64))
     whole = double(place(normal(4, 4), "x", "y"))
     kept = [shard.data for shard in whole.addressable_shards]
-    return double(first), second, double(kept[0]), kept[1:]
+    offered = place(normal(8), "x")
+    total = jax.jit(jnp.sum, donate_argnums=0)(offered)
+    return double(first), second, double(kept[0]), kept[1:], total, offered, first.is_deleted()
 
 
 def many_sharded_random_and_indexing():
