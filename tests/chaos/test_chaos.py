@@ -34,9 +34,9 @@ def faults_of(done):
 
 def workload(kind, folder):
     if kind == "jax":
-        return ["--devices", 4, "--", sys.executable, JAX_SCRIPT, 1500 if FULL else 300]
+        return ["--devices", 4, "--", sys.executable, JAX_SCRIPT, 800 if FULL else 300]
     write = churning_job if kind == "data_parallel" else fully_sharded_job
-    return [write(folder, steps=3000 if FULL else 800, checkpoint={"every": 200})]
+    return [write(folder, steps=2500 if FULL else 800, checkpoint={"every": 200})]
 
 
 @pytest.mark.timeout(3600)

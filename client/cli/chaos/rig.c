@@ -163,7 +163,9 @@ shoal_status_t rig_reap(rig_t *self) {
         rig_process_t *process = rig_process(self, target);
         if (!process->pid || waitpid(process->pid, &process->outcome, WNOHANG) <= 0)
             continue;
-        bool expected = target == TARGET_CLIENT || (process->doomed && WIFEXITED(process->outcome));
+        /* SIGTERM simply ends a worker that is still starting. */
+        bool drained = process->doomed && (WIFEXITED(process->outcome) || WTERMSIG(process->outcome) == SIGTERM);
+        bool expected = target == TARGET_CLIENT || drained;
         process->pid = 0;
         process->doomed = false;
         if (!expected)
