@@ -1,9 +1,10 @@
 """What snapshots and faults cost a job with 100 MB of state, on two workers with a spare."""
 
+import io
 import itertools
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import partial
 
 import numpy as np
@@ -116,9 +117,18 @@ def with_kills(run):
     return Sample(run.seconds_per_step(KILL_PERIOD_SECONDS, partial(run.cluster.restart, name)))
 
 
+@contextmanager
+def quiet_cluster(folder):
+    """A Cluster prints its logs as it ends, which is worth it only after a failure."""
+    with ExitStack() as stack:
+        yield stack.enter_context(Cluster(folder, 3, flags=["--heartbeat-timeout", HEARTBEAT_SECONDS]))
+        with redirect_stdout(io.StringIO()):
+            stack.close()
+
+
 def rows(folder):
     job = write_inputs(folder)
-    with Cluster(folder, 3, flags=["--heartbeat-timeout", HEARTBEAT_SECONDS]) as cluster:
+    with quiet_cluster(folder) as cluster:
         start = partial(training, cluster, job, folder)
         for state, sharded in (("replicated", False), ("two thirds sharded", True)):
             flags = ["--set", f"options.shard_updates={sharded}"]

@@ -56,14 +56,16 @@ def test_seeded_faults_change_no_byte(tmp_path, kind):
 @pytest.mark.sanitize
 def test_a_script_is_followed(job):
     script = ["kill:w0:step20:100ms", "restart:coordinator:0", "garble:w1:step100:0", "restart:client:step200"]
-    done = chaos(job, *(f"--fault={fault}" for fault in script), "--set", "checkpoint.every=100", "--quiet")
+    done = chaos(
+        job, *(f"--fault={fault}" for fault in script), "--set=checkpoint.every=500", "--set=steps=3000", "--quiet"
+    )
     assert faults_of(done) == ["kill w0", "restart coordinator", "garble w1", "restart client"]
     assert "4 of 4 faults: 1 kill, 2 restart, 1 garble" in done.stdout
 
 
 def test_a_seed_replays_its_schedule(job):
     words = [job, "--faults", 3, "--interval", 0, "--kinds", "slow,delay,full-disk", "--heartbeat-timeout", "400ms"]
-    first, again, other = (faults_of(chaos(*words, "--set=steps=300", "--seed", seed))[:2] for seed in (5, 5, 6))
+    first, again, other = (faults_of(chaos(*words, "--seed", seed))[:2] for seed in (5, 5, 6))
     assert len(first) == 2 and first == again != other
 
 
