@@ -27,6 +27,26 @@ void checkpoints_notice(const shoal_checkpoints_t *self, const char *format, ...
     text_free(&line);
 }
 
+static void on_told(void *context, shoal_status_t status) {
+    shoal_checkpoints_t *self = context;
+    shoal_status_free(status);
+    shell_lock(&self->job->shell);
+    self->telling = false;
+    pthread_cond_broadcast(&self->job->changed);
+    shell_unlock(&self->job->shell);
+}
+
+void checkpoints_await_notices(shoal_checkpoints_t *self) {
+    shoal_job_t *job = self->job;
+    shell_lock(&job->shell);
+    self->telling = !job->closing && !runner_is_current(job->callbacks);
+    if (self->telling)
+        callbacks_post_done(job, (event_callback_t){on_told, self}, NULL);
+    while (self->telling)
+        pthread_cond_wait(&job->changed, &job->shell.lock);
+    shell_unlock(&job->shell);
+}
+
 const char *checkpoints_path(const shoal_checkpoints_t *self, uint64_t step, const char *file, arena_t *arena) {
     return arena_printf(arena, "%s/" STEP_FORMAT "%s%s", self->options.folder, step, file ? "/" : "", file ? file : "");
 }

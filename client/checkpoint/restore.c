@@ -80,6 +80,7 @@ shoal_status_t shoal_checkpoints_find(shoal_checkpoints_t *self, uint64_t *out_s
         shoal_status_free(status);
     }
     VEC_FREE(&steps);
+    checkpoints_await_notices(self);
     if (self->has_whole)
         return NULL;
     checkpoints_forget_found(self);

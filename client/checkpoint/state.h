@@ -20,7 +20,7 @@ struct shoal_checkpoints {
     int lock;                /* the folder, once it exists; else -1 */
 
     /* Under the job's lock. */
-    bool saving;
+    bool saving, telling;
     shoal_status_t outcome;
     bool has_whole;
     uint64_t whole_step; /* of the checkpoint that was last saved or found */
@@ -46,6 +46,8 @@ const char *checkpoints_path(const shoal_checkpoints_t *self, uint64_t step, con
 /* Keeps the newest few up to `newest`, and drops what was never finished. */
 void checkpoints_prune(const shoal_checkpoints_t *self, uint64_t newest);
 void checkpoints_notice(const shoal_checkpoints_t *self, const char *format, ...) PRINTF_LIKE(2);
+/* Until the user has heard the notices so far. */
+void checkpoints_await_notices(shoal_checkpoints_t *self);
 
 /* manifest.c */
 SHOAL_MUST_USE shoal_status_t manifest_write(const char *path, json_t *body);
