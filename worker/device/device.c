@@ -43,3 +43,14 @@ void device_destroy(device_t **self) {
         (*self)->vtable->destroy(*self);
     *self = NULL;
 }
+
+shoal_status_t device_host_upload(device_t *self, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer) {
+    (void)shape;
+    return device_host_download(self, host, out_buffer);
+}
+
+shoal_status_t device_host_download(device_t *self, blob_t *buffer, blob_t **out_host) {
+    (void)self;
+    *out_host = blob_retain(buffer);
+    return NULL;
+}

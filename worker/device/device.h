@@ -82,3 +82,7 @@ typedef VEC(device_t *) device_list_t;
 /* Appends the devices of that kind: one, or each device of a plugin. */
 SHOAL_MUST_USE shoal_status_t device_open(const device_config_t *config, device_list_t *out_devices);
 void device_destroy(device_t **self);
+
+/* The transfers of a device whose buffers are host bytes. */
+shoal_status_t device_host_upload(device_t *self, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer);
+shoal_status_t device_host_download(device_t *self, blob_t *buffer, blob_t **out_host);

@@ -275,17 +275,6 @@ static shoal_status_t compile(device_t *device, ir_module_t *module, device_exec
     return status;
 }
 
-static shoal_status_t download(device_t *device, blob_t *buffer, blob_t **out_host) {
-    (void)device;
-    *out_host = blob_retain(buffer);
-    return NULL;
-}
-
-static shoal_status_t upload(device_t *device, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer) {
-    (void)shape;
-    return download(device, host, out_buffer);
-}
-
 static void report(device_t *device, device_report_t *out_report) {
     device_t *first = ((probe_t *)device)->sides[0];
     first->vtable->report(first, out_report);
@@ -301,7 +290,8 @@ static bool lacks(device_t *device, const ir_op_t *op) {
 }
 
 device_t *probe_new(device_t *device, device_t *other, findings_t *findings) {
-    static const device_vtable_t vtable = {compile, launch, unload, upload, download, report, destroy};
+    static const device_vtable_t vtable = {compile, launch, unload, device_host_upload, device_host_download,
+                                           report,  destroy};
     probe_t *self = NEW(probe_t);
     *self = (probe_t){{&vtable, device->pool, .lacks = lacks, .is_uninterruptible = device->is_uninterruptible},
                       {device, other},

@@ -122,17 +122,6 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
     return status;
 }
 
-static shoal_status_t download(device_t *device, blob_t *buffer, blob_t **out_host) {
-    (void)device;
-    *out_host = blob_retain(buffer);
-    return NULL;
-}
-
-static shoal_status_t upload(device_t *device, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer) {
-    (void)shape;
-    return download(device, host, out_buffer);
-}
-
 static void report(device_t *device, device_report_t *out_report) {
     const cpu_isa_t *isa = &((cpu_device_t *)device)->isa;
     *out_report = (device_report_t){.kind = "cpu"};
@@ -148,7 +137,8 @@ static void destroy(device_t *device) {
     free(device);
 }
 
-static const device_vtable_t vtable = {compile, launch, unload, upload, download, report, destroy};
+static const device_vtable_t vtable = {compile, launch, unload, device_host_upload, device_host_download,
+                                       report,  destroy};
 
 static bool is_switched_on(const char *variable, bool by_default) {
     const char *value = getenv(variable);

@@ -42,21 +42,6 @@ static void unload(device_t *self, device_executable_t *handle) {
     free(executable);
 }
 
-static shoal_status_t download(device_t *self, blob_t *buffer, blob_t **out_host) {
-    (void)self;
-    *out_host = blob_retain(buffer);
-    return NULL;
-}
-
-/* Bytes from a mapped file may lie at any address; the kernels need their elements aligned. */
-static shoal_status_t upload(device_t *self, const shoal_shape_t *shape, blob_t *host, blob_t **out_buffer) {
-    size_t size = shoal_dtype_size(shape->dtype);
-    if (size > 1 && (uintptr_t)host->data % size != 0)
-        return blob_copy(self->pool, host->data, host->size, out_buffer);
-    *out_buffer = blob_retain(host);
-    return NULL;
-}
-
 /* The C library picks its transcendental functions by whether the processor fuses multiply and add. */
 static bool has_fma(void) {
 #ifdef __x86_64__
@@ -81,7 +66,8 @@ static void destroy(device_t *self) {
 }
 
 shoal_status_t reference_open(const device_config_t *config, device_list_t *out_devices) {
-    static const device_vtable_t vtable = {compile, run, unload, upload, download, report, destroy};
+    static const device_vtable_t vtable = {compile, run,    unload, device_host_upload, device_host_download,
+                                           report,  destroy};
     device_t *self = NEW(device_t);
     *self = (device_t){&vtable, .pool = config->pool};
     VEC_PUSH(out_devices, self);
