@@ -49,7 +49,7 @@ SHIM := $(patsubst client/%,shoal/%,$(wildcard client/python/jax_plugins/shoal/*
 # Each folder of tests/unit is one Criterion program.
 UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/))
 THREADED_TESTS := wire api
-RUNNER_tsan := tests/tsan/runner.c
+RUNNER := $(if $(SANITIZE),tests/sanitize/runner.c)
 C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
 
 .PHONY: all help setup venv test test-full test-unit test-python test-sanitizers format lint lint-c lint-python clean
@@ -96,7 +96,7 @@ $(PLUGIN): $(call library_objects,client/plugin) $(addprefix $(BUILD)/obj/,clien
 	$(call link,$(PLUGIN_FLAGS))
 $(BUILD)/lib/shoal/%.py: client/%.py
 	@install -D -m 644 $< $@
-$(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER_$(SANITIZE))) $(BUILD)/obj/support.a $(ARCHIVES)
+$(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER)) $(BUILD)/obj/support.a $(ARCHIVES)
 	$(call link,-lcriterion)
 $(BUILD)/tools/reprint: $(BUILD)/obj/tests/programs/reprint.o $(BUILD)/obj/common.a
 	$(call link)

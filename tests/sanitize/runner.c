@@ -1,6 +1,7 @@
-/* Runs a Criterion program's tests under TSan, each in a forked child.
+/* Runs a Criterion program's tests under a sanitizer, each in a forked child.
  *
- * Criterion's own runner maps shared memory at a random address, which TSan mostly refuses. This file takes the place
+ * Criterion's own runner maps shared memory at a random address, which TSan mostly refuses; it also leaks, and
+ * does not fail a test that leaks. This file takes the place
  * of its `main` and of the calls by which a test reports to it. */
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -57,7 +58,7 @@ static void run(const struct criterion_test *test) {
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
         if (steps[i])
             steps[i]();
-    exit(0); /* TSan makes this a failure if it saw a race */
+    exit(0); /* the sanitizer makes this a failure if it saw a race or a leak */
 }
 
 int main(void) {
