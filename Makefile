@@ -120,11 +120,24 @@ test: setup ## Install what is missing, build, and run the tests
 	@$(MAKE) test-python
 test-full: ## The same, with the long suites whole
 	@SHOAL_TEST_FULL=1 $(MAKE) test
+	@$(MAKE) test-jax-newest
+
+# The newest JAX needs a newer Python than Debian 12 has.
+NEWEST := $(BUILD)/newest-jax
+.PHONY: test-jax-newest
+test-jax-newest: all venv ## Run JAX programs on the newest JAX; needs micromamba
+	[ -x $(NEWEST)/bin/python ] || micromamba create --quiet --yes --prefix $(abspath $(NEWEST)) -c conda-forge python=3.13 pip
+	$(NEWEST)/bin/python -m pip install --quiet --disable-pip-version-check --upgrade jax psutil pytest pytest-timeout
+	$(NEWEST)/bin/python -c "import jax; print('JAX', jax.__version__)"
+	SHOAL_BUILD=$(abspath $(BUILD)) SHOAL_TEST_PYTHON=$(abspath $(NEWEST))/bin/python \
+		$(VENV)/bin/pytest tests/jax/test_differential.py tests/jax/test_process.py
 
 test-unit: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
+ifeq ($(SANITIZE),)
 	@echo "== the conformance suite on the reference device"
-	@$(if $(SANITIZE),:,SHOAL_TEST_DEVICE=reference $(BUILD)/tests/api --jobs $(JOBS))
+	@SHOAL_TEST_DEVICE=reference $(BUILD)/tests/api --jobs $(JOBS)
+endif
 test-python: all venv $(BUILD)/tests/api $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
 	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 
