@@ -166,7 +166,7 @@ int chaos_command(invocation_t *call) {
         {"device-option", "KEY=VALUE", "a setting for it; may be repeated", .list = &config->workers.device_options},
         {"threads", "N", "for each worker", .count = &config->workers.threads, .least = 1, .most = 4096},
         {"heartbeat-timeout", "TIME", "default 1s", .duration_ns = &config->heartbeat_ns},
-        {"snapshot-interval", "TIME", "default 1s", .duration_ns = &config->snapshot_ns},
+        {"snapshot-interval", "TIME", "default 500ms", .duration_ns = &config->snapshot_ns},
         {"copies", "N", "of the state; default 2", .count = &config->copies, .least = 1, .most = MAX_WORKERS},
         {"devices", "N", "for a command; default: one for each worker", .count = &config->devices, .least = 1,
          .most = MAX_LOGICAL_DEVICES},
