@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/base/clock.h"
+#include "common/base/runner.h"
 #include "common/wire/control_private.h"
 
 #define LONGEST_TICK_NS (250 * NS_PER_MS)
 #define SERVICE_INTERVAL_NS NS_PER_MS /* while frames keep the caller from waiting */
 
-enum { LINGER_MS = 500, CURVE_OVERHEAD_BYTES = 64, PIECES_PER_CALL = 64 };
+enum { LINGER_MS = 500, END_CONTEXT_S = 4, CURVE_OVERHEAD_BYTES = 64, PIECES_PER_CALL = 64 };
 
 shoal_status_t control_init(control_t *self, const control_side_t *side, const keys_t *keys) {
     self->side = side;
@@ -179,6 +181,21 @@ static void say_goodbye(control_t *self, control_session_t *session) {
     control_close(self, session->id, self->port ? "the coordinator stopped" : "it left");
 }
 
+static void *terminate(void *context) {
+    while (zmq_ctx_term(context) != 0 && errno == EINTR)
+        continue;
+    return NULL;
+}
+
+/* After a crowd of connections, libzmq 4.3.4 now and then never ends a context whose sockets are all closed. It is
+ * then left to its thread, since closing must not hang. */
+static void end_context(void *context) {
+    pthread_t thread = thread_start("shoal-zmq-end", terminate, context);
+    struct timespec until = {(time_t)(clock_wall_ns() / NS_PER_S) + END_CONTEXT_S, 0};
+    if (pthread_timedjoin_np(thread, NULL, &until) != 0)
+        pthread_detach(thread);
+}
+
 void control_destroy(control_t **self) {
     control_t *control = *self;
     if (!control)
@@ -187,8 +204,8 @@ void control_destroy(control_t **self) {
     control->side->destroy(control);
     zmq_msg_close(&control->message);
     control_close_socket(control, control->port != 0);
-    while (control->context && zmq_ctx_term(control->context) != 0 && errno == EINTR)
-        continue;
+    if (control->context)
+        end_context(control->context);
     forget_events(control);
     VEC_FREE(&control->events);
     text_free(&control->assembled);

@@ -17,7 +17,7 @@ static void tear_down(void) {
     leave_folder();
 }
 
-TestSuite(control, .init = set_up, .fini = tear_down);
+TestSuite(control, .init = set_up, .fini = tear_down, .timeout = 120);
 
 static uint16_t start_listener(const char *host, uint16_t port, uint64_t timeout_ns) {
     keys_t *keys = NULL;
