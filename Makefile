@@ -132,6 +132,8 @@ test-jax-newest: all venv ## Run JAX programs on the newest JAX; needs micromamb
 	SHOAL_BUILD=$(abspath $(BUILD)) SHOAL_TEST_PYTHON=$(abspath $(NEWEST))/bin/python \
 		$(VENV)/bin/pytest tests/jax/test_differential.py tests/jax/test_process.py
 
+.PHONY: test-programs
+test-programs: all $(UNIT_TESTS) $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
 test-unit: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
 ifeq ($(SANITIZE),)
