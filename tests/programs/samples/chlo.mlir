@@ -39,3 +39,26 @@ func.func @main(%x: tensor<2xf32>, %m: tensor<4x3xf32>, %w: tensor<2x3x5xf32>) {
   } : (tensor<4x3xf32>, tensor<2x3x5xf32>, tensor<2xi32>) -> tensor<4x5xf32>
   return
 }
+
+func.func @broadcasting(%x: tensor<2xf32>, %y: tensor<f32>, %i: tensor<2xi32>, %j: tensor<i32>) {
+  %add = chlo.broadcast_add %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %atan2 = chlo.broadcast_atan2 %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %complex = chlo.broadcast_complex %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xcomplex<f32>>
+  %divide = chlo.broadcast_divide %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %maximum = chlo.broadcast_maximum %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %minimum = chlo.broadcast_minimum %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %multiply = chlo.broadcast_multiply %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %next_after = chlo.broadcast_next_after %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %polygamma = chlo.broadcast_polygamma %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %power = chlo.broadcast_power %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %remainder = chlo.broadcast_remainder %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %subtract = chlo.broadcast_subtract %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %zeta = chlo.broadcast_zeta %x, %y : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
+  %and = chlo.broadcast_and %i, %j : (tensor<2xi32>, tensor<i32>) -> tensor<2xi32>
+  %or = chlo.broadcast_or %i, %j : (tensor<2xi32>, tensor<i32>) -> tensor<2xi32>
+  %shift_left = chlo.broadcast_shift_left %i, %j : (tensor<2xi32>, tensor<i32>) -> tensor<2xi32>
+  %shift_right_arithmetic = chlo.broadcast_shift_right_arithmetic %i, %j : (tensor<2xi32>, tensor<i32>) -> tensor<2xi32>
+  %shift_right_logical = chlo.broadcast_shift_right_logical %i, %j : (tensor<2xi32>, tensor<i32>) -> tensor<2xi32>
+  %xor = chlo.broadcast_xor %i, %j : (tensor<2xi32>, tensor<i32>) -> tensor<2xi32>
+  return
+}
