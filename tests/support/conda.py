@@ -1,0 +1,32 @@
+"""Programs that tests and benchmarks take from conda-forge. They are installed once, into SHOAL_TOOLS or the build."""
+
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOOLS = Path(os.environ.get("SHOAL_TOOLS", Path(__file__).parents[2] / "build" / "tools-conda"))
+
+
+def prefix(packages):
+    """The folder that holds these packages, given as one string: "etcd kubernetes-server"."""
+    folder = TOOLS / re.sub(r"[^\w.]+", "-", packages)
+    TOOLS.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".ready").exists():
+            if not shutil.which("micromamba"):
+                pytest.skip(f"micromamba is needed to install {packages}")
+            shutil.rmtree(folder, ignore_errors=True)
+            create = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
+            subprocess.run([*create, "--prefix", folder, *packages.split()], check=True, timeout=900)
+            (folder / ".ready").touch()
+    return folder
+
+
+def program(packages, name):
+    return prefix(packages) / "bin" / name
