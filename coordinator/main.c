@@ -24,6 +24,7 @@ static int coordinator_command(invocation_t *call) {
          .duration_ns = &config.heartbeat_timeout_ns},
         {"cache-size", "BYTES", "memory for compiled plans", .bytes = &config.cache_bytes},
         {"cache-dir", "DIR", "keep compiled plans here across restarts", .string = &config.cache_folder},
+        HTTP_FLAGS(config.http),
     };
     flags_parse(call, flags, COUNT_OF(flags));
     keys_t *keys = NULL;

@@ -17,7 +17,8 @@ typedef struct {
     const coordinator_config_t *config;
     uint64_t cache_bytes;
     runner_t *compiler;
-    atomic_bool stopping;
+    atomic_bool serving, stopping;
+    atomic_ullong turned_ns;
 
     shell_t shell; /* its lock guards the rest */
     coordinator_t *coordinator;
@@ -89,10 +90,22 @@ static void actor_main(zsock_t *pipe, void *argument) {
     while (!self->stopping) {
         shell_turn(&self->shell, TICK_NS, &handlers, self);
         close_sessions(self);
+        self->turned_ns = clock_now_ns();
     }
     shell_close(&self->shell);
     char *terminate = zstr_recv(pipe);
     zstr_free(&terminate);
+}
+
+static const char *why_unhealthy(void *context) {
+    actor_t *self = context;
+    uint64_t turned_ns = self->turned_ns;
+    return turned_ns && clock_now_ns() - turned_ns > MAX_STALL_SECONDS * NS_PER_S ? "stuck" : NULL;
+}
+
+static const char *why_unready(void *context) {
+    actor_t *self = context;
+    return self->stopping ? "stopping" : self->serving ? why_unhealthy(self) : "starting";
 }
 
 static void run(actor_t *self, int signals) {
@@ -103,6 +116,7 @@ static void run(actor_t *self, int signals) {
     self->compiler = runner_new("shoal-rewrite", compile, self);
     uint16_t port = control_port(self->shell.control);
     zactor_t *thread = zactor_new(actor_main, self);
+    self->serving = true;
     log_line(LOG_LEVEL_INFO, "coordinator", "listening on %s, port %u", self->config->listen, port);
     if (self->config->on_listening)
         self->config->on_listening(self->config->context, port);
@@ -135,8 +149,13 @@ shoal_status_t coordinator_serve(const coordinator_config_t *config) {
     shoal_status_t status = control_listen(config->listen, config->keys, config->heartbeat_timeout_ns, &control);
     if (!status)
         status = shell_init(&actor.shell, control);
+    http_server_t *server = NULL;
+    http_site_t site = {"coordinator", why_unhealthy, why_unready, .context = &actor};
+    if (!status && (status = http_server_new(&config->http, &site, &server)))
+        shell_free(&actor.shell);
     if (!status)
         run(&actor, signals);
+    http_server_destroy(&server);
     close(signals);
     return status;
 }

@@ -1,6 +1,7 @@
 /* The coordinator as a process: the shell around its state machine. */
 #pragma once
 
+#include "common/http/http.h"
 #include "common/wire/keys.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     const char *cache_folder;                           /* may be NULL */
     void (*on_listening)(void *context, uint16_t port); /* may be NULL */
     void *context;
+    http_options_t http;
 } coordinator_config_t;
 
 /* Serves until SIGINT or SIGTERM. */

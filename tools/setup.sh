@@ -9,7 +9,7 @@ set -eu
 packages_of() {
     case $1 in
     build) echo make gcc libc6-dev libczmq-dev libzmq3-dev libmsgpack-dev libsodium-dev libsleef-dev \
-        libyaml-dev libjansson-dev zlib1g-dev libxxhash-dev ;;
+        libyaml-dev libjansson-dev zlib1g-dev libxxhash-dev libmicrohttpd-dev ;;
     demo) echo dataset-fashion-mnist ;;
     test) echo libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 pkgconf git ;;
     bench) echo python3 python3-venv dataset-fashion-mnist ;;

@@ -24,6 +24,9 @@ def stage() -> None:
         sys.exit(f"Shoal did not build. It needs these Debian packages, or their equivalents:\n  {packages}")
     shutil.rmtree(STAGE / "lib/pkgconfig")
     (STAGE / "lib/libshoal.so").unlink()  # a wheel cannot hold a link
+    # The programs load this one themselves, so auditwheel would not find it.
+    http = subprocess.check_output([os.environ.get("CC", "cc"), "-print-file-name=libmicrohttpd.so.12"], text=True)
+    shutil.copy(http.strip(), STAGE / "lib/shoal")
 
 
 def build_wheel(wheel_directory: str, config_settings: Any = None, metadata_directory: str | None = None) -> str:

@@ -17,6 +17,8 @@ struct worker_actor {
     device_report_t report;
     uint64_t node;
     zactor_t *thread;
+    atomic_bool connected, draining;
+    atomic_ullong turned_ns; /* 0 while the loop does not run */
 
     shell_t shell; /* its lock guards the rest */
     worker_t *worker;
@@ -27,6 +29,7 @@ struct worker_actor {
     text_t address;
     bool ended;
     shoal_status_t outcome;
+    worker_vitals_t vitals;
 };
 
 /* Takes `outcome`. */
@@ -72,9 +75,19 @@ static void step(worker_actor_t *self, worker_event_t *event) {
     perform_all(self);
 }
 
+static void count_launch(worker_vitals_t *vitals, const worker_task_t *task) {
+    vitals->launches += !task->status;
+    vitals->failed_launches += task->status != NULL;
+    vitals->compute_ns += task->cost.compute_ns;
+    vitals->collective_ns += task->cost.collective_ns;
+    vitals->collective_bytes += task->cost.collective_bytes;
+}
+
 static void step_from_thread(void *context, worker_event_t *event) {
     worker_actor_t *self = context;
     shell_lock(&self->shell);
+    if (event->kind == WORKER_TASK_DONE && event->task->kind == TASK_RUN)
+        count_launch(&self->vitals, event->task);
     step(self, event);
     shell_unlock(&self->shell);
 }
@@ -159,7 +172,12 @@ static void on_tick(void *context) {
     }
     device_report_t report;
     self->device->vtable->report(self->device, &report);
-    step(self, &(worker_event_t){WORKER_TICK, .usage = report.memory});
+    worker_event_t tick = {WORKER_TICK, .usage = report.memory};
+    step(self, &tick);
+    self->vitals.memory = report.memory;
+    atomic_store_explicit(&self->connected, worker_is_connected(self->worker), memory_order_relaxed);
+    atomic_store_explicit(&self->draining, worker_is_draining(self->worker), memory_order_relaxed);
+    atomic_store_explicit(&self->turned_ns, tick.now_ns, memory_order_relaxed);
 }
 
 static void actor_main(zsock_t *pipe, void *argument) {
@@ -168,6 +186,8 @@ static void actor_main(zsock_t *pipe, void *argument) {
     zsock_signal(pipe, 0);
     while (!worker_actor_has_ended(self))
         shell_turn(&self->shell, TICK_NS, &handlers, self);
+    self->connected = false;
+    self->turned_ns = 0;
     shell_close(&self->shell);
     zsock_signal(pipe, 0);
     char *terminate = zstr_recv(pipe);
@@ -246,4 +266,22 @@ void worker_actor_drain(worker_actor_t *self) {
     step(self, &(worker_event_t){.kind = WORKER_DRAIN});
     shell_wake(&self->shell);
     shell_unlock(&self->shell);
+}
+
+const char *worker_actor_why_unhealthy(worker_actor_t *self) {
+    uint64_t turned_ns = self->turned_ns;
+    return turned_ns && clock_now_ns() - turned_ns > MAX_STALL_SECONDS * NS_PER_S ? "stuck" : NULL;
+}
+
+const char *worker_actor_why_unready(worker_actor_t *self) {
+    return self->draining ? "draining" : self->connected ? worker_actor_why_unhealthy(self) : "disconnected";
+}
+
+worker_vitals_t worker_actor_vitals(worker_actor_t *self) {
+    shell_lock(&self->shell);
+    worker_vitals_t vitals = self->vitals;
+    shell_unlock(&self->shell);
+    vitals.name = self->name;
+    vitals.connected = self->connected;
+    return vitals;
 }

@@ -19,3 +19,16 @@ SHOAL_MUST_USE shoal_status_t worker_actor_destroy(worker_actor_t **self);
 zactor_t *worker_actor_thread(worker_actor_t *self);
 bool worker_actor_has_ended(worker_actor_t *self);
 void worker_actor_drain(worker_actor_t *self);
+
+/* NULL, or one word for what is wrong. Neither waits for the actor. */
+const char *worker_actor_why_unhealthy(worker_actor_t *self);
+const char *worker_actor_why_unready(worker_actor_t *self);
+
+typedef struct {
+    const char *name; /* the actor's own */
+    bool connected;
+    blob_usage_t memory;
+    uint64_t launches, failed_launches, compute_ns, collective_ns, collective_bytes;
+} worker_vitals_t;
+
+worker_vitals_t worker_actor_vitals(worker_actor_t *self);

@@ -29,6 +29,7 @@ static int worker_command(invocation_t *call) {
         {"grace", "TIME", "how long SIGTERM may take to hand state over", .duration_ns = &config.grace_ns},
         {"scrub", "TIME", "how often copies are checked against their checksums; default 1m",
          .duration_ns = &config.scrub_ns},
+        HTTP_FLAGS(config.http),
         {"fault-file", "FILE", "for testing: suffer the faults that are appended to this file",
          .string = &config.fault_file},
     };

@@ -5,7 +5,7 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/signals.h"
-#include "worker/actor.h"
+#include "worker/monitor.h"
 
 #define DEFAULT_KEEP_NS (3600 * NS_PER_S)
 #define DEFAULT_SCRUB_NS (60 * NS_PER_S)
@@ -69,7 +69,7 @@ static void supervise(const actor_list_t *actors, int signals, const char *name)
 }
 
 static shoal_status_t serve_devices(const worker_config_t *config, const device_list_t *devices, device_t *host,
-                                    int signals, arena_t *arena) {
+                                    worker_monitor_t *monitor, int signals, arena_t *arena) {
     actor_list_t actors = {0};
     shoal_status_t status = NULL;
     for (size_t i = 0; i < devices->count && !status; i++) {
@@ -79,8 +79,10 @@ static shoal_status_t serve_devices(const worker_config_t *config, const device_
         if (!status)
             VEC_PUSH(&actors, actor);
     }
+    worker_monitor_watch(monitor, actors.items, actors.count);
     if (!status)
         supervise(&actors, signals, config->name);
+    worker_monitor_watch(monitor, NULL, 0);
     VEC_EACH (actor, &actors)
         status = status_join(status, worker_actor_destroy(actor));
     VEC_FREE(&actors);
@@ -94,6 +96,9 @@ shoal_status_t worker_serve(const worker_config_t *asked) {
     arena_t arena = {0};
     worker_config_t config = *asked;
     shoal_status_t status = fill_defaults(&config, &arena);
+    worker_monitor_t *monitor = NULL;
+    if (!status)
+        status = worker_monitor_new(&config, &monitor);
     blob_pool_t *pool = blob_pool_new(config.memory_bytes);
     device_list_t devices = {0}, hosts = {0};
     if (!status)
@@ -104,13 +109,15 @@ shoal_status_t worker_serve(const worker_config_t *asked) {
     if (!status && !on_host)
         status = device_open(&(device_config_t){"cpu", config.threads, .pool = pool}, &hosts);
     if (!status)
-        status = serve_devices(&config, &devices, on_host ? devices.items[0] : hosts.items[0], signals, &arena);
+        status =
+            serve_devices(&config, &devices, on_host ? devices.items[0] : hosts.items[0], monitor, signals, &arena);
     VEC_EACH (device, &devices)
         device_destroy(device);
     VEC_EACH (device, &hosts)
         device_destroy(device);
     VEC_FREE(&devices);
     VEC_FREE(&hosts);
+    worker_monitor_destroy(&monitor);
     blob_pool_destroy(&pool);
     arena_clear(&arena);
     close(signals);

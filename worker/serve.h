@@ -1,6 +1,7 @@
 /* The worker as a process: an actor for each of its devices. */
 #pragma once
 
+#include "common/http/http.h"
 #include "common/wire/keys.h"
 
 /* NULL or 0 gives the default. */
@@ -19,6 +20,7 @@ typedef struct {
     uint64_t grace_ns; /* how long SIGTERM may take to hand state over */
     uint64_t scrub_ns; /* how often the tensors of snapshots are checked */
     const char *fault_file;
+    http_options_t http;
 } worker_config_t;
 
 /* Serves until SIGINT, or until SIGTERM has drained it, or until the coordinator refuses its key. */

@@ -66,6 +66,22 @@
 #define DEFAULT_PLAN_CACHE_BYTES (1 * GIB)
 #define DEFAULT_WORKER_PROGRAMS 1024
 
+/* HTTP */
+#define MAX_HTTP_CONNECTIONS 128
+#define MAX_HTTP_REQUEST_BYTES (32 * KIB)
+#define MAX_HTTP_REQUEST_SECONDS 5
+#define MAX_HTTP_ANSWER_SECONDS 30
+#define MAX_HTTP_UNSENT_BYTES (32 * MIB) /* of old answers that slow readers hold */
+#define MIN_HTTP_TOKEN_BYTES 16
+#define MAX_HTTP_TOKEN_BYTES (4 * KIB)
+#define MAX_STALL_SECONDS 30 /* of a process's main loop, before /healthz fails */
+
+/* What the coordinator remembers for status */
+#define MAX_TIMELINE_EVENTS 256
+#define MAX_EVENT_BYTES 512
+#define MAX_CURVE_POINTS 256
+#define MAX_ENDED_JOBS 8
+
 /* Links */
 #define MAX_FRAME_BYTES (MAX_PROGRAM_BYTES + 64 * MIB)
 #define MAX_DECODED_BYTES (256 * MIB)    /* one control message's lists and strings, in memory */

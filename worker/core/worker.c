@@ -291,6 +291,14 @@ void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *
     advance(self);
 }
 
+bool worker_is_connected(const worker_t *self) {
+    return self->session != 0;
+}
+
+bool worker_is_draining(const worker_t *self) {
+    return self->draining;
+}
+
 void worker_stop(worker_t *self, worker_effects_t *out_effects) {
     self->effects = out_effects;
     self->stopped = true;

@@ -120,3 +120,5 @@ worker_t *worker_new(const worker_options_t *options);
 void worker_stop(worker_t *self, worker_effects_t *out_effects);
 void worker_destroy(worker_t **self);
 void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *out_effects);
+bool worker_is_connected(const worker_t *self);
+bool worker_is_draining(const worker_t *self);

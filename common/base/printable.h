@@ -1,0 +1,8 @@
+/* Text that somebody else chose, made fit to show. */
+#pragma once
+
+#include "common/base/text.h"
+
+/* Appends `string` as valid UTF-8 on one line. What would act instead of showing (a control character, a change of
+ * writing direction) and bytes that are not UTF-8 are written as \xNN, so different names stay different. */
+void printable_append(text_t *text, const char *string);
