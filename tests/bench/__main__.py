@@ -1,6 +1,6 @@
 """`make bench`: Shoal beside its peers, in one run.
 
-Each file rows_*.py here has a function `rows(folder)` that yields Row objects. A row's contenders take turns, in an
+Each file rows_*.py here has a function `rows(folder)` that yields Rows and Sizes. A row's contenders take turns, in an
 order that rotates, and each peer's ratio comes from the pairs within a round.
 """
 
@@ -10,15 +10,33 @@ import json
 import os
 import sys
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
-from tests.bench.measure import measure, report
+from tests.bench.measure import Size, measure, narrowed, report, report_size
+
+
+def take(row, options):
+    """Prints the row's report, and returns its measurements."""
+    if isinstance(row, Size):
+        measured = row.measure()
+        print(report_size(row, measured), flush=True)
+        return measured
+    row = narrowed(row, options.contenders)
+    if not row.contenders:
+        return {}
+    taken = measure(row, options.rounds, sys.stderr)
+    print(report(row, taken), flush=True)
+    return {name: list(map(asdict, samples)) for name, samples in taken.items()}
 
 
 def main():
     names = sorted(path.stem.removeprefix("rows_") for path in Path(__file__).parent.glob("rows_*.py"))
     parser = argparse.ArgumentParser(prog="make bench BENCH_FLAGS=", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="the groups of rows to run")
+    words = {"nargs": "+", "default": [""], "metavar": "WORD"}
+    parser.add_argument("--rows", **words, help="only the rows with one of these in their title")
+    parser.add_argument("--contenders", **words, help="only the contenders with one of these in their name")
     parser.add_argument("--rounds", type=int, default=6, help="at least 2")
     parser.add_argument("--json", type=Path, help="also write every measurement here")
     options = parser.parse_args()
@@ -29,8 +47,10 @@ def main():
     for name in options.only:
         with tempfile.TemporaryDirectory(prefix="shoal-bench-") as folder:
             for row in importlib.import_module(f"tests.bench.rows_{name}").rows(Path(folder)):
-                everything[row.title] = measure(row, options.rounds, sys.stderr)
-                print(report(row, everything[row.title]), flush=True)
+                if any(word in row.title for word in options.rows):
+                    everything[row.title] = take(row, options)
+    if not any(everything.values()):
+        parser.error("--rows and --contenders leave nothing to measure")
     if options.json:
         options.json.write_text(json.dumps(everything, indent=2))
 

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TextIO
 
 from scipy import stats
@@ -13,6 +13,7 @@ from scipy import stats
 class Sample:
     seconds: float  # for one unit of work
     answer: float | None = None  # what was computed, to show that all did the same work
+    peak_bytes: int | None = None  # resident, of the largest process that computes
 
 
 @dataclass(frozen=True)
@@ -22,23 +23,43 @@ class Row:
     contenders: dict[str, Callable[[], Sample]]  # Shoal first, then its peers
     tolerance: float = 1e-3  # between their answers, relative
     share: float = 1  # of the rounds, for a row that takes long
+    ours: int = 1  # how many of the first contenders are forms of Shoal; each is compared with each peer
+    targets: dict[str, float] = field(default_factory=dict)  # by peer, the least speed ratio that is wanted
+    larger: str | None = None  # the peer whose peak memory Shoal should stay below
 
 
-def measure(row: Row, rounds: int, log: TextIO) -> dict[str, list[float]]:
+@dataclass(frozen=True)
+class Size:
+    title: str
+    measure: Callable[[], int]  # bytes
+    most: float
+
+
+def narrowed(row: Row, words: list[str]) -> Row:
+    """With only the contenders that have one of the words in their name."""
+    kept = {name: run for name, run in row.contenders.items() if any(word in name for word in words)}
+    return replace(row, contenders=kept, ours=len(kept.keys() & list(row.contenders)[: row.ours]))
+
+
+def check_answers(row: Row, samples: dict[str, Sample]) -> None:
+    answers = [(name, samples[name].answer) for name in row.contenders if samples[name].answer is not None]
+    for name, answer in answers[1:]:
+        if not math.isclose(answers[0][1], answer, rel_tol=row.tolerance):
+            raise RuntimeError(f"{row.title}: {answers[0][0]} computed {answers[0][1]}, but {name} computed {answer}")
+
+
+def measure(row: Row, rounds: int, log: TextIO) -> dict[str, list[Sample]]:
     names = list(row.contenders)
-    seconds: dict[str, list[float]] = {name: [] for name in names}
+    taken: dict[str, list[Sample]] = {name: [] for name in names}
     for turn in range(max(2, round(rounds * row.share))):
         shift = turn % len(names)
         samples = {name: row.contenders[name]() for name in names[shift:] + names[:shift]}
-        ours = samples[names[0]].answer
+        check_answers(row, samples)
         for name in names:
-            theirs = samples[name].answer
-            if ours is not None and theirs is not None and not math.isclose(ours, theirs, rel_tol=row.tolerance):
-                raise RuntimeError(f"{row.title}: {names[0]} computed {ours}, but {name} computed {theirs}")
-            seconds[name].append(samples[name].seconds)
-        times = ", ".join(f"{name} {seconds[name][-1] * 1e3:.4g} ms" for name in names)
+            taken[name].append(samples[name])
+        times = ", ".join(f"{name} {samples[name].seconds * 1e3:.4g} ms" for name in names)
         print(f"  round {turn + 1}: {times}", file=log, flush=True)
-    return seconds
+    return taken
 
 
 def speed_ratio(ours: list[float], theirs: list[float]) -> tuple[float, float, float]:
@@ -49,13 +70,37 @@ def speed_ratio(ours: list[float], theirs: list[float]) -> tuple[float, float, f
     return math.exp(mean), math.exp(mean - margin), math.exp(mean + margin)
 
 
-def report(row: Row, seconds: dict[str, list[float]]) -> str:
-    first = next(iter(seconds))
-    lines = [row.title]
-    for name, times in seconds.items():
-        line = f"  {name:<28} {statistics.median(times) * 1e3:9.4g} ms a {row.unit}"
-        if name != first:
-            ratio, low, high = speed_ratio(seconds[first], times)
-            line += f"   {first} is {ratio:.2f}x as fast (95% interval {low:.2f} to {high:.2f})"
-        lines.append(line)
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def describe(row: Row, name: str, samples: list[Sample]) -> str:
+    times = [sample.seconds * 1e3 for sample in samples]
+    line = f"  {name:<28} {statistics.median(times):9.4g} ms a {row.unit} ({min(times):.4g} to {max(times):.4g})"
+    return line + (f", peak {peak(samples) / 1e6:.0f} MB" if peak(samples) else "")
+
+
+def peak(samples: list[Sample]) -> int:
+    return max(sample.peak_bytes or 0 for sample in samples)
+
+
+def compare(row: Row, taken: dict[str, list[Sample]], ours: str, peer: str) -> str:
+    ratio, low, high = speed_ratio(*([sample.seconds for sample in taken[name]] for name in (ours, peer)))
+    line = f"  {ours} / {peer}: {ratio:.2f}x as fast (95% interval {low:.2f} to {high:.2f})"
+    if peer in row.targets:
+        line += f"; target {row.targets[peer]:.3g}: {verdict(ratio >= row.targets[peer])}"
+    if peer == row.larger:
+        share = peak(taken[ours]) / peak(taken[peer])
+        line += f"; {share:.2f} of its memory: {verdict(0 < share < 1)}"
+    return line
+
+
+def report(row: Row, taken: dict[str, list[Sample]]) -> str:
+    names = list(taken)
+    lines = [row.title, *(describe(row, name, taken[name]) for name in names)]
+    lines += [compare(row, taken, ours, peer) for ours in names[: row.ours] for peer in names[row.ours :]]
     return "\n".join(lines)
+
+
+def report_size(size: Size, measured: int) -> str:
+    return f"{size.title}: {measured / 1e6:.1f} MB; target {size.most / 1e6:.0f}: {verdict(measured < size.most)}"

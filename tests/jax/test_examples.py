@@ -18,7 +18,7 @@ def test_fully_sharded_training_resumes_from_a_checkpoint():
     assert output.endswith("on 4 shoal devices; the resumed run is the same: True\n")
 
 
-@pytest.mark.skipif(not FULL, reason="it downloads a model; set SHOAL_TEST_FULL=1, or run `make bench`")
+@pytest.mark.skipif(not FULL, reason="it downloads a model; set SHOAL_TEST_FULL=1")
 @pytest.mark.timeout(1200)
 def test_distilgpt2_learns_the_text():
     before, *steps, after = run_python(ROOT / "examples/jax/distilgpt2.py", devices=2, timeout=1100).stdout.splitlines()
