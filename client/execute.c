@@ -181,7 +181,7 @@ static void submit(draft_t *draft, shoal_event_t **out_event) {
     event->stats = (shoal_stats_t){.launches = 1, .operations = program->info.operations * program->position_count};
     event->held_bytes = (program->info.argument_bytes + program->info.temporary_bytes) * program->position_count;
     command->message =
-        (message_t){MSG_launch, .launch = {.key = program->source->key,
+        (message_t){MSG_launch, .launch = {.key = program->source->plan_key,
                                            .arguments = {draft->arguments, program->signature->arguments.count},
                                            .results = make_results(draft, event),
                                            .frees = list_donations(draft),

@@ -132,8 +132,6 @@ SHOAL_MUST_USE shoal_status_t event_wait(shoal_event_t *event);
 void event_unref(shoal_event_t *event);
 
 /* program.c */
-/* Loads it on the workers and waits. With `wants_plan`, its source gains the plan. */
-SHOAL_MUST_USE shoal_status_t program_prepare(shoal_program_t *program, bool wants_plan);
 void program_unref(shoal_program_t *program);
 /* `argument "name"`, or `argument 3`. */
 label_t program_argument_label(const shoal_program_t *program, size_t index);

@@ -167,7 +167,8 @@ static void on_link(void *context, const control_event_t *event) {
     const char *cause = shoal_status_message(event->status);
     if (event->kind == CONTROL_OPENED)
         job_step(context, (client_event_t){CLIENT_CONNECTED, .session = event->session});
-    else if (event->kind == CONTROL_REFUSED)
+    else if (event->kind == CONTROL_REFUSED &&
+             !(control_refused_version(event) && client_placement(((shoal_job_t *)context)->client)))
         job_step(context, (client_event_t){CLIENT_END, .status = status_clone(event->status)});
     else
         job_step(context, (client_event_t){event->kind == CONTROL_CLOSED ? CLIENT_DISCONNECTED : CLIENT_DIAL_FAILED,

@@ -96,10 +96,10 @@ static bool is_answered(const void *subject) {
     return source->signature || source->failure;
 }
 
-shoal_status_t program_prepare(shoal_program_t *program, bool wants_plan) {
+static shoal_status_t prepare(shoal_program_t *program) {
     TRY(job_wait_for_room(program->job));
     command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_prepare, .prepare = {.key = program->source->key, .wants_plan = wants_plan}};
+    command->message = (message_t){MSG_prepare, .prepare = {.key = program->source->plan_key}};
     command->program = program->source;
     program->source->references++;
     shoal_event_t *event = event_new(program->job), *prepared = NULL;
@@ -116,7 +116,7 @@ static shoal_status_t compile(shoal_program_t *program) {
     TRY(status_clone(program->source->failure));
     TRY(describe(program));
     /* So that what a device cannot compile is an error now, and not at the first launch. */
-    return program_prepare(program, false);
+    return prepare(program);
 }
 
 shoal_status_t shoal_compile(shoal_job_t *job, const shoal_compile_options_t *options, shoal_program_t **out_program) {

@@ -163,13 +163,15 @@ static shoal_status_t save_receipts(saving_t *self) {
 static shoal_status_t save_contents(saving_t *self, bool has_results) {
     const record_t *record = self->record;
     shoal_program_t *program = record->program;
-    if (!program->source->plan)
-        TRY(program_prepare(program, true));
-    if (!program->source->plan)
-        return status_errorf(SHOAL_UNIMPLEMENTED, "the coordinator did not send the program's plan");
+    wire_BYTES sealed = {program->source->source->data, program->source->source->size};
+    message_t seal, plan;
+    TRY(message_decode(&sealed, &self->arena, &seal));
+    TRY(message_decode(&sealed, &self->arena, &plan));
+    if (plan.kind != MSG_plan)
+        return status_errorf(SHOAL_INTERNAL, "the coordinator's plan is not valid");
     const msg_placement_t *placement = client_placement(self->job->client);
     const msg_peer_t *peer = &placement->peers.items[placement->peer_of.items[program->info.assignment[0]]];
-    self->index.plan = *program->source->plan;
+    self->index.plan = plan.plan;
     self->index.kind = arena_strdup(&self->arena, peer->kind);
     self->index.fingerprint = arena_strdup(&self->arena, placement->fingerprint);
     TRY(save_slots(self, program->arguments, program->signature->arguments.count, record->arguments,

@@ -9,11 +9,12 @@
 #include "common/base/bounds.h"
 #include "common/base/file.h"
 #include "coordinator/rewrite/rewrite.h"
+#include "coordinator/seal.h"
 
 /* A file is the checksum of the rest, then a `load` message. Its name holds the version that made it. */
 static const char suffix[] = ".plan";
 
-static bool read_cached(const char *path, compile_task_t *task) {
+static bool read_cached(const char *path, digest_t key, arena_t *arena, msg_plan_t *out_plan) {
     blob_t *file = NULL;
     shoal_status_t status = file_read(path, MAX_FRAME_BYTES, &file);
     bool found = false;
@@ -25,9 +26,9 @@ static bool read_cached(const char *path, compile_task_t *task) {
         message_t message = {0};
         if (digest_equal(checksum, hash_checksum(bytes.data, bytes.size)))
             status = message_decode(&bytes, &scratch, &message);
-        found = !status && message.kind == MSG_load && digest_equal(message.load.key, task->key);
+        found = !status && message.kind == MSG_load && digest_equal(message.load.key, key);
         if (found)
-            task->plan = *(msg_plan_t *)message_clone(&task->arena, MSG_plan, &message.load.plan);
+            *out_plan = *(msg_plan_t *)message_clone(arena, MSG_plan, &message.load.plan);
         arena_clear(&scratch);
     }
     if (found)
@@ -73,10 +74,10 @@ static void trim_folder(const char *folder, uint64_t limit_bytes) {
     closedir(listing);
 }
 
-static void write_cached(const char *path, const compile_task_t *task) {
+static void write_cached(const char *path, digest_t key, const msg_plan_t *plan) {
     text_t file = {0};
     text_append(&file, &(digest_t){0}, sizeof(digest_t));
-    ENCODE(&file, load, task->key, task->plan);
+    ENCODE(&file, load, key, *plan);
     digest_t checksum = hash_checksum(file.data + sizeof checksum, file.size - sizeof checksum);
     memcpy(file.data, &checksum, sizeof checksum);
     shoal_status_t status = file_write(path, file.data, file.size, 0600);
@@ -86,43 +87,85 @@ static void write_cached(const char *path, const compile_task_t *task) {
     text_free(&file);
 }
 
-static shoal_status_t rewrite(compile_task_t *task) {
+/* Fields that we do not know were skipped, and here that would make another program than the client meant. */
+static shoal_status_t check_understood(const msg_source_t *source, size_t size) {
+    text_t known = {0};
+    message_encode(MSG_source, source, &known);
+    bool understood = known.size >= size;
+    text_free(&known);
+    if (understood)
+        return NULL;
+    return status_hint(status_errorf(SHOAL_UNIMPLEMENTED,
+                                     "%s: the client asks for a feature that the coordinator, Shoal " SHOAL_VERSION
+                                     ", does not have",
+                                     label_printable(source->name).text),
+                       "upgrade the coordinator");
+}
+
+static shoal_status_t rewrite(const msg_source_t *source, size_t size, arena_t *arena, msg_plan_t *out_plan) {
+    TRY(check_understood(source, size));
+    TRY(rewrite_program(source, NULL, arena, out_plan));
+    if (out_plan->module.size > MAX_PROGRAM_BYTES)
+        return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the rewritten program is past the limit of %s",
+                             label_bytes(MAX_PROGRAM_BYTES).text);
+    return NULL;
+}
+
+/* Keeps a copy of the bytes, which the task's plan then points into. */
+static shoal_status_t adopt(compile_task_t *task, wire_BYTES sealed) {
+    wire_BYTES rest = task->sealed = (wire_BYTES){arena_copy(&task->arena, sealed.data, sealed.size), sealed.size};
+    message_t seal, plan;
+    TRY(message_decode(&rest, &task->arena, &seal));
+    TRY(message_decode(&rest, &task->arena, &plan));
+    task->plan = plan.plan;
+    task->plan_key = hash_fingerprint(sealed.data, sealed.size);
+    return NULL;
+}
+
+static shoal_status_t from_source(compile_task_t *task, const msg_source_t *source, const keys_t *keys,
+                                  const char *folder, uint64_t limit_bytes) {
     arena_t scratch = {0};
-    wire_BYTES bytes = {task->source->data, task->source->size};
-    message_t message;
-    shoal_status_t status = message_decode(&bytes, &scratch, &message);
-    if (!status && message.kind != MSG_source)
-        status = status_errorf(SHOAL_INVALID_ARGUMENT, "the client sent something else than a program");
+    const char *path = folder ? arena_printf(&scratch, "%s/%016" PRIx64 "%016" PRIx64 "-%s%s", folder, task->key.high,
+                                             task->key.low, SHOAL_VERSION, suffix)
+                              : NULL;
     msg_plan_t plan;
+    bool cached = path && read_cached(path, task->key, &scratch, &plan);
+    shoal_status_t status = cached ? NULL : rewrite(source, task->source->size, &scratch, &plan);
+    if (path && !cached && !status) {
+        write_cached(path, task->key, &plan);
+        trim_folder(folder, limit_bytes);
+    }
+    text_t sealed = {0};
     if (!status)
-        status = rewrite_program(&message.source, NULL, &scratch, &plan);
-    if (!status && plan.module.size > MAX_PROGRAM_BYTES)
-        status = status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the rewritten program is past the limit of %s",
-                               label_bytes(MAX_PROGRAM_BYTES).text);
-    if (!status)
-        task->plan = *(msg_plan_t *)message_clone(&task->arena, MSG_plan, &plan);
+        seal_plan(keys, task->key, &plan, &sealed);
     arena_clear(&scratch);
+    if (!status)
+        status = adopt(task, (wire_BYTES){sealed.data, sealed.size});
+    text_free(&sealed);
     return status;
 }
 
-void compile_run(compile_task_t *task, const char *folder, uint64_t limit_bytes) {
-    if (task->status)
-        return;
-    task->wrong_key = !digest_equal(task->key, hash_fingerprint(task->source->data, task->source->size));
-    if (task->wrong_key) {
-        task->status = status_errorf(SHOAL_INVALID_ARGUMENT, "a program's key is not its fingerprint");
-        return;
-    }
-    text_t path = {0};
-    if (folder)
-        text_printf(&path, "%s/%016" PRIx64 "%016" PRIx64 "-%s%s", folder, task->key.high, task->key.low, SHOAL_VERSION,
-                    suffix);
-    if (!folder || !read_cached(path.data, task)) {
-        task->status = rewrite(task);
-        if (folder && !task->status) {
-            write_cached(path.data, task);
-            trim_folder(folder, limit_bytes);
-        }
-    }
-    text_free(&path);
+static shoal_status_t compile(compile_task_t *task, const keys_t *keys, const char *folder, uint64_t limit_bytes,
+                              arena_t *scratch) {
+    const wire_BYTES whole = {task->source->data, task->source->size};
+    task->wrong_key = !digest_equal(task->key, hash_fingerprint(whole.data, whole.size));
+    if (task->wrong_key)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a program's key is not its fingerprint");
+    wire_BYTES rest = whole;
+    message_t first;
+    TRY(message_decode(&rest, scratch, &first));
+    if (first.kind == MSG_source)
+        return from_source(task, &first.source, keys, folder, limit_bytes);
+    if (first.kind != MSG_seal)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "the client sent something else than a program");
+    if (!seal_is_authentic(keys, &first.seal, rest))
+        return status_errorf(SHOAL_PERMISSION_DENIED, "the client's plan was not made under this coordinator's key");
+    return adopt(task, whole);
+}
+
+void compile_run(compile_task_t *task, const keys_t *keys, const char *folder, uint64_t limit_bytes) {
+    arena_t scratch = {0};
+    if (!task->status)
+        task->status = compile(task, keys, folder, limit_bytes, &scratch);
+    arena_clear(&scratch);
 }

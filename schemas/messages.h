@@ -10,7 +10,11 @@
 
 #include "common/base/hash.h"
 
+/* The newest that this build speaks, and the oldest. */
 #define PROTOCOL_VERSION 1
+#define OLDEST_PROTOCOL_VERSION 1
+
+typedef enum { EXAMINE_PROCESS = 1, EXAMINE_FOLDER, EXAMINE_DONE } examine_topic_t;
 
 typedef uint64_t wire_U64;
 typedef int64_t wire_I64;

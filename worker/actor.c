@@ -4,6 +4,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/wire/address.h"
 #include "common/wire/shell.h"
 #include "worker/lane.h"
 
@@ -26,6 +27,7 @@ struct worker_actor {
     courier_t *courier;
     lane_t *lane;
     faults_t *faults; /* or NULL */
+    address_t listening, advertised;
     text_t address;
     bool ended;
     shoal_status_t outcome;
@@ -97,40 +99,50 @@ static void on_courier(void *context, const courier_event_t *event) {
         step_from_thread(context, &(worker_event_t){WORKER_COURIER, .courier = event});
 }
 
-/* Splits HOST:PORT, or a HOST alone, whose port is then 0. The host keeps its brackets. */
-static unsigned split_address(const char *address, text_t *out_host) {
-    const char *colon = strrchr(address, ':'), *bracket = strrchr(address, ']');
-    bool bare_ipv6 = !bracket && colon != strchr(address, ':');
-    bool has_port = colon && !bare_ipv6 && (!bracket || colon > bracket);
-    text_printf(out_host, bare_ipv6 ? "[%.*s]" : "%.*s", (int)(has_port ? (size_t)(colon - address) : strlen(address)),
-                address);
-    return has_port ? (unsigned)strtoul(colon + 1, NULL, 10) : 0;
+/* Each of a process's devices has the next port. */
+static shoal_status_t own_address(const worker_actor_t *self, const char *text, address_t *out_address) {
+    TRY(address_parse_host(text, out_address));
+    if (out_address->port && out_address->port + self->index > UINT16_MAX)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "there is no port %zu above %u for the next device", self->index,
+                             out_address->port);
+    out_address->port += out_address->port ? self->index : 0;
+    return NULL;
 }
 
-static bool is_wildcard(const char *host) {
-    return !*host || strcmp(host, "*") == 0 || strcmp(host, "0.0.0.0") == 0 || strcmp(host, "[::]") == 0;
+static shoal_status_t open_tensor_port(worker_actor_t *self, const char *text) {
+    TRY(own_address(self, text, &self->listening));
+    address_text_t listen = address_format(self->listening.host, self->listening.port);
+    return courier_new(&(courier_config_t){listen.text, self->device->pool, on_courier, self}, &self->courier);
+}
+
+/* This may look a name up, so it comes before there are heartbeats to send. */
+static shoal_status_t apply_address_flags(worker_actor_t *self) {
+    const worker_config_t *config = self->config;
+    if (config->advertise) {
+        TRY(status_context(own_address(self, config->advertise, &self->advertised), "--advertise"));
+        if (address_is_wildcard(&self->advertised))
+            return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "--advertise %s names no host",
+                                             label_printable(config->advertise).text),
+                               "give the name or address at which peers reach this worker");
+    }
+    return config->listen ? status_context(open_tensor_port(self, config->listen), "--listen") : NULL;
 }
 
 /* `local_host` is our address on the way to the coordinator. */
-static shoal_status_t open_tensor_port(worker_actor_t *self, const char *local_host) {
+static shoal_status_t start_serving(worker_actor_t *self, const char *local_host) {
     const worker_config_t *config = self->config;
-    text_t listen = {0};
-    unsigned port = split_address(config->listen ? config->listen : local_host, &listen);
-    const char *advertise = config->advertise ? config->advertise : is_wildcard(listen.data) ? local_host : listen.data;
-    unsigned advertised_port = split_address(advertise, &self->address);
-    text_printf(&listen, ":%zu", port ? port + self->index : 0);
-    courier_config_t courier = {listen.data, self->device->pool, on_courier, self};
-    shoal_status_t status = courier_new(&courier, &self->courier);
-    text_free(&listen);
-    TRY(status);
-    text_printf(&self->address, ":%zu", advertised_port ? advertised_port + self->index : courier_port(self->courier));
+    if (!self->courier)
+        TRY(open_tensor_port(self, local_host));
+    const char *own_host = address_is_wildcard(&self->listening) ? local_host : self->listening.host;
+    uint16_t port = self->advertised.port ? self->advertised.port : courier_port(self->courier);
+    text_puts(&self->address, address_format(config->advertise ? self->advertised.host : own_host, port).text);
     self->lane = lane_new(&(lane_config_t){self->device, self->host, self->courier, self->node, step_from_thread, self,
                                            config->data_folder, self->faults});
     return NULL;
 }
 
 static void on_opened(worker_actor_t *self, const control_event_t *event) {
-    shoal_status_t status = self->courier ? NULL : open_tensor_port(self, event->local_host);
+    shoal_status_t status = self->lane ? NULL : start_serving(self, event->local_host);
     if (status) {
         end(self, status);
         return;
@@ -148,7 +160,8 @@ static void on_link(void *context, const control_event_t *event) {
     } else if (event->kind == CONTROL_CLOSED) {
         log_line(LOG_LEVEL_WARNING, self->name, "lost the coordinator: %s", cause);
         step(self, &(worker_event_t){.kind = WORKER_DISCONNECTED});
-    } else if (event->kind == CONTROL_REFUSED) {
+    } else if (event->kind == CONTROL_REFUSED && !(control_refused_version(event) && self->lane)) {
+        /* One that has served may hold state, so it outwaits a coordinator of the wrong version. */
         end(self, status_clone(event->status));
     } else {
         log_line(LOG_LEVEL_WARNING, self->name, "%s; trying again", cause);
@@ -158,7 +171,7 @@ static void on_link(void *context, const control_event_t *event) {
 static void on_message(void *context, uint64_t session, const message_t *message) {
     worker_actor_t *self = context;
     (void)session;
-    if (self->courier)
+    if (self->lane)
         step(self, &(worker_event_t){WORKER_MESSAGE, .message = message});
 }
 
@@ -222,6 +235,8 @@ shoal_status_t worker_actor_new(const worker_config_t *config, const char *name,
                                                   .scrub_ns = config->scrub_ns,
                                                   .max_programs = config->max_programs});
     self->effects.outbox = &self->shell.outbox;
+    if ((status = apply_address_flags(self)))
+        end(self, status);
     self->thread = zactor_new(actor_main, self);
     *out_actor = self;
     return NULL;

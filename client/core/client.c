@@ -58,7 +58,8 @@ void client_program_release(client_t *self, client_program_t *program) {
 
 static void ask_compile(client_t *self, const client_program_t *program, bool with_source) {
     with_source |= program->source->size <= EAGER_SOURCE_BYTES;
-    CLIENT_SEND(self, compile, program->key, {program->source->data, with_source ? program->source->size : 0});
+    CLIENT_SEND(self, compile, program->signature ? program->plan_key : program->key,
+                {program->source->data, with_source ? program->source->size : 0});
 }
 
 static bool is_unanswered(const client_program_t *program) {
@@ -73,22 +74,29 @@ static void on_compiled(client_t *self, const msg_compiled_t *compiled) {
         program->failure = shoal_status_new((shoal_code_t)compiled->error_code, compiled->error);
         return;
     }
+    blob_t *sealed = NULL;
+    if ((program->failure = blob_copy(NULL, compiled->sealed_plan.data, compiled->sealed_plan.size, &sealed)))
+        return;
+    blob_release(program->source);
+    program->source = sealed;
+    program->plan_key = compiled->plan_key;
     program->signature = message_clone(&program->arena, MSG_signature, &compiled->signature);
     self->need = compiled->need;
     for (size_t i = 0; i < compiled->signature.notices.count; i++)
         CLIENT_DO(self, CLIENT_DO_NOTICE, .text = mem_strdup(compiled->signature.notices.items[i]));
 }
 
-static void on_load(client_t *self, const msg_load_t *load) {
-    client_program_t *program = map_get(&self->programs, load->key.low);
-    if (program && !program->plan)
-        program->plan = message_clone(&program->arena, MSG_plan, &load->plan);
-}
-
 static void on_missing(client_t *self, const msg_missing_t *missing) {
-    const client_program_t *program = map_get(&self->programs, missing->key.low);
-    if (program)
-        ask_compile(self, program, true);
+    const client_program_t *asked = map_get(&self->programs, missing->key.low);
+    if (is_unanswered(asked))
+        ask_compile(self, asked, true);
+    if (asked)
+        return;
+    MAP_EACH (entry, &self->programs) {
+        const client_program_t *program = entry->value;
+        if (program->signature && digest_equal(program->plan_key, missing->key))
+            ask_compile(self, program, true);
+    }
 }
 
 void client_end(client_t *self, shoal_status_t status) {
@@ -141,7 +149,6 @@ static void on_message(client_t *self, const message_t *message) {
     case MSG_damage: epoch_note_cause(self, message->damage.reason, true); break;
     case MSG_saved: saves_on_saved(self, &message->saved); break;
     case MSG_compiled: on_compiled(self, &message->compiled); break;
-    case MSG_load: on_load(self, &message->load); break;
     case MSG_missing: on_missing(self, &message->missing); break;
     case MSG_placement: epoch_on_placement(self, &message->placement); break;
     case MSG_restart: epoch_on_restart(self, &message->restart); break;

@@ -15,14 +15,14 @@ static inline bool id_is_variable(int64_t id) {
     return id & 1;
 }
 
-/* A program's source, kept for as long as a command in the log may need it compiled again. */
+/* A program, kept for as long as a command in the log may need it on a coordinator that lacks it. */
 typedef struct {
-    digest_t key;
-    blob_t *source;
+    digest_t key;      /* of its source */
+    digest_t plan_key; /* what commands call it */
+    blob_t *source;    /* once it has a signature, its sealed plan */
     size_t references;
     const msg_signature_t *signature; /* one of these two is set when the coordinator has answered */
     shoal_status_t failure;
-    const msg_plan_t *plan; /* once a prepare has asked for it */
     arena_t arena;
     uint64_t launch_ns; /* how long it last took */
 } client_program_t;

@@ -56,6 +56,12 @@
 /* shoal chaos */
 #define MAX_FAULTS 100000
 
+/* shoal doctor */
+#define MAX_CHECKED_LINKS 65536
+#define MAX_PROBES 1024          /* under way in a cluster */
+#define MAX_PROBES_PER_WORKER 32 /* likewise, with one worker at either end */
+#define MAX_PROBE_BYTES (256 * MIB)
+
 /* PJRT devices */
 #define MAX_UNINTERRUPTED_TURNS 4096 /* of the loops in one piece; longer ones return to the executor at each turn */
 #define DEFAULT_PLUGIN_CALL_SECONDS 600

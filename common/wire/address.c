@@ -14,11 +14,29 @@ static shoal_status_t malformed(const char *text, const char *problem) {
                        "write HOST:PORT, as in node1:7000, 10.0.0.1:7000 or [::1]:7000");
 }
 
-shoal_status_t address_parse(const char *text, address_t *out_address) {
+static const char *host_start(const char *text) {
     const char *host = text + strspn(text, " \t");
-    if (strncmp(host, "tcp://", 6) == 0)
-        host += 6;
-    const char *colon = strrchr(host, ':');
+    return strncmp(host, "tcp://", 6) == 0 ? host + 6 : host;
+}
+
+/* `text` is the whole address, for errors. */
+static shoal_status_t read_host(const char *text, const char *host, size_t length, address_t *out_address) {
+    if (length >= 2 && host[0] == '[' && host[length - 1] == ']') {
+        host++;
+        length -= 2;
+    }
+    if (length >= ADDRESS_HOST_BYTES)
+        return malformed(text, "the host is too long");
+    for (size_t i = 0; i < length; i++)
+        if (host[i] <= ' ' || host[i] > '~' || strchr("[]/", host[i]))
+            return malformed(text, "the host is neither a name nor a number");
+    *out_address = (address_t){.host = "*"};
+    memcpy(out_address->host, host, length);
+    return NULL;
+}
+
+shoal_status_t address_parse(const char *text, address_t *out_address) {
+    const char *host = host_start(text), *colon = strrchr(host, ':');
     if (!colon || strchr(colon, ']'))
         return malformed(text, "it has no port");
     size_t length = colon - host, digits = strspn(colon + 1, "0123456789");
@@ -26,20 +44,32 @@ shoal_status_t address_parse(const char *text, address_t *out_address) {
     unsigned long port = strtoul(colon + 1, NULL, 10);
     if (digits == 0 || rest[strspn(rest, " \t\r\n")] || port > UINT16_MAX)
         return malformed(text, "the port is not a number from 0 to 65535");
-    if (length >= 2 && host[0] == '[' && colon[-1] == ']') {
-        host++;
-        length -= 2;
-    } else if (memchr(host, ':', length)) {
+    if (memchr(host, ':', length) && (host[0] != '[' || colon[-1] != ']'))
         return malformed(text, "an IPv6 address needs brackets");
-    }
-    if (length >= ADDRESS_HOST_BYTES)
-        return malformed(text, "the host is too long");
-    for (size_t i = 0; i < length; i++)
-        if (host[i] <= ' ' || host[i] > '~' || strchr("[]/", host[i]))
-            return malformed(text, "the host is neither a name nor a number");
-    *out_address = (address_t){.host = "*", .port = port};
-    memcpy(out_address->host, host, length);
+    TRY(read_host(text, host, length, out_address));
+    out_address->port = port;
     return NULL;
+}
+
+shoal_status_t address_parse_host(const char *text, address_t *out_address) {
+    const char *start = host_start(text), *colon = strrchr(start, ':');
+    bool bare_ipv6 = *start != '[' && colon != strchr(start, ':');
+    if (colon && !bare_ipv6 && !strchr(colon, ']'))
+        return address_parse(text, out_address);
+    size_t length = strlen(start);
+    while (length && strchr(" \t\r\n", start[length - 1]))
+        length--;
+    TRY(read_host(text, start, length, out_address));
+    if (!bare_ipv6)
+        return NULL;
+    struct addrinfo *list = NULL;
+    shoal_status_t status = address_resolve(out_address, true, &list);
+    if (!status) {
+        freeaddrinfo(list);
+        return NULL;
+    }
+    shoal_status_free(status);
+    return malformed(text, "an IPv6 address needs brackets");
 }
 
 address_text_t address_format(const char *host, uint16_t port) {

@@ -18,6 +18,8 @@ typedef struct {
 
 /* "name:7000", "10.0.0.1:7000", "[::1]:7000", "*:7000" or ":7000". */
 SHOAL_MUST_USE shoal_status_t address_parse(const char *text, address_t *out_address);
+/* The same, or a host alone, whose port is then 0: "name", "[::1]" or "::1". */
+SHOAL_MUST_USE shoal_status_t address_parse_host(const char *text, address_t *out_address);
 /* Puts brackets around an IPv6 host. */
 address_text_t address_format(const char *host, uint16_t port);
 /* Whether it names no host in particular, and so cannot be advertised. */

@@ -35,6 +35,11 @@ typedef struct {
     shoal_status_t status;  /* CLOSED, PROBLEM, REFUSED */
 } control_event_t;
 
+/* Whether a refusal was for the protocol's version, which an operator can mend by replacing the coordinator. */
+static inline bool control_refused_version(const control_event_t *event) {
+    return event->kind == CONTROL_REFUSED && shoal_status_code(event->status) == SHOAL_FAILED_PRECONDITION;
+}
+
 /* Binds only `address` (HOST:PORT; port 0 picks one). Dialers learn `timeout_ns` from the listener; 0 is
  * the default. Both this and control_dial copy `keys`. */
 SHOAL_MUST_USE shoal_status_t control_listen(const char *address, const keys_t *keys, uint64_t timeout_ns,

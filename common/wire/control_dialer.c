@@ -9,6 +9,7 @@
 
 #include "common/wire/connector.h"
 #include "common/wire/control_private.h"
+#include "common/wire/protocol.h"
 
 #define FIRST_PAUSE_NS (10 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (250 * NS_PER_MS)
@@ -61,7 +62,7 @@ static shoal_status_t greet(dialer_t *self) {
     control_set_option(base->socket, ZMQ_IPV6, strchr(self->far.host, ':') != NULL);
     char endpoint[sizeof(address_text_t) + 8];
     snprintf(endpoint, sizeof endpoint, "tcp://%s", address_format(self->far.host, self->far.port).text);
-    piece_t hello = {PIECE_HELLO, PROTOCOL_VERSION, 0, {SHOAL_VERSION, strlen(SHOAL_VERSION)}};
+    piece_t hello = {PIECE_HELLO, protocol_own_range(), 0, {SHOAL_VERSION, strlen(SHOAL_VERSION)}};
     if (zmq_setsockopt(base->socket, ZMQ_CURVE_SERVERKEY, base->keys->coordinator_key, KEY_BYTES) != 0 ||
         zmq_setsockopt(base->socket, ZMQ_CURVE_PUBLICKEY, base->keys->public_key, KEY_BYTES) != 0 ||
         zmq_setsockopt(base->socket, ZMQ_CURVE_SECRETKEY, base->keys->secret_key, KEY_BYTES) != 0 ||
@@ -158,7 +159,8 @@ static void service(control_t *base) {
 static void on_answer(dialer_t *self) {
     control_t *base = &self->base;
     piece_t piece = {0};
-    if (control_parse_piece(&base->message, &piece) && piece.kind == PIECE_WELCOME && piece.first == PROTOCOL_VERSION) {
+    if (control_parse_piece(&base->message, &piece) && piece.kind == PIECE_WELCOME &&
+        protocol_agree(protocol_own_range(), piece.first)) {
         base->timeout_ns = MAX(piece.second, CONTROL_LEAST_TIMEOUT_NS);
         base->cause_count = base->next_tick_ns = 0;
         self->session =

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "common/wire/control_private.h"
+#include "common/wire/protocol.h"
 
 #define SWEEP_INTERVAL_NS (100 * NS_PER_MS)
 #define REREAD_INTERVAL_NS (500 * NS_PER_MS)
@@ -198,18 +199,20 @@ static void on_hello(listener_t *self, const uint8_t route[ROUTE_BYTES], const c
     const key_holder_t *holder = keys_find_holder(base->keys, key);
     const char *host = zmq_msg_gets(&base->message, "Peer-Address");
     host = host ? address_unmapped(host) : "";
-    if (!holder || hello->first != PROTOCOL_VERSION) {
-        char why[200] = "the key was revoked";
+    uint64_t protocols = protocol_own_range();
+    if (!holder || !protocol_agree(protocols, hello->first)) {
+        char why[256] = "the key was revoked";
         if (holder)
             snprintf(why, sizeof why,
-                     "the %s is Shoal %.32s (protocol %" PRIu64 ") and the coordinator is " SHOAL_VERSION
-                     " (protocol %d); upgrade the older one",
-                     keys_role_name(holder->role), control_piece_text(hello).text, hello->first, PROTOCOL_VERSION);
-        control_send_piece(base, route, (piece_t){PIECE_REFUSAL, PROTOCOL_VERSION, 0, {why, strlen(why)}});
+                     "the %s is Shoal %.32s (%.36s) and the coordinator is " SHOAL_VERSION
+                     " (%.36s); upgrade the older one",
+                     keys_role_name(holder->role), control_piece_text(hello).text, protocol_label(hello->first).text,
+                     protocol_label(protocols).text);
+        control_send_piece(base, route, (piece_t){PIECE_REFUSAL, protocols, 0, {why, strlen(why)}});
         refuse(self, host, why);
         return;
     }
-    if (!control_send_piece(base, route, (piece_t){PIECE_WELCOME, PROTOCOL_VERSION, base->timeout_ns, {0}}))
+    if (!control_send_piece(base, route, (piece_t){PIECE_WELCOME, protocols, base->timeout_ns, {0}}))
         return;
     control_session_t *session = control_session_open(base, holder, host, "");
     memcpy(session->route, route, ROUTE_BYTES);

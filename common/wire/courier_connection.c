@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "common/wire/courier_private.h"
-#include "schemas/messages.h"
+#include "common/wire/protocol.h"
 
 /* The acceptor's is shorter, so that the dialer hears why. */
 #define ACCEPTOR_TIMEOUT_NS (8 * NS_PER_S)
@@ -207,7 +207,7 @@ static void read_hello(courier_t *self, courier_connection_t *connection, bool r
     bool has_version = connection->greeting_bytes >= GREETING_STABLE_BYTES;
     if (!alive || (!handshake_read(&connection->hello, &hello) && has_version))
         courier_disconnect(connection);
-    else if (has_version && hello.version != PROTOCOL_VERSION)
+    else if (has_version && !protocol_agree(protocol_own_range(), hello.version))
         refuse(connection, VERDICT_VERSION);
     else if (connection->greeting_bytes == GREETING_BYTES)
         answer_hello(self, connection, &hello);

@@ -1,9 +1,7 @@
 #include "common/wire/handshake.h"
 
-#include <inttypes.h>
-
 #include "common/wire/os.h"
-#include "schemas/messages.h"
+#include "common/wire/protocol.h"
 
 #define MAGIC "shoal-tl"
 
@@ -24,7 +22,7 @@ static void derive(uint8_t out_digest[DIGEST_BYTES], const uint8_t *secret, uint
 greeting_t handshake_write(greeting_fields_t fields, const uint8_t *secret, const greeting_t *hello) {
     greeting_t greeting = {MAGIC};
     uint64_t numbers[FIELD_COUNT];
-    fields.version = PROTOCOL_VERSION;
+    fields.version = protocol_own_range();
     memcpy(numbers, &fields, sizeof numbers);
     for (size_t i = 0; i < FIELD_COUNT; i++)
         os_store64(greeting.bytes + FIELDS_AT + 8 * i, numbers[i]);
@@ -52,8 +50,8 @@ bool handshake_verify(const greeting_t *greeting, const uint8_t secret[LINK_SECR
 shoal_status_t handshake_refusal(const greeting_fields_t *answer) {
     switch (answer->verdict) {
     case VERDICT_VERSION:
-        return status_errorf(SHOAL_FAILED_PRECONDITION, "it speaks protocol %" PRIu64 ", and we speak %d",
-                             answer->version, PROTOCOL_VERSION);
+        return status_errorf(SHOAL_FAILED_PRECONDITION, "it speaks %s, and we speak %s; upgrade the older one",
+                             protocol_label(answer->version).text, protocol_label(protocol_own_range()).text);
     case VERDICT_UNKNOWN_EPOCH: return status_errorf(SHOAL_UNAVAILABLE, "it has not joined this epoch of the job");
     case VERDICT_OLD_EPOCH: return status_errorf(SHOAL_ABORTED, "it has moved on to a later epoch of the job");
     case VERDICT_WRONG_NODE:

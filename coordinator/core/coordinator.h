@@ -10,7 +10,7 @@
 
 typedef struct coordinator coordinator_t;
 
-/* The shell rewrites `source` on another thread, fills in the rest, and gives the task back in an event. */
+/* The shell rewrites or unseals `source` on another thread, fills in the rest, and gives the task back in an event. */
 typedef struct {
     digest_t key;
     blob_t *source;
@@ -19,6 +19,8 @@ typedef struct {
     shoal_status_t status;
     arena_t arena;
     msg_plan_t plan;
+    wire_BYTES sealed; /* the plan as clients keep it, in `arena` */
+    digest_t plan_key; /* the fingerprint of that */
 } compile_task_t;
 
 typedef enum {

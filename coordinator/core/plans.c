@@ -1,4 +1,7 @@
-/* The coordinator's bounded cache of plans, by the fingerprint of their source. */
+/* The coordinator's bounded cache of plans, by the fingerprint of their source.
+ *
+ * Commands and workers name a plan by its own fingerprint, since another version may rewrite the same source otherwise.
+ * A sealed plan that a client hands back is a source whose two fingerprints are the same. */
 #include "coordinator/core/state.h"
 
 /* Stands for a plan's bookkeeping, so that many tiny ones are bounded too. */
@@ -11,6 +14,8 @@ static uint64_t plan_size(const cached_plan_t *plan) {
 static void evict(coordinator_t *self, cached_plan_t *plan) {
     self->plan_bytes -= plan_size(plan);
     map_remove(&self->plans, plan->key.low);
+    if (map_get(&self->plan_aliases, plan->plan_key.low) == plan)
+        map_remove(&self->plan_aliases, plan->plan_key.low);
     arena_clear(&plan->arena);
     VEC_FREE(&plan->askers);
     free(plan);
@@ -20,6 +25,7 @@ void plans_clear(coordinator_t *self) {
     while (self->plans.count)
         evict(self, map_next(&self->plans, NULL)->value);
     map_free(&self->plans);
+    map_free(&self->plan_aliases);
 }
 
 void plans_release(coordinator_t *self, cached_plan_t *plan) {
@@ -40,9 +46,18 @@ void plans_release(coordinator_t *self, cached_plan_t *plan) {
     }
 }
 
-static cached_plan_t *acquire(coordinator_t *self, digest_t key) {
+static cached_plan_t *find(const coordinator_t *self, digest_t key) {
     cached_plan_t *plan = map_get(&self->plans, key.low);
-    if (plan && !digest_equal(plan->key, key))
+    return plan ? plan : map_get(&self->plan_aliases, key.low);
+}
+
+static bool has_key(const cached_plan_t *plan, digest_t key) {
+    return digest_equal(plan->key, key) || (plan->state == PLAN_COMPILED && digest_equal(plan->plan_key, key));
+}
+
+static cached_plan_t *acquire(coordinator_t *self, digest_t key) {
+    cached_plan_t *plan = find(self, key);
+    if (plan && !has_key(plan, key))
         return NULL;
     if (!plan) {
         plan = NEW(cached_plan_t);
@@ -84,7 +99,8 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
     job->need = need;
     if (grows)
         schedule_jobs(self);
-    TELL(self, job, compiled, plan->key, *signature, need);
+    if (!digest_equal(plan->key, plan->plan_key))
+        TELL(self, job, compiled, plan->key, *signature, need, .sealed_plan = plan->sealed, .plan_key = plan->plan_key);
 }
 
 static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t *plan, wire_BYTES source) {
@@ -139,6 +155,10 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
     } else {
         plan->arena = task->arena;
         plan->plan = task->plan;
+        plan->sealed = task->sealed;
+        plan->plan_key = task->plan_key;
+        if (!digest_equal(plan->key, plan->plan_key))
+            map_put(&self->plan_aliases, plan->plan_key.low, plan);
         self->plan_bytes += plan_size(plan);
     }
     tell_askers(self, plan, task);
@@ -159,7 +179,7 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
 
 /* A command that is pending holds its plan. If the plan is gone, so is the command that the worker asks for. */
 void plans_on_missing(coordinator_t *self, member_t *member, const msg_missing_t *missing) {
-    const cached_plan_t *plan = map_get(&self->plans, missing->key.low);
-    if (plan && plan->state == PLAN_COMPILED)
-        TELL(self, member, load, plan->key, plan->plan);
+    const cached_plan_t *plan = find(self, missing->key);
+    if (plan && plan->state == PLAN_COMPILED && has_key(plan, missing->key))
+        TELL(self, member, load, missing->key, plan->plan);
 }

@@ -100,7 +100,8 @@ struct coordinator {
     node_list_t replaced;      /* the last few nodes whose name another took */
     VEC(cluster_job_t *) jobs; /* in the order that they came */
     map_t jobs_by_id;
-    map_t plans; /* by key.low */
+    map_t plans;        /* by key.low */
+    map_t plan_aliases; /* those that were rewritten here, by plan_key.low */
     uint64_t plan_bytes, plan_clock, compiles, cache_hits, secret_count;
     bool changed; /* the scheduler must look again */
     uint64_t scheduled_ns;
@@ -198,6 +199,8 @@ struct cached_plan {
     enum { PLAN_NO_SOURCE, PLAN_COMPILING, PLAN_COMPILED } state;
     arena_t arena;
     msg_plan_t plan;
+    wire_BYTES sealed;
+    digest_t plan_key;
     node_list_t askers; /* jobs */
     size_t users;
     uint64_t last_use;

@@ -195,8 +195,6 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
     for (size_t m = 0; launch && launch->frees.count && m < job->members.count; m++)
         if (!launched[m])
             TELL(self, job->members.items[m], release, launch->stamp, launch->frees);
-    if (!launch && message->prepare.wants_plan)
-        TELL(self, job, load, plan->key, plan->plan);
     pending_t *pending = await(job, launch ? launch->stamp.sequence : message->prepare.stamp.sequence, count);
     pending->plan = plan;
     pending->is_launch = launch;

@@ -229,6 +229,18 @@ static void seat_members(cluster_job_t *job) {
     }
 }
 
+/* Names a worker that only its numerics keep from the job. */
+static void explain_numerics(const coordinator_t *self, const bid_t *bid, text_t *reason) {
+    VEC_EACH (member, &self->members) {
+        if (suits(self, bid->job, *member, NULL, 0) && !suits(self, bid->job, *member, bid->fingerprint, 0)) {
+            text_printf(reason, "; the job computes with \"%s\", and worker %s with \"%s\", which gives other bits",
+                        label_printable(bid->fingerprint).text, (*member)->identity->name,
+                        label_printable((*member)->identity->fingerprint).text);
+            return;
+        }
+    }
+}
+
 static void explain_wait(coordinator_t *self, const bid_t *bid) {
     cluster_job_t *job = bid->job;
     size_t suited = count_suited(self, job, bid->fingerprint, 0);
@@ -242,6 +254,7 @@ static void explain_wait(coordinator_t *self, const bid_t *bid) {
         if (suited < self->members.count)
             text_printf(&reason, "; %zu more are draining, set aside, or have other devices than the job's",
                         self->members.count - suited);
+        explain_numerics(self, bid, &reason);
     } else if (!job->least_claims) {
         describe_memory(self, job, job->need, &reason);
     } else {

@@ -3,7 +3,8 @@
 
 static void step(sim_t *sim, sim_coordinator_t *self, coordinator_event_t event);
 
-/* The source is {devices, elements}. Arguments: weight, state, batch. Results: weight, state, output. */
+/* The source is {devices, elements}, and the sealed plan {devices, elements, 1}.
+ * Arguments: weight, state, batch. Results: weight, state, output. */
 static void compile(compile_task_t *task) {
     const int64_t *source = task->source->data;
     int64_t assignment[SIM_DEVICES], tile_at[SIM_DEVICES] = {0}, one = 1;
@@ -16,6 +17,9 @@ static void compile(compile_task_t *task) {
     msg_plan_t plan = {
         .signature = {source[0], 1, {assignment, source[0]}, {layouts, 2}, {slots, 3}, .results = {slots, 3}}};
     task->plan = *(msg_plan_t *)message_clone(&task->arena, MSG_plan, &plan);
+    const int64_t sealed[] = {source[0], source[1], 1};
+    task->sealed = (wire_BYTES){arena_copy(&task->arena, sealed, sizeof sealed), sizeof sealed};
+    task->plan_key = hash_checksum(sealed, sizeof sealed);
 }
 
 void sim_compile_finish(sim_t *sim, happening_t *happening) {

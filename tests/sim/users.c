@@ -140,7 +140,7 @@ static void train(sim_t *sim, sim_user_t *self) {
     uint64_t flags = (sim_below(sim, 10) ? 0 : STEP_FAILS) | (sim_below(sim, 5) ? 0 : STEP_ASKS_HOST);
     record_t record = {DID_STEP, self->steps_left << STEP_FLAG_BITS | flags, random_next(&sim->random), .id = output};
     put(sim, self, batch, record.input);
-    msg_launch_t launch = {.key = self->program->key,
+    msg_launch_t launch = {.key = self->program->plan_key,
                            .arguments = {(int64_t[]){WEIGHT_ID, STATE_ID, batch}, 3},
                            .results = {(int64_t[]){WEIGHT_ID, STATE_ID, output}, 3},
                            .frees = {&batch, 1},
@@ -166,7 +166,7 @@ static void on_turn(sim_t *sim, happening_t *happening) {
     bool ready = self->program->signature && self->steps_left;
     if (ready && !self->started) {
         self->started = true;
-        submit(sim, self, (record_t){0}, (message_t){MSG_prepare, .prepare = {.key = self->program->key}}, NULL);
+        submit(sim, self, (record_t){0}, (message_t){MSG_prepare, .prepare = {.key = self->program->plan_key}}, NULL);
         put(sim, self, WEIGHT_ID, 1);
         put(sim, self, STATE_ID, 2);
     } else if (ready) {

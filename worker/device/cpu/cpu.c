@@ -7,9 +7,7 @@
 #include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/native/native.h"
 #include "worker/device/cpu/profile.h"
-
-/* Part of the fingerprint. Raise it with any change to the order or the rounding of a computation. */
-#define NUMERICS_REVISION 1
+#include "worker/device/numerics.h"
 
 typedef struct {
     device_t device;
@@ -125,9 +123,9 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
 static void report(device_t *device, device_report_t *out_report) {
     const cpu_isa_t *isa = &((cpu_device_t *)device)->isa;
     *out_report = (device_report_t){.kind = "cpu"};
-    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "cpu %s%s shoal-%s.%d sleef-%d.%d.%d glibc-%s",
-             isa->name, isa->is_native ? "+native" : "", SHOAL_VERSION, NUMERICS_REVISION, SLEEF_VERSION_MAJOR,
-             SLEEF_VERSION_MINOR, SLEEF_VERSION_PATCHLEVEL, gnu_get_libc_version());
+    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "cpu %s%s numerics-%d sleef-%d.%d.%d glibc-%s",
+             isa->name, isa->is_native ? "+native" : "", NUMERICS_REVISION, SLEEF_VERSION_MAJOR, SLEEF_VERSION_MINOR,
+             SLEEF_VERSION_PATCHLEVEL, gnu_get_libc_version());
     if (device->pool)
         out_report->memory = blob_pool_usage(device->pool);
 }

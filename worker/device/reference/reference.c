@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "common/eval/eval.h"
+#include "worker/device/numerics.h"
 
 typedef struct {
     ir_module_t *module;
@@ -55,8 +56,8 @@ static void report(device_t *self, device_report_t *out_report) {
     struct utsname system = {0};
     uname(&system);
     *out_report = (device_report_t){.kind = "reference"};
-    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "reference %s %s%s glibc %s", SHOAL_VERSION,
-             system.machine, has_fma() ? "+fma" : "", gnu_get_libc_version());
+    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "reference %s%s numerics-%d glibc-%s",
+             system.machine, has_fma() ? "+fma" : "", NUMERICS_REVISION, gnu_get_libc_version());
     if (self->pool)
         out_report->memory = blob_pool_usage(self->pool);
 }

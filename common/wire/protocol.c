@@ -1,0 +1,34 @@
+#include "common/wire/protocol.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/base/memory.h"
+#include "schemas/messages.h"
+
+static uint64_t newest(uint64_t range) {
+    return range & UINT32_MAX;
+}
+
+static uint64_t oldest(uint64_t range) {
+    return newest(range) - MIN(range >> 32, newest(range));
+}
+
+uint64_t protocol_own_range(void) {
+    static const uint64_t first = OLDEST_PROTOCOL_VERSION, last = PROTOCOL_VERSION;
+    return (last - first) << 32 | last;
+}
+
+uint64_t protocol_agree(uint64_t range, uint64_t other_range) {
+    uint64_t version = MIN(newest(range), newest(other_range));
+    return version >= MAX(oldest(range), oldest(other_range)) ? version : 0;
+}
+
+label_t protocol_label(uint64_t range) {
+    label_t label;
+    if (oldest(range) == newest(range))
+        snprintf(label.text, sizeof label.text, "protocol %" PRIu64, newest(range));
+    else
+        snprintf(label.text, sizeof label.text, "protocols %" PRIu64 " to %" PRIu64, oldest(range), newest(range));
+    return label;
+}
