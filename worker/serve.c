@@ -4,6 +4,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/resources.h"
 #include "common/base/signals.h"
 #include "worker/monitor.h"
 
@@ -11,32 +12,15 @@
 #define DEFAULT_SCRUB_NS (60 * NS_PER_S)
 #define DEFAULT_GRACE_NS (25 * NS_PER_S)
 
-static uint64_t read_limit(const char *path) {
-    char line[32] = "";
-    FILE *file = fopen(path, "re");
-    if (file && !fgets(line, sizeof line, file))
-        line[0] = 0;
-    if (file)
-        fclose(file);
-    uint64_t limit = strtoull(line, NULL, 10);
-    return limit ? limit : UINT64_MAX;
-}
-
-/* Most of the cgroup's memory, or the machine's: the rest is for programs, links and the system. */
-static uint64_t default_memory_bytes(void) {
-    uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t version_2 = read_limit("/sys/fs/cgroup/memory.max");
-    uint64_t version_1 = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-    return MIN(bytes, MIN(version_1, version_2)) / 10 * 9;
-}
-
 static shoal_status_t fill_defaults(worker_config_t *config, arena_t *arena) {
     char host[HOST_NAME_MAX + 1] = "localhost";
     gethostname(host, sizeof host - 1);
     config->name = config->name ? config->name : arena_printf(arena, "%s-%d", host, (int)getpid());
     config->domain = config->domain ? config->domain : arena_strdup(arena, host);
     config->device = config->device ? config->device : "cpu";
-    config->memory_bytes = config->memory_bytes ? config->memory_bytes : default_memory_bytes();
+    config->threads = config->threads ? config->threads : resources_cores();
+    /* The last tenth is for programs, links and the system. */
+    config->memory_bytes = config->memory_bytes ? config->memory_bytes : resources_memory_bytes() / 10 * 9;
     config->keep_ns = config->keep_ns ? config->keep_ns : DEFAULT_KEEP_NS;
     config->grace_ns = config->grace_ns ? config->grace_ns : DEFAULT_GRACE_NS;
     config->scrub_ns = config->scrub_ns ? config->scrub_ns : DEFAULT_SCRUB_NS;
@@ -45,6 +29,11 @@ static shoal_status_t fill_defaults(worker_config_t *config, arena_t *arena) {
     if (strlen(config->name) > longest || strlen(config->domain) > longest)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a worker's name and domain may have up to %zu bytes", longest);
     return NULL;
+}
+
+static void log_resources(const worker_config_t *config) {
+    log_line(LOG_LEVEL_INFO, config->name, "computing with %d thread%s and %s of the host's memory", config->threads,
+             config->threads == 1 ? "" : "s", label_bytes(config->memory_bytes).text);
 }
 
 typedef VEC(worker_actor_t *) actor_list_t;
@@ -108,6 +97,8 @@ shoal_status_t worker_serve(const worker_config_t *asked) {
     bool on_host = strcmp(config.device, "cpu") == 0 || strcmp(config.device, "reference") == 0;
     if (!status && !on_host)
         status = device_open(&(device_config_t){"cpu", config.threads, .pool = pool}, &hosts);
+    if (!status)
+        log_resources(&config);
     if (!status)
         status =
             serve_devices(&config, &devices, on_host ? devices.items[0] : hosts.items[0], monitor, signals, &arena);

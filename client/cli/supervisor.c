@@ -17,6 +17,7 @@
 #include "client/local.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/resources.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
 
@@ -72,6 +73,7 @@ static shoal_status_t start_worker(supervisor_t *self, int index) {
     const shoal_local_options_t *options = &self->options;
     arena_t *arena = self->arena;
     cpu_set_t cores = cores_for(index, options->workers);
+    int share = MAX(1, resources_cores() / options->workers);
     VEC(const char *) line = {0};
     VEC_PUSH(&line, self->worker_program);
     VEC_PUSH(&line, "worker");
@@ -79,8 +81,7 @@ static shoal_status_t start_worker(supervisor_t *self, int index) {
     VEC_PUSH(&line, arena_printf(arena, "--domain=local-%d", index));
     VEC_PUSH(&line, arena_printf(arena, "--coordinator=%s", self->address));
     VEC_PUSH(&line, arena_printf(arena, "--keys=%s", self->keys));
-    VEC_PUSH(&line,
-             arena_printf(arena, "--threads=%d", options->threads ? options->threads : MAX(1, CPU_COUNT(&cores))));
+    VEC_PUSH(&line, arena_printf(arena, "--threads=%d", options->threads ? options->threads : share));
     VEC_PUSH(&line, "--listen=127.0.0.1:0");
     if (options->device)
         VEC_PUSH(&line, arena_printf(arena, "--device=%s", options->device));

@@ -12,6 +12,7 @@
 #include "client/local.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/resources.h"
 
 typedef VEC(const char *) line_t;
 
@@ -24,8 +25,7 @@ static void describe_worker(rig_t *self, const rig_process_t *process, line_t *l
     WORD("--domain=%s.%d", process->name, process->life);
     WORD("--listen=127.0.0.1:%u", process->port);
     WORD("--advertise=127.0.0.1:%u", process->public_port);
-    WORD("--threads=%ld",
-         options->threads ? options->threads : MAX(1, sysconf(_SC_NPROCESSORS_ONLN) / options->workers));
+    WORD("--threads=%d", options->threads ? options->threads : MAX(1, resources_cores() / options->workers));
     WORD("--data-dir=%s", self->data);
     WORD("--fault-file=%s", process->fault_file);
     WORD("--scrub=%.3f", (double)self->config->heartbeat_ns / 2 / NS_PER_S);

@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/memory.h"
+#include "common/base/resources.h"
 #include "worker/device/cpu/lanes/isa.h"
 
 /* The next step usually comes sooner than a sleeping thread can wake. */
@@ -33,8 +34,7 @@ struct cpu_threads {
 
 cpu_threads_t *cpu_threads_new(int count) {
     cpu_threads_t *self = NEW(cpu_threads_t);
-    cpu_set_t cores;
-    self->count = count > 0 ? count : sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    self->count = count > 0 ? count : resources_cores();
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->wake, NULL);
     return self;

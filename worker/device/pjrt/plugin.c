@@ -1,11 +1,11 @@
 /* Loads a plugin, agrees on versions with it, and makes its client. */
 #include <dlfcn.h>
-#include <sched.h>
 #include <stdio.h>
 
 #include "common/base/bounds.h"
 #include "common/base/file.h"
 #include "common/base/hash.h"
+#include "common/base/resources.h"
 #include "worker/device/pjrt/state.h"
 
 shoal_status_t plugin_status(const plugin_t *self, PJRT_Error *error) {
@@ -101,8 +101,7 @@ static shoal_status_t create_client(plugin_t *self, const PJRT_NamedValue *optio
 
 /* XLA sizes its thread pools from this variable, and has no option for it. */
 static void set_threads(plugin_t *self, int threads) {
-    cpu_set_t cores;
-    self->threads = threads ? threads : sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    self->threads = threads ? threads : resources_cores();
     setenv("PJRT_NPROC", arena_printf(&self->arena, "%d", self->threads), true);
     setenv("TF_CPP_MIN_LOG_LEVEL", "1", false);
 }
