@@ -125,8 +125,8 @@ static shoal_status_t adopt(compile_task_t *task, wire_BYTES sealed) {
 static shoal_status_t from_source(compile_task_t *task, const msg_source_t *source, const keys_t *keys,
                                   const char *folder, uint64_t limit_bytes) {
     arena_t scratch = {0};
-    const char *path = folder ? arena_printf(&scratch, "%s/%016" PRIx64 "%016" PRIx64 "-%s%s", folder, task->key.high,
-                                             task->key.low, SHOAL_VERSION, suffix)
+    const char *path = folder ? arena_printf(&scratch, "%s/%016" PRIx64 "%016" PRIx64 "-%s%s", folder,
+                                             task->cache_key.high, task->cache_key.low, SHOAL_VERSION, suffix)
                               : NULL;
     msg_plan_t plan;
     bool cached = path && read_cached(path, task->key, &scratch, &plan);

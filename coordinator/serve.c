@@ -8,6 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/runner.h"
 #include "common/base/signals.h"
+#include "common/wire/os.h"
 #include "common/wire/shell.h"
 #include "coordinator/compile.h"
 
@@ -57,9 +58,10 @@ static void on_link(void *context, const control_event_t *event) {
     const char *cause = shoal_status_message(event->status);
     if (event->kind == CONTROL_OPENED)
         step(context, &(coordinator_event_t){COORDINATOR_OPENED, .session = event->session, .role = event->role,
-                                             .text = event->user});
+                                             .is_operator = event->is_operator, .text = event->user});
     else if (event->kind == CONTROL_CLOSED)
         step(context, &(coordinator_event_t){COORDINATOR_CLOSED, .session = event->session, .text = cause,
+                                             .revoked = shoal_status_code(event->status) == SHOAL_UNAUTHENTICATED,
                                              .silent = shoal_status_code(event->status) == SHOAL_DEADLINE_EXCEEDED});
     else
         log_line(LOG_LEVEL_WARNING, "coordinator", "%s", cause);
@@ -140,6 +142,7 @@ static void run(actor_t *self, int signals) {
 shoal_status_t coordinator_serve(const coordinator_config_t *config) {
     if (config->cache_folder)
         TRY(file_make_folders(config->cache_folder, 0700));
+    os_raise_file_limit();
     int signals = signals_capture();
     if (signals < 0 || sodium_init() < 0)
         return status_errno(errno, "starting the coordinator");

@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/resources.h"
 #include "common/base/signals.h"
+#include "common/wire/os.h"
 #include "worker/monitor.h"
 
 #define DEFAULT_KEEP_NS (3600 * NS_PER_S)
@@ -79,6 +80,7 @@ static shoal_status_t serve_devices(const worker_config_t *config, const device_
 }
 
 shoal_status_t worker_serve(const worker_config_t *asked) {
+    os_raise_file_limit();
     int signals = signals_capture();
     if (signals < 0 || sodium_init() < 0)
         return status_errno(errno, "starting the worker");

@@ -11,3 +11,4 @@ int jobs_command(invocation_t *call);
 int chaos_command(invocation_t *call);
 int drain_command(invocation_t *call);
 int cancel_command(invocation_t *call);
+int keys_command(invocation_t *call);

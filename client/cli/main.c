@@ -56,6 +56,8 @@ int main(int argc, char **argv) {
         {"chaos", "JOB.yaml | -- COMMAND...", "Run a job with faults and without, and compare the bytes.",
          chaos_command},
         {"keygen", "DIR", "Make a cluster's keys: a folder for each role.", keygen_command},
+        {"keys", "list | add NAME FOLDER | revoke NAME...", "List, add or revoke the keys that a cluster admits.",
+         keys_command},
         {"coordinator", NULL, "Serve as a cluster's coordinator.", in_coordinator},
         {"worker", NULL, "Serve as one of a cluster's workers.", in_worker},
         {"local", NULL, "Keep a whole cluster running on this machine, until Ctrl-C.", local_command},

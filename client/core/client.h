@@ -45,7 +45,7 @@ typedef struct {
     bool done; /* in this epoch */
     uint64_t sent_ns, estimate_ns;
     msg_cost_t cost;
-    blob_t *partial;
+    partial_tensor_t partial;
     map_t transfers; /* with the host */
     size_t transfers_running, logged_bytes;
 } command_entry_t;

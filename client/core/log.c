@@ -242,7 +242,7 @@ void log_trim(client_t *self, uint64_t sequence) {
         host_forget(command);
         client_program_release(self, command->program);
         blob_release(command->tensor);
-        blob_release(command->partial);
+        blob_release(command->partial.blob);
         VEC_FREE(&command->after);
         arena_clear(&command->arena);
         free(command);

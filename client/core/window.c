@@ -12,8 +12,8 @@ void window_reset(client_t *self) {
         command_entry_t *command = *entry;
         command->done = false;
         command->estimate_ns = 0;
-        blob_release(command->partial);
-        command->partial = NULL;
+        blob_release(command->partial.blob);
+        command->partial = (partial_tensor_t){0};
     }
 }
 

@@ -38,6 +38,8 @@
 #define MAX_LOCAL_WORKERS 256
 #define MAX_JOBS 1024
 #define MAX_NAME_BYTES 128
+#define MAX_COMPILING_BYTES (4 * GIB) /* of programs that wait for the rewrite; each counts as at least 1 MiB */
+#define MAX_QUERIES_AT_ONCE 64        /* for the status, on one session */
 
 /* A job's stream */
 #define MAX_JOULES_PER_BYTE 1e3
@@ -94,6 +96,7 @@
 #define MAX_UNREAD_BYTES (4 * GIB)       /* sent on one control link and not yet acknowledged */
 #define MAX_UNDELIVERED_BYTES (96 * MIB) /* taken in on one control link and not yet handed over */
 #define MAX_STRANGERS 256                /* connections to one port that have not yet shown a key */
+#define MAX_CLIENT_LINKS 8               /* open from one job's client to one worker */
 #define MAX_EARLY_BYTES (16 * GIB)       /* collective messages that arrive before their receive is posted */
 #define CONTROL_PIECE_BYTES (64 * KIB)
 #define MAX_INLINE_TENSOR_BYTES (8 * KIB) /* larger tensors leave the control link */

@@ -18,7 +18,8 @@ typedef struct control control_t;
 typedef enum {
     CONTROL_OPENED,
     CONTROL_FRAME,
-    CONTROL_CLOSED,  /* with the reason, which is DEADLINE_EXCEEDED if either end stopped hearing the other */
+    CONTROL_CLOSED,  /* with the reason, which is DEADLINE_EXCEEDED if either end stopped hearing the other,
+                      * and on a listener UNAUTHENTICATED if the key was revoked */
     CONTROL_PROBLEM, /* a dial failed and will be tried again, or a listener refused a peer; once for each new cause */
     CONTROL_REFUSED, /* the coordinator refused our key or version, or is not the one that our keys name */
 } control_event_kind_t;
@@ -29,6 +30,7 @@ typedef struct {
     uint64_t session;       /* from 1, never reused */
     key_role_t role;        /* OPENED, on a listener: what the peer's key is for */
     const char *user;       /* likewise: that key's name */
+    bool is_operator;       /* and whether it has an operator's rights */
     const char *peer_host;  /* OPENED: the peer's numeric address */
     const char *local_host; /* OPENED, on a dialer: our numeric address on this connection */
     wire_BYTES frame;       /* FRAME */

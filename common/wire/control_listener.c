@@ -45,11 +45,13 @@ static void end_if_revoked(control_t *base, control_session_t *session) {
                                           keys_role_name(session->holder.role),
                                           label_printable(session->holder.name).text),
                             true);
+    else if (holder->is_operator != session->holder.is_operator || strcmp(holder->name, session->holder.name) != 0)
+        control_close(base, session->id, "the key's name or rights have changed");
 }
 
 static void reread_keys(listener_t *self) {
     self->reread_ns = self->base.now_ns;
-    control_report(&self->base, CONTROL_PROBLEM, keys_reread(self->base.keys));
+    control_report(&self->base, CONTROL_PROBLEM, keys_reread(self->base.keys, self->base.now_ns));
     control_each_session(&self->base, end_if_revoked);
 }
 
@@ -181,7 +183,9 @@ static void service(control_t *base) {
     while (answer_zap(self))
         continue;
     watch_monitor(self);
-    if (base->now_ns - self->reread_ns >= REREAD_INTERVAL_NS)
+    uint64_t doubt_until_ns = base->keys->doubt_until_ns;
+    if (base->now_ns - self->reread_ns >= REREAD_INTERVAL_NS ||
+        (self->reread_ns < doubt_until_ns && base->now_ns >= doubt_until_ns))
         reread_keys(self);
     if (base->now_ns - self->swept_ns >= SWEEP_INTERVAL_NS ||
         self->connections.count > base->sessions.count + 2 * (size_t)MAX_STRANGERS)

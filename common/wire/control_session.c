@@ -62,10 +62,13 @@ control_session_t *control_session_open(control_t *self, const key_holder_t *hol
     session->heard_ns = self->awake_ns;
     session->holder = *holder;
     map_put(&self->sessions, session->id, session);
-    VEC_PUSH(&self->events, (queued_event_t){{.kind = CONTROL_OPENED, .session = session->id, .role = holder->role},
-                                             mem_strdup(holder->name),
-                                             mem_strdup(peer_host),
-                                             mem_strdup(local_host)});
+    VEC_PUSH(
+        &self->events,
+        (queued_event_t){
+            {.kind = CONTROL_OPENED, .session = session->id, .role = holder->role, .is_operator = holder->is_operator},
+            mem_strdup(holder->name),
+            mem_strdup(peer_host),
+            mem_strdup(local_host)});
     return session;
 }
 

@@ -39,6 +39,9 @@ uint16_t courier_port(const courier_t *self);
 /* The best cipher that this process has. */
 const char *courier_cipher(const courier_t *self);
 
+/* What the job's client is given in place of the epoch's secret. It opens links only as COURIER_CLIENT. */
+void courier_client_secret(const uint8_t secret[LINK_SECRET_BYTES], uint8_t out_secret[LINK_SECRET_BYTES]);
+
 /* Joins an epoch as `self_node`. The job's other epochs are refused from now on; their links close, without events. */
 void courier_admit(courier_t *self, uint64_t job, uint64_t epoch, uint64_t self_node,
                    const uint8_t secret[LINK_SECRET_BYTES]);

@@ -45,6 +45,10 @@ void courier_disconnect(courier_connection_t *connection) {
     *connection = (courier_connection_t){.state = CONNECTION_CLOSED, .fd = -1};
 }
 
+static const uint8_t *secret_for(const courier_epoch_t *epoch, uint64_t peer) {
+    return peer == COURIER_CLIENT ? epoch->client_secret : epoch->secret;
+}
+
 /* A new socket's buffer always has room for a greeting. */
 static bool send_greeting(const courier_connection_t *connection, const greeting_t *greeting) {
     return send(connection->fd, greeting->bytes, GREETING_BYTES, MSG_NOSIGNAL) == GREETING_BYTES;
@@ -75,7 +79,8 @@ static void open_link(courier_connection_t *connection) {
 }
 
 static void make_link(courier_t *self, courier_connection_t *connection) {
-    connection->link = handshake_finish(connection->fd, &self->ciphers, connection->route->epoch->secret,
+    const courier_route_t *route = connection->route;
+    connection->link = handshake_finish(connection->fd, &self->ciphers, secret_for(route->epoch, route->node),
                                         &connection->hello, &connection->answer, is_dialling(connection));
     connection->fd = -1;
 }
@@ -92,7 +97,7 @@ static shoal_status_t send_hello(courier_t *self, courier_connection_t *connecti
                                                             .epoch = route->epoch->number,
                                                             .from_node = route->epoch->self_node,
                                                             .to_node = route->node},
-                                        route->epoch->secret, NULL);
+                                        secret_for(route->epoch, route->node), NULL);
     connection->state = CONNECTION_AWAITING_ANSWER;
     connection->deadline_ns = self->awake_ns + DIALER_TIMEOUT_NS;
     return send_greeting(connection, &connection->hello)
@@ -117,7 +122,7 @@ static shoal_status_t read_answer(courier_t *self, courier_connection_t *connect
     if (answer.verdict == VERDICT_ACCEPTED && connection->greeting_bytes < GREETING_BYTES)
         return NULL;
     if (answer.verdict != VERDICT_ACCEPTED || !(cipher_best(answer.ciphers) & self->ciphers.kinds) ||
-        !handshake_verify(&connection->answer, route->epoch->secret, &connection->hello))
+        !handshake_verify(&connection->answer, secret_for(route->epoch, route->node), &connection->hello))
         return handshake_refusal(&answer);
     make_link(self, connection);
     link_seal_receipt(connection->link, 0);
@@ -163,7 +168,8 @@ static verdict_t judge(const courier_t *self, const courier_connection_t *connec
         return VERDICT_UNKNOWN_EPOCH;
     if (epoch->number > hello->epoch)
         return VERDICT_OLD_EPOCH;
-    if (!handshake_verify(&connection->hello, epoch->secret, NULL))
+    if (!handshake_verify(&connection->hello, secret_for(epoch, hello->from_node), NULL) ||
+        (hello->from_node == COURIER_CLIENT && hello->purpose != LINK_FOR_COURIER))
         return VERDICT_WRONG_SECRET;
     if (hello->to_node != epoch->self_node)
         return VERDICT_WRONG_NODE;
@@ -188,7 +194,7 @@ static void answer_hello(courier_t *self, courier_connection_t *connection, cons
     }
     courier_epoch_t *epoch = map_get(&self->epochs, hello->job);
     greeting_fields_t answer = {.verdict = verdict, .ciphers = cipher_best(hello->ciphers & self->ciphers.kinds)};
-    connection->answer = handshake_write(answer, epoch->secret, &connection->hello);
+    connection->answer = handshake_write(answer, secret_for(epoch, hello->from_node), &connection->hello);
     if (!send_greeting(connection, &connection->answer)) {
         courier_disconnect(connection);
         return;
@@ -213,7 +219,16 @@ static void read_hello(courier_t *self, courier_connection_t *connection, bool r
         answer_hello(self, connection, &hello);
 }
 
-static void read_proof(courier_connection_t *connection) {
+/* A client needs a second link only when its first has failed, so the oldest go. */
+static void thin_client_links(courier_t *self, const courier_route_t *route) {
+    VEC_EACH (connection, &self->connections)
+        if (route->node == COURIER_CLIENT && route->connections > MAX_CLIENT_LINKS && (*connection)->route == route &&
+            (*connection)->state == CONNECTION_OPEN)
+            courier_disconnect(*connection);
+}
+
+static void read_proof(courier_t *self, courier_connection_t *connection) {
+    const courier_route_t *route = connection->route;
     record_t record;
     shoal_status_t status = link_peek(connection->link, true, &record);
     if (!status && !record.kind)
@@ -224,6 +239,7 @@ static void read_proof(courier_connection_t *connection) {
         courier_disconnect(connection);
     else
         open_link(connection);
+    thin_client_links(self, route);
     shoal_status_free(status);
 }
 
@@ -235,7 +251,7 @@ void courier_shake_hands(courier_t *self, courier_connection_t *connection, bool
     if (connection->state != CONNECTION_AWAITING_PROOF)
         read_hello(self, connection, ready);
     else if (ready)
-        read_proof(connection);
+        read_proof(self, connection);
     if (is_stranger(connection) && self->awake_ns > connection->deadline_ns)
         refuse(connection, VERDICT_UNKNOWN_EPOCH);
 }

@@ -12,8 +12,8 @@
 
 typedef struct {
     uint64_t job, number, self_node;
-    uint8_t secret[LINK_SECRET_BYTES];
-    map_t routes[LINK_PURPOSES]; /* by node */
+    uint8_t secret[LINK_SECRET_BYTES], client_secret[LINK_SECRET_BYTES]; /* the same on the client */
+    map_t routes[LINK_PURPOSES];                                         /* by node */
     dock_t *dock;
 } courier_epoch_t;
 

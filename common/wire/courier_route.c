@@ -99,7 +99,7 @@ void courier_end_epoch(courier_t *self, uint64_t job) {
     dock_leave(epoch->dock);
     free_routes(self, epoch, LINK_FOR_COURIER);
     free_routes(self, epoch, LINK_FOR_FABRIC);
-    sodium_memzero(epoch->secret, sizeof epoch->secret);
+    sodium_memzero(epoch, sizeof *epoch);
     free(epoch);
 }
 
@@ -112,6 +112,9 @@ static void admit(courier_t *self, const courier_order_t *order) {
     epoch = NEW(courier_epoch_t);
     *epoch = (courier_epoch_t){.job = order->job, .number = order->epoch, .self_node = order->node};
     memcpy(epoch->secret, order->secret, LINK_SECRET_BYTES);
+    memcpy(epoch->client_secret, order->secret, LINK_SECRET_BYTES);
+    if (order->node != COURIER_CLIENT)
+        courier_client_secret(epoch->secret, epoch->client_secret);
     map_put(&self->epochs, order->job, epoch);
 }
 

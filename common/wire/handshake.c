@@ -19,6 +19,10 @@ static void derive(uint8_t out_digest[DIGEST_BYTES], const uint8_t *secret, uint
     crypto_generichash_final(&state, out_digest, DIGEST_BYTES);
 }
 
+void courier_client_secret(const uint8_t secret[LINK_SECRET_BYTES], uint8_t out_secret[LINK_SECRET_BYTES]) {
+    crypto_generichash(out_secret, LINK_SECRET_BYTES, (const uint8_t *)"c", 1, secret, LINK_SECRET_BYTES);
+}
+
 greeting_t handshake_write(greeting_fields_t fields, const uint8_t *secret, const greeting_t *hello) {
     greeting_t greeting = {MAGIC};
     uint64_t numbers[FIELD_COUNT];

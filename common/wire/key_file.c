@@ -3,6 +3,7 @@
  *   shoal-key 1
  *   role worker
  *   secret 64 hexadecimal digits      (or: public)
+ *   rights operator                   (optional; it counts only in the coordinator's folder)
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +37,8 @@ static shoal_status_t parse(char *text, key_file_t *out_file) {
                 has_role = true;
             }
         }
+        if (strcmp(name, "rights") == 0 && strcmp(value, "operator") == 0)
+            out_file->is_operator = true;
         if (strcmp(name, "secret") == 0 || strcmp(name, "public") == 0) {
             out_file->secret = name[0] == 's';
             has_key = strlen(value) == HEX_BYTES &&
@@ -76,8 +79,9 @@ shoal_status_t key_file_create(const char *path, const key_file_t *file) {
     close(claim);
     char hex[HEX_BYTES + 1], text[160];
     int size =
-        snprintf(text, sizeof text, "shoal-key %d\nrole %s\n%s %s\n", KEY_FILE_VERSION, keys_role_name(file->role),
-                 file->secret ? "secret" : "public", sodium_bin2hex(hex, sizeof hex, file->key, KEY_BYTES));
+        snprintf(text, sizeof text, "shoal-key %d\nrole %s\n%s %s\n%s", KEY_FILE_VERSION, keys_role_name(file->role),
+                 file->secret ? "secret" : "public", sodium_bin2hex(hex, sizeof hex, file->key, KEY_BYTES),
+                 file->is_operator ? "rights operator\n" : "");
     shoal_status_t status = file_write(path, text, size, mode);
     if (status)
         unlink(path);

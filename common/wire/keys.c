@@ -10,12 +10,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/wire/keys_private.h"
 
 #define SECRET_FILE "secret.key"
 #define COORDINATOR_FILE "coordinator.pub"
+#define DOUBT_NS (100 * NS_PER_MS)
 
 /* Longer than any path that the system accepts, so one that is cut short here is still refused. */
 typedef struct {
@@ -39,17 +41,34 @@ static shoal_status_t start_sodium(void) {
     return sodium_init() < 0 ? status_errorf(SHOAL_INTERNAL, "libsodium cannot start") : NULL;
 }
 
+static shoal_status_t read_file(const char *path, key_role_t role, bool secret, key_file_t *out_file) {
+    TRY(key_file_read(path, out_file));
+    if (out_file->role == role && out_file->secret == secret)
+        return NULL;
+    return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "%s: this is a %s's %s key, not a %s's %s key", path,
+                                     keys_role_name(out_file->role), out_file->secret ? "secret" : "public",
+                                     keys_role_name(role), secret ? "secret" : "public"),
+                       "give --keys the folder that `shoal keygen` made, or this role's folder in it");
+}
+
 static shoal_status_t read_key(const char *path, key_role_t role, bool secret, uint8_t out_key[KEY_BYTES]) {
     key_file_t file = {0};
-    shoal_status_t status = key_file_read(path, &file);
-    if (!status && (file.role != role || file.secret != secret))
-        status = status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "%s: this is a %s's %s key, not a %s's %s key", path,
-                                           keys_role_name(file.role), file.secret ? "secret" : "public",
-                                           keys_role_name(role), secret ? "secret" : "public"),
-                             "give --keys the folder that `shoal keygen` made, or this role's folder in it");
+    shoal_status_t status = read_file(path, role, secret, &file);
     memcpy(out_key, file.key, KEY_BYTES);
     sodium_memzero(&file, sizeof file);
     return status;
+}
+
+static bool is_valid_name(const char *name) {
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
+    return length > 0 && length <= MAX_NAME_BYTES && !name[length];
+}
+
+static shoal_status_t check_name(const char *name) {
+    return is_valid_name(name)
+               ? NULL
+               : status_errorf(SHOAL_INVALID_ARGUMENT, "key name \"%s\": use 1 to %d letters, digits, '.', '_' and '-'",
+                               label_printable(name).text, MAX_NAME_BYTES);
 }
 
 /* Whether `file_name` is ROLE.NAME.pub. */
@@ -72,19 +91,52 @@ static int compare_holders(const void *left, const void *right) {
     return a->role != b->role ? (int)a->role - (int)b->role : strcmp(a->name, b->name);
 }
 
-shoal_status_t keys_reread(keys_t *self) {
+/* A copy such as "client.ann (1).pub" could not be revoked by name, so it admits nobody. */
+static shoal_status_t read_holder(const keys_t *self, key_holder_t *holder) {
+    TRY(status_context(check_name(holder->name), "%s", self->folder));
+    key_file_t file = {0};
+    shoal_status_t status = read_file(holder_path(self, holder->role, holder->name).text, holder->role, false, &file);
+    memcpy(holder->public_key, file.key, KEY_BYTES);
+    holder->is_operator = file.is_operator && holder->role == KEY_ROLE_CLIENT;
+    return status;
+}
+
+static const key_holder_t *find_holder(const holder_list_t *holders, const uint8_t public_key[KEY_BYTES]) {
+    VEC_EACH (holder, holders)
+        if (memcmp(holder->public_key, public_key, KEY_BYTES) == 0)
+            return holder;
+    return NULL;
+}
+
+/* Takes `found`. */
+static void replace_holders(keys_t *self, holder_list_t found, uint64_t now_ns) {
+    size_t count = found.count;
+    if (!self->doubt_until_ns || now_ns < self->doubt_until_ns)
+        VEC_EACH (holder, &self->holders)
+            if (!find_holder(&found, holder->public_key))
+                VEC_PUSH(&found, *holder);
+    if (found.count == count)
+        self->doubt_until_ns = 0;
+    else if (!self->doubt_until_ns)
+        self->doubt_until_ns = now_ns + DOUBT_NS;
+    if (found.count)
+        qsort(found.items, found.count, sizeof *found.items, compare_holders);
+    VEC_FREE(&self->holders);
+    self->holders = found;
+}
+
+shoal_status_t keys_reread(keys_t *self, uint64_t now_ns) {
     DIR *folder = opendir(self->folder);
     if (!folder)
         return status_errno(errno, "%s", self->folder);
-    __typeof__(self->holders) holders = {0};
+    holder_list_t holders = {0};
     shoal_status_t status = NULL;
     bool system_failed = false;
     for (struct dirent *entry; (entry = readdir(folder));) {
         key_holder_t holder;
         if (!parse_holder_name(entry->d_name, &holder))
             continue;
-        shoal_status_t problem =
-            read_key(holder_path(self, holder.role, holder.name).text, holder.role, false, holder.public_key);
+        shoal_status_t problem = read_holder(self, &holder);
         shoal_code_t code = shoal_status_code(problem);
         system_failed |= code == SHOAL_RESOURCE_EXHAUSTED || code == SHOAL_UNAVAILABLE;
         if (!problem)
@@ -95,24 +147,24 @@ shoal_status_t keys_reread(keys_t *self) {
             status = status_join(status, problem);
     }
     closedir(folder);
-    if (holders.count)
-        qsort(holders.items, holders.count, sizeof *holders.items, compare_holders);
-    free(system_failed ? holders.items : self->holders.items);
-    if (!system_failed)
-        self->holders = holders;
+    if (system_failed)
+        VEC_FREE(&holders);
+    else
+        replace_holders(self, holders, now_ns);
     return status;
 }
 
 const key_holder_t *keys_find_holder(const keys_t *self, const uint8_t public_key[KEY_BYTES]) {
-    VEC_EACH (holder, &self->holders)
-        if (memcmp(holder->public_key, public_key, KEY_BYTES) == 0)
-            return holder;
-    return NULL;
+    return find_holder(&self->holders, public_key);
 }
 
 const key_holder_t *keys_holders(const keys_t *self, size_t *out_count) {
     *out_count = self->holders.count;
     return self->holders.items;
+}
+
+bool keys_is_listed(const keys_t *self, key_role_t role, const char *name) {
+    return is_valid_name(name) && access(holder_path(self, role, name).text, F_OK) == 0;
 }
 
 static shoal_status_t load_secret(keys_t *self, const char *folder) {
@@ -143,13 +195,24 @@ shoal_status_t keys_load(const char *folder, key_role_t role, keys_t **out_keys)
     self->role = role;
     shoal_status_t status = load_secret(self, folder);
     if (!status && role == KEY_ROLE_COORDINATOR)
-        status = keys_reread(self);
+        status = keys_reread(self, 0);
     else if (!status)
         status = read_key(path_of("%s/" COORDINATOR_FILE, self->folder).text, KEY_ROLE_COORDINATOR, false,
                           self->coordinator_key);
     if (status)
         keys_destroy(&self);
     *out_keys = self;
+    return status;
+}
+
+shoal_status_t keys_survey(const char *folder, keys_t **out_keys, shoal_status_t *out_damage) {
+    *out_keys = NEW(keys_t);
+    (*out_keys)->role = KEY_ROLE_COORDINATOR;
+    shoal_status_t status = load_secret(*out_keys, folder);
+    if (status)
+        keys_destroy(out_keys);
+    else
+        *out_damage = keys_reread(*out_keys, 0);
     return status;
 }
 
@@ -184,14 +247,12 @@ static shoal_status_t check_folder_unused(const char *folder) {
 static shoal_status_t check_holder(key_role_t role, const char *name) {
     if (role == KEY_ROLE_COORDINATOR)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "only workers' and clients' keys can be added or revoked");
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
-    if (length > 0 && length <= MAX_NAME_BYTES && !name[length])
-        return NULL;
-    return status_errorf(SHOAL_INVALID_ARGUMENT, "key name \"%s\": use 1 to %d letters, digits, '.', '_' and '-'",
-                         label_printable(name).text, MAX_NAME_BYTES);
+    return check_name(name);
 }
 
 static shoal_status_t create_secret(const char *folder, key_role_t role, key_file_t *out_public) {
+    if (!*folder)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "the name of the folder for the new key is empty");
     TRY(file_make_folders(folder, 0700));
     key_file_t secret = {.role = role, .secret = true};
     *out_public = (key_file_t){.role = role};
@@ -201,12 +262,14 @@ static shoal_status_t create_secret(const char *folder, key_role_t role, key_fil
     return status;
 }
 
-static shoal_status_t add_holder(const keys_t *coordinator, key_role_t role, const char *name, const char *new_folder) {
+static shoal_status_t add_holder(const keys_t *coordinator, key_role_t role, bool is_operator, const char *name,
+                                 const char *new_folder) {
     TRY(check_absent(holder_path(coordinator, role, name).text));
     TRY(check_folder_unused(new_folder));
     key_file_t holder, server = {.role = KEY_ROLE_COORDINATOR};
     memcpy(server.key, coordinator->public_key, KEY_BYTES);
     TRY(create_secret(new_folder, role, &holder));
+    holder.is_operator = is_operator;
     shoal_status_t status = key_file_create(path_of("%s/" COORDINATOR_FILE, new_folder).text, &server);
     if (!status)
         status = key_file_create(holder_path(coordinator, role, name).text, &holder);
@@ -217,12 +280,13 @@ static shoal_status_t add_holder(const keys_t *coordinator, key_role_t role, con
     return status;
 }
 
-shoal_status_t keys_add(const char *folder, key_role_t role, const char *name, const char *new_folder) {
+shoal_status_t keys_add(const char *folder, key_role_t role, bool is_operator, const char *name,
+                        const char *new_folder) {
     TRY(check_holder(role, name));
     keys_t coordinator = {.role = KEY_ROLE_COORDINATOR};
     shoal_status_t status = load_secret(&coordinator, folder);
     if (!status)
-        status = add_holder(&coordinator, role, name, new_folder);
+        status = add_holder(&coordinator, role, is_operator, name, new_folder);
     forget(&coordinator);
     return status;
 }
@@ -247,6 +311,7 @@ shoal_status_t keys_generate(const char *folder) {
     key_file_t coordinator;
     TRY(create_secret(path_of("%s/coordinator", folder).text, KEY_ROLE_COORDINATOR, &coordinator));
     for (key_role_t role = KEY_ROLE_WORKER; role <= KEY_ROLE_CLIENT; role++)
-        TRY(keys_add(folder, role, "default", path_of("%s/%s", folder, keys_role_name(role)).text));
+        TRY(keys_add(folder, role, role == KEY_ROLE_CLIENT, "default",
+                     path_of("%s/%s", folder, keys_role_name(role)).text));
     return NULL;
 }

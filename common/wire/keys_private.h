@@ -4,22 +4,26 @@
 #include "common/base/vec.h"
 #include "common/wire/keys.h"
 
+typedef VEC(key_holder_t) holder_list_t;
+
 struct keys {
     key_role_t role;
     char *folder; /* the role's own */
     uint8_t secret_key[KEY_BYTES], public_key[KEY_BYTES], coordinator_key[KEY_BYTES];
-    VEC(key_holder_t) holders;
+    holder_list_t holders;
+    uint64_t doubt_until_ns; /* while some of them were not at the last reading, else 0 */
 };
 
 keys_t *keys_clone(const keys_t *self);
 /* Reads the coordinator's list again. A damaged file is an error and admits nobody, but the others still count. If the
- * system cannot read the folder, the list stays as it was. */
-SHOAL_MUST_USE shoal_status_t keys_reread(keys_t *self);
+ * system cannot read the folder, the list stays as it was. A reading can miss a file that is being replaced, so a key
+ * that has gone stays in the list until a reading at `doubt_until_ns` or later lacks it too. */
+SHOAL_MUST_USE shoal_status_t keys_reread(keys_t *self, uint64_t now_ns);
 const key_holder_t *keys_find_holder(const keys_t *self, const uint8_t public_key[KEY_BYTES]);
 
 typedef struct {
     key_role_t role;
-    bool secret;
+    bool secret, is_operator;
     uint8_t key[KEY_BYTES];
 } key_file_t;
 

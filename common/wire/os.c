@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -52,4 +53,12 @@ void os_poll(struct pollfd *fds, size_t count, uint64_t timeout_ns) {
     if (ppoll(fds, count, timeout_ns == UINT64_MAX ? NULL : &timeout, NULL) < 0)
         for (size_t i = 0; i < count; i++)
             fds[i].revents = 0;
+}
+
+void os_raise_file_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }

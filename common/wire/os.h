@@ -35,3 +35,6 @@ static inline uint64_t os_load64(const void *bytes) {
     memcpy(&value, bytes, sizeof value);
     return le64toh(value);
 }
+
+/* For servers: under the usual soft limit, a crowd of strangers would leave no descriptor for a peer. */
+void os_raise_file_limit(void);

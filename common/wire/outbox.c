@@ -40,19 +40,21 @@ void outbox_chunks(outbox_t *self, uint64_t session, msg_stamp_t stamp, uint64_t
     } while (offset < tensor->size);
 }
 
-shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, blob_t **partial, blob_t **out_whole) {
+shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, partial_tensor_t *partial,
+                            blob_t **out_whole) {
     *out_whole = NULL;
-    if (!*partial && chunk->offset == 0)
-        TRY(blob_new(pool, chunk->total, partial));
-    blob_t *blob = *partial;
-    if (!blob || blob->size != chunk->total || chunk->offset > blob->size ||
+    if (!partial->blob && chunk->offset == 0)
+        TRY(blob_new(pool, chunk->total, &partial->blob));
+    blob_t *blob = partial->blob;
+    if (!blob || blob->size != chunk->total || chunk->offset != partial->filled_bytes ||
         chunk->data.size > blob->size - chunk->offset)
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "a chunk does not fit its tensor");
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a chunk is out of order, or does not fit its tensor");
     if (chunk->data.size)
         memcpy((char *)blob->data + chunk->offset, chunk->data.data, chunk->data.size);
-    if (chunk->offset + chunk->data.size == blob->size) {
+    partial->filled_bytes += chunk->data.size;
+    if (partial->filled_bytes == blob->size) {
         *out_whole = blob;
-        *partial = NULL;
+        *partial = (partial_tensor_t){0};
     }
     return NULL;
 }

@@ -26,8 +26,16 @@ void outbox_free(outbox_t *self);
 
 /* Sends a tensor in chunks, for the coordinator to relay. */
 void outbox_chunks(outbox_t *self, uint64_t session, msg_stamp_t stamp, uint64_t node, const blob_t *tensor);
-/* Puts chunks together in `*partial`, which starts as NULL. Sets `*out_whole` after the last. */
-SHOAL_MUST_USE shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, blob_t **partial,
+
+/* Zeroed before the first chunk. */
+typedef struct {
+    blob_t *blob;
+    size_t filled_bytes;
+} partial_tensor_t;
+
+/* Puts chunks together, and sets `*out_whole` after the last. They must come in order: a gap would hand the sender
+ * whatever the memory held before. */
+SHOAL_MUST_USE shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, partial_tensor_t *partial,
                                            blob_t **out_whole);
 
 /* A command's tensor travels with its sequence number as the key. The copies of snapshots have keys from here up. */

@@ -60,6 +60,8 @@ static void handle_frame(shell_t *self, const control_event_t *event, const shel
             break;
         }
         handlers->on_message(context, event->session, &message);
+        if (arena.reserved_bytes > MIB) /* the limit on decoding is for one message, and a frame may hold many */
+            arena_clear(&arena);
     }
     arena_clear(&arena);
 }

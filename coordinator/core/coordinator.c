@@ -63,9 +63,9 @@ void coordinator_close(coordinator_t *self, uint64_t session, const char *reason
     on_closed(self, session, reason);
 }
 
-/* The job, if `stamp` is of its epoch and that epoch is under way. */
-static cluster_job_t *current_job(coordinator_t *self, msg_stamp_t stamp) {
-    cluster_job_t *job = map_get(&self->jobs_by_id, stamp.job);
+/* The job, if the worker has a part in it, `stamp` is of its epoch and that epoch is under way. */
+static cluster_job_t *current_job(const member_t *member, msg_stamp_t stamp) {
+    cluster_job_t *job = map_get(&member->holds, stamp.job);
     bool under_way = job && job->phase >= JOB_FENCING && job->phase <= JOB_RUNNING;
     return under_way && job->epoch == stamp.epoch ? job : NULL;
 }
@@ -90,37 +90,37 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
     cluster_job_t *job;
     switch (message->kind) {
     case MSG_done:
-        if ((job = current_job(self, message->done.stamp)) && message->done.stamp.sequence)
+        if ((job = current_job(member, message->done.stamp)) && message->done.stamp.sequence)
             stream_on_done(self, member, job, &message->done);
         else if (job)
             recovery_on_mirrored(self, job);
         break;
     case MSG_failed:
-        if ((job = current_job(self, message->failed.stamp)))
+        if ((job = current_job(member, message->failed.stamp)))
             on_failed(self, member, job, &message->failed);
         break;
     case MSG_chunk:
-        if ((job = current_job(self, message->chunk.stamp)) && member->job == job)
+        if ((job = current_job(member, message->chunk.stamp)) && member->job == job)
             FORWARD(self, job, chunk, &message->chunk);
         break;
     case MSG_host_transfer:
-        if ((job = current_job(self, message->host_transfer.stamp)) && member->job == job)
+        if ((job = current_job(member, message->host_transfer.stamp)) && member->job == job)
             FORWARD(self, job, host_transfer, &message->host_transfer);
         break;
     case MSG_held:
-        if ((job = current_job(self, message->held.stamp)))
+        if ((job = current_job(member, message->held.stamp)))
             recovery_on_held(self, member, job, &message->held);
         break;
     case MSG_manifest:
-        if ((job = current_job(self, message->manifest.stamp)) && member->job == job)
+        if ((job = current_job(member, message->manifest.stamp)) && member->job == job)
             recovery_on_manifest(self, member, job, &message->manifest);
         break;
     case MSG_saved:
-        if ((job = current_job(self, message->saved.stamp)) && member->job == job)
+        if ((job = current_job(member, message->saved.stamp)) && member->job == job)
             FORWARD(self, job, saved, &message->saved);
         break;
     case MSG_damage:
-        if ((job = current_job(self, message->damage.stamp)))
+        if ((job = current_job(member, message->damage.stamp)))
             members_on_damage(self, member, job);
         break;
     case MSG_census: recovery_on_census(self, member, &message->census); break;
@@ -171,7 +171,8 @@ static void on_message(coordinator_t *self, uint64_t id, const message_t *messag
 
 static void on_opened(coordinator_t *self, const coordinator_event_t *event) {
     session_t *session = NEW(session_t);
-    *session = (session_t){.role = event->role, .user = mem_strdup(event->text ? event->text : "")};
+    *session = (session_t){
+        .role = event->role, .is_operator = event->is_operator, .user = mem_strdup(event->text ? event->text : "")};
     map_put(&self->sessions, event->session, session);
 }
 
@@ -182,7 +183,15 @@ static void on_silent(coordinator_t *self, uint64_t id) {
             ((cluster_job_t *)entry->value)->holders_away = true;
 }
 
+/* Its client cannot come back, so its lease would only hold memory. */
+static void on_revoked(coordinator_t *self, uint64_t id, const char *reason) {
+    const session_t *session = map_get(&self->sessions, id);
+    if (session && session->job)
+        jobs_end(self, session->job, shoal_status_new(SHOAL_UNAUTHENTICATED, reason));
+}
+
 static void on_tick(coordinator_t *self) {
+    self->turn++;
     if (!self->changed && self->now_ns - self->scheduled_ns < SCHEDULE_INTERVAL_NS)
         return;
     self->scheduled_ns = self->now_ns;
@@ -201,6 +210,8 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
     case COORDINATOR_CLOSED:
         if (event->silent)
             on_silent(self, event->session);
+        if (event->revoked)
+            on_revoked(self, event->session, event->text);
         on_closed(self, event->session, event->text);
         break;
     case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;

@@ -13,6 +13,7 @@ typedef struct coordinator coordinator_t;
 /* The shell rewrites or unseals `source` on another thread, fills in the rest, and gives the task back in an event. */
 typedef struct {
     digest_t key;
+    digest_t cache_key; /* of the source and its user together */
     blob_t *source;
     uint64_t job;   /* that sent it */
     bool wrong_key; /* `key` is not the fingerprint of `source` */
@@ -25,8 +26,8 @@ typedef struct {
 
 typedef enum {
     COORDINATOR_TICK,
-    COORDINATOR_OPENED,   /* session, role, text: the key's name */
-    COORDINATOR_CLOSED,   /* session, text: the reason; silent */
+    COORDINATOR_OPENED,   /* session, role, is_operator, text: the key's name */
+    COORDINATOR_CLOSED,   /* session, text: the reason; silent, revoked */
     COORDINATOR_MESSAGE,  /* session, message */
     COORDINATOR_COMPILED, /* task */
 } coordinator_event_kind_t;
@@ -36,6 +37,7 @@ typedef struct {
     uint64_t now_ns;
     uint64_t session;
     key_role_t role;
+    bool is_operator, revoked;
     bool silent; /* heartbeats stopped, so the peer may be alive and out of reach */
     const char *text;
     const message_t *message;

@@ -2,13 +2,6 @@
  */
 #include "coordinator/core/state.h"
 
-static bool nodes_contain(const node_list_t *nodes, uint64_t node) {
-    VEC_EACH (item, nodes)
-        if (*item == node)
-            return true;
-    return false;
-}
-
 static void nodes_add(node_list_t *nodes, uint64_t node) {
     if (!nodes_contain(nodes, node))
         VEC_PUSH(nodes, node);

@@ -6,6 +6,7 @@
 /* For a job that only workers have spoken of: its client has this long to find a new coordinator. */
 #define UNCLAIMED_LEASE_NS (300 * NS_PER_S)
 #define LONGEST_LEASE_NS (24 * 3600 * NS_PER_S)
+#define LONGEST_FINGERPRINT_BYTES (4 * KIB)
 
 cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id) {
     cluster_job_t *job = map_get(&self->jobs_by_id, id);
@@ -38,8 +39,10 @@ static void vacate(coordinator_t *self, cluster_job_t *job) {
 }
 
 void jobs_release(coordinator_t *self, cluster_job_t *job) {
-    VEC_EACH (member, &job->members)
-        TELL(self, *member, placement, job_stamp(job, 0));
+    for (size_t i = 0; job->linked && i < self->members.count; i++)
+        if (map_get(&self->members.items[i]->holds, job->id))
+            TELL(self, self->members.items[i], placement, job_stamp(job, 0));
+    job->linked = false;
     if (job->members.count)
         vacate(self, job);
     job->keepers.count = 0;
@@ -66,6 +69,7 @@ void jobs_free(coordinator_t *self, cluster_job_t *job) {
     VEC_FREE(&job->keepers);
     VEC_FREE(&job->fenced);
     VEC_FREE(&job->claims);
+    VEC_FREE(&job->shunned);
     free(job->member_of);
     free(job->fingerprint);
     free(job->user);
@@ -94,27 +98,33 @@ static bool shards_valid(const msg_open_t *open) {
     return true;
 }
 
-static const char *check_open(const msg_open_t *open, const session_t *session) {
+static const char *check_open(const coordinator_t *self, const msg_open_t *open, const session_t *session) {
     const msg_job_spec_t *spec = &open->spec;
-    if (open->stamp.job != job_id_of(open->secret))
+    const cluster_job_t *job = map_get(&self->jobs_by_id, open->stamp.job);
+    bool claimed = job && job->open;
+    if (open->stamp.job != job_id_of(open->secret) || (claimed && !digest_equal(open->secret, job->open->secret)))
         return "the job's secret is wrong";
+    if (claimed && strcmp(job->user, session->user) != 0)
+        return "the job was opened with another key";
     if (session->job && session->job->id != open->stamp.job)
         return "a connection serves one job";
-    bool counts_valid = spec->devices >= 1 && spec->devices <= MAX_LOGICAL_DEVICES && spec->min_workers >= 1 &&
-                        spec->min_workers <= MAX_WORKERS && spec->max_workers >= 1 && spec->copies >= 1 &&
-                        spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS;
-    bool names_valid = strlen(spec->name) <= MAX_NAME_BYTES && strlen(spec->kind) <= MAX_NAME_BYTES;
+    bool counts_valid = open->stamp.epoch >= 1 && spec->devices >= 1 && spec->devices <= MAX_LOGICAL_DEVICES &&
+                        spec->min_workers >= 1 && spec->min_workers <= MAX_WORKERS && spec->max_workers >= 1 &&
+                        spec->copies >= 1 && spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS;
+    bool names_valid = strlen(spec->name) <= MAX_NAME_BYTES && strlen(spec->kind) <= MAX_NAME_BYTES &&
+                       strlen(open->fingerprint) <= LONGEST_FINGERPRINT_BYTES;
     return counts_valid && names_valid && shards_valid(open) ? NULL : "the job's description is not valid";
 }
 
 void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *open) {
     session_t *session = map_get(&self->sessions, session_id);
-    const char *refusal = check_open(open, session);
+    const char *refusal = check_open(self, open, session);
     cluster_job_t *job = refusal ? NULL : jobs_find_or_add(self, open->stamp.job);
     if (!job) {
+        const char *cause = refusal ? refusal : "the cluster has as many jobs as it can have";
         SEND(self->effects->outbox, session_id, end, open->stamp,
-             refusal ? SHOAL_INVALID_ARGUMENT : SHOAL_RESOURCE_EXHAUSTED,
-             refusal ? refusal : "the cluster has as many jobs as it can have");
+             refusal ? SHOAL_INVALID_ARGUMENT : SHOAL_RESOURCE_EXHAUSTED, cause);
+        coordinator_close(self, session_id, cause);
         return;
     }
     if (open->stamp.epoch <= job->epoch)

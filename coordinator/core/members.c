@@ -12,6 +12,11 @@ static void drop_from(member_list_t *list, const member_t *member) {
             VEC_REMOVE(list, i, 1);
 }
 
+bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
+    return !member->draining && self->now_ns >= member->set_aside_until_ns &&
+           !nodes_contain(&job->shunned, member->node);
+}
+
 /* A NULL `reason` is for shutting down. */
 void members_remove(coordinator_t *self, member_t *member, const char *reason) {
     const char *name = member->identity->name;
@@ -40,7 +45,15 @@ static void dismiss(coordinator_t *self, uint64_t session, const char *reason) {
     coordinator_close(self, session, reason);
 }
 
-static const char *check_join(const coordinator_t *self, const msg_join_t *join) {
+static const char *key_name(const coordinator_t *self, uint64_t session) {
+    return ((const session_t *)map_get(&self->sessions, session))->user;
+}
+
+static const char *check_join(const coordinator_t *self, uint64_t session, const msg_join_t *join) {
+    VEC_EACH (old, &self->members)
+        if (((*old)->node == join->node || strcmp((*old)->identity->name, join->name) == 0) &&
+            strcmp(key_name(self, (*old)->session), key_name(self, session)) != 0)
+            return "a worker with another key has this name; stop it first, or choose another --name";
     VEC_EACH (node, &self->replaced)
         if (*node == join->node)
             return "a newer worker has taken this name; give each worker its own with --name";
@@ -69,7 +82,7 @@ static void displace(coordinator_t *self, const msg_join_t *join) {
 }
 
 void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join) {
-    const char *refusal = check_join(self, join);
+    const char *refusal = check_join(self, session, join);
     if (refusal) {
         dismiss(self, session, refusal);
         return;
@@ -119,16 +132,22 @@ void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_
     text_free(&reason);
 }
 
-/* We have only the client's word, so it counts for a while, and only against a worker of its own job. */
-void members_on_blame(coordinator_t *self, const cluster_job_t *job, uint64_t node) {
+/* We have only the client's word, so it counts only against a worker of its own job. Only an operator's word keeps
+ * other jobs off that worker too, for a while. */
+void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node) {
     member_t *member = map_get(&self->members_by_node, node);
     size_t others = 0;
     VEC_EACH (other, &self->members)
-        others += *other != member && !(*other)->draining && self->now_ns >= (*other)->set_aside_until_ns;
-    if (!member || member->job != job || others < job->open->spec.min_workers)
+        others += *other != member && members_available(self, *other, job);
+    if (!member || member->job != job || others < job->open->spec.min_workers || nodes_contain(&job->shunned, node))
         return;
-    coordinator_log(self, LOG_LEVEL_WARNING, "worker %s had wrong bits, and is set aside", member->identity->name);
-    member->set_aside_until_ns = self->now_ns + BLAME_NS;
+    bool for_all = ((const session_t *)map_get(&self->sessions, job->session))->is_operator;
+    coordinator_log(self, LOG_LEVEL_WARNING, "worker %s had wrong bits, and is set aside%s", member->identity->name,
+                    for_all ? "" : " for the job that found them");
+    if (for_all)
+        member->set_aside_until_ns = self->now_ns + BLAME_NS;
+    else
+        VEC_PUSH(&job->shunned, node);
     self->changed = true;
 }
 

@@ -1,11 +1,15 @@
 /* The coordinator's bounded cache of plans, by the fingerprint of their source.
  *
  * Commands and workers name a plan by its own fingerprint, since another version may rewrite the same source otherwise.
- * A sealed plan that a client hands back is a source whose two fingerprints are the same. */
+ * A sealed plan that a client hands back is a source whose two fingerprints are the same.
+ *
+ * Each user has entries of their own, here and on the workers. Otherwise a program's key would be enough to read it,
+ * constants and all, or to take its place in the cache. */
 #include "coordinator/core/state.h"
 
 /* Stands for a plan's bookkeeping, so that many tiny ones are bounded too. */
 #define PLAN_OVERHEAD_BYTES (16 * KIB)
+#define LEAST_COMPILE_BYTES MIB
 
 static uint64_t plan_size(const cached_plan_t *plan) {
     return plan->state == PLAN_COMPILED ? plan->arena.reserved_bytes + PLAN_OVERHEAD_BYTES : 0;
@@ -13,9 +17,9 @@ static uint64_t plan_size(const cached_plan_t *plan) {
 
 static void evict(coordinator_t *self, cached_plan_t *plan) {
     self->plan_bytes -= plan_size(plan);
-    map_remove(&self->plans, plan->key.low);
-    if (map_get(&self->plan_aliases, plan->plan_key.low) == plan)
-        map_remove(&self->plan_aliases, plan->plan_key.low);
+    map_remove(&self->plans, plan->cache_key.low);
+    if (map_get(&self->plan_aliases, plan->alias_key.low) == plan)
+        map_remove(&self->plan_aliases, plan->alias_key.low);
     arena_clear(&plan->arena);
     VEC_FREE(&plan->askers);
     free(plan);
@@ -52,17 +56,34 @@ static cached_plan_t *find(const coordinator_t *self, digest_t key) {
 }
 
 static bool has_key(const cached_plan_t *plan, digest_t key) {
-    return digest_equal(plan->key, key) || (plan->state == PLAN_COMPILED && digest_equal(plan->plan_key, key));
+    return digest_equal(plan->cache_key, key) || (plan->state == PLAN_COMPILED && digest_equal(plan->alias_key, key));
 }
 
-static cached_plan_t *acquire(coordinator_t *self, digest_t key) {
-    cached_plan_t *plan = find(self, key);
-    if (plan && !has_key(plan, key))
+static digest_t user_of(const cluster_job_t *job) {
+    return hash_fingerprint(job->user, strlen(job->user));
+}
+
+static digest_t key_for_user(digest_t user, digest_t key) {
+    const digest_t both[] = {user, key};
+    return hash_fingerprint(both, sizeof both);
+}
+
+static cached_plan_t *acquire(coordinator_t *self, cluster_job_t *job, digest_t key) {
+    /* Most launches are of the same program as the last. */
+    if (!digest_equal(job->last_plan.key, key) || !job->last_plan.cache_key.low) {
+        job->last_plan.key = key;
+        job->last_plan.cache_key = key_for_user(user_of(job), key);
+    }
+    digest_t cache_key = job->last_plan.cache_key;
+    cached_plan_t *plan = find(self, cache_key);
+    if (plan && !has_key(plan, cache_key))
         return NULL;
     if (!plan) {
         plan = NEW(cached_plan_t);
         plan->key = key;
-        map_put(&self->plans, key.low, plan);
+        plan->cache_key = cache_key;
+        plan->user = user_of(job);
+        map_put(&self->plans, cache_key.low, plan);
     }
     plan->users++;
     plan->last_use = ++self->plan_clock;
@@ -70,7 +91,7 @@ static cached_plan_t *acquire(coordinator_t *self, digest_t key) {
 }
 
 cached_plan_t *plans_acquire(coordinator_t *self, cluster_job_t *job, digest_t key) {
-    cached_plan_t *plan = acquire(self, key);
+    cached_plan_t *plan = acquire(self, job, key);
     if (plan && plan->state == PLAN_NO_SOURCE)
         TELL(self, job, missing, key);
     return plan;
@@ -103,10 +124,20 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
         TELL(self, job, compiled, plan->key, *signature, need, .sealed_plan = plan->sealed, .plan_key = plan->plan_key);
 }
 
+static uint64_t compile_weight(const compile_task_t *task) {
+    return MAX(task->source ? task->source->size : 0, LEAST_COMPILE_BYTES);
+}
+
+static shoal_status_t too_much_compiling(void) {
+    return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "programs that wait for the rewrite are past the limit of %s",
+                         label_bytes(MAX_COMPILING_BYTES).text);
+}
+
 static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t *plan, wire_BYTES source) {
     compile_task_t *task = NEW(compile_task_t);
-    *task = (compile_task_t){.key = plan->key, .job = job->id};
+    *task = (compile_task_t){.key = plan->key, .cache_key = plan->cache_key, .job = job->id};
     task->status = blob_copy(NULL, source.data, source.size, &task->source);
+    self->compiling_bytes += compile_weight(task);
     plan->state = PLAN_COMPILING;
     plan->users++;
     self->compiles++;
@@ -114,21 +145,27 @@ static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t
 }
 
 void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile_t *compile) {
-    cached_plan_t *plan = acquire(self, compile->key);
+    cached_plan_t *plan = acquire(self, job, compile->key);
     if (!plan) {
         TELL(self, job, compiled, compile->key, .error_code = SHOAL_INTERNAL,
              .error = "two programs have almost the same key");
         return;
     }
     self->cache_hits += plan->state != PLAN_NO_SOURCE;
-    if (plan->state == PLAN_NO_SOURCE && compile->source.size)
+    bool starts = plan->state == PLAN_NO_SOURCE && compile->source.size;
+    if (starts && self->compiling_bytes + MAX(compile->source.size, LEAST_COMPILE_BYTES) > MAX_COMPILING_BYTES) {
+        plans_release(self, plan);
+        jobs_end(self, job, too_much_compiling());
+        return;
+    }
+    if (starts)
         start_compile(self, job, plan, compile->source);
     if (plan->state == PLAN_COMPILED)
         answer(self, job, plan);
-    else if (plan->state == PLAN_COMPILING)
-        VEC_PUSH(&plan->askers, job->id);
-    else
+    else if (plan->state == PLAN_NO_SOURCE)
         TELL(self, job, missing, compile->key);
+    else if (!nodes_contain(&plan->askers, job->id))
+        VEC_PUSH(&plan->askers, job->id);
     plans_release(self, plan);
 }
 
@@ -148,7 +185,8 @@ static void tell_askers(coordinator_t *self, cached_plan_t *plan, const compile_
 }
 
 void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
-    cached_plan_t *plan = map_get(&self->plans, task->key.low);
+    cached_plan_t *plan = map_get(&self->plans, task->cache_key.low);
+    self->compiling_bytes -= compile_weight(task);
     plan->state = task->status ? PLAN_NO_SOURCE : PLAN_COMPILED;
     if (task->status) {
         arena_clear(&task->arena);
@@ -157,8 +195,9 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
         plan->plan = task->plan;
         plan->sealed = task->sealed;
         plan->plan_key = task->plan_key;
+        plan->alias_key = key_for_user(plan->user, plan->plan_key);
         if (!digest_equal(plan->key, plan->plan_key))
-            map_put(&self->plan_aliases, plan->plan_key.low, plan);
+            map_put(&self->plan_aliases, plan->alias_key.low, plan);
         self->plan_bytes += plan_size(plan);
     }
     tell_askers(self, plan, task);

@@ -22,13 +22,13 @@ void recovery_reset(cluster_job_t *job) {
     job->fenced.count = job->awaited = job->census.awaited = job->census.due_ns = 0;
 }
 
-static void send_placement(coordinator_t *self, const cluster_job_t *job, uint64_t session) {
+static void send_placement(coordinator_t *self, const cluster_job_t *job, uint64_t session, const uint8_t *secret) {
     msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
     for (size_t i = 0; i < job->members.count; i++) {
         const msg_join_t *worker = job->members.items[i]->identity;
         peers[i] = (msg_peer_t){worker->node, worker->name, worker->address, worker->kind, worker->memory_limit_bytes};
     }
-    SEND(self->effects->outbox, session, placement, job_stamp(job, 0), {job->link_secret, sizeof job->link_secret},
+    SEND(self->effects->outbox, session, placement, job_stamp(job, 0), {secret, LINK_SECRET_BYTES},
          {peers, job->members.count}, {job->member_of, job->open->spec.devices}, job->fingerprint);
     free(peers);
 }
@@ -55,8 +55,9 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
             continue;
         map_put(&(*member)->holds, job->id, job);
         VEC_PUSH(&job->fenced, *member);
-        send_placement(self, job, (*member)->session);
+        send_placement(self, job, (*member)->session, job->link_secret);
     }
+    job->linked = true;
     job->awaited = job->fenced.count;
     job->phase = JOB_FENCING;
 }
@@ -94,7 +95,9 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     job->last_sequence = 0;
     free(job->reason);
     job->reason = NULL;
-    send_placement(self, job, job->session);
+    uint8_t secret[LINK_SECRET_BYTES];
+    courier_client_secret(job->link_secret, secret);
+    send_placement(self, job, job->session, secret);
     self->changed = true;
 }
 

@@ -61,6 +61,8 @@ struct cluster_job {
     member_list_t fenced;  /* all that know this epoch, until the state is restored */
     int64_t *member_of;    /* for each logical device */
     uint8_t link_secret[32];
+    bool linked;          /* workers take tensor links under that secret */
+    node_list_t shunned;  /* workers that its client has blamed */
     member_list_t claims; /* the scheduler's own */
     size_t least_claims;
 
@@ -82,12 +84,17 @@ struct cluster_job {
     map_t pending;  /* by sequence */
     text_t stalled; /* commands behind one whose plan is not here */
     cached_plan_t *stalled_on;
+    struct {
+        digest_t key, cache_key;
+    } last_plan;
     uint64_t launches, newest_launch, step;
 };
 
 typedef struct {
     key_role_t role;
+    bool is_operator;
     char *user;
+    uint64_t queries_turn, queries;
     member_t *member;
     cluster_job_t *job;
 } session_t;
@@ -100,10 +107,12 @@ struct coordinator {
     node_list_t replaced;      /* the last few nodes whose name another took */
     VEC(cluster_job_t *) jobs; /* in the order that they came */
     map_t jobs_by_id;
-    map_t plans;        /* by key.low */
-    map_t plan_aliases; /* those that were rewritten here, by plan_key.low */
+    map_t plans;        /* by cache_key.low */
+    map_t plan_aliases; /* those that were rewritten here, by alias_key.low */
     uint64_t plan_bytes, plan_clock, compiles, cache_hits, secret_count;
-    bool changed; /* the scheduler must look again */
+    uint64_t compiling_bytes;
+    uint64_t turn; /* counts ticks, one of which follows each batch of messages */
+    bool changed;  /* the scheduler must look again */
     uint64_t scheduled_ns;
     /* Of the current step. */
     uint64_t now_ns;
@@ -126,16 +135,29 @@ static inline bool members_contain(const member_list_t *list, const member_t *me
     return false;
 }
 
+static inline bool nodes_contain(const node_list_t *nodes, uint64_t node) {
+    VEC_EACH (item, nodes)
+        if (*item == node)
+            return true;
+    return false;
+}
+
+/* Whether the job is that user's, or the session an operator's. */
+static inline bool session_commands(const session_t *session, const cluster_job_t *job) {
+    return session->is_operator || (job->user && strcmp(job->user, session->user) == 0);
+}
+
 /* coordinator.c */
 void coordinator_log(coordinator_t *self, log_level_t level, const char *format, ...) PRINTF_LIKE(3);
 void coordinator_close(coordinator_t *self, uint64_t session, const char *reason);
 
 /* members.c */
+bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join);
 void members_remove(coordinator_t *self, member_t *member, const char *reason);
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed);
 void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job);
-void members_on_blame(coordinator_t *self, const cluster_job_t *job, uint64_t node);
+void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node);
 /* Asks the worker of that name, or each of its devices, to hand over its state and leave. */
 SHOAL_MUST_USE shoal_status_t members_drain(coordinator_t *self, const char *name);
 
@@ -196,11 +218,13 @@ void stream_reset(coordinator_t *self, cluster_job_t *job);
 /* plans.c */
 struct cached_plan {
     digest_t key;
+    digest_t cache_key, alias_key; /* `key` and `plan_key`, each joined with the user. Workers know the second */
     enum { PLAN_NO_SOURCE, PLAN_COMPILING, PLAN_COMPILED } state;
     arena_t arena;
     msg_plan_t plan;
     wire_BYTES sealed;
     digest_t plan_key;
+    digest_t user;
     node_list_t askers; /* jobs */
     size_t users;
     uint64_t last_use;

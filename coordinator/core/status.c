@@ -74,28 +74,56 @@ static msg_job_status_t describe_job(const cluster_job_t *job, arena_t *arena) {
                               .user = job->user};
 }
 
+/* All that a user is told of another's job: what explains a wait for workers. */
+static msg_job_status_t outline_job(msg_job_status_t whole) {
+    return (msg_job_status_t){.job = whole.job,
+                              .state = whole.state,
+                              .devices = whole.devices,
+                              .workers = whole.workers,
+                              .min_workers = whole.min_workers};
+}
+
+static shoal_status_t drain(coordinator_t *self, const session_t *session, const char *name) {
+    if (session->is_operator)
+        return members_drain(self, name);
+    return status_hint(status_errorf(SHOAL_PERMISSION_DENIED,
+                                     "draining a worker needs an operator's key, and \"%s\" is not one",
+                                     label_printable(session->user).text),
+                       "`shoal keys add NAME FOLDER --role operator` makes one");
+}
+
 static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint64_t id) {
     cluster_job_t *job = map_get(&self->jobs_by_id, id);
     if (!job)
         return status_errorf(SHOAL_NOT_FOUND, "there is no job %016" PRIx64, id);
-    if (!job->user || strcmp(job->user, session->user) != 0)
+    if (!session_commands(session, job))
         return status_errorf(SHOAL_PERMISSION_DENIED, "job %016" PRIx64 " was not opened with this key", id);
     jobs_end(self, job, status_errorf(SHOAL_CANCELLED, "the job was cancelled"));
     return NULL;
 }
 
 void status_on_query(coordinator_t *self, uint64_t session, const msg_status_query_t *query) {
-    shoal_status_t status =
-        query->cancel_job ? cancel(self, map_get(&self->sessions, session), query->cancel_job) : NULL;
+    session_t *asker = map_get(&self->sessions, session);
+    /* An answer is far larger than its question. */
+    asker->queries = asker->queries_turn == self->turn ? asker->queries + 1 : 1;
+    asker->queries_turn = self->turn;
+    if (asker->queries > MAX_QUERIES_AT_ONCE) {
+        coordinator_close(self, session, "status queries are past the limit; wait for each answer");
+        return;
+    }
+    shoal_status_t status = query->cancel_job ? cancel(self, asker, query->cancel_job) : NULL;
     if (!status && *query->drain_worker)
-        status = members_drain(self, query->drain_worker);
+        status = drain(self, asker, query->drain_worker);
     arena_t arena = {0};
     msg_worker_status_t *workers = ARENA_ARRAY(&arena, msg_worker_status_t, self->members.count);
     msg_job_status_t *jobs = ARENA_ARRAY(&arena, msg_job_status_t, self->jobs.count);
     for (size_t i = 0; i < self->members.count; i++)
         workers[i] = describe_member(self, self->members.items[i], &arena);
-    for (size_t i = 0; i < self->jobs.count; i++)
+    for (size_t i = 0; i < self->jobs.count; i++) {
         jobs[i] = describe_job(self->jobs.items[i], &arena);
+        if (!session_commands(asker, self->jobs.items[i]))
+            jobs[i] = outline_job(jobs[i]);
+    }
     SEND(self->effects->outbox, session, cluster_status, SHOAL_VERSION, {workers, self->members.count},
          {jobs, self->jobs.count}, self->compiles, self->cache_hits, shoal_status_code(status),
          shoal_status_message(status));

@@ -141,8 +141,9 @@ static shoal_status_t on_fetch(coordinator_t *self, cluster_job_t *job, const ms
 }
 
 /* One execute for each replica that has a position in the group. */
-static void send_launch(coordinator_t *self, const msg_launch_t *launch, const msg_signature_t *signature,
+static void send_launch(coordinator_t *self, const msg_launch_t *launch, const cached_plan_t *plan,
                         const group_t *group, arena_t *arena) {
+    const msg_signature_t *signature = &plan->plan.signature;
     size_t width = launch->shards.count / signature->assignment.count, count = 0;
     wire_INTS devices = pick(signature->assignment, group->items, group->count, arena);
     int64_t *shards = ARENA_ARRAY(arena, int64_t, group->count * width);
@@ -159,6 +160,7 @@ static void send_launch(coordinator_t *self, const msg_launch_t *launch, const m
             shards[i * width + a] = launch->shards.items[group->items[i] * width + a];
     }
     msg_launch_t own = *launch;
+    own.key = plan->alias_key;
     own.shards.count = 0;
     own.executes.items = executes;
     own.executes.count = count;
@@ -188,9 +190,9 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
     for (size_t g = 0; g < count; g++) {
         launched[groups[g].member->index] = true;
         if (launch)
-            send_launch(self, launch, signature, &groups[g], arena);
+            send_launch(self, launch, plan, &groups[g], arena);
         else
-            FORWARD(self, groups[g].member, prepare, &message->prepare);
+            TELL(self, groups[g].member, prepare, message->prepare.stamp, plan->alias_key);
     }
     for (size_t m = 0; launch && launch->frees.count && m < job->members.count; m++)
         if (!launched[m])

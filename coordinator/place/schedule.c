@@ -28,16 +28,12 @@ static uint64_t bytes_needed(const cluster_job_t *job, msg_need_t need, size_t w
     return bytes < 0x1p63 ? (uint64_t)bytes : UINT64_MAX;
 }
 
-static bool is_available(const coordinator_t *self, const member_t *member) {
-    return !member->draining && self->now_ns >= member->set_aside_until_ns;
-}
-
 /* `fingerprint` may be NULL, for any. */
 static bool suits(const coordinator_t *self, const cluster_job_t *job, const member_t *member, const char *fingerprint,
                   uint64_t bytes) {
     const msg_join_t *identity = member->identity;
     const char *kind = job->open->spec.kind;
-    return is_available(self, member) && (!*kind || strcmp(kind, identity->kind) == 0) &&
+    return members_available(self, member, job) && (!*kind || strcmp(kind, identity->kind) == 0) &&
            (!fingerprint || strcmp(fingerprint, identity->fingerprint) == 0) &&
            (!identity->memory_limit_bytes || identity->memory_limit_bytes >= bytes);
 }
@@ -189,7 +185,7 @@ static member_list_t choose_keepers(const coordinator_t *self, const cluster_job
             size_t domains = copies_count_domains(all.items, all.count, copies);
             if (pass < 2 ? domains >= copies : all.count >= copies)
                 break;
-            if (!is_available(self, *member) || members_contain(&all, *member) ||
+            if (!members_available(self, *member, job) || members_contain(&all, *member) ||
                 (pass % 2 == 0 && !map_get(&(*member)->holds, job->id)))
                 continue;
             VEC_PUSH(&all, *member);
@@ -313,7 +309,7 @@ static void review_running(coordinator_t *self, cluster_job_t *job) {
         if ((*member)->draining && !reason.size && map_get(&(*member)->holds, job->id))
             text_printf(&reason, "worker %s is draining", (*member)->identity->name);
     VEC_EACH (member, &job->members)
-        if (!reason.size && !is_available(self, *member))
+        if (!reason.size && !members_available(self, *member, job))
             text_printf(&reason, "worker %s is set aside", (*member)->identity->name);
     if (!reason.size && !same)
         text_printf(&reason, "its share of the cluster goes from %zu to %zu workers", job->members.count,

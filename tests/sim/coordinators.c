@@ -52,6 +52,7 @@ void coordinator_handle(sim_t *sim, sim_coordinator_t *self, const session_t *se
     if (session) {
         event.kind = message ? COORDINATOR_MESSAGE : session->closed[1] ? COORDINATOR_CLOSED : COORDINATOR_OPENED;
         event.session = session->id;
+        event.is_operator = session->id % 2;
         event.role = session->ends[0]->role == ROLE_USER ? KEY_ROLE_CLIENT : KEY_ROLE_WORKER;
     }
     step(sim, self, event);

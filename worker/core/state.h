@@ -26,6 +26,7 @@ typedef struct {
     VEC(queued_launch_t *) launches;
     VEC(transfer_t *) sends; /* waiting for their slots */
     map_t receives;          /* transfer_t, by key */
+    size_t stream_receives;  /* those that are not a snapshot's copies */
     struct {
         bool under_way, hashing;
         uint64_t sequence;

@@ -3,6 +3,9 @@
 #include "common/tensor/layout.h"
 #include "worker/core/state.h"
 
+/* Twice what the coordinator lets a client have pending. */
+#define MAX_STREAM_RECEIVES (4 * (size_t)MAX_COMMANDS_IN_FLIGHT)
+
 struct transfer {
     uint64_t sequence; /* 0 for a snapshot's tensor */
     slot_t *slot;      /* to define or to send; NULL for a snapshot's copy */
@@ -11,12 +14,13 @@ struct transfer {
     /* Of a receive, whose command and whose tensor can come in either order. */
     bool expected;
     digest_t digest;
-    blob_t *partial, *whole;
+    partial_tensor_t partial;
+    blob_t *whole;
 };
 
 static void transfer_free(transfer_t *transfer) {
     slot_release(transfer->slot);
-    blob_release(transfer->partial);
+    blob_release(transfer->partial.blob);
     blob_release(transfer->whole);
     free(transfer);
 }
@@ -28,6 +32,7 @@ void worker_transfers_clear(worker_job_t *job) {
     MAP_EACH (entry, &job->receives)
         transfer_free(entry->value);
     map_free(&job->receives);
+    job->stream_receives = 0;
 }
 
 static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t kind, transfer_t *transfer,
@@ -64,15 +69,28 @@ static void accept_tensor(worker_t *self, worker_job_t *job, transfer_t *transfe
 
 static transfer_t *receive_of(worker_job_t *job, uint64_t key) {
     transfer_t *transfer = map_get(&job->receives, key);
-    if (!transfer)
+    if (!transfer) {
         map_put(&job->receives, key, transfer = NEW(transfer_t));
+        job->stream_receives += key < MIRROR_KEYS;
+    }
     return transfer;
+}
+
+/* A tensor may come before its command. So a client could fill a worker with tensors that no command will take, even
+ * one that only keeps its copies and computes for another job. If this refuses, the job has failed. */
+static bool admit_from_client(worker_t *self, worker_job_t *job, uint64_t key) {
+    if (job == self->computing && key < MIRROR_KEYS && job->stream_receives < MAX_STREAM_RECEIVES)
+        return true;
+    worker_fail(self, job, 0, status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the client sent tensors that no command takes"));
+    return false;
 }
 
 static void try_accept(worker_t *self, worker_job_t *job, uint64_t key) {
     transfer_t *transfer = map_get(&job->receives, key);
-    if (transfer->expected && transfer->whole)
-        accept_tensor(self, job, map_remove(&job->receives, key));
+    if (!transfer->expected || !transfer->whole)
+        return;
+    job->stream_receives -= key < MIRROR_KEYS;
+    accept_tensor(self, job, map_remove(&job->receives, key));
 }
 
 /* Takes `blob`. */
@@ -111,6 +129,8 @@ void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put) {
 void worker_on_chunk(worker_t *self, worker_job_t *job, const msg_chunk_t *chunk) {
     blob_t *whole = NULL;
     uint64_t key = chunk->stamp.sequence;
+    if (!admit_from_client(self, job, key))
+        return;
     shoal_status_t status = chunk_gather(chunk, self->options.pool, &receive_of(job, key)->partial, &whole);
     if (status)
         worker_fail(self, job, key, status);
@@ -248,7 +268,10 @@ void worker_on_courier(worker_t *self, const courier_event_t *event) {
         blob_release(event->blob);
         shoal_status_free(event->status);
     } else if (event->kind == COURIER_RECEIVED) {
-        on_tensor(self, job, event->key, event->blob);
+        if (event->node != COURIER_CLIENT || admit_from_client(self, job, event->key))
+            on_tensor(self, job, event->key, event->blob);
+        else
+            blob_release(event->blob);
     } else if (shoal_status_code(event->status) == SHOAL_RESOURCE_EXHAUSTED) {
         worker_fail(self, job, event->key >= MIRROR_KEYS ? 0 : event->key, event->status);
     } else {

@@ -193,8 +193,12 @@ static void on_message(worker_t *self, const message_t *message) {
 
 static void on_connected(worker_t *self, const worker_event_t *event) {
     VEC(int64_t) jobs = {0};
-    MAP_EACH (entry, &self->jobs)
+    MAP_EACH (entry, &self->jobs) {
         VEC_PUSH(&jobs, (int64_t)entry->key);
+        /* The last session's links end here: a key may have been revoked while we were away. */
+        leave_epoch(self, entry->value);
+        WORKER_DO(self, WORKER_DO_FORGET, .stamp = worker_stamp(entry->value, 0));
+    }
     msg_join_t join = self->options.identity;
     join.address = event->address;
     join.jobs = (wire_INTS){jobs.items, jobs.count};

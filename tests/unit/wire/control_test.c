@@ -125,7 +125,7 @@ Test(control, keys_of_another_cluster_are_refused_and_both_ends_say_why) {
 
 Test(control, keys_are_added_and_revoked_while_it_runs) {
     uint16_t port = start_listener("127.0.0.1", 0, 0);
-    OK(keys_add("keys", KEY_ROLE_CLIENT, "nightly", "nightly"));
+    OK(keys_add("keys", KEY_ROLE_CLIENT, false, "nightly", "nightly"));
     start_dialer("127.0.0.1", port, "nightly", KEY_ROLE_CLIENT);
     control_event_t event = expect(listener, dialer, CONTROL_OPENED);
     cr_assert_eq(event.role, KEY_ROLE_CLIENT);

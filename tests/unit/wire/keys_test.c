@@ -24,9 +24,9 @@ Test(keys, secrets_are_private_and_never_overwritten) {
     cr_assert_eq(stat("a/keys/worker/secret.key", &info), 0);
     cr_assert_eq(info.st_mode & 0777, 0600);
     FAILS(keys_generate("a/keys"), "a key is already here");
-    FAILS(keys_add("a/keys", KEY_ROLE_WORKER, "second", "a/keys/worker"), "a key is already here");
-    FAILS(keys_add("a/keys", KEY_ROLE_WORKER, "default", "b"), "a key is already here");
-    FAILS(keys_add("a/keys", KEY_ROLE_CLIENT, "../x", "b"), "letters, digits");
+    FAILS(keys_add("a/keys", KEY_ROLE_WORKER, false, "second", "a/keys/worker"), "a key is already here");
+    FAILS(keys_add("a/keys", KEY_ROLE_WORKER, false, "default", "b"), "a key is already here");
+    FAILS(keys_add("a/keys", KEY_ROLE_CLIENT, false, "../x", "b"), "letters, digits");
     FAILS(keys_revoke("a/keys", KEY_ROLE_CLIENT, "absent"), "cannot revoke the client key \"absent\"");
     keys_t after = loaded("a/keys/worker", KEY_ROLE_WORKER), coordinator = loaded("a/keys", KEY_ROLE_COORDINATOR);
     cr_assert_arr_eq(before.secret_key, after.secret_key, KEY_BYTES);

@@ -19,7 +19,9 @@ node_t *node_new(const char *host, uint64_t number, blob_pool_t *pool) {
     address_text_t listen = address_format(host ? host : "", 0);
     OK(courier_new(&(courier_config_t){host ? listen.text : NULL, pool, record_event, self}, &self->courier));
     self->address = address_format(host ? host : "", courier_port(self->courier));
-    courier_admit(self->courier, JOB, 1, number, SECRET);
+    uint8_t client_secret[LINK_SECRET_BYTES];
+    courier_client_secret(SECRET, client_secret);
+    courier_admit(self->courier, JOB, 1, number, number == COURIER_CLIENT ? client_secret : SECRET);
     return self;
 }
 
