@@ -7,6 +7,9 @@
 
 enum { NONCE_BYTES = 16, TAG_BYTES = 16, AEGIS_TAG_BYTES = 32 };
 
+/* Below this, libsodium's cheaper calls make up for its slower loop. */
+enum { LONG_RECORD_BYTES = 1024 };
+
 static bool find_aegis(void *library, cipher_suite_t *suite) {
     int (*start)(void) = (int (*)(void))dlsym(library, "sodium_init");
     suite->aegis_encrypt = (cipher_encrypt_t *)dlsym(library, "crypto_aead_aegis128l_encrypt_detached");
@@ -63,12 +66,27 @@ void cipher_init(cipher_t *self, const cipher_suite_t *suite, cipher_kind_t kind
     }
 }
 
+void cipher_free(cipher_t *self) {
+    libcrypto_gcm_destroy(&self->faster);
+    sodium_memzero(self, sizeof *self);
+}
+
+static bool uses_libcrypto(cipher_t *self, size_t size) {
+    if (size < LONG_RECORD_BYTES)
+        return false;
+    if (!self->faster)
+        self->faster = libcrypto_gcm_new(self->key);
+    return self->faster;
+}
+
 void cipher_seal(cipher_t *self, uint8_t *record, size_t header_bytes, const void *plain, size_t size) {
     uint8_t nonce[NONCE_BYTES] = {0}, *body = record + header_bytes;
     os_store64(nonce, self->counter++);
     plain = size ? plain : body;
     if (self->encrypt)
         self->encrypt(body, body + size, NULL, plain, size, record, header_bytes, NULL, nonce, self->key);
+    else if (uses_libcrypto(self, size))
+        libcrypto_gcm_seal(self->faster, nonce, record, header_bytes, plain, size);
     else
         crypto_aead_aes256gcm_encrypt_detached_afternm(body, body + size, NULL, plain, size, record, header_bytes, NULL,
                                                        nonce, &self->expanded_key);
@@ -80,6 +98,8 @@ bool cipher_open(cipher_t *self, const uint8_t *record, size_t header_bytes, voi
     os_store64(nonce, self->counter++);
     if (self->decrypt)
         return self->decrypt(out_plain, NULL, body, size, body + size, record, header_bytes, nonce, self->key) == 0;
+    if (uses_libcrypto(self, size))
+        return libcrypto_gcm_open(self->faster, nonce, record, header_bytes, out_plain, size);
     return crypto_aead_aes256gcm_decrypt_detached_afternm(out_plain, NULL, body, size, body + size, record,
                                                           header_bytes, nonce, &self->expanded_key) == 0;
 }

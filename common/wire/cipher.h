@@ -4,6 +4,7 @@
 #include <sodium.h>
 
 #include "common/base/status.h"
+#include "common/wire/libcrypto.h"
 
 /* Bits on the wire. Of those that both ends have, the highest is used. */
 typedef enum { CIPHER_CHACHA20_POLY1305 = 1, CIPHER_AES256_GCM = 2, CIPHER_AEGIS128L = 4 } cipher_kind_t;
@@ -25,6 +26,7 @@ typedef struct {
     uint8_t key[CIPHER_KEY_BYTES];
     cipher_encrypt_t *encrypt; /* NULL for AES-GCM, which uses the expanded key */
     cipher_decrypt_t *decrypt;
+    libcrypto_gcm_t *faster; /* AES-GCM for long records, from the first of them on, where there is a libcrypto */
     uint64_t counter;
     size_t tag_bytes;
 } cipher_t;
@@ -36,7 +38,9 @@ SHOAL_MUST_USE shoal_status_t cipher_find_suite(cipher_suite_t *out_suite);
 cipher_kind_t cipher_best(unsigned kinds);
 const char *cipher_name(cipher_kind_t kind);
 
+/* It may be moved until it is first used. */
 void cipher_init(cipher_t *self, const cipher_suite_t *suite, cipher_kind_t kind, const uint8_t key[CIPHER_KEY_BYTES]);
+void cipher_free(cipher_t *self);
 /* `record` holds `header_bytes` that stay readable; the encrypted bytes and their tag are put after them. */
 void cipher_seal(cipher_t *self, uint8_t *record, size_t header_bytes, const void *plain, size_t size);
 SHOAL_MUST_USE bool cipher_open(cipher_t *self, const uint8_t *record, size_t header_bytes, void *out_plain,

@@ -58,7 +58,8 @@ void link_destroy(link_t **self) {
     os_close(&link->fd);
     free(link->out.bytes);
     free(link->in.bytes);
-    sodium_memzero(link, sizeof *link);
+    cipher_free(&link->outgoing);
+    cipher_free(&link->incoming);
     free(link);
     *self = NULL;
 }
