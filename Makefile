@@ -100,6 +100,13 @@ $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER)) $(B
 	$(call link,-lcriterion)
 $(BUILD)/tools/reprint: $(BUILD)/obj/tests/programs/reprint.o $(BUILD)/obj/common.a
 	$(call link)
+BENCH_PROGRAMS := $(BUILD)/bench/launch $(BUILD)/bench/mpi
+$(BUILD)/bench/launch: $(BUILD)/obj/tests/bench/programs/launch.o $(addprefix $(BUILD)/obj/,client.a common.a)
+	$(call link)
+$(BUILD)/obj/tests/bench/programs/mpi.o $(BUILD)/tidy/tests/bench/programs/mpi.ok: \
+	isa_flags = $(addprefix -isystem ,$(shell mpicc --showme:incdirs))
+$(BUILD)/bench/mpi: $(BUILD)/obj/tests/bench/programs/mpi.o
+	$(call link,$(shell mpicc --showme:link))
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/obj/common.a
 	$(call link,-fsanitize=fuzzer)
 
@@ -193,7 +200,7 @@ demo: ## Install what is missing, build, and train a classifier on two workers: 
 
 bench: ## Measure Shoal beside its peers; BENCH_FLAGS=--help lists the choices
 	@tools/setup.sh build bench
-	@$(MAKE) all venv $(BUILD)/tools/reprint
+	@$(MAKE) all venv $(BUILD)/tools/reprint $(BENCH_PROGRAMS)
 	SHOAL_BUILD=$(abspath $(BUILD)) PYTHONPATH=.:tests/support $(VENV)/bin/python -m tests.bench $(BENCH_FLAGS)
 
 HEADERS := client/shoal.h common/public/shoal_types.h
