@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/core/client.h"
+#include "common/base/bounds.h"
 #include "common/base/runner.h"
 #include "common/tensor/layout.h"
 #include "common/wire/shell.h"
@@ -33,6 +34,11 @@ struct shoal_job {
     map_t variables;       /* by the hash of the name: a shoal_buffer_t with an odd id */
     map_t usage;           /* by node: msg_usage_t */
     shoal_stats_t stats;
+    struct {
+        char name[MAX_NAME_BYTES + 1];
+        double sum;
+        uint64_t count, due_ns;
+    } losses; /* reported, and not yet sent */
 };
 
 struct shoal_program {

@@ -86,6 +86,17 @@ typedef struct {
 /* The sum over the commands that have committed. */
 void shoal_job_stats(shoal_job_t *job, shoal_stats_t *out_stats);
 
+typedef struct {
+    size_t struct_size;
+    uint64_t steps, total_steps; /* done, and planned (0: not known) */
+    const char *loss_name;       /* NULL if there is no loss */
+    double loss;
+} shoal_progress_t;
+
+/* For `shoal status`, the metrics and the status page. It never waits, and may be called at every step: the mean loss
+ * is sent ten times a second at most, and after the last step. */
+SHOAL_MUST_USE shoal_status_t shoal_job_report(shoal_job_t *job, const shoal_progress_t *progress);
+
 /* Waits until all that has been submitted is in a snapshot: its replicas compared, and its copies made. */
 SHOAL_MUST_USE shoal_status_t shoal_job_snapshot(shoal_job_t *job);
 

@@ -11,6 +11,7 @@
 #include "common/wire/os.h"
 #include "common/wire/shell.h"
 #include "coordinator/compile.h"
+#include "coordinator/monitor/monitor.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 
@@ -110,12 +111,15 @@ static const char *why_unready(void *context) {
     return self->stopping ? "stopping" : self->serving ? why_unhealthy(self) : "starting";
 }
 
-static void run(actor_t *self, int signals) {
-    coordinator_options_t options = {.started_ns = clock_now_ns(), .cache_bytes = self->cache_bytes};
-    randombytes_buf(&options.entropy, sizeof options.entropy);
-    self->coordinator = coordinator_new(&options);
-    self->effects.outbox = &self->shell.outbox;
-    self->compiler = runner_new("shoal-rewrite", compile, self);
+static const msg_cluster_status_t *describe(void *context, bool history, arena_t *arena) {
+    actor_t *self = context;
+    shell_lock(&self->shell);
+    const msg_cluster_status_t *status = coordinator_describe(self->coordinator, history, arena);
+    shell_unlock(&self->shell);
+    return status;
+}
+
+static void serve_until_signal(actor_t *self, int signals) {
     uint16_t port = control_port(self->shell.control);
     zactor_t *thread = zactor_new(actor_main, self);
     self->serving = true;
@@ -130,6 +134,21 @@ static void run(actor_t *self, int signals) {
     shell_wake(&self->shell);
     shell_unlock(&self->shell);
     zactor_destroy(&thread);
+}
+
+static shoal_status_t run(actor_t *self, int signals) {
+    coordinator_options_t options = {
+        .started_ns = clock_now_ns(), .cache_bytes = self->cache_bytes, .started_wall_ns = clock_wall_ns()};
+    randombytes_buf(&options.entropy, sizeof options.entropy);
+    self->coordinator = coordinator_new(&options);
+    self->effects.outbox = &self->shell.outbox;
+    self->compiler = runner_new("shoal-rewrite", compile, self);
+    monitor_t *monitor = NULL;
+    shoal_status_t status =
+        monitor_new(&self->config->http, &(monitor_subject_t){why_unhealthy, why_unready, describe, self}, &monitor);
+    if (!status)
+        serve_until_signal(self, signals);
+    monitor_destroy(&monitor);
     runner_destroy(&self->compiler);
     shell_lock(&self->shell); /* zactor_destroy has waited for the thread, but in a way that TSan cannot see */
     coordinator_destroy(&self->coordinator);
@@ -137,6 +156,7 @@ static void run(actor_t *self, int signals) {
     VEC_FREE(&self->closes);
     shell_unlock(&self->shell);
     shell_free(&self->shell);
+    return status;
 }
 
 shoal_status_t coordinator_serve(const coordinator_config_t *config) {
@@ -152,13 +172,8 @@ shoal_status_t coordinator_serve(const coordinator_config_t *config) {
     shoal_status_t status = control_listen(config->listen, config->keys, config->heartbeat_timeout_ns, &control);
     if (!status)
         status = shell_init(&actor.shell, control);
-    http_server_t *server = NULL;
-    http_site_t site = {"coordinator", why_unhealthy, why_unready, .context = &actor};
-    if (!status && (status = http_server_new(&config->http, &site, &server)))
-        shell_free(&actor.shell);
     if (!status)
-        run(&actor, signals);
-    http_server_destroy(&server);
+        status = run(&actor, signals);
     close(signals);
     return status;
 }

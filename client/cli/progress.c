@@ -17,7 +17,14 @@ void progress_offer(progress_t *self, const char *name, double value) {
     if (self->name == name) {
         self->sum += value;
         self->count++;
+        self->step_sum += value;
+        self->step_count++;
     }
+}
+
+shoal_progress_t progress_of_step(const progress_t *self, int64_t step) {
+    return (shoal_progress_t){sizeof(shoal_progress_t), step, self->total_steps, self->step_count ? self->name : NULL,
+                              self->step_count ? self->step_sum / (double)self->step_count : 0};
 }
 
 double progress_rate(const progress_t *self) {
@@ -55,6 +62,8 @@ static void show(progress_t *self) {
 
 void progress_advance(progress_t *self, int64_t step) {
     self->step = step;
+    self->step_sum = 0;
+    self->step_count = 0;
     self->step_ns = clock_now_ns();
     if (!self->first_ns) {
         self->first_ns = self->step_ns;

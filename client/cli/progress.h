@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
+#include "shoal.h"
 
 typedef struct {
     bool quiet, is_terminal, line_open;
@@ -11,11 +12,15 @@ typedef struct {
     const char *name; /* of the result that is shown */
     double sum;       /* of its values since the last line */
     int64_t count;
+    double step_sum; /* likewise, in the step that is under way */
+    int64_t step_count;
 } progress_t;
 
 progress_t progress_start(int64_t total_steps, bool quiet);
 /* The first name offered is the one shown, as a mean since the last line. */
 void progress_offer(progress_t *self, const char *name, double value);
+/* For shoal_job_report, before progress_advance. */
+shoal_progress_t progress_of_step(const progress_t *self, int64_t step);
 /* `step` steps are done. */
 void progress_advance(progress_t *self, int64_t step);
 /* Steps a second, or 0 before there are two. */

@@ -116,8 +116,9 @@ static shoal_status_t report_step(trainer_t *self, const launch_t *launch, bool 
     text_puts(&self->line, "}");
     self->steps_done = launch->step + 1;
     TRY(output_append(self->output, OUTPUT_RESULTS, self->line.data));
+    shoal_progress_t report = progress_of_step(&self->progress, self->steps_done);
     progress_advance(&self->progress, self->steps_done);
-    return NULL;
+    return shoal_job_report(self->cluster, &report);
 }
 
 static shoal_status_t write_evaluation(trainer_t *self, int64_t step) {

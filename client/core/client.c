@@ -104,8 +104,9 @@ void client_end(client_t *self, shoal_status_t status) {
         shoal_status_free(status);
         return;
     }
+    shoal_status_t failure = shoal_status_code(status) == SHOAL_CANCELLED ? NULL : status;
     if (self->session && self->epoch)
-        CLIENT_SEND(self, end, client_stamp(self, 0));
+        CLIENT_SEND(self, end, client_stamp(self, 0), shoal_status_code(failure), shoal_status_message(failure));
     self->phase = CLIENT_ENDED;
     self->failure = status;
     snapshot_abandon(self);
@@ -199,6 +200,10 @@ static void on_event(client_t *self, const client_event_t *event) {
         break;
     case CLIENT_CANCEL:
         log_fail(self, log_at(self, event->sequence), status_errorf(SHOAL_CANCELLED, "the command was cancelled"));
+        break;
+    case CLIENT_REPORT:
+        if (self->session)
+            message_encode(MSG_progress, &event->message->progress, outbox_to(self->effects->outbox, self->session));
         break;
     case CLIENT_SNAPSHOT: self->snapshot.wanted = log_end(self) - 1; break;
     case CLIENT_ACKNOWLEDGE: log_acknowledge(self, event->sequence); break;

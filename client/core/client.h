@@ -73,6 +73,7 @@ typedef enum {
     CLIENT_HOST_RETURNED, /* sequence, key, and status or (for a receive) blob, which are taken */
     CLIENT_SNAPSHOT,      /* asks for one that holds all that has been submitted */
     CLIENT_SAVE,          /* save */
+    CLIENT_REPORT,        /* message: a `progress`, which is dropped if there is no coordinator */
     CLIENT_END,           /* status, which is taken */
 } client_event_kind_t;
 

@@ -72,6 +72,17 @@ label_t label_bytes(uint64_t bytes) {
     return label;
 }
 
+label_t label_duration(uint64_t ns) {
+    static const char *const units[] = {"us", "ms", "s"};
+    label_t label;
+    double value = (double)ns / 1000;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    snprintf(label.text, sizeof label.text, "%.*f %s", (value < 99.95) + (value < 9.995), value, units[unit]);
+    return label;
+}
+
 label_t label_printable(const char *name) {
     label_t label = {{0}};
     const unsigned char *bytes = (const unsigned char *)name;

@@ -27,6 +27,8 @@ typedef struct {
 
 /* "512 B", "1.5 MiB". */
 label_t label_bytes(uint64_t bytes);
+/* "250 us", "51.2 ms", "3.00 s". */
+label_t label_duration(uint64_t ns);
 /* `name` with control characters replaced by '?', for terminals and logs. */
 label_t label_printable(const char *name);
 

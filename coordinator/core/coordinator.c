@@ -7,6 +7,7 @@
 coordinator_t *coordinator_new(const coordinator_options_t *options) {
     coordinator_t *self = NEW(coordinator_t);
     self->options = *options;
+    self->now_ns = options->started_ns;
     return self;
 }
 
@@ -26,6 +27,7 @@ void coordinator_destroy(coordinator_t **self) {
     MAP_EACH (entry, &coordinator->sessions)
         session_free(entry->value);
     plans_clear(coordinator);
+    timeline_free(&coordinator->timeline);
     map_free(&coordinator->sessions);
     map_free(&coordinator->members_by_node);
     map_free(&coordinator->jobs_by_id);
@@ -81,6 +83,9 @@ static void on_failed(coordinator_t *self, member_t *member, cluster_job_t *job,
             status_errorf((shoal_code_t)failed->error_code, "worker %s: %s", member->identity->name, failed->error));
         return;
     }
+    timeline_add(self, TIMELINE_launch_failed, job, member, "a launch failed on worker %s: %s", member->identity->name,
+                 failed->error);
+    timeline_note_failure(job, failed->error);
     FORWARD(self, job, failed, failed);
     jobs_reset(self, job);
     job->phase = JOB_BROKEN;
@@ -138,6 +143,12 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
     }
 }
 
+static void on_job_closed(coordinator_t *self, cluster_job_t *job, const msg_end_t *end) {
+    if (end->error_code)
+        timeline_note_failure(job, end->error);
+    jobs_end(self, job, NULL);
+}
+
 static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *job, const message_t *message) {
     if (message->kind == MSG_status_query)
         status_on_query(self, id, &message->status_query);
@@ -146,7 +157,9 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
     else if (message->kind == MSG_join)
         coordinator_close(self, id, "a client's key cannot join as a worker");
     else if (job && message->kind == MSG_end)
-        jobs_end(self, job, NULL);
+        on_job_closed(self, job, &message->end);
+    else if (job && message->kind == MSG_progress)
+        pace_on_progress(job, &message->progress);
     else if (job && message->kind == MSG_compile)
         plans_on_compile(self, job, &message->compile);
     else if (job && message->kind == MSG_blame)

@@ -67,10 +67,13 @@ typedef struct {
 typedef struct {
     uint64_t started_ns;
     uint64_t cache_bytes;
-    digest_t entropy; /* secret and random: the secrets of tensor links derive from it */
+    digest_t entropy;         /* secret and random: the secrets of tensor links derive from it */
+    uint64_t started_wall_ns; /* only to be shown */
 } coordinator_options_t;
 
 coordinator_t *coordinator_new(const coordinator_options_t *options);
 /* After every task has come back. */
 void coordinator_destroy(coordinator_t **self);
 void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects);
+/* What `shoal status` is told, all in `arena`. */
+const msg_cluster_status_t *coordinator_describe(const coordinator_t *self, bool history, arena_t *arena);

@@ -24,6 +24,10 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
         coordinator_log(self, member->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, "worker %s left: %s", name,
                         reason);
     const char *line = arena_printf(&member->arena, "worker %s was lost (%s)", name, reason ? reason : "");
+    if (reason && member->draining && !member->holds.count)
+        timeline_add(self, TIMELINE_worker_left, NULL, member, "worker %s has drained and left", name);
+    else if (reason)
+        timeline_add(self, TIMELINE_worker_lost, NULL, member, "%s", line);
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
         if (member->job == job || members_contain(&job->keepers, member) || members_contain(&job->fenced, member))
@@ -101,6 +105,7 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
     ((session_t *)map_get(&self->sessions, session))->member = member;
     VEC_PUSH(&self->members, member);
     map_put(&self->members_by_node, member->node, member);
+    timeline_add(self, TIMELINE_worker_joined, NULL, member, "worker %s joined", join->name);
     self->changed = true;
     coordinator_log(self, LOG_LEVEL_INFO, "worker %s joined: %s at %s", join->name, join->kind, join->address);
 }
@@ -117,6 +122,8 @@ void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_
     if (suspect && suspect->suspected_ns && self->now_ns - suspect->suspected_ns < SUSPICION_NS) {
         suspect->set_aside_until_ns = self->now_ns + SUSPICION_NS;
         text_printf(&reason, "; %s is set aside: check its --advertise", suspect->identity->name);
+        timeline_add(self, TIMELINE_worker_set_aside, NULL, suspect, "worker %s is set aside: peers cannot reach it",
+                     suspect->identity->name);
     }
     if (suspect)
         suspect->suspected_ns = self->now_ns;
@@ -127,6 +134,7 @@ void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_
 void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job) {
     text_t reason = {0};
     text_printf(&reason, "a copy on worker %s no longer matched its checksum", member->identity->name);
+    timeline_add(self, TIMELINE_copy_damaged, job, member, "%s", reason.data);
     TELL(self, job, damage, job_stamp(job, 0), reason.data);
     jobs_restart(self, job, reason.data, 0);
     text_free(&reason);
@@ -144,6 +152,8 @@ void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node) {
     bool for_all = ((const session_t *)map_get(&self->sessions, job->session))->is_operator;
     coordinator_log(self, LOG_LEVEL_WARNING, "worker %s had wrong bits, and is set aside%s", member->identity->name,
                     for_all ? "" : " for the job that found them");
+    timeline_add(self, TIMELINE_wrong_bits, for_all ? NULL : job, member, "worker %s had wrong bits, and is set aside",
+                 member->identity->name);
     if (for_all)
         member->set_aside_until_ns = self->now_ns + BLAME_NS;
     else

@@ -91,6 +91,7 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     copies_prune(self, job);
     job->fenced.count = 0;
     job->phase = JOB_RUNNING;
+    timeline_on_running(self, job);
     job->holders_away = false;
     job->last_sequence = 0;
     free(job->reason);

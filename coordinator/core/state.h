@@ -4,6 +4,7 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "coordinator/core/coordinator.h"
+#include "coordinator/core/history.h"
 
 typedef struct cluster_job cluster_job_t;
 typedef struct cached_plan cached_plan_t;
@@ -20,6 +21,7 @@ typedef struct {
     uint64_t suspected_ns, set_aside_until_ns;
     msg_usage_t usage;
     uint64_t launches, compute_ns, collective_ns;
+    member_watch_t watch;
     cluster_job_t *claim; /* the scheduler's own */
 } member_t;
 
@@ -88,6 +90,7 @@ struct cluster_job {
         digest_t key, cache_key;
     } last_plan;
     uint64_t launches, newest_launch, step;
+    job_history_t history;
 };
 
 typedef struct {
@@ -114,6 +117,7 @@ struct coordinator {
     uint64_t turn; /* counts ticks, one of which follows each batch of messages */
     bool changed;  /* the scheduler must look again */
     uint64_t scheduled_ns;
+    timeline_t timeline;
     /* Of the current step. */
     uint64_t now_ns;
     coordinator_effects_t *effects;
@@ -126,6 +130,10 @@ struct coordinator {
 
 static inline msg_stamp_t job_stamp(const cluster_job_t *job, uint64_t sequence) {
     return (msg_stamp_t){job->id, job->epoch, sequence};
+}
+
+static inline uint64_t coordinator_wall_ms(const coordinator_t *self) {
+    return (self->options.started_wall_ns + self->now_ns - self->options.started_ns) / NS_PER_MS;
 }
 
 static inline bool members_contain(const member_list_t *list, const member_t *member) {
@@ -239,3 +247,30 @@ void plans_clear(coordinator_t *self);
 
 /* status.c */
 void status_on_query(coordinator_t *self, uint64_t session, const msg_status_query_t *query);
+/* It points into the job. */
+msg_job_status_t status_of_job(const coordinator_t *self, const cluster_job_t *job, bool curves, arena_t *arena);
+
+/* pace.c */
+/* For a job that has been placed anew. */
+void pace_restart(cluster_job_t *job);
+/* A worker has completed its part of a launch, which may be `on_all` of the job's workers. */
+void pace_on_done(member_t *member, const msg_cost_t *cost, bool on_all);
+/* All have. */
+void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step);
+void pace_on_progress(cluster_job_t *job, const msg_progress_t *progress);
+
+/* timeline.c */
+/* `job` and `member` may be NULL. */
+void timeline_add(coordinator_t *self, timeline_kind_t kind, const cluster_job_t *job, const member_t *member,
+                  const char *format, ...) PRINTF_LIKE(5);
+void timeline_on_open(coordinator_t *self, cluster_job_t *job, bool is_new);
+void timeline_on_running(coordinator_t *self, cluster_job_t *job);
+void timeline_on_interrupted(coordinator_t *self, cluster_job_t *job, const char *reason);
+/* If the job ends now, it has failed of this. NULL takes that back. */
+void timeline_note_failure(cluster_job_t *job, const char *error);
+/* Borrows `status`. */
+void timeline_on_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status);
+/* One for each kind. */
+const msg_event_count_t *timeline_counts(const timeline_t *self, arena_t *arena);
+void timeline_free(timeline_t *self);
+void job_history_free(job_history_t *self);

@@ -22,6 +22,7 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
     int64_t *carried = ARENA_ARRAY(arena, int64_t, count);
     for (size_t i = 0; i < count; i++)
         carried[i] = (int64_t)(first + i);
+    bool paced = job && job->phase == JOB_RUNNING;
     return (msg_worker_status_t){.name = identity->name,
                                  .address = identity->address,
                                  .domain = identity->domain,
@@ -34,11 +35,13 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
                                  .memory_used_bytes = member->usage.used_bytes,
                                  .launches = member->launches,
                                  .compute_ns = member->compute_ns,
-                                 .collective_ns = member->collective_ns};
+                                 .collective_ns = member->collective_ns,
+                                 .pace = paced ? member->watch.pace : (msg_pace_t){0},
+                                 .lag_ns = paced ? member->watch.lag_ns : 0};
 }
 
 /* What a running job's owner should know of its copies. */
-static const char *describe_copies(const cluster_job_t *job, arena_t *arena) {
+static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uint64_t *out_missing) {
     size_t copies = job->open->spec.copies, count = 0;
     member_t **all = ARENA_ARRAY(arena, member_t *, job->members.count + job->keepers.count);
     VEC_EACH (member, &job->members)
@@ -46,6 +49,7 @@ static const char *describe_copies(const cluster_job_t *job, arena_t *arena) {
     VEC_EACH (member, &job->keepers)
         all[count++] = *member;
     size_t domains = copies_count_domains(all, count, copies);
+    *out_missing = copies - domains;
     if (count < copies)
         return arena_printf(arena, "its state has %zu of %zu copies, for lack of workers", count, copies);
     return domains < copies ? arena_printf(arena, "its %zu copies span only %zu failure domain%s", copies, domains,
@@ -53,25 +57,47 @@ static const char *describe_copies(const cluster_job_t *job, arena_t *arena) {
                             : "";
 }
 
-static msg_job_status_t describe_job(const cluster_job_t *job, arena_t *arena) {
+static void add_history(const coordinator_t *self, const cluster_job_t *job, bool curves, msg_job_status_t *status) {
+    const job_history_t *history = &job->history;
+    bool running = job->phase == JOB_RUNNING;
+    status->pace = running ? history->pace : (msg_pace_t){0};
+    status->state_ns = job->open ? self->now_ns - history->since_ns : 0;
+    status->stalled_ns = running && job->pending.count ? self->now_ns - history->completed_ns : 0;
+    status->recoveries = history->recoveries;
+    status->recovering_ns = history->recovering_ns;
+    status->total_steps = history->total_steps;
+    status->loss_name = history->loss_name;
+    status->loss = history->loss;
+    if (!curves)
+        return;
+    status->step_seconds.items = history->step_seconds.points.items;
+    status->step_seconds.count = history->step_seconds.points.count;
+    status->losses.items = history->losses.points.items;
+    status->losses.count = history->losses.points.count;
+}
+
+msg_job_status_t status_of_job(const coordinator_t *self, const cluster_job_t *job, bool curves, arena_t *arena) {
     static const char *const states[] = {"detached", "waiting", "restoring", "restoring", "running", "restoring"};
     const char **workers = ARENA_ARRAY(arena, const char *, job->members.count);
     for (size_t i = 0; i < job->members.count; i++)
         workers[i] = job->members.items[i]->identity->name;
     msg_job_spec_t spec = job->open ? job->open->spec : (msg_job_spec_t){0};
-    return (msg_job_status_t){.job = job->id,
-                              .name = spec.name,
-                              .state = states[job->phase],
-                              .reason =
-                                  job->open && job->phase == JOB_RUNNING ? describe_copies(job, arena) : job->reason,
-                              .epoch = job->epoch,
-                              .devices = spec.devices,
-                              .workers = {workers, job->members.count},
-                              .min_workers = spec.min_workers,
-                              .launches = job->launches,
-                              .newest_launch = job->newest_launch,
-                              .step = job->step,
-                              .user = job->user};
+    msg_job_status_t status = {.job = job->id,
+                               .name = spec.name,
+                               .state = states[job->phase],
+                               .reason = job->reason,
+                               .epoch = job->epoch,
+                               .devices = spec.devices,
+                               .workers = {workers, job->members.count},
+                               .min_workers = spec.min_workers,
+                               .launches = job->launches,
+                               .newest_launch = job->newest_launch,
+                               .step = job->step,
+                               .user = job->user};
+    if (job->open && job->phase == JOB_RUNNING)
+        status.reason = describe_copies(job, arena, &status.missing_copies);
+    add_history(self, job, curves, &status);
+    return status;
 }
 
 /* All that a user is told of another's job: what explains a wait for workers. */
@@ -81,6 +107,56 @@ static msg_job_status_t outline_job(msg_job_status_t whole) {
                               .devices = whole.devices,
                               .workers = whole.workers,
                               .min_workers = whole.min_workers};
+}
+
+/* A NULL `asker` may see all. */
+static bool may_see(const session_t *asker, const char *owner) {
+    return !asker || asker->is_operator || (owner && strcmp(owner, asker->user) == 0);
+}
+
+static void add_timeline(const timeline_t *timeline, const session_t *asker, arena_t *arena,
+                         msg_cluster_status_t *status) {
+    msg_event_t *events = ARENA_ARRAY(arena, msg_event_t, timeline->events.count);
+    msg_job_status_t *ended = ARENA_ARRAY(arena, msg_job_status_t, timeline->ended.count);
+    status->events.items = events;
+    status->ended_jobs.items = ended;
+    VEC_EACH (event, &timeline->events)
+        if (!event->job || may_see(asker, event->user))
+            events[status->events.count++] = *event;
+    VEC_EACH (job, &timeline->ended)
+        if (may_see(asker, job->status->user))
+            ended[status->ended_jobs.count++] = *job->status;
+}
+
+/* It points into the coordinator. */
+static msg_cluster_status_t describe_cluster(const coordinator_t *self, const session_t *asker, bool history,
+                                             arena_t *arena) {
+    msg_worker_status_t *workers = ARENA_ARRAY(arena, msg_worker_status_t, self->members.count);
+    msg_job_status_t *jobs = ARENA_ARRAY(arena, msg_job_status_t, self->jobs.count);
+    for (size_t i = 0; i < self->members.count; i++)
+        workers[i] = describe_member(self, self->members.items[i], arena);
+    for (size_t i = 0, charted = 0; i < self->jobs.count; i++) {
+        jobs[i] = status_of_job(self, self->jobs.items[i], history && charted < MAX_CHARTED_JOBS, arena);
+        if (!may_see(asker, jobs[i].user))
+            jobs[i] = outline_job(jobs[i]);
+        charted += jobs[i].step_seconds.count || jobs[i].losses.count;
+    }
+    msg_cluster_status_t status = {.version = SHOAL_VERSION,
+                                   .workers = {workers, self->members.count},
+                                   .jobs = {jobs, self->jobs.count},
+                                   .compiles = self->compiles,
+                                   .cache_hits = self->cache_hits,
+                                   .time_ms = coordinator_wall_ms(self),
+                                   .started_ms = self->options.started_wall_ns / NS_PER_MS,
+                                   .event_counts = {timeline_counts(&self->timeline, arena), TIMELINE_KIND_COUNT}};
+    if (history)
+        add_timeline(&self->timeline, asker, arena, &status);
+    return status;
+}
+
+const msg_cluster_status_t *coordinator_describe(const coordinator_t *self, bool history, arena_t *arena) {
+    msg_cluster_status_t status = describe_cluster(self, NULL, history, arena);
+    return message_clone(arena, MSG_cluster_status, &status);
 }
 
 static shoal_status_t drain(coordinator_t *self, const session_t *session, const char *name) {
@@ -115,18 +191,10 @@ void status_on_query(coordinator_t *self, uint64_t session, const msg_status_que
     if (!status && *query->drain_worker)
         status = drain(self, asker, query->drain_worker);
     arena_t arena = {0};
-    msg_worker_status_t *workers = ARENA_ARRAY(&arena, msg_worker_status_t, self->members.count);
-    msg_job_status_t *jobs = ARENA_ARRAY(&arena, msg_job_status_t, self->jobs.count);
-    for (size_t i = 0; i < self->members.count; i++)
-        workers[i] = describe_member(self, self->members.items[i], &arena);
-    for (size_t i = 0; i < self->jobs.count; i++) {
-        jobs[i] = describe_job(self->jobs.items[i], &arena);
-        if (!session_commands(asker, self->jobs.items[i]))
-            jobs[i] = outline_job(jobs[i]);
-    }
-    SEND(self->effects->outbox, session, cluster_status, SHOAL_VERSION, {workers, self->members.count},
-         {jobs, self->jobs.count}, self->compiles, self->cache_hits, shoal_status_code(status),
-         shoal_status_message(status));
+    msg_cluster_status_t answer = describe_cluster(self, asker, query->history, &arena);
+    answer.error_code = shoal_status_code(status);
+    answer.error = shoal_status_message(status);
+    message_encode(MSG_cluster_status, &answer, outbox_to(self->effects->outbox, session));
     shoal_status_free(status);
     arena_clear(&arena);
 }

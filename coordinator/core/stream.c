@@ -6,7 +6,8 @@
 typedef struct {
     size_t awaited;
     cached_plan_t *plan;
-    bool is_launch;
+    bool is_launch, on_all;
+    uint64_t step;
     msg_cost_t cost;
     shoal_status_t failure;
 } pending_t;
@@ -200,6 +201,8 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
     pending_t *pending = await(job, launch ? launch->stamp.sequence : message->prepare.stamp.sequence, count);
     pending->plan = plan;
     pending->is_launch = launch;
+    pending->on_all = count == job->members.count;
+    pending->step = launch ? launch->step : 0;
     job->step = launch ? launch->step : job->step;
     return NULL;
 }
@@ -240,6 +243,8 @@ static shoal_status_t dispatch(coordinator_t *self, cluster_job_t *job, const me
         }
     }
     job->last_sequence = sequence;
+    if (!job->pending.count)
+        job->history.completed_ns = self->now_ns;
     switch (message->kind) {
     case MSG_put: return on_put(self, job, &message->put, arena);
     case MSG_copy: return on_copy(self, job, &message->copy, arena);
@@ -329,11 +334,18 @@ void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, c
     member->launches += pending->is_launch;
     member->compute_ns += done->cost.compute_ns;
     member->collective_ns += done->cost.collective_ns;
+    if (pending->is_launch)
+        pace_on_done(member, &done->cost, pending->on_all);
     if (done->error_code && !pending->failure)
         pending->failure = shoal_status_new((shoal_code_t)done->error_code, done->error);
     if (--pending->awaited)
         return;
     job->launches += pending->is_launch;
+    job->history.completed_ns = self->now_ns;
+    if (pending->is_launch)
+        pace_on_launch(self, job, pending->step);
+    if (job->history.failure && pending->is_launch && done->stamp.sequence > job->newest_launch)
+        timeline_note_failure(job, NULL);
     job->newest_launch = MAX(job->newest_launch, pending->is_launch ? done->stamp.sequence : 0);
     TELL(self, job, done, done->stamp, pending->cost, shoal_status_code(pending->failure),
          shoal_status_message(pending->failure));

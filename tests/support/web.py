@@ -28,3 +28,9 @@ def get(address, path, method="GET", **headers):
         return Answer(response.status, response.read().decode(), dict(response.headers))
     finally:
         connection.close()
+
+
+def samples(address, family, by, **headers):
+    """The values of one family of metrics, by one of its labels."""
+    lines = re.findall(rf"^{family}\{{(.*)\}} (\S+)$", get(address, "/metrics", **headers).text, re.MULTILINE)
+    return {dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels))[by]: float(value) for labels, value in lines}

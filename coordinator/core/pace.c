@@ -1,0 +1,140 @@
+/* How fast a job goes, where its time goes, and which workers the others wait for.
+ *
+ * A launch only adds to sums. They are looked at when a window ends, which is at the first launch to complete after
+ * WINDOW_NS. A peer that waits for a straggler does so in a collective, so only the time spent computing is compared.
+ */
+#include <stdio.h>
+
+#include "coordinator/core/state.h"
+
+#define WINDOW_NS (500 * NS_PER_MS)
+/* A worker lags if its excess is at least this, and this part of a launch. */
+#define LEAST_LAG_NS NS_PER_MS
+#define LEAST_LAG_SHARE 10
+/* A window of lag scores one up, and any other one down. It is named at this score, and until the score is zero. */
+#define NAMING_SCORE 4
+
+void pace_restart(cluster_job_t *job) {
+    job->history.window.start_ns = 0;
+    job->history.pace = (msg_pace_t){0};
+    VEC_EACH (entry, &job->members) {
+        member_t *member = *entry;
+        if (member->watch.job != job->id)
+            member->watch = (member_watch_t){.job = job->id};
+        member->watch.devices = 0;
+    }
+    for (size_t device = 0; device < job->open->spec.devices; device++)
+        job->members.items[job->member_of[device]]->watch.devices++;
+}
+
+void pace_on_done(member_t *member, const msg_cost_t *cost, bool on_all) {
+    member_window_t *window = &member->watch.window;
+    window->spent.compute_ns += cost->compute_ns;
+    window->spent.collective_ns += cost->collective_ns;
+    window->spent.input_ns += cost->transfer_ns;
+    window->joint_launches += on_all;
+    window->joint_compute_ns += on_all ? cost->compute_ns : 0;
+    window->joint_ns += on_all ? cost->compute_ns + cost->collective_ns : 0;
+}
+
+static int compare_numbers(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* The lower median, so that of two workers the faster sets the standard. */
+static uint64_t typical_compute_ns(const cluster_job_t *job, bool per_device) {
+    size_t count = job->members.count;
+    uint64_t *times = NEW_ARRAY(uint64_t, count);
+    for (size_t i = 0; i < count; i++) {
+        const member_watch_t *watch = &job->members.items[i]->watch;
+        times[i] = watch->window.joint_compute_ns / watch->window.joint_launches;
+        times[i] /= per_device ? MAX(watch->devices, 1) : 1;
+    }
+    qsort(times, count, sizeof *times, compare_numbers);
+    uint64_t median = times[(count - 1) / 2];
+    free(times);
+    return median;
+}
+
+/* For each launch. A worker that carries more logical devices than others may take as much longer. */
+static uint64_t excess_ns(const member_watch_t *watch, uint64_t per_worker_ns, uint64_t per_device_ns) {
+    const member_window_t *window = &watch->window;
+    uint64_t own_ns = window->joint_compute_ns / window->joint_launches;
+    uint64_t due_ns = MAX(per_worker_ns, per_device_ns * watch->devices);
+    uint64_t least_ns = MAX(LEAST_LAG_NS, window->joint_ns / window->joint_launches / LEAST_LAG_SHARE);
+    return own_ns >= due_ns + least_ns ? own_ns - due_ns : 0;
+}
+
+static void score(coordinator_t *self, cluster_job_t *job, member_t *member, uint64_t lag_ns) {
+    member_watch_t *watch = &member->watch;
+    const char *name = member->identity->name;
+    watch->score = lag_ns ? MIN(watch->score + 1, NAMING_SCORE) : watch->score - (watch->score > 0);
+    if (!watch->lag_ns && watch->score == NAMING_SCORE)
+        timeline_add(self, TIMELINE_straggler, job, member, "worker %s takes %s longer each step than its peers", name,
+                     label_duration(lag_ns).text);
+    if (watch->lag_ns && !watch->score)
+        timeline_add(self, TIMELINE_straggler_cleared, job, member, "worker %s keeps up again", name);
+    if (!watch->score || watch->score == NAMING_SCORE || (watch->lag_ns && lag_ns))
+        watch->lag_ns = lag_ns;
+}
+
+static void judge_workers(coordinator_t *self, cluster_job_t *job) {
+    VEC_EACH (member, &job->members)
+        if (!(*member)->watch.window.joint_launches)
+            return;
+    uint64_t per_worker_ns = typical_compute_ns(job, false), per_device_ns = typical_compute_ns(job, true), most_ns = 0;
+    VEC_EACH (member, &job->members)
+        most_ns = MAX(most_ns, excess_ns(&(*member)->watch, per_worker_ns, per_device_ns));
+    VEC_EACH (member, &job->members) {
+        const member_watch_t *watch = &(*member)->watch;
+        uint64_t lag_ns = excess_ns(watch, per_worker_ns, per_device_ns);
+        /* One that lags a little still spends its time waiting for one that lags a lot. */
+        score(self, job, *member,
+              lag_ns < most_ns / 2 ? 0 : lag_ns * watch->window.joint_launches / job->history.window.steps);
+    }
+}
+
+static void end_window(coordinator_t *self, cluster_job_t *job) {
+    job_history_t *history = &job->history;
+    uint64_t steps = history->window.steps, count = job->members.count;
+    msg_pace_t mean = {.step_ns = (self->now_ns - history->window.start_ns) / steps};
+    VEC_EACH (member, &job->members) {
+        msg_pace_t spent = (*member)->watch.window.spent, *own = &(*member)->watch.pace;
+        *own =
+            (msg_pace_t){mean.step_ns, spent.compute_ns / steps, spent.collective_ns / steps, spent.input_ns / steps};
+        mean.compute_ns += own->compute_ns / count;
+        mean.collective_ns += own->collective_ns / count;
+        mean.input_ns += own->input_ns / count;
+    }
+    history->pace = mean;
+    curve_add(&history->step_seconds, history->step ? history->step : job->launches, (double)mean.step_ns / NS_PER_S);
+    judge_workers(self, job);
+}
+
+void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step) {
+    job_history_t *history = &job->history;
+    if ((int64_t)step < 0) /* an init program */
+        return;
+    /* A client that numbers no steps has one for each launch. */
+    history->window.steps += step != history->step || !step;
+    history->step = step;
+    if (history->window.start_ns && (self->now_ns - history->window.start_ns < WINDOW_NS || !history->window.steps))
+        return;
+    if (history->window.start_ns)
+        end_window(self, job);
+    history->window.start_ns = self->now_ns;
+    history->window.steps = 0;
+    VEC_EACH (member, &job->members)
+        (*member)->watch.window = (member_window_t){0};
+}
+
+void pace_on_progress(cluster_job_t *job, const msg_progress_t *progress) {
+    job_history_t *history = &job->history;
+    history->total_steps = progress->total_steps;
+    if (!*progress->loss_name)
+        return;
+    snprintf(history->loss_name, sizeof history->loss_name, "%s", progress->loss_name);
+    history->loss = progress->loss;
+    curve_add(&history->losses, progress->steps, progress->loss);
+}

@@ -1,0 +1,7 @@
+/* The coordinator's /metrics. docs/monitoring.md lists them. */
+#pragma once
+
+#include "common/base/text.h"
+#include "schemas/messages.h"
+
+void cluster_metrics_write(text_t *out_text, const msg_cluster_status_t *status);
