@@ -78,7 +78,23 @@ typedef struct {
     bool *uses_ids;
 } survey_t;
 
-/* Replaces the ids, and refuses communication where the executor cannot reach it. */
+/* Whether every device is alone in its group, and so gets its own operands back. */
+static bool is_solitary(schedule_t *self, const ir_op_t *op) {
+    if (op->kind != OP_ALL_REDUCE && op->kind != OP_ALL_GATHER && op->kind != OP_REDUCE_SCATTER &&
+        op->kind != OP_ALL_TO_ALL)
+        return false;
+    const groups_t *groups;
+    shoal_status_t status = grid_groups(self->grid, self->module, op, &groups);
+    bool solitary = !status && groups->largest == 1;
+    shoal_status_free(status); /* lowering reports it */
+    for (size_t position = 0; solitary && position < self->grid->replicas * self->grid->cores; position++)
+        solitary = groups->group_at[position];
+    for (size_t i = 0; i < op->result_count; i++)
+        solitary &= op->results[i]->type == op->operands[i]->type;
+    return solitary;
+}
+
+/* Replaces the ids and the solitary collectives, and refuses communication where the executor cannot reach it. */
 static shoal_status_t survey(schedule_t *self, survey_t *found, ir_region_t *region, const ir_op_t *closed_by) {
     IR_EACH_OP (op, region) {
         if (closed_by && communicates(op))
@@ -89,6 +105,10 @@ static shoal_status_t survey(schedule_t *self, survey_t *found, ir_region_t *reg
         if (op->kind == OP_REPLICA_ID || op->kind == OP_PARTITION_ID) {
             found->uses_ids[op->kind == OP_PARTITION_ID] = true;
             ir_replace(op->results[0], found->ids[op->kind == OP_PARTITION_ID]);
+            ir_op_remove(op);
+        } else if (is_solitary(self, op)) {
+            for (size_t i = 0; i < op->result_count; i++)
+                ir_replace(op->results[i], op->operands[i]);
             ir_op_remove(op);
         }
         for (size_t r = 0; r < op->region_count; r++)
