@@ -268,6 +268,7 @@ static client_t *new_client(const shoal_job_options_t *options, blob_pool_t *poo
                                .started_ns = clock_now_ns(),
                                .wait_ns = to_ns(options->wait_seconds, 300),
                                .snapshot_interval_ns = to_ns(options->snapshot_seconds, 0.5),
+                               .paces_snapshots = !(options->snapshot_seconds > 0),
                                .pool = pool};
     randombytes_buf(&client.secret, sizeof client.secret);
     return client_new(&client);

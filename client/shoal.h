@@ -39,7 +39,7 @@ typedef struct {
     bool mixed_numerics;     /* may use devices that give different bits */
     uint64_t seed;
     double wait_seconds;     /* how long to wait for a coordinator or for workers, now or later; default 300 */
-    double snapshot_seconds; /* about the most work that a recovery repeats; default 0.5 */
+    double snapshot_seconds; /* about the most work that a recovery repeats; default 0.5, or more if that is costly */
     double lease_seconds;    /* how long the job outlives a silent client; default 30 */
     /* One line for each thing that the user should hear of: waiting, a loss, a recovery. Called on the job's callback
      * thread. */

@@ -154,6 +154,7 @@ static void run_launch(lane_t *self, worker_task_t *task) {
 
 static void move_tensor(device_t *device, worker_task_t *task) {
     blob_t *moved = NULL;
+    uint64_t start_ns = clock_now_ns();
     if (task->kind == TASK_UPLOAD)
         task->status = device->vtable->upload(device, &task->shape, task->blob, &moved);
     else if (task->blob->data)
@@ -164,8 +165,12 @@ static void move_tensor(device_t *device, worker_task_t *task) {
         return;
     blob_release(task->blob);
     task->blob = moved;
-    if (task->checksum)
-        task->digest = hash_checksum(moved->data, moved->size);
+    task->cost.transfer_ns = clock_now_ns() - start_ns;
+    if (!task->checksum)
+        return;
+    start_ns = clock_thread_ns();
+    task->digest = hash_checksum(moved->data, moved->size);
+    task->cost.compute_ns = clock_thread_ns() - start_ns;
 }
 
 static void run_task(void *context, void *argument) {

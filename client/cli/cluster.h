@@ -40,7 +40,7 @@ typedef struct {
     {"mixed-numerics", NULL, "use devices together that give different bits", .on = &(cluster)->mixed_numerics}, \
     {"wait", "TIME", "how long to wait for a coordinator or for workers; default 5m, or 10s with --local", \
      .duration_ns = &(cluster)->wait_ns, .least = 1}, \
-    {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 500ms", \
+    {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 500ms, or more if that is costly", \
      .duration_ns = &(cluster)->snapshot_ns, .least = 1}, \
     {"lease", "TIME", "how long the job outlives a silent client; default 30s", \
      .duration_ns = &(cluster)->lease_ns, .least = 1}

@@ -24,7 +24,8 @@ typedef struct {
     const msg_signature_t *signature; /* one of these two is set when the coordinator has answered */
     shoal_status_t failure;
     arena_t arena;
-    uint64_t launch_ns; /* how long it last took */
+    uint64_t launch_ns;    /* how long it takes: the median of the last three times */
+    uint64_t recent_ns[2]; /* the last two, newest first */
 } client_program_t;
 
 typedef struct {
@@ -123,6 +124,7 @@ typedef struct {
     digest_t secret;
     msg_job_spec_t spec; /* copied */
     uint64_t started_ns, wait_ns, snapshot_interval_ns;
+    bool paces_snapshots; /* puts off those that would cost more than their share of the job's time */
     blob_pool_t *pool;
 } client_options_t;
 

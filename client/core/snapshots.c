@@ -1,11 +1,25 @@
 /* When to take a snapshot, and when it may replace the log before it. */
 #include "client/core/state.h"
 
+/* Unless the user sets an interval, a job works this many times as long as a snapshot costs before it takes the next.
+ */
+#define WORK_PER_SNAPSHOT_COST 40
+
 void snapshot_abandon(client_t *self) {
     self->snapshot.sequence = 0;
     self->snapshot.holds_stream = false;
     self->snapshot.offered = NULL;
     arena_clear(&self->snapshot.arena);
+}
+
+/* The least of the last costs counts, since a first snapshot also pays for fresh memory and for data that never change.
+ */
+static bool is_affordable(const client_t *self) {
+    const uint64_t *costs = self->snapshot.cost_ns;
+    uint64_t needed_ns =
+        MIN(MIN(costs[0], costs[1]), MIN(costs[2], UINT64_MAX / 2 / WORK_PER_SNAPSHOT_COST)) * WORK_PER_SNAPSHOT_COST;
+    return !self->options.paces_snapshots || needed_ns <= self->options.snapshot_interval_ns ||
+           self->worked_ns + self->window.launch_ns >= self->snapshot.work_ns + needed_ns;
 }
 
 static bool is_due(const client_t *self, uint64_t sequence) {
@@ -15,8 +29,8 @@ static bool is_due(const client_t *self, uint64_t sequence) {
         return sequence == self->dispute.sequence;
     if (self->snapshot.replay_end > self->base)
         return sequence >= self->snapshot.replay_end;
-    bool due = self->now_ns >= self->snapshot.due_ns || sequence - self->base >= MAX_LOG_COMMANDS / 4 ||
-               self->window.sent_bytes >= MAX_LOG_BYTES / 4;
+    bool due = (self->now_ns >= self->snapshot.due_ns && is_affordable(self)) ||
+               sequence - self->base >= MAX_LOG_COMMANDS / 4 || self->window.sent_bytes >= MAX_LOG_BYTES / 4;
     /* With one copy the stream stops for a snapshot, which in turn waits for every transfer. Only those from before it
      * fell due put it off, or a steady flow of them would for ever. */
     return due && !(self->options.spec.copies == 1 && window_has_transfer_from_before(self, self->snapshot.due_ns));
@@ -35,6 +49,7 @@ void snapshot_start_if_due(client_t *self) {
     if (!is_due(self, sequence))
         return;
     self->snapshot.sequence = sequence;
+    self->snapshot.work_ns = self->worked_ns + self->window.launch_ns;
     /* After a rollback the next failure may be close behind, and would undo the snapshot too. With one copy, memory is
      * at a premium: the old snapshot goes before the state changes again. */
     self->snapshot.holds_stream =
@@ -59,6 +74,6 @@ void snapshot_try_commit(client_t *self) {
     snapshot_abandon(self);
     log_trim(self, sequence);
     self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
-    self->counts.snapshots++;
+    self->snapshot.cost_ns[self->counts.snapshots++ % COUNT_OF(self->snapshot.cost_ns)] = self->manifest->cost_ns;
     CLIENT_SEND(self, keep, client_stamp(self, sequence));
 }

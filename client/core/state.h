@@ -17,6 +17,7 @@ struct client {
     const msg_placement_t *placement;
     bool relay; /* tensors go through the coordinator */
     client_counts_t counts;
+    uint64_t worked_ns; /* the sum of the launches' times */
 
     /* The log holds the commands after `base`, which is the snapshot's sequence number. */
     uint64_t base;
@@ -45,6 +46,8 @@ struct client {
         uint64_t due_ns;
         uint64_t replay_end; /* a snapshot is due once the replay has reached this */
         uint64_t wanted;     /* and once the stream has reached this */
+        uint64_t cost_ns[3]; /* of the last ones */
+        uint64_t work_ns;    /* `worked_ns` once the launches before the last one are done */
     } snapshot;
 
     /* A snapshot whose replicas disagreed, until a replay has taken it again. */

@@ -135,6 +135,16 @@ command_entry_t *window_find(const client_t *self, msg_stamp_t stamp) {
     return command && !command->done ? command : NULL;
 }
 
+/* One stall says nothing of the next launch, nor of how long a replay would take. */
+static void note_launch_time(client_t *self, client_program_t *program, uint64_t now) {
+    uint64_t last = program->recent_ns[0] ? program->recent_ns[0] : now;
+    uint64_t before = program->recent_ns[1] ? program->recent_ns[1] : now;
+    program->launch_ns = MAX(MIN(now, last), MIN(MAX(now, last), before));
+    program->recent_ns[1] = program->recent_ns[0];
+    program->recent_ns[0] = now;
+    self->worked_ns += program->launch_ns;
+}
+
 void window_on_done(client_t *self, const msg_done_t *done) {
     command_entry_t *command = window_find(self, done->stamp);
     if (!command || command->message.kind == MSG_fetch)
@@ -144,7 +154,7 @@ void window_on_done(client_t *self, const msg_done_t *done) {
         return;
     }
     if (command->message.kind == MSG_launch)
-        command->program->launch_ns = done->cost.compute_ns + done->cost.collective_ns + 1;
+        note_launch_time(self, command->program, done->cost.compute_ns + done->cost.collective_ns + 1);
     command->cost = done->cost;
     window_mark_done(self, command);
 }

@@ -15,3 +15,7 @@ uint64_t clock_now_ns(void) {
 uint64_t clock_wall_ns(void) {
     return read_ns(CLOCK_REALTIME);
 }
+
+uint64_t clock_thread_ns(void) {
+    return read_ns(CLOCK_THREAD_CPUTIME_ID);
+}

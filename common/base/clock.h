@@ -10,3 +10,5 @@
 uint64_t clock_now_ns(void);
 /* Since 1970. */
 uint64_t clock_wall_ns(void);
+/* The processor time that the calling thread has used. */
+uint64_t clock_thread_ns(void);

@@ -23,6 +23,7 @@ typedef struct {
     uint64_t job, epoch, node, key;
     blob_t *blob;          /* the handler takes it */
     shoal_status_t status; /* likewise */
+    uint64_t work_ns;      /* processor time spent on the link since its last tensor was received or sent */
 } courier_event_t;
 
 typedef struct {

@@ -58,6 +58,7 @@ typedef struct {
     blob_t *arriving;      /* a large tensor; NULL if there was no memory for it */
     bool large_has_turn;
     uint64_t sent, confirmed, received, receipted; /* counts of tensors */
+    uint64_t work_ns;                              /* not yet reported in an event */
 } courier_connection_t;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* Tensors over an open courier link. Receipts tell a link that failed with a tensor under way from an idle one. */
+#include "common/base/clock.h"
 #include "common/wire/courier_private.h"
 
 /* So that one busy link cannot hold up the others. */
@@ -7,6 +8,12 @@ enum { BATCHES_PER_TURN = 4 };
 bool courier_has_output(const courier_connection_t *connection) {
     return link_has_unsent(connection->link) || connection->sending || connection->route->small.first ||
            connection->route->large.first || connection->receipted < connection->received;
+}
+
+static void emit_tensor(courier_t *self, courier_connection_t *connection, courier_event_t event) {
+    event.work_ns = connection->work_ns;
+    connection->work_ns = 0;
+    courier_emit(self, connection->route, event);
 }
 
 static void seal_receipt(courier_connection_t *connection) {
@@ -46,7 +53,7 @@ static shoal_status_t send_some(courier_t *self, courier_connection_t *connectio
         for (parcel_t *parcel; (parcel = parcel_take(&connection->sealed, NULL));) {
             uint64_t key = parcel->label[0];
             parcel_free(parcel); /* first, so that the handler finds the blob released */
-            courier_emit(self, connection->route, (courier_event_t){.kind = COURIER_SENT, .key = key});
+            emit_tensor(self, connection, (courier_event_t){.kind = COURIER_SENT, .key = key});
         }
     }
     return NULL;
@@ -59,7 +66,7 @@ static void arrived(courier_t *self, courier_connection_t *connection, uint64_t 
     seal_receipt(connection);
     shoal_status_free(link_flush(connection->link));
     if (blob)
-        courier_emit(self, connection->route, (courier_event_t){.kind = COURIER_RECEIVED, .key = key, .blob = blob});
+        emit_tensor(self, connection, (courier_event_t){.kind = COURIER_RECEIVED, .key = key, .blob = blob});
 }
 
 /* A record that begins a tensor. Without memory for it the tensor is dropped, and the link goes on. */
@@ -110,9 +117,11 @@ static shoal_status_t receive_some(courier_t *self, courier_connection_t *connec
 }
 
 void courier_transfer(courier_t *self, courier_connection_t *connection, bool readable) {
+    uint64_t start_ns = clock_thread_ns();
     shoal_status_t status = readable ? receive_some(self, connection) : NULL;
     if (!status)
         status = send_some(self, connection);
+    connection->work_ns += clock_thread_ns() - start_ns;
     if (!status)
         return;
     courier_route_t *route = connection->route;

@@ -183,6 +183,7 @@ void recovery_on_snapshot(coordinator_t *self, cluster_job_t *job, const msg_sna
         return;
     job->snapshot.phase = SNAPSHOT_PINNING;
     job->snapshot.sequence = snapshot->stamp.sequence;
+    job->snapshot.cost_ns = 0;
     job->awaited = job->members.count;
     VEC_EACH (member, &job->members)
         FORWARD(self, *member, snapshot, snapshot);
@@ -190,7 +191,7 @@ void recovery_on_snapshot(coordinator_t *self, cluster_job_t *job, const msg_sna
 
 static void offer_snapshot(coordinator_t *self, cluster_job_t *job) {
     TELL(self, job, manifest, job_stamp(job, job->snapshot.sequence),
-         {job->snapshot.shards.items, job->snapshot.shards.count});
+         {job->snapshot.shards.items, job->snapshot.shards.count}, job->snapshot.cost_ns);
     clear_snapshot(job);
     job->snapshot.phase = SNAPSHOT_OFFERED;
 }
@@ -198,6 +199,7 @@ static void offer_snapshot(coordinator_t *self, cluster_job_t *job) {
 void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_manifest_t *manifest) {
     if (job->snapshot.phase != SNAPSHOT_PINNING)
         return;
+    job->snapshot.cost_ns = MAX(job->snapshot.cost_ns, manifest->cost_ns);
     const msg_manifest_t *own = message_clone(&job->snapshot.arena, MSG_manifest, manifest);
     for (size_t s = 0; s < own->shards.count; s++) {
         const msg_shard_t *shard = &own->shards.items[s];

@@ -77,7 +77,7 @@ struct cluster_job {
     } census;
     struct {
         enum { SNAPSHOT_NONE, SNAPSHOT_PINNING, SNAPSHOT_COPYING, SNAPSHOT_OFFERED } phase;
-        uint64_t sequence;
+        uint64_t sequence, cost_ns;
         arena_t arena;
         VEC(msg_shard_t) shards;
     } snapshot;

@@ -60,6 +60,8 @@ void worker_on_hashed(worker_t *self, worker_task_t *task) {
     } else if (job) {
         worker_kept_add(self, job, task->digest, task->blob);
         job->snapshot.tasks--;
+        /* The next launch could not update the buffer in place, which costs about as much as reading it once more. */
+        job->snapshot.cost_ns += task->cost.transfer_ns + 2 * task->cost.compute_ns;
     }
 }
 
@@ -83,7 +85,9 @@ static void send_manifest(worker_t *self, worker_job_t *job) {
             previous = slot;
         }
     }
-    WORKER_SEND(self, manifest, worker_stamp(job, job->snapshot.sequence), {shards.items, shards.count});
+    WORKER_SEND(self, manifest, worker_stamp(job, job->snapshot.sequence), {shards.items, shards.count},
+                job->snapshot.cost_ns);
+    job->snapshot.cost_ns = 0;
     VEC_FREE(&shards);
     arena_clear(&arena);
 }

@@ -32,6 +32,7 @@ typedef struct {
         uint64_t sequence;
         store_t pinned;
         size_t tasks;
+        uint64_t cost_ns; /* since the last manifest */
     } snapshot;
     struct {
         size_t tasks;

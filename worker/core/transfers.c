@@ -256,6 +256,7 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
     } else if (task->kind == TASK_UPLOAD) {
         finish_receive(self, job, transfer, task->blob);
     } else if (task->checksum) {
+        job->snapshot.cost_ns += task->cost.compute_ns;
         finish_mirror(self, job, transfer, task->digest);
     } else {
         finish_send(self, job, transfer, task->blob);
@@ -264,6 +265,8 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
 
 void worker_on_courier(worker_t *self, const courier_event_t *event) {
     worker_job_t *job = worker_active_job(self, (msg_stamp_t){event->job, event->epoch, 0});
+    if (job && event->key >= MIRROR_KEYS)
+        job->snapshot.cost_ns += event->work_ns;
     if (!job || event->kind == COURIER_SENT) {
         blob_release(event->blob);
         shoal_status_free(event->status);
