@@ -13,6 +13,7 @@ static const PJRT_Api *real;
 static PJRT_Api own;
 static long launches;
 static char out_of_memory; /* its address is the one error of our own */
+static char complaint[128] = "the meddler has no room";
 
 static long number(const char *name) {
     const char *text = getenv(name);
@@ -34,7 +35,7 @@ static void error_destroy(PJRT_Error_Destroy_Args *args) {
 }
 
 static void error_message(PJRT_Error_Message_Args *args) {
-    args->message = "the meddler has no room";
+    args->message = complaint;
     args->message_size = strlen(args->message);
     if ((const void *)args->error != &out_of_memory)
         real->PJRT_Error_Message(args);
@@ -69,6 +70,10 @@ static bool holds(const char *bytes, size_t size, const char *words) {
 static PJRT_Error *compile(PJRT_Client_Compile_Args *args) {
     note("compile", 1);
     note("deterministic", holds(args->compile_options, args->compile_options_size, "xla_gpu_deterministic_ops"));
+    if (holds(args->compile_options, args->compile_options_size, getenv("MEDDLER_UNKNOWN"))) {
+        snprintf(complaint, sizeof complaint, "No such compile option: '%s'", getenv("MEDDLER_UNKNOWN"));
+        return (PJRT_Error *)&out_of_memory;
+    }
     if (holds(args->program->code, args->program->code_size, getenv("MEDDLER_REFUSE")))
         return (PJRT_Error *)&out_of_memory;
     return real->PJRT_Client_Compile(args);

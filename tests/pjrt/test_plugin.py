@@ -73,6 +73,32 @@ def test_state_stays_on_the_device_and_is_donated(meddler, tmp_path, platform):
     assert max(seen["chunk"], default=None) == (MIB if platform == "cpu" else None)
 
 
+def doubling_job(folder):
+    """Each step multiplies by the weight, and then doubles it. The sum over its one replica is no reason for a cut."""
+    kind, matrix = "512x512xf32", "tensor<512x512xf32>"
+    body = f"""
+  %y = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0] : ({matrix}, {matrix}) -> {matrix}
+  {all_reduce("g", "y", kind)}
+  %next = stablehlo.add %w, %g : {matrix}"""
+    files = {"step.mlir": program({"w": kind, "x": kind}, {"next": kind}, body), "x.npy": np.eye(512, dtype=np.float32)}
+    args = [{"name": "w", "kind": "variable", "value": 1}, {"name": "x", "kind": "per_replica", "from": "x.npy"}]
+    return write_job(folder, files, replicas=1, steps=8, args=args, results=[{"updates": "w"}])
+
+
+def test_a_dot_sees_a_weight_that_was_updated_in_place(meddler, tmp_path):
+    flags = ["--local", 1, "--device", meddler, "--snapshot-interval", "1h", "--out", tmp_path]
+    shoal("run", doubling_job(tmp_path), *flags, env=meddling(log=tmp_path / "log"))
+    np.testing.assert_array_equal(read_variables(tmp_path)["w"], np.full((512, 512), 2**8))
+    seen = read_log(tmp_path / "log")
+    assert len(seen["compile"]) == 1
+    assert len(seen["donated"]) == 8
+
+
+def test_a_plugin_need_not_know_the_switch_for_xnnpack(meddler, tmp_path):
+    done = shoal("check", "--device", meddler, checked_tangent(tmp_path), env=meddling(unknown="xla_cpu_use_xnnpack"))
+    assert done.stdout.endswith("1 passed, 0 failed\n")
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

@@ -22,8 +22,8 @@ typedef struct {
     int64_t *kept;
 } executable_t;
 
-static shoal_status_t compile_module(const pjrt_device_t *self, const ir_module_t *module,
-                                     PJRT_LoadedExecutable **out_handle) {
+static shoal_status_t compile_once(const pjrt_device_t *self, const ir_module_t *module,
+                                   PJRT_LoadedExecutable **out_handle) {
     text_t text = {0}, options = {0};
     ir_print(module, (ir_print_options_t){.locations = true}, &text);
     plugin_compile_options(self->plugin, self->id, &options);
@@ -40,6 +40,17 @@ static shoal_status_t compile_module(const pjrt_device_t *self, const ir_module_
     text_free(&text);
     text_free(&options);
     return status;
+}
+
+/* XLA refuses an option that its version does not have, and names it. */
+static shoal_status_t compile_module(const pjrt_device_t *self, const ir_module_t *module,
+                                     PJRT_LoadedExecutable **out_handle) {
+    shoal_status_t status = compile_once(self, module, out_handle);
+    if (!status || !strstr(shoal_status_message(status), XNNPACK_SWITCH))
+        return status;
+    shoal_status_free(status);
+    self->plugin->lacks_xnnpack = true;
+    return compile_once(self, module, out_handle);
 }
 
 /* Whether the plugin takes the first `count` ops of the piece, with all their results in use. */

@@ -134,5 +134,7 @@ void plugin_compile_options(const plugin_t *self, int device_id, text_t *out_byt
         put_switch(out_bytes, "xla_gpu_deterministic_ops", true);
     if (plugin_is_on(self, "cpu"))
         put_switch(out_bytes, "xla_cpu_enable_fast_min_max", false); /* it would drop NaNs */
+    if (plugin_is_on(self, "cpu") && !self->lacks_xnnpack)
+        put_switch(out_bytes, XNNPACK_SWITCH, false);
     text_append(out_bytes, text_string(&self->compiler_options), self->compiler_options.size);
 }

@@ -17,7 +17,11 @@ typedef struct {
     int64_t stablehlo_version; /* as STABLEHLO_VERSION gives it */
     uint64_t identity;         /* of the plugin's file and of all its settings */
     text_t compiler_options;   /* fields of a CompileOptionsProto */
+    atomic_bool lacks_xnnpack; /* it has refused XNNPACK_SWITCH */
 } plugin_t;
+
+/* With XNNPACK, XLA packs a dot's right operand once for each address, and so misses an update in place. */
+#define XNNPACK_SWITCH "xla_cpu_use_xnnpack"
 
 #define STABLEHLO_VERSION(major, minor) ((major)*1000 + (minor))
 
