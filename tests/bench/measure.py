@@ -86,7 +86,7 @@ def peak(samples: list[Sample]) -> int:
 
 def compare(row: Row, taken: dict[str, list[Sample]], ours: str, peer: str) -> str:
     ratio, low, high = speed_ratio(*([sample.seconds for sample in taken[name]] for name in (ours, peer)))
-    line = f"  {ours} / {peer}: {ratio:.2f}x as fast (95% interval {low:.2f} to {high:.2f})"
+    line = f"  {ours} / {peer}: {ratio:.3g}x as fast (95% interval {low:.3g} to {high:.3g})"
     if peer in row.targets:
         line += f"; target {row.targets[peer]:.3g}: {verdict(ratio >= row.targets[peer])}"
     if peer == row.larger:

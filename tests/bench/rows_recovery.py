@@ -1,22 +1,21 @@
 """What snapshots and faults cost a job with 100 MB of state, on two workers with a spare."""
 
-import io
-import itertools
+import random
 import signal
 import time
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, partial
 
 import numpy as np
 from churn import await_steps
-from cluster import Cluster
 from jobs import all_reduce, count_lines, program, write_job
 
+from tests.bench.contenders import with_new_libsodium
 from tests.bench.measure import Row, Sample
+from tests.bench.slices import Sliced, quiet_cluster
 
 HEARTBEAT_SECONDS = 1
 KILL_PERIOD_SECONDS = 15
-WINDOW_SECONDS = 2.4
 WEIGHT, BATCH = "2048x4096xf32", "128x2048xf32"
 
 
@@ -41,11 +40,11 @@ def write_inputs(folder):
   %change = stablehlo.multiply %direction, %rate : {weight}
   %w2 = stablehlo.subtract %w, %change : {weight}"""
     step = program(dict.fromkeys("wmv", WEIGHT) | {"x": BATCH}, dict.fromkeys(["w2", "m2", "v2"], WEIGHT), body)
-    random = np.random.default_rng(0)
+    generator = np.random.default_rng(0)
     files = {
         "step.mlir": step,
-        "w.npy": random.standard_normal((2048, 4096), np.float32) / 64,
-        "x.npy": random.standard_normal((1024, 2048), np.float32),
+        "w.npy": generator.standard_normal((2048, 4096), np.float32) / 64,
+        "x.npy": generator.standard_normal((1024, 2048), np.float32),
     }
     args = [
         {"name": "w", "kind": "variable", "from": "w.npy"},
@@ -55,61 +54,53 @@ def write_inputs(folder):
     return write_job(folder, files, replicas=2, steps=10**9, args=args, results=[{"updates": ["w", "m", "v"]}])
 
 
-class Training:
-    def __init__(self, cluster, job, out, *flags):
-        self.cluster, self.out = cluster, out
-        self.process = cluster.start_run(
-            job, out, "--quiet", "--lease", "100ms", "--min-workers", 2, "--max-workers", 2, *flags
-        )
-        await_steps(self.process, out, 3)
+class Training(ExitStack):
+    """An endless run on a cluster of its own."""
 
-    def next_step(self):
-        await_steps(self.process, self.out, 1)
+    def __init__(self, job, workers, heartbeat_seconds, *flags):
+        super().__init__()
+        folder = job.parent / str(time.monotonic_ns())
+        self.cluster, self.out = self.enter_context(quiet_cluster(folder, heartbeat_seconds)), folder / "out"
+        for index in range(workers):
+            self.cluster.start_worker(f"w{index}", env=with_new_libsodium())
+        flags = ["--quiet", "--lease", "1h", "--min-workers", 2, "--max-workers", 2, *flags]
+        self.process = self.cluster.start_run(job, self.out, *flags)
+        self.callback(self.process.kill)
+        await_steps(self.process, self.out, 3)
+
+    def sliced(self):
+        pids = [process.pid for process in self.cluster.processes.values()]
+        return self.enter_context(Sliced(pids, self.out / "results.jsonl"))
+
+    def after_steps(self, more=1):
+        await_steps(self.process, self.out, more)
         return time.monotonic(), count_lines(self.out)
 
     def seconds_per_step(self, window, event=lambda: None):
-        start, first = now, last = self.next_step()
+        start, first = self.after_steps()
         event()
-        while now - start < window:
-            time.sleep(max(0, start + window - now - 0.1))
-            now, last = self.next_step()
-        return (now - start) / (last - first)
+        time.sleep(max(0, start + window - time.monotonic()))
+        end, last = self.after_steps()
+        return (end - start) / (last - first)
 
     def victim(self):
         return self.cluster.status()["jobs"][0]["workers"][0]
 
 
-@contextmanager
-def training(cluster, job, folder, *flags):
-    run = Training(cluster, job, folder / f"out-{time.monotonic_ns()}", *flags)
-    yield run
-    run.process.kill()
-
-
-def with_snapshots(start, *flags):
-    with start(*flags) as run:
-        return Sample(run.seconds_per_step(WINDOW_SECONDS))
-
-
-def pause(run, phases, target, number):
-    """From the fault until three more steps are reported. It comes at a different point between snapshots each time."""
+def delay(run, phases, target, number):
+    """How much later the third step after a fault is reported than the pace before the fault promised."""
     name = target or run.victim()
-    time.sleep(next(phases))
-    start, _ = run.next_step()
+    pace = run.seconds_per_step(1)
+    start, first = run.after_steps()
+    time.sleep(phases.uniform(0, 1.5))
     run.cluster.processes[name].signal(number)
     if name == "coordinator":
         run.cluster.restart(name)
-    await_steps(run.process, run.out, 3)
-    seconds = time.monotonic() - start
+    end, last = run.after_steps(3)
     if name != "coordinator":
         run.cluster.restart(name)
-    return Sample(seconds)
-
-
-def undisturbed(run):
-    start, _ = run.next_step()
-    await_steps(run.process, run.out, 3)
-    return Sample(time.monotonic() - start)
+        run.cluster.await_workers(3)
+    return Sample(end - start - (last - first) * pace)
 
 
 def with_kills(run):
@@ -117,35 +108,33 @@ def with_kills(run):
     return Sample(run.seconds_per_step(KILL_PERIOD_SECONDS, partial(run.cluster.restart, name)))
 
 
-@contextmanager
-def quiet_cluster(folder):
-    """A Cluster prints its logs as it ends, which is worth it only after a failure."""
+def snapshot_rows(job, state, layout):
     with ExitStack() as stack:
-        yield stack.enter_context(Cluster(folder, 3, flags=["--heartbeat-timeout", HEARTBEAT_SECONDS]))
-        with redirect_stdout(io.StringIO()):
-            stack.close()
+
+        @cache
+        def sliced(*flags):
+            return stack.enter_context(Training(job, 2, "1h", layout, *flags)).sliced()
+
+        contenders = {"Snapshots": lambda: sliced()(), "None": lambda: sliced("--snapshot-interval", "1h")()}
+        yield Row(f"Snapshots of 100 MB of state, {state}", "step", contenders, share=10, targets={"None": 0.97})
+
+
+def fault_rows(job, state, layout):
+    with ExitStack() as stack:
+        run, phases = cache(lambda: stack.enter_context(Training(job, 3, HEARTBEAT_SECONDS, layout))), random.Random(0)
+        contenders = {
+            "A worker killed": lambda: delay(run(), phases, None, signal.SIGKILL),
+            "The coordinator killed": lambda: delay(run(), phases, "coordinator", signal.SIGKILL),
+            f"A worker frozen, {HEARTBEAT_SECONDS} s timeout": lambda: delay(run(), phases, None, signal.SIGSTOP),
+        }
+        yield Row(f"The delay from a fault, {state}", "fault", contenders, ours=len(contenders))
+        contenders = {"With kills": lambda: with_kills(run()), "Without": lambda: Sample(run().seconds_per_step(5))}
+        title = f"A worker killed and restarted every {KILL_PERIOD_SECONDS} s, {state}"
+        yield Row(title, "step", contenders, share=0.5, targets={"Without": 0.9})
 
 
 def rows(folder):
     job = write_inputs(folder)
-    with quiet_cluster(folder) as cluster:
-        start = partial(training, cluster, job, folder)
-        for state, sharded in (("replicated", False), ("two thirds sharded", True)):
-            flags = ["--set", f"options.shard_updates={sharded}"]
-            contenders = {
-                "Snapshots": partial(with_snapshots, start, *flags),
-                "None": partial(with_snapshots, start, *flags, "--snapshot-interval", "1h"),
-            }
-            yield Row(f"Snapshots of 100 MB of state, {state}, on 2 workers", "step", contenders, share=0.6)
-        with start() as run:
-            phases = itertools.cycle([0.3, 0.8, 0.55, 1.05, 0.15])
-            contenders = {
-                "No fault": partial(undisturbed, run),
-                "A worker killed": partial(pause, run, phases, None, signal.SIGKILL),
-                "The coordinator killed": partial(pause, run, phases, "coordinator", signal.SIGKILL),
-                f"A worker frozen, {HEARTBEAT_SECONDS} s timeout": partial(pause, run, phases, None, signal.SIGSTOP),
-            }
-            yield Row("Three steps after a fault, replay included", "run", contenders, share=0.7)
-            contenders = {"With kills": partial(with_kills, run), "Without": lambda: Sample(run.seconds_per_step(4))}
-            title = f"A worker killed and restarted every {KILL_PERIOD_SECONDS} s"
-            yield Row(title, "step", contenders, share=0.3)
+    for state, sharded in (("replicated", False), ("two thirds sharded", True)):
+        for group in (snapshot_rows, fault_rows):
+            yield from group(job, state, f"--set=options.shard_updates={sharded}")

@@ -173,10 +173,10 @@ class Cluster:
         self.address = process.stdout.strip()
         return process
 
-    def start_worker(self, name, *flags, namespace=None):
+    def start_worker(self, name, *flags, env=None, namespace=None):
         """One thread, and a failure domain of its own, unless `flags` say otherwise."""
         words = ["--coordinator", self.address, "--keys", self.keys / "worker", "--name", name, "--domain", name]
-        return self.start(name, "worker", *words, "--threads", 1, *flags, namespace=namespace)
+        return self.start(name, "worker", *words, "--threads", 1, *flags, env=env, namespace=namespace)
 
     def kill(self, name):
         self.processes[name].kill()
