@@ -1,5 +1,5 @@
-/* How long a client waits for workers, on its state machine with a made-up clock. */
-#include "client/core/client.h"
+/* How long a client waits, for workers and between snapshots, on its state machine with a made-up clock. */
+#include "client/core/state.h"
 #include "common/base/clock.h"
 #include "tests/unit/api/support.h"
 
@@ -15,8 +15,10 @@ static void happen(world_t *self, uint64_t second, client_event_t event) {
     event.now_ns = second * NS_PER_S;
     client_step(self->client, &event, &effects);
     client_step(self->client, &(client_event_t){CLIENT_TICK, .now_ns = event.now_ns}, &effects);
-    VEC_EACH (effect, &effects.list)
+    VEC_EACH (effect, &effects.list) {
         free(effect->text);
+        shoal_status_free(effect->status);
+    }
     VEC_FREE(&effects.list);
     outbox_free(&outbox);
 }
@@ -48,4 +50,43 @@ Test(patience, counts_the_waits_between_losses_and_not_the_time_that_the_job_ran
     happen(&world, 31, (client_event_t){.kind = CLIENT_TICK});
     FAILS(status_clone(client_failure(world.client)), SHOAL_DEADLINE_EXCEEDED, "worker w0 was lost; gave up after 10");
     client_destroy(&world.client);
+}
+
+/* In 100 launches of a second each. The snapshots cost `first_cost_ms`, and from the second on `cost_ms`. */
+static uint64_t count_snapshots(bool paced, uint64_t first_cost_ms, uint64_t cost_ms) {
+    world_t world = {.client = client_new(&(client_options_t){.spec = {"", 1, 1, 1, 2, ""},
+                                                              .wait_ns = NS_PER_S,
+                                                              .snapshot_interval_ns = NS_PER_S / 2,
+                                                              .paces_snapshots = paced})};
+    client_t *client = world.client;
+    happen(&world, 0, (client_event_t){CLIENT_CONNECTED, .session = 1});
+    place(&world, 0);
+    blob_t *source = blob_wrap("", 0, NULL, NULL);
+    client_program_t *program = client_program_acquire(client, (digest_t){1, 1}, source);
+    for (uint64_t second = 1; second <= 100; second++) {
+        command_entry_t *command = NEW(command_entry_t);
+        *command = (command_entry_t){.message = {.kind = MSG_launch}, .program = program};
+        program->references++;
+        happen(&world, second - 1, (client_event_t){CLIENT_SUBMIT, .command = command});
+        message_t message = {MSG_done, .done = {client_stamp(client, second), {.compute_ns = NS_PER_S}}};
+        happen(&world, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
+        message = (message_t){
+            MSG_manifest,
+            .manifest = {client_stamp(client, client->snapshot.sequence),
+                         .cost_ns = (client_counts(client).snapshots ? cost_ms : first_cost_ms) * NS_PER_MS}};
+        happen(&world, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
+    }
+    uint64_t snapshots = client_counts(client).snapshots;
+    client_program_release(client, program);
+    happen(&world, 100, (client_event_t){CLIENT_END, .status = status_errorf(SHOAL_CANCELLED, "done")});
+    client_destroy(&client);
+    return snapshots;
+}
+
+Test(patience, spaces_costly_snapshots_unless_an_interval_is_set) {
+    cr_assert_eq(count_snapshots(true, 10, 10), 100);
+    cr_assert_eq(count_snapshots(true, 5000, 10), 100);
+    cr_assert_eq(count_snapshots(false, 250, 250), 100);
+    /* Three to learn the cost, then one for every 10 s. */
+    cr_assert_eq(count_snapshots(true, 250, 250), 3 + 97 / 10);
 }
