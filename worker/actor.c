@@ -95,7 +95,7 @@ static void step_from_thread(void *context, worker_event_t *event) {
 }
 
 static void on_courier(void *context, const courier_event_t *event) {
-    if (event->kind != COURIER_SENT)
+    if (event->kind != COURIER_SENT || event->key >= MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
         step_from_thread(context, &(worker_event_t){WORKER_COURIER, .courier = event});
 }
 

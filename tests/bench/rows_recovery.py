@@ -135,6 +135,6 @@ def fault_rows(job, state, layout):
 
 def rows(folder):
     job = write_inputs(folder)
-    for state, sharded in (("replicated", False), ("two thirds sharded", True)):
+    for state, sharded in (("replicated", False), ("sharded", True)):
         for group in (snapshot_rows, fault_rows):
             yield from group(job, state, f"--set=options.shard_updates={sharded}")
