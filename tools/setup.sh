@@ -11,10 +11,11 @@ packages_of() {
     build) echo make gcc libc6-dev libczmq-dev libzmq3-dev libmsgpack-dev libsodium-dev libsleef-dev \
         libyaml-dev libjansson-dev zlib1g-dev libxxhash-dev libmicrohttpd-dev ;;
     demo) echo dataset-fashion-mnist ;;
-    test) echo libssl3 libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 pkgconf git ;;
+    test) echo libssl3 libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 pkgconf git \
+        man-db openssl strace systemd ;;
     bench) echo python3 python3-venv dataset-fashion-mnist openmpi-bin libopenmpi-dev ;;
     fuzz) echo clang libclang-rt-dev python3 python3-venv ;;
-    lint) echo clang-format clang-tidy libcriterion-dev libopenmpi-dev python3 python3-venv ;;
+    lint) echo clang-format clang-tidy shellcheck libcriterion-dev libopenmpi-dev python3 python3-venv ;;
     *)
         echo "setup: there is no group \"$1\"; choose from build, demo, test, bench, fuzz and lint" >&2
         exit 2
