@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from cluster import FULL, ROOT, environment
+from licenses import check_licenses
 
 pytestmark = [
     pytest.mark.skipif(not FULL, reason="it builds and installs Shoal; set SHOAL_TEST_FULL=1"),
@@ -38,6 +39,9 @@ def test_install_and_run(tmp_path, source):
 
     (package,) = tmp_path.glob("venv/lib/*/site-packages/shoal")
     assert (package / "py.typed").exists()
+    carried = [*package.parent.glob("shoal.libs/*"), *package.glob("lib/shoal/*.so.*")]
+    (notices,) = package.parent.glob("shoal-*.dist-info/licenses/bundled")
+    check_licenses(notices, {re.sub(r"-[0-9a-f]{8}(?=\.)", "", path.name) for path in carried})
     for binary in [*package.glob("bin/*"), *package.glob("lib/*.so*")]:
         outside = [name for name, path in re.findall(r"(\S+) => (\S+)", run("ldd", binary)) if "shoal.libs" not in path]
         assert [name for name in outside if not re.match(SYSTEM_LIBRARIES, name)] == []
