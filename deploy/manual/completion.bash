@@ -9,14 +9,14 @@ _shoal_values() {
         compgen -d -- "$word"
         compgen -f -- "$word" | grep -E '\.ya?ml$'
         ;;
-    [a-z]*\|*) compgen -W "$(tr '|' ' ' <<<"${kind%% *}")" -- "$word" ;;
+    [a-z]*\|*) compgen -W "$(tr '|' '\n' <<<"$kind" | awk '{ print $1 }')" -- "$word" ;;
     *FILE*) compgen -f -- "$word" ;;
-    *DIR*) compgen -d -- "$word" ;;
+    *DIR* | *FOLDER*) compgen -d -- "$word" ;;
     esac
 }
 
 _shoal_candidates() {
-    local shoal=${COMP_WORDS[0]/#\~/$HOME} word=$1 before=$2 help flag kind i
+    local shoal=${COMP_WORDS[0]/#\~/$HOME} word=$1 before=$2 help flag kind verb rest i
     if ((COMP_CWORD == 1)); then
         compgen -W "$("$shoal" --help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p') --help --version" -- "$word"
         return
@@ -38,6 +38,10 @@ _shoal_candidates() {
         fi
     done < <(sed -n 's/^  \(--[^ ]* [^ ]*\).*/\1/p' <<<"$help")
     kind=$(sed -E '1!d; s/^usage: shoal [^ ]+( --[^ ]+ [^ ]+)*( \[FLAGS\])? ?//' <<<"$help")
+    # Of "list | add NAME FOLDER", only the choice that is already on the line remains.
+    while read -r verb rest; do
+        [[ $verb != [a-z]* || " ${COMP_WORDS[*]:2:COMP_CWORD-2} " != *" $verb "* ]] || kind=$rest
+    done < <(tr '|' '\n' <<<"$kind")
     if [[ $word == -* || -z $kind ]]; then
         compgen -W "$(sed -n 's/^  \(--[^ ]*\).*/\1/p' <<<"$help") --help" -- "$word"
     else

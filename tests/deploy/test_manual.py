@@ -56,6 +56,8 @@ def test_every_command_and_flag_is_completed(prefix, helps):
         (["check", "s"], {"step.mlir"}),
         (["worker", "--fault-file", "s"], {"step.mlir"}),
         (["keygen", ""], {"keys"}),
+        (["keys", ""], {"list", "add", "revoke"}),
+        (["keys", "add", "ann", "k"], {"keys"}),
         (["exec", "--", "shoal-w"], {"shoal-worker"}),
         (["exec", "--", "python", "s"], {"step.mlir"}),
         (["unknown", "--"], set()),
