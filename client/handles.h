@@ -31,6 +31,7 @@ struct shoal_job {
     int64_t last_id;
     uint64_t launch_serial;
     VEC(int64_t) released; /* ids to free with the next command */
+    uint64_t flushed_ns;   /* when the last were */
     map_t variables;       /* by the hash of the name: a shoal_buffer_t with an odd id */
     map_t usage;           /* by node: msg_usage_t */
     shoal_stats_t stats;

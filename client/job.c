@@ -8,6 +8,8 @@
 #include "common/base/clock.h"
 
 #define TICK_NS (50 * NS_PER_MS)
+/* Releases leave with the next command. A tick sends them on their own only if none has left for this long. */
+#define RELEASE_DELAY_NS (10 * NS_PER_MS)
 #define INTERRUPT_POLL_NS (50 * NS_PER_MS)
 
 const char *shoal_version(void) {
@@ -63,7 +65,10 @@ void job_unlock(shoal_job_t *job) {
     bool last = job->references == 0;
     if (client_next_deadline_ns(job->client) < job->sleeps_until_ns)
         shell_wake(&job->shell);
-    shell_unlock(&job->shell);
+    if (client_is_ahead(job->client))
+        shell_unlock_batching(&job->shell);
+    else
+        shell_unlock(&job->shell);
     if (last)
         job_free(job);
 }
@@ -133,8 +138,9 @@ shoal_status_t job_wait(shoal_job_t *job, bool (*is_ready)(const void *), const 
                 return status_errorf(SHOAL_CANCELLED, "the wait was interrupted");
             continue;
         }
-        if (job->shell.outbox.frames.count || client_next_deadline_ns(job->client) < job->sleeps_until_ns)
+        if (client_next_deadline_ns(job->client) < job->sleeps_until_ns)
             shell_wake(&job->shell);
+        shell_send(&job->shell);
         struct timespec until = {(time_t)(poll_ns / NS_PER_S), (long)(poll_ns % NS_PER_S)};
         pthread_cond_timedwait(&job->changed, &job->shell.lock, &until);
     }
@@ -160,6 +166,7 @@ void job_flush_releases(shoal_job_t *job) {
     const int64_t *ids = arena_copy(&command->arena, job->released.items, job->released.count * sizeof *ids);
     command->message = (message_t){MSG_release, .release = {.ids = {ids, job->released.count}}};
     job->released.count = 0;
+    job->flushed_ns = clock_now_ns();
     job_step(job, (client_event_t){CLIENT_SUBMIT, .command = command});
 }
 
@@ -187,9 +194,10 @@ static void on_message(void *context, uint64_t session, const message_t *message
 static void on_tick(void *context) {
     shoal_job_t *job = context;
     job_step(job, (client_event_t){.kind = CLIENT_TICK});
-    job_flush_releases(job);
-    uint64_t tick_ns = clock_now_ns() + TICK_NS;
-    job->sleeps_until_ns = MIN(tick_ns, client_next_deadline_ns(job->client));
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns - job->flushed_ns >= RELEASE_DELAY_NS)
+        job_flush_releases(job);
+    job->sleeps_until_ns = MIN(now_ns + TICK_NS, client_next_deadline_ns(job->client));
 }
 
 static void on_courier(void *context, const courier_event_t *event) {
@@ -358,6 +366,7 @@ static bool is_taken(const void *subject) {
 
 shoal_status_t shoal_job_snapshot(shoal_job_t *job) {
     TRY(job_lock(job));
+    job_flush_releases(job);
     awaited_snapshot_t awaited = {job->client, client_next_sequence(job->client) - 1};
     job_step(job, (client_event_t){.kind = CLIENT_SNAPSHOT});
     shoal_status_t status = job_wait(job, is_taken, &awaited);

@@ -32,6 +32,7 @@ struct worker_actor {
     bool ended;
     shoal_status_t outcome;
     worker_vitals_t vitals;
+    uint64_t launches_posted;
 };
 
 /* Takes `outcome`. */
@@ -47,7 +48,10 @@ static void end(worker_actor_t *self, shoal_status_t outcome) {
 static void perform(worker_actor_t *self, worker_effect_t *effect) {
     msg_stamp_t stamp = effect->stamp;
     switch (effect->kind) {
-    case WORKER_DO_TASK: lane_post(self->lane, effect->task); break;
+    case WORKER_DO_TASK:
+        self->launches_posted += effect->task->kind == TASK_RUN;
+        lane_post(self->lane, effect->task);
+        break;
     case WORKER_DO_ABORT: lane_abort(self->lane); break;
     case WORKER_DO_ANSWER: lane_answer(self->lane, blob_retain(effect->blob)); break;
     case WORKER_DO_ADMIT: courier_admit(self->courier, stamp.job, stamp.epoch, self->node, effect->secret); break;
@@ -88,10 +92,15 @@ static void count_launch(worker_vitals_t *vitals, const worker_task_t *task) {
 static void step_from_thread(void *context, worker_event_t *event) {
     worker_actor_t *self = context;
     shell_lock(&self->shell);
-    if (event->kind == WORKER_TASK_DONE && event->task->kind == TASK_RUN)
+    bool ran = event->kind == WORKER_TASK_DONE && event->task->kind == TASK_RUN;
+    uint64_t posted = self->launches_posted;
+    if (ran)
         count_launch(&self->vitals, event->task);
     step(self, event);
-    shell_unlock(&self->shell);
+    if (ran && self->launches_posted > posted)
+        shell_unlock_batching(&self->shell); /* short launches in a row report together */
+    else
+        shell_unlock(&self->shell);
 }
 
 static void on_courier(void *context, const courier_event_t *event) {

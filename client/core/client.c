@@ -246,6 +246,10 @@ bool client_is_full(const client_t *self) {
            self->log_bytes >= MAX_LOG_BYTES;
 }
 
+bool client_is_ahead(const client_t *self) {
+    return self->phase == CLIENT_RUNNING && self->window.launches > LEAST_LAUNCHES_IN_FLIGHT;
+}
+
 uint64_t client_next_deadline_ns(const client_t *self) {
     return self->phase == CLIENT_BACKING_OFF ? MIN(self->next_deadline_ns, self->trouble.reopen_ns)
                                              : self->next_deadline_ns;

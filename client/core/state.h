@@ -5,6 +5,10 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 
+/* Enough launches are in flight to keep devices busy, and no more: a snapshot or a cancel waits behind them. */
+#define LEAST_LAUNCHES_IN_FLIGHT 3
+#define LAUNCH_TIME_IN_FLIGHT_NS (50 * NS_PER_MS)
+
 struct client {
     client_options_t options;
     arena_t arena;

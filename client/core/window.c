@@ -1,10 +1,6 @@
 /* Sending the log, ahead of completions and under credits, and hearing that its commands are done. */
 #include "client/core/state.h"
 
-/* Enough launches are in flight to keep devices busy, and no more: a snapshot or a cancel waits behind them. */
-#define LEAST_LAUNCHES_IN_FLIGHT 3
-#define LAUNCH_TIME_IN_FLIGHT_NS (50 * NS_PER_MS)
-
 void window_reset(client_t *self) {
     memset(&self->window, 0, sizeof self->window);
     self->window.open = self->window.cursor = self->base + 1;

@@ -17,7 +17,7 @@ shoal_status_t control_init(control_t *self, const control_side_t *side, const k
     self->keys = keys_clone(keys);
     self->timeout_ns = CONTROL_DEFAULT_TIMEOUT_NS;
     self->now_ns = clock_now_ns();
-    self->extra.fd = -1;
+    self->extra.fd = self->shortcuts.epoll = -1;
     zmq_msg_init(&self->message);
     if (!zmq_has("curve"))
         return status_errorf(SHOAL_FAILED_PRECONDITION, "this libzmq was built without CURVE");
@@ -103,10 +103,13 @@ static void run_timers(control_t *self) {
         self->serviced_ns = now_ns;
         self->wake_ns = UINT64_MAX;
         self->side->service(self);
+        self->socket_is_dry = false;
+        control_shortcuts_poll(self);
     }
     if (now_ns >= self->next_tick_ns) {
         self->next_tick_ns = now_ns + tick_ns(self);
         control_each_session(self, control_session_tick);
+        control_shortcuts_sweep(self);
     }
 }
 
@@ -120,12 +123,26 @@ static void forget_events(control_t *self) {
     self->events.count = self->next_event = 0;
 }
 
+/* To ask libzmq costs system calls. */
+static bool receive_from_libzmq(control_t *self) {
+    if (!self->socket || self->socket_is_dry)
+        return false;
+    self->socket_is_dry = !self->side->receive(self);
+    return !self->socket_is_dry;
+}
+
+static bool receive_piece(control_t *self) {
+    self->libzmq_goes_first = !self->libzmq_goes_first;
+    return (self->libzmq_goes_first && receive_from_libzmq(self)) || control_shortcuts_receive(self) ||
+           receive_from_libzmq(self);
+}
+
 static void gather_events(control_t *self) {
     forget_events(self);
     text_free(&self->assembled);
     run_timers(self);
     for (int i = 0; i < PIECES_PER_CALL && !self->events.count && !self->frame.session; i++) {
-        if (self->socket && self->side->receive(self))
+        if (receive_piece(self))
             continue;
         if (self->some_gone) {
             self->some_gone = false;
@@ -159,18 +176,35 @@ static bool has_input(void *socket) {
     return socket && (zmq_getsockopt(socket, ZMQ_EVENTS, &events, &(size_t){sizeof events}) || events & ZMQ_POLLIN);
 }
 
-void control_wait(control_t *self, int fd, uint64_t timeout_ns) {
+void control_wait_unlocked(control_t *self, int fd, uint64_t timeout_ns, pthread_mutex_t *lock) {
     run_timers(self);
-    if (self->next_event < self->events.count || self->some_gone || has_input(self->socket))
-        return;
+    if (self->next_event < self->events.count || self->some_gone || self->shortcuts.ready.count ||
+        (!self->socket_is_dry && has_input(self->socket)))
+        timeout_ns = 0;
+    else
+        self->socket_is_dry = true;
     uint64_t due_ns = MIN(self->wake_ns, self->next_tick_ns);
     struct pollfd fds[] = {{control_socket_fd(self->monitor), POLLIN, 0},
                            self->extra,
                            {control_socket_fd(self->socket), POLLIN, 0},
+                           {self->shortcuts.epoll, POLLIN, 0},
                            {fd, POLLIN, 0}};
-    os_poll(fds, COUNT_OF(fds), MIN(timeout_ns, due_ns > self->now_ns ? due_ns - self->now_ns : 0));
+    timeout_ns = MIN(timeout_ns, due_ns > self->now_ns ? due_ns - self->now_ns : 0);
+    if (lock)
+        pthread_mutex_unlock(lock);
+    os_poll(fds, COUNT_OF(fds), timeout_ns);
+    if (lock)
+        pthread_mutex_lock(lock);
     if (fds[0].revents || fds[1].revents)
         self->wake_ns = 0;
+    if (fds[2].revents)
+        self->socket_is_dry = false;
+    if (fds[3].revents)
+        control_shortcuts_poll(self);
+}
+
+void control_wait(control_t *self, int fd, uint64_t timeout_ns) {
+    control_wait_unlocked(self, fd, timeout_ns, NULL);
 }
 
 uint16_t control_port(const control_t *self) {
@@ -201,6 +235,7 @@ void control_destroy(control_t **self) {
     if (!control)
         return;
     control_each_session(control, say_goodbye);
+    control_shortcuts_free(control, LINGER_MS * NS_PER_MS);
     control->side->destroy(control);
     zmq_msg_close(&control->message);
     control_close_socket(control, control->port != 0);

@@ -3,8 +3,11 @@
  * A session delivers frames in order and once, until it closes; it never resumes. This layer authenticates both ends,
  * agrees the protocol version, numbers frames, and sends heartbeats. A closed socket, a gap or silence closes the
  * session. It uses plain libzmq with a private context, and never logs. One thread uses a control_t, and calls
- * control_wait often enough for heartbeats. Sending never blocks: the protocol's credits bound what is queued. */
+ * control_wait often enough for heartbeats. Sending never blocks: the protocol's credits bound what is queued.
+ * A busy session moves to a shortcut, a connection that spares it libzmq's threads. */
 #pragma once
+
+#include <pthread.h>
 
 #include "common/base/clock.h"
 #include "common/wire/keys.h"
@@ -55,6 +58,10 @@ void control_destroy(control_t **self);
 
 /* Sleeps until there may be an event, or `fd` (-1: none) is readable, or the time is up. */
 void control_wait(control_t *self, int fd, uint64_t timeout_ns);
+/* The same, with `lock` let go during the sleep. */
+void control_wait_unlocked(control_t *self, int fd, uint64_t timeout_ns, pthread_mutex_t *lock);
+/* Whether another thread that has that lock may send such a frame during the sleep. */
+bool control_can_send_aside(const control_t *self, uint64_t session, size_t size);
 /* Never blocks. False when there is no event. */
 bool control_next(control_t *self, control_event_t *out_event);
 /* Does nothing on a session that has closed. */

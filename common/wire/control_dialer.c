@@ -25,7 +25,7 @@ typedef struct {
     dial_state_t state;
     connector_t *connector;
     int probe;
-    address_t near, far;
+    address_t near;
     control_session_t *session;
     bool secured, hung_up;
     unsigned hang_ups;
@@ -56,12 +56,13 @@ static void fail_because(dialer_t *self, const char *problem) {
 
 static shoal_status_t greet(dialer_t *self) {
     control_t *base = &self->base;
+    const address_t *far = &base->listener_address;
     TRY(control_open_socket(base, ZMQ_DEALER));
     /* Never in practice. Turning reconnection off would make libzmq drop the last frames of a closed connection. */
     control_set_option(base->socket, ZMQ_RECONNECT_IVL, INT_MAX / 4);
-    control_set_option(base->socket, ZMQ_IPV6, strchr(self->far.host, ':') != NULL);
+    control_set_option(base->socket, ZMQ_IPV6, strchr(far->host, ':') != NULL);
     char endpoint[sizeof(address_text_t) + 8];
-    snprintf(endpoint, sizeof endpoint, "tcp://%s", address_format(self->far.host, self->far.port).text);
+    snprintf(endpoint, sizeof endpoint, "tcp://%s", address_format(far->host, far->port).text);
     piece_t hello = {PIECE_HELLO, protocol_own_range(), 0, {SHOAL_VERSION, strlen(SHOAL_VERSION)}};
     if (zmq_setsockopt(base->socket, ZMQ_CURVE_SERVERKEY, base->keys->coordinator_key, KEY_BYTES) != 0 ||
         zmq_setsockopt(base->socket, ZMQ_CURVE_PUBLICKEY, base->keys->public_key, KEY_BYTES) != 0 ||
@@ -81,7 +82,7 @@ static void connect_probe(dialer_t *self) {
     } else {
         connector_destroy(&self->connector);
         self->near = address_of_socket(self->probe, false);
-        self->far = address_of_socket(self->probe, true);
+        self->base.listener_address = address_of_socket(self->probe, true);
         self->base.extra = (struct pollfd){self->probe, POLLIN, 0};
         self->deadline_awake_ns = self->base.awake_ns + HANDSHAKE_TIMEOUT_NS;
         self->state = PROBING;
@@ -107,7 +108,7 @@ static void read_probe(dialer_t *self) {
 static void on_hang_up(dialer_t *self) {
     if (self->secured) {
         self->hung_up = self->base.some_gone = true; /* a refusal or a session's last frames may be waiting */
-        if (self->session)
+        if (self->session && !control_shortcut_receives(self->session))
             self->session->gone = true;
     } else if (++self->hang_ups < HANG_UPS_FOR_WRONG_KEY) {
         pause_dialling(self, false);
@@ -163,8 +164,8 @@ static void on_answer(dialer_t *self) {
         protocol_agree(protocol_own_range(), piece.first)) {
         base->timeout_ns = MAX(piece.second, CONTROL_LEAST_TIMEOUT_NS);
         base->cause_count = base->next_tick_ns = 0;
-        self->session =
-            control_session_open(base, &(key_holder_t){.role = KEY_ROLE_COORDINATOR}, self->far.host, self->near.host);
+        self->session = control_session_open(base, &(key_holder_t){.role = KEY_ROLE_COORDINATOR},
+                                             base->listener_address.host, self->near.host);
         self->session->gone = self->hung_up;
         self->state = OPEN;
         self->hang_ups = 0;
@@ -189,7 +190,7 @@ static bool receive(control_t *base) {
     }
     self->secured = true;
     if (self->session)
-        control_session_hear(base, self->session);
+        control_session_hear(base, self->session, control_message_bytes(&base->message));
     else
         on_answer(self);
     return true;

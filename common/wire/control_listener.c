@@ -90,9 +90,13 @@ static bool answer_zap(listener_t *self) {
 
 static void on_disconnected(listener_t *self, int fd) {
     free(map_remove(&self->connections, fd));
-    MAP_EACH (entry, &self->base.sessions)
-        if (((control_session_t *)entry->value)->fd == fd)
+    MAP_EACH (entry, &self->base.sessions) {
+        control_session_t *session = entry->value;
+        if (session->fd == fd && control_shortcut_receives(session))
+            session->fd = -1;
+        else if (session->fd == fd)
             free(map_put(&self->suspects, entry->key, mem_copy(&(int){CLOSE_CHECKS}, sizeof(int))));
+    }
 }
 
 static void watch_monitor(listener_t *self) {
@@ -257,7 +261,7 @@ static bool receive(control_t *base) {
         connection_t *connection = map_get(&self->connections, session->fd);
         if (connection)
             connection->delivered_bytes += zmq_msg_size(&base->message) + WIRE_OVERHEAD_BYTES;
-        control_session_hear(base, session);
+        control_session_hear(base, session, control_message_bytes(&base->message));
     }
     return true;
 }
@@ -298,6 +302,7 @@ static shoal_status_t start(listener_t *self, const char *address) {
     int fd = -1;
     TRY(address_listen(address, &fd));
     address_t bound = address_of_socket(fd, false);
+    base->listener_address = bound;
     base->port = bound.port;
     char endpoint[sizeof(address_text_t) + 8];
     snprintf(endpoint, sizeof endpoint, "tcp://%s", address_format(bound.host, bound.port).text);

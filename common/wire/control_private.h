@@ -7,6 +7,7 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "common/wire/address.h"
+#include "common/wire/cipher.h"
 #include "common/wire/control.h"
 #include "common/wire/keys_private.h"
 #include "common/wire/os.h"
@@ -21,6 +22,9 @@ typedef enum {
     PIECE_FRAME,     /* a frame, or its last part */
     PIECE_HEARTBEAT,
     PIECE_GOODBYE, /* the reason */
+    PIECE_ASK,     /* these three: see control_shortcut.c */
+    PIECE_OFFER,
+    PIECE_SWITCH,
 } piece_kind_t;
 
 typedef struct {
@@ -31,15 +35,21 @@ typedef struct {
 
 enum { PIECE_HEADER_BYTES = 17, ROUTE_BYTES = 5, PIECES_QUEUED = 256, CAUSES_REMEMBERED = 32 };
 
+enum { BUSY_FRAMES = 32 }; /* a dialer that has received as many asks for a shortcut */
+
 #define HANDSHAKE_TIMEOUT_NS (5 * NS_PER_S)
+
+typedef struct control_shortcut control_shortcut_t;
 
 typedef struct {
     uint64_t id;
-    uint64_t sent_pieces, received_pieces;
+    uint64_t sent_pieces, received_pieces, received_frames;
     uint64_t sent_bytes, received_bytes, acknowledged_bytes;
     uint64_t spoke_ns, heard_ns; /* the first on the system's clock, the second on control_t's awake_ns */
     bool gone;                   /* its socket has closed: it ends once what had arrived is delivered */
     text_t parts;
+    control_shortcut_t *shortcut; /* or NULL */
+    bool had_terms;               /* an ASK or an OFFER, of which there is only one */
 
     /* On a listener: */
     uint8_t route[ROUTE_BYTES];
@@ -67,7 +77,9 @@ struct control {
     const control_side_t *side;
     keys_t *keys;
     void *context, *socket, *monitor;
-    uint16_t port; /* a listener's, else 0 */
+    bool socket_is_dry;         /* it had no message, has not been used since, and its descriptor has been quiet */
+    uint16_t port;              /* a listener's, else 0 */
+    address_t listener_address; /* numeric: as it is bound, or as it was dialled */
     uint64_t timeout_ns;
 
     /* `awake_ns` leaves out the time for which this process was not running: that silence is not the peers'. */
@@ -78,6 +90,15 @@ struct control {
     map_t sessions;
     uint64_t last_session, sockets_made;
     bool some_gone;
+
+    struct {
+        map_t all; /* by session */
+        int epoll;
+        VEC(uint64_t) ready; /* sessions that may have a piece to take */
+        cipher_suite_t ciphers;
+        uint8_t *piece; /* the newest */
+    } shortcuts;
+    bool libzmq_goes_first; /* it and the shortcuts take turns */
 
     VEC(queued_event_t) events;
     size_t next_event;
@@ -109,7 +130,10 @@ static inline int control_socket_fd(void *socket) {
 }
 
 /* control_session.c */
+/* No bytes if it has several parts. */
+wire_BYTES control_message_bytes(zmq_msg_t *message);
 bool control_parse_piece(zmq_msg_t *message, piece_t *out_piece);
+void control_write_piece(piece_t piece, uint8_t *out_bytes);
 /* False if the connection has closed. `route` matters only on a listener. */
 bool control_send_piece(control_t *self, const uint8_t *route, piece_t piece);
 /* A piece's body as text that is safe to show. */
@@ -118,11 +142,30 @@ address_text_t control_piece_text(const piece_t *piece);
 control_session_t *control_session_open(control_t *self, const key_holder_t *holder, const char *peer_host,
                                         const char *local_host);
 void control_session_speak(control_t *self, control_session_t *session, piece_kind_t kind, wire_BYTES body);
-/* Acts on `self->message`. The session may end. */
-void control_session_hear(control_t *self, control_session_t *session);
+/* Acts on a piece. The session may end. */
+void control_session_hear(control_t *self, control_session_t *session, wire_BYTES bytes);
 /* Sends a heartbeat if one is due. The session may end. */
 void control_session_tick(control_t *self, control_session_t *session);
 /* Frees the session and queues its CLOSED event. Takes `why`. */
 void control_session_end(control_t *self, control_session_t *session, shoal_status_t why, bool tell_peer);
 /* `visit` may end the session that it is given. */
 void control_each_session(control_t *self, void (*visit)(control_t *, control_session_t *));
+
+/* control_shortcut.c */
+void control_shortcut_ask(control_t *self, control_session_t *session);
+/* Acts on an ASK, an OFFER or a SWITCH. False if it is out of place. */
+bool control_shortcut_hear(control_t *self, control_session_t *session, const piece_t *piece);
+/* Whether that direction has left libzmq. Once the incoming one has, libzmq's connection no longer matters. */
+bool control_shortcut_sends(const control_session_t *session);
+bool control_shortcut_receives(const control_session_t *session);
+/* False if the session is to count as gone. */
+bool control_shortcut_send(control_t *self, control_shortcut_t *shortcut, piece_t piece);
+/* The session is about to be freed. */
+void control_shortcut_leave(control_t *self, control_session_t *session);
+/* Asks the system which have news, and sends what was waiting. */
+void control_shortcuts_poll(control_t *self);
+/* Takes one piece from those, without blocking. False if there was none. */
+bool control_shortcuts_receive(control_t *self);
+/* Drops those that have had their time. */
+void control_shortcuts_sweep(control_t *self);
+void control_shortcuts_free(control_t *self, uint64_t linger_ns);

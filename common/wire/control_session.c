@@ -8,14 +8,29 @@
 
 #define SILENCE "no heartbeat"
 
-bool control_parse_piece(zmq_msg_t *message, piece_t *out_piece) {
-    const uint8_t *bytes = zmq_msg_data(message);
-    size_t size = zmq_msg_size(message);
-    if (size < PIECE_HEADER_BYTES || zmq_msg_more(message))
+static bool parse(const uint8_t *bytes, size_t size, piece_t *out_piece) {
+    if (size < PIECE_HEADER_BYTES)
         return false;
     *out_piece = (piece_t){
         bytes[0], os_load64(bytes + 1), os_load64(bytes + 9), {bytes + PIECE_HEADER_BYTES, size - PIECE_HEADER_BYTES}};
     return true;
+}
+
+wire_BYTES control_message_bytes(zmq_msg_t *message) {
+    return (wire_BYTES){zmq_msg_data(message), zmq_msg_more(message) ? 0 : zmq_msg_size(message)};
+}
+
+bool control_parse_piece(zmq_msg_t *message, piece_t *out_piece) {
+    wire_BYTES bytes = control_message_bytes(message);
+    return parse(bytes.data, bytes.size, out_piece);
+}
+
+void control_write_piece(piece_t piece, uint8_t *out_bytes) {
+    out_bytes[0] = piece.kind;
+    os_store64(out_bytes + 1, piece.first);
+    os_store64(out_bytes + 9, piece.second);
+    if (piece.body.size)
+        memcpy(out_bytes + PIECE_HEADER_BYTES, piece.body.data, piece.body.size);
 }
 
 static bool send_message(void *socket, zmq_msg_t *message, int flags) {
@@ -29,12 +44,8 @@ bool control_send_piece(control_t *self, const uint8_t *route, piece_t piece) {
     zmq_msg_t envelope, message;
     if (zmq_msg_init_size(&message, PIECE_HEADER_BYTES + piece.body.size) != 0)
         return false;
-    uint8_t *bytes = zmq_msg_data(&message);
-    bytes[0] = piece.kind;
-    os_store64(bytes + 1, piece.first);
-    os_store64(bytes + 9, piece.second);
-    if (piece.body.size)
-        memcpy(bytes + PIECE_HEADER_BYTES, piece.body.data, piece.body.size);
+    control_write_piece(piece, zmq_msg_data(&message));
+    self->socket_is_dry = false;
     bool sent = true;
     if (self->port) {
         zmq_msg_init_size(&envelope, ROUTE_BYTES); /* so small that it allocates nothing */
@@ -77,8 +88,9 @@ void control_session_speak(control_t *self, control_session_t *session, piece_ki
         return;
     session->sent_bytes += PIECE_HEADER_BYTES + body.size;
     session->spoke_ns = self->now_ns;
-    if (!control_send_piece(self, session->route,
-                            (piece_t){kind, session->sent_pieces++, session->received_bytes, body}))
+    piece_t piece = {kind, session->sent_pieces++, session->received_bytes, body};
+    if (!(control_shortcut_sends(session) ? control_shortcut_send(self, session->shortcut, piece)
+                                          : control_send_piece(self, session->route, piece)))
         session->gone = self->some_gone = true;
 }
 
@@ -89,6 +101,7 @@ void control_session_end(control_t *self, control_session_t *session, shoal_stat
     VEC_PUSH(&self->events, (queued_event_t){.event = {.kind = CONTROL_CLOSED, .session = session->id, .status = why}});
     map_remove(&self->sessions, session->id);
     self->side->ended(self, session);
+    control_shortcut_leave(self, session);
     text_free(&session->parts);
     free(session);
 }
@@ -111,6 +124,8 @@ static shoal_status_t take_part(control_t *self, control_session_t *session, con
         frame = (wire_BYTES){self->assembled.data, self->assembled.size};
     }
     self->frame = (control_event_t){.kind = CONTROL_FRAME, .session = session->id, .frame = frame};
+    if (++session->received_frames == BUSY_FRAMES && !self->port)
+        control_shortcut_ask(self, session);
     return NULL;
 }
 
@@ -120,12 +135,16 @@ static shoal_status_t goodbye_status(const char *reason) {
     return shoal_status_new(silence ? SHOAL_DEADLINE_EXCEEDED : SHOAL_UNAVAILABLE, reason);
 }
 
-void control_session_hear(control_t *self, control_session_t *session) {
+static shoal_status_t malformed(void) {
+    return status_errorf(SHOAL_UNAVAILABLE, "a control message was malformed");
+}
+
+void control_session_hear(control_t *self, control_session_t *session, wire_BYTES bytes) {
     piece_t piece;
     shoal_status_t fault = NULL;
-    if (!control_parse_piece(&self->message, &piece) || piece.kind < PIECE_PART || piece.kind > PIECE_GOODBYE ||
+    if (!parse(bytes.data, bytes.size, &piece) || piece.kind < PIECE_PART || piece.kind > PIECE_SWITCH ||
         piece.second > session->sent_bytes) {
-        fault = status_errorf(SHOAL_UNAVAILABLE, "a control message was malformed");
+        fault = malformed();
     } else if (piece.first != session->received_pieces++) {
         fault = status_errorf(SHOAL_UNAVAILABLE, "a control message was lost or repeated");
     } else if (piece.kind == PIECE_GOODBYE) {
@@ -134,7 +153,9 @@ void control_session_hear(control_t *self, control_session_t *session) {
         session->heard_ns = self->awake_ns;
         session->received_bytes += PIECE_HEADER_BYTES + piece.body.size;
         session->acknowledged_bytes = piece.second;
-        if (piece.kind != PIECE_HEARTBEAT)
+        if (piece.kind >= PIECE_ASK)
+            fault = control_shortcut_hear(self, session, &piece) ? NULL : malformed();
+        else if (piece.kind != PIECE_HEARTBEAT)
             fault = take_part(self, session, &piece);
     }
     if (fault)
@@ -159,13 +180,22 @@ void control_each_session(control_t *self, void (*visit)(control_t *, control_se
     VEC_FREE(&sessions);
 }
 
+static bool is_past_unread_limit(const control_session_t *session, size_t size) {
+    return session->sent_bytes - session->acknowledged_bytes + size > MAX_UNREAD_BYTES;
+}
+
+bool control_can_send_aside(const control_t *self, uint64_t session, size_t size) {
+    const control_session_t *open = map_get(&self->sessions, session);
+    return open && control_shortcut_receives(open) && size <= CONTROL_PIECE_BYTES && !is_past_unread_limit(open, size);
+}
+
 void control_send(control_t *self, uint64_t session, const void *data, size_t size) {
     control_session_t *open = map_get(&self->sessions, session);
     if (!open)
         return;
     if (size > MAX_FRAME_BYTES) {
         control_session_end(self, open, frame_too_large(), true);
-    } else if (open->sent_bytes - open->acknowledged_bytes + size > MAX_UNREAD_BYTES) {
+    } else if (is_past_unread_limit(open, size)) {
         control_session_end(self, open,
                             status_errorf(SHOAL_RESOURCE_EXHAUSTED, "unread control messages are past the limit of %s",
                                           label_bytes(MAX_UNREAD_BYTES).text),

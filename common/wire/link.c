@@ -115,8 +115,15 @@ bool link_has_unsent(const link_t *self) {
     return self->out.end > 0;
 }
 
+static shoal_status_t closed(void) {
+    return status_errorf(SHOAL_UNAVAILABLE, "the connection was closed");
+}
+
+/* A peer that closes with bytes unread causes a reset. */
 static shoal_status_t socket_error(void) {
     char buffer[128];
+    if (errno == ECONNRESET)
+        return closed();
     return errno == EAGAIN || errno == EINTR
                ? NULL
                : shoal_status_new(SHOAL_UNAVAILABLE, strerror_r(errno, buffer, sizeof buffer));
@@ -180,7 +187,7 @@ shoal_status_t link_peek(link_t *self, bool may_read, record_t *out_record) {
         make_room(in, wanted);
         ssize_t got = recv(self->fd, in->bytes + in->end, wanted, MSG_DONTWAIT);
         if (got <= 0)
-            return got < 0 ? socket_error() : status_errorf(SHOAL_UNAVAILABLE, "the connection was closed");
+            return got < 0 ? socket_error() : closed();
         in->end += got;
         may_read = (size_t)got == wanted;
     }

@@ -1,16 +1,22 @@
 #include "common/wire/shell.h"
 
 #include <errno.h>
-#include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 /* Answers leave at least this often under a flood. */
 #define EVENTS_PER_TURN 256
+/* A batch leaves with the first message after BATCH_NS, which saves waking the loop, or else after LONGEST_HOLD_NS. */
+#define BATCH_NS (NS_PER_MS / 2)
+#define LONGEST_HOLD_NS NS_PER_MS
+#define AT_ONCE 1 /* a time long past */
 
 shoal_status_t shell_init(shell_t *self, control_t *control) {
-    *self = (shell_t){.control = control, .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    if (self->wake_fd < 0) {
-        shoal_status_t status = status_errno(errno, "eventfd");
+    *self = (shell_t){.control = control,
+                      .alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+                      .alarm_ns = UINT64_MAX};
+    if (self->alarm < 0) {
+        shoal_status_t status = status_errno(errno, "cannot make a timer");
         control_destroy(&self->control);
         return status;
     }
@@ -18,34 +24,37 @@ shoal_status_t shell_init(shell_t *self, control_t *control) {
     return NULL;
 }
 
-/* Takes the lock's outbox, unlocks, and sends: encryption and system calls do not hold up other threads. */
-static void unlock_and_flush(shell_t *self) {
-    outbox_t leaving = {0};
-    if (self->outbox.frames.count) {
-        leaving = self->outbox;
-        self->outbox = (outbox_t){0};
-    }
-    self->awake = false;
-    pthread_mutex_unlock(&self->lock);
-    VEC_EACH (frame, &leaving.frames)
+/* Setting the timer also silences it. UINT64_MAX is never. */
+static void set_alarm(shell_t *self, uint64_t time_ns) {
+    struct itimerspec when = {0};
+    if (time_ns != UINT64_MAX)
+        when.it_value = (struct timespec){(time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S)};
+    timerfd_settime(self->alarm, TFD_TIMER_ABSTIME, &when, NULL);
+    self->alarm_ns = time_ns;
+}
+
+static void flush(shell_t *self) {
+    if (self->outbox.frames.count)
+        self->sent_ns = clock_now_ns();
+    VEC_EACH (frame, &self->outbox.frames)
         control_send(self->control, (*frame)->session, (*frame)->bytes.data, (*frame)->bytes.size);
-    outbox_free(&leaving);
+    outbox_clear(&self->outbox);
 }
 
 void shell_close(shell_t *self) {
-    if (!self->control)
-        return;
     shell_lock(self);
-    unlock_and_flush(self);
-    shell_lock(self);
-    control_destroy(&self->control);
+    control_t *control = self->control;
+    if (control)
+        flush(self);
+    self->control = NULL;
     pthread_mutex_unlock(&self->lock);
+    control_destroy(&control);
 }
 
 void shell_free(shell_t *self) {
     shell_close(self);
     outbox_free(&self->outbox);
-    close(self->wake_fd);
+    close(self->alarm);
     pthread_mutex_destroy(&self->lock);
 }
 
@@ -67,12 +76,11 @@ static void handle_frame(shell_t *self, const control_event_t *event, const shel
 }
 
 void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context) {
-    control_wait(self->control, self->wake_fd, timeout_ns);
     shell_lock(self);
-    eventfd_t ignored;
-    if (self->awake)
-        eventfd_read(self->wake_fd, &ignored);
-    self->awake = true;
+    control_wait_unlocked(self->control, self->alarm, timeout_ns, &self->lock);
+    if (self->alarm_ns != UINT64_MAX)
+        set_alarm(self, UINT64_MAX);
+    self->alarm_ns = AT_ONCE;
     control_event_t event;
     for (int count = 0; count < EVENTS_PER_TURN && control_next(self->control, &event); count++) {
         if (event.kind == CONTROL_FRAME)
@@ -81,7 +89,9 @@ void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *hand
             handlers->on_link(context, &event);
     }
     handlers->on_tick(context);
-    unlock_and_flush(self);
+    flush(self);
+    self->alarm_ns = UINT64_MAX;
+    pthread_mutex_unlock(&self->lock);
 }
 
 void shell_lock(shell_t *self) {
@@ -89,13 +99,30 @@ void shell_lock(shell_t *self) {
 }
 
 void shell_wake(shell_t *self) {
-    if (!self->awake)
-        eventfd_write(self->wake_fd, 1);
-    self->awake = true;
+    if (self->alarm_ns != AT_ONCE)
+        set_alarm(self, AT_ONCE);
+}
+
+void shell_send(shell_t *self) {
+    VEC_EACH (frame, &self->outbox.frames) {
+        if (!self->control || !control_can_send_aside(self->control, (*frame)->session, (*frame)->bytes.size)) {
+            shell_wake(self);
+            return;
+        }
+    }
+    flush(self);
 }
 
 void shell_unlock(shell_t *self) {
-    if (self->outbox.frames.count)
-        shell_wake(self);
+    shell_send(self);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void shell_unlock_batching(shell_t *self) {
+    uint64_t now_ns = self->outbox.frames.count ? clock_now_ns() : 0;
+    if (now_ns >= self->sent_ns + BATCH_NS)
+        shell_send(self);
+    else if (now_ns && self->alarm_ns == UINT64_MAX)
+        set_alarm(self, self->sent_ns + LONGEST_HOLD_NS);
     pthread_mutex_unlock(&self->lock);
 }

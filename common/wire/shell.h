@@ -17,8 +17,9 @@ typedef struct {
     pthread_mutex_t lock;
     control_t *control;
     outbox_t outbox;
-    int wake_fd;
-    bool awake; /* the loop will flush the outbox before it sleeps */
+    int alarm;         /* a timer that makes the loop take a turn */
+    uint64_t alarm_ns; /* when it rings, or UINT64_MAX */
+    uint64_t sent_ns;  /* when the outbox last left */
 } shell_t;
 
 /* Takes `control`, whatever the outcome. */
@@ -31,7 +32,11 @@ void shell_free(shell_t *self);
 void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context);
 
 void shell_lock(shell_t *self);
-/* Wakes the loop if there is something to send. */
+/* With the lock held: sends the outbox, or has the loop do so. */
+void shell_send(shell_t *self);
+/* Sends it too. */
 void shell_unlock(shell_t *self);
+/* For when more will follow soon and nobody is idle meanwhile: the outbox may wait for that, up to a millisecond. */
+void shell_unlock_batching(shell_t *self);
 /* With the lock held: makes the loop take a turn. */
 void shell_wake(shell_t *self);

@@ -2,7 +2,8 @@
 #include <unistd.h>
 
 #include "common/wire/control_private.h"
-#include "tests/unit/wire/support.h"
+#include "common/wire/link.h"
+#include "tests/unit/wire/node.h"
 
 static control_t *listener, *dialer;
 
@@ -233,4 +234,116 @@ Test(control, a_crowd_of_idle_connections_is_thinned_while_a_session_goes_on) {
     }
     control_send(dialer, 1, "still", 5);
     cr_assert_eq(expect(listener, dialer, CONTROL_FRAME).frame.size, 5);
+}
+
+static control_session_t *session_of(const control_t *control) {
+    return map_next(&control->sessions, NULL)->value;
+}
+
+/* Numbered frames go both ways, several at a time, so that some are under way at each step of a switch. */
+static void converse(void) {
+    enum { BURST = 3 };
+    control_t *ends[] = {listener, dialer};
+    for (uint64_t first = 0; first < 2 * (uint64_t)BUSY_FRAMES; first += BURST) {
+        for (int from = 0; from < 2; from++)
+            for (uint64_t number = first; number < first + BURST; number++)
+                control_send(ends[from], 1, &number, sizeof number);
+        for (int to = 0; to < 2; to++)
+            for (uint64_t number = first; number < first + BURST; number++)
+                cr_assert_eq(os_load64(expect(ends[to], ends[!to], CONTROL_FRAME).frame.data), number);
+    }
+}
+
+static void open_shortcut(uint64_t timeout_ns) {
+    open_session("127.0.0.1", "127.0.0.1", timeout_ns);
+    for (uint64_t start_ns = clock_now_ns();
+         !control_can_send_aside(listener, 1, 0) || !control_can_send_aside(dialer, 1, 0); converse())
+        cr_assert_lt(clock_now_ns() - start_ns, PATIENCE_NS);
+}
+
+Test(control, a_busy_session_leaves_libzmq_and_keeps_its_order_to_the_goodbye) {
+    open_shortcut(1000 * PATIENCE_NS);
+    shutdown(session_of(listener)->fd, SHUT_RDWR);
+    converse();
+    blob_t *large = pattern_new(1, 20 * MIB);
+    control_send(listener, 1, large->data, large->size);
+    control_send(dialer, 1, "unread", 6);
+    control_close(listener, 1, "enough");
+    wire_BYTES frame = expect(dialer, listener, CONTROL_FRAME).frame;
+    cr_assert(frame.size == large->size && pattern_matches(1, frame.data, frame.size));
+    expect_words(dialer, listener, CONTROL_CLOSED, "enough");
+    expect(listener, dialer, CONTROL_CLOSED);
+    cr_assert_eq(expect(listener, dialer, CONTROL_OPENED).session, 2);
+    blob_release(large);
+}
+
+Test(control, a_shortcut_delivers_the_last_frames_of_a_listener_that_stops) {
+    open_shortcut(1000 * PATIENCE_NS);
+    control_send(dialer, 1, "unread", 6);
+    control_send(listener, 1, "last", 4);
+    control_destroy(&listener);
+    control_send(dialer, 1, "too late", 8);
+    cr_assert_eq(expect(dialer, NULL, CONTROL_FRAME).frame.size, 4);
+    expect_words(dialer, NULL, CONTROL_CLOSED, "the coordinator stopped");
+}
+
+Test(control, a_closed_shortcut_is_seen_without_waiting_for_the_timeout) {
+    open_shortcut(1000 * PATIENCE_NS);
+    control_session_end(dialer, session_of(dialer), shoal_status_new(SHOAL_ABORTED, "without a word"), false);
+    expect_words(listener, dialer, CONTROL_CLOSED, "the connection was closed");
+}
+
+Test(control, silence_closes_a_session_on_a_shortcut) {
+    open_shortcut(1000 * PATIENCE_NS);
+    listener->timeout_ns = 200 * NS_PER_MS;
+    expect_words(listener, NULL, CONTROL_CLOSED, "no heartbeat for 0.2 s");
+    expect_words(dialer, listener, CONTROL_CLOSED, "no heartbeat for 0.2 s");
+}
+
+Test(control, a_dialer_that_came_by_another_port_stays_on_libzmq) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    dialer->listener_address.port++;
+    converse();
+    cr_assert(session_of(listener)->had_terms);
+    cr_assert_eq(listener->shortcuts.all.count + dialer->shortcuts.all.count, 0);
+}
+
+Test(control, a_stranger_at_the_offered_port_is_dropped_and_the_session_goes_on) {
+    open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
+    control_shortcut_ask(dialer, session_of(dialer));
+    session_of(dialer)->received_frames = BUSY_FRAMES;
+    control_event_t event;
+    while (zmq_msg_recv(&dialer->message, dialer->socket, ZMQ_DONTWAIT) < 0) {
+        cr_assert_not(control_next(listener, &event));
+        control_wait(listener, -1, NS_PER_MS);
+    }
+    piece_t offer = {0};
+    cr_assert(control_parse_piece(&dialer->message, &offer) && offer.kind == PIECE_OFFER);
+    int fd = connect_to(os_load64(offer.body.data));
+    uint8_t forged[64] = {[4] = RECORD_RECEIPT};
+    cr_assert_eq(write(fd, forged, sizeof forged), sizeof forged);
+    while (!has_hung_up(fd))
+        control_wait(listener, fd, NS_PER_MS);
+    close(fd);
+    control_session_hear(dialer, session_of(dialer), control_message_bytes(&dialer->message));
+    converse();
+    cr_assert_eq(listener->shortcuts.all.count, 0);
+    cr_assert_not(control_can_send_aside(dialer, 1, 0));
+}
+
+Test(control, a_piece_of_a_shortcut_out_of_place_closes_the_session) {
+    static const uint8_t terms[128];
+    static const struct {
+        piece_kind_t kind;
+        size_t size, count;
+    } cases[] = {{PIECE_SWITCH, 0, 1}, {PIECE_OFFER, sizeof terms, 1}, {PIECE_ASK, 15, 1}, {PIECE_ASK, 16, 2}};
+    start_dialer("127.0.0.1", start_listener("127.0.0.1", 0, 1000 * PATIENCE_NS), "keys", KEY_ROLE_WORKER);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        expect(listener, dialer, CONTROL_OPENED);
+        expect(dialer, listener, CONTROL_OPENED);
+        for (size_t sent = 0; sent < cases[i].count; sent++)
+            control_session_speak(dialer, session_of(dialer), cases[i].kind, (wire_BYTES){terms, cases[i].size});
+        expect_words(listener, dialer, CONTROL_CLOSED, "malformed");
+        expect_words(dialer, listener, CONTROL_CLOSED, "malformed");
+    }
 }
