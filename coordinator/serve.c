@@ -65,11 +65,12 @@ static void on_link(void *context, const control_event_t *event) {
                                              .revoked = shoal_status_code(event->status) == SHOAL_UNAUTHENTICATED,
                                              .silent = shoal_status_code(event->status) == SHOAL_DEADLINE_EXCEEDED});
     else
-        log_line(LOG_LEVEL_WARNING, "coordinator", "%s", cause);
+        step(context, &(coordinator_event_t){COORDINATOR_COMPLAINT, .text = cause});
 }
 
 static void on_message(void *context, uint64_t session, const message_t *message) {
-    step(context, &(coordinator_event_t){COORDINATOR_MESSAGE, .session = session, .message = message});
+    step(context, &(coordinator_event_t){COORDINATOR_MESSAGE, .session = session, .message = message,
+                                         .wall_ns = message->kind == MSG_roster_query ? clock_wall_ns() : 0});
 }
 
 static void on_tick(void *context) {
@@ -137,8 +138,10 @@ static void serve_until_signal(actor_t *self, int signals) {
 }
 
 static shoal_status_t run(actor_t *self, int signals) {
-    coordinator_options_t options = {
-        .started_ns = clock_now_ns(), .cache_bytes = self->cache_bytes, .started_wall_ns = clock_wall_ns()};
+    coordinator_options_t options = {.started_ns = clock_now_ns(),
+                                     .checks_addresses = true,
+                                     .cache_bytes = self->cache_bytes,
+                                     .started_wall_ns = clock_wall_ns()};
     randombytes_buf(&options.entropy, sizeof options.entropy);
     self->coordinator = coordinator_new(&options);
     self->effects.outbox = &self->shell.outbox;

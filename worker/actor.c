@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/wire/address.h"
 #include "common/wire/shell.h"
+#include "worker/examiner.h"
 #include "worker/lane.h"
 
 #define TICK_NS (100 * NS_PER_MS)
@@ -26,6 +27,7 @@ struct worker_actor {
     worker_effects_t effects;
     courier_t *courier;
     lane_t *lane;
+    examiner_t *examiner;
     faults_t *faults; /* or NULL */
     address_t listening, advertised;
     text_t address;
@@ -104,8 +106,13 @@ static void step_from_thread(void *context, worker_event_t *event) {
 }
 
 static void on_courier(void *context, const courier_event_t *event) {
-    if (event->kind != COURIER_SENT || event->key >= MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
-        step_from_thread(context, &(worker_event_t){WORKER_COURIER, .courier = event});
+    worker_actor_t *self = context;
+    if (event->kind == COURIER_SENT && event->key < MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
+        return;
+    shell_lock(&self->shell);
+    if (!examiner_on_courier(self->examiner, event))
+        step(self, &(worker_event_t){WORKER_COURIER, .courier = event});
+    shell_unlock(&self->shell);
 }
 
 /* Each of a process's devices has the next port. */
@@ -145,6 +152,8 @@ static shoal_status_t start_serving(worker_actor_t *self, const char *local_host
     const char *own_host = address_is_wildcard(&self->listening) ? local_host : self->listening.host;
     uint16_t port = self->advertised.port ? self->advertised.port : courier_port(self->courier);
     text_puts(&self->address, address_format(config->advertise ? self->advertised.host : own_host, port).text);
+    self->examiner =
+        examiner_new(&(examiner_config_t){&self->shell, self->courier, self->node, self->name, config->data_folder});
     self->lane = lane_new(&(lane_config_t){self->device, self->host, self->courier, self->node, step_from_thread, self,
                                            config->data_folder, self->faults});
     return NULL;
@@ -179,13 +188,14 @@ static void on_link(void *context, const control_event_t *event) {
 
 static void on_message(void *context, uint64_t session, const message_t *message) {
     worker_actor_t *self = context;
-    (void)session;
-    if (self->lane)
+    if (self->lane && !examiner_on_message(self->examiner, session, message))
         step(self, &(worker_event_t){WORKER_MESSAGE, .message = message});
 }
 
 static void on_tick(void *context) {
     worker_actor_t *self = context;
+    if (self->examiner)
+        examiner_on_tick(self->examiner);
     if (self->faults)
         faults_read(self->faults, self->name);
     if (self->faults && self->faults->corrupt) {
@@ -264,6 +274,7 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     lane_destroy(&actor->lane);
     faults_close(&actor->faults);
     courier_destroy(&actor->courier);
+    examiner_destroy(&actor->examiner);
     worker_destroy(&actor->worker);
     shell_free(&actor->shell);
     VEC_FREE(&actor->effects.list);

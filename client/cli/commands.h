@@ -12,3 +12,4 @@ int chaos_command(invocation_t *call);
 int drain_command(invocation_t *call);
 int cancel_command(invocation_t *call);
 int keys_command(invocation_t *call);
+int doctor_command(invocation_t *call);

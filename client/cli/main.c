@@ -53,6 +53,7 @@ int main(int argc, char **argv) {
         {"jobs", NULL, "List a cluster's jobs.", jobs_command},
         {"cancel", "JOB", "End a job, given its id or its name.", cancel_command},
         {"drain", "WORKER", "Have a worker hand over its state and leave.", drain_command},
+        {"doctor", NULL, "Check a cluster's keys, versions, clocks and links, and say what to change.", doctor_command},
         {"chaos", "JOB.yaml | -- COMMAND...", "Run a job with faults and without, and compare the bytes.",
          chaos_command},
         {"keygen", "DIR", "Make a cluster's keys: a folder for each role.", keygen_command},

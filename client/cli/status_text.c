@@ -1,71 +1,13 @@
 #include "client/cli/status_text.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <time.h>
-#include <wchar.h>
 
-#include "common/base/arena.h"
+#include "client/cli/table.h"
 #include "common/base/printable.h"
-#include "common/base/vec.h"
 
 #define SPARK_COLUMNS 48
-
-typedef struct {
-    size_t columns;
-    arena_t arena;
-    VEC(char *) cells;
-} table_t;
-
-size_t status_text_fit(const char *line, size_t size, size_t *columns) {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), usual = uselocale(utf8);
-    size_t used = 0, width = 0;
-    while (used < size) {
-        wchar_t character = L'?';
-        size_t length = mbrtowc(&character, line + used, size - used, &(mbstate_t){0});
-        size_t cells = wcwidth(character) < 0 ? 1 : (size_t)wcwidth(character);
-        if (width + cells > *columns)
-            break;
-        width += cells;
-        used += length && length <= size - used ? length : 1;
-    }
-    uselocale(usual);
-    if (utf8)
-        freelocale(utf8);
-    *columns = width;
-    return used;
-}
-
-static size_t width_of(const char *cell) {
-    size_t columns = SIZE_MAX;
-    status_text_fit(cell, strlen(cell), &columns);
-    return columns;
-}
-
-static void add_row(table_t *table, const char *const *cells) {
-    for (size_t i = 0; i < table->columns; i++) {
-        text_t cell = {0};
-        printable_append(&cell, *cells[i] ? cells[i] : "-");
-        VEC_PUSH(&table->cells, text_take(&cell));
-    }
-}
-
-static void finish_table(text_t *out, table_t *table) {
-    size_t *widths = ARENA_ARRAY(&table->arena, size_t, table->columns);
-    for (size_t i = 0; i < table->cells.count; i++)
-        widths[i % table->columns] = MAX(widths[i % table->columns], width_of(table->cells.items[i]));
-    for (size_t i = 0; i < table->cells.count; i++) {
-        char *cell = table->cells.items[i];
-        if ((i + 1) % table->columns == 0)
-            text_printf(out, "%s\n", cell);
-        else
-            text_printf(out, "%s%*s", cell, (int)(widths[i % table->columns] - width_of(cell) + 2), "");
-        free(cell);
-    }
-    VEC_FREE(&table->cells);
-    arena_clear(&table->arena);
-}
 
 static const char *job_id(arena_t *arena, uint64_t job) {
     return job ? arena_printf(arena, "%016" PRIx64, job) : "";
@@ -75,16 +17,21 @@ static void add_workers(text_t *out, const msg_cluster_status_t *status) {
     static const char *const heads[] = {"WORKER", "STATE", "DEVICE", "DOMAIN", "ADDRESS", "MEMORY", "LAUNCHES", "JOB"};
     table_t table = {.columns = COUNT_OF(heads)};
     arena_t *arena = &table.arena;
-    add_row(&table, heads);
+    table_add_row(&table, heads);
     VEC_EACH (worker, &status->workers) {
         const char *memory = arena_printf(arena, "%s of %s", label_bytes(worker->memory_used_bytes).text,
                                           label_bytes(worker->memory_limit_bytes).text);
-        add_row(&table, (const char *[]){
-                            worker->name, arena_printf(arena, "%s%s", worker->state, worker->lag_ns ? ", slow" : ""),
-                            worker->device, worker->domain, worker->address, memory,
-                            arena_printf(arena, "%" PRIu64, worker->launches), job_id(arena, worker->job)});
+        table_add_row(&table,
+                      (const char *[]){worker->name,
+                                       arena_printf(arena, "%s%s", worker->state, worker->lag_ns ? ", slow" : ""),
+                                       worker->device, worker->domain, worker->address, memory,
+                                       arena_printf(arena, "%" PRIu64, worker->launches), job_id(arena, worker->job)});
     }
-    finish_table(out, &table);
+    table_finish(&table, out);
+    VEC_EACH (worker, &status->workers) {
+        printable_append(out, worker->problem);
+        text_puts(out, *worker->problem ? "\n" : "");
+    }
 }
 
 /* The caller ends the line. */
@@ -126,17 +73,17 @@ void status_text_jobs(text_t *out, const msg_cluster_status_t *status) {
                                         "DEVICES", "WORKERS", "STEP TIME", "LOSS"};
     table_t table = {.columns = COUNT_OF(heads)};
     arena_t *arena = &table.arena;
-    add_row(&table, heads);
+    table_add_row(&table, heads);
     VEC_EACH (job, &status->jobs) {
         const char *total = job->total_steps ? arena_printf(arena, "/%" PRIu64, job->total_steps) : "";
-        add_row(&table, (const char *[]){job_id(arena, job->job), job->name, job->user, job->state,
-                                         arena_printf(arena, "%" PRId64 "%s", (int64_t)job->step, total),
-                                         arena_printf(arena, "%" PRIu64, job->devices),
-                                         arena_printf(arena, "%zu", job->workers.count),
-                                         job->pace.step_ns ? label_duration(job->pace.step_ns).text : "",
-                                         *job->loss_name ? arena_printf(arena, "%.4g", job->loss) : ""});
+        table_add_row(&table, (const char *[]){job_id(arena, job->job), job->name, job->user, job->state,
+                                               arena_printf(arena, "%" PRId64 "%s", (int64_t)job->step, total),
+                                               arena_printf(arena, "%" PRIu64, job->devices),
+                                               arena_printf(arena, "%zu", job->workers.count),
+                                               job->pace.step_ns ? label_duration(job->pace.step_ns).text : "",
+                                               *job->loss_name ? arena_printf(arena, "%.4g", job->loss) : ""});
     }
-    finish_table(out, &table);
+    table_finish(&table, out);
     VEC_EACH (job, &status->jobs)
         add_notes(out, status, job);
 }
@@ -183,12 +130,12 @@ static void add_curves(text_t *out, const msg_cluster_status_t *status) {
         const char *times = sparkline(&table.arena, job->step_seconds.items, job->step_seconds.count, true);
         const char *losses = sparkline(&table.arena, job->losses.items, job->losses.count, false);
         if (*times)
-            add_row(&table, (const char *[]){name, "step time", times});
+            table_add_row(&table, (const char *[]){name, "step time", times});
         if (*losses)
-            add_row(&table, (const char *[]){name, job->loss_name, losses});
+            table_add_row(&table, (const char *[]){name, job->loss_name, losses});
     }
     text_puts(out, table.cells.count ? "\n" : "");
-    finish_table(out, &table);
+    table_finish(&table, out);
 }
 
 void status_text_history(text_t *out, const msg_cluster_status_t *status, size_t events) {

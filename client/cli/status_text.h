@@ -8,6 +8,3 @@ void status_text_cluster(text_t *out, const msg_cluster_status_t *status, const 
 void status_text_jobs(text_t *out, const msg_cluster_status_t *status);
 /* Each job's curves, and the newest `events` events. */
 void status_text_history(text_t *out, const msg_cluster_status_t *status, size_t events);
-
-/* How many of the first `size` bytes of a printable line fit in `*columns`, which becomes their width. */
-size_t status_text_fit(const char *line, size_t size, size_t *columns);

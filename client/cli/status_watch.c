@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "client/cli/status_text.h"
+#include "client/cli/table.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 #include "common/wire/os.h"
@@ -61,7 +62,7 @@ static void draw(const watch_t *self) {
     for (const char *line = text_string(&self->frame), *end; (end = strchr(line, '\n')); line = end + 1) {
         size_t columns = size.ws_col;
         if (++row < size.ws_row)
-            printf(CLEAR_LINE "%.*s\r\n", (int)status_text_fit(line, end - line, &columns), line);
+            printf(CLEAR_LINE "%.*s\r\n", (int)table_fit(line, end - line, &columns), line);
     }
     fputs(CLEAR_BELOW, stdout);
     if (row >= size.ws_row)

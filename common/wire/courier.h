@@ -8,6 +8,8 @@
 
 #define COURIER_CLIENT 0
 #define LINK_SECRET_BYTES 32
+/* In the id of every probe (see prober.h), and of no job. A probe's messages fit a record, and are not in the pool. */
+#define COURIER_PROBE_BIT (1ULL << 63)
 
 typedef struct courier courier_t;
 

@@ -71,11 +71,13 @@ static void arrived(courier_t *self, courier_connection_t *connection, uint64_t 
 
 /* A record that begins a tensor. Without memory for it the tensor is dropped, and the link goes on. */
 static shoal_status_t receive_first(courier_t *self, courier_connection_t *connection, const record_t *record) {
-    bool whole = record->kind == RECORD_WHOLE;
+    bool whole = record->kind == RECORD_WHOLE, is_probe = connection->route->epoch->job & COURIER_PROBE_BIT;
+    if (!whole && is_probe)
+        return status_errorf(SHOAL_UNAVAILABLE, "a probe's message was too long");
     if (!whole)
         TRY(link_open(connection->link, record, NULL));
     blob_t *blob = NULL;
-    shoal_status_t no_memory = blob_new(self->config.pool, record->message_bytes, &blob);
+    shoal_status_t no_memory = blob_new(is_probe ? NULL : self->config.pool, record->message_bytes, &blob);
     shoal_status_t status = whole ? link_open(connection->link, record, blob ? blob->data : NULL) : NULL;
     if (status) {
         blob_release(blob);

@@ -56,7 +56,8 @@ shoal_status_t handshake_refusal(const greeting_fields_t *answer) {
     case VERDICT_VERSION:
         return status_errorf(SHOAL_FAILED_PRECONDITION, "it speaks %s, and we speak %s; upgrade the older one",
                              protocol_label(answer->version).text, protocol_label(protocol_own_range()).text);
-    case VERDICT_UNKNOWN_EPOCH: return status_errorf(SHOAL_UNAVAILABLE, "it has not joined this epoch of the job");
+    case VERDICT_UNKNOWN_EPOCH:
+        return status_errorf(SHOAL_UNAVAILABLE, "it is another worker, or has not joined this epoch of the job");
     case VERDICT_OLD_EPOCH: return status_errorf(SHOAL_ABORTED, "it has moved on to a later epoch of the job");
     case VERDICT_WRONG_NODE:
         return status_hint(status_errorf(SHOAL_UNAVAILABLE, "another worker answers at that address"),

@@ -6,12 +6,12 @@
 #include "common/base/memory.h"
 #include "schemas/messages.h"
 
-static uint64_t newest(uint64_t range) {
+uint64_t protocol_newest(uint64_t range) {
     return range & UINT32_MAX;
 }
 
-static uint64_t oldest(uint64_t range) {
-    return newest(range) - MIN(range >> 32, newest(range));
+uint64_t protocol_oldest(uint64_t range) {
+    return protocol_newest(range) - MIN(range >> 32, protocol_newest(range));
 }
 
 uint64_t protocol_own_range(void) {
@@ -20,15 +20,16 @@ uint64_t protocol_own_range(void) {
 }
 
 uint64_t protocol_agree(uint64_t range, uint64_t other_range) {
-    uint64_t version = MIN(newest(range), newest(other_range));
-    return version >= MAX(oldest(range), oldest(other_range)) ? version : 0;
+    uint64_t version = MIN(protocol_newest(range), protocol_newest(other_range));
+    return version >= MAX(protocol_oldest(range), protocol_oldest(other_range)) ? version : 0;
 }
 
 label_t protocol_label(uint64_t range) {
     label_t label;
-    if (oldest(range) == newest(range))
-        snprintf(label.text, sizeof label.text, "protocol %" PRIu64, newest(range));
+    if (protocol_oldest(range) == protocol_newest(range))
+        snprintf(label.text, sizeof label.text, "protocol %" PRIu64, protocol_newest(range));
     else
-        snprintf(label.text, sizeof label.text, "protocols %" PRIu64 " to %" PRIu64, oldest(range), newest(range));
+        snprintf(label.text, sizeof label.text, "protocols %" PRIu64 " to %" PRIu64, protocol_oldest(range),
+                 protocol_newest(range));
     return label;
 }

@@ -6,6 +6,8 @@
 #include "common/base/text.h"
 
 uint64_t protocol_own_range(void);
+uint64_t protocol_oldest(uint64_t range);
+uint64_t protocol_newest(uint64_t range);
 /* The newest version that both ranges have, or 0. */
 uint64_t protocol_agree(uint64_t range, uint64_t other_range);
 /* "protocol 1", "protocols 1 to 3". */

@@ -33,6 +33,7 @@ void coordinator_destroy(coordinator_t **self) {
     map_free(&coordinator->jobs_by_id);
     VEC_FREE(&coordinator->members);
     VEC_FREE(&coordinator->replaced);
+    VEC_FREE(&coordinator->probes);
     VEC_FREE(&coordinator->jobs);
     free(coordinator);
     *self = NULL;
@@ -46,6 +47,11 @@ void coordinator_log(coordinator_t *self, log_level_t level, const char *format,
     va_end(arguments);
     VEC_PUSH(&self->effects->list,
              (coordinator_effect_t){COORDINATOR_DO_LOG, .level = level, .text = text_take(&line)});
+}
+
+digest_t coordinator_mint(coordinator_t *self) {
+    uint64_t input[] = {self->options.entropy.high, self->options.entropy.low, ++self->secret_count};
+    return hash_fingerprint(input, sizeof input);
 }
 
 static void on_closed(coordinator_t *self, uint64_t id, const char *reason) {
@@ -170,7 +176,7 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
 
 static void on_message(coordinator_t *self, uint64_t id, const message_t *message) {
     session_t *session = map_get(&self->sessions, id);
-    if (!session)
+    if (!session || doctor_on_message(self, id, session, message))
         return;
     if (session->role == KEY_ROLE_CLIENT)
         on_client_message(self, id, session->job, message);
@@ -209,6 +215,9 @@ static void on_tick(coordinator_t *self) {
         return;
     self->scheduled_ns = self->now_ns;
     jobs_expire(self);
+    probes_expire(self);
+    if (self->options.checks_addresses)
+        reach_check_due(self);
     schedule_jobs(self);
     for (size_t i = self->jobs.count; i-- > 0;)
         recovery_take_census(self, self->jobs.items[i]);
@@ -216,6 +225,7 @@ static void on_tick(coordinator_t *self) {
 
 void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects) {
     self->now_ns = event->now_ns;
+    self->wall_ns = event->wall_ns;
     self->effects = out_effects;
     switch (event->kind) {
     case COORDINATOR_TICK: on_tick(self); break;
@@ -228,6 +238,7 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
         on_closed(self, event->session, event->text);
         break;
     case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;
+    case COORDINATOR_COMPLAINT: doctor_on_complaint(self, event->text); break;
     case COORDINATOR_COMPILED: plans_on_compiled(self, event->task); break;
     }
 }

@@ -26,10 +26,11 @@ typedef struct {
 
 typedef enum {
     COORDINATOR_TICK,
-    COORDINATOR_OPENED,   /* session, role, is_operator, text: the key's name */
-    COORDINATOR_CLOSED,   /* session, text: the reason; silent, revoked */
-    COORDINATOR_MESSAGE,  /* session, message */
-    COORDINATOR_COMPILED, /* task */
+    COORDINATOR_OPENED,    /* session, role, is_operator, text: the key's name */
+    COORDINATOR_CLOSED,    /* session, text: the reason; silent, revoked */
+    COORDINATOR_MESSAGE,   /* session, message */
+    COORDINATOR_COMPILED,  /* task */
+    COORDINATOR_COMPLAINT, /* text: why a peer was turned away */
 } coordinator_event_kind_t;
 
 typedef struct {
@@ -42,6 +43,7 @@ typedef struct {
     const char *text;
     const message_t *message;
     compile_task_t *task;
+    uint64_t wall_ns; /* only for the doctor */
 } coordinator_event_t;
 
 typedef enum {
@@ -69,6 +71,7 @@ typedef struct {
     uint64_t cache_bytes;
     digest_t entropy;         /* secret and random: the secrets of tensor links derive from it */
     uint64_t started_wall_ns; /* only to be shown */
+    bool checks_addresses;    /* of the workers that join */
 } coordinator_options_t;
 
 coordinator_t *coordinator_new(const coordinator_options_t *options);

@@ -39,6 +39,7 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
     drop_from(&self->members, member);
     map_remove(&self->members_by_node, member->node);
     map_free(&member->holds);
+    free(member->reach.problem);
     arena_clear(&member->arena);
     free(member);
     self->changed = true;
@@ -103,6 +104,7 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
         job->census.awaited = job->census.due_ns = 0; /* one under way did not ask this worker */
     }
     ((session_t *)map_get(&self->sessions, session))->member = member;
+    reach_on_join(self, member);
     VEC_PUSH(&self->members, member);
     map_put(&self->members_by_node, member->node, member);
     timeline_add(self, TIMELINE_worker_joined, NULL, member, "worker %s joined", join->name);

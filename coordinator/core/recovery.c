@@ -36,8 +36,7 @@ static void send_placement(coordinator_t *self, const cluster_job_t *job, uint64
 static void mint_link_secret(coordinator_t *self, cluster_job_t *job) {
     _Static_assert(sizeof job->link_secret == LINK_SECRET_BYTES && LINK_SECRET_BYTES == 2 * sizeof(digest_t), "");
     for (size_t half = 0; half < 2; half++) {
-        uint64_t input[] = {self->options.entropy.high, self->options.entropy.low, ++self->secret_count};
-        digest_t output = hash_fingerprint(input, sizeof input);
+        digest_t output = coordinator_mint(self);
         memcpy(job->link_secret + half * sizeof output, &output, sizeof output);
     }
 }

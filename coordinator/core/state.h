@@ -9,6 +9,26 @@
 typedef struct cluster_job cluster_job_t;
 typedef struct cached_plan cached_plan_t;
 
+/* What probes have shown of a worker's address. */
+typedef struct {
+    enum { REACH_UNKNOWN, REACH_PROBING, REACH_NEARBY /* from its own domain */, REACH_PROVEN } state;
+    uint64_t due_ns, accuser;
+    size_t failures, witness_offset;
+    char *problem; /* or NULL */
+} reach_t;
+
+typedef struct {
+    uint64_t id, from, to;
+    uint64_t sessions[2]; /* of those two */
+    uint64_t asker;       /* a client's session, or 0 for the check at a join */
+    uint64_t deadline_ns;
+} probe_t;
+
+typedef struct {
+    char text[400];
+    uint64_t made_ns;
+} complaint_t;
+
 /* One physical device, and the worker actor that drives it. */
 typedef struct {
     arena_t arena;
@@ -19,6 +39,7 @@ typedef struct {
     map_t holds;        /* by id, the jobs that may have state here */
     bool draining;
     uint64_t suspected_ns, set_aside_until_ns;
+    reach_t reach;
     msg_usage_t usage;
     uint64_t launches, compute_ns, collective_ns;
     member_watch_t watch;
@@ -100,6 +121,7 @@ typedef struct {
     uint64_t queries_turn, queries;
     member_t *member;
     cluster_job_t *job;
+    bool is_doctor;
 } session_t;
 
 struct coordinator {
@@ -118,8 +140,11 @@ struct coordinator {
     bool changed;  /* the scheduler must look again */
     uint64_t scheduled_ns;
     timeline_t timeline;
+    VEC(probe_t) probes;
+    complaint_t complaints[8]; /* a ring */
+    size_t complaint_count;
     /* Of the current step. */
-    uint64_t now_ns;
+    uint64_t now_ns, wall_ns;
     coordinator_effects_t *effects;
 };
 
@@ -158,6 +183,24 @@ static inline bool session_commands(const session_t *session, const cluster_job_
 /* coordinator.c */
 void coordinator_log(coordinator_t *self, log_level_t level, const char *format, ...) PRINTF_LIKE(3);
 void coordinator_close(coordinator_t *self, uint64_t session, const char *reason);
+/* A new secret at each call. */
+digest_t coordinator_mint(coordinator_t *self);
+
+/* doctor.c */
+/* False if the message is for another part. */
+bool doctor_on_message(coordinator_t *self, uint64_t id, session_t *session, const message_t *message);
+void doctor_on_complaint(coordinator_t *self, const char *text);
+
+/* probes.c */
+/* Returns why it did not start, or NULL. */
+const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uint64_t to, bool loads);
+void probes_on_result(coordinator_t *self, uint64_t session, const msg_probed_t *result);
+void probes_expire(coordinator_t *self);
+
+/* reach.c */
+void reach_on_join(coordinator_t *self, const member_t *joiner);
+void reach_check_due(coordinator_t *self);
+void reach_on_probed(coordinator_t *self, const msg_probed_t *result);
 
 /* members.c */
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job);

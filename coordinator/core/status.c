@@ -29,6 +29,7 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
                                  .device = identity->kind,
                                  .fingerprint = identity->fingerprint,
                                  .state = member_state(self, member),
+                                 .problem = member->reach.problem,
                                  .job = job ? job->id : 0,
                                  .logical_devices = {carried, count},
                                  .memory_limit_bytes = identity->memory_limit_bytes,

@@ -61,8 +61,8 @@ void coordinator_handle(sim_t *sim, sim_coordinator_t *self, const session_t *se
 void sim_coordinator_start(sim_t *sim, sim_coordinator_t *self) {
     self->process.role = ROLE_COORDINATOR;
     /* With no cache, each launch that finds its plan unused has to have it compiled again. */
-    self->core =
-        coordinator_new(&(coordinator_options_t){sim->now_ns, sim_below(sim, 4) ? UINT64_MAX : 0, {sim->random, 1}, 0});
+    self->core = coordinator_new(
+        &(coordinator_options_t){sim->now_ns, sim_below(sim, 4) ? UINT64_MAX : 0, .entropy = {sim->random, 1}});
     process_start(sim, &self->process);
 }
 

@@ -15,8 +15,9 @@ PATIENCE = 120  # seconds, for what should take less than one
 SANITIZER_REPORTS = ("Sanitizer", "runtime error:")
 
 
-def command_line(words, namespace=None):
-    return [*(["ip", "netns", "exec", namespace] if namespace else []), str(SHOAL), *map(str, words)]
+def command_line(words, namespace=None, launcher=None):
+    """`launcher` is the words that stand for `shoal`, if not this build's."""
+    return [*(["ip", "netns", "exec", namespace] if namespace else []), *map(str, [*(launcher or [SHOAL]), *words])]
 
 
 def environment(extra=None):
@@ -28,10 +29,10 @@ def check_no_sanitizer_report(text):
     assert not any(report in text for report in SANITIZER_REPORTS), text
 
 
-def shoal(*words, status=0, env=None, namespace=None, timeout=PATIENCE, limit=None, **options):
+def shoal(*words, status=0, env=None, namespace=None, timeout=PATIENCE, limit=None, launcher=None, **options):
     """Runs `shoal` to its end, and checks its exit status. `limit` is a flag of prlimit's."""
     done = subprocess.run(
-        [*(["prlimit", limit] if limit else []), *command_line(words, namespace)],
+        [*(["prlimit", limit] if limit else []), *command_line(words, namespace, launcher)],
         env=environment(env),
         capture_output=True,
         text=True,
@@ -56,12 +57,12 @@ def wait_until(condition, what, timeout=PATIENCE):
 class Process:
     """`shoal` in the background, with its output in files."""
 
-    def __init__(self, stem, words, env=None, namespace=None):
-        self.words, self.env, self.namespace = words, env, namespace
+    def __init__(self, stem, words, env=None, namespace=None, launcher=None):
+        self.words, self.env, self.namespace, self.launcher = words, env, namespace, launcher
         self._out, self._err = Path(f"{stem}.out"), Path(f"{stem}.err")
         with self._out.open("w") as out, self._err.open("w") as err:
             self.popen = subprocess.Popen(
-                command_line(words, namespace),
+                command_line(words, namespace, launcher),
                 env=environment(env),
                 stdin=subprocess.DEVNULL,
                 stdout=out,
@@ -159,24 +160,24 @@ class Cluster:
         """What a client needs to reach this cluster."""
         return ["--coordinator", self.address, "--keys", self.keys / "client"]
 
-    def start(self, name, *words, env=None, namespace=None):
+    def start(self, name, *words, env=None, namespace=None, launcher=None):
         """Starts any `shoal` command; it ends with the cluster at the latest."""
         stem = self.folder / f"{name}-{len(self._started)}"
-        process = self.processes[name] = Process(stem, words, env, namespace or self.namespace)
+        process = self.processes[name] = Process(stem, words, env, namespace or self.namespace, launcher)
         self._started.append((name, process))
         return process
 
-    def start_coordinator(self):
+    def start_coordinator(self, **options):
         words = ["--listen", self.address, "--keys", self.keys / "coordinator", *self._coordinator_flags]
-        process = self.start("coordinator", "coordinator", *words)
+        process = self.start("coordinator", "coordinator", *words, **options)
         process.wait_until(lambda: process.stdout.endswith("\n"), "the coordinator's address")
         self.address = process.stdout.strip()
         return process
 
-    def start_worker(self, name, *flags, env=None, namespace=None):
+    def start_worker(self, name, *flags, **options):
         """One thread, and a failure domain of its own, unless `flags` say otherwise."""
         words = ["--coordinator", self.address, "--keys", self.keys / "worker", "--name", name, "--domain", name]
-        return self.start(name, "worker", *words, "--threads", 1, *flags, env=env, namespace=namespace)
+        return self.start(name, "worker", *words, "--threads", 1, *flags, **options)
 
     def kill(self, name):
         self.processes[name].kill()
@@ -187,10 +188,16 @@ class Cluster:
         old.kill()
         if name == "coordinator":
             return self.start_coordinator()
-        return self.start(name, *old.words, env=old.env, namespace=old.namespace)
+        return self.start(name, *old.words, env=old.env, namespace=old.namespace, launcher=old.launcher)
 
     def status(self):
         done = shoal("status", *self.flags, "--json", "--wait", PATIENCE, namespace=self.namespace)
+        return json.loads(done.stdout)
+
+    def doctor(self, *flags, **options):
+        done = shoal(
+            "doctor", *self.flags, "--json", "--wait", PATIENCE, *flags, **({"namespace": self.namespace} | options)
+        )
         return json.loads(done.stdout)
 
     def await_workers(self, count):
