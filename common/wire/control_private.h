@@ -15,9 +15,9 @@
 /* One ZeroMQ message is a piece: a kind, two numbers, and a body. The first three kinds are the same in every version
  * of the protocol, so that any two versions can tell each other apart. */
 typedef enum {
-    PIECE_HELLO = 1, /* version, 0; the release */
-    PIECE_WELCOME,   /* version, heartbeat timeout */
-    PIECE_REFUSAL,   /* version, 0; the reason */
+    PIECE_HELLO = 1, /* protocols, 0; the release */
+    PIECE_WELCOME,   /* protocols, heartbeat timeout */
+    PIECE_REFUSAL,   /* protocols, 0; the reason */
     PIECE_PART,      /* from here on: sequence number, bytes received; some of a frame */
     PIECE_FRAME,     /* a frame, or its last part */
     PIECE_HEARTBEAT,

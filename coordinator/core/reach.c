@@ -2,7 +2,7 @@
 #include "coordinator/core/state.h"
 
 #define RETRY_NS (250 * NS_PER_MS)
-#define RECHECK_NS (10 * NS_PER_S)
+#define LONGEST_PAUSE_NS (10 * NS_PER_S)
 #define SET_ASIDE_NS (30 * NS_PER_S) /* outlasts the pause and the probe that may renew it */
 
 /* One failure may be that of a worker that is just leaving. */
@@ -67,7 +67,7 @@ static void report(coordinator_t *self, member_t *member, const member_t *witnes
 static void on_failure(coordinator_t *self, member_t *member, const member_t *witness, const msg_probed_t *result) {
     if (++member->reach.failures == FAILURES_FOR_VERDICT)
         report(self, member, witness, result);
-    member->reach.due_ns = self->now_ns + (member->reach.problem ? RECHECK_NS : RETRY_NS);
+    member->reach.due_ns = self->now_ns + MIN(RETRY_NS * member->reach.failures, LONGEST_PAUSE_NS);
     bool credible = witness->reach.state == REACH_NEARBY || witness->reach.state == REACH_PROVEN;
     bool seconded = credible && member->reach.accuser && member->reach.accuser != witness->node;
     bool is_aside = self->now_ns < member->set_aside_until_ns;

@@ -1,6 +1,7 @@
 /* How the releases of tests/support/releases.py differ from this one. The linker puts each function that a release
  * names in front of the real one. */
 #include <assert.h>
+#include <string.h>
 
 #include "common/wire/codec.h"
 #include "common/wire/control.h"
