@@ -9,7 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from cluster import PATIENCE, ROOT, Network, shoal, wait_until
+from cluster import PATIENCE, ROOT, Network, command_line, shoal, wait_until
 from faults import outputs, undisturbed
 from jobs import count_lines, read_variables
 
@@ -78,16 +78,16 @@ class Site:
             Network(1 + pods) as network,
             Kubelet(self.api, self.namespace, network, image, self.folder / "pods") as self.kubelet,
         ):
+            self.node = network.namespaces[0]
             yield self.kubelet
 
-    def ask(self, command, *flags, keys="keys", **options):
-        """A command of the operator's, from a node, through the Service."""
+    def words(self, command, keys="keys"):
+        """A command of the operator's, for `self.node`, through the Service."""
         service = self.api.get(f"{self.kubelet.home}/services/shoal-coordinator")
-        cluster = ["--coordinator", f"{service['spec']['clusterIP']}:7400", "--keys", self.folder / keys]
-        return shoal(command, *cluster, *flags, namespace=self.kubelet.network.namespaces[0], **options)
+        return [command, "--coordinator", f"{service['spec']['clusterIP']}:7400", "--keys", self.folder / keys]
 
     def status(self):
-        return json.loads(self.ask("status", "--json", "--wait", PATIENCE).stdout)
+        return json.loads(shoal(*self.words("status"), "--json", "--wait", PATIENCE, namespace=self.node).stdout)
 
     def evict(self, pod, *, dry_run=False):
         """As `kubectl drain` does. Returns the HTTP status."""
@@ -140,6 +140,22 @@ def test_only_probes_are_answered_without_the_token(site):
     for pod in site.kubelet.running("worker") + site.kubelet.running("coordinator"):
         answers = [site.kubelet.fetch(pod.address, pod.port("http"), path, 30) for path in ("/readyz", "/metrics")]
         assert answers == [200, 401]
+
+
+def test_a_key_is_added_and_revoked_through_the_secret(site, prefix):
+    def is_admitted():
+        line = command_line(site.words("jobs", keys="ann"), site.node)
+        return subprocess.run(line, capture_output=True).returncode == 0
+
+    (coordinator,) = site.kubelet.running("coordinator")
+    shoal("keys", "--keys", site.folder / "keys", "add", "ann", site.folder / "ann")
+    assert not is_admitted()
+    site.follow_manual(prefix, "Publish the keys")
+    site.kubelet.wait_until(is_admitted, "the new key was admitted")
+    shoal("keys", "--keys", site.folder / "keys", "revoke", "ann")
+    site.follow_manual(prefix, "Publish the keys")
+    site.kubelet.wait_until(lambda: not is_admitted(), "the key was refused")
+    assert len(site.status()["workers"]) == 3 and not coordinator.exit_codes
 
 
 def test_applying_again_keeps_the_scale(site):
