@@ -8,7 +8,9 @@ int signals_capture(void) {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
+    struct sigaction inherited;
+    if (sigaction(SIGTERM, NULL, &inherited) != 0 || inherited.sa_handler != SIG_IGN)
+        sigaddset(&set, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     /* A shell starts background processes with SIGINT ignored, and an ignored signal is never delivered. */
     signal(SIGINT, SIG_DFL);

@@ -21,30 +21,37 @@ refuse() {
     exit 2
 }
 
-# Runs one of the two functions below again whenever it fails. Status 2 is a bad setting, which that does not cure.
+running() {
+    kill -0 "$1" 2>/dev/null
+}
+
+# keep ROLE FILE: runs a server for as long as FILE exists, and again whenever it fails. Status 2 is a bad setting,
+# which that does not cure. The server sits out the SIGTERM with which Slurm ends a job, so that the command can save.
 keep() {
-    local status
-    trap 'exit 0' INT TERM
+    local pid status
+    trap '' TERM
     while true; do
-        "$1" && return 0 || status=$?
-        ((status != 2)) || return 2
+        "$1" &
+        pid=$!
+        while running $pid; do
+            sleep 0.3
+            [[ -e $2 ]] || kill -INT $pid 2>/dev/null || true
+        done
+        wait $pid && status=0 || status=$?
+        [[ -e $2 && $status != [02] ]] || return $status
         echo "shoal.sbatch: the $1 on $SLURMD_NODENAME ended with status $status; starting it again" >&2
         sleep 1
     done
 }
 
-# One worker on each node, named for it.
 worker() {
-    shoal worker --name "$SLURMD_NODENAME" --domain "$SLURMD_NODENAME"
+    exec shoal worker --name "$SLURMD_NODENAME" --domain "$SLURMD_NODENAME"
 }
 
 # The first start picks a port and writes the address to the file. Later ones take the same.
 coordinator() {
-    if [[ -s $folder/address ]]; then
-        shoal coordinator --listen "$(<"$folder/address")" >/dev/null
-    else
-        shoal coordinator --listen "$host:0" >"$folder/address"
-    fi
+    [[ ! -s $folder/address ]] || exec shoal coordinator --listen "$(<"$folder/address")" >/dev/null
+    exec shoal coordinator --listen "$host:0" >"$folder/address"
 }
 
 # Debian gives a host's own name a loopback address, which the other nodes cannot use.
@@ -57,20 +64,16 @@ own_address() {
     echo "${address:-127.0.0.1}"
 }
 
-running() {
-    kill -0 "$1" 2>/dev/null
-}
-
-# SIGINT, since there is nobody left to drain to. A worker that has not yet started misses it, so it is repeated.
-# Slurm ends whatever is left.
+# The workers get five seconds: a file server may be slow to show that their file has gone, and a lost node never ends.
 stop_cluster() {
-    for _ in {1..10}; do
-        if ! running "${workers-}" || ! scancel --quiet --signal=INT "$SLURM_JOB_ID"; then
-            break
-        fi
-        sleep 0.5
+    rm -f "$folder/keep-workers"
+    for _ in {1..50}; do
+        running "${workers-}" || break
+        sleep 0.1
     done
-    [[ -z ${server-} ]] || kill -INT -- "-$server" 2>/dev/null || true
+    ! running "${workers-}" || scancel --quiet --signal=INT "$SLURM_JOB_ID" || true
+    rm -f "$folder/keep-coordinator"
+    [[ -z ${server-} ]] || wait "$server" || true
     rm -rf "$folder"
 }
 
@@ -85,10 +88,9 @@ shoal keygen "$SHOAL_KEYS" 2>&1 | { grep -v '^wrote keys' >&2 || true; }
 
 host=${SHOAL_SLURM_HOST:-$(own_address)}
 [[ $host != *:* || $host == \[* ]] || host=[$host]
-set -m # so that the coordinator has a process group of its own, and can be sent SIGINT
-keep coordinator &
+touch "$folder/keep-coordinator" "$folder/keep-workers"
+keep coordinator "$folder/keep-coordinator" &
 server=$!
-set +m
 until [[ -s $folder/address ]]; do
     running $server || refuse "the coordinator did not start"
     sleep 0.1
@@ -99,16 +101,20 @@ echo "shoal.sbatch: to look at this cluster: shoal status --coordinator $SHOAL_C
 
 srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --export=ALL --cpu-bind=none \
     ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} --no-kill --kill-on-bad-exit=0 --wait=0 \
-    bash -c "$(declare -f keep worker); keep worker" &
+    bash -c "$(declare -f running keep worker); keep worker \"\$0\"" "$folder/keep-workers" &
 workers=$!
 
 shoal "$@" &
 client=$!
-trap 'kill -TERM $client 2>/dev/null || true; trap "" USR1 TERM' USR1 TERM
+# A second SIGTERM would have the command quit without saving, and Slurm's own reaches it directly.
+told=
+trap 'told=yes' TERM
+trap '[[ $told ]] || kill -TERM $client || true; told=yes' USR1
 while running $client && running $workers; do
-    sleep 0.2
+    sleep 0.2 || true
 done
-if running $client; then
+trap '' TERM USR1
+if running $client && [[ ! $told ]]; then
     echo "shoal.sbatch: no worker is left" >&2
     kill -TERM $client
 fi

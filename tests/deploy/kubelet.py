@@ -128,5 +128,5 @@ class Kubelet:
                 ip(self._holders[address].namespace, "address", "delete", f"{address}/32", "dev", "eth0")
             ip(ready[0].namespace, "address", "add", f"{address}/32", "dev", "eth0")
             self._holders[address] = ready[0]
-            for pod in self.pods.values():
-                ip(pod.namespace, "neighbour", "flush", "all")
+            for host in self.network.namespaces[: 1 + len(self.pods)]:
+                ip(host, "neighbour", "flush", "all")

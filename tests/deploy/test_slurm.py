@@ -98,11 +98,14 @@ def test_a_mistake_ends_the_job_and_is_named(slurm, tmp_path, command, variable,
     assert cause in batch.log
 
 
-def test_scancel_leaves_nothing_behind(slurm, tmp_path):
-    batch = Batch(slurm, tmp_path, "run", churning_job(tmp_path, size=256), "--out=out", *ENDLESS, nodes=1)
-    batch.await_training(["n1"])
+def test_a_cancelled_job_saves_a_checkpoint(slurm, tmp_path):
+    """Preemption and the time limit itself end a job in the same way."""
+    job = churning_job(tmp_path, size=256, checkpoint={"every": "10m"})
+    batch = Batch(slurm, tmp_path, "run", job, "--out=out", *ENDLESS, nodes=2)
+    batch.await_training(NODES[:2])
     slurm.run("scancel", batch.id)
     batch.wait(1)
+    assert (tmp_path / f"out/checkpoints/step-{count_lines(tmp_path / 'out'):09}/manifest.json").exists()
 
 
 def test_a_job_keeps_its_bits_through_crashes_a_time_limit_and_a_lost_node(slurm, tmp_path):
