@@ -1,30 +1,27 @@
-"""Starts the contenders of the training benchmarks, each worker on a core of its own, and times their turns."""
+"""The contenders of the training benchmarks. Each trains without end, with a core for each worker, and is stopped
+between its turns; so imports and compiles are paid once, and all of Shoal's snapshots fall within its own turns."""
 
 import json
 import os
 import re
-import select
-import shutil
 import socket
 import statistics
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import conda
-import psutil
-from cluster import ROOT, command_line, environment, wait_until
-from jobs import read_lines
+from cluster import ROOT, environment, wait_until
+from jobs import count_lines
 
 from tests.bench import matmul
 from tests.bench.measure import Sample
-from tests.bench.workloads import WORKERS, WORKLOADS, folder_of
+from tests.bench.slices import Sliced, quiet_cluster
+from tests.bench.workloads import WORKERS, folder_of
 
 PATIENCE = 600
-LOCAL = ["--local", WORKERS, "--threads", 1, "--pin"]
-SNAPSHOT_INTERVAL = 0.5
+CHECKED_STEP = 2  # whose loss comes after two updates. The steps up to it are not timed
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -33,135 +30,121 @@ def with_new_libsodium():
 
 
 def memory_of(pid, field="VmHWM"):
-    """In bytes; 0 for a process that has ended."""
-    with suppress(OSError):
-        if found := re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
-            return int(found[1]) * 1024
-    return 0
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
 
 
-def workers_of(pid):
-    with suppress(psutil.Error):
-        return [child.pid for child in psutil.Process(pid).children(True) if child.name() == "shoal-worker"]
-    return []
+def core_of(rank):
+    cores = sorted(os.sched_getaffinity(0))
+    return cores[rank % len(cores)]
 
 
-def run_job(name, scratch, variables):
-    """A whole `shoal run`. Its rate leaves out the first step."""
-    out, workers, peak = scratch / "out", [], 0
-    line = command_line(["run", folder_of(name) / "job.yaml", *LOCAL, "--quiet", "--out", out])
-    with subprocess.Popen(["timeout", str(PATIENCE), *line], env=environment(variables), stdout=subprocess.PIPE) as run:
-        while not select.select([run.stdout], [], [], 0.2)[0]:
-            workers = workers if len(workers) == WORKERS else workers_of(run.pid)
-            peak = max([peak, *map(memory_of, workers)])
-        output = run.stdout.read()
-    if run.returncode:
-        raise RuntimeError(f"shoal run ended with status {run.returncode}")
-    summary, loss = json.loads(output), read_lines(out)[WORKLOADS[name].peer_steps]["loss"]
-    shutil.rmtree(out)
-    if not summary["snapshots"] or summary["recoveries"]:
-        raise RuntimeError(f"a turn should have snapshots and no recovery: {summary}")
-    return Sample(1 / summary["steps_per_second"], statistics.mean(loss), peak)
+def pin(pid, rank):
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), {core_of(rank)})
 
 
-class Resident(ExitStack):
-    """Processes that run `turns.serve`. They start with their first turn, so imports and compiles are paid once."""
+class Contender(ExitStack):
+    """`launch(contender)` starts the processes. Those that report write `results.jsonl` in a folder each."""
 
-    def __init__(self, commands, steps, checked_step=None):
-        """`commands()` gives the command lines and their variables. The answer is the loss of `checked_step`."""
+    def __init__(self, folder, launch):
         super().__init__()
-        self.commands, self.steps, self.checked_step = commands, steps, checked_step
-        self.processes, self.losses = [], []
+        self.folder, self.launch = folder, launch
+        self.processes, self.workers, self.outs, self.sliced = [], [], [], None
+
+    def new_out(self):
+        self.outs.append(self.folder / f"out-{len(self.outs)}")
+        self.outs[-1].mkdir(parents=True)
+        return self.outs[-1]
+
+    def spawn(self, words, variables):
+        """The next worker of a peer's. Its last argument is where it reports."""
+        line = ["taskset", "--cpu-list", core_of(len(self.workers)), *words, self.new_out()]
+        options = {"env": environment(variables), "cwd": ROOT, "stdout": subprocess.DEVNULL}
+        process = self.enter_context(subprocess.Popen(list(map(str, line)), **options))
+        self.callback(process.kill)
+        self.processes.append(process)
+        self.workers.append(process.pid)
+
+    def run_shoal(self, variables, command, *words):
+        cluster = self.enter_context(quiet_cluster(self.folder / "cluster", "1h"))
+        self.workers = [cluster.start_worker(f"w{rank}", env=variables).pid for rank in range(WORKERS)]
+        cluster.await_workers(WORKERS)
+        for rank, pid in enumerate(self.workers):
+            pin(pid, rank)
+        flags = [*cluster.flags, "--min-workers", WORKERS, "--lease", "1h"]
+        self.callback(cluster.start("client", command, *flags, *words, env=variables).kill)
+        self.processes = [process.popen for process in cluster.processes.values()]
+
+    def loss_at(self, step):
+        def is_there():
+            if ended := [process.args for process in self.processes if process.poll() is not None]:
+                raise RuntimeError(f"a contender has failed: {ended[0]}")
+            return all(count_lines(out) > step for out in self.outs)
+
+        wait_until(is_there, f"step {step}", PATIENCE)
+        lines = [(out / "results.jsonl").read_text().splitlines()[step] for out in self.outs]
+        return statistics.mean(loss for line in lines for loss in json.loads(line)["loss"])
 
     def start(self):
-        lines, variables = self.commands()
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-        for line in lines:
-            process = subprocess.Popen(list(map(str, line)), env=environment(variables), cwd=ROOT, **pipes)
-            self.processes.append(self.enter_context(process))
-            self.callback(process.kill)
-
-    def reply_of(self, process):
-        while select.select([process.stdout], [], [], PATIENCE)[0] and (line := process.stdout.readline()):
-            if line.startswith(b"{"):
-                return json.loads(line)
-        raise RuntimeError(f"{' '.join(process.args)} failed, or did not answer")
-
-    def take(self, steps):
-        for process in self.processes:
-            process.stdin.write(b"%d\n" % steps)
-        replies = [self.reply_of(process) for process in self.processes]
-        self.losses += map(statistics.mean, zip(*(reply["losses"] for reply in replies), strict=True))
-        return max(reply["seconds"] for reply in replies)
-
-    def sample(self, seconds, pids):
-        if self.checked_step is None:
-            return Sample(seconds)
-        return Sample(seconds, self.losses[self.checked_step], max(map(memory_of, pids)))
+        self.launch(self)
+        answer, pids = self.loss_at(CHECKED_STEP), [process.pid for process in self.processes]
+        self.sliced = self.enter_context(Sliced(pids, self.outs[0] / "results.jsonl", answer, warm_steps=1))
 
     def __call__(self):
-        if not self.processes:
-            self.start()
-            self.take(2)  # DDP forms its buckets again in the second
-        return self.sample(self.take(self.steps), [process.pid for process in self.processes])
+        sample = self.sliced()
+        return Sample(sample.seconds, sample.answer, max(map(memory_of, self.workers)))
 
 
-class Plugin(Resident):
-    """As in `shoal run`, a turn has an untimed step first, so that a snapshot falls due within it as often as ever."""
+def shoal_run(name, variables, *flags):
+    def launch(self):
+        words = [folder_of(name) / "job.yaml", "--quiet", "--set", f"steps={10**9}", "--set", "checkpoint.every=never"]
+        self.run_shoal(variables(), "run", *words, *flags, "--out", self.new_out())
 
-    def __call__(self):
-        if not self.processes:
-            self.start()
-        self.take(1)
-        seconds, workers = self.take(self.steps), workers_of(self.processes[0].pid)
-        wait_until(lambda: self.is_idle(workers), "the last snapshot, which must not slow the next contender")
-        return self.sample(seconds, workers)
-
-    @staticmethod
-    def is_idle(workers):
-        def busy():
-            return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in workers)
-
-        before = busy()
-        time.sleep(SNAPSHOT_INTERVAL + 0.1)
-        return busy() - before < 0.1
+    return launch
 
 
-def pinned(rank, *line):
-    cores = sorted(os.sched_getaffinity(0))
-    return ["taskset", "--cpu-list", cores[rank % len(cores)], *line]
+def shoal_exec(name, *flags):
+    def launch(self):
+        words = [sys.executable, "-m", "tests.bench.train_jax", folder_of(name), self.new_out()]
+        self.run_shoal(with_new_libsodium(), "exec", *flags, "--", *words)
+
+    return launch
 
 
-def through_plugin(name):
-    def commands():
-        line = command_line(["exec", *LOCAL, "--", sys.executable, "-m", "tests.bench.train_jax", folder_of(name)])
-        return [line], with_new_libsodium()
-
-    return Plugin(commands, WORKLOADS[name].steps, WORKLOADS[name].peer_steps)
-
-
-def with_jax(name):
-    def commands():
+def jax_with_gloo(name):
+    def launch(self):
         with socket.create_server(("127.0.0.1", 0)) as server:
             address = f"127.0.0.1:{server.getsockname()[1]}"
-        line = [sys.executable, "-m", "tests.bench.train_jax", folder_of(name), address]
-        return [pinned(rank, *line, rank) for rank in range(WORKERS)], {"JAX_PLATFORMS": "cpu"}
+        for rank in range(WORKERS):
+            words = [sys.executable, "-m", "tests.bench.train_jax", folder_of(name), address, rank]
+            self.spawn(words, {"JAX_PLATFORMS": "cpu"})
 
-    return Resident(commands, WORKLOADS[name].peer_steps, WORKLOADS[name].peer_steps)
+    return launch
 
 
-def with_torch(name, scratch):
-    def commands():
+def torch_with_gloo(name):
+    def launch(self):
         python = conda.program("pytorch-cpu numpy safetensors", "python")
         allocator = conda.prefix("gperftools") / "lib/libtcmalloc_minimal.so"  # as PyTorch's tuning guide advises
-        line = [python, "-m", "tests.bench.train_torch", folder_of(name), scratch / f"{name}.rendezvous"]
         variables = ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo", "LD_PRELOAD": str(allocator)}
-        return [pinned(rank, *line, rank) for rank in range(WORKERS)], variables
+        for rank in range(WORKERS):
+            words = [python, "-m", "tests.bench.train_torch", folder_of(name), self.folder / "rendezvous", rank]
+            self.spawn(words, variables)
 
-    return Resident(commands, WORKLOADS[name].peer_steps, WORKLOADS[name].peer_steps)
+    return launch
 
 
-def multiplying():
-    """On all the workers' cores at once."""
-    lines = [pinned(rank, sys.executable, "-m", matmul.__name__) for rank in range(WORKERS)]
-    return Resident(lambda: (lines, ONE_THREAD), steps=2)
+class Multiplier(Contender):
+    """The time that so many operations take in large matrix multiplies, on all the cores at once."""
+
+    def __init__(self, folder, operations):
+        super().__init__(folder, Multiplier.multiply)
+        self.operations = operations
+
+    def multiply(self):
+        for _ in range(WORKERS):
+            self.spawn([sys.executable, "-m", matmul.__name__], ONE_THREAD)
+
+    def __call__(self):
+        return Sample(self.sliced().seconds * self.operations / matmul.OPERATIONS)

@@ -20,7 +20,7 @@ class Sample:
 class Row:
     title: str
     unit: str  # of work: "step"
-    contenders: dict[str, Callable[[], Sample]]  # Shoal first, then its peers
+    contenders: dict[str, Callable[[], Sample]]  # Shoal first, then its peers. Each may have a start()
     tolerance: float = 1e-3  # between their answers, relative
     share: float = 1  # of the rounds, for a row that takes long
     ours: int = 1  # how many of the first contenders are forms of Shoal; each is compared with each peer
@@ -51,6 +51,9 @@ def check_answers(row: Row, samples: dict[str, Sample]) -> None:
 def measure(row: Row, rounds: int, log: TextIO) -> dict[str, list[Sample]]:
     names = list(row.contenders)
     taken: dict[str, list[Sample]] = {name: [] for name in names}
+    for name in reversed(names):  # Shoal last: a link that is stopped for long counts as lost
+        if hasattr(row.contenders[name], "start"):
+            row.contenders[name].start()
     for turn in range(max(2, round(rounds * row.share))):
         shift = turn % len(names)
         samples = {name: row.contenders[name]() for name in names[shift:] + names[:shift]}

@@ -1,18 +1,21 @@
 """From the start of the processes to the end of the first step, and what a worker holds while it has no job."""
 
 import subprocess
+import tempfile
 import time
-from contextlib import redirect_stdout
 from functools import partial
+from pathlib import Path
 
-from cluster import Cluster, command_line, environment
+from cluster import command_line, environment
 from jobs import read_lines
 
-from tests.bench.contenders import LOCAL, PATIENCE, memory_of, with_jax, with_new_libsodium
+from tests.bench.contenders import PATIENCE, Contender, jax_with_gloo, memory_of, with_new_libsodium
 from tests.bench.measure import Row, Sample, Size
+from tests.bench.slices import quiet_cluster
 from tests.bench.workloads import WORKERS, folder_of
 
 JAX = "JAX, gloo"
+LOCAL = ["--local", WORKERS, "--threads", 1, "--pin"]
 
 
 def start_shoal(name, out):
@@ -30,19 +33,21 @@ def start_shoal(name, out):
 
 def start_jax(name):
     folder_of(name)
-    with with_jax(name) as processes:
+    with tempfile.TemporaryDirectory() as folder, Contender(Path(folder), jax_with_gloo(name)) as jax:
         start = time.perf_counter()
-        processes.start()
-        processes.take(1)
-        return Sample(time.perf_counter() - start, processes.losses[0])
+        jax.launch(jax)
+        loss = jax.loss_at(0)
+        return Sample(time.perf_counter() - start, loss)
 
 
 def idle_worker(folder, job=None):
-    with redirect_stdout(None), Cluster(folder, WORKERS) as cluster:
+    with quiet_cluster(folder, 5) as cluster:
+        workers = [cluster.start_worker(f"w{rank}", env=with_new_libsodium()) for rank in range(WORKERS)]
+        cluster.await_workers(WORKERS)
         if job:
             cluster.run(folder_of(job) / "job.yaml", folder / "out", "--min-workers", WORKERS, "--set", "steps=2")
             time.sleep(2)
-        return memory_of(cluster.processes["w0"].pid, "VmRSS")
+        return memory_of(workers[0].pid, "VmRSS")
 
 
 def rows(folder):

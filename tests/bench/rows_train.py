@@ -1,38 +1,37 @@
 """Training on two workers, a core each: `shoal run` and the JAX plugin, beside JAX's multi-process mode and PyTorch."""
 
-from tests.bench import contenders, matmul
-from tests.bench.contenders import PATIENCE, run_job, with_new_libsodium
-from tests.bench.measure import Row, Sample
-from tests.bench.workloads import WORKERS, WORKLOADS, write_inputs
+from contextlib import ExitStack
 
-__all__ = ["PATIENCE", "rows", "write_inputs"]
+from tests.bench import contenders
+from tests.bench.contenders import Contender, Multiplier, with_new_libsodium
+from tests.bench.measure import Row
+from tests.bench.workloads import WORKERS, WORKLOADS
 
 JAX, TORCH, MATMUL = "JAX, gloo", "PyTorch, gloo", "at the matrix-multiply rate"
 
 
-def row(name, scratch, plugin, jax, torch, multiplier):
+def row(name, folder):
     workload = WORKLOADS[name]
-    ours = {"shoal run": lambda: run_job(name, scratch, with_new_libsodium()), "shoal exec": plugin}
-    peers, targets = {JAX: jax, TORCH: torch}, {JAX: 1.8, TORCH: 1.3}
+    ours = {"shoal run": contenders.shoal_run(name, with_new_libsodium), "shoal exec": contenders.shoal_exec(name)}
+    peers = {JAX: contenders.jax_with_gloo(name), TORCH: contenders.torch_with_gloo(name)}
+    targets = {JAX: 1.8, TORCH: 1.3, MATMUL: 0.75}
     if workload.family == "mlp":
-        ours["with Debian's libsodium"] = lambda: run_job(name, scratch, {})
+        ours["with Debian's libsodium"] = contenders.shoal_run(name, dict)
         targets = {JAX: 2, TORCH: 1.5}
+    everyone = {who: Contender(folder / who, launch) for who, launch in (ours | peers).items()}
     if workload.family == "transformer":
-        peers[MATMUL] = lambda: Sample(multiplier().seconds * workload.operations / matmul.OPERATIONS)
-        targets[MATMUL] = 0.75
+        everyone[MATMUL] = Multiplier(folder / MATMUL, workload.operations)
     title = (
         f"{name}: {workload.parameters / 1e6:.2f} M parameters, AdamW, "
         f"{WORKERS} workers with a core and {workload.model.batch} rows each"
     )
-    return Row(title, "step", ours | peers, share=workload.share, ours=len(ours), targets=targets, larger=JAX)
+    return Row(title, "step", everyone, 1e-4, workload.share, len(ours), targets, larger=JAX)
 
 
 def rows(folder):
-    with contenders.multiplying() as multiplier:
-        for name in WORKLOADS:
-            with (
-                contenders.through_plugin(name) as plugin,
-                contenders.with_jax(name) as jax,
-                contenders.with_torch(name, folder) as torch,
-            ):
-                yield row(name, folder, plugin, jax, torch, multiplier)
+    for name in WORKLOADS:
+        with ExitStack() as stack:
+            one = row(name, folder / name)
+            for contender in one.contenders.values():
+                stack.enter_context(contender)
+            yield one

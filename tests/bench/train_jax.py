@@ -1,6 +1,6 @@
-"""The training step in JAX: `FOLDER` on whatever devices there are, or `FOLDER ADDRESS RANK` as one process of several.
+"""The training step in JAX: `FOLDER OUT` on whatever devices there are, or `FOLDER ADDRESS RANK OUT` as one of several.
 
-JAX has every advantage that it can be given: donation, batches placed beforehand, and one wait at the end of a turn.
+JAX has every advantage that it can be given: donation, batches placed beforehand, and a step always queued.
 """
 
 import sys
@@ -13,7 +13,7 @@ from jax.sharding import PartitionSpec as P
 from jaxlib import _jax
 
 from examples.training import train_step
-from tests.bench.turns import read_workload, serve
+from tests.bench.turns import read_workload, train
 from tests.bench.workloads import WORKLOADS
 
 
@@ -21,10 +21,10 @@ def join_with_gloo(address, workers, rank):
     jax.config.update("jax_cpu_collectives_implementation", "gloo")
     # JAX has no setting for gloo's address, which would be that of the host's name.
     _jax.make_gloo_tcp_collectives = partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
-    jax.distributed.initialize(address, workers, rank, coordinator_bind_address=address)
+    jax.distributed.initialize(address, workers, rank, heartbeat_timeout_seconds=3600, coordinator_bind_address=address)
 
 
-def train(workload):
+def make_step(workload):
     mesh = Mesh(np.array(jax.devices()), "data")
     whole, by_rows = NamedSharding(mesh, P()), NamedSharding(mesh, P("data"))
     layout = by_rows if workload.sharded else whole
@@ -46,15 +46,15 @@ def train(workload):
     arrays = [[place(weight * scale, layout) for weight in workload.weights] for scale in np.float32([1, 0, 0])]
     state = arrays, place(np.zeros((), np.int32), whole)
     batches = [[place(array, by_rows) for array in batch] for batch in workload.batches]
-    del arrays, workload.weights, workload.batches
-    serve(step, lambda: jax.block_until_ready(state))
+    del workload.weights, workload.batches
+    return step
 
 
-def main(folder, address=None, rank=None):
-    workload = read_workload(folder)
-    if address:
-        join_with_gloo(address, workload.workers, int(rank))
-    train(workload)
+def main(folder, *words):
+    workload, (*group, out) = read_workload(folder), words
+    if group:
+        join_with_gloo(group[0], workload.workers, int(group[1]))
+    train(make_step(workload), out)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The training step in PyTorch, as one process of several: `FOLDER RENDEZVOUS_FILE RANK`.
+"""The training step in PyTorch, as one process of several: `FOLDER RENDEZVOUS_FILE RANK OUT`.
 
 DDP, or FSDP2 for a sharded workload, over gloo; fused AdamW; fused attention; convolutions with channels last.
 """
@@ -12,7 +12,7 @@ from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from torch.nn import functional as F
 
-from tests.bench.turns import read_workload, serve
+from tests.bench.turns import read_workload, train
 
 
 def parameters(weights):
@@ -95,7 +95,7 @@ def distribute(model, workload):
     return model
 
 
-def main(folder, rendezvous, rank):
+def main(folder, rendezvous, rank, out):
     workload, rank = read_workload(folder), int(rank)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -114,8 +114,7 @@ def main(folder, rendezvous, rank):
         optimizer.zero_grad()
         return loss.detach()
 
-    serve(step, lambda: None)
-    dist.destroy_process_group()
+    train(step, out)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """A contender's side of the training benchmark. It needs only NumPy and safetensors, so any Python can import it."""
 
+import itertools
 import json
-import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,17 +21,13 @@ def read_workload(folder):
     return facts
 
 
-def serve(step, finish):
-    """Takes a turn for each line of input, and is idle in between. Training goes on from turn to turn.
+def train(step, out):
+    """Without end. `step(number)` starts a step and returns its loss, which is read once the next step is queued."""
+    with open(Path(out, "results.jsonl"), "w") as results:
 
-    `step(number)` starts a step and returns its loss. `finish()` waits for all that were started.
-    """
-    done = 0
-    for line in sys.stdin:
-        count = int(line)
-        start = time.perf_counter()
-        losses = [step(number) for number in range(done, done + count)]
-        finish()
-        seconds = time.perf_counter() - start
-        done += count
-        print(json.dumps({"seconds": seconds / count, "losses": [float(loss) for loss in losses]}), flush=True)
+        def report(loss):
+            print(json.dumps({"loss": [float(loss)]}), file=results, flush=True)
+
+        report(step(0))  # at once, for the time to the first step
+        for loss, _ in itertools.pairwise(map(step, itertools.count(1))):
+            report(loss)

@@ -23,6 +23,7 @@ from examples.transformer.export import transformer
 from tests.bench import mlp
 
 WORKERS = 2
+BATCHES = 32  # that training goes round
 HEAD_WIDTH = 64
 
 
@@ -30,10 +31,8 @@ HEAD_WIDTH = 64
 class Workload:
     family: str
     model: Model  # its batch is one worker's
-    steps: int  # that a turn of Shoal's times: enough for several snapshots
-    peer_steps: int  # that a peer's turn times
     sharded: bool = False
-    share: float = 2 / 3  # of the rounds
+    share: float = 1.5  # of the rounds
 
     @property
     def parameters(self):
@@ -52,11 +51,11 @@ def language_model(width, blocks, batch):
     return transformer(length=128, width=width, heads=width // HEAD_WIDTH, blocks=blocks, batch=batch)
 
 
-SMALL = Workload("transformer", language_model(256, blocks=4, batch=8), steps=6, peer_steps=3)
-LARGE = Workload("transformer", language_model(640, blocks=6, batch=4), steps=3, peer_steps=2, share=1 / 2)
+SMALL = Workload("transformer", language_model(256, blocks=4, batch=8))
+LARGE = Workload("transformer", language_model(640, blocks=6, batch=4), share=1)
 WORKLOADS = {
-    "mlp": Workload("mlp", mlp.MODEL, steps=80, peer_steps=30, share=1),
-    "resnet": Workload("resnet", replace(resnet.MODEL, batch=64, weight_decay=0.01), steps=30, peer_steps=10),
+    "mlp": Workload("mlp", mlp.MODEL, share=2),
+    "resnet": Workload("resnet", replace(resnet.MODEL, batch=64, weight_decay=0.01)),
     "transformer-3m": SMALL,
     "transformer-3m-sharded": replace(SMALL, sharded=True),
     "transformer-30m": LARGE,
@@ -125,7 +124,7 @@ def folder_of(name):
         return folder
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    write_inputs(folder, workload.model, WORKERS, workload.steps + 1, workload.sharded)
+    write_inputs(folder, workload.model, WORKERS, BATCHES, workload.sharded)
     facts = {
         "stamp": stamp,
         "name": name,
