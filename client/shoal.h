@@ -163,6 +163,8 @@ typedef struct {
     size_t updates;
     /* NULL, or for each core its term: the value is unreduced, so a tile is the sum of its different terms. */
     const int64_t *term_at;
+    /* The program has it whole on every core, but `shard_updates` keeps it in the tiles of `layout`. */
+    bool in_parts;
 } shoal_slot_t;
 
 typedef struct {

@@ -1,9 +1,9 @@
 /* PJRT's buffers. Each is one shard of a shoal buffer, which lives until the last of them is deleted. */
 #include "client/plugin/plugin.h"
 
-stored_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, size_t uses) {
+stored_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses) {
     pthread_mutex_lock(&client->lock);
-    stored_t stored = {buffer, uses, ++client->serial};
+    stored_t stored = {cut ? NULL : buffer, cut ? buffer : NULL, cut, uses, ++client->serial};
     pthread_mutex_unlock(&client->lock);
     return mem_copy(&stored, sizeof stored);
 }
@@ -18,7 +18,8 @@ void plugin_stored_release(PJRT_Client *client, stored_t *stored) {
             VEC_REMOVE(&client->arrivals, i, 1);
     pthread_mutex_unlock(&client->lock);
     if (is_last) {
-        shoal_buffer_release(stored->buffer);
+        shoal_buffer_release(stored->whole);
+        shoal_buffer_release(stored->parts);
         free(stored);
     }
 }
@@ -72,7 +73,8 @@ static PJRT_Error *is_deleted(PJRT_Buffer_IsDeleted_Args *args) {
 static PJRT_Error *ready_event(PJRT_Buffer_ReadyEvent_Args *args) {
     stored_t *stored = NULL;
     shoal_status_t status = plugin_buffer_use(args->buffer, &stored);
-    args->event = plugin_event_new(stored ? shoal_buffer_event(stored->buffer) : NULL, status, 1);
+    args->event =
+        plugin_event_new(stored ? shoal_buffer_event(stored->cut ? stored->parts : stored->whole) : NULL, status, 1);
     plugin_stored_release(args->buffer->memory->device->client, stored);
     return NULL;
 }

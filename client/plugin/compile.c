@@ -5,7 +5,6 @@
 #include "client/plugin/options.h"
 #include "client/plugin/plugin.h"
 #include "common/ir/read.h"
-#include "common/tensor/layout.h"
 
 #define SERIAL_MAGIC "shoal executable 1"
 
@@ -35,7 +34,7 @@ static void find_donated(PJRT_Executable *self, const ir_function_t *entry) {
         if (!ir_dict_int(entry->argument_attrs[a], "jax.buffer_donor", 0))
             continue;
         const shoal_slot_t *slot = shoal_program_argument(self->program, a);
-        shoal_shape_t shard = layout_shard_shape(&slot->layout, &slot->shape);
+        shoal_shape_t shard = plugin_shard_shape(slot);
         for (size_t r = 0; r < results && !self->donated[a]; r++)
             if (!taken[r] && shoal_shape_size(&self->shards[r]) == shoal_shape_size(&shard))
                 self->donated[a] = taken[r] = true;
@@ -55,10 +54,20 @@ static shoal_status_t describe_slots(PJRT_Executable *self, const ir_function_t 
             return status_errorf(SHOAL_UNIMPLEMENTED,
                                  "%s: result %zu, %s, has a type or a dynamic size that PJRT lacks", self->name, r,
                                  shape_label(&slot->shape).text);
-        self->shards[r] = layout_shard_shape(&slot->layout, &slot->shape);
+        self->shards[r] = plugin_shard_shape(slot);
         self->memory_kinds[r] = find_memory_kind(ir_dict_text(entry->result_attrs[r], "mhlo.memory_kind", ""));
     }
     find_donated(self, entry);
+    return NULL;
+}
+
+static shoal_status_t find_cuts(PJRT_Executable *self) {
+    self->argument_cuts = ARENA_ARRAY(&self->arena, const cut_t *, self->info->argument_count);
+    self->result_cuts = ARENA_ARRAY(&self->arena, const cut_t *, self->info->result_count);
+    for (size_t a = 0; a < self->info->argument_count; a++)
+        TRY(plugin_cut_of(self, shoal_program_argument(self->program, a), &self->argument_cuts[a]));
+    for (size_t r = 0; r < self->info->result_count; r++)
+        TRY(plugin_cut_of(self, shoal_program_result(self->program, r), &self->result_cuts[r]));
     return NULL;
 }
 
@@ -97,6 +106,7 @@ static shoal_status_t build(PJRT_Executable *self, const ir_module_t *module, sp
     TRY(shoal_compile(self->client->job, &options, &self->program));
     self->info = shoal_program_info(self->program);
     TRY(describe_slots(self, ir_module_find(module, "main")));
+    TRY(find_cuts(self));
     describe_for_abi(self);
     text_append(&self->serialized, SERIAL_MAGIC, sizeof SERIAL_MAGIC);
     text_append(&self->serialized, &settings.size, sizeof settings.size);

@@ -10,6 +10,7 @@ typedef struct {
     /* [argument][position]. The launch has a use of each. */
     stored_t **stored;
     shoal_buffer_t **shards;
+    VEC(shoal_buffer_t *) split; /* arguments that were cut for this launch */
 } call_t;
 
 static shoal_status_t check_call(const PJRT_Executable *self, const PJRT_LoadedExecutable_Execute_Args *args) {
@@ -42,7 +43,6 @@ static shoal_status_t take_shard(call_t *call, size_t index, size_t position, ui
     buffer->seen_as = index;
     buffer->stored->uses++;
     call->stored[index * call->positions + position] = buffer->stored;
-    call->shards[index * call->positions + position] = buffer->stored->buffer;
     return NULL;
 }
 
@@ -82,11 +82,37 @@ static shoal_status_t take_arguments(call_t *call) {
     return NULL;
 }
 
+static bool is_in_parts(stored_t *const *stored, size_t positions, const cut_t *cut) {
+    for (size_t position = 1; cut && position < positions; position++)
+        if (stored[position] != stored[0])
+            return false;
+    return cut && stored[0]->cut == cut;
+}
+
+/* Passes the argument whole or in parts, as the program takes it. */
+static shoal_status_t fit_argument(call_t *call, size_t index) {
+    shoal_argument_t *argument = &call->arguments[index];
+    stored_t **stored = &call->stored[index * call->positions];
+    shoal_buffer_t **shards = &call->shards[index * call->positions];
+    const cut_t *cut = call->executable->argument_cuts[index];
+    shoal_buffer_t *parts = is_in_parts(stored, call->positions, cut) ? stored[0]->parts : NULL;
+    for (size_t position = 0; !parts && position < call->positions; position++)
+        TRY(plugin_stored_whole(stored[position], &shards[position]));
+    if (cut && !parts) {
+        TRY(plugin_split(cut, *argument, &parts));
+        VEC_PUSH(&call->split, parts);
+        argument->donate = true;
+    }
+    for (size_t position = 0; parts && position < call->positions; position++)
+        shards[position] = parts;
+    return NULL;
+}
+
 static void hand_out(const call_t *call, shoal_buffer_t *const *results, shoal_event_t *event) {
     const PJRT_Executable *self = call->executable;
     const PJRT_LoadedExecutable_Execute_Args *args = call->args;
     for (size_t r = 0; r < self->info->result_count; r++) {
-        stored_t *stored = plugin_stored_new(self->client, results[r], call->positions);
+        stored_t *stored = plugin_stored_new(self->client, results[r], self->result_cuts[r], call->positions);
         for (size_t position = 0; position < call->positions; position++)
             args->output_lists[position][r] =
                 plugin_buffer_new(stored, self->devices[position]->memories[self->memory_kinds[r]], &self->shards[r]);
@@ -110,6 +136,9 @@ static shoal_status_t launch(call_t *call) {
     shoal_status_t status = take_arguments(call);
     pthread_mutex_unlock(&self->client->lock);
     TRY(status);
+    for (size_t a = 0; a < call->args->num_args; a++)
+        if (call->arguments[a].shards)
+            TRY(fit_argument(call, a));
     shoal_launch_t request = {.struct_size = sizeof request,
                               .arguments = call->arguments,
                               .argument_count = call->args->num_args,
@@ -136,10 +165,14 @@ static PJRT_Error *execute(PJRT_LoadedExecutable_Execute_Args *args) {
                    NEW_ARRAY(shoal_argument_t, args->num_args),
                    NEW_ARRAY(bool, args->num_args),
                    NEW_ARRAY(stored_t *, shards),
-                   NEW_ARRAY(shoal_buffer_t *, shards)};
+                   NEW_ARRAY(shoal_buffer_t *, shards),
+                   {0}};
     shoal_status_t status = launch(&call);
     for (size_t i = 0; i < shards; i++)
         plugin_stored_release(self->client, call.stored[i]);
+    VEC_EACH (parts, &call.split)
+        shoal_buffer_release(*parts);
+    VEC_FREE(&call.split);
     free(call.arguments);
     free(call.consumed);
     free(call.stored);

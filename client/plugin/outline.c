@@ -15,22 +15,21 @@ static void write_string(const char *string, text_t *text) {
     text_puts(text, "\"");
 }
 
-static void write_type(const shoal_slot_t *slot, text_t *text) {
-    shoal_shape_t shard = layout_shard_shape(&slot->layout, &slot->shape);
-    if (shard.dtype == SHOAL_TOKEN) {
+void plugin_write_type(const shoal_shape_t *shape, text_t *text) {
+    if (shape->dtype == SHOAL_TOKEN) {
         text_puts(text, "!stablehlo.token");
         return;
     }
     text_puts(text, "tensor<");
-    for (int d = 0; d < shard.rank; d++)
-        text_printf(text, "%lldx", (long long)shard.dims[d]);
-    text_printf(text, "%s>", dtype_info(shard.dtype)->mlir_name);
+    for (int d = 0; d < shape->rank; d++)
+        text_printf(text, "%lldx", (long long)shape->dims[d]);
+    text_printf(text, "%s>", dtype_info(shape->dtype)->mlir_name);
 }
 
 /* In HLO's notation, over the cores of replica 0. */
 static void write_sharding(const shoal_slot_t *slot, int cores, text_t *text) {
     const shoal_layout_t *layout = &slot->layout;
-    int64_t tiles = layout_tile_count(layout, slot->shape.rank), terms = 1;
+    int64_t tiles = slot->in_parts ? 1 : layout_tile_count(layout, slot->shape.rank), terms = 1;
     for (int core = 0; slot->term_at && core < cores; core++)
         terms = MAX(terms, slot->term_at[core] + 1);
     if (tiles == 1 && (terms == 1 || terms == cores)) {
@@ -73,8 +72,9 @@ static void write_values(slots_t slots, const char *name, bool typed, text_t *te
         text_puts(text, i ? ", " : "");
         if (name)
             text_printf(text, "%s%zu%s", name, i, typed ? ": " : "");
+        shoal_shape_t shard = plugin_shard_shape(slots.at(slots.executable->program, i));
         if (typed)
-            write_type(slots.at(slots.executable->program, i), text);
+            plugin_write_type(&shard, text);
     }
 }
 

@@ -61,9 +61,14 @@ struct PJRT_Device {
     PJRT_Memory *memories[MEMORY_KIND_COUNT];
 };
 
+/* One way to keep a replicated array in parts. It lives as long as the client. */
+typedef struct cut cut_t;
+
 /* A shoal buffer, and the count of PJRT buffers and of calls under way that use it. */
 typedef struct {
-    shoal_buffer_t *buffer;
+    shoal_buffer_t *_Atomic whole; /* NULL until the parts are joined */
+    shoal_buffer_t *parts;         /* NULL unless the value was made in parts */
+    const cut_t *cut;
     size_t uses;
     uint64_t serial;
 } stored_t;
@@ -92,6 +97,7 @@ struct PJRT_Client {
     pthread_mutex_t lock;
     uint64_t serial;
     VEC(arrival_t) arrivals;
+    VEC(cut_t *) cuts;
 };
 
 /* One shard. */
@@ -116,8 +122,9 @@ struct PJRT_Executable {
     const char *name;
     text_t serialized; /* the options and the program as they came */
     size_t position_count;
-    PJRT_Device **devices; /* at each position */
-    bool *donated;         /* for each argument */
+    PJRT_Device **devices;                      /* at each position */
+    bool *donated;                              /* for each argument */
+    const cut_t **argument_cuts, **result_cuts; /* NULL for a slot that is not in parts */
     /* For each result. */
     shoal_shape_t *shards;
     int *memory_kinds;
@@ -144,8 +151,8 @@ const char *plugin_memory_kind_name(int kind);
 
 /* buffer.c */
 void plugin_install_buffers(PJRT_Api *api);
-/* Takes `buffer`. It starts with `uses`. */
-stored_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, size_t uses);
+/* Takes `buffer`, which is in parts unless `cut` is NULL. It starts with `uses`. */
+stored_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses);
 /* Ends one use. Accepts NULL. */
 void plugin_stored_release(PJRT_Client *client, stored_t *stored);
 /* Takes one use of `stored`. */
@@ -153,6 +160,15 @@ PJRT_Buffer *plugin_buffer_new(stored_t *stored, PJRT_Memory *memory, const shoa
 /* Adds a use. Refuses a buffer that was deleted or donated. */
 SHOAL_MUST_USE shoal_status_t plugin_buffer_use(PJRT_Buffer *buffer, stored_t **out_stored);
 void plugin_buffer_delete(PJRT_Buffer *buffer);
+
+/* parts.c */
+/* A shard's shape, as JAX knows it. */
+shoal_shape_t plugin_shard_shape(const shoal_slot_t *slot);
+SHOAL_MUST_USE shoal_status_t plugin_cut_of(const PJRT_Executable *executable, const shoal_slot_t *slot,
+                                            const cut_t **out_cut);
+SHOAL_MUST_USE shoal_status_t plugin_split(const cut_t *cut, shoal_argument_t whole, shoal_buffer_t **out_parts);
+/* Lends the value as JAX knows it, to a caller that has a use. */
+SHOAL_MUST_USE shoal_status_t plugin_stored_whole(stored_t *stored, shoal_buffer_t **out_whole);
 
 /* transfer.c */
 void plugin_install_transfers(PJRT_Api *api);
@@ -166,6 +182,7 @@ void plugin_install_execution(PJRT_Api *api);
 void plugin_executable_release(PJRT_Executable *self);
 
 /* outline.c */
+void plugin_write_type(const shoal_shape_t *shape, text_t *text);
 /* A module with the program's signature and the shardings that were chosen, which is where JAX looks for them. */
 void plugin_outline(const PJRT_Executable *executable, text_t *out_text);
 

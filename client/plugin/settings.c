@@ -30,6 +30,14 @@ static shoal_status_t read_count(const char *name, int most, int *out_count) {
     return NULL;
 }
 
+static shoal_status_t read_seconds(const char *name, double *out_seconds) {
+    uint64_t duration_ns = 0;
+    if (variable(name) && !flags_read_duration(variable(name), &duration_ns))
+        return refuse(name, "a time, such as 30s");
+    *out_seconds = (double)duration_ns / NS_PER_S;
+    return NULL;
+}
+
 static const char *const *read_list(const char *name, arena_t *arena) {
     char *text = arena_strdup(arena, variable(name) ? variable(name) : ""), *rest = NULL;
     const char **words = ARENA_ARRAY(arena, const char *, strlen(text) / 2 + 2);
@@ -67,17 +75,16 @@ static shoal_status_t read_local(arena_t *arena, shoal_local_options_t *local) {
 }
 
 static shoal_status_t read_job(shoal_job_options_t *job) {
-    const char *wait = variable("SHOAL_WAIT"), *name = variable("SHOAL_JOB_NAME");
-    uint64_t wait_ns = 0;
-    if (wait && !flags_read_duration(wait, &wait_ns))
-        return refuse("SHOAL_WAIT", "a time, such as 30s");
+    const char *name = variable("SHOAL_JOB_NAME");
     *job = (shoal_job_options_t){.struct_size = sizeof *job,
                                  .coordinator = variable("SHOAL_COORDINATOR"),
                                  .keys = variable("SHOAL_KEYS"),
                                  .name = name ? name : program_invocation_short_name,
                                  .device_kind = variable("SHOAL_DEVICE_KIND"),
-                                 .mixed_numerics = is_on("SHOAL_MIXED_NUMERICS"),
-                                 .wait_seconds = (double)wait_ns / NS_PER_S};
+                                 .mixed_numerics = is_on("SHOAL_MIXED_NUMERICS")};
+    TRY(read_seconds("SHOAL_WAIT", &job->wait_seconds));
+    TRY(read_seconds("SHOAL_LEASE", &job->lease_seconds));
+    TRY(read_seconds("SHOAL_SNAPSHOT_INTERVAL", &job->snapshot_seconds));
     TRY(read_count("SHOAL_DEVICES", MAX_LOGICAL_DEVICES, &job->devices));
     TRY(read_count("SHOAL_MIN_WORKERS", MAX_WORKERS, &job->min_workers));
     TRY(read_count("SHOAL_MAX_WORKERS", MAX_WORKERS, &job->max_workers));

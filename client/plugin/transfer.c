@@ -25,7 +25,7 @@ static arrival_t find_arrival(const PJRT_Device *device, digest_t key, bool from
 
 static PJRT_Buffer *note_arrival(shoal_buffer_t *buffer, PJRT_Memory *memory, digest_t key) {
     PJRT_Client *client = memory->device->client;
-    stored_t *stored = plugin_stored_new(client, buffer, 1);
+    stored_t *stored = plugin_stored_new(client, buffer, NULL, 1);
     shoal_shape_t shape = shoal_buffer_shard_shape(buffer);
     pthread_mutex_lock(&client->lock);
     if (client->arrivals.count == REMEMBERED_ARRIVALS)
@@ -38,9 +38,10 @@ static PJRT_Buffer *note_arrival(shoal_buffer_t *buffer, PJRT_Memory *memory, di
 
 /* Ends the use of `source`. */
 static shoal_status_t copy_from(arrival_t source, PJRT_Memory *memory, PJRT_Buffer **out_buffer) {
-    shoal_buffer_t *copy = NULL;
-    shoal_status_t status =
-        shoal_copy(source.stored->buffer, source.device->description.id, &memory->device->description.id, 1, &copy);
+    shoal_buffer_t *whole = NULL, *copy = NULL;
+    shoal_status_t status = plugin_stored_whole(source.stored, &whole);
+    if (!status)
+        status = shoal_copy(whole, source.device->description.id, &memory->device->description.id, 1, &copy);
     plugin_stored_release(memory->device->client, source.stored);
     if (!status)
         *out_buffer = note_arrival(copy, memory, source.key);
@@ -189,7 +190,10 @@ static PJRT_Error *to_host(PJRT_Buffer_ToHostBuffer_Args *args) {
     stored_t *stored = NULL;
     PLUGIN_TRY(plugin_buffer_use(args->src, &stored));
     shoal_event_t *event = NULL;
-    shoal_status_t status = shoal_fetch(stored->buffer, device->description.id, args->dst, args->dst_size, &event);
+    shoal_buffer_t *whole = NULL;
+    shoal_status_t status = plugin_stored_whole(stored, &whole);
+    if (!status)
+        status = shoal_fetch(whole, device->description.id, args->dst, args->dst_size, &event);
     plugin_stored_release(device->client, stored);
     if (!status)
         args->event = plugin_event_new(event, NULL, 1);

@@ -40,6 +40,11 @@ ir_op_kind_t rewrite_combiner(const ir_region_t *region) {
     return direct ? op->kind : OP_KIND_COUNT;
 }
 
+ir_ints_t rewrite_contracted(const ir_op_t *dot, size_t side) {
+    return ir_dict_ints(ir_dict_fields(dot->attrs, "dot_dimension_numbers"),
+                        side ? "rhs_contracting_dimensions" : "lhs_contracting_dimensions");
+}
+
 const ir_attr_t *rewrite_splat_of(const ir_value_t *value) {
     while (value->op && value->op->kind == OP_BROADCAST_IN_DIM)
         value = ir_current(value->op->operands[0]);

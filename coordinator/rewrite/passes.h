@@ -28,6 +28,7 @@ typedef struct {
     const int64_t *term_at; /* as in shoal_slot_t */
     int replica_dimension;  /* along which each core's tile is cut again, a part for each replica; or REWRITE_NONE */
     bool first_replica_only;
+    bool in_parts; /* as in shoal_slot_t */
     bool diverges; /* a result that must be one value, and that replicas may compute differently */
 } rewrite_slot_t;
 

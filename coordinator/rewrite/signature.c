@@ -44,6 +44,7 @@ static msg_slot_t *make_slots(layout_table_t *table, const rewrite_slots_t *slot
             .updates = slot->updates,
             .sizes = {slot->sizes, slot->sizes ? rank : 0},
             .fast_memory = slot->fast_memory,
+            .in_parts = slot->in_parts,
             .term_at = {slot->term_at, slot->term_at ? slot->layout.position_count : 0},
         };
     }

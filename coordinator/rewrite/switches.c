@@ -70,8 +70,11 @@ shoal_status_t switches_read(wire_STRS options, switches_t *out_switches) {
     static const char *const shardings[] = {"annotated", "auto", NULL};
     static const char *const markers[] = {"entry", "outer_loop", "second_loop", "none", NULL};
     switches_t *s = out_switches;
-    *s = (switches_t){
-        .spmd = true, .replicate_by_default = true, .bucket_bytes = 16 * MIB, .shard_updates_from = 64 * KIB};
+    *s = (switches_t){.spmd = true,
+                      .stationary_weights = true,
+                      .replicate_by_default = true,
+                      .bucket_bytes = 16 * MIB,
+                      .shard_updates_from = 64 * KIB};
     const switch_t rows[] = {
         {"spmd", .on = &s->spmd},
         {"sharding", .choice = &s->sharding, .choices = shardings},
@@ -81,6 +84,7 @@ shoal_status_t switches_read(wire_STRS options, switches_t *out_switches) {
         {"distribute_variables", .on = &s->distribute_variables},
         {"shard_updates", .on = &s->shard_updates},
         {"shard_updates_from", .number = &s->shard_updates_from},
+        {"stationary_weights", .on = &s->stationary_weights},
         {"broadcast_by_collective", .on = &s->broadcast_by_collective},
         {"bucket_bytes", .number = &s->bucket_bytes},
         {"host_core", .number = &s->host_core},

@@ -8,7 +8,7 @@ typedef enum { SHARDING_AS_WRITTEN, SHARDING_AUTO } sharding_mode_t;
 typedef enum { MARKER_ENTRY, MARKER_OUTER_LOOP, MARKER_SECOND_LOOP, MARKER_NONE } step_marker_t;
 
 typedef struct {
-    bool spmd, replicate_by_default, distribute_variables, shard_updates, broadcast_by_collective;
+    bool spmd, replicate_by_default, distribute_variables, shard_updates, stationary_weights, broadcast_by_collective;
     int sharding;    /* sharding_mode_t */
     int step_marker; /* step_marker_t */
     uint64_t memory, bucket_bytes, shard_updates_from, host_core;

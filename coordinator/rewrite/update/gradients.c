@@ -1,0 +1,69 @@
+#include "coordinator/rewrite/update/gradients.h"
+
+#include "common/ir/passes.h"
+#include "coordinator/rewrite/ops.h"
+
+/* Gives each operand of an all_reduce its own, so that some can be scattered. Bucketing joins the others again. */
+static void split_reductions(ir_module_t *module, ir_region_t *body, bool of_cores) {
+    IR_EACH_OP (op, body) {
+        if (op->kind != OP_ALL_REDUCE || op->operand_count == 1 || (rewrite_channel(op) != 0) != of_cores)
+            continue;
+        ir_builder_t builder = ir_builder_before(module, op);
+        for (size_t i = 0; i < op->operand_count; i++) {
+            map_t values = {0};
+            ir_value_t *single = ir_build(&builder, OP_ALL_REDUCE, &op->operands[i], 1, op->results[i]->type);
+            single->op->attrs = op->attrs;
+            ir_op_add_region(module, single->op, ir_region_clone(module, op->regions[0], &values, false));
+            ir_replace(op->results[i], single);
+            map_free(&values);
+        }
+        ir_op_remove(op);
+    }
+}
+
+/* Which of the dot's contracted dimensions that operand was gathered along, or REWRITE_NONE. */
+static int gathered_along(const team_t *team, const ir_op_t *dot, size_t side) {
+    const ir_op_t *gather = dot->operands[side]->op;
+    if (!gather || gather->kind != OP_ALL_GATHER || gather->operand_count != 1 || !team_spans(team, gather, true))
+        return REWRITE_NONE;
+    ir_ints_t inner = rewrite_contracted(dot, side);
+    for (size_t i = 0; i < inner.count; i++)
+        if (inner.items[i] == ir_dict_int(gather->attrs, "all_gather_dim", 0))
+            return (int)i;
+    return REWRITE_NONE;
+}
+
+static bool is_whole_gradient(const team_t *team, const ir_op_t *op) {
+    int along = op->kind == OP_DOT_GENERAL ? gathered_along(team, op, 0) : REWRITE_NONE;
+    return along != REWRITE_NONE && along == gathered_along(team, op, 1) &&
+           dtype_is_float(op->results[0]->type->dtype) &&
+           ir_type_size(op->results[0]->type) >= team->rewrite->switches.shard_updates_from;
+}
+
+/* Where rows are few, the partitioner gathers them and has every core compute a whole gradient. It does not know that
+ * a part of it will do. */
+static void sum_own_rows(team_t *team, ir_region_t *body) {
+    IR_EACH_OP (op, body) {
+        const ir_op_t *dot = op->kind == OP_TRANSPOSE ? op->operands[0]->op : op;
+        if (!dot || !is_whole_gradient(team, dot))
+            continue;
+        ir_builder_t builder = ir_builder_before(team->rewrite->module, op);
+        ir_value_t *rows[] = {dot->operands[0]->op->operands[0], dot->operands[1]->op->operands[0]};
+        ir_value_t *own = ir_build(&builder, OP_DOT_GENERAL, rows, COUNT_OF(rows), dot->results[0]->type);
+        own->op->attrs = dot->attrs;
+        if (op != dot)
+            own = ir_build_transpose(&builder, own, ir_dict_ints(op->attrs, "permutation").items);
+        ir_replace(op->results[0],
+                   team_all_reduce(team, &builder, own, ir_build_binary_region(&builder, OP_ADD, own->type->dtype)));
+    }
+}
+
+void gradients_expose(team_t *team, ir_region_t *body) {
+    ir_module_t *module = team->rewrite->module;
+    split_reductions(module, body, team->of_cores);
+    ir_resolve(body);
+    if (!team->of_cores)
+        return;
+    sum_own_rows(team, body);
+    ir_remove_dead_code(module, rewrite_main(team->rewrite));
+}

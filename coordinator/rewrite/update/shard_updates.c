@@ -1,0 +1,215 @@
+/* Shards the weight update across a team: the replicas, or the cores of a program that has one replica.
+ *
+ * After the gradients' all_reduce every member would repeat the same elementwise update on the same state. Here the
+ * all_reduce becomes a reduce_scatter, each member updates its own part, and the variables stay in parts between
+ * steps. Those that the step reads whole, the weights, are gathered as it starts; the optimizer's state never is. That
+ * moves the bytes of the all_reduce and no more, and a worker does the share of the update that its members have.
+ *
+ * This pass also cuts and gathers the slots whose fixed layout has a part for each replica. */
+#include "coordinator/rewrite/update/gradients.h"
+#include "coordinator/rewrite/update/stationary.h"
+
+typedef struct {
+    rewrite_t *rewrite;
+    ir_module_t *module;
+    families_t *families;
+    team_t *team;
+    ir_region_t *body;
+    stationary_t stationary;
+    ir_value_t *member; /* its number, as an i64 */
+} sharder_t;
+
+static const ir_type_t *part_type(const sharder_t *self, const ir_type_t *whole, int dimension) {
+    shoal_shape_t shape = ir_type_shape(whole);
+    shape.dims[dimension] = (shape.dims[dimension] + self->team->size - 1) / self->team->size;
+    return ir_type_tensor(self->module, shape.dtype, shape.rank, shape.dims);
+}
+
+static ir_value_t *pad_to_parts(const sharder_t *self, ir_builder_t *builder, ir_value_t *whole, int dimension) {
+    int64_t high[SHOAL_MAX_RANK] = {0}, size = part_type(self, whole->type, dimension)->dims[dimension];
+    high[dimension] = size * self->team->size - whole->type->dims[dimension];
+    if (high[dimension] == 0)
+        return whole;
+    return ir_build_pad(builder, whole, ir_build_scalar(builder, whole->type->dtype, 0), NULL, high, NULL);
+}
+
+/* Where this member's part begins. */
+static ir_value_t *offset_of(sharder_t *self, ir_builder_t *builder, const ir_type_t *part, int dimension) {
+    if (!self->member) {
+        ir_builder_t start = rewrite_builder_at_start(self->module, self->body);
+        self->member = team_build_index(self->team, &start);
+    }
+    return ir_build_binary(builder, OP_MULTIPLY, self->member,
+                           ir_build_splat_int(builder, self->member->type, part->dims[dimension]));
+}
+
+static ir_value_t *slice_part(sharder_t *self, ir_builder_t *builder, ir_value_t *whole, int dimension) {
+    const ir_type_t *type = part_type(self, whole->type, dimension);
+    const ir_attr_t *splat = rewrite_splat_of(whole);
+    if (splat)
+        return ir_with_attr(builder, ir_build(builder, OP_CONSTANT, NULL, 0, type), "value",
+                            ir_attr_dense(self->module, type, splat->data, true));
+    if (families_is_uniform(whole))
+        return ir_build_broadcast(builder, whole->op->operands[0], type->rank, type->dims, NULL);
+    ir_value_t *starts[SHOAL_MAX_RANK], *zero = ir_build_scalar(builder, SHOAL_I64, 0);
+    for (int d = 0; d < type->rank; d++)
+        starts[d] = d == dimension ? offset_of(self, builder, type, d) : zero;
+    return ir_build_dynamic_slice(builder, pad_to_parts(self, builder, whole, dimension), starts, type->dims);
+}
+
+/* This member's part of `value`: the one that the update made, else one that is cut from the whole. */
+static ir_value_t *part_of(sharder_t *self, ir_builder_t *builder, ir_value_t *value, int dimension) {
+    ir_value_t *part = families_node(self->families, value)->part;
+    if (value->type->rank == 0)
+        return value;
+    return part && part->type == part_type(self, value->type, dimension) ? part
+                                                                         : slice_part(self, builder, value, dimension);
+}
+
+static void cut_argument(sharder_t *self, ir_builder_t *builder, ir_value_t *whole, int dimension) {
+    ir_value_t *part = rewrite_renew_argument(self->module, whole, part_type(self, whole->type, dimension));
+    ir_value_t *gathered = team_all_gather(self->team, builder, part, dimension);
+    if (gathered->type != whole->type) {
+        /* After all the gathers, so that they start together. */
+        ir_builder_t later = *builder;
+        gathered = ir_build_slice(&later, gathered, (int64_t[SHOAL_MAX_RANK]){0}, whole->type->dims, NULL);
+        builder->before = gathered->op;
+    }
+    ir_replace(whole, gathered);
+    families_node(self->families, whole)->part = part;
+}
+
+static void scatter_gradient(sharder_t *self, ir_op_t *op, int dimension) {
+    ir_builder_t builder = ir_builder_before(self->module, op);
+    ir_value_t *part = stationary_gradient(&self->stationary, op, dimension);
+    if (!part) {
+        map_t values = {0};
+        part = team_reduce_scatter(self->team, &builder, pad_to_parts(self, &builder, op->operands[0], dimension),
+                                   dimension, ir_region_clone(self->module, op->regions[0], &values, false));
+        map_free(&values);
+    }
+    families_node(self->families, op->results[0])->part = part;
+}
+
+static void repeat_on_parts(sharder_t *self, ir_op_t *op, int dimension) {
+    ir_builder_t builder = ir_builder_before(self->module, op);
+    ir_value_t *operands[3];
+    for (size_t i = 0; i < op->operand_count; i++)
+        operands[i] = part_of(self, &builder, op->operands[i], dimension);
+    ir_value_t *part =
+        ir_build(&builder, op->kind, operands, op->operand_count, part_type(self, op->results[0]->type, dimension));
+    part->op->attrs = op->attrs;
+    families_node(self->families, op->results[0])->part = part;
+}
+
+static void total_of_parts(sharder_t *self, ir_op_t *op, int dimension) {
+    ir_builder_t builder = ir_builder_before(self->module, op);
+    ir_value_t *part = part_of(self, &builder, op->operands[0], dimension), *initial = op->operands[1];
+    int64_t size = op->operands[0]->type->dims[dimension], rank = part->type->rank;
+    if (size % self->team->size) {
+        const ir_type_t *indices = ir_type_with_dtype(self->module, part->type, SHOAL_I64);
+        ir_value_t *left = ir_build_binary(&builder, OP_SUBTRACT, ir_build_scalar(&builder, SHOAL_I64, (double)size),
+                                           offset_of(self, &builder, part->type, dimension));
+        ir_value_t *real = ir_build_compare(&builder, "LT", ir_build_iota(&builder, indices, dimension),
+                                            ir_build_broadcast(&builder, left, rank, indices->dims, NULL));
+        part = ir_build_select(&builder, real, part, ir_build_broadcast(&builder, initial, rank, indices->dims, NULL));
+    }
+    ir_op_kind_t kind = rewrite_combiner(op->regions[0]);
+    ir_ints_t all = ir_dict_ints(op->attrs, "dimensions");
+    ir_value_t *own = ir_build_reduce(&builder, kind, part, initial, all.items, all.count);
+    ir_value_t *total =
+        team_all_reduce(self->team, &builder, own, ir_build_binary_region(&builder, kind, own->type->dtype));
+    ir_replace(op->results[0], total);
+}
+
+static void choose_dimensions(sharder_t *self) {
+    const size_t *updates = self->families->updates;
+    VEC_EACH (result, &self->rewrite->results)
+        if (self->rewrite->switches.stationary_weights && families_may_shard(self->families, result))
+            stationary_consider(&self->stationary, self->body->arguments[updates[result->index] - 1]);
+    VEC_EACH (result, &self->rewrite->results) {
+        if (result->fixed || !families_may_shard(self->families, result))
+            continue;
+        size_t variable = updates[result->index] - 1;
+        result->replica_dimension = families_dimension(self->families, self->body->arguments[variable]);
+        self->rewrite->arguments.items[variable].replica_dimension = result->replica_dimension;
+    }
+}
+
+/* Adds the work on parts beside the work on wholes, which is dead afterwards unless something wants it. */
+static bool shard_function(sharder_t *self) {
+    bool changed = false;
+    choose_dimensions(self);
+    ir_op_t *first = self->body->first;
+    ir_builder_t builder = rewrite_builder_at_start(self->module, self->body);
+    VEC_EACH (slot, &self->rewrite->arguments) {
+        ir_value_t *whole = self->body->arguments[slot->index];
+        if (slot->replica_dimension != REWRITE_NONE && whole->type->kind == IR_TYPE_TENSOR) {
+            cut_argument(self, &builder, whole, slot->replica_dimension);
+            changed = true;
+        }
+    }
+    for (ir_op_t *op = first; op != self->body->last; op = op->next) {
+        stationary_multiply(&self->stationary, op);
+        bool total = families_is_total(self->families, op), gradient = families_is_gradient(self->families, op);
+        if (!total && !gradient && !families_is_update_step(self->families, op))
+            continue;
+        int dimension = families_dimension(self->families, total ? op->operands[0] : op->results[0]);
+        if (dimension != REWRITE_NONE)
+            (total ? total_of_parts : gradient ? scatter_gradient : repeat_on_parts)(self, op, dimension);
+    }
+    builder = ir_builder_before(self->module, self->body->last);
+    VEC_EACH (slot, &self->rewrite->results) {
+        ir_value_t **value = &self->body->last->operands[slot->index];
+        if (slot->replica_dimension != REWRITE_NONE && (*value)->type->kind == IR_TYPE_TENSOR) {
+            *value = part_of(self, &builder, *value, slot->replica_dimension);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+static bool has_cut_slot(const rewrite_slots_t *slots) {
+    VEC_EACH (slot, slots)
+        if (slot->replica_dimension != REWRITE_NONE)
+            return true;
+    return false;
+}
+
+/* Across cores, parts are tiles like any others. */
+static void turn_parts_into_tiles(rewrite_t *self, rewrite_slots_t *slots) {
+    int64_t *tile_at = ARENA_ARRAY(self->arena, int64_t, self->cores);
+    for (size_t core = 0; core < self->cores; core++)
+        tile_at[core] = (int64_t)core;
+    VEC_EACH (slot, slots) {
+        if (slot->replica_dimension == REWRITE_NONE)
+            continue;
+        slot->layout.tiles[slot->replica_dimension] = (int64_t)self->cores;
+        slot->layout.tile_at = tile_at;
+        slot->replica_dimension = REWRITE_NONE;
+        slot->in_parts = true;
+    }
+}
+
+shoal_status_t rewrite_shard_updates(rewrite_t *self, bool *out_changed) {
+    team_t team = team_of(self);
+    if (team.size == 1 || (team.of_cores && (self->mpmd || !families_has_donors(self))) ||
+        !(self->switches.shard_updates || has_cut_slot(&self->arguments) || has_cut_slot(&self->results)))
+        return NULL;
+    VEC_EACH (function, &self->module->functions)
+        gradients_expose(&team, (*function)->body);
+    families_t families = families_new(self);
+    VEC_EACH (function, &self->module->functions) {
+        families_find(&families, (*function)->body);
+        sharder_t sharder = {self, self->module, &families, &families.team, (*function)->body, {.families = &families},
+                             NULL};
+        *out_changed |= shard_function(&sharder);
+        stationary_free(&sharder.stationary);
+    }
+    families_free(&families);
+    if (team.of_cores) {
+        turn_parts_into_tiles(self, &self->arguments);
+        turn_parts_into_tiles(self, &self->results);
+    }
+    return NULL;
+}
