@@ -10,6 +10,7 @@
 #include "common/wire/protocol.h"
 
 #define SWEEP_INTERVAL_NS (100 * NS_PER_MS)
+#define GOODBYE_NS (250 * NS_PER_MS)
 #define REREAD_INTERVAL_NS (500 * NS_PER_MS)
 #define EARLY_REREAD_NS (5 * NS_PER_MS) /* for an unknown key, which may be brand new */
 
@@ -21,6 +22,7 @@ typedef struct {
     bool cut;
     uint64_t useful_ns; /* when it was accepted, or last had a session, on the awake clock */
     uint64_t delivered_bytes;
+    uint64_t doomed_ns; /* if its key was revoked: when its goodbye has had time to leave */
 } connection_t;
 
 typedef struct {
@@ -39,7 +41,11 @@ static uint64_t route_key(const uint8_t route[ROUTE_BYTES]) {
 
 static void end_if_revoked(control_t *base, control_session_t *session) {
     const key_holder_t *holder = keys_find_holder(base->keys, session->holder.public_key);
-    if (!holder || holder->role != session->holder.role)
+    bool revoked = !holder || holder->role != session->holder.role;
+    connection_t *connection = map_get(&((listener_t *)base)->connections, session->fd);
+    if (revoked && connection)
+        connection->doomed_ns = base->awake_ns + GOODBYE_NS;
+    if (revoked)
         control_session_end(base, session,
                             status_errorf(SHOAL_UNAUTHENTICATED, "the %s key \"%s\" was revoked",
                                           keys_role_name(session->holder.role),
@@ -176,7 +182,7 @@ static void sweep(listener_t *self) {
         const connection_t *seen = &all.items[i], *current = map_get(&self->connections, seen->fd);
         if (current && current->useful_ns <= seen->useful_ns &&
             (i + MAX_STRANGERS < strangers || awake_ns - current->useful_ns > HANDSHAKE_TIMEOUT_NS ||
-             is_hoarding(current)))
+             (current->doomed_ns && awake_ns > current->doomed_ns) || is_hoarding(current)))
             cut_off(self, seen->fd);
     }
     VEC_FREE(&all);

@@ -161,7 +161,7 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
     else if (message->kind == MSG_open)
         jobs_on_open(self, id, &message->open);
     else if (message->kind == MSG_join)
-        coordinator_close(self, id, "a client's key cannot join as a worker");
+        members_dismiss(self, id, "a client's key cannot join as a worker");
     else if (job && message->kind == MSG_end)
         on_job_closed(self, job, &message->end);
     else if (job && message->kind == MSG_progress)

@@ -14,7 +14,7 @@ static void drop_from(member_list_t *list, const member_t *member) {
 
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
     return !member->draining && self->now_ns >= member->set_aside_until_ns &&
-           !nodes_contain(&job->shunned, member->node);
+           (self->now_ns >= job->shunned_until_ns || !nodes_contain(&job->shunned, member->node));
 }
 
 /* A NULL `reason` is for shutting down. */
@@ -45,7 +45,7 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
     self->changed = true;
 }
 
-static void dismiss(coordinator_t *self, uint64_t session, const char *reason) {
+void members_dismiss(coordinator_t *self, uint64_t session, const char *reason) {
     SEND(self->effects->outbox, session, dismiss, reason);
     coordinator_close(self, session, reason);
 }
@@ -81,7 +81,7 @@ static void displace(coordinator_t *self, const msg_join_t *join) {
             if (self->replaced.count == REPLACED_REMEMBERED)
                 VEC_REMOVE(&self->replaced, 0, 1);
             VEC_PUSH(&self->replaced, old->node);
-            dismiss(self, old->session, "a newer worker has taken this name; give each worker its own with --name");
+            members_dismiss(self, old->session, "a newer worker has taken this name; give each worker its own with --name");
         }
     }
 }
@@ -89,7 +89,7 @@ static void displace(coordinator_t *self, const msg_join_t *join) {
 void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join) {
     const char *refusal = check_join(self, session, join);
     if (refusal) {
-        dismiss(self, session, refusal);
+        members_dismiss(self, session, refusal);
         return;
     }
     displace(self, join);
@@ -142,9 +142,11 @@ void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_
     text_free(&reason);
 }
 
-/* We have only the client's word, so it counts only against a worker of its own job. Only an operator's word keeps
- * other jobs off that worker too, for a while. */
+/* We have only the client's word, so it counts for a while, and only against a worker of its own job. Only an
+ * operator's word keeps other jobs off that worker too. */
 void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node) {
+    if (self->now_ns >= job->shunned_until_ns)
+        job->shunned.count = 0;
     member_t *member = map_get(&self->members_by_node, node);
     size_t others = 0;
     VEC_EACH (other, &self->members)
@@ -156,10 +158,10 @@ void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node) {
                     for_all ? "" : " for the job that found them");
     timeline_add(self, TIMELINE_wrong_bits, for_all ? NULL : job, member, "worker %s had wrong bits, and is set aside",
                  member->identity->name);
+    VEC_PUSH(&job->shunned, node);
+    job->shunned_until_ns = self->now_ns + BLAME_NS;
     if (for_all)
-        member->set_aside_until_ns = self->now_ns + BLAME_NS;
-    else
-        VEC_PUSH(&job->shunned, node);
+        member->set_aside_until_ns = job->shunned_until_ns;
     self->changed = true;
 }
 

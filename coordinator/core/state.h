@@ -86,6 +86,7 @@ struct cluster_job {
     uint8_t link_secret[32];
     bool linked;          /* workers take tensor links under that secret */
     node_list_t shunned;  /* workers that its client has blamed */
+    uint64_t shunned_until_ns;
     member_list_t claims; /* the scheduler's own */
     size_t least_claims;
 
@@ -205,6 +206,8 @@ void reach_on_probed(coordinator_t *self, const msg_probed_t *result);
 /* members.c */
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join);
+/* Closes the session, and has the worker exit rather than try again. */
+void members_dismiss(coordinator_t *self, uint64_t session, const char *reason);
 void members_remove(coordinator_t *self, member_t *member, const char *reason);
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed);
 void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job);

@@ -98,6 +98,10 @@ class Wire:
                 each.shutdown(socket.SHUT_RDWR)
             each.close()
 
+    def meddle(self, data):
+        """What is passed on in place of `data`."""
+        return data
+
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
@@ -112,7 +116,7 @@ class Wire:
         with contextlib.suppress(OSError):
             while data := source.recv(16384):
                 time.sleep(len(data) / self.rate if self.rate else 0)
-                sink.sendall(data)
+                sink.sendall(self.meddle(data))
                 self.carried += len(data)
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -346,4 +347,14 @@ Test(control, a_piece_of_a_shortcut_out_of_place_closes_the_session) {
         expect_words(listener, dialer, CONTROL_CLOSED, "malformed");
         expect_words(dialer, listener, CONTROL_CLOSED, "malformed");
     }
+}
+
+/* An open socket holds zmq_ctx_term up for good, as libzmq itself sometimes does after a crowd. */
+Test(control, closing_returns_even_if_libzmq_never_ends_its_context) {
+    uint16_t port = start_listener("127.0.0.1", 0, 0);
+    void *stuck = zmq_socket(listener->context, ZMQ_PAIR);
+    control_destroy(&listener);
+    cr_assert(zmq_recv(stuck, NULL, 0, 0) < 0 && errno == ETERM);
+    cr_assert_eq(start_listener("127.0.0.1", port, 0), port);
+    zmq_close(stuck);
 }

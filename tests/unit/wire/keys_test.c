@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/wire/address.h"
 #include "common/wire/keys_private.h"
@@ -56,6 +57,25 @@ Test(keys, a_mounted_secret_saved_on_windows_works) {
     cr_assert_eq(count, 1);
     cr_assert_str_eq(holders[0].name, "a.b");
     cr_assert_eq(holders[0].public_key[31], 31);
+    keys_destroy(&keys);
+}
+
+Test(keys, a_key_is_dropped_only_once_it_has_stayed_away) {
+    OK(keys_generate("keys"));
+    keys_t *keys = NULL;
+    OK(keys_load("keys", KEY_ROLE_COORDINATOR, &keys));
+    for (uint64_t now_ns = NS_PER_S; now_ns < 4 * NS_PER_S; now_ns += NS_PER_S) {
+        cr_assert_eq(rename("keys/coordinator/worker.default.pub", "away"), 0);
+        OK(keys_reread(keys, now_ns));
+        OK(keys_reread(keys, now_ns + NS_PER_MS));
+        cr_assert_eq(keys->holders.count, 2);
+        cr_assert_eq(rename("away", "keys/coordinator/worker.default.pub"), 0);
+        OK(keys_reread(keys, now_ns + NS_PER_S / 2));
+    }
+    OK(keys_revoke("keys", KEY_ROLE_WORKER, "default"));
+    OK(keys_reread(keys, 5 * NS_PER_S));
+    OK(keys_reread(keys, keys->doubt_until_ns));
+    cr_assert(keys->holders.count == 1 && keys->holders.items[0].is_operator);
     keys_destroy(&keys);
 }
 
