@@ -38,7 +38,10 @@ shoal_status_t control_open_socket(control_t *self, int type) {
         zmq_setsockopt(self->socket, ZMQ_MAXMSGSIZE,
                        &(int64_t){CONTROL_PIECE_BYTES + PIECE_HEADER_BYTES + CURVE_OVERHEAD_BYTES}, sizeof(int64_t));
         control_set_option(self->monitor, ZMQ_RCVHWM, 0); /* a full monitor would block libzmq's I/O thread */
-        if (zmq_socket_monitor(self->socket, endpoint, ZMQ_EVENT_ALL) == 0 && zmq_connect(self->monitor, endpoint) == 0)
+        /* When a secured message is refused, libzmq 4.3.4 reports it, and reporting can turn its errno into EAGAIN.
+         * It then stops reading the connection and never closes it. A dialer can close its whole socket instead. */
+        int events = type == ZMQ_ROUTER ? ZMQ_EVENT_ALL & ~ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL : ZMQ_EVENT_ALL;
+        if (zmq_socket_monitor(self->socket, endpoint, events) == 0 && zmq_connect(self->monitor, endpoint) == 0)
             return NULL;
     }
     shoal_status_t status = status_errno(errno, "cannot make a control socket");

@@ -126,11 +126,11 @@ static void watch_monitor(dialer_t *self) {
     for (int event, value; control_next_monitor_event(&self->base, &event, &value);) {
         if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED)
             self->secured = true;
-        else if (event == ZMQ_EVENT_DISCONNECTED)
+        else if (event == ZMQ_EVENT_DISCONNECTED || (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL && self->secured))
             on_hang_up(self);
         else if (event == ZMQ_EVENT_CONNECT_RETRIED && !self->secured)
             fail_because(self, "stopped listening");
-        else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL && !self->secured)
+        else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL)
             fail_because(self, "is not a Shoal coordinator");
         else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
             fail(self, CONTROL_REFUSED,

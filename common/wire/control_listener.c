@@ -19,7 +19,7 @@ enum { CLOSE_CHECKS = 200, WIRE_OVERHEAD_BYTES = 42 };
 /* A TCP connection that libzmq has accepted. */
 typedef struct {
     int fd;
-    bool cut;
+    bool cut, greeted;
     uint64_t useful_ns; /* when it was accepted, or last had a session, on the awake clock */
     uint64_t delivered_bytes;
     uint64_t doomed_ns; /* if its key was revoked: when its goodbye has had time to leave */
@@ -30,6 +30,8 @@ typedef struct {
     void *zap;
     map_t routes, connections;
     map_t suspects; /* sessions by id whose descriptor has closed, with the checks that each has left */
+    int last_event; /* of the monitor */
+    size_t denials; /* of keys, on connections that have yet to close */
     uint64_t swept_ns, reread_ns;
 } listener_t;
 
@@ -42,8 +44,9 @@ static uint64_t route_key(const uint8_t route[ROUTE_BYTES]) {
 static void end_if_revoked(control_t *base, control_session_t *session) {
     const key_holder_t *holder = keys_find_holder(base->keys, session->holder.public_key);
     bool revoked = !holder || holder->role != session->holder.role;
-    connection_t *connection = map_get(&((listener_t *)base)->connections, session->fd);
-    if (revoked && connection)
+    const listener_t *self = (listener_t *)base;
+    connection_t *connection = map_get(&self->connections, session->fd);
+    if (revoked && connection && !map_get(&self->suspects, session->id))
         connection->doomed_ns = base->awake_ns + GOODBYE_NS;
     if (revoked)
         control_session_end(base, session,
@@ -105,18 +108,27 @@ static void on_disconnected(listener_t *self, int fd) {
     }
 }
 
+/* We cannot hear of broken handshakes (see control_open_socket), so they are the ends that nothing else explains. */
+static void explain_disconnection(listener_t *self, const connection_t *connection) {
+    if (!connection || connection->greeted || self->last_event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL)
+        return;
+    if (self->denials)
+        self->denials--;
+    else
+        refuse(self, "", "it has no key, its keys are for another coordinator, or it does not speak this protocol");
+}
+
 static void watch_monitor(listener_t *self) {
     for (int event, value; control_next_monitor_event(&self->base, &event, &value);) {
         if (event == ZMQ_EVENT_ACCEPTED) {
             connection_t connection = {.fd = value, .useful_ns = self->base.awake_ns};
             free(map_put(&self->connections, value, mem_copy(&connection, sizeof connection)));
         } else if (event == ZMQ_EVENT_DISCONNECTED) {
+            explain_disconnection(self, map_get(&self->connections, value));
             on_disconnected(self, value);
-        } else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL) {
-            refuse(self, "",
-                   value == ZMQ_PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC ? "its keys are for another coordinator"
-                                                                  : "it has no key, or does not speak this protocol");
         }
+        self->denials += event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
+        self->last_event = event;
     }
 }
 
@@ -208,6 +220,10 @@ static void service(control_t *base) {
 
 static void on_hello(listener_t *self, const uint8_t route[ROUTE_BYTES], const char *identity, const piece_t *hello) {
     control_t *base = &self->base;
+    watch_monitor(self);
+    connection_t *connection = map_get(&self->connections, zmq_msg_get(&base->message, ZMQ_SRCFD));
+    if (connection)
+        connection->greeted = true;
     uint8_t key[KEY_BYTES] = {0};
     sodium_hex2bin(key, sizeof key, identity, strlen(identity), NULL, NULL, NULL);
     const key_holder_t *holder = keys_find_holder(base->keys, key);

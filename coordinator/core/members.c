@@ -81,7 +81,8 @@ static void displace(coordinator_t *self, const msg_join_t *join) {
             if (self->replaced.count == REPLACED_REMEMBERED)
                 VEC_REMOVE(&self->replaced, 0, 1);
             VEC_PUSH(&self->replaced, old->node);
-            members_dismiss(self, old->session, "a newer worker has taken this name; give each worker its own with --name");
+            members_dismiss(self, old->session,
+                            "a newer worker has taken this name; give each worker its own with --name");
         }
     }
 }

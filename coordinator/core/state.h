@@ -84,8 +84,8 @@ struct cluster_job {
     member_list_t fenced;  /* all that know this epoch, until the state is restored */
     int64_t *member_of;    /* for each logical device */
     uint8_t link_secret[32];
-    bool linked;          /* workers take tensor links under that secret */
-    node_list_t shunned;  /* workers that its client has blamed */
+    bool linked;         /* workers take tensor links under that secret */
+    node_list_t shunned; /* workers that its client has blamed */
     uint64_t shunned_until_ns;
     member_list_t claims; /* the scheduler's own */
     size_t least_claims;

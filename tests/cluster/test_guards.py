@@ -16,7 +16,21 @@ import pytest
 from churn import churning_job
 from cluster import BUILD, FULL, wait_until
 from faults import FaultyCluster, Wire, await_notice, check_same_bytes, reserved_address
-from peer import ACCEPTED, FRAME, MORE, PART, PIECE_BYTES, START, U8, WHOLE, Job, await_hang_up, connect, encode
+from peer import (
+    ACCEPTED,
+    FRAME,
+    HEARTBEAT,
+    MORE,
+    PART,
+    PIECE_BYTES,
+    START,
+    U8,
+    WHOLE,
+    Job,
+    await_hang_up,
+    connect,
+    encode,
+)
 from tenants import while_ann_trains
 
 pytestmark = pytest.mark.sanitize
@@ -78,10 +92,13 @@ def say(address, data):
 
 
 def test_nothing_else_listens(cluster):
-    """So the tests below cover every port."""
-    sockets = [each for process in cluster.processes.values() for each in psutil.Process(process.pid).net_connections()]
-    bound = {f"{each.laddr.ip}:{each.laddr.port}" for each in sockets if not each.raddr}
-    assert bound == {cluster.address, *tensor_ports(cluster)}
+    """So the tests below cover every port. That of a shortcut is open only until its connection comes."""
+
+    def bound():
+        processes = [psutil.Process(process.pid) for process in cluster.processes.values()]
+        return {"{}:{}".format(*each.laddr) for p in processes for each in p.net_connections() if not each.raddr}
+
+    wait_until(lambda: bound() == {cluster.address, *tensor_ports(cluster)}, "only the known ports to be bound")
 
 
 def test_crowds_noise_and_silence_are_turned_away_on_every_port(cluster):
@@ -93,7 +110,7 @@ def test_crowds_noise_and_silence_are_turned_away_on_every_port(cluster):
     openings += [start + rng.randbytes(size) for start in (b"", ZMTP_GREETING, greeting[:24]) for size in (9, 300, MIB)]
     openings += [ZMTP_GREETING + b"\x06" + struct.pack(">Q", 60000) + bytes(59999)]
     ports = [cluster.address, *tensor_ports(cluster)]
-    with growing_less_than(cluster, 64 * MIB):
+    with growing_less_than(cluster, 64 * MIB), contextlib.ExitStack() as stack:
         crowds = [[connect(port) for _ in range(4 * MAX_STRANGERS)] for port in ports]
         for server in servers(cluster):
             process = psutil.Process(server.pid)
@@ -102,8 +119,11 @@ def test_crowds_noise_and_silence_are_turned_away_on_every_port(cluster):
             link = job.open().link()
             link.deliver(1, b"x")
         crowds += [[say(port, opening) for opening in openings] for port in ports] + [[link.socket]]
+        askers = [stack.enter_context(cluster.peer("bob")) for _ in openings]
+        crowds += [[say(asker.ask_for_shortcut()[0], opening) for asker, opening in zip(askers, openings, strict=True)]]
         for connection in (connection for crowd in crowds for connection in crowd):
             await_hang_up(connection)
+        assert all(asker.status()["workers"] for asker in askers)
 
 
 def test_a_flood_of_short_connections_leaves_nothing_behind(cluster):
@@ -150,7 +170,11 @@ CONTROL_CHANGES = {
 
 @pytest.mark.parametrize("change", CONTROL_CHANGES)
 def test_a_changed_control_frame_ends_that_session(cluster, change):
-    with growing_less_than(cluster, 8 * MIB), Meddler(cluster.address) as wire, Job(wire.address, cluster.keys / "bob") as job:
+    with (
+        growing_less_than(cluster, 8 * MIB),
+        Meddler(cluster.address) as wire,
+        Job(wire.address, cluster.keys / "bob") as job,
+    ):
         job.open()
         wire.least, wire.change = 2000, CONTROL_CHANGES[change]
         job.command("put", id=1, devices=[0], shape={"dtype": U8, "dims": [2000]}, is_inline=True, data=bytes(2000))
@@ -159,6 +183,8 @@ def test_a_changed_control_frame_ends_that_session(cluster, change):
             job.send("status_query")  # a gap shows at the next piece
         wait_until(lambda: len(cluster.status()["jobs"]) == 1, "the session's end")
         job.goodbye = "cut off"
+        if change != "dropped":  # that session ends with a goodbye, and its connection only later
+            job.await_hang_up()
 
 
 def test_a_recorded_session_opens_nothing(cluster):
@@ -220,16 +246,17 @@ def test_an_endless_frame_ends_that_session(cluster):
         assert "past the limit" in peer.await_goodbye()
 
 
+# Each gives what is sent in place of a good record of `data`.
 RECORD_CHANGES = {
-    "replayed": lambda link: link.recording[-49:],
-    "dropped": lambda link: link.seal(WHOLE, 2, b"y") and link.seal(WHOLE, 3, b"y"),
-    "altered": lambda link: flip(link.seal(WHOLE, 2, b"y"), 32),
-    "relabelled": lambda link: flip(link.seal(WHOLE, 2, b"y"), 8),
-    "truncated": lambda link: link.seal(WHOLE, 2, bytes(99))[:90] + link.seal(WHOLE, 3, bytes(99)),
-    "oversized": lambda link: link.seal(WHOLE, 2, bytes(MIB))[:99],
-    "oversized tensor": lambda link: link.seal(START, 2, total=1 << 50),
-    "forged size": lambda link: flip(link.seal(START, 2, total=MIB), 28),
-    "without a start": lambda link: link.seal(MORE, 2, b"y"),
+    "replayed": lambda link, data: link.recording[link.last_write :],
+    "dropped": lambda link, data: link.seal(WHOLE, 2, data) and link.seal(WHOLE, 3, data),
+    "altered": lambda link, data: flip(link.seal(WHOLE, 2, data), 32),
+    "relabelled": lambda link, data: flip(link.seal(WHOLE, 2, data), 8),
+    "truncated": lambda link, data: link.seal(WHOLE, 2, data)[:-1] + link.seal(WHOLE, 3, data),
+    "oversized": lambda link, data: link.seal(WHOLE, 2, bytes(MIB))[:99],
+    "oversized tensor": lambda link, data: link.seal(START, 2, total=1 << 50),
+    "forged size": lambda link, data: flip(link.seal(START, 2, total=MIB), 28),
+    "without a start": lambda link, data: link.seal(MORE, 2, data),
 }
 
 
@@ -238,8 +265,21 @@ def test_a_changed_record_ends_that_link_and_delivers_nothing(cluster, change):
     with growing_less_than(cluster, 8 * MIB), cluster.job("bob") as job:
         link = job.open().link()
         link.deliver(1, b"x")
-        link.write(RECORD_CHANGES[change](link))
+        link.write(RECORD_CHANGES[change](link, b"y"))
         assert await_hang_up(link.socket) == b""  # not even a receipt
+
+
+@pytest.mark.parametrize("change", RECORD_CHANGES)
+def test_a_changed_record_on_a_shortcut_ends_that_session(cluster, change):
+    with growing_less_than(cluster, 8 * MIB), cluster.job("bob") as job:
+        shortcut = job.open().take_shortcut()
+        shortcut.write(shortcut.seal(WHOLE, 0, job.next_piece(FRAME, encode("status_query"))))
+        heard = b""
+        while len(heard) < 300:  # only the answer is so long
+            heard += shortcut.socket.recv(65536) or pytest.fail("the shortcut closed early")
+        shortcut.write(RECORD_CHANGES[change](shortcut, job.next_piece(HEARTBEAT)))
+        await_hang_up(shortcut.socket)
+        assert len(cluster.status()["jobs"]) == 1
 
 
 def test_a_recorded_link_delivers_nothing(cluster):
@@ -271,7 +311,7 @@ def test_a_client_keeps_only_its_newest_links(cluster):
 @pytest.mark.parametrize("change", [lambda data: flip(data, 500), lambda data: data * 2], ids=["altered", "replayed"])
 def test_a_job_whose_own_links_are_meddled_with_recovers_with_the_same_bits(tmp_path, change):
     job, out = churning_job(tmp_path / "job"), tmp_path / "out"
-    with FaultyCluster(tmp_path, flags=["--heartbeat-timeout", "10m"]) as cluster, contextlib.ExitStack() as stack:
+    with FaultyCluster(tmp_path) as cluster, contextlib.ExitStack() as stack:
         wires = {}
         for name in ("w0", "w1"):
             address = stack.enter_context(reserved_address())

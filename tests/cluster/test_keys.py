@@ -33,7 +33,9 @@ def test_keys_are_added_listed_and_revoked(tmp_path):
 
     secrets = list(tmp_path.rglob("secret.key"))
     assert len(secrets) == 6
-    assert {(stat.S_IMODE(s.stat().st_mode), stat.S_IMODE(s.parent.stat().st_mode)) for s in secrets} == {(0o600, 0o700)}
+    assert {(stat.S_IMODE(s.stat().st_mode), stat.S_IMODE(s.parent.stat().st_mode)) for s in secrets} == {
+        (0o600, 0o700)
+    }
     assert sorted(path.name for path in (tmp_path / "ann").iterdir()) == ["coordinator.pub", "secret.key"]
 
     shoal("keys", "revoke", "ann", "rack-2", "ann", "--keys", keys)
@@ -75,14 +77,15 @@ def test_a_damaged_key_is_named_and_can_be_revoked(tmp_path):
 def test_a_revoked_user_loses_the_job_and_every_link(tmp_path):
     with SharedCluster(tmp_path, workers=2) as cluster:
         cluster.add_key("bob")
-        with cluster.job("bob") as job:
+        with cluster.job("bob") as job, cluster.peer("bob") as busy:
+            shortcut = busy.take_shortcut()
             workers = job.open(devices=2, max_workers=2).placement["peers"]
             job.open(copies=2, lease_ns=10**13)
             links = [job.link(worker) for worker in workers]  # one worker computes, and the other keeps a copy
             assert [link.verdict for link in links] == [ACCEPTED] * 2
             shoal("keys", "revoke", "bob", "--keys", cluster.keys)
             assert job.await_goodbye() == 'the client key "bob" was revoked'
-            for link in links:
+            for link in [*links, shortcut]:
                 await_hang_up(link.socket)
             assert cluster.status()["jobs"] == []
             job.await_hang_up()

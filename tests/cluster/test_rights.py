@@ -12,7 +12,7 @@ from tenants import SharedCluster, while_ann_trains
 
 pytestmark = pytest.mark.sanitize
 
-CONSTANT = program({}, {"c": "f32"}, "  %c = stablehlo.constant dense<1234.5> : tensor<f32>")
+CONSTANT = program({}, {"c": "i32"}, "  %c = stablehlo.constant dense<987654321> : tensor<i32>")
 SOURCE = encode("source", program=CONSTANT.encode(), topology=[1, 1, 1, 1])
 
 
@@ -79,7 +79,7 @@ def test_a_worker_cannot_displace_one_of_another_key_or_speak_for_a_job_that_it_
 def test_a_user_sees_only_the_outline_of_anothers_job(cluster):
     job = cluster.anns_job()
     with cluster.peer("bob") as bob:
-        answer = bob.status()
+        answer = bob.status(history=True)
         (seen,) = answer["jobs"]
         assert seen.keys() == {"job", "state", "devices", "workers", "min_workers"}
         assert "anns-secret-model" not in str(answer) and "'ann'" not in str(answer)
@@ -167,7 +167,7 @@ def test_a_programs_key_neither_reads_it_nor_blocks_it(cluster):
         owner.ask_to_open(kind="none here")
         owner.send("compile", key=key, source=SOURCE)
         compiled = owner.expect("compiled")
-        assert b"1234.5" in compiled["sealed_plan"]
+        assert b"987654321" in compiled["sealed_plan"]
         for known in (key, compiled["plan_key"]):
             thief.send("compile", key=known)
             assert thief.expect_any("missing", "compiled") == ("missing", {"key": known})
@@ -278,33 +278,38 @@ def random_fields(rng, name, known):
     return fields
 
 
+def goes_on(job):
+    """Whether a good command still completes in this epoch."""
+    job.command("put", id=9, devices=[0], shape={"dtype": F32}, is_inline=True, data=bytes(4))
+    while job.goodbye is None and not {"end", "failed", "restart", "missing"} & dict(job.inbox).keys():
+        if any(name == "done" and fields["stamp"] == job.stamp(job.sequence) for name, fields in job.inbox):
+            return True
+        job.receive()
+    return False
+
+
 def test_random_commands_harm_only_their_own_job(cluster):
     step = program({"x": "f32"}, {"y": "f32"}, "  %y = stablehlo.add %x, %x : tensor<f32>")
     source = encode("source", program=step.encode(), topology=[2, 1, 1, 1], replicas=2)
-    commands = ["prepare", "put", "copy", "fetch", "launch", "release", "snapshot", "keep", "save", "chunk"] * 4
-    others = [name for name in SCHEMAS if name not in ("join", "status_query", "blame")]
-    completed = 0
-    for seed in range(2000 if FULL else 100):
+    commands = ["prepare", "put", "copy", "fetch", "launch", "release", "snapshot", "keep", "save", "chunk"]
+    others = sorted(SCHEMAS.keys() - {"join", "open", "status_query", "blame"})
+    known = {"shape": [{"dtype": F32}, {"dtype": U8, "dims": [4]}], "devices": [[0], [1], [0, 1]], "device": [0, 1]}
+    known |= {"id": [1, 2], "from": [1, 2], "arguments": [[1], [2]], "results": [[1], [2]], "from_device": [0, 1]}
+    answers = set()
+    for seed in range(3000 if FULL else 100):
         rng = random.Random(seed)
         with cluster.job("bob") as job:
             job.open(devices=2).send("compile", key=fingerprint(source), source=source)
-            keys = [job.expect("compiled")["plan_key"], fingerprint(source)]
-            shapes = [{"dtype": F32}, {"dtype": U8, "dims": [4]}]
-            known = {"key": keys, "digests": keys, "shape": shapes, "devices": [[0], [1], [0, 1]], "device": [0, 1]}
-            known |= {"id": [1, 2], "from": [1, 2], "arguments": [[1], [2]], "results": [[1], [2]], "from_device": [0]}
+            known["key"] = known["digests"] = [job.expect("compiled")["plan_key"], fingerprint(source)]
             for id in (1, 2):
-                job.command("put", id=id, devices=[0, 1], shape=shapes[0], is_inline=True, data=bytes(4))
-            for name in (rng.choice(commands if rng.random() < 0.85 else others) for _ in range(12)):
-                fields = random_fields(rng, name, known if name in commands else {"digests": keys})
+                job.command("put", id=id, devices=[0, 1], shape={"dtype": F32}, is_inline=True, data=bytes(4))
+            while job.sequence < 60 and goes_on(job):
+                name = rng.choice(commands if rng.random() < 0.8 else others)
+                fields = random_fields(rng, name, known)
                 job.sequence += 1
                 fields |= {"stamp": job.stamp(job.sequence)} if "stamp" in fields else {}
                 fields |= {"shards": []} if name == "launch" and rng.random() < 0.8 else {}
                 fields |= {"node": 0 if name == "fetch" else job.worker["node"]} if "node" in fields else {}
                 job.send(name, **fields)
-            job.command("put", id=9, devices=[0], shape=shapes[0], is_inline=True, data=bytes(4))
-            while job.goodbye is None and not {"end", "failed", "restart", "missing"} & dict(job.inbox).keys():
-                if any(name == "done" and fields["stamp"]["sequence"] == job.sequence for name, fields in job.inbox):
-                    break
-                job.receive()
-            completed += [name for name, _ in job.inbox].count("done")
-    assert completed > 200
+            answers |= dict(job.inbox).keys()
+    assert answers >= {"done", "chunk", "manifest", "saved", "failed", "missing", "end"}

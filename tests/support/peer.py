@@ -15,7 +15,7 @@ import msgpack
 import zmq
 from cluster import PATIENCE, ROOT
 
-HELLO, WELCOME, REFUSAL, PART, FRAME, HEARTBEAT, GOODBYE = range(1, 8)
+HELLO, WELCOME, REFUSAL, PART, FRAME, HEARTBEAT, GOODBYE, ASK, OFFER, SWITCH = range(1, 11)
 PIECE_BYTES = 65536
 U8, F32 = 10, 16
 SODIUM = ctypes.CDLL(ctypes.util.find_library("sodium"))
@@ -79,7 +79,7 @@ class Peer:
     """One session with a coordinator, under the key in `folder`."""
 
     def __init__(self, address, folder):
-        self._context = zmq.Context()
+        self.address, self._context = address, zmq.Context()
         self.socket = self._context.socket(zmq.DEALER)
         secret, public = read_key(folder / "secret.key"), ctypes.create_string_buffer(32)
         SODIUM.crypto_scalarmult_base(public, secret)
@@ -100,9 +100,34 @@ class Peer:
         self.socket.disable_monitor()
         self._context.destroy(linger=0)
 
-    def send_piece(self, kind, body=b""):
-        self.socket.send(struct.pack("<BQQ", kind, self.sent, 0) + body)
+    def next_piece(self, kind, body=b""):
         self.sent += 1
+        return struct.pack("<BQQ", kind, self.sent - 1, 0) + body
+
+    def send_piece(self, kind, body=b""):
+        self.socket.send(self.next_piece(kind, body))
+
+    def _await_piece(self, kind):
+        while (piece := self.socket.recv())[0] != kind:
+            pass
+        return piece[17:]
+
+    def ask_for_shortcut(self):
+        """Returns the address that is offered, and the key for writing to it."""
+        host, port = self.address.split(":")
+        self.send_piece(ASK, struct.pack("<QQ", int(port), 1))
+        offer = self._await_piece(OFFER)
+        return f"{host}:{struct.unpack_from('<Q', offer)[0]}", offer[48:80]
+
+    def take_shortcut(self):
+        """From here on, pieces go as records of what this returns."""
+        address, key = self.ask_for_shortcut()
+        records = Records(connect(address), key)
+        records.write(records.seal(RECEIPT, 0))
+        self._await_piece(SWITCH)
+        self.send_piece(SWITCH)
+        self.goodbye = "the session has left this socket"
+        return records
 
     def send_frame(self, frame):
         for start in range(0, len(frame), PIECE_BYTES):
@@ -206,14 +231,39 @@ ACCEPTED, WRONG_SECRET = 1, 7
 WHOLE, START, MORE, RECEIPT = range(1, 5)
 
 
-class Link:
-    """The dialer's end of a tensor link, under ChaCha20-Poly1305. It is open if `verdict` is ACCEPTED."""
+class Records:
+    """Writes a connection's records, under ChaCha20-Poly1305."""
+
+    def __init__(self, connection, key):
+        self.socket, self._key, self.sealed, self.recording = connection, key, 0, b""
+
+    def write(self, data):
+        self.last_write = len(self.recording)
+        self.recording += data
+        self.socket.sendall(data)
+
+    def seal(self, kind, label, data=b"", total=None):
+        header = struct.pack("<4Q", kind << 32 | len(data), label, 0, len(data) if total is None else total)
+        body, nonce, size = (
+            ctypes.create_string_buffer(len(data) + 16),
+            struct.pack("<QI", self.sealed, 0),
+            ctypes.c_uint64,
+        )
+        SODIUM.crypto_aead_chacha20poly1305_ietf_encrypt(
+            body, None, data, size(len(data)), header, size(len(header)), None, nonce, self._key
+        )
+        self.sealed += 1
+        return header + body.raw
+
+
+class Link(Records):
+    """The dialer's end of a tensor link. It is open if `verdict` is ACCEPTED."""
 
     def __init__(self, address, secret, job, epoch, to, node=0, purpose=0):
         def derive(*parts):
             return hashlib.blake2b(b"".join(parts), key=secret, digest_size=32).digest()
 
-        self.socket, self.sealed, self.recording = connect(address), 0, b""
+        super().__init__(connect(address), None)
         hello = b"shoal-tl" + struct.pack("<8Q", 1, 0, purpose, 1, job, epoch, node, to) + os.urandom(32)
         hello += derive(b"m", hello)
         self.write(hello)
@@ -222,19 +272,6 @@ class Link:
         self._key = derive(b"d", hello, answer[:104])
         if self.verdict == ACCEPTED:
             self.write(self.seal(RECEIPT, 0))
-
-    def write(self, data):
-        self.recording += data
-        self.socket.sendall(data)
-
-    def seal(self, kind, label, data=b"", total=None):
-        header = struct.pack("<4Q", kind << 32 | len(data), label, 0, len(data) if total is None else total)
-        body, nonce, size = ctypes.create_string_buffer(len(data) + 16), struct.pack("<QI", self.sealed, 0), ctypes.c_uint64
-        SODIUM.crypto_aead_chacha20poly1305_ietf_encrypt(
-            body, None, data, size(len(data)), header, size(len(header)), None, nonce, self._key
-        )
-        self.sealed += 1
-        return header + body.raw
 
     def deliver(self, label, data):
         """Sends a tensor, and waits for its receipt."""
