@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/base/flags.h"
+#include "common/base/log.h"
 #include "coordinator/plan/command.h"
 #include "coordinator/serve.h"
 
@@ -14,7 +15,7 @@ static void print_address(void *context, uint16_t port) {
 
 static int coordinator_command(invocation_t *call) {
     coordinator_config_t config = {.on_listening = print_address};
-    const char *key_folder = NULL;
+    const char *key_folder = NULL, *log_format = NULL;
     const flag_t flags[] = {
         {"listen", "HOST:PORT", "the only address to bind; port 0 picks one", .string = &config.listen,
          .required = true},
@@ -25,8 +26,11 @@ static int coordinator_command(invocation_t *call) {
         {"cache-size", "BYTES", "memory for compiled plans", .bytes = &config.cache_bytes},
         {"cache-dir", "DIR", "keep compiled plans here across restarts", .string = &config.cache_folder},
         HTTP_FLAGS(config.http),
+        LOG_FORMAT_FLAG(&log_format),
     };
     flags_parse(call, flags, COUNT_OF(flags));
+    flags_set_log_format(call, log_format);
+    log_choose_source("coordinator");
     keys_t *keys = NULL;
     shoal_status_t status = keys_load(key_folder, KEY_ROLE_COORDINATOR, &keys);
     if (status)

@@ -37,7 +37,7 @@ static void step(actor_t *self, coordinator_event_t *event) {
         } else if (effect->kind == COORDINATOR_DO_CLOSE) {
             VEC_PUSH(&self->closes, *effect);
         } else {
-            log_line(effect->level, "coordinator", "%s", effect->text);
+            log_about(effect->level, "coordinator", effect->fields, "%s", effect->text);
             free(effect->text);
         }
     }

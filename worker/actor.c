@@ -64,7 +64,10 @@ static void perform(worker_actor_t *self, worker_effect_t *effect) {
     case WORKER_DO_SEND:
         courier_send(self->courier, stamp.job, stamp.epoch, effect->node, effect->text, effect->key, effect->blob);
         break;
-    case WORKER_DO_LOG: log_line(effect->level, self->name, "%s", effect->text); break;
+    case WORKER_DO_LOG:
+        effect->fields.worker = self->name;
+        log_about(effect->level, self->name, effect->fields, "%s", effect->text);
+        break;
     case WORKER_DO_EXIT: end(self, effect->text ? shoal_status_new(SHOAL_ABORTED, effect->text) : NULL); break;
     }
     blob_release(effect->blob);
@@ -165,8 +168,8 @@ static void on_opened(worker_actor_t *self, const control_event_t *event) {
         end(self, status);
         return;
     }
-    log_line(LOG_LEVEL_INFO, self->name, "joined %s with a %s device; tensors on %s", self->config->coordinator,
-             self->report.kind, self->address.data);
+    log_worker(LOG_LEVEL_INFO, self->name, "joined %s with a %s device; tensors on %s", self->config->coordinator,
+               self->report.kind, self->address.data);
     step(self, &(worker_event_t){WORKER_CONNECTED, .session = event->session, .address = self->address.data});
 }
 
@@ -176,13 +179,13 @@ static void on_link(void *context, const control_event_t *event) {
     if (event->kind == CONTROL_OPENED) {
         on_opened(self, event);
     } else if (event->kind == CONTROL_CLOSED) {
-        log_line(LOG_LEVEL_WARNING, self->name, "lost the coordinator: %s", cause);
+        log_worker(LOG_LEVEL_WARNING, self->name, "lost the coordinator: %s", cause);
         step(self, &(worker_event_t){.kind = WORKER_DISCONNECTED});
     } else if (event->kind == CONTROL_REFUSED && !(control_refused_version(event) && self->lane)) {
         /* One that has served may hold state, so it outwaits a coordinator of the wrong version. */
         end(self, status_clone(event->status));
     } else {
-        log_line(LOG_LEVEL_WARNING, self->name, "%s; trying again", cause);
+        log_worker(LOG_LEVEL_WARNING, self->name, "%s; trying again", cause);
     }
 }
 

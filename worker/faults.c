@@ -64,8 +64,8 @@ void faults_read(faults_t *self, const char *worker_name) {
             continue;
         }
         const char *line = text_string(&self->unread);
-        log_line(LOG_LEVEL_WARNING, worker_name, "%s: %s", obey(self, line) ? "fault point" : "no such fault point",
-                 label_printable(line).text);
+        log_worker(LOG_LEVEL_WARNING, worker_name, "%s: %s", obey(self, line) ? "fault point" : "no such fault point",
+                   label_printable(line).text);
         text_free(&self->unread);
     }
 }

@@ -1,11 +1,12 @@
 #include "common/base/flags.h"
+#include "common/base/log.h"
 #include "worker/check/check.h"
 #include "worker/replay/replay.h"
 #include "worker/serve.h"
 
 static int worker_command(invocation_t *call) {
     worker_config_t config = {0};
-    const char *key_folder = NULL;
+    const char *key_folder = NULL, *log_format = NULL;
     const flag_t flags[] = {
         {"coordinator", "HOST:PORT", "the cluster to join", .string = &config.coordinator, .required = true},
         {"keys", "DIR", "what `shoal keygen` made, or the workers' folder in it", .string = &key_folder,
@@ -32,8 +33,11 @@ static int worker_command(invocation_t *call) {
         HTTP_FLAGS(config.http),
         {"fault-file", "FILE", "for testing: suffer the faults that are appended to this file",
          .string = &config.fault_file},
+        LOG_FORMAT_FLAG(&log_format),
     };
     flags_parse(call, flags, COUNT_OF(flags));
+    flags_set_log_format(call, log_format);
+    log_choose_source("worker");
     keys_t *keys = NULL;
     shoal_status_t status = keys_load(key_folder, KEY_ROLE_WORKER, &keys);
     if (status)

@@ -33,8 +33,8 @@ static shoal_status_t fill_defaults(worker_config_t *config, arena_t *arena) {
 }
 
 static void log_resources(const worker_config_t *config) {
-    log_line(LOG_LEVEL_INFO, config->name, "computing with %d thread%s and %s of the host's memory", config->threads,
-             config->threads == 1 ? "" : "s", label_bytes(config->memory_bytes).text);
+    log_worker(LOG_LEVEL_INFO, config->name, "computing with %d thread%s and %s of the host's memory", config->threads,
+               config->threads == 1 ? "" : "s", label_bytes(config->memory_bytes).text);
 }
 
 typedef VEC(worker_actor_t *) actor_list_t;
@@ -47,7 +47,7 @@ static void supervise(const actor_list_t *actors, int signals, const char *name)
     for (bool serving = true; serving;) {
         int signal = signals_wait(signals, threads, actors->count);
         if (signal == SIGTERM)
-            log_line(LOG_LEVEL_INFO, name, "draining");
+            log_worker(LOG_LEVEL_INFO, name, "draining");
         serving = false;
         VEC_EACH (actor, actors) {
             if (signal == SIGTERM)

@@ -15,16 +15,16 @@
 #define STEP_FORMAT "step-%09" PRIu64
 
 void checkpoints_notice(const shoal_checkpoints_t *self, const char *format, ...) {
-    text_t line = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&line, format, arguments);
+    char *line = text_vformat(format, arguments);
     va_end(arguments);
     shell_lock(&self->job->shell);
-    if (!self->job->closing)
-        callbacks_post_notice(self->job, text_take(&line));
+    if (self->job->closing)
+        free(line);
+    else
+        callbacks_post_notice(self->job, line);
     shell_unlock(&self->job->shell);
-    text_free(&line);
 }
 
 static void on_told(void *context, shoal_status_t status) {

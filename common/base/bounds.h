@@ -55,6 +55,11 @@
 #define MAX_MANIFEST_BYTES (256 * MIB)
 #define MAX_RESUMES 3 /* from one checkpoint, after the last copy of the state was lost */
 
+/* Traces */
+#define MAX_TRACE_BUFFER_BYTES (16 * MIB) /* of one job's spans that wait in one process */
+#define MAX_SPAN_TEXT_BYTES 512
+#define DEFAULT_TRACE_FILE_BYTES (512 * MIB)
+
 /* shoal chaos */
 #define MAX_FAULTS 100000
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
 
@@ -64,11 +65,17 @@ static bool read_switch(const char *text, bool *out_on) {
 void flags_refuse(const invocation_t *call, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "shoal %s: ", call->command->name);
-    vfprintf(stderr, format, arguments);
-    fprintf(stderr, "\n  see `shoal %s --help`\n", call->command->name);
+    char *cause = text_vformat(format, arguments);
     va_end(arguments);
+    const char *name = call->command->name;
+    log_to_user(LOG_LEVEL_ERROR, (log_fields_t){0}, "shoal %s: %s\n  see `shoal %s --help`", name, cause, name);
+    free(cause);
     exit(EXIT_BAD_INPUT);
+}
+
+void flags_set_log_format(const invocation_t *call, const char *format) {
+    if (format && !log_choose_format(format))
+        flags_refuse(call, "--log-format (SHOAL_LOG_FORMAT) takes text or json, not \"%s\"", format);
 }
 
 static const char *variable_of(invocation_t *call, const flag_t *flag) {
@@ -252,7 +259,7 @@ int command_dispatch(const command_t *commands, size_t count, const command_t *i
 static int report(shoal_status_t status, int exit_status) {
     if (!status)
         return EXIT_DONE;
-    fprintf(stderr, "%s\n", shoal_status_message(status));
+    log_to_user(LOG_LEVEL_ERROR, (log_fields_t){0}, "%s", shoal_status_message(status));
     shoal_status_free(status);
     return exit_status;
 }

@@ -54,6 +54,11 @@ void flags_parse(invocation_t *call, const flag_t *flags, size_t count);
 /* Exits with 2, for bad usage that the table cannot express. */
 _Noreturn void flags_refuse(const invocation_t *call, const char *format, ...) PRINTF_LIKE(2);
 
+/* A row of a command's table, and what to call with its value after flags_parse. */
+#define LOG_FORMAT_FLAG(format) \
+    { "log-format", "text|json", "of standard error; default text", .string = (format) }
+void flags_set_log_format(const invocation_t *call, const char *format);
+
 /* Both are false if `text` is not of that form. */
 bool flags_read_bytes(const char *text, uint64_t *out_bytes);
 bool flags_read_duration(const char *text, uint64_t *out_ns);

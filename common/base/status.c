@@ -52,10 +52,18 @@ const char *shoal_code_name(shoal_code_t code) {
     return (size_t)code < COUNT_OF(names) ? names[code] : "UNKNOWN";
 }
 
-shoal_status_t status_errorf(shoal_code_t code, const char *format, ...) {
+shoal_status_t status_verrorf(shoal_code_t code, const char *format, va_list arguments) {
     shoal_status_t status = NEW(struct shoal_status);
     status->code = code > SHOAL_OK && code <= SHOAL_UNAUTHENTICATED ? code : SHOAL_UNKNOWN;
-    APPEND_ARGUMENTS(&status->message, format);
+    text_vprintf(&status->message, format, arguments);
+    return status;
+}
+
+shoal_status_t status_errorf(shoal_code_t code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    shoal_status_t status = status_verrorf(code, format, arguments);
+    va_end(arguments);
     return status;
 }
 

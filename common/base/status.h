@@ -1,12 +1,16 @@
 /* Errors that gather context on their way up. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "shoal_types.h"
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 SHOAL_MUST_USE shoal_status_t status_errorf(shoal_code_t code, const char *format, ...) PRINTF_LIKE(2)
+    __attribute__((returns_nonnull));
+SHOAL_MUST_USE shoal_status_t status_verrorf(shoal_code_t code, const char *format, va_list arguments)
     __attribute__((returns_nonnull));
 /* "<format>: <strerror(error)>", with the code that suits `error`. */
 SHOAL_MUST_USE shoal_status_t status_errno(int error, const char *format, ...) PRINTF_LIKE(2)

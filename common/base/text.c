@@ -43,6 +43,12 @@ void text_printf(text_t *self, const char *format, ...) {
     va_end(arguments);
 }
 
+char *text_vformat(const char *format, va_list arguments) {
+    text_t text = {0};
+    text_vprintf(&text, format, arguments);
+    return text_take(&text);
+}
+
 const char *text_string(const text_t *self) {
     return self->data ? self->data : "";
 }

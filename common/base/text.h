@@ -14,6 +14,8 @@ void text_append(text_t *self, const void *data, size_t size);
 void text_puts(text_t *self, const char *string);
 void text_printf(text_t *self, const char *format, ...) PRINTF_LIKE(2);
 void text_vprintf(text_t *self, const char *format, va_list arguments);
+/* A new string, for free(). */
+char *text_vformat(const char *format, va_list arguments);
 /* Never NULL. */
 const char *text_string(const text_t *self);
 /* Hands over the string, for free(), and leaves the text empty. */

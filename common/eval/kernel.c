@@ -143,15 +143,11 @@ shoal_status_t kernel_poll(const eval_context_t *context) {
 }
 
 shoal_status_t kernel_error(const kernel_t *kernel, const char *format, ...) {
-    text_t text = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    shoal_status_t cause = status_verrorf(SHOAL_INVALID_ARGUMENT, format, arguments);
     va_end(arguments);
-    shoal_status_t status =
-        ir_op_error(kernel->context->module, kernel->op, SHOAL_INVALID_ARGUMENT, "%s", text_string(&text));
-    text_free(&text);
-    return status;
+    return ir_op_blame(kernel->context->module, kernel->op, cause);
 }
 
 int64_t kernel_index(shoal_dtype_t dtype, const void *data, int64_t index) {

@@ -155,5 +155,13 @@ void ir_resolve(ir_region_t *region);
 /* "file:line:column: stablehlo.add: <format>", then the line with a caret and the user's source line, where known. */
 SHOAL_MUST_USE shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_code_t code,
                                           const char *format, ...) PRINTF_LIKE(4) __attribute__((returns_nonnull));
+/* The same for an error that is already made, which it takes. */
+SHOAL_MUST_USE shoal_status_t ir_op_blame(const ir_module_t *module, const ir_op_t *op, shoal_status_t cause)
+    __attribute__((returns_nonnull));
+/* "add" for stablehlo.add. */
+const char *ir_op_short_name(ir_op_kind_t kind);
+/* Where the user wrote the op, which may be NULL: "train.py:12" or nothing; and with path, column and name, or NULL. */
+label_t ir_op_line(const ir_op_t *op);
+const char *ir_op_source(const ir_op_t *op, arena_t *arena);
 /* Appends the line of module->text at `place`, and a caret under its column, if there is such a line. */
 void ir_append_caret(const ir_module_t *module, ir_place_t place, text_t *out_text);

@@ -35,7 +35,7 @@ void ir_append_caret(const ir_module_t *module, ir_place_t place, text_t *out_te
     text_printf(out_text, "%s\n  %*s^", to < line_end ? "..." : "", width, "");
 }
 
-shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_code_t code, const char *format, ...) {
+shoal_status_t ir_op_blame(const ir_module_t *module, const ir_op_t *op, shoal_status_t cause) {
     ir_loc_t loc = op->loc ? *op->loc : (ir_loc_t){0};
     if (loc.text.file && !*loc.text.file)
         loc.text = (ir_place_t){0};
@@ -44,18 +44,23 @@ shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_c
         text_printf(&text, "%s:%u:%u: ", loc.text.file, loc.text.line, loc.text.column);
     else if (loc.text.file)
         text_printf(&text, "%s: ", loc.text.file);
-    text_printf(&text, "%s: ", ir_op_name(op->kind));
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
-    va_end(arguments);
+    text_printf(&text, "%s: %s", ir_op_name(op->kind), shoal_status_message(cause));
     ir_append_caret(module, loc.text, &text);
     if (loc.source.file)
         text_printf(&text, "\n  from %s:%u:%u", label_printable(loc.source.file).text, loc.source.line,
                     loc.source.column);
     if (loc.source.file && loc.name)
         text_printf(&text, " (%s)", label_printable(loc.name).text);
-    shoal_status_t status = status_errorf(code, "%s", text_string(&text));
+    shoal_status_t status = status_errorf(shoal_status_code(cause), "%s", text_string(&text));
+    shoal_status_free(cause);
     text_free(&text);
     return status;
+}
+
+shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_code_t code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    shoal_status_t cause = status_verrorf(code, format, arguments);
+    va_end(arguments);
+    return ir_op_blame(module, op, cause);
 }

@@ -39,14 +39,23 @@ void coordinator_destroy(coordinator_t **self) {
     *self = NULL;
 }
 
-void coordinator_log(coordinator_t *self, log_level_t level, const char *format, ...) {
-    text_t line = {0};
+void coordinator_log(coordinator_t *self, log_level_t level, const cluster_job_t *job, const member_t *member,
+                     const char *format, ...) {
+    text_t text = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&line, format, arguments);
+    text_vprintf(&text, format, arguments);
     va_end(arguments);
+    job = job || !member ? job : member->job;
+    /* The job and the member may be gone when the line is written. */
+    size_t job_name_at = text.size + 1;
+    text_printf(&text, "%c%s", 0, job && job->open ? job->open->spec.name : "");
+    size_t worker_at = text.size + 1;
+    text_printf(&text, "%c%s", 0, member ? member->identity->name : "");
+    log_fields_t fields = {job ? job->id : 0, text.data + job_name_at, job && job->launches, job ? job->step : 0,
+                           text.data + worker_at};
     VEC_PUSH(&self->effects->list,
-             (coordinator_effect_t){COORDINATOR_DO_LOG, .level = level, .text = text_take(&line)});
+             (coordinator_effect_t){COORDINATOR_DO_LOG, .level = level, .text = text.data, .fields = fields});
 }
 
 digest_t coordinator_mint(coordinator_t *self) {
@@ -142,7 +151,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
             FORWARD(self, member->job, usage, &message->usage);
         break;
     case MSG_drain:
-        coordinator_log(self, LOG_LEVEL_INFO, "worker %s is draining", member->identity->name);
+        coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s is draining", member->identity->name);
         member->draining = self->changed = true;
         break;
     default: break;

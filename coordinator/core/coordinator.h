@@ -49,16 +49,17 @@ typedef struct {
 typedef enum {
     COORDINATOR_DO_COMPILE, /* task */
     COORDINATOR_DO_CLOSE,   /* session, text: after the outbox has been sent */
-    COORDINATOR_DO_LOG,     /* level, text */
+    COORDINATOR_DO_LOG,     /* level, text, fields */
 } coordinator_effect_kind_t;
 
-/* The shell takes `text`. */
+/* The shell takes `text`, in whose memory the strings of `fields` are. */
 typedef struct {
     coordinator_effect_kind_t kind;
     compile_task_t *task;
     uint64_t session;
     log_level_t level;
     char *text;
+    log_fields_t fields;
 } coordinator_effect_t;
 
 typedef struct {

@@ -80,8 +80,8 @@ void jobs_free(coordinator_t *self, cluster_job_t *job) {
 }
 
 void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
-    coordinator_log(self, status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "job %016" PRIx64 " ended%s%s", job->id,
-                    status ? ": " : "", shoal_status_message(status));
+    coordinator_log(self, status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " ended%s%s",
+                    job->id, status ? ": " : "", shoal_status_message(status));
     timeline_on_end(self, job, status);
     if (job->session)
         TELL(self, job, end, job_stamp(job, 0), shoal_status_code(status), shoal_status_message(status));
@@ -131,14 +131,11 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     }
     if (open->stamp.epoch <= job->epoch)
         return;
-    if (!job->open)
-        coordinator_log(self, LOG_LEVEL_INFO, "job %016" PRIx64 " (%s) asks for %" PRIu64 " devices", job->id,
-                        open->spec.name, open->spec.devices);
+    bool is_new = !job->open;
     /* Its snapshot may be from another coordinator's time, and on workers that have not found us yet. */
     job->holders_away |= (!job->open || !job->session) && open->shards.count;
     jobs_reset(self, job);
     unlink_session(self, job);
-    bool is_new = !job->open;
     arena_clear(&job->arena);
     job->open = message_clone(&job->arena, MSG_open, open);
     job->epoch = open->stamp.epoch;
@@ -154,11 +151,14 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     replace_text(&job->reason, NULL);
     timeline_on_open(self, job, is_new);
     session->job = job;
+    if (is_new)
+        coordinator_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " (%s) asks for %" PRIu64 " devices",
+                        job->id, open->spec.name, open->spec.devices);
     self->changed = true;
 }
 
 void jobs_detach(coordinator_t *self, cluster_job_t *job) {
-    coordinator_log(self, LOG_LEVEL_WARNING, "job %016" PRIx64 " lost its client", job->id);
+    coordinator_log(self, LOG_LEVEL_WARNING, job, NULL, "job %016" PRIx64 " lost its client", job->id);
     timeline_on_interrupted(self, job, "it lost its client");
     jobs_reset(self, job);
     jobs_release(self, job);
@@ -172,7 +172,8 @@ void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, u
     if (job->phase == JOB_DETACHED || (job->phase == JOB_BROKEN && !lost_node))
         return;
     /* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
-    coordinator_log(self, LOG_LEVEL_WARNING, "job %016" PRIx64 " recovers: %s", job->id, reason);
+    coordinator_log(self, LOG_LEVEL_WARNING, job, map_get(&self->members_by_node, lost_node),
+                    "job %016" PRIx64 " recovers: %s", job->id, reason);
     timeline_on_interrupted(self, job, reason);
     TELL(self, job, restart, job_stamp(job, 0), reason, .lost_node = lost_node);
     jobs_reset(self, job);
@@ -182,7 +183,7 @@ void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, u
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {
     if (job->phase != JOB_RUNNING || job->moving)
         return;
-    coordinator_log(self, LOG_LEVEL_INFO, "job %016" PRIx64 " moves: %s", job->id, reason);
+    coordinator_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " moves: %s", job->id, reason);
     TELL(self, job, restart, job_stamp(job, 0), reason, .planned = true);
     timeline_add(self, TIMELINE_job_moved, job, NULL, "moves: %s", reason);
     job->moving = true;

@@ -21,8 +21,8 @@ bool members_available(const coordinator_t *self, const member_t *member, const 
 void members_remove(coordinator_t *self, member_t *member, const char *reason) {
     const char *name = member->identity->name;
     if (reason)
-        coordinator_log(self, member->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, "worker %s left: %s", name,
-                        reason);
+        coordinator_log(self, member->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, NULL, member, "worker %s left: %s",
+                        name, reason);
     const char *line = arena_printf(&member->arena, "worker %s was lost (%s)", name, reason ? reason : "");
     if (reason && member->draining && !member->holds.count)
         timeline_add(self, TIMELINE_worker_left, NULL, member, "worker %s has drained and left", name);
@@ -110,7 +110,8 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
     map_put(&self->members_by_node, member->node, member);
     timeline_add(self, TIMELINE_worker_joined, NULL, member, "worker %s joined", join->name);
     self->changed = true;
-    coordinator_log(self, LOG_LEVEL_INFO, "worker %s joined: %s at %s", join->name, join->kind, join->address);
+    coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s joined: %s at %s", join->name, join->kind,
+                    join->address);
 }
 
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
@@ -155,8 +156,8 @@ void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node) {
     if (!member || member->job != job || others < job->open->spec.min_workers || nodes_contain(&job->shunned, node))
         return;
     bool for_all = ((const session_t *)map_get(&self->sessions, job->session))->is_operator;
-    coordinator_log(self, LOG_LEVEL_WARNING, "worker %s had wrong bits, and is set aside%s", member->identity->name,
-                    for_all ? "" : " for the job that found them");
+    coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s had wrong bits, and is set aside%s",
+                    member->identity->name, for_all ? "" : " for the job that found them");
     timeline_add(self, TIMELINE_wrong_bits, for_all ? NULL : job, member, "worker %s had wrong bits, and is set aside",
                  member->identity->name);
     VEC_PUSH(&job->shunned, node);

@@ -182,7 +182,9 @@ static inline bool session_commands(const session_t *session, const cluster_job_
 }
 
 /* coordinator.c */
-void coordinator_log(coordinator_t *self, log_level_t level, const char *format, ...) PRINTF_LIKE(3);
+/* The line is about `job` and `member`; either may be NULL. A member stands for its job too. */
+void coordinator_log(coordinator_t *self, log_level_t level, const cluster_job_t *job, const member_t *member,
+                     const char *format, ...) PRINTF_LIKE(5);
 void coordinator_close(coordinator_t *self, uint64_t session, const char *reason);
 /* A new secret at each call. */
 digest_t coordinator_mint(coordinator_t *self);

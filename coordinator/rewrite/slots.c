@@ -18,15 +18,11 @@ label_t rewrite_slot_label(const rewrite_slot_t *slot) {
 }
 
 shoal_status_t rewrite_slot_error(const rewrite_slot_t *slot, const char *format, ...) {
-    text_t cause = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&cause, format, arguments);
+    shoal_status_t cause = status_verrorf(SHOAL_INVALID_ARGUMENT, format, arguments);
     va_end(arguments);
-    shoal_status_t status =
-        status_errorf(SHOAL_INVALID_ARGUMENT, "%s: %s", rewrite_slot_label(slot).text, text_string(&cause));
-    text_free(&cause);
-    return status;
+    return status_context(cause, "%s", rewrite_slot_label(slot).text);
 }
 
 void rewrite_add_size_slot(rewrite_t *self, rewrite_slots_t *slots, size_t owner, int dimension) {

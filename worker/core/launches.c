@@ -149,6 +149,8 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     uint32_t *peer_at = ARENA_ARRAY(&task->arena, uint32_t, signature->assignment.count);
     for (size_t position = 0; position < signature->assignment.count; position++)
         peer_at[position] = job->placement->peer_of.items[signature->assignment.items[position]];
+    job->has_step = true;
+    job->step = launch->step;
     task->program = launch->plan->program;
     task->scanned = launch->scans ? signature : NULL;
     task->launch = (executor_launch_t){launch->sequence, launch->seed,         launch->step,

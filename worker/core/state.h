@@ -17,8 +17,10 @@ typedef struct {
 
 typedef struct {
     uint64_t id, epoch;
-    bool active; /* in this epoch: placed, and not failed */
-    map_t kept;  /* by digest.low; the only part that outlives an epoch */
+    bool has_step;
+    uint64_t step; /* of the launch that started last, for the log */
+    bool active;   /* in this epoch: placed, and not failed */
+    map_t kept;    /* by digest.low; the only part that outlives an epoch */
 
     arena_t arena;
     const msg_placement_t *placement;

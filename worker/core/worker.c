@@ -15,7 +15,8 @@ worker_t *worker_new(const worker_options_t *options) {
 static void say(worker_t *self, log_level_t level, const worker_job_t *job, const char *what) {
     text_t line = {0};
     text_printf(&line, "job %016" PRIx64 ": %s", job->id, what);
-    WORKER_DO(self, WORKER_DO_LOG, .level = level, .text = text_take(&line));
+    WORKER_DO(self, WORKER_DO_LOG, .level = level, .text = text_take(&line),
+              .fields = {job->id, .has_step = job->has_step, .step = job->step});
 }
 
 worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_stamp_t stamp, void *subject) {

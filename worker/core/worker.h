@@ -40,6 +40,7 @@ typedef struct {
     size_t result_count;
     msg_cost_t cost;
     uint64_t lost_node;
+    trace_t *trace; /* the shell's own; may be NULL */
 
     blob_t *blob;
     shoal_shape_t shape;
@@ -85,7 +86,7 @@ typedef enum {
     WORKER_DO_ADMIT,  /* stamp, secret */
     WORKER_DO_FORGET, /* stamp */
     WORKER_DO_SEND,   /* stamp, node, text (its address, or NULL), key, blob */
-    WORKER_DO_LOG,    /* level, text */
+    WORKER_DO_LOG,    /* level, text, fields (without strings) */
     WORKER_DO_EXIT,   /* text: the error, or NULL once drained */
 } worker_effect_kind_t;
 
@@ -99,6 +100,7 @@ typedef struct {
     blob_t *blob;
     log_level_t level;
     char *text;
+    log_fields_t fields;
 } worker_effect_t;
 
 typedef struct {

@@ -30,6 +30,7 @@ typedef struct {
     /* May be NULL. A device that computes on other threads calls it meanwhile, until it returns false. */
     bool (*meanwhile)(void *context);
     void *context;
+    struct trace *trace; /* for the spans of kernels; may be NULL */
 } device_launch_t;
 
 /* A buffer on its way to the host, front first. */

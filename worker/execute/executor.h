@@ -6,6 +6,7 @@
  * Blobs are released at their last use, so that the device can reuse them in place. */
 #pragma once
 
+#include "common/trace/trace.h"
 #include "common/wire/fabric.h"
 #include "schemas/messages.h"
 #include "worker/device/device.h"
@@ -50,6 +51,7 @@ typedef struct {
     /* For traces: called where the plan's step marker says that a step begins. May be NULL. */
     void (*on_step)(void *context, size_t position);
     void *step_context;
+    trace_t *trace; /* may be NULL */
 } executor_launch_t;
 
 typedef struct {

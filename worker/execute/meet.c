@@ -14,6 +14,7 @@ struct meeting {
     const route_t *route;
     collective_context_t context;
     const step_t *step; /* of the first guest */
+    uint64_t start_ns;  /* if traced */
     size_t guest_count;
     guest_t guests[];
 };
@@ -52,7 +53,8 @@ static shoal_status_t find_meeting(run_t *self, const step_t *step, const route_
         collective_context_t context = {self->launch->fabric, {self->launch->id, tag}, self->program->device->pool,
                                         self->launch->cancel, &self->stats.sent_bytes, root};
         meeting = *out_meeting = mem_alloc(1, sizeof *meeting + route->local_count * sizeof(guest_t));
-        *meeting = (meeting_t){.route = route, .context = context, .step = step};
+        *meeting = (meeting_t){
+            .route = route, .context = context, .step = step, .start_ns = trace_now_ns(self->launch->trace)};
         device_t *device = self->program->device;
         if (device->collectives && device->collectives->accepts(device, step->spec, route))
             meeting->buffers = NEW_ARRAY(blob_t *, 2 * route->group->count);
@@ -197,10 +199,12 @@ shoal_status_t run_poll_collectives(run_t *self, size_t *finished) {
                 status = hand_out(self, meeting);
             status = run_blame(self, meeting->guests[0].strand, meeting->step->op, status);
         }
-        if (done)
+        if (done) {
+            RUN_TRACE(self, step, NULL, meeting->step, meeting->start_ns);
             destroy_meeting(meeting);
-        else
+        } else {
             self->started.items[kept++] = meeting;
+        }
         *finished += done;
     }
     self->started.count = kept;

@@ -19,11 +19,8 @@ label_t run_label(const run_t *self, size_t position) {
 shoal_status_t run_blame(const run_t *self, const strand_t *strand, const ir_op_t *op, shoal_status_t status) {
     if (!status)
         return NULL;
-    if (op) {
-        shoal_status_t cause = status;
-        status = ir_op_error(strand->routine->module, op, shoal_status_code(cause), "%s", shoal_status_message(cause));
-        shoal_status_free(cause);
-    }
+    if (op)
+        status = ir_op_blame(strand->routine->module, op, status);
     return status_context(status, "%s", run_label(self, strand->position).text);
 }
 
@@ -136,13 +133,15 @@ static shoal_status_t launch_piece(run_t *self, const strand_t *strand, const st
     const piece_t *piece = step->piece;
     uint64_t seed = hash_mix(hash_mix(hash_mix(self->launch->seed) + self->launch->step) + strand->position);
     device_launch_t launch = {self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + strand->pieces_run),
-                              keep_moving,  self};
+                              keep_moving,  self,          self->launch->trace};
+    RUN_TRACE(self, idle, false);
     if (piece->shapes)
         TRY(cross_over(self, NULL, self->inputs, step->input_count));
     uint64_t start_ns = clock_now_ns();
     shoal_status_t status = piece->device->vtable->launch(piece->device, piece->executable, &launch);
     self->stats.compute_ns += clock_now_ns() - start_ns;
     self->stats.pieces_run++;
+    RUN_TRACE(self, step, strand, step, start_ns);
     return status || !piece->shapes ? status : cross_over(self, piece->shapes, self->outputs, step->output_count);
 }
 
@@ -234,6 +233,7 @@ static shoal_status_t flush_sends(run_t *self) {
     while (self->unsent) {
         TRY(run_poll_transfers(self, &finished));
         TRY(run_poll_collectives(self, &finished));
+        RUN_TRACE(self, idle, true);
         if (self->unsent)
             TRY(progress(self, true));
     }
@@ -293,6 +293,7 @@ static shoal_status_t run_strands(run_t *self) {
         TRY(check_cancel(self));
         TRY(settle(self));
         if (!find_leaders(self)) {
+            RUN_TRACE(self, idle, true);
             TRY(wait_once(self, &finished));
             continue;
         }
@@ -378,6 +379,7 @@ shoal_status_t executor_run(executor_program_t *program, const executor_launch_t
         status = adopt_placement(program, launch);
     if (!status)
         status = run_strands(&self);
+    RUN_TRACE(&self, idle, false);
     end(&self, !status);
     if (program->communicates)
         self.stats.collective_ns = clock_now_ns() - start_ns - self.stats.compute_ns;

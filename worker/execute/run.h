@@ -46,6 +46,7 @@ typedef struct {
     map_t mailboxes;          /* by tag: transfers between local strands */
     VEC(parcel_t *) parcels;  /* transfers on the fabric */
     size_t unsent;            /* of those, the sends */
+    uint64_t idle_ns;         /* if traced: since when there has been nothing to compute, or 0 */
 } run_t;
 
 /* A new reference to the step's input. */
@@ -61,6 +62,12 @@ label_t run_label(const run_t *self, size_t position);
 /* Puts the strand, and the op if there is one, before the message. Success passes through. */
 SHOAL_MUST_USE shoal_status_t run_blame(const run_t *self, const strand_t *strand, const ir_op_t *op,
                                         shoal_status_t status);
+
+/* Only for a traced launch. A piece, a collective or a transfer has ended; `strand` may be NULL. */
+void run_trace_step(const run_t *self, const strand_t *strand, const step_t *step, uint64_t start_ns);
+void run_trace_idle(run_t *self, bool is_idle);
+/* RUN_TRACE(self, idle, true) */
+#define RUN_TRACE(self, what, ...) ((self)->launch->trace ? run_trace_##what(self, __VA_ARGS__) : (void)0)
 
 /* Takes the launch's arguments into the slots, and fills the rest. */
 SHOAL_MUST_USE shoal_status_t run_bind_arguments(run_t *self);

@@ -9,6 +9,7 @@ struct parcel {
     blob_t *blob;
     size_t pending;
     parcel_t *next;
+    uint64_t start_ns; /* on the fabric, if traced */
 };
 
 /* Holds only sends or only receives. */
@@ -71,6 +72,7 @@ shoal_status_t run_send(run_t *self, strand_t *strand, const step_t *step) {
         return post_locally(self, tag, parcel_new(strand, step, buffer));
     TRY(run_download(self, buffer, &host));
     parcel_t *parcel = parcel_new(strand, step, host);
+    parcel->start_ns = trace_now_ns(self->launch->trace);
     VEC_PUSH(&self->parcels, parcel);
     self->unsent++;
     self->stats.sent_bytes += host->size;
@@ -93,6 +95,7 @@ shoal_status_t run_start_receive(run_t *self, strand_t *strand, const step_t *st
         return post_locally(self, tag, parcel_new(strand, step, NULL));
     TRY(blob_new(self->program->device->pool, ir_type_size(step->type), &blob));
     parcel_t *parcel = parcel_new(strand, step, blob);
+    parcel->start_ns = trace_now_ns(self->launch->trace);
     VEC_PUSH(&self->parcels, parcel);
     fabric_receive(self->launch->fabric, self->program->peer_at[source], (fabric_tag_t){self->launch->id, tag},
                    blob->data, blob->size, &parcel->pending);
@@ -120,6 +123,7 @@ shoal_status_t run_poll_transfers(run_t *self, size_t *finished) {
         else
             status = run_blame(self, parcel->strand, parcel->step->op,
                                deliver(self, parcel->strand, parcel->step, blob_retain(parcel->blob)));
+        RUN_TRACE(self, step, parcel->strand, parcel->step, parcel->start_ns);
         parcel_free(parcel);
         ++*finished;
     }
@@ -146,7 +150,9 @@ shoal_status_t run_host_send(run_t *self, strand_t *strand, const step_t *step) 
     blob_t *host;
     TRY(run_download(self, run_take(strand, step->inputs[0]), &host));
     executor_transfer_t transfer = next_transfer(self, strand, step);
+    uint64_t start_ns = trace_now_ns(self->launch->trace);
     shoal_status_t status = client->send(client->context, &transfer, host);
+    RUN_TRACE(self, step, strand, step, start_ns);
     blob_release(host);
     return status;
 }
@@ -157,7 +163,9 @@ shoal_status_t run_host_receive(run_t *self, strand_t *strand, const step_t *ste
         return no_host();
     blob_t *host;
     executor_transfer_t transfer = next_transfer(self, strand, step);
+    uint64_t start_ns = trace_now_ns(self->launch->trace);
     TRY(client->receive(client->context, &transfer, &host));
+    RUN_TRACE(self, step, strand, step, start_ns);
     size_t size = host->size;
     if (size == ir_type_size(step->type))
         return deliver(self, strand, step, host);

@@ -188,13 +188,10 @@ static const row_t rows[OP_KIND_COUNT] = {
 };
 
 void verify_fail(verifier_t *self, const char *format, ...) {
-    text_t text = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    self->status = ir_op_blame(self->module, self->op, status_verrorf(SHOAL_INVALID_ARGUMENT, format, arguments));
     va_end(arguments);
-    self->status = ir_op_error(self->module, self->op, SHOAL_INVALID_ARGUMENT, "%s", text_string(&text));
-    text_free(&text);
     longjmp(self->escape, 1);
 }
 

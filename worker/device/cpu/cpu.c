@@ -112,7 +112,8 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
                          {executable->module, device->pool, request->cancel, .seed = request->seed},
                          memory->data,
                          cpu_float_mode_flush(),
-                         self->is_profiled};
+                         self->is_profiled,
+                         request->trace};
     status = cpu_program_run(program, &frame, frame.thread_scratch + scratch_bytes, request->arguments,
                              request->out_results);
     cpu_float_mode_restore(frame.float_mode);

@@ -2,7 +2,7 @@
 
 #include "worker/device/cpu/steps/loop.h"
 
-static size_t bytes_touched(const cpu_step_t *step) {
+size_t cpu_step_bytes(const cpu_step_t *step) {
     size_t bytes = 0;
     for (size_t i = 0; i < step->inputs.count; i++)
         bytes += cpu_node_bytes(step->inputs.items[i]);
@@ -25,13 +25,13 @@ void cpu_profile_describe(const cpu_program_t *program, text_t *out_text) {
         text_printf(out_text, "%5zu %5.1f%% %10.1f %10.1f %9.1f %8.1f  %s", i,
                     100.0 * (double)step->total_ns / (double)total_ns,
                     (double)step->total_ns / (double)MAX(step->run_count, 1) / 1e3, best / 1e3,
-                    (double)step->flops / best, (double)bytes_touched(step) / best, step->name);
+                    (double)step->flops / best, (double)cpu_step_bytes(step) / best, step->name);
         const cpu_loop_t *loop = step->run == cpu_loop_run ? (const cpu_loop_t *)step : NULL;
         if (loop)
             text_printf(out_text, " %lldx%lld, %d instructions", (long long)(loop->count / loop->width),
                         (long long)loop->width, loop->instruction_count);
         text_printf(out_text, ", %zu in, %zu out, %s\n", step->inputs.count, step->output_count,
-                    label_bytes(bytes_touched(step)).text);
+                    label_bytes(cpu_step_bytes(step)).text);
         best_ns += step->best_ns;
         gemm_ns += step->flops ? step->best_ns : 0;
         flops += (double)step->flops;

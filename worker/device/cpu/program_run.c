@@ -1,6 +1,6 @@
 /* Runs a program's steps, and passes its blobs along. */
-#include "common/base/clock.h"
-#include "worker/device/cpu/program.h"
+#include "common/trace/trace.h"
+#include "worker/device/cpu/profile.h"
 
 static void bind(cpu_node_t *node, blob_t *blob) {
     node->blob = blob;
@@ -61,8 +61,10 @@ static shoal_status_t run_steps(const cpu_program_t *self, cpu_frame_t *frame, c
         if (i == self->step_count)
             return NULL;
         cpu_step_t *step = self->steps[i];
-        uint64_t start_ns = frame->is_profiled ? clock_now_ns() : 0;
+        uint64_t start_ns = frame->is_profiled || frame->trace ? clock_now_ns() : 0;
         TRY(run_step(step, frame, arena));
+        TRACE_SPAN(frame->trace, SPAN_KERNEL, step->label, start_ns, clock_now_ns(), .bytes = cpu_step_bytes(step),
+                   .operations = step->flops, .source = step->source, .detail = step->name);
         if (frame->is_profiled) {
             uint64_t taken_ns = clock_now_ns() - start_ns;
             step->best_ns = step->run_count++ ? MIN(step->best_ns, taken_ns) : taken_ns;

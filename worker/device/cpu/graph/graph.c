@@ -16,6 +16,7 @@ void cpu_graph_free(cpu_graph_t *self) {
 cpu_node_t *cpu_node_new(cpu_graph_t *self, cpu_node_kind_t kind, shoal_dtype_t dtype, int64_t count) {
     cpu_node_t *node = ARENA_NEW(self->arena, cpu_node_t);
     *node = (cpu_node_t){kind, dtype, count, self->nodes.count, .element_size = shoal_dtype_size(dtype)};
+    node->origin = self->origin;
     VEC_PUSH(&self->nodes, node);
     return node;
 }
@@ -79,6 +80,7 @@ static cpu_node_t *intern(cpu_graph_t *self, cpu_node_t wanted) {
         return node;
     node = cpu_node_new(self, wanted.kind, wanted.dtype, wanted.count);
     wanted.id = node->id;
+    wanted.origin = node->origin;
     wanted.element_size = node->element_size;
     *node = wanted;
     map_put(&self->known, node_key(node), node);

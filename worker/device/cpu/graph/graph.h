@@ -48,6 +48,7 @@ struct cpu_node {
     cpu_step_t *step;      /* of an output */
 
     /* While compiling. */
+    const struct ir_op *origin; /* the op that it was made for, or NULL */
     bool is_live, is_result, is_stored;
     cpu_group_t *group;
     size_t last_use; /* one more than the index of the step */
@@ -81,7 +82,8 @@ typedef struct {
     cpu_unit_t *unit;
     arena_t *arena;
     VEC(cpu_node_t *) nodes;
-    map_t known; /* by a hash of what they compute */
+    map_t known;                /* by a hash of what they compute */
+    const struct ir_op *origin; /* of the nodes that are made now */
 } cpu_graph_t;
 
 #define CPU_NO_VIEW ((cpu_view_t){0})

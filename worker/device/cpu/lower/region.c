@@ -1,4 +1,5 @@
 /* Walks a region: values, constants, control flow, and the choice between a lowering and the interpreter. */
+#include "worker/device/cpu/label.h"
 #include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/steps/control.h"
 
@@ -226,16 +227,19 @@ static const cpu_program_t *lower_region(cpu_compiler_t *compiler, const ir_regi
     for (size_t i = 0; i < region->argument_count; i++)
         new_value(&self, NODE_PARAMETER, region->arguments[i]);
     for (const ir_op_t *op = region->first; op != region->last; op = op->next) {
+        graph.origin = op;
         if ((op->kind == OP_WHILE || op->kind == OP_IF || op->kind == OP_CASE) && op->result_count)
             lower_control(&self, op);
         else if (op->kind != OP_CONSTANT && !try_lowering(&self, op))
             fall_back(&self, op);
     }
+    graph.origin = NULL;
     cpu_nodes_t results = {NEW_ARRAY(cpu_node_t *, region->last->operand_count), region->last->operand_count};
     for (size_t i = 0; i < results.count; i++)
         results.items[i] = cpu_whole(&graph, cpu_lowered(&self, region->last->operands[i])).node;
     const cpu_program_t *program =
         cpu_program_plan(&graph, (cpu_nodes_t){self.parameters.items, self.parameters.count}, results);
+    cpu_label_steps(program, graph.arena);
     VEC_PUSH(&compiler->programs, program);
     free(results.items);
     VEC_FREE(&self.parameters);

@@ -13,6 +13,7 @@ typedef struct {
     char *thread_scratch;
     uint64_t float_mode; /* the caller's */
     bool is_profiled;
+    struct trace *trace; /* may be NULL */
 } cpu_frame_t;
 
 typedef struct {
@@ -33,7 +34,8 @@ struct cpu_step {
     bool updates_donor; /* the output starts as a copy of its donor, so sharing their memory saves a pass */
     int64_t flops;
 
-    cpu_nodes_t released; /* the blobs whose last use this is */
+    const char *label, *source; /* for traces */
+    cpu_nodes_t released;       /* the blobs whose last use this is */
     size_t scratch_offset;
     uint64_t run_count, best_ns, total_ns; /* if profiled */
 };

@@ -1,0 +1,9 @@
+/* Strings in JSON. */
+#pragma once
+
+#include "common/base/text.h"
+
+/* Appends a JSON string that reads back as `string`, which is UTF-8. */
+void quote_json(text_t *text, const char *string);
+/* Appends a JSON string that reads back as what printable_append makes of `string`. */
+void quote_printable(text_t *text, const char *string);
