@@ -3,7 +3,8 @@
 
 typedef struct {
     enum { CALL_NOTICE, CALL_DONE, CALL_TRANSFER } kind;
-    char *line;
+    char *line, *worker;
+    int64_t step;
     event_callback_t callback;
     shoal_status_t status;
     shoal_event_t *event;
@@ -18,7 +19,12 @@ static void post(shoal_job_t *job, call_t call) {
 }
 
 void callbacks_post_notice(shoal_job_t *job, char *line) {
-    post(job, (call_t){CALL_NOTICE, .line = line});
+    if (job->tracing) {
+        uint64_t now_ns = clock_now_ns();
+        TRACE_SPAN(job->tracing->observer.trace, SPAN_NOTICE, line, now_ns, now_ns, .step = (uint64_t)job->step + 1);
+    }
+    post(job, (call_t){CALL_NOTICE, line, job->lost_worker.size ? mem_strdup(job->lost_worker.data) : NULL,
+                       .step = job->step});
 }
 
 void callbacks_post_done(shoal_job_t *job, event_callback_t callback, shoal_status_t status) {
@@ -90,7 +96,9 @@ void callbacks_run(void *context, void *task) {
     else if (call->kind == CALL_DONE)
         call->callback.function(call->callback.context, call->status);
     else if (job->options.on_notice)
-        job->options.on_notice(job->options.context, call->line);
+        job->options.on_notice(job->options.context, &(shoal_notice_t){sizeof(shoal_notice_t), call->line, job->id,
+                                                                       call->step, call->worker});
+    free(call->worker);
     free(call->line);
     free(call);
 }

@@ -96,6 +96,8 @@ void event_on_finish(client_effect_t *effect) {
     event->status = status_join(event->status, effect->status);
     if (effect->blob)
         event->tensors[effect->sequence - event->first] = effect->blob;
+    if (event->stats.launches && !event->status)
+        event->job->step = (int64_t)event->launch.step;
     const msg_cost_t *cost = &effect->cost;
     event->has_nan |= cost->has_nan;
     double estimate = (double)(event->held_bytes + cost->collective_bytes) * event->job->options.joules_per_byte;

@@ -176,8 +176,8 @@ static void submit(draft_t *draft, shoal_event_t **out_event) {
     const shoal_launch_t *launch = draft->launch;
     command_entry_t *command = draft->command;
     shoal_event_t *event = event_new(program->job);
-    event->launch =
-        (shoal_launch_t){.on_send = launch->on_send, .on_receive = launch->on_receive, .context = launch->context};
+    event->launch = (shoal_launch_t){
+        .on_send = launch->on_send, .on_receive = launch->on_receive, .context = launch->context, .step = launch->step};
     event->stats = (shoal_stats_t){.launches = 1, .operations = program->info.operations * program->position_count};
     event->held_bytes = (program->info.argument_bytes + program->info.temporary_bytes) * program->position_count;
     command->message =

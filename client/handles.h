@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/core/client.h"
+#include "client/trace/tracing.h"
 #include "common/base/bounds.h"
 #include "common/base/runner.h"
 #include "common/tensor/layout.h"
@@ -10,6 +11,7 @@
 
 struct shoal_job {
     shoal_job_options_t options; /* with defaults filled in; its strings are not kept */
+    uint64_t id;
     pid_t process;
     pthread_t thread;
     runner_t *callbacks;
@@ -39,7 +41,11 @@ struct shoal_job {
         char name[MAX_NAME_BYTES + 1];
         double sum;
         uint64_t count, due_ns;
-    } losses; /* reported, and not yet sent */
+    } losses;           /* reported, and not yet sent */
+    tracing_t *tracing; /* or NULL */
+    /* For notices. */
+    int64_t step;
+    text_t lost_worker;
 };
 
 struct shoal_program {

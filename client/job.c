@@ -57,6 +57,7 @@ static void job_free(shoal_job_t *job) {
     VEC_FREE(&job->effects.list);
     VEC_FREE(&job->acknowledged);
     VEC_FREE(&job->released);
+    text_free(&job->lost_worker);
     pthread_cond_destroy(&job->changed);
     free(job);
 }
@@ -96,18 +97,31 @@ static void perform(shoal_job_t *job, client_effect_t *effect) {
         blob_release(effect->blob);
 }
 
+static void note_lost_worker(shoal_job_t *job, uint64_t node) {
+    const msg_placement_t *placement = client_placement(job->client);
+    for (size_t i = 0; placement && i < placement->peers.count; i++)
+        if (placement->peers.items[i].node == node && !job->lost_worker.size)
+            text_puts(&job->lost_worker, placement->peers.items[i].name);
+}
+
 void job_step(shoal_job_t *job, client_event_t event) {
     if (job->stepping) { /* an effect can only acknowledge */
         VEC_PUSH(&job->acknowledged, event.sequence);
         return;
     }
     event.now_ns = clock_now_ns();
+    if (job->tracing)
+        tracing_before_step(job->tracing, job->client, &event);
     client_step(job->client, &event, &job->effects);
+    if (job->tracing)
+        tracing_after_step(job->tracing, job->client, &event, &job->effects);
     job->stepping = true;
     VEC_EACH (effect, &job->effects.list)
         perform(job, effect);
     job->effects.list.count = 0;
     job->stepping = false;
+    if (job->lost_worker.size && !client_standing(job->client).trouble)
+        text_free(&job->lost_worker);
     while (job->acknowledged.count)
         job_step(job,
                  (client_event_t){CLIENT_ACKNOWLEDGE, .sequence = job->acknowledged.items[--job->acknowledged.count]});
@@ -185,6 +199,8 @@ static void on_link(void *context, const control_event_t *event) {
 static void on_message(void *context, uint64_t session, const message_t *message) {
     shoal_job_t *job = context;
     (void)session;
+    if (message->kind == MSG_restart)
+        note_lost_worker(job, message->restart.lost_node);
     if (message->kind == MSG_usage)
         free(map_put(&job->usage, message->usage.node, mem_copy(&message->usage, sizeof message->usage)));
     else
@@ -267,38 +283,43 @@ static uint64_t to_ns(double seconds, double fallback) {
     return (uint64_t)(MIN(seconds > 0 ? seconds : fallback, 1e9) * NS_PER_S);
 }
 
-static client_t *new_client(const shoal_job_options_t *options, blob_pool_t *pool) {
+static client_t *new_client(const shoal_job_t *job, digest_t secret) {
+    const shoal_job_options_t *options = &job->options;
     char name[MAX_NAME_BYTES + 1];
     snprintf(name, sizeof name, "%s", options->name ? options->name : "");
-    client_options_t client = {.spec = {name, options->devices, options->min_workers, options->max_workers,
+    client_options_t client = {.secret = secret,
+                               .spec = {name, options->devices, options->min_workers, options->max_workers,
                                         options->copies, options->device_kind, options->mixed_numerics,
                                         to_ns(options->lease_seconds, 30)},
                                .started_ns = clock_now_ns(),
                                .wait_ns = to_ns(options->wait_seconds, 300),
                                .snapshot_interval_ns = to_ns(options->snapshot_seconds, 0.5),
                                .paces_snapshots = !(options->snapshot_seconds > 0),
-                               .pool = pool};
-    randombytes_buf(&client.secret, sizeof client.secret);
+                               .pool = job->pool};
+    client.spec.traced = job->tracing != NULL;
     return client_new(&client);
 }
 
-static shoal_status_t connect_job(shoal_job_t *job) {
+static shoal_status_t connect_job(shoal_job_t *job, digest_t *out_secret) {
     if (sodium_init() < 0)
         return status_errorf(SHOAL_INTERNAL, "libsodium could not start");
+    randombytes_buf(out_secret, sizeof *out_secret);
+    job->id = job_id_of(*out_secret);
     control_t *control = NULL;
     TRY(keys_load(job->options.keys, KEY_ROLE_CLIENT, &job->keys));
+    TRY(tracing_new(job->options.trace, job->id, &job->shell.outbox, &job->tracing));
     TRY(courier_new(&(courier_config_t){NULL, job->pool, on_courier, job}, &job->courier));
     TRY(control_dial(job->options.coordinator, job->keys, &control));
     return shell_init(&job->shell, control);
 }
 
-static void start_job(shoal_job_t *job) {
+static void start_job(shoal_job_t *job, digest_t secret) {
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&job->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    job->client = new_client(&job->options, job->pool);
+    job->client = new_client(job, secret);
     job->effects.outbox = &job->shell.outbox;
     job->callbacks = runner_new("shoal-callbacks", callbacks_run, job);
     job->thread = thread_start("shoal-job", job_main, job);
@@ -313,16 +334,19 @@ shoal_status_t shoal_job_open(const shoal_job_options_t *asked, shoal_job_t **ou
     TRY(sized_read(&options, sizeof options, asked, "shoal_job_options_t"));
     TRY(resolve_options(&options));
     shoal_job_t *job = NEW(shoal_job_t);
-    *job = (shoal_job_t){.options = options, .process = getpid(), .references = 1, .pool = blob_pool_new(0)};
-    shoal_status_t status = connect_job(job);
+    *job =
+        (shoal_job_t){.options = options, .process = getpid(), .references = 1, .pool = blob_pool_new(0), .step = -1};
+    digest_t secret = {0};
+    shoal_status_t status = connect_job(job, &secret);
     if (status) {
+        shoal_status_free(tracing_destroy(job->tracing, NULL));
         courier_destroy(&job->courier);
         keys_destroy(&job->keys);
         blob_pool_destroy(&job->pool);
         free(job);
         return status;
     }
-    start_job(job);
+    start_job(job, secret);
     shell_lock(&job->shell);
     status = job_wait(job, is_placed, job);
     shell_unlock(&job->shell);
@@ -333,9 +357,30 @@ shoal_status_t shoal_job_open(const shoal_job_options_t *asked, shoal_job_t **ou
     return status;
 }
 
+/* The cluster forgets a job's spans with the job, so this comes before its end. */
+static void fetch_last_spans(shoal_job_t *job) {
+    collector_finish(job->tracing->collector);
+    shell_wake(&job->shell);
+    while (!client_failure(job->client) && !collector_is_finished(job->tracing->collector))
+        pthread_cond_wait(&job->changed, &job->shell.lock); /* each tick ends it */
+}
+
+static void end_tracing(shoal_job_t *job) {
+    shell_lock(&job->shell);
+    tracing_t *tracing = job->tracing;
+    job->tracing = NULL;
+    shoal_status_t status = tracing_destroy(tracing, client_failure(job->client));
+    if (status)
+        callbacks_post_notice(job, mem_strdup(shoal_status_message(status)));
+    shoal_status_free(status);
+    shell_unlock(&job->shell);
+}
+
 void shoal_job_close(shoal_job_t *job) {
     if (!job || !job_try_lock(job))
         return;
+    if (job->tracing)
+        fetch_last_spans(job);
     job_step(job, (client_event_t){CLIENT_END, .status = status_errorf(SHOAL_CANCELLED, "the job was closed")});
     variables_clear(job);
     job->closing = true;
@@ -345,6 +390,7 @@ void shoal_job_close(shoal_job_t *job) {
     if (job->saver)
         runner_stop(job->saver);
     courier_destroy(&job->courier);
+    end_tracing(job);
     runner_stop(job->callbacks);
     shell_lock(&job->shell);
     runner_destroy(&job->saver);
@@ -372,6 +418,10 @@ shoal_status_t shoal_job_snapshot(shoal_job_t *job) {
     shoal_status_t status = job_wait(job, is_taken, &awaited);
     job_unlock(job);
     return status;
+}
+
+uint64_t shoal_job_id(const shoal_job_t *job) {
+    return job->id;
 }
 
 int shoal_job_device_count(const shoal_job_t *job) {

@@ -134,6 +134,8 @@ shoal_status_t shoal_compile(shoal_job_t *job, const shoal_compile_options_t *op
     shoal_program_t *program = NEW(shoal_program_t);
     *program = (shoal_program_t){job, 1, .source = client_program_acquire(job->client, key, source)};
     job->references++;
+    if (job->tracing && !program->source->name && options->name)
+        program->source->name = arena_strdup(&program->source->arena, options->name);
     status = compile(program);
     if (status)
         program_unref(program);

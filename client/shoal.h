@@ -19,11 +19,30 @@ typedef struct shoal_job shoal_job_t;
 typedef struct shoal_program shoal_program_t;
 typedef struct shoal_buffer shoal_buffer_t;
 typedef struct shoal_event shoal_event_t;
+typedef struct shoal_trace shoal_trace_t;
 
 /* The version of the library in use. */
 const char *shoal_version(void);
 
+/* ---- Traces ---- */
+
+/* Starts a timeline for Perfetto in the file `path`, which must be new, empty or an older trace. Past `most_bytes`
+ * (0: 512 MiB) events are dropped. Any number of jobs may write to it, together or in turn. */
+SHOAL_MUST_USE shoal_status_t shoal_trace_open(const char *path, uint64_t most_bytes, shoal_trace_t **out_trace);
+/* After its jobs are closed. Accepts NULL. DATA_LOSS says which events the file lacks; it can be opened all the same.
+ */
+SHOAL_MUST_USE shoal_status_t shoal_trace_close(shoal_trace_t *trace);
+
 /* ---- Jobs ---- */
+
+/* Valid during the callback that gets it. */
+typedef struct {
+    size_t struct_size;
+    const char *line;   /* names in it are as their owners chose them, and may hold any byte */
+    uint64_t job;       /* as shoal_job_id gives it */
+    int64_t step;       /* of the launch that committed last, or -1 */
+    const char *worker; /* whose loss it is about, or NULL */
+} shoal_notice_t;
 
 typedef struct {
     size_t struct_size;
@@ -43,11 +62,12 @@ typedef struct {
     double lease_seconds;    /* how long the job outlives a silent client; default 30 */
     /* One line for each thing that the user should hear of: waiting, a loss, a recovery. Called on the job's callback
      * thread. */
-    void (*on_notice)(void *context, const char *line);
+    void (*on_notice)(void *context, const shoal_notice_t *notice);
     /* Asked a few times a second by a call that blocks, on its thread. True makes that call fail with CANCELLED. */
     bool (*interrupted)(void *context);
     void *context;
     double joules_per_byte; /* for the estimate of energy where workers have no counters; default 1e-9 */
+    shoal_trace_t *trace;   /* default: a trace of its own in the file that SHOAL_TRACE names, or none */
 } shoal_job_options_t;
 
 /* Connects, and waits until the job has its workers. */
@@ -64,6 +84,8 @@ typedef struct {
     uint64_t memory_limit_bytes, memory_used_bytes, memory_peak_bytes; /* of the physical device, as last heard */
 } shoal_device_info_t;
 
+/* Logs and `shoal status` show it in hexadecimal. */
+uint64_t shoal_job_id(const shoal_job_t *job);
 int shoal_job_device_count(const shoal_job_t *job);
 /* Describes a logical device, and the physical one that carries it now. */
 SHOAL_MUST_USE shoal_status_t shoal_job_device(shoal_job_t *job, int device, shoal_device_info_t *out_info);

@@ -49,6 +49,7 @@ static void compile(void *context, void *argument) {
     compile_task_t *task = argument;
     if (self->stopping)
         task->status = status_join(task->status, status_errorf(SHOAL_UNAVAILABLE, "the coordinator is stopping"));
+    task->start_ns = clock_now_ns();
     compile_run(task, self->config->keys, self->config->cache_folder, self->cache_bytes);
     shell_lock(&self->shell);
     step(self, &(coordinator_event_t){COORDINATOR_COMPILED, .task = task});

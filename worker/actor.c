@@ -8,6 +8,7 @@
 #include "common/wire/shell.h"
 #include "worker/examiner.h"
 #include "worker/lane.h"
+#include "worker/tracer.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 
@@ -28,6 +29,7 @@ struct worker_actor {
     courier_t *courier;
     lane_t *lane;
     examiner_t *examiner;
+    tracer_t tracer;
     faults_t *faults; /* or NULL */
     address_t listening, advertised;
     text_t address;
@@ -49,6 +51,7 @@ static void end(worker_actor_t *self, shoal_status_t outcome) {
 
 static void perform(worker_actor_t *self, worker_effect_t *effect) {
     msg_stamp_t stamp = effect->stamp;
+    tracer_on_effect(&self->tracer, effect);
     switch (effect->kind) {
     case WORKER_DO_TASK:
         self->launches_posted += effect->task->kind == TASK_RUN;
@@ -110,6 +113,11 @@ static void step_from_thread(void *context, worker_event_t *event) {
 
 static void on_courier(void *context, const courier_event_t *event) {
     worker_actor_t *self = context;
+    if (self->tracer.is_busy) {
+        shell_lock(&self->shell);
+        tracer_on_courier(&self->tracer, event);
+        shell_unlock(&self->shell);
+    }
     if (event->kind == COURIER_SENT && event->key < MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
         return;
     shell_lock(&self->shell);
@@ -191,12 +199,14 @@ static void on_link(void *context, const control_event_t *event) {
 
 static void on_message(void *context, uint64_t session, const message_t *message) {
     worker_actor_t *self = context;
+    tracer_on_message(&self->tracer, message, &self->shell.outbox, session);
     if (self->lane && !examiner_on_message(self->examiner, session, message))
         step(self, &(worker_event_t){WORKER_MESSAGE, .message = message});
 }
 
 static void on_tick(void *context) {
     worker_actor_t *self = context;
+    tracer_expire(&self->tracer, self->config->keep_ns);
     if (self->examiner)
         examiner_on_tick(self->examiner);
     if (self->faults)
@@ -279,6 +289,7 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     courier_destroy(&actor->courier);
     examiner_destroy(&actor->examiner);
     worker_destroy(&actor->worker);
+    tracer_free(&actor->tracer);
     shell_free(&actor->shell);
     VEC_FREE(&actor->effects.list);
     text_free(&actor->address);

@@ -109,7 +109,7 @@ bool examiner_on_message(examiner_t *self, uint64_t session, const message_t *me
     switch (message->kind) {
     case MSG_examine: on_question(self, session, &message->examine); return true;
     case MSG_probe: prober_on_order(self->prober, session, &message->probe); return true;
-    case MSG_advice: log_line(LOG_LEVEL_WARNING, self->config.name, "%s", message->advice.text); return true;
+    case MSG_advice: log_worker(LOG_LEVEL_WARNING, self->config.name, "%s", message->advice.text); return true;
     default: return false;
     }
 }

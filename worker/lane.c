@@ -9,6 +9,7 @@
 #include "worker/energy.h"
 #include "worker/save.h"
 #include "worker/scan.h"
+#include "worker/tracer.h"
 
 /* A launch waits for the client after sending this much without an answer. */
 #define UNANSWERED_SENDS 64
@@ -176,6 +177,7 @@ static void move_tensor(device_t *device, worker_task_t *task) {
 static void run_task(void *context, void *argument) {
     lane_t *self = context;
     worker_task_t *task = argument;
+    uint64_t start_ns = trace_now_ns(task->trace);
     switch (task->kind) {
     case TASK_CONNECT: connect_fabric(self, task); break;
     case TASK_LOAD:
@@ -187,6 +189,8 @@ static void run_task(void *context, void *argument) {
     case TASK_DOWNLOAD: move_tensor(self->config.device, task); break;
     case TASK_SAVE: task->status = save_run(self->config.data_folder, self->config.faults, task); break;
     }
+    if (task->trace)
+        tracer_on_task_done(task, start_ns);
     self->config.step(self->config.context, &(worker_event_t){WORKER_TASK_DONE, .task = task});
     pthread_mutex_lock(&self->lock);
     if (--self->tasks_out == 0)

@@ -49,7 +49,7 @@ shoal_status_t accounting_report_launch(const launch_t *launch, output_t *output
     text_printf(&line, "{\"step\": %" PRId64, launch->step);
     append_count(&line, "launch", shoal_event_id(launch->event));
     json_append_key(&line, "program");
-    json_append_string(&line, launch->stage->source->path);
+    quote_json(&line, launch->stage->source->path);
     append_costs(&line, &stats);
     text_puts(&line, "}");
     shoal_status_t status = output_append(output, OUTPUT_ACCOUNTING, line.data);

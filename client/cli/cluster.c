@@ -19,6 +19,7 @@ static bool is_on_line(const invocation_t *call, const char *flag) {
 
 void cluster_check(cluster_t *self, const invocation_t *call) {
     static const char *const local_only[] = {"--device", "--device-option", "--threads", "--memory", "--pin"};
+    flags_set_log_format(call, self->log_format);
     int *workers = &self->local_options.workers;
     if (*workers && self->coordinator) {
         /* A flag beats a variable. */

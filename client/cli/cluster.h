@@ -11,6 +11,8 @@ typedef struct {
     const char *device_kind;
     bool mixed_numerics;
     uint64_t wait_ns, snapshot_ns, lease_ns;
+    const char *trace, *log_format;
+    uint64_t trace_bytes;
     shoal_local_options_t local_options;
     shoal_local_t *local;
 } cluster_t;
@@ -43,7 +45,10 @@ typedef struct {
     {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 500ms, or more if that is costly", \
      .duration_ns = &(cluster)->snapshot_ns, .least = 1}, \
     {"lease", "TIME", "how long the job outlives a silent client; default 30s", \
-     .duration_ns = &(cluster)->lease_ns, .least = 1}
+     .duration_ns = &(cluster)->lease_ns, .least = 1}, \
+    {"trace", "FILE", "write one timeline of all hosts, for ui.perfetto.dev", .string = &(cluster)->trace}, \
+    {"trace-size", "BYTES", "past this the trace drops events; default 512MiB", .bytes = &(cluster)->trace_bytes}, \
+    LOG_FORMAT_FLAG(&(cluster)->log_format)
 /* clang-format on */
 
 /* After flags_parse. Exits with 2 unless the flags name one cluster, and keys that can be read. */

@@ -63,6 +63,15 @@ static const char *absolute(const char *path, arena_t *arena) {
     return copy;
 }
 
+/* The plugin writes it anew, but a path that will not do is better refused now. */
+static shoal_status_t begin_trace(cluster_t *cluster, arena_t *arena) {
+    shoal_trace_t *trace = NULL;
+    if (cluster->trace)
+        TRY(shoal_trace_open(cluster->trace, 0, &trace));
+    cluster->trace = absolute(cluster->trace, arena);
+    return shoal_trace_close(trace);
+}
+
 int exec_command(invocation_t *call) {
     cluster_t cluster = {0};
     int devices = 0, copies = 0;
@@ -83,9 +92,12 @@ int exec_command(invocation_t *call) {
     cluster.keys = absolute(cluster.keys, &call->arena);
     if (cluster.local_options.device && strchr(cluster.local_options.device, '/'))
         cluster.local_options.device = absolute(cluster.local_options.device, &call->arena);
+    shoal_status_t status = begin_trace(&cluster, &call->arena);
+    if (status)
+        return command_reject(status);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         export_flag(&flags[i]);
-    shoal_status_t status = export_shim(&call->arena);
+    status = export_shim(&call->arena);
     if (status)
         return command_finish(status);
     execvp(call->operands[0], call->operands);

@@ -8,22 +8,15 @@
 
 #include "common/tensor/element.h"
 
-void json_append_string(text_t *text, const char *string) {
-    text_puts(text, "\"");
-    for (const unsigned char *c = (const unsigned char *)string; *c; c++)
-        text_printf(text, *c < ' ' ? "\\u%04x" : *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
-    text_puts(text, "\"");
-}
-
 void json_append_key(text_t *text, const char *name) {
     text_puts(text, ", ");
-    json_append_string(text, name);
+    quote_json(text, name);
     text_puts(text, ": ");
 }
 
 static void append_float(text_t *text, shoal_dtype_t dtype, double value) {
     if (!isfinite(value)) {
-        json_append_string(text, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+        quote_json(text, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
         return;
     }
     char digits[32];

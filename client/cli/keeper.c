@@ -78,8 +78,9 @@ shoal_status_t keeper_restore(keeper_t *self, const stage_t *stages) {
     TRY(status);
     int64_t lines_end = 0;
     TRY(output_resume(self->output, self->step, &lines_end));
-    progress_notice(arena_printf(&job->arena, "going on from the checkpoint of step %" PRId64 " in %s%s", self->step,
-                                 self->folder, lines_end ? "" : "; the output has no results of the steps before"));
+    progress_line(LOG_LEVEL_INFO, progress_fields(stages->cluster, job->name, self->step),
+                  arena_printf(&job->arena, "going on from the checkpoint of step %" PRId64 " in %s%s", self->step,
+                               self->folder, lines_end ? "" : "; the output has no results of the steps before"));
     return NULL;
 }
 

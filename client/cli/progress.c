@@ -5,11 +5,16 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/printable.h"
 
 #define CLEAR_LINE "\r\033[K"
 
+static bool is_terminal(void) {
+    return isatty(STDERR_FILENO) && !log_is_json();
+}
+
 progress_t progress_start(int64_t total_steps, bool quiet) {
-    return (progress_t){.quiet = quiet, .is_terminal = isatty(STDERR_FILENO), .total_steps = total_steps};
+    return (progress_t){.quiet = quiet, .is_terminal = is_terminal(), .total_steps = total_steps};
 }
 
 void progress_offer(progress_t *self, const char *name, double value) {
@@ -46,13 +51,22 @@ static void show(progress_t *self) {
     double rate = progress_rate(self);
     text_printf(&line, "step %" PRId64 "/%" PRId64, self->step, self->total_steps);
     if (self->count)
-        text_printf(&line, "  %s %.4g", label_printable(self->name).text, self->sum / (double)self->count);
+        text_printf(&line, "  %s %.4g", self->name, self->sum / (double)self->count);
     if (rate > 0) {
         text_printf(&line, "  %.*f steps/s  ", rate < 10 ? 2 : 0, rate);
         append_time(&line, (double)(self->total_steps - self->step) / rate);
         text_puts(&line, " left");
     }
-    fprintf(stderr, self->is_terminal ? CLEAR_LINE "%s" : "%s\n", line.data);
+    if (self->is_terminal) {
+        text_t shown = {0};
+        printable_append(&shown, line.data);
+        fprintf(stderr, CLEAR_LINE "%s", shown.data);
+        text_free(&shown);
+    } else {
+        self->job.has_step = true;
+        self->job.step = (uint64_t)self->step - 1;
+        progress_line(LOG_LEVEL_INFO, self->job, line.data);
+    }
     text_free(&line);
     self->line_open = self->is_terminal;
     self->shown_ns = self->step_ns;
@@ -84,6 +98,16 @@ void progress_pause(progress_t *self) {
     self->line_open = false;
 }
 
-void progress_notice(const char *line) {
-    fprintf(stderr, "%s%s\n", isatty(STDERR_FILENO) ? CLEAR_LINE : "", line);
+log_fields_t progress_fields(const shoal_job_t *job, const char *name, int64_t step) {
+    return (log_fields_t){job ? shoal_job_id(job) : 0, name, step >= 0, (uint64_t)step, NULL};
+}
+
+void progress_notice(log_level_t level, log_fields_t fields, const char *line) {
+    if (is_terminal())
+        fputs(CLEAR_LINE, stderr);
+    log_to_user(level, fields, "%s", line);
+}
+
+void progress_line(log_level_t level, log_fields_t fields, const char *line) {
+    progress_notice(level, log_is_json() ? fields : (log_fields_t){0}, line);
 }

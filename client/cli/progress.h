@@ -1,6 +1,7 @@
 /* What `shoal run` shows on standard error: one line that is redrawn on a terminal, or a line now and then in a log. */
 #pragma once
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "shoal.h"
 
@@ -12,7 +13,8 @@ typedef struct {
     const char *name; /* of the result that is shown */
     double sum;       /* of its values since the last line */
     int64_t count;
-    double step_sum; /* likewise, in the step that is under way */
+    log_fields_t job; /* for lines in JSON */
+    double step_sum;  /* likewise, in the step that is under way */
     int64_t step_count;
 } progress_t;
 
@@ -27,5 +29,8 @@ void progress_advance(progress_t *self, int64_t step);
 double progress_rate(const progress_t *self);
 /* Ends the line on a terminal, before something else is printed. */
 void progress_pause(progress_t *self);
-/* A line of its own, from any thread. */
-void progress_notice(const char *line);
+/* What a line is about. `job` may be NULL, and `step` negative. */
+log_fields_t progress_fields(const shoal_job_t *job, const char *name, int64_t step);
+/* Both give a line of its own, from any thread. The second speaks for itself, and has its fields only in JSON. */
+void progress_notice(log_level_t level, log_fields_t fields, const char *line);
+void progress_line(log_level_t level, log_fields_t fields, const char *line);

@@ -46,7 +46,7 @@ shoal_status_t recorder_save(const launch_t *launch, const char *folder, shoal_s
     text_printf(&line, "%s; see it again with `shoal replay %s`", has_nan ? "a result has a NaN" : "saved a launch",
                 path.data);
     if (!status)
-        progress_notice(line.data);
+        progress_line(LOG_LEVEL_INFO, progress_fields(launch->stage->cluster, job->name, launch->step), line.data);
     text_free(&path);
     text_free(&line);
     return status_join(outcome, status);

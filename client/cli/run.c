@@ -17,7 +17,7 @@ static void print_summary(const trainer_t *trainer, uint64_t training_ns) {
     if (trainer->last_evaluation.size)
         text_printf(&line, ", \"evaluation\": %s", trainer->last_evaluation.data);
     json_append_key(&line, "variables");
-    json_append_string(&line, trainer->output->paths[OUTPUT_VARIABLES]);
+    quote_json(&line, trainer->output->paths[OUTPUT_VARIABLES]);
     printf("%s}\n", line.data);
     text_free(&line);
 }
@@ -30,11 +30,13 @@ static void print_placement(const trainer_t *trainer) {
         workers = MAX(workers, info.worker_index + 1);
     }
     const job_t *job = trainer->job;
-    fprintf(stderr, "%s: %" PRId64 " replica%s", label_printable(job->name).text, job->replicas,
-            job->replicas == 1 ? "" : "s");
+    text_t line = {0};
+    text_printf(&line, "%s: %" PRId64 " replica%s", job->name, job->replicas, job->replicas == 1 ? "" : "s");
     if (job->cores > 1)
-        fprintf(stderr, " of %" PRId64 " cores", job->cores);
-    fprintf(stderr, " on %d %s worker%s\n", workers, label_printable(info.kind).text, workers == 1 ? "" : "s");
+        text_printf(&line, " of %" PRId64 " cores", job->cores);
+    text_printf(&line, " on %d %s worker%s", workers, info.kind, workers == 1 ? "" : "s");
+    progress_line(LOG_LEVEL_INFO, trainer_fields(trainer), line.data);
+    text_free(&line);
 }
 
 static shoal_status_t train_and_save(trainer_t *trainer) {
@@ -62,6 +64,7 @@ typedef struct {
     output_t *output;
     keeper_options_t keeper;
     bool quiet;
+    shoal_trace_t *trace; /* or NULL. It spans all attempts */
     /* Once the last copy of the state has been lost: why, and how often the job has gone back to one checkpoint. */
     shoal_status_t loss;
     int64_t resumed_step, resumes;
@@ -70,11 +73,21 @@ typedef struct {
 enum { RUN_AGAIN = -1 };
 
 /* Takes `status`. */
+static int finish(const trainer_t *trainer, shoal_status_t status) {
+    if (!status)
+        return EXIT_DONE;
+    progress_line(LOG_LEVEL_ERROR, trainer_fields(trainer), shoal_status_message(status));
+    shoal_status_free(status);
+    return EXIT_FAILED;
+}
+
+/* Takes `status`. */
 static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t status) {
     if (shoal_status_code(status) != SHOAL_DATA_LOSS || !trainer->keeper.step || trainer->signals)
-        return command_finish(status);
+        return finish(trainer, status);
     const char *message = shoal_status_message(status);
-    progress_notice(arena_printf(&self->job->arena, "%.*s", (int)strcspn(message, "\n"), message));
+    progress_notice(LOG_LEVEL_WARNING, trainer_fields(trainer),
+                    arena_printf(&self->job->arena, "%.*s", (int)strcspn(message, "\n"), message));
     shoal_status_free(self->loss);
     self->loss = status;
     return RUN_AGAIN;
@@ -82,17 +95,33 @@ static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t 
 
 /* Until the programs are compiled, an error can still be one of the input. */
 static int attempt(run_t *self, trainer_t *trainer) {
-    shoal_status_t status = trainer_open(trainer, cluster_job_options(self->cluster), self->keeper);
+    shoal_job_options_t options = cluster_job_options(self->cluster);
+    options.trace = self->trace;
+    shoal_status_t status = trainer_open(trainer, options, self->keeper);
     if (status)
         return command_judge(status);
     self->resumes = trainer->keeper.step == self->resumed_step ? self->resumes + 1 : 1;
     self->resumed_step = trainer->keeper.step;
     if (self->loss && (!trainer->keeper.step || self->resumes > MAX_RESUMES))
-        return command_finish(status_clone(self->loss));
+        return finish(trainer, status_clone(self->loss));
     return judge_training(self, trainer, output_close(self->output, train_and_save(trainer)));
 }
 
+/* Events that are missing do not fail the run, but a file that could not be written does. */
+static int close_trace(run_t *self, int exit_status) {
+    shoal_status_t status = shoal_trace_close(self->trace);
+    bool is_fatal = status && shoal_status_code(status) != SHOAL_DATA_LOSS;
+    if (status)
+        progress_line(is_fatal ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING, progress_fields(NULL, self->job->name, -1),
+                      shoal_status_message(status));
+    shoal_status_free(status);
+    return is_fatal && exit_status == EXIT_DONE ? EXIT_FAILED : exit_status;
+}
+
 static int run_job(run_t *self) {
+    const cluster_t *cluster = self->cluster;
+    if (cluster->trace && command_reject(shoal_trace_open(cluster->trace, cluster->trace_bytes, &self->trace)))
+        return EXIT_BAD_INPUT;
     int exit_status = RUN_AGAIN;
     while (exit_status == RUN_AGAIN) {
         trainer_t trainer;
@@ -103,7 +132,7 @@ static int run_job(run_t *self) {
     }
     shoal_status_free(self->loss);
     cluster_stop(self->cluster);
-    return exit_status;
+    return close_trace(self, exit_status);
 }
 
 int run_command(invocation_t *call) {

@@ -27,12 +27,17 @@ static sigset_t stop_signals(void) {
     return signals;
 }
 
+log_fields_t trainer_fields(const trainer_t *self) {
+    return progress_fields(self->cluster, self->job->name, self->steps_done - 1);
+}
+
 static bool is_asked_to_stop(trainer_t *self) {
     sigset_t signals = stop_signals();
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
         if (self->signals++ == 0 && self->training) {
             self->give_up_ns = self->queue.count ? clock_now_ns() + STOP_GRACE_NS : 0;
-            progress_notice("stopping, and saving the variables; Ctrl-C again quits at once");
+            progress_line(LOG_LEVEL_INFO, trainer_fields(self),
+                          "stopping, and saving the variables; Ctrl-C again quits at once");
         }
     }
     return self->signals > 0;
@@ -62,10 +67,11 @@ static bool interrupted(void *context) {
     return self->signals > 1 || !self->training || (self->give_up_ns && clock_now_ns() > self->give_up_ns);
 }
 
-static void on_notice(void *context, const char *line) {
+static void on_notice(void *context, const shoal_notice_t *notice) {
     trainer_t *self = context;
     atomic_store(&self->notice_ns, clock_now_ns());
-    progress_notice(line);
+    log_fields_t fields = {notice->job, self->job->name, notice->step >= 0, (uint64_t)notice->step, notice->worker};
+    progress_notice(LOG_LEVEL_WARNING, fields, notice->line);
 }
 
 void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet) {
@@ -88,6 +94,7 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper
     for (size_t axis = 0; axis < COUNT_OF(job->topology); axis++)
         options.topology[axis] = (int)job->topology[axis];
     TRY(shoal_job_open(&options, &self->cluster));
+    self->progress.job = trainer_fields(self);
     for (size_t i = 0; i < job->programs.count; i++)
         TRY(stage_compile(&self->stages[i], job, job->programs.items[i], self->cluster));
     return keeper_open(&self->keeper, job, self->output, self->cluster, keeper);
@@ -142,7 +149,8 @@ static shoal_status_t write_evaluation(trainer_t *self, int64_t step) {
     self->totals.count = 0;
     progress_pause(&self->progress);
     if (!self->progress.quiet)
-        fprintf(stderr, "evaluation: %s\n", line->data);
+        log_to_user(LOG_LEVEL_INFO, log_is_json() ? trainer_fields(self) : (log_fields_t){0}, "evaluation: %s",
+                    line->data);
     return output_append(self->output, OUTPUT_EVALUATION, line->data);
 }
 

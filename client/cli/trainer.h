@@ -49,3 +49,5 @@ SHOAL_MUST_USE shoal_status_t trainer_initialize(trainer_t *self);
  * variables as they are after the last of them. */
 SHOAL_MUST_USE shoal_status_t trainer_train(trainer_t *self);
 void trainer_close(trainer_t *self);
+/* The job, and the last step that has been reported. */
+log_fields_t trainer_fields(const trainer_t *self);

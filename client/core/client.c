@@ -258,3 +258,8 @@ uint64_t client_next_deadline_ns(const client_t *self) {
 client_counts_t client_counts(const client_t *self) {
     return self->counts;
 }
+
+client_standing_t client_standing(const client_t *self) {
+    return (client_standing_t){self->id, self->epoch, self->snapshot.sequence,
+                               self->trouble.cause.size ? self->trouble.cause.data : NULL};
+}

@@ -26,6 +26,7 @@ typedef struct {
     arena_t arena;
     uint64_t launch_ns;    /* how long it takes: the median of the last three times */
     uint64_t recent_ns[2]; /* the last two, newest first */
+    const char *name;      /* for traces; may be NULL */
 } client_program_t;
 
 typedef struct {
@@ -159,3 +160,11 @@ typedef struct {
 } client_counts_t;
 
 client_counts_t client_counts(const client_t *self);
+
+typedef struct {
+    uint64_t job, epoch;
+    uint64_t snapshot;   /* the sequence number of the one under way, or 0 */
+    const char *trouble; /* what the job is recovering from, or NULL */
+} client_standing_t;
+
+client_standing_t client_standing(const client_t *self);

@@ -1,15 +1,15 @@
 /* A PJRT client: a job, on the cluster that the environment names or on a local one. */
-#include <stdio.h>
 #include <time.h>
 
 #include "client/plugin/plugin.h"
 #include "client/plugin/settings.h"
+#include "common/base/log.h"
 
 enum { CLOSE_AT_EXIT_SECONDS = 3 };
 
-static void print_notice(void *context, const char *line) {
-    (void)context;
-    fprintf(stderr, "shoal: %s\n", line);
+static void print_notice(void *context, const shoal_notice_t *notice) {
+    log_fields_t fields = {notice->job, context, notice->step >= 0, (uint64_t)notice->step, notice->worker};
+    log_to_user(LOG_LEVEL_WARNING, fields, "%s%s", log_is_json() ? "" : "shoal: ", notice->line);
 }
 
 static void *close_job(void *context) {
@@ -58,6 +58,7 @@ static shoal_status_t open_client(PJRT_Client *self) {
         settings.job.keys = shoal_local_keys(self->local);
     }
     settings.job.on_notice = print_notice;
+    settings.job.context = arena_strdup(&self->arena, settings.job.name);
     settings.job.interrupted = plugin_python_interrupted;
     TRY(shoal_job_open(&settings.job, &self->job));
     TRY(plugin_devices_describe(self));

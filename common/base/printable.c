@@ -1,7 +1,6 @@
 #include "common/base/printable.h"
 
-/* The length of the character at `bytes`, or 0 if it is not UTF-8. */
-static size_t decode(const uint8_t *bytes, uint32_t *out_code) {
+size_t printable_decode(const uint8_t *bytes, uint32_t *out_code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     size_t length = *bytes < 0x80 ? 1 : *bytes < 0xc0 ? 0 : *bytes < 0xe0 ? 2 : *bytes < 0xf0 ? 3 : 4;
     uint32_t code = length == 1 ? *bytes : *bytes & 0xff >> length;
@@ -14,7 +13,7 @@ static size_t decode(const uint8_t *bytes, uint32_t *out_code) {
     return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : length;
 }
 
-static bool acts(uint32_t code) {
+bool printable_acts(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
 }
@@ -22,9 +21,9 @@ static bool acts(uint32_t code) {
 void printable_append(text_t *text, const char *string) {
     for (const uint8_t *bytes = (const uint8_t *)string; *bytes;) {
         uint32_t code = 0;
-        size_t length = decode(bytes, &code);
+        size_t length = printable_decode(bytes, &code);
         /* A name that spells out an escape has its backslash escaped too. */
-        if (!length || acts(code) || (code == '\\' && bytes[1] == 'x')) {
+        if (!length || printable_acts(code) || (code == '\\' && bytes[1] == 'x')) {
             text_printf(text, "\\x%02x", *bytes++);
         } else {
             text_append(text, bytes, length);

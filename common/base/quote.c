@@ -14,11 +14,15 @@ void quote_json(text_t *text, const char *string) {
     text_puts(text, "\"");
     while (*string) {
         size_t length = count_plain(string);
-        unsigned char byte = *string;
+        uint32_t code = 0;
         if (length)
             text_append(text, string, length);
+        else if (!(length = printable_decode((const uint8_t *)string, &code)))
+            text_printf(text, "\\\\x%02x", (unsigned char)*string);
+        else if (printable_acts(code))
+            text_printf(text, "\\u%04x", code);
         else
-            text_printf(text, byte < ' ' || byte == 0x7f ? "\\u%04x" : byte < 0x80 ? "\\%c" : "%c", byte);
+            text_printf(text, "%s%.*s", length == 1 ? "\\" : "", (int)length, string);
         string += length ? length : 1;
     }
     text_puts(text, "\"");

@@ -47,6 +47,8 @@ void coordinator_log(coordinator_t *self, log_level_t level, const cluster_job_t
     text_vprintf(&text, format, arguments);
     va_end(arguments);
     job = job || !member ? job : member->job;
+    if (job)
+        TRACE_SPAN(job->trace, SPAN_NOTICE, text.data, self->now_ns, self->now_ns, .epoch = job->epoch);
     /* The job and the member may be gone when the line is written. */
     size_t job_name_at = text.size + 1;
     text_printf(&text, "%c%s", 0, job && job->open ? job->open->spec.name : "");
@@ -143,6 +145,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
         if ((job = current_job(member, message->damage.stamp)))
             members_on_damage(self, member, job);
         break;
+    case MSG_trace_batch: tracing_on_batch(self, member, &message->trace_batch); break;
     case MSG_census: recovery_on_census(self, member, &message->census); break;
     case MSG_missing: plans_on_missing(self, member, &message->missing); break;
     case MSG_usage:
@@ -177,6 +180,8 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
         pace_on_progress(job, &message->progress);
     else if (job && message->kind == MSG_compile)
         plans_on_compile(self, job, &message->compile);
+    else if (job && message->kind == MSG_trace_pull)
+        tracing_on_pull(self, job, &message->trace_pull);
     else if (job && message->kind == MSG_blame)
         members_on_blame(self, job, message->blame.node);
     else if (job && job->phase == JOB_RUNNING)
@@ -250,4 +255,5 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
     case COORDINATOR_COMPLAINT: doctor_on_complaint(self, event->text); break;
     case COORDINATOR_COMPILED: plans_on_compiled(self, event->task); break;
     }
+    tracing_watch(self);
 }

@@ -22,6 +22,7 @@ typedef struct {
     msg_plan_t plan;
     wire_BYTES sealed; /* the plan as clients keep it, in `arena` */
     digest_t plan_key; /* the fingerprint of that */
+    uint64_t start_ns; /* of the rewrite */
 } compile_task_t;
 
 typedef enum {

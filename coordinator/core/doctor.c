@@ -5,7 +5,7 @@
 #include "coordinator/core/state.h"
 
 void doctor_on_complaint(coordinator_t *self, const char *text) {
-    coordinator_log(self, LOG_LEVEL_WARNING, "%s", text);
+    coordinator_log(self, LOG_LEVEL_WARNING, NULL, NULL, "%s", text);
     complaint_t *complaint = &self->complaints[self->complaint_count++ % COUNT_OF(self->complaints)];
     snprintf(complaint->text, sizeof complaint->text, "%s", text);
     complaint->made_ns = self->now_ns;

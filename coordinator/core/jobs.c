@@ -59,6 +59,7 @@ void jobs_free(coordinator_t *self, cluster_job_t *job) {
     jobs_reset(self, job);
     vacate(self, job);
     unlink_session(self, job);
+    tracing_free(self, job);
     VEC_EACH (member, &self->members)
         map_remove(&(*member)->holds, job->id);
     for (size_t i = 0; i < self->jobs.count; i++)
@@ -83,6 +84,8 @@ void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
     coordinator_log(self, status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " ended%s%s",
                     job->id, status ? ": " : "", shoal_status_message(status));
     timeline_on_end(self, job, status);
+    if (status)
+        tracing_on_end(self, job);
     if (job->session)
         TELL(self, job, end, job_stamp(job, 0), shoal_status_code(status), shoal_status_message(status));
     VEC_EACH (member, &self->members)
@@ -151,6 +154,7 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     replace_text(&job->reason, NULL);
     timeline_on_open(self, job, is_new);
     session->job = job;
+    tracing_on_open(self, job);
     if (is_new)
         coordinator_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " (%s) asks for %" PRIu64 " devices",
                         job->id, open->spec.name, open->spec.devices);

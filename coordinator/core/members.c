@@ -35,6 +35,7 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
         drop_from(&job->members, member);
         drop_from(&job->keepers, member);
         drop_from(&job->fenced, member);
+        tracing_forget(job, member);
     }
     drop_from(&self->members, member);
     map_remove(&self->members_by_node, member->node);

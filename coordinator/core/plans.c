@@ -200,6 +200,10 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
             map_put(&self->plan_aliases, plan->alias_key.low, plan);
         self->plan_bytes += plan_size(plan);
     }
+    const cluster_job_t *sender = map_get(&self->jobs_by_id, task->job);
+    if (sender)
+        TRACE_SPAN(sender->trace, SPAN_COMPILE, "rewrite", task->start_ns, self->now_ns,
+                   .error = shoal_status_message(task->status));
     tell_askers(self, plan, task);
     for (size_t i = self->jobs.count; i-- > 0;) {
         cluster_job_t *job = self->jobs.items[i];

@@ -56,7 +56,7 @@ static void report(coordinator_t *self, member_t *member, const member_t *witnes
     if (result->error_code != SHOAL_FAILED_PRECONDITION)
         text_printf(&line, "; set --advertise on %s to an address that its peers reach, or open that port to them",
                     name);
-    coordinator_log(self, LOG_LEVEL_WARNING, "%s", line.data);
+    coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "%s", line.data);
     TELL(self, member, advice, line.data);
     free(member->reach.problem);
     member->reach.problem = text_take(&line);
@@ -73,7 +73,7 @@ static void on_failure(coordinator_t *self, member_t *member, const member_t *wi
     bool is_aside = self->now_ns < member->set_aside_until_ns;
     member->reach.accuser = credible ? witness->node : member->reach.accuser;
     if (seconded && !is_aside)
-        coordinator_log(self, LOG_LEVEL_WARNING, "worker %s is set aside until its peers can reach it",
+        coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s is set aside until its peers can reach it",
                         member->identity->name);
     if (seconded || is_aside) {
         member->set_aside_until_ns = MAX(member->set_aside_until_ns, self->now_ns + SET_ASIDE_NS);
@@ -83,8 +83,8 @@ static void on_failure(coordinator_t *self, member_t *member, const member_t *wi
 
 static void on_success(coordinator_t *self, member_t *member, const member_t *witness) {
     if (member->reach.problem)
-        coordinator_log(self, LOG_LEVEL_INFO, "worker %s can now reach worker %s", witness->identity->name,
-                        member->identity->name);
+        coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s can now reach worker %s",
+                        witness->identity->name, member->identity->name);
     free(member->reach.problem);
     member->reach = (reach_t){.state = share_domain(member, witness) ? REACH_NEARBY : REACH_PROVEN};
     VEC_EACH (other, &self->members) /* one from elsewhere may have joined since the probe began */

@@ -29,7 +29,8 @@ static void send_placement(coordinator_t *self, const cluster_job_t *job, uint64
         peers[i] = (msg_peer_t){worker->node, worker->name, worker->address, worker->kind, worker->memory_limit_bytes};
     }
     SEND(self->effects->outbox, session, placement, job_stamp(job, 0), {secret, LINK_SECRET_BYTES},
-         {peers, job->members.count}, {job->member_of, job->open->spec.devices}, job->fingerprint);
+         {peers, job->members.count}, {job->member_of, job->open->spec.devices}, job->fingerprint,
+         .traced = job->trace != NULL);
     free(peers);
 }
 
@@ -55,6 +56,7 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
         map_put(&(*member)->holds, job->id, job);
         VEC_PUSH(&job->fenced, *member);
         send_placement(self, job, (*member)->session, job->link_secret);
+        tracing_ask(self, job, *member, 0);
     }
     job->linked = true;
     job->awaited = job->fenced.count;

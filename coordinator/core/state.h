@@ -3,6 +3,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/trace/trace.h"
 #include "coordinator/core/coordinator.h"
 #include "coordinator/core/history.h"
 
@@ -104,6 +105,9 @@ struct cluster_job {
         VEC(msg_shard_t) shards;
     } snapshot;
 
+    trace_t *trace; /* both are NULL unless it is traced */
+    struct job_tracing *tracing;
+
     uint64_t last_sequence;
     map_t pending;  /* by sequence */
     text_t stalled; /* commands behind one whose plan is not here */
@@ -133,6 +137,7 @@ struct coordinator {
     node_list_t replaced;      /* the last few nodes whose name another took */
     VEC(cluster_job_t *) jobs; /* in the order that they came */
     map_t jobs_by_id;
+    size_t traced_jobs;
     map_t plans;        /* by cache_key.low */
     map_t plan_aliases; /* those that were rewritten here, by alias_key.low */
     uint64_t plan_bytes, plan_clock, compiles, cache_hits, secret_count;
@@ -270,6 +275,18 @@ void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, c
 /* Goes on after job->stalled_on has been compiled. */
 void stream_resume(coordinator_t *self, cluster_job_t *job);
 void stream_reset(coordinator_t *self, cluster_job_t *job);
+
+/* tracing.c. All do nothing for a job that is not traced. */
+void tracing_on_open(coordinator_t *self, cluster_job_t *job);
+void tracing_on_end(coordinator_t *self, cluster_job_t *job);
+void tracing_free(coordinator_t *self, cluster_job_t *job);
+/* Asks a worker for its spans up to the round `wanted`. With 0, only learns its clock. */
+void tracing_ask(coordinator_t *self, cluster_job_t *job, const member_t *member, uint64_t wanted);
+void tracing_forget(cluster_job_t *job, const member_t *member);
+void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pull_t *pull);
+void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_trace_batch_t *batch);
+/* After each event: records the phases that have ended. */
+void tracing_watch(coordinator_t *self);
 
 /* plans.c */
 struct cached_plan {

@@ -201,6 +201,9 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
     pending_t *pending = await(job, launch ? launch->stamp.sequence : message->prepare.stamp.sequence, count);
     pending->plan = plan;
     pending->is_launch = launch;
+    if (launch)
+        TRACE_SPAN(job->trace, SPAN_DISPATCH, "dispatch", self->now_ns, self->now_ns, .epoch = job->epoch,
+                   .sequence = launch->stamp.sequence, .step = launch->step + 1);
     pending->on_all = count == job->members.count;
     pending->step = launch ? launch->step : 0;
     job->step = launch ? launch->step : job->step;
@@ -330,6 +333,9 @@ void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, c
     pending_t *pending = member->job == job ? map_get(&job->pending, done->stamp.sequence) : NULL;
     if (!pending)
         return;
+    if (pending->is_launch)
+        TRACE_SPAN(job->trace, SPAN_DONE, "done", self->now_ns, self->now_ns, .epoch = job->epoch,
+                   .sequence = done->stamp.sequence, .detail = member->identity->name);
     add_cost(&pending->cost, &done->cost);
     member->launches += pending->is_launch;
     member->compute_ns += done->cost.compute_ns;

@@ -55,7 +55,8 @@ void worker_on_load(worker_t *self, const msg_load_t *load) {
     plan->state = PLAN_LOADING;
     plan->users++;
     plan->signature = message_clone(&plan->arena, MSG_signature, &load->plan.signature);
-    worker_task_t *task = worker_start_task(self, TASK_LOAD, (msg_stamp_t){0}, plan);
+    msg_stamp_t stamp = self->computing ? worker_stamp(self->computing, 0) : (msg_stamp_t){0};
+    worker_task_t *task = worker_start_task(self, TASK_LOAD, stamp, plan);
     task->plan = message_clone(&task->arena, MSG_plan, &load->plan);
 }
 

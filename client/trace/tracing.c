@@ -1,0 +1,63 @@
+#include "client/trace/tracing.h"
+
+#include <inttypes.h>
+
+#include "common/base/flags.h"
+
+/* Each job that inherits the variable has a trace, so one that finds the file taken writes beside it. */
+static shoal_status_t open_named(const char *path, uint64_t job, shoal_trace_t **out_file) {
+    const char *size = getenv("SHOAL_TRACE_SIZE");
+    uint64_t most_bytes = 0;
+    if (size && *size && !flags_read_bytes(size, &most_bytes))
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "SHOAL_TRACE_SIZE takes a size, such as 512MiB, not \"%s\"", size);
+    shoal_status_t status = shoal_trace_open(path, most_bytes, out_file);
+    if (shoal_status_code(status) != SHOAL_ALREADY_EXISTS)
+        return status;
+    shoal_status_free(status);
+    text_t beside = {0};
+    text_printf(&beside, "%s.%016" PRIx64, path, job);
+    status = shoal_trace_open(beside.data, most_bytes, out_file);
+    text_free(&beside);
+    return status;
+}
+
+shoal_status_t tracing_new(shoal_trace_t *file, uint64_t job, outbox_t *outbox, tracing_t **out_tracing) {
+    const char *path = file ? NULL : getenv("SHOAL_TRACE");
+    if (path && *path)
+        TRY(open_named(path, job, &file));
+    if (!file)
+        return NULL;
+    tracing_t *self = *out_tracing = NEW(tracing_t);
+    *self = (tracing_t){file, .owns_file = path != NULL};
+    observer_init(&self->observer);
+    self->collector = collector_new(file, job, self->observer.trace, outbox);
+    return NULL;
+}
+
+shoal_status_t tracing_destroy(tracing_t *self, shoal_status_t cause) {
+    if (!self)
+        return NULL;
+    observer_finish(&self->observer, shoal_status_message(cause));
+    collector_destroy(&self->collector);
+    trace_release(self->observer.trace);
+    shoal_status_t status = self->owns_file ? shoal_trace_close(self->file) : NULL;
+    free(self);
+    return status;
+}
+
+void tracing_before_step(tracing_t *self, const client_t *client, const client_event_t *event) {
+    observer_on_event(&self->observer, client, event);
+    if (event->kind == CLIENT_MESSAGE)
+        collector_on_message(self->collector, event->message);
+}
+
+void tracing_after_step(tracing_t *self, const client_t *client, const client_event_t *event,
+                        const client_effects_t *effects) {
+    observer_on_effects(&self->observer, client, effects);
+    if (event->kind == CLIENT_CONNECTED)
+        collector_on_session(self->collector, event->session);
+    else if (event->kind == CLIENT_DISCONNECTED)
+        collector_on_session(self->collector, 0);
+    else if (event->kind == CLIENT_TICK)
+        collector_on_tick(self->collector);
+}
