@@ -259,7 +259,7 @@ def random_fields(rng, name, known):
         "I64": lambda: number() - 1,
         "F64": rng.random,
         "BOOL": lambda: rng.random() < 0.5,
-        "DIGEST": lambda: rng.choice(known["digests"]),
+        "DIGEST": lambda: rng.choice(known["DIGEST"]),
         "STR": lambda: rng.choice(["", "a", "..", "%s%n"]),
         "STRS": lambda: ["a"] * rng.randrange(3),
         "BYTES": lambda: bytes(rng.choice([0, 1, 4, 9000])),
@@ -300,12 +300,12 @@ def test_random_commands_harm_only_their_own_job(cluster):
         rng = random.Random(seed)
         with cluster.job("bob") as job:
             job.open(devices=2).send("compile", key=fingerprint(source), source=source)
-            known["key"] = known["digests"] = [job.expect("compiled")["plan_key"], fingerprint(source)]
+            known["DIGEST"] = [job.expect("compiled")["plan_key"], fingerprint(source)] * 3 + [[1, 2]]
             for id in (1, 2):
                 job.command("put", id=id, devices=[0, 1], shape={"dtype": F32}, is_inline=True, data=bytes(4))
             while job.sequence < 60 and goes_on(job):
                 name = rng.choice(commands if rng.random() < 0.8 else others)
-                fields = random_fields(rng, name, known)
+                fields = random_fields(rng, name, known if name in commands else {"DIGEST": known["DIGEST"]})
                 job.sequence += 1
                 fields |= {"stamp": job.stamp(job.sequence)} if "stamp" in fields else {}
                 fields |= {"shards": []} if name == "launch" and rng.random() < 0.8 else {}
