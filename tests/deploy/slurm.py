@@ -44,10 +44,11 @@ class Slurm:
         nodes = self.names[1:]
         (self.folder / "slurm.conf").write_text(CONFIGURATION.format(folder=self.folder, nodes=",".join(nodes)))
         (self.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # none is used, and this one asks least
-        files = " ".join(f"--{name}={self.folder}/munge.{name}" for name in ("socket", "key-file", "seed-file"))
-        munge = f"mungekey --keyfile={self.folder}/munge.key-file && munged --force {files} --pid-file=/dev/null"
+        names = ("socket", "key-file", "seed-file", "pid-file", "log-file")
+        files = " ".join(f"--{name}={self.folder}/munge.{name}" for name in names)
+        munge = f"mungekey --keyfile={self.folder}/munge.key-file && munged --force {files}"
         try:
-            self._boot("head", f"{munge} --log-file={self.folder}/munge.log && slurmctld -D")
+            self._boot("head", f"{munge} && slurmctld -D")
             self._wait_until((self.folder / "slurmctld.pid").exists, "slurmctld")
             for name in nodes:
                 self._boot(name, "slurmd -D")
