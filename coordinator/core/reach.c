@@ -76,7 +76,8 @@ static void on_failure(coordinator_t *self, member_t *member, const member_t *wi
         coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s is set aside until its peers can reach it",
                         member->identity->name);
     if (seconded || is_aside) {
-        member->set_aside_until_ns = MAX(member->set_aside_until_ns, self->now_ns + SET_ASIDE_NS);
+        member->reach.aside_until_ns = self->now_ns + SET_ASIDE_NS;
+        member->set_aside_until_ns = MAX(member->set_aside_until_ns, member->reach.aside_until_ns);
         self->changed = true;
     }
 }
@@ -85,6 +86,10 @@ static void on_success(coordinator_t *self, member_t *member, const member_t *wi
     if (member->reach.problem)
         coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s can now reach worker %s",
                         witness->identity->name, member->identity->name);
+    if (member->reach.aside_until_ns && member->reach.aside_until_ns == member->set_aside_until_ns) {
+        member->set_aside_until_ns = 0;
+        self->changed = true;
+    }
     free(member->reach.problem);
     member->reach = (reach_t){.state = share_domain(member, witness) ? REACH_NEARBY : REACH_PROVEN};
     VEC_EACH (other, &self->members) /* one from elsewhere may have joined since the probe began */

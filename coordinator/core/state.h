@@ -13,7 +13,7 @@ typedef struct cached_plan cached_plan_t;
 /* What probes have shown of a worker's address. */
 typedef struct {
     enum { REACH_UNKNOWN, REACH_PROBING, REACH_NEARBY /* from its own domain */, REACH_PROVEN } state;
-    uint64_t due_ns, accuser;
+    uint64_t due_ns, accuser, aside_until_ns;
     size_t failures, witness_offset;
     char *problem; /* or NULL */
 } reach_t;

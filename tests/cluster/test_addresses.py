@@ -113,6 +113,22 @@ def test_an_address_that_peers_cannot_reach_is_found_at_join(network, tmp_path, 
         )
 
 
+def test_a_worker_gets_jobs_again_once_its_port_is_opened(network, tmp_path):
+    hosts, addresses = network.namespaces, network.addresses
+    firewall = ["to", addresses[3], "ipproto", "tcp", "dport", "7500", "prohibit"]
+    with Cluster(tmp_path, host=addresses[0], namespace=hosts[0]) as cluster:
+        for index in (1, 2):
+            ip(hosts[index], "rule", "add", *firewall)
+            cluster.start_worker(f"w{index}", namespace=hosts[index])
+        cluster.start_worker("w3", "--listen", "*:7500", namespace=hosts[3])
+        await_notice(cluster.processes["coordinator"], "worker w3 is set aside")
+        assert "cannot reach worker w3" in shoal("status", *cluster.flags, namespace=hosts[0]).stdout
+        for index in (1, 2):
+            ip(hosts[index], "rule", "delete", *firewall)
+        await_notice(cluster.processes["coordinator"], "can now reach worker w3")
+        assert {(each["state"], each["problem"]) for each in cluster.status()["workers"]} == {("idle", "")}
+
+
 def test_the_doctor_tells_a_bad_address_from_a_bad_route(network, tmp_path):
     hosts, addresses = network.namespaces, network.addresses
     with Cluster(tmp_path, host=addresses[0], namespace=hosts[0]) as cluster:
