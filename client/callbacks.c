@@ -15,7 +15,7 @@ typedef struct {
 } call_t;
 
 static void post(shoal_job_t *job, call_t call) {
-    runner_post(job->callbacks, mem_copy(&call, sizeof call));
+    (job->shell.is_turning ? runner_add : runner_post)(job->callbacks, mem_copy(&call, sizeof call));
 }
 
 void callbacks_post_notice(shoal_job_t *job, char *line) {

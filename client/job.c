@@ -125,7 +125,7 @@ void job_step(shoal_job_t *job, client_event_t event) {
     while (job->acknowledged.count)
         job_step(job,
                  (client_event_t){CLIENT_ACKNOWLEDGE, .sequence = job->acknowledged.items[--job->acknowledged.count]});
-    if (event.kind != CLIENT_MESSAGE && event.kind != CLIENT_SUBMIT)
+    if (!job->shell.is_turning && event.kind != CLIENT_SUBMIT)
         pthread_cond_broadcast(&job->changed);
 }
 
@@ -231,6 +231,8 @@ static void *job_main(void *argument) {
     while (!job->closing) {
         uint64_t now_ns = clock_now_ns(); /* only this thread writes sleeps_until_ns */
         shell_turn(&job->shell, job->sleeps_until_ns > now_ns ? job->sleeps_until_ns - now_ns : 0, &handlers, job);
+        runner_wake(job->callbacks);
+        pthread_cond_broadcast(&job->changed);
     }
     shell_close(&job->shell);
     return NULL;

@@ -55,7 +55,7 @@ static void perform(worker_actor_t *self, worker_effect_t *effect) {
     switch (effect->kind) {
     case WORKER_DO_TASK:
         self->launches_posted += effect->task->kind == TASK_RUN;
-        lane_post(self->lane, effect->task);
+        lane_post(self->lane, effect->task, !self->shell.is_turning);
         break;
     case WORKER_DO_ABORT: lane_abort(self->lane); break;
     case WORKER_DO_ANSWER: lane_answer(self->lane, blob_retain(effect->blob)); break;
@@ -229,8 +229,11 @@ static void actor_main(zsock_t *pipe, void *argument) {
     static const shell_handlers_t handlers = {on_link, on_message, on_tick};
     worker_actor_t *self = argument;
     zsock_signal(pipe, 0);
-    while (!worker_actor_has_ended(self))
+    while (!worker_actor_has_ended(self)) {
         shell_turn(&self->shell, TICK_NS, &handlers, self);
+        if (self->lane)
+            lane_wake(self->lane);
+    }
     self->connected = false;
     self->turned_ns = 0;
     shell_close(&self->shell);

@@ -230,7 +230,7 @@ void lane_destroy(lane_t **self) {
     *self = NULL;
 }
 
-void lane_post(lane_t *self, worker_task_t *task) {
+void lane_post(lane_t *self, worker_task_t *task, bool wakes) {
     pthread_mutex_lock(&self->lock);
     self->tasks_out++;
     if (task->kind == TASK_RUN) {
@@ -240,7 +240,14 @@ void lane_post(lane_t *self, worker_task_t *task) {
     }
     pthread_mutex_unlock(&self->lock);
     bool moves = task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD;
-    runner_post(moves ? self->mover : task->kind == TASK_SAVE ? self->saver : self->driver, task);
+    runner_t *runner = moves ? self->mover : task->kind == TASK_SAVE ? self->saver : self->driver;
+    (wakes ? runner_post : runner_add)(runner, task);
+}
+
+void lane_wake(lane_t *self) {
+    runner_wake(self->mover);
+    runner_wake(self->saver);
+    runner_wake(self->driver);
 }
 
 void lane_abort(lane_t *self) {

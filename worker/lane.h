@@ -21,8 +21,9 @@ lane_t *lane_new(const lane_config_t *config);
 /* Waits for the tasks that are out, and for those that they lead to. */
 void lane_destroy(lane_t **self);
 
-/* These three return at once. */
-void lane_post(lane_t *self, worker_task_t *task);
+/* These return at once. A task that is posted without `wakes` may wait until lane_wake. */
+void lane_post(lane_t *self, worker_task_t *task, bool wakes);
+void lane_wake(lane_t *self);
 /* Ends the launch that was posted last. */
 void lane_abort(lane_t *self);
 /* Answers the running launch's host transfer. Takes `blob`. */

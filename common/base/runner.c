@@ -86,6 +86,20 @@ void runner_post(runner_t *self, void *task) {
     pthread_mutex_unlock(&self->lock);
 }
 
+void runner_add(runner_t *self, void *task) {
+    pthread_mutex_lock(&self->lock);
+    VEC_PUSH(&self->tasks, task);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void runner_wake(runner_t *self) {
+    pthread_mutex_lock(&self->lock);
+    bool has_tasks = self->tasks.count;
+    pthread_mutex_unlock(&self->lock);
+    if (has_tasks)
+        pthread_cond_signal(&self->posted);
+}
+
 bool runner_is_current(const runner_t *self) {
     return self && pthread_equal(pthread_self(), self->thread);
 }

@@ -13,6 +13,10 @@ void runner_stop(runner_t *self);
 /* Stops it first, if need be. */
 void runner_destroy(runner_t **self);
 void runner_post(runner_t *self, void *task);
+/* The same in two halves, so that the caller can first let go of a lock that the task needs. A thread that is woken
+ * often takes the caller's core at once. */
+void runner_add(runner_t *self, void *task);
+void runner_wake(runner_t *self);
 /* False for NULL. */
 bool runner_is_current(const runner_t *self);
 

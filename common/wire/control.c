@@ -8,7 +8,7 @@
 #include "common/wire/control_private.h"
 
 #define LONGEST_TICK_NS (250 * NS_PER_MS)
-#define SERVICE_INTERVAL_NS NS_PER_MS /* while frames keep the caller from waiting */
+#define SERVICE_INTERVAL_NS (10 * NS_PER_MS) /* while frames keep the caller from waiting */
 
 enum { LINGER_MS = 500, END_CONTEXT_S = 4, CURVE_OVERHEAD_BYTES = 64, PIECES_PER_CALL = 64 };
 

@@ -80,7 +80,7 @@ void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *hand
     control_wait_unlocked(self->control, self->alarm, timeout_ns, &self->lock);
     if (self->alarm_ns != UINT64_MAX)
         set_alarm(self, UINT64_MAX);
-    self->alarm_ns = AT_ONCE;
+    self->is_turning = true;
     control_event_t event;
     for (int count = 0; count < EVENTS_PER_TURN && control_next(self->control, &event); count++) {
         if (event.kind == CONTROL_FRAME)
@@ -90,7 +90,7 @@ void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *hand
     }
     handlers->on_tick(context);
     flush(self);
-    self->alarm_ns = UINT64_MAX;
+    self->is_turning = false;
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -99,7 +99,7 @@ void shell_lock(shell_t *self) {
 }
 
 void shell_wake(shell_t *self) {
-    if (self->alarm_ns != AT_ONCE)
+    if (!self->is_turning && self->alarm_ns != AT_ONCE)
         set_alarm(self, AT_ONCE);
 }
 

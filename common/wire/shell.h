@@ -19,6 +19,7 @@ typedef struct {
     outbox_t outbox;
     int alarm;         /* a timer that makes the loop take a turn */
     uint64_t alarm_ns; /* when it rings, or UINT64_MAX */
+    bool is_turning;   /* the loop has the lock. Its handlers leave the waking of other threads until after the turn */
     uint64_t sent_ns;  /* when the outbox last left */
 } shell_t;
 
