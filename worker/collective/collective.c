@@ -70,6 +70,7 @@ void collective_destroy(collective_t **self) {
     VEC_EACH (blob, &collective->scratch)
         blob_release(*blob);
     VEC_FREE(&collective->scratch);
+    VEC_FREE(&collective->hops);
     VEC_FREE(&collective->slices);
     VEC_FREE(&collective->unsent);
     free(collective);
@@ -100,7 +101,8 @@ shoal_status_t collective_contribute(collective_t *self, size_t rank, blob_t *op
         TRY(collective_reduce_add(self, rank));
     if (!collective_is_started(self))
         return NULL;
-    return reduces ? collective_reduce_start(self) : collective_move_start(self);
+    TRY(reduces ? collective_reduce_start(self) : collective_move_start(self));
+    return collective_relay_start(self);
 }
 
 shoal_status_t collective_poll(collective_t *self, bool *out_done) {
@@ -110,7 +112,9 @@ shoal_status_t collective_poll(collective_t *self, bool *out_done) {
         return NULL;
     if (reduces)
         TRY(collective_reduce_step(self));
-    if (self->pending || self->parts_sent < self->unsent.count || self->slices_reduced < self->slices.count)
+    TRY(collective_relay_step(self));
+    if (self->pending || self->hops_taken < self->hops.count || self->parts_sent < self->unsent.count ||
+        self->slices_reduced < self->slices.count)
         return NULL;
     *out_done = true;
     return reduces ? collective_reduce_finish(self) : collective_move_finish(self);

@@ -33,16 +33,18 @@ static shoal_status_t start_all_gather(collective_t *self) {
     size_t part = shoal_shape_size(&self->spec->operand);
     blob_t *parts;
     TRY(collective_scratch(self, part * self->route->group->count, &parts));
+    bool relays = self->route->peers.count > FEW_PEERS && self->route->runs.count == self->route->peers.count;
     VEC_EACH (run, &self->route->runs) {
         char *at = (char *)parts->data + run->first * part;
-        if (!is_local(self, run)) {
-            collective_receive(self, run->peer, PHASE_OPERANDS, at, run->count * part, &self->pending);
-            continue;
-        }
-        for (size_t i = 0; part && i < run->count; i++)
+        for (size_t i = 0; is_local(self, run) && part && i < run->count; i++)
             memcpy(at + i * part, self->operands[run->first + i]->data, part);
-        send_to_others(self, at, run->count * part);
+        if (!relays && is_local(self, run))
+            send_to_others(self, at, run->count * part);
+        else if (!relays)
+            collective_receive(self, run->peer, PHASE_OPERANDS, at, run->count * part, &self->pending);
     }
+    if (relays)
+        collective_relay_gather(self, parts->data, part);
     return NULL;
 }
 
@@ -79,13 +81,12 @@ static shoal_status_t start_all_to_all(collective_t *self) {
 static shoal_status_t start_broadcast(collective_t *self) {
     uint32_t source = route_peer_of(self->route, self->context.root);
     size_t size = shoal_shape_size(&self->spec->operand);
-    if (source == self->route->self) {
+    if (source == self->route->self)
         self->shared_result = blob_retain(self->operands[self->context.root]);
-        send_to_others(self, self->shared_result->data, size);
-        return NULL;
-    }
-    TRY(blob_new(self->context.pool, size, &self->shared_result));
-    collective_receive(self, source, PHASE_OPERANDS, self->shared_result->data, size, &self->pending);
+    else
+        TRY(blob_new(self->context.pool, size, &self->shared_result));
+    if (self->route->peers.count > 1)
+        collective_relay_broadcast(self, source, self->shared_result->data, size);
     return NULL;
 }
 

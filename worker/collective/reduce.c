@@ -1,16 +1,17 @@
 /* Reductions in the fixed tree. A worker first reduces the whole subtrees that it holds. Each slice of the tensor then
- * has an owner, which gets that slice of every subtree and finishes the tree; so slicing cannot change a bit. */
+ * has an owner, which gets that slice of every subtree and finishes the tree; so slicing cannot change a bit.
+ *
+ * A round is one slice for each owner. Only a few rounds are under way at once, so that bytes are reduced and returned
+ * while they are in cache, and so that what is received takes little memory. */
 #include "common/base/bounds.h"
 #include "worker/collective/state.h"
 
-#define SLICE_BYTES (512 * KIB)        /* an owner reduces and returns one slice while the next arrives */
-#define MIN_OWNED_BYTES (16 * KIB)     /* less is not worth two messages to every peer */
-#define ONE_EXCHANGE_BYTES (128 * KIB) /* of all subtrees together: up to here, every worker owns everything */
-#define ONE_EXCHANGE_PEERS 8
+#define WINDOW_BYTES (2 * MIB)           /* of operands that a worker sends ahead of what it has reduced */
+#define SLICE_BYTES (512 * KIB)          /* an owner reduces and returns one slice while the next arrives */
+#define MIN_OWNED_BYTES (16 * KIB)       /* less is not worth two messages to every peer */
+#define ONE_EXCHANGE_BYTES (128 * KIB)   /* of all subtrees together: up to here, every worker owns everything */
+#define RELAYED_BYTES_PER_PEER (2 * KIB) /* past FEW_PEERS: up to here, the whole tensor goes up the tree and down */
 #define TILE_BYTES (4 * KIB)
-#define TREE_DEPTH 13
-
-_Static_assert(MAX_LOGICAL_DEVICES < 1 << TREE_DEPTH, "the stack of partial results holds a whole tree");
 
 static shoal_status_t convert(collective_t *self, shoal_dtype_t from, shoal_dtype_t to, blob_t **blob) {
     if (from == to || !*blob)
@@ -90,34 +91,22 @@ static shoal_status_t reduce_bytes(collective_t *self, const collective_slice_t 
 }
 
 /* Makes `owner` the one to reduce these bytes. */
-static void assign(collective_t *self, uint32_t owner, size_t offset, size_t size) {
+static void assign(collective_t *self, uint32_t owner, size_t round, size_t offset, size_t size) {
     if (owner == self->route->self) {
         VEC_PUSH(&self->slices, (collective_slice_t){.offset = offset, .size = size});
         return;
     }
-    VEC_EACH (subtree, &self->route->subtrees) {
-        const char *operand = subtree->peer == self->route->self ? self->operands[subtree->first]->data : NULL;
-        if (operand && self->ready_bytes == SIZE_MAX)
-            collective_send(self, owner, PHASE_OPERANDS, operand + offset, size);
-        else if (operand)
-            VEC_PUSH(&self->unsent, (collective_part_t){owner, operand, offset, size});
-    }
-    if (self->returns_slices)
-        collective_receive(self, owner, PHASE_RESULTS, (char *)self->shared_result->data + offset, size,
-                           &self->pending);
+    VEC_EACH (subtree, &self->route->subtrees)
+        if (subtree->peer == self->route->self)
+            VEC_PUSH(&self->unsent,
+                     (collective_part_t){owner, round, self->operands[subtree->first]->data, offset, size});
 }
 
-static shoal_status_t post_receives(collective_t *self) {
-    size_t remote = 0, owned = 0;
-    VEC_EACH (subtree, &self->route->subtrees)
-        remote += subtree->peer != self->route->self;
-    VEC_EACH (slice, &self->slices)
-        owned += slice->size;
-    blob_t *buffer;
-    TRY(collective_scratch(self, remote * owned, &buffer));
-    char *next = buffer->data;
-    VEC_EACH (slice, &self->slices) {
-        slice->received = next;
+static void post_receives(collective_t *self) {
+    size_t places = self->places;
+    for (; self->slices_posted < MIN(self->slices.count, self->slices_reduced + places); self->slices_posted++) {
+        collective_slice_t *slice = &self->slices.items[self->slices_posted];
+        char *next = slice->received = self->inbox + self->slices_posted % places * self->place_bytes;
         VEC_EACH (subtree, &self->route->subtrees) {
             if (subtree->peer != self->route->self) {
                 collective_receive(self, subtree->peer, PHASE_OPERANDS, next, slice->size, &slice->pending);
@@ -125,6 +114,39 @@ static shoal_status_t post_receives(collective_t *self) {
             }
         }
     }
+}
+
+/* Sends the parts that may go. A result comes back only after its operand has left, so it may take that one's place. */
+static void send_parts(collective_t *self) {
+    for (; self->parts_sent < self->unsent.count; self->parts_sent++) {
+        const collective_part_t *part = &self->unsent.items[self->parts_sent];
+        bool is_ahead = self->slices_reduced < self->slices.count && part->round >= self->slices_reduced + self->window;
+        if (is_ahead || part->offset + part->size > self->ready_bytes)
+            break;
+        collective_send(self, part->owner, PHASE_OPERANDS, part->operand + part->offset, part->size);
+        if (self->returns_slices && (!self->parts_sent || part[-1].offset != part->offset))
+            collective_receive(self, part->owner, PHASE_RESULTS, (char *)self->shared_result->data + part->offset,
+                               part->size, &self->pending);
+    }
+}
+
+/* Once every slice has its owner, in the order of the rounds. */
+static shoal_status_t begin_rounds(collective_t *self) {
+    size_t remote = 0;
+    VEC_EACH (subtree, &self->route->subtrees)
+        remote += subtree->peer != self->route->self;
+    self->window = MAX(2, WINDOW_BYTES / SLICE_BYTES / MAX(1, self->route->peers.count - 1));
+    size_t largest = 1;
+    VEC_EACH (slice, &self->slices)
+        largest = MAX(largest, slice->size);
+    /* A peer may be a window ahead of what it has had from us, so there are places for two. */
+    self->places = MIN(self->slices.count, 2 * self->window * MAX(1, SLICE_BYTES / largest));
+    self->place_bytes = remote * largest;
+    blob_t *inbox;
+    TRY(collective_scratch(self, self->places * self->place_bytes, &inbox));
+    self->inbox = inbox->data;
+    post_receives(self);
+    send_parts(self);
     return NULL;
 }
 
@@ -134,13 +156,14 @@ static shoal_status_t start_all_reduce(collective_t *self, size_t size) {
         self->shared_result = blob_retain(self->operands[0]);
         return NULL;
     }
-    if (route->peers.count <= ONE_EXCHANGE_PEERS && size * route->subtrees.count <= ONE_EXCHANGE_BYTES) {
+    if (route->peers.count <= FEW_PEERS && size * route->subtrees.count <= ONE_EXCHANGE_BYTES) {
         TRY(blob_new(self->context.pool, size, &self->shared_result));
         VEC_EACH (peer, &route->peers)
-            assign(self, *peer, 0, size);
-        return post_receives(self);
+            assign(self, *peer, 0, 0, size);
+        return begin_rounds(self);
     }
-    /* In place is safe: a slice comes back only after its operand has left. */
+    if (route->peers.count > FEW_PEERS && size <= MIN(route->peers.count * RELAYED_BYTES_PER_PEER, DEVICE_CHUNK_BYTES))
+        return collective_relay_all_reduce(self, size);
     VEC_EACH (subtree, &route->subtrees)
         if (!self->shared_result && subtree->peer == route->self && blob_is_unique(self->operands[subtree->first]))
             self->shared_result = blob_retain(self->operands[subtree->first]);
@@ -152,8 +175,8 @@ static shoal_status_t start_all_reduce(collective_t *self, size_t size) {
     size_t slices = MAX(1, (size + owners * SLICE_BYTES - 1) / (owners * SLICE_BYTES)) * owners;
     size_t slice = ((size + slices - 1) / slices + 63) / 64 * 64;
     for (size_t at = 0, turn = 0; at < size; at += slice, turn++)
-        assign(self, route->peers.items[turn % owners], at, MIN(slice, size - at));
-    return post_receives(self);
+        assign(self, route->peers.items[turn % owners], turn / owners, at, MIN(slice, size - at));
+    return begin_rounds(self);
 }
 
 static shoal_status_t start_reduce_scatter(collective_t *self, size_t size) {
@@ -161,21 +184,26 @@ static shoal_status_t start_reduce_scatter(collective_t *self, size_t size) {
     VEC_EACH (subtree, &self->route->subtrees)
         if (subtree->peer == self->route->self)
             TRY(collective_split(self, &self->operands[subtree->first]));
+    size_t longest = 0;
     VEC_EACH (run, &self->route->runs) {
         for (size_t rank = run->first; run->peer == self->route->self && rank < run->first + run->count; rank++)
             TRY(blob_new(self->context.pool, part, &self->results[rank]));
-        for (size_t at = 0; at < run->count * part; at += SLICE_BYTES)
-            assign(self, run->peer, run->first * part + at, MIN(SLICE_BYTES, run->count * part - at));
+        longest = MAX(longest, run->count * part);
     }
-    return post_receives(self);
+    for (size_t at = 0; at < longest; at += SLICE_BYTES)
+        VEC_EACH (run, &self->route->runs)
+            if (at < run->count * part)
+                assign(self, run->peer, at / SLICE_BYTES, run->first * part + at,
+                       MIN(SLICE_BYTES, run->count * part - at));
+    return begin_rounds(self);
 }
 
 static shoal_status_t start_reduce_to_root(collective_t *self, size_t size) {
     uint32_t owner = route_peer_of(self->route, self->context.root);
     if (owner == self->route->self)
         TRY(blob_new(self->context.pool, size, &self->results[self->context.root]));
-    assign(self, owner, 0, size);
-    return post_receives(self);
+    assign(self, owner, 0, 0, size);
+    return begin_rounds(self);
 }
 
 static size_t reduced_size(const collective_t *self) {
@@ -209,18 +237,15 @@ static shoal_status_t reduce_slice(collective_t *self, const collective_slice_t 
 }
 
 shoal_status_t collective_reduce_step(collective_t *self) {
-    for (; self->parts_sent < self->unsent.count; self->parts_sent++) {
-        const collective_part_t *part = &self->unsent.items[self->parts_sent];
-        if (part->offset + part->size > self->ready_bytes)
-            break;
-        collective_send(self, part->owner, PHASE_OPERANDS, part->operand + part->offset, part->size);
-    }
-    for (; self->slices_reduced < self->slices.count; self->slices_reduced++) {
+    while (self->slices_reduced < self->slices.count) {
         const collective_slice_t *slice = &self->slices.items[self->slices_reduced];
         if (slice->pending || slice->offset + slice->size > self->ready_bytes)
             break;
         TRY(reduce_slice(self, slice));
+        self->slices_reduced++;
+        post_receives(self);
     }
+    send_parts(self);
     return NULL;
 }
 

@@ -1,7 +1,13 @@
 /* The inside of a collective, for the files that implement one. */
 #pragma once
 
+#include "common/base/bounds.h"
 #include "worker/collective/collective.h"
+
+#define FEW_PEERS 8 /* up to here, a message to every peer is quicker than several rounds */
+#define TREE_DEPTH 13
+
+_Static_assert(MAX_LOGICAL_DEVICES < 1 << TREE_DEPTH, "the stack of partial results holds a whole tree");
 
 /* A reduction sends operands towards their owners, and results back. */
 typedef enum { PHASE_OPERANDS, PHASE_RESULTS } collective_phase_t;
@@ -10,15 +16,28 @@ typedef enum { PHASE_OPERANDS, PHASE_RESULTS } collective_phase_t;
 typedef struct {
     size_t offset, size;
     size_t pending;
-    char *received; /* `size` bytes from each remote subtree, in order */
+    char *received; /* `size` bytes from each remote subtree, in order; set when their receives are posted */
 } collective_slice_t;
 
-/* Bytes of the local operand that go to their owner once they are ready. */
+/* Bytes of a local operand that go to their owner once they are ready, and their round has come. */
 typedef struct {
     uint32_t owner;
+    size_t round; /* the slice's index among its owner's */
     const char *operand;
     size_t offset, size;
 } collective_part_t;
+
+typedef enum { HOP_RECEIVE, HOP_SEND, HOP_COMBINE } collective_hop_kind_t;
+
+/* One step of a relayed schedule. */
+typedef struct {
+    collective_hop_kind_t kind;
+    uint32_t peer;
+    collective_phase_t phase;
+    char *data;
+    size_t size, pending;
+    const char *left, *right; /* what is combined into `data` */
+} collective_hop_t;
 
 struct collective {
     const collective_spec_t *spec;
@@ -29,11 +48,16 @@ struct collective {
     blob_t **operands, **results; /* by rank */
     blob_t *shared_result;        /* for every rank, where they all have the same */
     VEC(blob_t *) scratch;
+    VEC(collective_hop_t) hops;
+    size_t hops_taken;
 
     /* Reductions: operands[rank] stands for covered[rank] ranks, a subtree that is already reduced. */
     uint32_t *covered;
     VEC(collective_slice_t) slices;
-    size_t slices_reduced;
+    size_t slices_posted, slices_reduced;
+    size_t window; /* how many rounds may be sent beyond the slices that are reduced here */
+    char *inbox;   /* a ring of places for what the slices receive */
+    size_t places, place_bytes;
     size_t ready_bytes; /* of the operand; SIZE_MAX unless it is streamed */
     VEC(collective_part_t) unsent;
     size_t parts_sent;
@@ -60,3 +84,13 @@ SHOAL_MUST_USE shoal_status_t collective_reduce_finish(collective_t *self);
 /* all_gather, all_to_all and collective_broadcast. */
 SHOAL_MUST_USE shoal_status_t collective_move_start(collective_t *self);
 SHOAL_MUST_USE shoal_status_t collective_move_finish(collective_t *self);
+
+/* Relayed schedules. The first three add hops. */
+/* Down a binary tree, in chunks, so that no worker sends the bytes more than twice. */
+void collective_relay_broadcast(collective_t *self, uint32_t source, char *data, size_t size);
+/* Fills in `parts`, which has one for each rank. Each worker holds one run of ranks. */
+void collective_relay_gather(collective_t *self, char *parts, size_t part_bytes);
+/* Up the reduction tree, and back as a broadcast. */
+SHOAL_MUST_USE shoal_status_t collective_relay_all_reduce(collective_t *self, size_t size);
+SHOAL_MUST_USE shoal_status_t collective_relay_start(collective_t *self);
+SHOAL_MUST_USE shoal_status_t collective_relay_step(collective_t *self);

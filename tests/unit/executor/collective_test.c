@@ -58,6 +58,24 @@ static void choose_groups(case_t *self, id_mode_t mode) {
                                                                              : ids[i] * cores + copy;
 }
 
+/* Gives every position random operands of about `total` elements. */
+static void fill(case_t *self, size_t total) {
+    size_t positions = self->rig.replicas * self->rig.cores;
+    self->rows = 1 + pick(self, 3);
+    self->width = total ? total / self->rows / self->size + 1 + pick(self, 5) : 0;
+    size_t count = self->rows * self->size * self->width;
+    float *values = NEW_ARRAY(float, count);
+    for (size_t p = 0; p < positions; p++) {
+        for (size_t i = 0; i < count; i++) {
+            uint64_t bits = random_next(&self->state);
+            values[i] = (float)(int32_t)bits / (float)(1 << (bits >> 60));
+        }
+        rig_set(&self->rig, p, 0, values, count * sizeof *values);
+    }
+    free(values);
+    self->subtracts = pick(self, 3) == 0;
+}
+
 static void begin(case_t *self, uint64_t seed, bool spans_cores) {
     *self = (case_t){.seed = seed, .state = seed};
     size_t cores = 1 + pick(self, 3), replicas = 1 + pick(self, MOST / cores / 2), positions = replicas * cores;
@@ -72,19 +90,21 @@ static void begin(case_t *self, uint64_t seed, bool spans_cores) {
                                            : FLATTENED);
     static const size_t totals[] = {0, 1, 40, 3000, 20000, 70000};
     size_t total = seed % 16 == 5 ? 700000 : totals[pick(self, COUNT_OF(totals))];
-    self->rows = 1 + pick(self, 3);
-    self->width = total ? total / self->rows / self->size + 1 + pick(self, 5) : 0;
-    size_t count = self->rows * self->size * self->width;
-    float *values = NEW_ARRAY(float, count);
-    for (size_t p = 0; p < positions; p++) {
-        for (size_t i = 0; i < count; i++) {
-            uint64_t bits = random_next(&self->state);
-            values[i] = (float)(int32_t)bits / (float)(1 << (bits >> 60));
-        }
-        rig_set(&self->rig, p, 0, values, count * sizeof *values);
+    fill(self, total);
+}
+
+/* One group on more workers than a direct exchange is used for. Its ranks lie in blocks, or anywhere. */
+static void begin_wide(case_t *self, uint64_t seed, size_t total) {
+    *self = (case_t){.seed = seed, .state = seed, .group_count = 1};
+    size_t workers = 9 + pick(self, 5);
+    self->size = workers + pick(self, MOST - workers + 1);
+    self->rig = (rig_t){self->size, 1, 1, 1, .worker_at = self->worker_at};
+    for (size_t p = 0; p < self->size; p++) {
+        self->groups[0][p] = p;
+        self->worker_at[p] = seed % 3 ? p * workers / self->size : p < workers ? workers - 1 - p : pick(self, workers);
     }
-    free(values);
-    self->subtracts = pick(self, 3) == 0;
+    text_puts(&self->attributes, "replica_groups = dense<> : tensor<0x0xi64>");
+    fill(self, total);
 }
 
 static void run(case_t *self, const char *op, const char *attributes, bool reduces, size_t rows, size_t columns) {
@@ -199,6 +219,45 @@ Test(collective, all_gather) {
         begin(&c, seed, true);
         run(&c, "all_gather", "all_gather_dim = 1 : i64, ", false, c.rows, c.size * c.size * c.width);
         finish(&c, gathered, c.rows, c.size * c.size * c.width);
+    }
+}
+
+Test(collective, relayed_schedules_on_many_workers) {
+    case_t c;
+    for (uint64_t seed = 5000; seed < 5000 + case_count(6); seed++) {
+        begin_wide(&c, seed, seed % 6 ? 50 : 0);
+        run(&c, "all_reduce", "", true, c.rows, c.size * c.width);
+        finish(&c, reduced, c.rows, c.size * c.width);
+        begin_wide(&c, seed, 50);
+        run(&c, "all_gather", "all_gather_dim = 1 : i64, ", false, c.rows, c.size * c.size * c.width);
+        finish(&c, gathered, c.rows, c.size * c.size * c.width);
+        begin_wide(&c, seed, seed % 2 ? 50 : 150000);
+        run(&c, "collective_broadcast", "", false, c.rows, c.size * c.width);
+        cr_assert_eq(c.rig.stats.sent_bytes, 2 * c.rig.arguments[0][0]->size, "the root sends to two workers");
+        finish(&c, from_root, c.rows, c.size * c.width);
+    }
+}
+
+/* More rounds than a window holds. Of five ranks, the three workers have two apart, two together, and one. */
+Test(collective, long_reductions_take_little_memory) {
+    case_t c;
+    for (uint64_t seed = 0; seed < 2; seed++) {
+        c = (case_t){.seed = seed,
+                     .state = seed,
+                     .worker_at = {0, 2, 1, 1, 0},
+                     .groups = {{0, 1, 2, 3, 4}},
+                     .group_count = 1,
+                     .size = 5};
+        c.rig = (rig_t){c.size, 1, 1, 1, .worker_at = c.worker_at};
+        text_puts(&c.attributes, "replica_groups = dense<> : tensor<0x0xi64>");
+        fill(&c, 5 * MIB);
+        c.subtracts = false;
+        size_t columns = seed ? c.width : c.size * c.width;
+        run(&c, seed ? "reduce_scatter" : "all_reduce", seed ? "scatter_dimension = 1 : i64, " : "", true, c.rows,
+            columns);
+        if (!seed)
+            cr_assert_leq(c.rig.peak_bytes, 2 * c.rig.arguments[0][0]->size + 5 * MIB);
+        finish(&c, seed ? scattered : reduced, c.rows, columns);
     }
 }
 

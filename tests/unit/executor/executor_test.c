@@ -51,7 +51,7 @@ Test(executor, the_most_positions) {
     rig_t rig = {.replicas = MAX_LOGICAL_DEVICES, .worker_at = worker_at};
     train(&rig);
     cr_assert_eq(rig.stats.pieces_run, MAX_LOGICAL_DEVICES / workers + 1);
-    cr_assert_eq(rig.stats.sent_bytes, 2 * (workers - 1) * sizeof(float));
+    cr_assert_eq(rig.stats.sent_bytes, 2 * (2 * sizeof(float)), "each of two sums goes to two workers, not to all");
     rig_free(&rig);
     free(worker_at);
 }
