@@ -28,20 +28,20 @@ def replace_coordinator(cluster, launcher):
 
 
 def test_replacing_the_workers_and_then_the_coordinator_changes_no_bit(tmp_path, job, out):
-    names = ("w0", "w1", "w2")
+    names, newer = ("w0", "w1", "w2"), release("next")
     with FaultyCluster(tmp_path, len(names)) as cluster:
         run = cluster.start_endless(job, out)
         for name in names:
             cluster.processes[name].signal(signal.SIGTERM)
             cluster.processes[name].wait()
-            cluster.start_worker(name, launcher=release("next"))
+            cluster.start_worker(name, launcher=newer)
             cluster.await_placement(run, *names)
             await_steps(run, out)
         assert "replayed" not in run.stderr and "lost" not in run.stderr
         report = cluster.doctor()
         assert {worker["version"] for worker in report["workers"]} == {"7.1.0"} != {report["coordinator"]["version"]}
 
-        replace_coordinator(cluster, release("next"))
+        replace_coordinator(cluster, newer)
         await_notice(run, "the coordinator was lost")
         cluster.restart("w0")  # so that one worker has the plan from the old coordinator, and one asks the new
         cluster.await_workers(len(names))
@@ -51,7 +51,7 @@ def test_replacing_the_workers_and_then_the_coordinator_changes_no_bit(tmp_path,
 
         # The new rewrite does give other bits, and workers that still have the old plan loaded do not use it.
         cluster.run(job, tmp_path / "later", "--min-workers", len(names))
-        shoal("run", job, "--local", 1, "--out", tmp_path / "new", launcher=release("next"))
+        shoal("run", job, "--local", 1, "--out", tmp_path / "new", launcher=newer)
         assert outputs(tmp_path / "later") == outputs(tmp_path / "new") != undisturbed(job, out, 30)
 
 
