@@ -45,6 +45,22 @@ Test(cpu_accuracy, functions_are_within_four_ulps) {
     }
 }
 
+/* The generated code has polynomials of its own for these two. */
+Test(cpu_accuracy, exp_and_tanh_are_within_four_ulps_all_along_the_line) {
+    ir_module_t *module =
+        read_module("func.func @main(%x: tensor<262144xf32>) -> (tensor<262144xf32>, tensor<262144xf32>) {\n"
+                    "  %0 = stablehlo.exponential %x : tensor<262144xf32>\n"
+                    "  %1 = stablehlo.tanh %x : tensor<262144xf32>\n"
+                    "  return %0, %1 : tensor<262144xf32>, tensor<262144xf32>\n}");
+    tensors_t arguments = random_arguments(module, 5, 1);
+    float *values = arguments.items[0]->data;
+    for (int i = 0; i < 262144; i++)
+        values[i] = ldexpf(values[i], i % 12 - 4);
+    expect_like_reference("exp and tanh", module, arguments, (tolerance_t){.ulps = 4});
+    release_tensors(&arguments);
+    ir_module_destroy(&module);
+}
+
 static void expect_text_like_reference(const char *label, const char *text, tolerance_t tolerance) {
     ir_module_t *module = read_module(text);
     tensors_t arguments = random_arguments(module, 1, 1);

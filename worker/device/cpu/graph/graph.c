@@ -7,6 +7,7 @@
 
 /* From this size on, a transposed input is worth a blocked copy before the loop that reads it. */
 #define TRANSPOSE_FROM 1024
+#define SHORT_ROW 64
 
 void cpu_graph_free(cpu_graph_t *self) {
     VEC_FREE(&self->nodes);
@@ -218,6 +219,19 @@ static cpu_view_t fold_runs(cpu_graph_t *self, cpu_fn_t fn, cpu_lane_t lane, cpu
     return view;
 }
 
+/* Folding short rows is slow, so they wait until the outer axes are folded and few are left. */
+static cpu_view_t fold_outer_axes(cpu_graph_t *self, cpu_fn_t fn, cpu_lane_t lane, cpu_view_t view,
+                                  const bool *is_folded) {
+    bool is_outer[CPU_MAX_AXES] = {0};
+    int64_t row = 1;
+    int axis = view.rank - 1;
+    for (; axis >= 0 && (is_folded[axis] || view.axes[axis].size == 1); axis--)
+        row *= view.axes[axis].size;
+    for (; axis >= 0; axis--)
+        is_outer[axis] = is_folded[axis];
+    return row < SHORT_ROW ? fold_runs(self, fn, lane, view, is_outer) : view;
+}
+
 cpu_view_t cpu_fold(cpu_graph_t *self, cpu_fn_t fn, cpu_view_t input, uint64_t axes) {
     cpu_lane_t lane = input.node ? cpu_lane_of(input.node->dtype) : LANE_COUNT;
     if (lane == LANE_COUNT || !self->unit->isa->fold_rows[fn][lane])
@@ -227,7 +241,8 @@ cpu_view_t cpu_fold(cpu_graph_t *self, cpu_fn_t fn, cpu_view_t input, uint64_t a
     common_order(self, 1, &input, order);
     for (int i = 0; i < input.rank; i++)
         is_folded[i] = axes >> order[i] & 1;
-    cpu_view_t view = fold_runs(self, fn, lane, cpu_view_permute(self->arena, input, order), is_folded);
+    cpu_view_t view = fold_outer_axes(self, fn, lane, cpu_view_permute(self->arena, input, order), is_folded);
+    view = fold_runs(self, fn, lane, view, is_folded);
     view = cpu_view_unpermute(self->arena, view, order);
     for (int axis = input.rank; axis-- > 0;) {
         if (axes >> axis & 1)

@@ -95,6 +95,10 @@ int64_t cpu_view_count(cpu_view_t view) {
     return (int64_t)count;
 }
 
+int64_t cpu_view_period(cpu_view_t view) {
+    return cpu_view_count(view) / (view.rank && view.axes[0].stride == 0 ? view.axes[0].size : 1);
+}
+
 void cpu_view_sizes(cpu_view_t view, int64_t *out_sizes) {
     for (int i = 0; i < view.rank; i++)
         out_sizes[i] = view.axes[i].size;

@@ -23,6 +23,8 @@ cpu_view_t cpu_view_merge(arena_t *arena, cpu_view_t view);
 cpu_view_t cpu_view_reshape(arena_t *arena, cpu_view_t view, int rank, const int64_t *sizes);
 
 int64_t cpu_view_count(cpu_view_t view);
+/* For a merged view: the number of elements after which it repeats itself. */
+int64_t cpu_view_period(cpu_view_t view);
 void cpu_view_sizes(cpu_view_t view, int64_t *out_sizes);
 /* Whether it is all of its node, in order. */
 bool cpu_view_is_whole(cpu_view_t view);

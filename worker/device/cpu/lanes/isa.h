@@ -3,12 +3,12 @@
  * Arithmetic happens in six lane types. Narrower elements are widened into them: a bool is 0 or 1 in a u32. */
 #pragma once
 
+#include "common/base/memory.h"
 #include "common/base/status.h"
 
 #define CPU_BLOCK 32 /* a map works on whole blocks of this many elements */
 #define CPU_TILE_ROWS 8
 #define CPU_TILE_VECTORS 4
-#define CPU_PANEL_ROWS 16 /* of a packed left operand */
 
 typedef enum { LANE_F32, LANE_I32, LANE_U32, LANE_F64, LANE_I64, LANE_U64, LANE_COUNT } cpu_lane_t;
 
@@ -81,22 +81,26 @@ typedef void cpu_map_fn(void *out, const void *a, const void *b, const void *c, 
 /* `in` is [rows, width]. */
 typedef void cpu_fold_fn(void *out, const void *in, int64_t rows, int64_t width);
 
-/* c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_steps[k]] * b[k * b_stride + j], for i < height and j < width.
- * `a_rows` has an entry for every row of the kernel, and `b` can be read in whole vectors. */
+/* c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_steps[k]] * B(k, j), for i < height and j < width.
+ *
+ * B is a row of panels, each as wide as the kernel's tile: `panel_stride` from one to the next, and `b_stride` from one
+ * k to the next. Only the last vector of the last panel may be partial, and it too can be read whole. The height is
+ * a multiple of the tile's, or one less than it; `a_rows` and `c_rows` then have an entry more. */
 typedef struct {
     const float *a, *b;
     float *c;
     const int64_t *a_rows, *a_steps, *c_rows;
-    int64_t b_stride, depth;
-    int height, width;
+    int64_t b_stride, panel_stride, depth, height, width;
     bool accumulate;
-    /* Every `ahead_period` steps (0 for never, else a multiple of 4), two of these lines go to the second cache. */
+    /* Every `ahead_period` steps (a multiple of 4), two of these lines are fetched. The count is checked only between
+     * tiles, so the list must be longer by one tile's worth. */
     const float *const *ahead;
-    int64_t ahead_period;
-} cpu_tile_t;
-typedef void cpu_tile_fn(const cpu_tile_t *tile);
+    int64_t ahead_count, ahead_period;
+} cpu_band_t;
+typedef void cpu_band_fn(const cpu_band_t *band);
 
-/* What a kernel may assume: nothing; a depth of whole fours; and within each four, steps of 1, or of CPU_PANEL_ROWS. */
+/* What a kernel may assume: nothing; a depth of whole fours, and panels without gaps; and besides, steps of 1 within
+ * each four, or steps of CPU_TILE_ROWS through rows that are neighbours. */
 typedef enum { PACE_SINGLE, PACE_QUADS, PACE_NEIGHBOURS, PACE_PACKED, PACE_COUNT } cpu_pace_t;
 
 typedef struct {
@@ -107,14 +111,18 @@ typedef struct {
     cpu_fold_fn *fold_rows[FN_FOLD_COUNT][LANE_COUNT];    /* sets out[rows] */
     cpu_fold_fn *fold_columns[FN_FOLD_COUNT][LANE_COUNT]; /* updates out[width] */
     cpu_fold_fn *add_as_bf16, *add_as_f16;                /* as fold_columns on f32, but each sum is rounded */
-    cpu_tile_fn
-        *tile[CPU_TILE_ROWS / 2][CPU_TILE_VECTORS][PACE_COUNT]; /* [rows / 2 - 1][vectors - 1]; may lack a pace */
+    /* By the tile: [rows / 2 - 1][vectors - 1]. It may lack a pace. */
+    cpu_band_fn *band[CPU_TILE_ROWS / 2][CPU_TILE_VECTORS][PACE_COUNT];
     /* out[i * width + j] = in[i * stride], for 32-bit elements. */
     void (*spread)(void *out, const void *in, int64_t stride, int64_t rows, int64_t width);
     /* out[k * out_stride + i] = in[rows[i] + k], for i < vector_floats and k < length. */
     void (*transpose)(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t length);
     /* out[k * out_stride + j] = in[rows[k] + j], for k < count and a width of whole vectors. */
     void (*pack)(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t count, int64_t width);
+    /* out[s * strip_stride + k * 8 + i] = in[steps[k] + s * height + i], for s < strips, k < count and i < 8. An odd
+     * count writes one step more. */
+    void (*pack_strips)(float *out, int64_t strip_stride, const float *in, const int64_t *steps, int64_t count,
+                        int64_t strips, int64_t height);
 } cpu_isa_t;
 
 /* The best set that the processor has, or the one that SHOAL_CPU_ISA names. */

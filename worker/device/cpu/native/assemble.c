@@ -1,5 +1,7 @@
 #include "worker/device/cpu/native/assemble.h"
 
+#include <string.h>
+
 #define BYTES(code, ...) text_append(code, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 
 static void put_i32(text_t *code, int32_t value) {
@@ -12,7 +14,7 @@ static void put_operands(text_t *code, int target, x86_operand_t second) {
         BYTES(code, 0xc0 | (target & 7) << 3 | (second.number & 7));
         return;
     }
-    int index = second.scale ? __builtin_ctz(second.scale) << 6 | X86_RAX << 3 : 4 << 3;
+    int index = second.scale ? __builtin_ctz(second.scale) << 6 | (second.index & 7) << 3 : 4 << 3;
     BYTES(code, 0x84 | (target & 7) << 3, index | second.number);
     put_i32(code, second.offset);
 }
@@ -23,7 +25,8 @@ static int inverted(int number, int bit, int place) {
 }
 
 void x86_vector(text_t *code, bool is_avx512, x86_instruction_t at) {
-    int second = at.second.is_memory ? 0 : at.second.number;
+    /* The bit that extends a register to 32 extends the index of a memory operand to 16. */
+    int second = at.second.is_memory ? (at.second.index & 8) << 1 : at.second.number;
     int registers = inverted(at.target, 3, 7) | inverted(second, 4, 6) | inverted(second, 3, 5) | (at.opcode >> 8 & 3);
     int source = (at.opcode >> 24) << 7 | (~at.first & 15) << 3 | (at.opcode >> 16 & 3);
     if (is_avx512)
@@ -46,16 +49,46 @@ void x86_prefetch(text_t *code, x86_operand_t memory) {
     put_operands(code, 2, memory);
 }
 
-size_t x86_begin_loop(text_t *code) {
-    BYTES(code, 0xf3, 0x0f, 0x1e, 0xfa); /* endbr64 */
-    BYTES(code, 0x31, 0xc0);             /* xor eax, eax */
-    return code->size;
+static void jump_if_below(text_t *code, size_t target) {
+    BYTES(code, 0x0f, 0x82);
+    put_i32(code, (int32_t)target - (int32_t)(code->size + 4));
 }
 
-void x86_end_loop(text_t *code, size_t body, int step) {
+size_t x86_begin_function(text_t *code) {
+    BYTES(code, 0xf3, 0x0f, 0x1e, 0xfa); /* endbr64 */
+    BYTES(code, 0x55, 0x48, 0x89, 0xe5); /* push rbp; mov rbp, rsp */
+    BYTES(code, 0x48, 0x81, 0xec);       /* sub rsp, i32 */
+    size_t stack_bytes = code->size;
+    put_i32(code, 0);
+    BYTES(code, 0x48, 0x83, 0xe4, 0xc0);                         /* and rsp, -64 */
+    BYTES(code, 0x31, 0xc0, 0x45, 0x31, 0xc0, 0x45, 0x31, 0xc9); /* xor eax, eax; xor r8d, r8d; xor r9d, r9d */
+    return stack_bytes;
+}
+
+size_t x86_begin_row(text_t *code, int32_t width) {
+    size_t start = code->size;
+    BYTES(code, 0x4c, 0x8d, 0x90); /* lea r10, [rax + i32] */
+    put_i32(code, width);
+    return start;
+}
+
+void x86_end_turn(text_t *code, size_t turn_start, int step, bool is_in_row) {
     BYTES(code, 0x48, 0x83, 0xc0, step); /* add rax, step */
-    BYTES(code, 0x48, 0x39, 0xf0);       /* cmp rax, rsi */
-    BYTES(code, 0x0f, 0x82);             /* jb body */
-    put_i32(code, (int32_t)body - (int32_t)(code->size + 4));
-    BYTES(code, 0xc5, 0xf8, 0x77, 0xc3); /* vzeroupper; ret */
+    if (is_in_row)
+        BYTES(code, 0x4c, 0x39, 0xd0); /* cmp rax, r10 */
+    else
+        BYTES(code, 0x48, 0x39, 0xf0); /* cmp rax, rsi */
+    jump_if_below(code, turn_start);
+}
+
+void x86_end_row(text_t *code, size_t row, int lanes) {
+    BYTES(code, 0x49, 0xff, 0xc0);        /* inc r8 */
+    BYTES(code, 0x49, 0x83, 0xc1, lanes); /* add r9, lanes */
+    BYTES(code, 0x48, 0x39, 0xf0);        /* cmp rax, rsi */
+    jump_if_below(code, row);
+}
+
+void x86_end_function(text_t *code, size_t function, int32_t stack_bytes) {
+    memcpy(code->data + function, &stack_bytes, sizeof stack_bytes);
+    BYTES(code, 0xc5, 0xf8, 0x77, 0xc9, 0xc3); /* vzeroupper; leave; ret */
 }

@@ -8,7 +8,6 @@ typedef enum {
     X86_NONE = 0,
     X86_LOAD = 0x00110,
     X86_STORE = 0x00111,
-    X86_STREAM = 0x0012b,
     X86_SQRT = 0x00151,
     X86_AND = 0x00154,
     X86_OR = 0x00156,
@@ -28,6 +27,7 @@ typedef enum {
     X86_SUB_I32 = 0x101fa,
     X86_ADD_I32 = 0x101fe,
     X86_F16_TO_F32 = 0x10213,
+    X86_BROADCAST = 0x10218,
     X86_WIDEN_I8 = 0x10221,
     X86_WIDEN_I16 = 0x10223,
     X86_PACK_32_TO_16 = 0x1022b,
@@ -53,13 +53,22 @@ typedef enum {
 
 /* Predicates of X86_COMPARE. */
 enum { X86_EQ = 0, X86_LT = 1, X86_LE = 2, X86_UNORDERED = 3, X86_NE = 4 };
-enum { X86_RAX, X86_RCX, X86_RDX };
 
-/* A vector register, or memory at base + rax * scale + offset. */
+/* The general registers of a loop. */
+enum {
+    X86_ELEMENT = 0,   /* rax: the index of the first element of this turn */
+    X86_POINTER = 1,   /* rcx: see x86_load_pointer */
+    X86_CONSTANTS = 2, /* rdx: the third argument */
+    X86_STACK = 4,
+    X86_ROW = 8,       /* r8: the index of the row */
+    X86_ROW_LANES = 9, /* r9: that times the lanes of a vector */
+};
+
+/* A vector register, or memory at base + index * scale + offset. */
 typedef struct {
     bool is_memory;
-    int number; /* of the register or the base */
-    int scale;  /* 0 for no index */
+    int number;       /* of the register or the base */
+    int index, scale; /* the scale is 0 for no index */
     int32_t offset;
 } x86_operand_t;
 
@@ -76,6 +85,12 @@ void x86_vector(text_t *code, bool is_avx512, x86_instruction_t at);
 void x86_load_pointer(text_t *code, int index);
 /* Into the second cache. */
 void x86_prefetch(text_t *code, x86_operand_t memory);
-/* A function (rdi, rsi) that loops with rax from 0 to rsi. The first returns where the loop's body starts. */
-size_t x86_begin_loop(text_t *code);
-void x86_end_loop(text_t *code, size_t body, int step);
+
+/* A function (rdi, rsi, rdx) is these calls in this order, with its own code between them. It loops over rsi elements;
+ * without the calls for rows they are one row. Each `begin` returns what its `end` needs. */
+size_t x86_begin_function(text_t *code);
+size_t x86_begin_row(text_t *code, int32_t width);
+void x86_end_turn(text_t *code, size_t turn_start, int step, bool is_in_row);
+void x86_end_row(text_t *code, size_t row, int lanes);
+/* The stack has that many bytes from X86_STACK on, aligned to 64. */
+void x86_end_function(text_t *code, size_t function, int32_t stack_bytes);

@@ -3,6 +3,10 @@
 #include "worker/device/cpu/graph/view.h"
 
 #define PACKED_B_FLOATS (72 * 1024)
+#define GROUP_FLOATS 6144 /* of A, where it is fetched a group ahead but not packed */
+#define BAND_STEPS 4096   /* of a tile, for one call of the kernel */
+#define MAX_DEPTH 1024
+#define MAX_COLUMNS 1024
 #define AHEAD_FROM (64 * 1024) /* elements; a smaller operand is likely in the cache */
 #define TASK_FLOPS 2000000
 
@@ -81,10 +85,6 @@ static void sort_axes(arena_t *arena, cpu_gemm_t *self, cpu_contraction_t contra
     self->depth = make_index(arena, views, depth, GEMM_A);
 }
 
-static int64_t inner_stride(cpu_gemm_index_t index, int operand) {
-    return index.axes[index.rank - 1].strides[operand];
-}
-
 static bool is_evenly_spaced(cpu_gemm_index_t index, int operand) {
     for (int i = 1; i < index.rank; i++) {
         if (!continues(index.axes[i - 1], index.axes[i], operand))
@@ -98,58 +98,76 @@ static int64_t even_block(int64_t count, int64_t limit, int64_t multiple) {
     return cpu_round_up(cpu_divide_up(MAX(count, 1), cpu_divide_up(MAX(count, 1), limit)), multiple);
 }
 
-static void choose_blocks(cpu_gemm_t *self, const cpu_isa_t *isa) {
+static void choose_tile(cpu_gemm_t *self, const cpu_isa_t *isa) {
     int64_t columns = self->columns.count, lanes = isa->vector_floats;
     int vectors = (int)MIN(cpu_divide_up(columns, lanes), isa->tile_vectors);
     if (vectors == 4 && cpu_divide_up(columns, lanes) <= 6 && columns > 4 * lanes)
         vectors = 3;
     self->panel_width = vectors * (int)lanes;
     self->tile_rows = vectors == isa->tile_vectors ? 6 : 8;
-    /* Each step through a transposed A takes a cache line of its own. */
-    int64_t deepest = MIN(PACKED_B_FLOATS / MIN(cpu_round_up(columns, self->panel_width), 256), GEMM_MAX_DEPTH);
-    self->depth_block = even_block(self->depth.count, inner_stride(self->depth, GEMM_A) == 1 ? deepest : 128, 4);
-    self->column_block = even_block(
-        columns, MIN(PACKED_B_FLOATS / self->depth_block / self->panel_width * self->panel_width, GEMM_MAX_COLUMNS / 2),
-        self->panel_width);
+}
 
-    bool b_is_plain = columns % lanes == 0 && inner_stride(self->columns, GEMM_B) == 1 &&
+/* Overlapping windows would list each line many times, and the processor foresees them anyway. */
+static bool is_worth_fetching(const cpu_gemm_t *self, int operand) {
+    int64_t count = self->batch.count * (operand == GEMM_A ? self->rows : self->columns).count;
+    count = MIN(count, INT32_MAX) * MIN(self->depth.count, INT32_MAX);
+    return count >= AHEAD_FROM && count <= 2 * self->views[operand].node->count;
+}
+
+/* A transposed A is packed unless its steps are short and few panels would share the cost. */
+static void choose_supplies(cpu_gemm_t *self, const cpu_isa_t *isa) {
+    int64_t columns = self->columns.count, panel = self->panel_width;
+    int64_t a_step = llabs(cpu_gemm_inner_stride(self->depth, GEMM_A));
+    int64_t b_step = llabs(cpu_gemm_inner_stride(self->depth, GEMM_B));
+    bool b_is_plain = columns % isa->vector_floats == 0 && cpu_gemm_inner_stride(self->columns, GEMM_B) == 1 &&
                       is_evenly_spaced(self->columns, GEMM_B) && is_evenly_spaced(self->depth, GEMM_B);
-    self->packs_b =
-        !b_is_plain || (llabs(inner_stride(self->depth, GEMM_B)) > self->panel_width && self->rows.count > 12);
-    int64_t a_step = llabs(inner_stride(self->depth, GEMM_A));
-    self->packs_a =
-        a_step > 1 && inner_stride(self->rows, GEMM_A) == 1 && (a_step > 64 || columns > 2 * self->panel_width);
+    self->supplies[GEMM_A].is_packed =
+        a_step > 1 && cpu_gemm_inner_stride(self->rows, GEMM_A) == 1 && (a_step > 64 || columns > MAX(2 * panel, 64));
+    self->supplies[GEMM_B].is_packed = !b_is_plain || (b_step > panel && self->rows.count > 12);
+    for (int i = GEMM_A; i <= GEMM_B; i++) {
+        self->supplies[i].runs_along_depth = cpu_gemm_inner_stride(self->depth, i) == 1;
+        self->supplies[i].is_fetched_ahead = is_worth_fetching(self, i);
+    }
+}
+
+/* A is packed again for each block of columns, so those are then wide. Each step through a transposed A that is not
+ * packed takes a cache line of its own. */
+static void choose_blocks(cpu_gemm_t *self) {
+    cpu_gemm_supply_t *a = &self->supplies[GEMM_A], *b = &self->supplies[GEMM_B];
+    int64_t columns = self->columns.count, panel = self->panel_width;
+    int64_t wanted_columns = MIN(cpu_round_up(columns, panel), a->is_packed ? 640 : 256);
+    int64_t deepest = MIN(PACKED_B_FLOATS / wanted_columns, a->runs_along_depth ? MAX_DEPTH : a->is_packed ? 256 : 128);
+    self->depth_block = even_block(self->depth.count, deepest, 4);
+    b->breadth = even_block(columns, MIN(PACKED_B_FLOATS / self->depth_block / panel * panel, MAX_COLUMNS), panel);
+    int64_t strips = GEMM_MAX_GROUP / self->tile_rows, panels = b->breadth / panel;
+    if (a->runs_along_depth && a->is_fetched_ahead)
+        strips = MIN(MAX(GROUP_FLOATS / (self->depth_block * self->tile_rows), 2), strips);
+    a->breadth = strips * self->tile_rows;
+    self->band_rows = (int)MIN(MAX(BAND_STEPS / (panels * self->depth_block), 1), strips) * self->tile_rows;
+    a->packed_bytes = a->is_packed * strips * cpu_gemm_strip_floats(self) * sizeof(float);
+    b->packed_bytes = b->is_packed * panels * cpu_gemm_panel_floats(self) * sizeof(float);
+}
+
+/* Each part packs its own blocks of B, so the rows are split only if there are too few blocks for the threads. */
+static void choose_tasks(cpu_gemm_t *self, int64_t threads, double work) {
+    int64_t blocks = self->batch.count * cpu_divide_up(self->columns.count, self->supplies[GEMM_B].breadth);
+    int64_t splits = blocks >= 4 * threads || work < 2 * TASK_FLOPS ? 1 : threads / cpu_gcd(blocks, threads);
+    self->part_rows = cpu_round_up(cpu_divide_up(self->rows.count, splits), self->tile_rows);
+    self->part_count = blocks * cpu_divide_up(self->rows.count, self->part_rows);
+    self->task_count = threads == 1 ? 1 : MIN(self->part_count, 4 * threads);
 }
 
 static cpu_gemm_t plan_gemm(cpu_graph_t *graph, cpu_contraction_t contraction, int64_t *flops) {
     cpu_gemm_t self = {0};
     sort_axes(graph->arena, &self, contraction);
-    choose_blocks(&self, graph->unit->isa);
+    choose_tile(&self, graph->unit->isa);
+    choose_supplies(&self, graph->unit->isa);
+    choose_blocks(&self);
     double work = 2.0 * (double)self.batch.count * (double)self.rows.count * (double)self.columns.count *
                   (double)self.depth.count;
     *flops += (int64_t)MIN(work, 1e15);
-    /* Each task packs its own block of B, so the rows are split only if there are too few blocks for the threads. */
-    int64_t threads = cpu_threads_count(graph->unit->threads);
-    int64_t blocks = self.batch.count * cpu_divide_up(self.columns.count, self.column_block);
-    int64_t splits = blocks >= 4 * threads || work < 2 * TASK_FLOPS ? 1 : threads / cpu_gcd(blocks, threads);
-    self.task_rows = cpu_round_up(cpu_divide_up(self.rows.count, splits), self.tile_rows);
-    self.task_count = blocks * cpu_divide_up(self.rows.count, self.task_rows);
-
-    /* Overlapping windows would list each line many times, and the processor foresees them anyway. */
-    for (int i = GEMM_A; i <= GEMM_B; i++) {
-        int64_t count = self.batch.count * (i == GEMM_A ? self.rows : self.columns).count;
-        count = MIN(count, INT32_MAX) * MIN(self.depth.count, INT32_MAX);
-        self.fetches_ahead[i] = count >= AHEAD_FROM && count <= 2 * self.views[i].node->count;
-    }
-    size_t ahead_bytes = self.fetches_ahead[GEMM_A] || self.fetches_ahead[GEMM_B]
-                             ? (GEMM_MAX_AHEAD + GEMM_MAX_DEPTH) * sizeof(float *)
-                             : 0;
-    self.ahead_offset = cpu_align((2 * self.depth_block + self.column_block) * sizeof(int64_t));
-    self.packed_b_offset = self.ahead_offset + ahead_bytes;
-    self.packed_a_offset = self.packed_b_offset + self.packs_b * self.depth_block * self.column_block * sizeof(float);
-    int64_t packed_rows = cpu_divide_up(MIN(GEMM_ROW_BLOCK, self.rows.count), 2 * self.tile_rows) * CPU_PANEL_ROWS;
-    cpu_step_needs_threads(graph, self.task_count,
-                           self.packed_a_offset + self.packs_a * packed_rows * self.depth_block * sizeof(float));
+    choose_tasks(&self, cpu_threads_count(graph->unit->threads), work);
+    cpu_step_needs_threads(graph, self.task_count, cpu_gemm_scratch_bytes(&self));
     return self;
 }
 
@@ -167,10 +185,11 @@ void cpu_gemm_step(cpu_graph_t *graph, const cpu_contraction_t *contractions, si
     for (size_t i = 0; i < count; i++)
         self->gemms[i] = plan_gemm(graph, contractions[i], &self->step.flops);
     const cpu_gemm_t *first = self->gemms;
-    self->step.name = arena_printf(graph->arena, "gemm %lldx%lldx%lldx%lld %c%c", (long long)first->batch.count,
-                                   (long long)first->rows.count, (long long)first->columns.count,
-                                   (long long)first->depth.count, inner_stride(first->depth, GEMM_A) == 1 ? 'N' : 'T',
-                                   inner_stride(first->columns, GEMM_B) == 1 ? 'N' : 'T');
+    self->step.name =
+        arena_printf(graph->arena, "gemm %lldx%lldx%lldx%lld %c%c", (long long)first->batch.count,
+                     (long long)first->rows.count, (long long)first->columns.count, (long long)first->depth.count,
+                     cpu_gemm_inner_stride(first->depth, GEMM_A) == 1 ? 'N' : 'T',
+                     cpu_gemm_inner_stride(first->columns, GEMM_B) == 1 ? 'N' : 'T');
     cpu_node_t *inputs[] = {contractions->left.node, contractions->right.node}, *output = contractions->out.node;
     cpu_step_connect(graph, &self->step, (cpu_nodes_t){inputs, 2}, (cpu_nodes_t){&output, 1});
 }

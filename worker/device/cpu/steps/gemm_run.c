@@ -1,283 +1,234 @@
-/* Packs the blocks of a planned contraction, and calls the kernel on each tile. */
+/* Walks through the blocks of a planned contraction, and calls the kernel on each band of rows. */
 #include "worker/device/cpu/graph/view.h"
-#include "worker/device/cpu/steps/gemm_plan.h"
+#include "worker/device/cpu/steps/gemm_feed.h"
 
-#define MAX_AHEAD_PERIOD 24
-#define LINE_FLOATS 16
-#define PACK_DEPTH 8 /* rows that are read side by side */
+#define FEEDING_ROWS 384 /* only a block's last rows bring the next, or it would leave the cache again */
+#define MAX_AHEAD_PERIOD 128
+#define AHEAD_ENTRIES (4 * GEMM_MAX_AHEAD)
 
 typedef struct {
     const cpu_gemm_t *gemm;
     const cpu_frame_t *frame;
 } run_t;
 
-/* Where a task starts. */
+/* One block of the depth, of one part. */
 typedef struct {
+    int64_t part;
     float *data[3];
-    int64_t first_row, end_row, first_column, width;
-} place_t;
-
-/* Cache lines that will be needed soon. */
-typedef struct {
-    const float **lines;
-    int64_t count;
-} ahead_t;
-
-/* One block of the columns and one of the depth. */
-typedef struct {
-    const cpu_gemm_t *gemm;
-    const cpu_isa_t *isa;
-    const float *a, *b;
-    float *c, *packed_a, *packed_b;
-    int64_t *a_steps, *b_steps, *b_columns;
-    int64_t width, depth;
-    bool accumulate;
-    ahead_t ahead;
+    cpu_range_t rows, columns, depth;
 } block_t;
 
+/* Of each pair of feeds, the first is being multiplied and the second is on its way. */
 typedef struct {
-    int64_t start, count;
-} range_t;
+    const cpu_gemm_t *gemm;
+    const cpu_frame_t *frame;
+    cpu_feed_t *a[2], *b[2];
+    const float **ahead;
+    int64_t *packed_rows, *packed_steps; /* offsets in a packed A */
+} task_t;
 
-static int64_t offset_at(cpu_gemm_index_t index, int operand, int64_t position) {
-    int64_t offset = 0;
-    for (int i = index.rank - 1; i > 0; position /= index.axes[i--].size)
-        offset += position % index.axes[i].size * index.axes[i].strides[operand];
-    return offset + position * index.axes[0].strides[operand];
+static cpu_range_t depth_from(const cpu_gemm_t *gemm, int64_t start) {
+    return (cpu_range_t){start, MIN(gemm->depth_block, gemm->depth.count - start)};
 }
 
-/* Lists `count` offsets, and repeats the last up to `padded`. */
-static void list_offsets(cpu_gemm_index_t index, int operand, int64_t start, int64_t count, int64_t padded,
-                         int64_t *out) {
-    cpu_gemm_axis_t inner = index.axes[index.rank - 1];
-    for (int64_t i = 0; i < count;) {
-        int64_t offset = offset_at(index, operand, start + i),
-                end = MIN(count, i + inner.size - (start + i) % inner.size);
-        for (; i < end; i++, offset += inner.strides[operand])
-            out[i] = offset;
-    }
-    for (int64_t i = count; i < padded; i++)
-        out[i] = out[count - 1];
+static block_t first_block(const cpu_gemm_t *gemm, int64_t part) {
+    int64_t breadth = gemm->supplies[GEMM_B].breadth, blocks = cpu_divide_up(gemm->columns.count, breadth);
+    int64_t splits = cpu_divide_up(gemm->rows.count, gemm->part_rows);
+    int64_t row = part % splits * gemm->part_rows, column = part / splits % blocks * breadth;
+    block_t block = {part, .rows = {row, MIN(gemm->part_rows, gemm->rows.count - row)},
+                     .columns = {column, MIN(breadth, gemm->columns.count - column)}, .depth = depth_from(gemm, 0)};
+    for (int i = 0; i < 3; i++)
+        block.data[i] =
+            (float *)cpu_view_data(gemm->views[i]) + cpu_gemm_offset(gemm->batch, i, part / splits / blocks);
+    return block;
 }
 
-/* How many of the offsets, from the first on, are neighbours. */
-static int64_t run_length(const int64_t *offsets, int64_t count) {
-    int64_t length = 1;
-    while (length < count && offsets[length] == offsets[0] + length)
-        length++;
-    return length;
+/* False if the task ends with this block. */
+static bool find_next_block(const cpu_gemm_t *gemm, const block_t *block, int64_t end_part, block_t *out_next) {
+    *out_next = *block;
+    if (block->depth.start + gemm->depth_block < gemm->depth.count)
+        out_next->depth = depth_from(gemm, block->depth.start + gemm->depth_block);
+    else if (block->part + 1 < end_part)
+        *out_next = first_block(gemm, block->part + 1);
+    else
+        return false;
+    return true;
 }
 
-/* Packs the columns of one vector, however they lie. */
-static void pack_vector(const block_t *block, float *out, const int64_t *columns) {
-    int64_t lanes = block->isa->vector_floats, stride = block->gemm->panel_width;
-    if (run_length(columns, lanes) == lanes) {
-        block->isa->pack(out, stride, block->b + columns[0], block->b_steps, block->depth, lanes);
-        return;
-    }
-    const cpu_gemm_index_t *depth = &block->gemm->depth;
-    bool is_one_run = depth->rank == 1 && depth->axes[0].strides[GEMM_B] == 1;
-    for (int64_t k = 0, length; k < block->depth; k += length) {
-        length = is_one_run ? block->depth : run_length(block->b_steps + k, block->depth - k);
-        block->isa->transpose(out + k * stride, stride, block->b + block->b_steps[k], columns, length);
-    }
+/* A group leaves no two rows alone at the end. */
+static void start_group(const task_t *task, const block_t *block, int64_t row, int64_t shares) {
+    int64_t left = block->rows.start + block->rows.count - row, height = task->gemm->supplies[GEMM_A].breadth;
+    height = left == height + 2 ? height - task->gemm->tile_rows : MIN(height, left);
+    cpu_feed_start(task->a[1], block->data[GEMM_A], (cpu_range_t){row, height}, block->depth, shares);
 }
 
-/* Into panels of [depth, panel_width]. */
-static void pack_b(const block_t *block) {
-    int64_t panel = block->gemm->panel_width, lanes = block->isa->vector_floats, depth = block->depth;
-    int64_t plain = run_length(block->b_columns, block->width) / lanes * lanes;
-    for (int64_t k = 0; k < depth && plain; k += PACK_DEPTH) {
-        for (int64_t j = 0; j < plain; j += panel)
-            block->isa->pack(block->packed_b + j * depth + k * panel, panel, block->b + block->b_columns[j],
-                             block->b_steps + k, MIN(PACK_DEPTH, depth - k), MIN(panel, plain - j));
-    }
-    for (int64_t j = plain; j < block->width; j += lanes)
-        pack_vector(block, block->packed_b + (j - j % panel) * depth + j % panel, block->b_columns + j);
-}
-
-/* Into panels of [depth, CPU_PANEL_ROWS], one for each two tiles. `rows` then holds the offsets there. */
-static void pack_a(const block_t *block, int64_t *rows, int64_t height) {
-    int64_t pair = 2 * block->gemm->tile_rows, panel = block->depth * CPU_PANEL_ROWS, starts[GEMM_ROW_BLOCK];
-    /* A panel is copied whole, with some of its neighbours' rows, if there are enough in one run. */
-    for (int64_t i = 0; i < height; i += pair) {
-        int64_t end = i + run_length(rows + i, MIN(CPU_PANEL_ROWS, height - i)), start = end - CPU_PANEL_ROWS;
-        bool is_run =
-            end >= MIN(i + pair, height) && start >= 0 && run_length(rows + start, CPU_PANEL_ROWS) == CPU_PANEL_ROWS;
-        starts[i] = is_run ? start : -1;
-    }
-    for (int64_t first = 0; first < block->depth; first += PACK_DEPTH) {
-        int64_t count = MIN(PACK_DEPTH, block->depth - first);
-        const int64_t *steps = block->a_steps + first;
-        float *out = block->packed_a + first * CPU_PANEL_ROWS;
-        for (int64_t i = 0; i < height; i += pair, out += panel) {
-            if (starts[i] >= 0)
-                block->isa->pack(out, CPU_PANEL_ROWS, block->a + rows[starts[i]], steps, count, CPU_PANEL_ROWS);
-            for (int64_t k = 0; k < count && starts[i] < 0; k++) {
-                for (int64_t row = 0; row < MIN(pair, height - i); row++)
-                    out[k * CPU_PANEL_ROWS + row] = block->a[rows[i + row] + steps[k]];
-            }
-        }
-    }
-    for (int64_t i = 0, offset = 0; i < height; i += pair, offset += panel) {
-        for (int64_t row = i; row < i + pair; row++)
-            rows[row] = offset + MIN(row, height - 1) - (starts[i] < 0 ? i : starts[i]);
-    }
+static void take_delivery(cpu_feed_t **pair) {
+    cpu_feed_t *arrived = pair[1];
+    cpu_feed_finish(arrived);
+    pair[1] = pair[0];
+    pair[0] = arrived;
 }
 
 /* Blocks of the depth start at multiples of four. */
-static cpu_pace_t choose_pace(const block_t *block) {
-    cpu_gemm_axis_t inner = block->gemm->depth.axes[block->gemm->depth.rank - 1];
-    if (block->depth % 4)
+static cpu_pace_t choose_pace(const cpu_gemm_t *gemm, int64_t depth) {
+    cpu_gemm_axis_t inner = gemm->depth.axes[gemm->depth.rank - 1];
+    if (depth % 4)
         return PACE_SINGLE;
-    if (block->gemm->packs_a)
+    if (gemm->supplies[GEMM_A].is_packed)
         return PACE_PACKED;
     return inner.strides[GEMM_A] == 1 && inner.size % 4 == 0 ? PACE_NEIGHBOURS : PACE_QUADS;
 }
 
-static void multiply_rows(const block_t *block, int64_t first, int64_t height) {
-    const cpu_gemm_t *gemm = block->gemm;
-    int64_t a_rows[GEMM_ROW_BLOCK], c_rows[GEMM_ROW_BLOCK], padded = cpu_round_up(height, gemm->tile_rows);
-    list_offsets(gemm->rows, GEMM_A, first, height, padded, a_rows);
-    list_offsets(gemm->rows, GEMM_C, first, height, padded, c_rows);
-    cpu_tile_t tile = {.a = block->a,
-                       .a_steps = block->a_steps,
-                       .depth = block->depth,
-                       .accumulate = block->accumulate,
-                       .b_stride =
-                           gemm->packs_b ? gemm->panel_width : gemm->depth.axes[gemm->depth.rank - 1].strides[GEMM_B]};
-    if (gemm->packs_a) {
-        pack_a(block, a_rows, height);
-        tile.a = block->packed_a;
-        tile.a_steps = block->b_steps;
+/* All but what changes from band to band. */
+static cpu_band_t describe_bands(const task_t *task, const block_t *block) {
+    const cpu_gemm_t *gemm = task->gemm;
+    const cpu_feed_t *a = task->a[0], *b = task->b[0];
+    cpu_band_t band = {.a = gemm->supplies[GEMM_A].is_packed ? a->packed : a->data,
+                       .b = b->packed,
+                       .c = block->data[GEMM_C] + block->columns.start,
+                       .a_steps = gemm->supplies[GEMM_A].is_packed ? task->packed_steps : a->steps,
+                       .b_stride = gemm->panel_width,
+                       .panel_stride = cpu_gemm_panel_floats(gemm),
+                       .depth = block->depth.count,
+                       .width = block->columns.count,
+                       .accumulate = block->depth.start > 0,
+                       .ahead = task->ahead};
+    if (!gemm->supplies[GEMM_B].is_packed) {
+        band.b = b->data + (band.depth ? b->across[0] + b->steps[0] : 0);
+        band.b_stride = cpu_gemm_inner_stride(gemm->depth, GEMM_B);
+        band.panel_stride = gemm->panel_width;
     }
-    int lane_shift = __builtin_ctz(block->isa->vector_floats);
-    int64_t steps = padded / gemm->tile_rows * cpu_divide_up(block->width, gemm->panel_width) * block->depth,
-            fetched = 0;
-    int64_t period = MIN(MAX(steps / MAX(block->ahead.count, 1) / 2, 1) * 4, MAX_AHEAD_PERIOD);
-    int64_t per_tile = 2 * cpu_divide_up(block->depth, period);
-    cpu_pace_t pace = choose_pace(block);
-    for (int64_t i = 0; i < per_tile && block->ahead.count; i++)
-        block->ahead.lines[block->ahead.count + i] = block->ahead.lines[block->ahead.count - 1];
-    for (int64_t i = 0; i < height; i += gemm->tile_rows) {
-        tile.a_rows = a_rows + i;
-        tile.c_rows = c_rows + i;
-        tile.height = (int)MIN(gemm->tile_rows, height - i);
-        for (int64_t j = 0; j < block->width; j += gemm->panel_width) {
-            tile.b = gemm->packs_b ? block->packed_b + j * block->depth : block->b + j;
-            tile.c = block->c + j;
-            tile.ahead_period = fetched < block->ahead.count ? period : 0;
-            tile.ahead = block->ahead.lines + MIN(fetched, block->ahead.count);
-            fetched += per_tile;
-            tile.width = (int)MIN(gemm->panel_width, block->width - j);
-            cpu_tile_fn *const *paces = block->isa->tile[(tile.height - 1) / 2][(tile.width - 1) >> lane_shift];
-            paces[paces[pace] ? pace : PACE_SINGLE](&tile);
-        }
+    return band;
+}
+
+static void call_kernel(const task_t *task, const cpu_band_t *band, int64_t tile_width, cpu_pace_t pace) {
+    const cpu_isa_t *isa = task->frame->unit->isa;
+    int64_t more_vectors = (tile_width - 1) >> __builtin_ctz(isa->vector_floats);
+    cpu_band_fn *const *paces = isa->band[(MIN(band->height, task->gemm->tile_rows) - 1) / 2][more_vectors];
+    bool is_dense = band->b_stride == (more_vectors + 1) * isa->vector_floats;
+    paces[is_dense && paces[pace] ? pace : PACE_SINGLE](band);
+}
+
+/* The columns past the last panel that has all its vectors get a narrower kernel. */
+static void multiply_band(const task_t *task, const cpu_band_t *band, int64_t panels, cpu_pace_t pace) {
+    int64_t whole = panels * task->gemm->panel_width;
+    if (whole >= band->width) {
+        call_kernel(task, band, task->gemm->panel_width, pace);
+        return;
+    }
+    cpu_band_t part = *band;
+    part.width = whole;
+    call_kernel(task, &part, task->gemm->panel_width, pace);
+    part.b += panels * band->panel_stride;
+    part.c += whole;
+    part.width = band->width - whole;
+    part.ahead_count = 0;
+    call_kernel(task, &part, part.width, pace);
+}
+
+/* Spreads the lines over the first three quarters of the band. */
+static void plan_fetching(const task_t *task, cpu_band_t *band, int64_t tiles, bool feeds_b) {
+    int64_t count = cpu_feed_list(task->a[1], task->ahead);
+    count += feeds_b ? cpu_feed_list(task->b[1], task->ahead + count) : 0;
+    band->ahead_count = count;
+    if (count == 0)
+        return;
+    band->ahead_period = MIN(MAX(3 * tiles * band->depth / (8 * count), 1) * 4, MAX_AHEAD_PERIOD);
+    for (int64_t i = 2 * cpu_divide_up(band->depth, band->ahead_period); i-- > 0;)
+        task->ahead[count + i] = task->ahead[count - 1];
+}
+
+/* Whole strips, or else one that is lower. */
+static int64_t band_rows(const cpu_gemm_t *gemm, int64_t left) {
+    int64_t rows = MIN(left / gemm->tile_rows * gemm->tile_rows, gemm->band_rows);
+    if (rows && cpu_gemm_strip_rows(gemm, left - rows + gemm->tile_rows) < gemm->tile_rows)
+        rows -= gemm->tile_rows;
+    return rows ? rows : cpu_gemm_strip_rows(gemm, left);
+}
+
+static void multiply_group(const task_t *task, const block_t *block, int64_t row) {
+    const cpu_gemm_t *gemm = task->gemm;
+    const cpu_feed_t *a = task->a[0];
+    int64_t c_rows[GEMM_MAX_GROUP + 1], feeding_from = block->rows.start + block->rows.count - FEEDING_ROWS;
+    cpu_gemm_offsets(gemm->rows, GEMM_C, (cpu_range_t){row, a->breadth}, a->breadth + 1, c_rows);
+    cpu_band_t band = describe_bands(task, block);
+    cpu_pace_t pace = choose_pace(gemm, band.depth);
+    int64_t panels = (band.width + a->isa->vector_floats - 1) / gemm->panel_width;
+    for (int64_t i = 0; i < a->breadth; i += band.height) {
+        band.height = band_rows(gemm, a->breadth - i);
+        band.a_rows =
+            gemm->supplies[GEMM_A].is_packed ? task->packed_rows + cpu_round_up(i, gemm->tile_rows) : a->across + i;
+        band.c_rows = c_rows + i;
+        bool feeds_b = row + i + band.height > feeding_from;
+        plan_fetching(task, &band, panels * cpu_divide_up(band.height, gemm->tile_rows), feeds_b);
+        multiply_band(task, &band, panels, pace);
+        cpu_feed_advance(task->a[1]);
+        if (feeds_b)
+            cpu_feed_advance(task->b[1]);
     }
 }
 
-/* Once B is packed its table is free, and takes the steps through a packed A. */
-static void prepare_depth(block_t *block, int64_t start) {
-    const cpu_gemm_t *gemm = block->gemm;
-    block->depth = MIN(gemm->depth_block, gemm->depth.count - start);
-    block->accumulate = start > 0;
-    list_offsets(gemm->depth, GEMM_A, start, block->depth, 0, block->a_steps);
-    if (gemm->packs_b) {
-        list_offsets(gemm->depth, GEMM_B, start, block->depth, 0, block->b_steps);
-        pack_b(block);
-    } else if (block->depth) {
-        block->b += block->b_columns[0] + offset_at(gemm->depth, GEMM_B, start);
-    }
-    for (int64_t k = 0; k < block->depth && gemm->packs_a; k++)
-        block->b_steps[k] = k * CPU_PANEL_ROWS;
-}
-
-/* Adds the lines of a block of A or B, whose other index is the rows or the columns. */
-static void list_lines(const cpu_gemm_t *gemm, int operand, const place_t *place, range_t other, range_t depth,
-                       ahead_t *ahead) {
-    cpu_gemm_index_t indices[] = {operand == GEMM_A ? gemm->rows : gemm->columns, gemm->depth};
-    range_t ranges[] = {other, depth};
-    int inner = gemm->depth.axes[gemm->depth.rank - 1].strides[operand] == 1;
-    int64_t offsets[2][GEMM_MAX_COLUMNS], count = 0;
-    list_offsets(indices[!inner], operand, ranges[!inner].start, ranges[!inner].count, 0, offsets[!inner]);
-    for (int64_t i = 0; i < ranges[inner].count; i += LINE_FLOATS)
-        offsets[inner][count++] = offset_at(indices[inner], operand, ranges[inner].start + i);
-    for (int64_t i = 0; i < ranges[!inner].count && ahead->count + count <= GEMM_MAX_AHEAD; i++) {
-        const float *start = place->data[operand] + offsets[!inner][i], **out = ahead->lines + ahead->count;
-        for (int64_t j = 0; j < count; j++)
-            out[j] = start + offsets[inner][j];
-        ahead->count += count;
+/* `next` may be NULL. */
+static void multiply_block(task_t *task, const block_t *block, const block_t *next) {
+    const cpu_gemm_t *gemm = task->gemm;
+    take_delivery(task->b);
+    if (next)
+        cpu_feed_start(task->b[1], next->data[GEMM_B], next->columns, next->depth,
+                       cpu_divide_up(MIN(block->rows.count, FEEDING_ROWS), gemm->band_rows));
+    int64_t end = block->rows.start + block->rows.count;
+    for (int64_t row = block->rows.start; row < end && !cpu_frame_is_cancelled(task->frame);) {
+        take_delivery(task->a);
+        int64_t height = task->a[0]->breadth, bands = cpu_divide_up(height, gemm->band_rows);
+        if (row + height < end)
+            start_group(task, block, row + height, bands);
+        else if (next)
+            start_group(task, next, next->rows.start, bands);
+        multiply_group(task, block, row);
+        row += height;
     }
 }
 
-static range_t depth_at(const cpu_gemm_t *gemm, int64_t start) {
-    return (range_t){start, MIN(gemm->depth_block, gemm->depth.count - start)};
+static size_t table_bytes(const cpu_gemm_t *self) {
+    return cpu_align(AHEAD_ENTRIES * sizeof(float *) + (GEMM_MAX_GROUP + self->depth_block) * sizeof(int64_t));
 }
 
-static range_t rows_at(const place_t *place, int64_t row) {
-    return (range_t){row, MIN(GEMM_ROW_BLOCK, place->end_row - row)};
+size_t cpu_gemm_scratch_bytes(const cpu_gemm_t *self) {
+    return table_bytes(self) + 2 * (cpu_feed_bytes(self, GEMM_A) + cpu_feed_bytes(self, GEMM_B));
 }
 
-/* Lists the next rows of A, and these rows' share of the next block of B. `next` is that block's task, or NULL. */
-static void look_ahead(block_t *block, const place_t *place, const place_t *next, int64_t row, int64_t start) {
-    const cpu_gemm_t *gemm = block->gemm;
-    range_t next_depth = depth_at(gemm, next == place ? start + gemm->depth_block : 0);
-    block->ahead.count = 0;
-    if (gemm->fetches_ahead[GEMM_A] && row + GEMM_ROW_BLOCK < place->end_row)
-        list_lines(gemm, GEMM_A, place, rows_at(place, row + GEMM_ROW_BLOCK), depth_at(gemm, start), &block->ahead);
-    else if (gemm->fetches_ahead[GEMM_A] && next)
-        list_lines(gemm, GEMM_A, next, rows_at(next, next->first_row), next_depth, &block->ahead);
-    /* Only the last rows fetch it, or it would be gone again. */
-    int64_t first = MAX(place->first_row, place->end_row - 3 * GEMM_ROW_BLOCK), span = place->end_row - first;
-    int64_t from = MAX(row - first, 0) * next_depth.count / span;
-    int64_t to = MAX(row + rows_at(place, row).count - first, 0) * next_depth.count / span;
-    if (gemm->fetches_ahead[GEMM_B] && next && to > from)
-        list_lines(gemm, GEMM_B, next, (range_t){next->first_column, next->width},
-                   (range_t){next_depth.start + from, to - from}, &block->ahead);
+static void list_packed_offsets(const task_t *task) {
+    const cpu_gemm_t *gemm = task->gemm;
+    for (int i = 0; i < GEMM_MAX_GROUP; i++)
+        task->packed_rows[i] = i / gemm->tile_rows * cpu_gemm_strip_floats(gemm) + i % gemm->tile_rows;
+    for (int64_t k = 0; k < gemm->depth_block; k++)
+        task->packed_steps[k] = k * CPU_TILE_ROWS;
 }
 
-static place_t find_place(const cpu_gemm_t *gemm, int64_t task) {
-    int64_t splits = cpu_divide_up(gemm->rows.count, gemm->task_rows),
-            blocks = cpu_divide_up(gemm->columns.count, gemm->column_block);
-    place_t place = {.first_row = task % splits * gemm->task_rows,
-                     .first_column = task / splits % blocks * gemm->column_block};
-    place.end_row = MIN(place.first_row + gemm->task_rows, gemm->rows.count);
-    place.width = MIN(gemm->column_block, gemm->columns.count - place.first_column);
-    for (int i = 0; i < 3; i++)
-        place.data[i] = (float *)cpu_view_data(gemm->views[i]) + offset_at(gemm->batch, i, task / splits / blocks);
-    return place;
-}
-
-static void run_task(const void *context, int64_t task, int thread) {
+static void run_task(const void *context, int64_t index, int thread) {
     const run_t *run = context;
     const cpu_gemm_t *gemm = run->gemm;
-    int64_t likely_next = task + cpu_threads_count(run->frame->unit->threads);
-    place_t place = find_place(gemm, task), next_task = find_place(gemm, MIN(likely_next, gemm->task_count - 1));
-    char *scratch = cpu_frame_scratch(run->frame, thread);
-    int64_t *tables = (int64_t *)scratch;
-    block_t block = {gemm,
-                     run->frame->unit->isa,
-                     .a = place.data[GEMM_A],
-                     .c = place.data[GEMM_C] + place.first_column,
-                     .packed_a = (float *)(scratch + gemm->packed_a_offset),
-                     .packed_b = (float *)(scratch + gemm->packed_b_offset),
-                     .a_steps = tables,
-                     .b_steps = tables + gemm->depth_block,
-                     .b_columns = tables + 2 * gemm->depth_block,
-                     .width = place.width,
-                     .ahead = {.lines = (const float **)(scratch + gemm->ahead_offset)}};
-    list_offsets(gemm->columns, GEMM_B, place.first_column, block.width, gemm->column_block, block.b_columns);
-    for (int64_t start = 0; start < MAX(gemm->depth.count, 1); start += gemm->depth_block) {
-        const place_t *next = start + gemm->depth_block < gemm->depth.count ? &place
-                              : likely_next < gemm->task_count              ? &next_task
-                                                                            : NULL;
-        block.b = place.data[GEMM_B];
-        prepare_depth(&block, start);
-        for (int64_t row = place.first_row; row < place.end_row && !cpu_frame_is_cancelled(run->frame);
-             row += GEMM_ROW_BLOCK) {
-            look_ahead(&block, &place, next, row, start);
-            multiply_rows(&block, row, rows_at(&place, row).count);
-        }
+    char *scratch = cpu_frame_scratch(run->frame, thread), *memory = scratch + table_bytes(gemm);
+    int64_t *tables = (int64_t *)(scratch + AHEAD_ENTRIES * sizeof(float *));
+    cpu_feed_t feeds[4];
+    for (int i = 0; i < 4; memory += cpu_feed_bytes(gemm, i++ / 2))
+        feeds[i] = cpu_feed_make(gemm, run->frame->unit->isa, i / 2, memory);
+    task_t task = {gemm,
+                   run->frame,
+                   {feeds, feeds + 1},
+                   {feeds + 2, feeds + 3},
+                   (const float **)scratch,
+                   tables,
+                   tables + GEMM_MAX_GROUP};
+    if (gemm->supplies[GEMM_A].is_packed)
+        list_packed_offsets(&task);
+
+    int64_t end_part = (index + 1) * gemm->part_count / gemm->task_count;
+    block_t block = first_block(gemm, index * gemm->part_count / gemm->task_count), next;
+    cpu_feed_start(task.b[1], block.data[GEMM_B], block.columns, block.depth, 1);
+    start_group(&task, &block, block.rows.start, 1);
+    for (bool has_next = true; has_next && !cpu_frame_is_cancelled(run->frame); block = next) {
+        has_next = find_next_block(gemm, &block, end_part, &next);
+        multiply_block(&task, &block, has_next ? &next : NULL);
     }
 }
 

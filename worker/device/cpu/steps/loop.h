@@ -11,9 +11,11 @@ typedef enum { DO_LOAD, DO_IOTA, DO_MAP, DO_NATIVE, DO_SPREAD, DO_FOLD_ROWS, DO_
 /* It also stands for the value that it makes. */
 typedef struct {
     cpu_action_t action;
-    bool per_row;      /* has one element for each row of the tile */
-    bool is_invariant; /* the same in every tile of a task */
-    bool is_uniform;   /* one block, of equal elements */
+    bool per_row;          /* has one element for each row of the tile */
+    bool is_invariant;     /* the same in every tile of a task */
+    bool is_uniform;       /* one block, of equal elements */
+    bool is_partial_fold;  /* a native map that folds each row to one vector, for a DO_FOLD_ROWS to finish */
+    int64_t steady_period; /* if not 0: a load repeats that many elements all through each stretch */
     unsigned uniform_inputs;
     int element_size, input_count, inputs[3];
     cpu_fn_t fn;
@@ -25,8 +27,9 @@ typedef struct {
     size_t sums_offset; /* of an accumulator's sums, one set for each task, in the step's scratch */
     int last_use;
 
-    /* A native map is part of a run, which is called when its last instruction is reached. */
-    int run_start, last_native_use, fetched_by; /* the last is the start of a run */
+    /* A native map is part of a run, which is called when its last instruction is reached. Its input may be per row
+     * though it is not. */
+    int run_start, fetched_by; /* the last is the start of a run */
     bool stays_in_register, ends_run, is_fetched_ahead;
     size_t code_offset;
 } cpu_instruction_t;
@@ -34,10 +37,17 @@ typedef struct {
 typedef struct {
     cpu_step_t step;
     int64_t count, width, tile_size, task_size;
+    int64_t stretch; /* no tile crosses a multiple of this */
     int instruction_count;
     cpu_instruction_t *instructions;
 } cpu_loop_t;
 
 cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group);
+/* Sets the width, and the sizes of tiles, stretches and tasks. */
+void cpu_loop_choose_tiles(cpu_loop_t *loop, const cpu_group_t *group);
+/* Whether every tile starts at a multiple of `period`. */
+bool cpu_loop_keeps_step(const cpu_loop_t *loop, int64_t period);
+/* For a load of the view. */
+int64_t cpu_loop_steady_period(const cpu_loop_t *loop, cpu_view_t view);
 void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop);
 SHOAL_MUST_USE shoal_status_t cpu_loop_run(const cpu_step_t *step, cpu_frame_t *frame, char *scratch);

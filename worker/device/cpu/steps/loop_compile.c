@@ -1,10 +1,8 @@
-/* From a group of nodes to a loop's instructions, tiles, slots and donors. */
+/* From a group of nodes to a loop's instructions, slots and donors. */
 #include "worker/device/cpu/graph/view.h"
+#include "worker/device/cpu/native/native.h"
 #include "worker/device/cpu/steps/loop.h"
 
-#define TILE_ELEMENTS 1024
-#define TASK_ELEMENTS 32768
-#define MAX_TASKS 64
 #define NATIVE_FROM 1024 /* elements; a smaller loop is not worth a page of code */
 
 typedef struct {
@@ -13,6 +11,7 @@ typedef struct {
     cpu_loop_t *loop;
     VEC(cpu_instruction_t) code;
     int *member_values;
+    bool has_native_rows; /* whether machine code takes values per row, and folds rows */
 } emitter_t;
 
 static const struct {
@@ -25,45 +24,6 @@ static const struct {
     [SHOAL_U16] = {FN_WIDEN_U16, FN_NARROW_16},  [SHOAL_BF16] = {FN_WIDEN_BF16, FN_NARROW_BF16},
     [SHOAL_F16] = {FN_WIDEN_F16, FN_NARROW_F16},
 };
-
-/* The number of elements after which a view repeats itself. */
-static int64_t view_period(cpu_view_t view) {
-    return cpu_view_count(view) / (view.rank && view.axes[0].stride == 0 ? view.axes[0].size : 1);
-}
-
-/* A length that tiles should be multiples of: the row, or else what the folds and the loads repeat. */
-static int64_t natural_row(const cpu_group_t *group) {
-    int64_t row = MAX(group->width, 1);
-    VEC_EACH (member, &group->members) {
-        for (int i = 0; i < (*member)->input_count; i++) {
-            int64_t period = (*member)->kind == NODE_FOLD ? (*member)->inner : view_period((*member)->inputs[i]);
-            int64_t common = period <= TILE_ELEMENTS ? row / cpu_gcd(row, period) * period : INT64_MAX;
-            row = common <= TILE_ELEMENTS && period < group->count ? common : row;
-        }
-    }
-    return row;
-}
-
-static void choose_tiles(cpu_loop_t *loop, const cpu_group_t *group) {
-    int64_t row = natural_row(group), blocks = row / cpu_gcd(row, CPU_BLOCK) * CPU_BLOCK;
-    int64_t unit = blocks <= 2 * TILE_ELEMENTS ? blocks : row;
-    loop->tile_size = MIN(MAX(TILE_ELEMENTS / unit, 1) * unit, loop->count);
-    /* A fold with several outer indices gives each task whole ones. A fold with one costs each task a set of sums. */
-    int64_t multiple = MAX(group->width, 1), least = MAX(TASK_ELEMENTS, loop->count / MAX_TASKS);
-    bool has_outer = false;
-    VEC_EACH (member, &group->members) {
-        const cpu_node_t *fold = *member;
-        if (fold->kind != NODE_FOLD || cpu_node_folds_rows(fold))
-            continue;
-        int64_t span = fold->folded * fold->inner;
-        has_outer |= span < loop->count;
-        if (span < loop->count)
-            multiple = multiple / cpu_gcd(multiple, span) * span;
-        else
-            least = MAX(least, 32 * fold->inner);
-    }
-    loop->task_size = MIN(cpu_round_up(least, has_outer ? multiple : loop->tile_size), loop->count);
-}
 
 static int emit(emitter_t *self, cpu_instruction_t instruction) {
     int index = (int)self->code.count;
@@ -91,25 +51,42 @@ static int emit_resize(emitter_t *self, cpu_fn_t fn, int value, int element_size
 static int emit_load(emitter_t *self, cpu_view_t view, bool may_be_uniform) {
     const cpu_loop_t *loop = self->loop;
     int size = (int)view.node->element_size;
-    int64_t period = view_period(view);
+    int64_t period = cpu_view_period(view);
     bool per_row = cpu_view_count(view) != loop->count, is_uniform = period == 1 && may_be_uniform;
     for (size_t i = 0; i < self->code.count; i++) {
         const cpu_instruction_t *load = &self->code.items[i];
         if (load->action == DO_LOAD && load->is_uniform == is_uniform && cpu_view_equal(load->view, view))
             return (int)i + (size < 4);
     }
-    bool repeats = !per_row && period < loop->count && loop->tile_size % period == 0 && loop->task_size % period == 0;
+    bool repeats = !per_row && period < loop->count && cpu_loop_keeps_step(loop, period);
     int value = emit(self, (cpu_instruction_t){DO_LOAD, per_row, is_uniform || repeats, is_uniform,
+                                               .steady_period = per_row   ? 0
+                                                                : repeats ? period
+                                                                          : cpu_loop_steady_period(loop, view),
                                                .element_size = size, .view = view});
     return size < 4 ? emit_resize(self, resizers[view.node->dtype].widen, value, 4) : value;
 }
 
+/* The view with one element for each row, if it repeats that along the row. */
+static cpu_view_t view_per_row(const emitter_t *self, cpu_view_t view) {
+    int64_t width = self->loop->width;
+    if (view.rank < 2 || view.axes[view.rank - 1].stride != 0 || view.axes[view.rank - 1].size % width)
+        return CPU_NO_VIEW;
+    arena_t *arena = self->graph->arena;
+    return cpu_view_merge(arena,
+                          cpu_view_slice(arena, view, view.rank - 1, 0, view.axes[view.rank - 1].size / width, 1));
+}
+
 static int emit_input(emitter_t *self, const cpu_node_t *user, cpu_view_t view) {
+    bool takes_rows = self->has_native_rows && user->kind == NODE_MAP && user->count == self->loop->count &&
+                      cpu_native_supports(user->fn, user->lane);
     int member = cpu_group_find(self->group, view);
-    if (member < 0)
-        return emit_load(self, view, user->kind == NODE_MAP && user->count > 1);
+    if (member < 0) {
+        cpu_view_t rows = takes_rows ? view_per_row(self, view) : CPU_NO_VIEW;
+        return emit_load(self, rows.node ? rows : view, user->kind == NODE_MAP && user->count > 1);
+    }
     int value = self->member_values[member];
-    if (cpu_view_is_whole(view))
+    if (cpu_view_is_whole(view) || takes_rows)
         return value;
     for (size_t i = value; i < self->code.count; i++) {
         if (self->code.items[i].action == DO_SPREAD && self->code.items[i].inputs[0] == value)
@@ -143,11 +120,19 @@ static int emit_node(emitter_t *self, cpu_node_t *node) {
         made.action = cpu_node_folds_rows(node) ? DO_FOLD_ROWS : DO_ACCUMULATE;
         made.node = node;
         made.per_row = made.action == DO_FOLD_ROWS;
+        if (made.per_row && self->has_native_rows && cpu_native_folds(node->fn, node->lane))
+            made.inputs[0] =
+                emit(self, (cpu_instruction_t){DO_MAP, .is_partial_fold = true, .element_size = 4, .input_count = 1,
+                                               .inputs = {made.inputs[0]}, .fn = node->fn, .lane = node->lane});
     } else {
         made.action = node->kind == NODE_MAP ? DO_MAP : DO_IOTA;
         made.map = self->graph->unit->isa->map[node->fn][node->lane];
     }
     return emit(self, made);
+}
+
+static bool keeps_slot(const cpu_instruction_t *value) {
+    return value->is_invariant || value->steady_period;
 }
 
 /* A value takes the slot of one that is no longer needed; that of its own input only if they match element by element.
@@ -163,13 +148,13 @@ static size_t assign_slots(cpu_loop_t *loop) {
         cpu_instruction_t *value = &loop->instructions[i];
         if (value->action == DO_STORE || value->action == DO_ACCUMULATE || value->stays_in_register)
             continue;
-        int slot = value->is_invariant ? slots : 0;
+        int slot = keeps_slot(value) ? slots : 0;
         for (; slot < slots; slot++) {
             const cpu_instruction_t *old = &loop->instructions[holders[slot]];
-            bool in_place =
-                (value->action == DO_MAP || value->action == DO_NATIVE) && old->element_size == value->element_size;
+            bool in_place = (value->action == DO_MAP || value->action == DO_NATIVE) &&
+                            old->element_size == value->element_size && !value->is_partial_fold;
             int free_from = in_place ? i + 1 : value->action == DO_NATIVE ? value->run_start : i;
-            if (!old->is_invariant && old->last_use < free_from)
+            if (!keeps_slot(old) && old->last_use < free_from)
                 break;
         }
         holders[slot] = i;
@@ -232,9 +217,11 @@ static void connect(cpu_graph_t *graph, cpu_loop_t *loop) {
 
 cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group) {
     cpu_loop_t *loop = ARENA_NEW(graph->arena, cpu_loop_t);
-    *loop = (cpu_loop_t){{.name = "loop", .run = cpu_loop_run}, group->count, .width = MAX(group->width, 1)};
-    choose_tiles(loop, group);
-    emitter_t self = {graph, group, loop, .member_values = NEW_ARRAY(int, group->members.count)};
+    *loop = (cpu_loop_t){{.name = "loop", .run = cpu_loop_run}, .count = group->count};
+    cpu_loop_choose_tiles(loop, group);
+    bool is_native = graph->unit->isa->is_native && loop->count >= NATIVE_FROM;
+    emitter_t self = {graph, group, loop, .member_values = NEW_ARRAY(int, group->members.count),
+                      .has_native_rows = is_native && loop->width % CPU_BLOCK == 0};
     for (size_t i = 0; i < group->members.count; i++) {
         cpu_node_t *node = group->members.items[i];
         int value = self.member_values[i] = emit_node(&self, node);
@@ -245,7 +232,7 @@ cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group) {
     loop->instructions = arena_copy(graph->arena, self.code.items, self.code.count * sizeof *self.code.items);
     VEC_FREE(&self.code);
     free(self.member_values);
-    if (graph->unit->isa->is_native && loop->count >= NATIVE_FROM)
+    if (is_native)
         cpu_loop_make_native(graph->unit, loop);
     connect(graph, loop);
     find_donors(graph->arena, loop);

@@ -46,7 +46,10 @@ static char *load(const task_t *task, const cpu_instruction_t *at, span_t span, 
     char *found = find_in_memory(at->view, span);
     if (found)
         return found;
-    cpu_copy_range(task->isa, slot, at->view, span.start, span.count);
+    int64_t done = at->steady_period > 1 ? MIN(at->steady_period, span.count) : span.count;
+    cpu_copy_range(task->isa, slot, at->view, span.start, done);
+    for (; done < span.count; done *= 2)
+        memcpy(slot + done * at->element_size, slot, MIN(done, span.count - done) * at->element_size);
     clear_padding(slot, span.count, at->element_size);
     return slot;
 }
@@ -103,6 +106,7 @@ static void accumulate(const task_t *task, const cpu_instruction_t *at, const ch
 static inline char *execute(const task_t *task, const cpu_instruction_t *at, span_t span) {
     char *out = task->scratch + at->slot, **values = task->values;
     int64_t width = task->run->loop->width;
+    bool is_partial = task->run->loop->instructions[at->inputs[0]].is_partial_fold;
     switch (at->action) {
     case DO_LOAD: return load(task, at, span, out);
     case DO_IOTA: count_up(out, span, at->element_size); break;
@@ -126,7 +130,8 @@ static inline char *execute(const task_t *task, const cpu_instruction_t *at, spa
         clear_padding(out, span.count, at->element_size);
         break;
     case DO_FOLD_ROWS:
-        task->isa->fold_rows[at->fn][at->lane](out, values[at->inputs[0]], span.count, width);
+        task->isa->fold_rows[at->fn][at->lane](out, values[at->inputs[0]], span.count,
+                                               is_partial ? task->isa->vector_floats : width);
         clear_padding(out, span.count, at->element_size);
         break;
     case DO_ACCUMULATE: accumulate(task, at, values[at->inputs[0]], span); break;
@@ -154,12 +159,14 @@ static void run_task(const void *context, int64_t index, int thread) {
         else if (at->action == DO_ACCUMULATE)
             clear_sums(&task, at, (span_t){start, end - start});
     }
-    for (; start < end && !cpu_frame_is_cancelled(run->frame); start += loop->tile_size) {
-        int64_t count = MIN(loop->tile_size, end - start);
+    for (int64_t first = start, count; start < end && !cpu_frame_is_cancelled(run->frame); start += count) {
+        int64_t in_stretch = start % loop->stretch;
+        count = MIN(MIN(loop->tile_size, end - start), loop->stretch - in_stretch);
         span_t spans[2] = {{start, count}, {start / loop->width, count / loop->width}};
         for (int i = 0; i < loop->instruction_count; i++) {
             const cpu_instruction_t *at = &loop->instructions[i];
-            if (!at->is_invariant && !at->stays_in_register)
+            bool is_at_hand = at->is_invariant || (at->steady_period && start != first && in_stretch);
+            if (!is_at_hand && !at->stays_in_register)
                 task.values[i] = execute(&task, at, spans[at->per_row]);
         }
     }

@@ -58,33 +58,35 @@ static void sort_by_stage(cpu_loop_t *loop, const int *stages) {
                 continue;
             cpu_instruction_t *at = &loop->instructions[placed];
             *at = old[i];
-            at->last_use = at->last_native_use = places[i] = placed++;
+            at->last_use = places[i] = placed++;
             at->run_start = stage; /* until the runs are cut */
             for (int j = 0; j < 3; j++)
                 at->inputs[j] = at->input_count ? places[at->inputs[j]] : 0;
-            for (int j = 0; j < at->input_count; j++) {
-                cpu_instruction_t *input = &loop->instructions[at->inputs[j]];
-                input->last_use = places[i];
-                input->last_native_use = input->run_start == stage ? places[i] : input->last_native_use;
-            }
+            for (int j = 0; j < at->input_count; j++)
+                loop->instructions[at->inputs[j]].last_use = places[i];
         }
     }
     free(old);
     free(places);
 }
 
-/* A run ends with its stage, or when its values would outgrow the registers. */
+/* A run ends with its stage, or when it has all the folds that it can take. */
 static int end_of_run(const cpu_loop_t *loop, int first) {
     const cpu_instruction_t *code = loop->instructions;
-    int last = first;
-    for (; last + 1 < loop->instruction_count && code[last + 1].run_start == code[first].run_start; last++) {
-        int busy = 0;
-        for (int i = first; i <= last; i++)
-            busy += code[i].last_native_use > last + 1;
-        if (busy == CPU_NATIVE_REGISTERS)
-            break;
-    }
+    int last = first, folds = code[first].is_partial_fold;
+    while (last + 1 < loop->instruction_count && code[last + 1].run_start == code[first].run_start &&
+           (folds += code[last + 1].is_partial_fold) <= CPU_NATIVE_FOLDS)
+        last++;
     return last;
+}
+
+/* A row's value is read all along the row, so nothing in the run may take its place. */
+static void keep_row_inputs(cpu_loop_t *loop, const cpu_instruction_t *at, int last) {
+    for (int i = 0; i < at->input_count && !at->per_row; i++) {
+        cpu_instruction_t *input = &loop->instructions[at->inputs[i]];
+        if (input->per_row)
+            input->last_use = MAX(input->last_use, last + 1);
+    }
 }
 
 /* Deals the arrays that stream through memory out to the runs, by their lengths. */
@@ -119,6 +121,7 @@ void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop) {
             at->action = DO_NATIVE;
             at->run_start = first;
             at->stays_in_register = at->last_use <= last && at->element_size == 4;
+            keep_row_inputs(loop, at, last);
         }
         loop->instructions[last].ends_run = true;
         first = last;
