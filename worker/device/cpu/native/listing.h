@@ -58,4 +58,4 @@ void cpu_listing_store(cpu_listing_t *self, int memory, int value);
 
 /* Gives registers to the ops from `first` up to `end`, and encodes those whose results are used. Only pinned values
  * pass from one such range to another. */
-void cpu_listing_assemble(cpu_listing_t *self, size_t first, size_t end, text_t *code);
+void cpu_listing_assemble(cpu_listing_t *listing, size_t first, size_t end, text_t *code);
