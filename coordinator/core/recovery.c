@@ -56,7 +56,7 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
         map_put(&(*member)->holds, job->id, job);
         VEC_PUSH(&job->fenced, *member);
         send_placement(self, job, (*member)->session, job->link_secret);
-        tracing_ask(self, job, *member, 0);
+        tracing_on_placed(self, job, *member);
     }
     job->linked = true;
     job->awaited = job->fenced.count;

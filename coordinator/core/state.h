@@ -280,8 +280,8 @@ void stream_reset(coordinator_t *self, cluster_job_t *job);
 void tracing_on_open(coordinator_t *self, cluster_job_t *job);
 void tracing_on_end(coordinator_t *self, cluster_job_t *job);
 void tracing_free(coordinator_t *self, cluster_job_t *job);
-/* Asks a worker for its spans up to the round `wanted`. With 0, only learns its clock. */
-void tracing_ask(coordinator_t *self, cluster_job_t *job, const member_t *member, uint64_t wanted);
+/* Starts to learn the worker's clock. */
+void tracing_on_placed(coordinator_t *self, cluster_job_t *job, const member_t *member);
 void tracing_forget(cluster_job_t *job, const member_t *member);
 void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pull_t *pull);
 void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_trace_batch_t *batch);

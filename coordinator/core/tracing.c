@@ -8,8 +8,13 @@ typedef struct {
     uint64_t start_ns, epoch, sequence;
 } stretch_t;
 
+typedef struct {
+    asker_t asker;
+    uint64_t farewells; /* the batches that it may send unasked: one for each epoch that it was told of */
+} traced_worker_t;
+
 struct job_tracing {
-    map_t askers; /* asker_t, by the worker's node */
+    map_t workers; /* traced_worker_t, by node */
     stretch_t phase, snapshot;
 };
 
@@ -40,29 +45,33 @@ void tracing_on_end(coordinator_t *self, cluster_job_t *job) {
 void tracing_free(coordinator_t *self, cluster_job_t *job) {
     if (!job->trace)
         return;
-    MAP_EACH (entry, &job->tracing->askers)
+    MAP_EACH (entry, &job->tracing->workers)
         free(entry->value);
-    map_free(&job->tracing->askers);
+    map_free(&job->tracing->workers);
     free(job->tracing);
     trace_release(job->trace);
     self->traced_jobs--;
 }
 
-void tracing_ask(coordinator_t *self, cluster_job_t *job, const member_t *member, uint64_t wanted) {
-    if (!job->trace)
-        return;
-    asker_t *asker = map_get(&job->tracing->askers, member->node);
-    if (!asker)
-        map_put(&job->tracing->askers, member->node, asker = NEW(asker_t));
-    asker->wanted = MAX(asker->wanted, wanted);
+static traced_worker_t *ask(coordinator_t *self, cluster_job_t *job, const member_t *member, uint64_t wanted) {
+    traced_worker_t *worker = map_get(&job->tracing->workers, member->node);
+    if (!worker)
+        map_put(&job->tracing->workers, member->node, worker = NEW(traced_worker_t));
+    worker->asker.wanted = MAX(worker->asker.wanted, wanted);
     uint64_t round;
-    if (asker_next(asker, self->now_ns, &round))
+    if (asker_next(&worker->asker, self->now_ns, &round))
         TELL(self, member, trace_pull, job->id, round);
+    return worker;
+}
+
+void tracing_on_placed(coordinator_t *self, cluster_job_t *job, const member_t *member) {
+    if (job->trace)
+        ask(self, job, member, 0)->farewells++;
 }
 
 void tracing_forget(cluster_job_t *job, const member_t *member) {
     if (job->trace)
-        free(map_remove(&job->tracing->askers, member->node));
+        free(map_remove(&job->tracing->workers, member->node));
 }
 
 void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pull_t *pull) {
@@ -71,7 +80,7 @@ void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pu
     msg_trace_batch_t own = {.round = pull->round};
     for (size_t i = 0; pull->round && i < self->members.count; i++) {
         if (map_get(&self->members.items[i]->holds, job->id)) {
-            tracing_ask(self, job, self->members.items[i], pull->round);
+            ask(self, job, self->members.items[i], pull->round);
             own.workers++;
         }
     }
@@ -80,10 +89,13 @@ void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pu
 
 void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_trace_batch_t *batch) {
     cluster_job_t *job = map_get(&self->jobs_by_id, batch->job);
-    asker_t *asker = job && job->trace ? map_get(&job->tracing->askers, member->node) : NULL;
-    if (!asker || batch->spans.size > MAX_TRACE_BUFFER_BYTES ||
-        !(batch->unasked ? asker->answers > 0 : asker_on_answer(asker, batch, self->now_ns)))
+    traced_worker_t *worker = job && job->trace ? map_get(&job->tracing->workers, member->node) : NULL;
+    if (!worker || batch->spans.size > MAX_TRACE_BUFFER_BYTES)
         return;
+    asker_t *asker = &worker->asker;
+    if (batch->unasked ? !asker->answers || !worker->farewells : !asker_on_answer(asker, batch, self->now_ns))
+        return;
+    worker->farewells -= batch->unasked;
     if ((batch->round || batch->unasked) && job->session) {
         msg_trace_batch_t passed = *batch;
         passed.node = member->node;
@@ -92,7 +104,7 @@ void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_tra
         passed.error_ns = asker_error_ns(asker);
         FORWARD(self, job, trace_batch, &passed);
     }
-    tracing_ask(self, job, member, 0);
+    ask(self, job, member, 0);
 }
 
 static void enter(cluster_job_t *job, stretch_t *current, span_kind_t kind, stretch_t next) {
