@@ -11,9 +11,9 @@ from jobs import all_reduce, program, read_variables, write_job
 
 # What each fingerprint gives. Never change a digest: raise NUMERICS_REVISION, and replace the table.
 DIGESTS = {
-    "reference x86_64+fma numerics-1 glibc-2.36": "91ca74b3e41a775b",
-    "cpu portable numerics-1 sleef-3.5.1 glibc-2.36": "df3f23c2eef4599a",
-    "cpu avx2+native numerics-1 sleef-3.5.1 glibc-2.36": "e952a7c8d6f87541",
+    "reference x86_64+fma numerics-2 glibc-2.36": "91ca74b3e41a775b",
+    "cpu portable numerics-2 sleef-3.5.1 glibc-2.36": "4638c1add9608f42",
+    "cpu avx2+native numerics-2 sleef-3.5.1 glibc-2.36": "eaf0da621d02f7c0",
 }
 
 MATRIX, IMAGES, FILTERS, ROWS = "96x600xf32", "6x10x10x96xf32", "3x3x96x16xf32", "96xf32"
