@@ -74,6 +74,9 @@ static shoal_status_t receive_first(courier_t *self, courier_connection_t *conne
     bool whole = record->kind == RECORD_WHOLE, is_probe = connection->route->epoch->job & COURIER_PROBE_BIT;
     if (!whole && is_probe)
         return status_errorf(SHOAL_UNAVAILABLE, "a probe's message was too long");
+    /* Any user may probe a worker, whose memory is for the job that it runs. */
+    if (!whole && connection->route->epoch->job & COURIER_PROBE_BIT)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a probe's message is longer than one record");
     if (!whole)
         TRY(link_open(connection->link, record, NULL));
     blob_t *blob = NULL;

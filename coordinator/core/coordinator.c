@@ -188,8 +188,26 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
         stream_on_command(self, job, message);
 }
 
+/* An answer is larger than its question, so a frame of questions would multiply. Those about the whole cluster weigh as
+ * much as one about each of many workers. */
+static bool asks_too_much(const coordinator_t *self, session_t *session, msg_kind_t kind) {
+    enum { OF_ONE_WORKER = 1, OF_THE_CLUSTER = 256 };
+    if (session->asked_turn != self->turn)
+        session->asked_weight = 0;
+    session->asked_turn = self->turn;
+    if (kind == MSG_status_query || kind == MSG_roster_query)
+        session->asked_weight += OF_THE_CLUSTER;
+    else if (kind == MSG_examine || kind == MSG_probe)
+        session->asked_weight += OF_ONE_WORKER;
+    return session->asked_weight > (uint64_t)MAX_QUERIES_AT_ONCE * OF_THE_CLUSTER;
+}
+
 static void on_message(coordinator_t *self, uint64_t id, const message_t *message) {
     session_t *session = map_get(&self->sessions, id);
+    if (session && asks_too_much(self, session, message->kind)) {
+        coordinator_close(self, id, "queries are past the limit; wait for their answers");
+        return;
+    }
     if (!session || doctor_on_message(self, id, session, message))
         return;
     if (session->role == KEY_ROLE_CLIENT)

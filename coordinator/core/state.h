@@ -123,7 +123,7 @@ typedef struct {
     key_role_t role;
     bool is_operator;
     char *user;
-    uint64_t queries_turn, queries;
+    uint64_t asked_turn, asked_weight;
     member_t *member;
     cluster_job_t *job;
     bool is_doctor;

@@ -180,14 +180,7 @@ static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint
 }
 
 void status_on_query(coordinator_t *self, uint64_t session, const msg_status_query_t *query) {
-    session_t *asker = map_get(&self->sessions, session);
-    /* An answer is far larger than its question. */
-    asker->queries = asker->queries_turn == self->turn ? asker->queries + 1 : 1;
-    asker->queries_turn = self->turn;
-    if (asker->queries > MAX_QUERIES_AT_ONCE) {
-        coordinator_close(self, session, "status queries are past the limit; wait for each answer");
-        return;
-    }
+    const session_t *asker = map_get(&self->sessions, session);
     shoal_status_t status = query->cancel_job ? cancel(self, asker, query->cancel_job) : NULL;
     if (!status && *query->drain_worker)
         status = drain(self, asker, query->drain_worker);

@@ -27,6 +27,7 @@ from peer import (
     U8,
     WHOLE,
     Job,
+    Link,
     await_hang_up,
     connect,
     encode,
@@ -202,10 +203,12 @@ def test_a_recorded_session_opens_nothing(cluster):
         (encode("open", fingerprint="x" * 99)[:-1], "cut short"),
         (b"\x92\x52\x81\x07\xdd\xff\xff\xff\xff", "cut short"),
         (encode("open", shards=[{}] * 4_000_000), "limit"),
-        (encode("status_query") * 1_000_000, "status queries are past the limit"),
+        (encode("status_query") * 1_000_000, "queries are past the limit"),
+        (encode("roster_query") * 1_000_000, "queries are past the limit"),
+        (encode("roster_query") + encode("probe") * 1_000_000, "queries are past the limit"),
         (encode("open") * 1_000_000, "secret is wrong"),
     ],
-    ids=["truncated", "a false count", "large when decoded", "many questions", "many refusals"],
+    ids=["truncated", "a false count", "large when decoded", "many queries", "many rosters", "many probes", "many refusals"],
 )
 def test_a_bad_message_under_a_good_key_ends_that_session(cluster, frame, cause):
     with growing_less_than(cluster, 32 * MIB), cluster.peer("bob") as peer:
@@ -292,6 +295,18 @@ def test_a_recorded_link_delivers_nothing(cluster):
         assert await_hang_up(replay) == b""
         link.deliver(2, b"y")
     await_hang_up(link.socket)
+
+
+def test_a_probe_cannot_take_a_workers_memory(cluster):
+    with cluster.peer("bob") as peer:
+        peer.send("roster_query")
+        node = peer.expect("roster")["workers"][0]["worker"]["node"]
+        peer.send("probe", to=node)
+        probe = peer.expect("probe")
+        link = Link(probe["address"], probe["secret"], probe["id"], 1, node)
+        assert link.verdict == ACCEPTED
+        link.write(link.seal(START, 1, total=1024 * MIB) + link.seal(WHOLE, 2))
+        assert await_hang_up(link.socket) == b""
 
 
 def test_a_client_keeps_only_its_newest_links(cluster):

@@ -44,7 +44,10 @@ def test_a_workers_key_cannot_submit_or_see_jobs(cluster):
     with cluster.peer("worker") as peer:
         peer.send("status_query", cancel_job=anns_stamp(cluster)["job"])
         assert peer.await_goodbye() == "a worker's key cannot submit or see jobs"
-    assert job.inbox == peer.inbox == []
+    with cluster.peer("worker") as spy:
+        spy.send_frame(encode("roster_query") + encode("status_query"))
+        spy.await_goodbye()
+    assert job.inbox == peer.inbox == spy.inbox == []
 
 
 @pytest.mark.parametrize("user", ["bob", "client"])
