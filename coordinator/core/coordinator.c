@@ -197,7 +197,7 @@ static bool asks_too_much(const coordinator_t *self, session_t *session, msg_kin
     session->asked_turn = self->turn;
     if (kind == MSG_status_query || kind == MSG_roster_query)
         session->asked_weight += OF_THE_CLUSTER;
-    else if (kind == MSG_examine || kind == MSG_probe)
+    else if (kind == MSG_examine || kind == MSG_probe || kind == MSG_trace_pull)
         session->asked_weight += OF_ONE_WORKER;
     return session->asked_weight > (uint64_t)MAX_QUERIES_AT_ONCE * OF_THE_CLUSTER;
 }

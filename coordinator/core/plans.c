@@ -124,6 +124,14 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
         TELL(self, job, compiled, plan->key, *signature, need, .sealed_plan = plan->sealed, .plan_key = plan->plan_key);
 }
 
+/* The answer holds the whole plan, so questions that come together get one between them. */
+static void answer_once(coordinator_t *self, cluster_job_t *job, cached_plan_t *plan) {
+    if (plan->asked_session != job->session || plan->asked_turn != self->turn)
+        answer(self, job, plan);
+    plan->asked_session = job->session;
+    plan->asked_turn = self->turn;
+}
+
 static uint64_t compile_weight(const compile_task_t *task) {
     return MAX(task->source ? task->source->size : 0, LEAST_COMPILE_BYTES);
 }
@@ -161,7 +169,7 @@ void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile
     if (starts)
         start_compile(self, job, plan, compile->source);
     if (plan->state == PLAN_COMPILED)
-        answer(self, job, plan);
+        answer_once(self, job, plan);
     else if (plan->state == PLAN_NO_SOURCE)
         TELL(self, job, missing, compile->key);
     else if (!nodes_contain(&plan->askers, job->id))

@@ -181,11 +181,6 @@ static inline bool nodes_contain(const node_list_t *nodes, uint64_t node) {
     return false;
 }
 
-/* Whether the job is that user's, or the session an operator's. */
-static inline bool session_commands(const session_t *session, const cluster_job_t *job) {
-    return session->is_operator || (job->user && strcmp(job->user, session->user) == 0);
-}
-
 /* coordinator.c */
 /* The line is about `job` and `member`; either may be NULL. A member stands for its job too. */
 void coordinator_log(coordinator_t *self, log_level_t level, const cluster_job_t *job, const member_t *member,
@@ -298,6 +293,7 @@ struct cached_plan {
     wire_BYTES sealed;
     digest_t plan_key;
     digest_t user;
+    uint64_t asked_session, asked_turn; /* when it was last found compiled */
     node_list_t askers; /* jobs */
     size_t users;
     uint64_t last_use;

@@ -173,7 +173,7 @@ static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint
     cluster_job_t *job = map_get(&self->jobs_by_id, id);
     if (!job)
         return status_errorf(SHOAL_NOT_FOUND, "there is no job %016" PRIx64, id);
-    if (!session_commands(session, job))
+    if (!may_see(session, job->user))
         return status_errorf(SHOAL_PERMISSION_DENIED, "job %016" PRIx64 " was not opened with this key", id);
     jobs_end(self, job, status_errorf(SHOAL_CANCELLED, "the job was cancelled"));
     return NULL;

@@ -16,6 +16,7 @@ import pytest
 from churn import churning_job
 from cluster import BUILD, FULL, wait_until
 from faults import FaultyCluster, Wire, await_notice, check_same_bytes, reserved_address
+from jobs import program
 from peer import (
     ACCEPTED,
     FRAME,
@@ -31,6 +32,7 @@ from peer import (
     await_hang_up,
     connect,
     encode,
+    fingerprint,
 )
 from tenants import while_ann_trains
 
@@ -228,6 +230,16 @@ def test_a_flood_of_programs_ends_that_job(cluster):
         assert "wait for the rewrite are past the limit" in job.expect("end")["error"]
 
 
+def test_a_flood_of_questions_for_one_plan_gets_one_answer(cluster):
+    source = encode("source", program=program({"x": "f32"}, {"x": "f32"}).encode(), topology=[1, 1, 1, 1])
+    with growing_less_than(cluster, 32 * MIB), cluster.job("bob") as job:
+        job.open().send("compile", key=fingerprint(source), source=source)
+        assert job.expect("compiled")["sealed_plan"]
+        job.send_frame(encode("compile", key=fingerprint(source)) * 100_000)
+        job.status()
+        assert [name for name, _ in job.inbox].count("compiled") == 1
+
+
 def test_an_oversized_piece_ends_that_session(cluster):
     with growing_less_than(cluster, 8 * MIB), cluster.peer("bob") as peer:
         peer.send_piece(FRAME, bytes(16 * MIB))
@@ -336,7 +348,8 @@ def test_a_job_whose_own_links_are_meddled_with_recovers_with_the_same_bits(tmp_
         run = cluster.start_endless(job, out, "--min-workers", 2, "--coordinator", control.address)
         busiest = max(wires.values(), key=lambda wire: wire.carried)
         busiest.least, busiest.change = 4000, change
-        await_notice(run, "a record was altered, repeated or lost")
+        await_notice(run, "lost its link to worker")  # either end may be the first to say so
+        assert not busiest.change
         control.least, control.change = 501, change
         await_notice(run, "the coordinator was lost")
         check_same_bytes(run, job, out)
