@@ -294,7 +294,7 @@ struct cached_plan {
     digest_t plan_key;
     digest_t user;
     uint64_t asked_session, asked_turn; /* when it was last found compiled */
-    node_list_t askers; /* jobs */
+    node_list_t askers;                 /* jobs */
     size_t users;
     uint64_t last_use;
 };

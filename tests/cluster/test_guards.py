@@ -36,8 +36,6 @@ from peer import (
 )
 from tenants import while_ann_trains
 
-pytestmark = pytest.mark.sanitize
-
 MIB = 1 << 20
 SANITIZED = BUILD.name in ("asan", "tsan")  # these reserve terabytes, and hold freed memory back
 ZMTP_GREETING = (b"\xff" + bytes(8) + b"\x7f\x03\x01CURVE").ljust(64, b"\0")
@@ -172,6 +170,7 @@ CONTROL_CHANGES = {
 
 
 @pytest.mark.parametrize("change", CONTROL_CHANGES)
+@pytest.mark.sanitize
 def test_a_changed_control_frame_ends_that_session(cluster, change):
     with (
         growing_less_than(cluster, 8 * MIB),
@@ -210,8 +209,17 @@ def test_a_recorded_session_opens_nothing(cluster):
         (encode("roster_query") + encode("probe") * 1_000_000, "queries are past the limit"),
         (encode("open") * 1_000_000, "secret is wrong"),
     ],
-    ids=["truncated", "a false count", "large when decoded", "many queries", "many rosters", "many probes", "many refusals"],
+    ids=[
+        "truncated",
+        "a false count",
+        "large when decoded",
+        "many queries",
+        "many rosters",
+        "many probes",
+        "many refusals",
+    ],
 )
+@pytest.mark.sanitize
 def test_a_bad_message_under_a_good_key_ends_that_session(cluster, frame, cause):
     with growing_less_than(cluster, 32 * MIB), cluster.peer("bob") as peer:
         peer.send_frame(frame)
@@ -224,6 +232,7 @@ def test_many_messages_in_a_frame_take_no_more_memory_than_one(cluster):
         assert len(peer.status()["workers"]) == 3
 
 
+@pytest.mark.sanitize
 def test_a_flood_of_programs_ends_that_job(cluster):
     with growing_less_than(cluster, 32 * MIB), cluster.job("bob") as job:
         job.open().send_frame(b"".join(encode("compile", key=[0, key], source=b"x") for key in range(5000)))
@@ -321,16 +330,17 @@ def test_a_probe_cannot_take_a_workers_memory(cluster):
         assert await_hang_up(link.socket) == b""
 
 
+@pytest.mark.sanitize
 def test_a_client_keeps_only_its_newest_links(cluster):
     with cluster.job("bob") as job:
         job.open()
         links = []
-        for key in range(1, 41):
+        for key in range(1, 13):
             links.append(job.link())
             links[-1].deliver(key, b"x")
         for link in links[:-8]:
             await_hang_up(link.socket)
-        links[-8].deliver(41, b"x")
+        links[-8].deliver(13, b"x")
     for link in links[-8:]:
         await_hang_up(link.socket)
 

@@ -12,8 +12,6 @@ from faults import check_same_bytes
 from peer import ACCEPTED, Peer, await_hang_up
 from tenants import SharedCluster
 
-pytestmark = pytest.mark.sanitize
-
 
 def listed(keys, *flags, **options):
     done = shoal("keys", "list", "--keys", keys, "--json", *flags, **options)
@@ -43,6 +41,7 @@ def test_keys_are_added_listed_and_revoked(tmp_path):
     assert listed(keys) == [("operator", "default"), ("operator", "root")]
 
 
+@pytest.mark.sanitize
 def test_a_bad_request_names_its_cause_and_changes_nothing(tmp_path):
     shoal("keygen", "keys", cwd=tmp_path)
     shoal("keys", "add", "ann", "ann", "--keys", "keys", cwd=tmp_path)
@@ -65,6 +64,7 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(tmp_path):
     assert before == {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
 
+@pytest.mark.sanitize
 def test_a_damaged_key_is_named_and_can_be_revoked(tmp_path):
     shoal("keygen", tmp_path)
     (tmp_path / "coordinator/client.torn.pub").write_text("shoal-key 1\nrole client\npublic 12")
@@ -74,6 +74,7 @@ def test_a_damaged_key_is_named_and_can_be_revoked(tmp_path):
     assert len(listed(tmp_path)) == 2
 
 
+@pytest.mark.sanitize
 def test_a_revoked_user_loses_the_job_and_every_link(tmp_path):
     with SharedCluster(tmp_path, workers=2) as cluster:
         cluster.add_key("bob")

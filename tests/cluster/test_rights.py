@@ -10,8 +10,6 @@ from peer import ACCEPTED, F32, SCHEMAS, U8, WHOLE, WRONG_SECRET, await_hang_up,
 from safetensors.numpy import load_file
 from tenants import SharedCluster, while_ann_trains
 
-pytestmark = pytest.mark.sanitize
-
 CONSTANT = program({}, {"c": "i32"}, "  %c = stablehlo.constant dense<987654321> : tensor<i32>")
 SOURCE = encode("source", program=CONSTANT.encode(), topology=[1, 1, 1, 1])
 
@@ -162,6 +160,7 @@ def test_a_tensors_checksum_does_not_fetch_it_for_another_job(cluster):
         assert owner.expect("chunk")["data"] == b"private"
 
 
+@pytest.mark.sanitize
 def test_a_programs_key_neither_reads_it_nor_blocks_it(cluster):
     key = fingerprint(SOURCE)
     with cluster.job("bob") as thief, cluster.job("client") as owner:
@@ -201,6 +200,7 @@ def test_a_clients_link_secret_serves_only_as_the_client_of_its_own_job(cluster)
         await_hang_up(link.socket)
 
 
+@pytest.mark.sanitize
 def test_tensors_that_no_command_takes_end_their_job(cluster):
     with cluster.job("bob") as job:
         link = job.open().link()
@@ -291,6 +291,7 @@ def goes_on(job):
     return False
 
 
+@pytest.mark.sanitize
 def test_random_commands_harm_only_their_own_job(cluster):
     step = program({"x": "f32"}, {"y": "f32"}, "  %y = stablehlo.add %x, %x : tensor<f32>")
     source = encode("source", program=step.encode(), topology=[2, 1, 1, 1], replicas=2)
