@@ -68,6 +68,7 @@ $(BUILD)/obj/%.o: %.c
 	@echo "CC $<"
 	@$(CC) $(ALL_CFLAGS) $(call isa_flags,$<) -MMD -MP -c $< -o $@
 
+$(BUILD)/obj/coordinator/monitor/page.o: $(addprefix coordinator/monitor/page.,html css js)
 $(BUILD)/obj/common.a: $(call library_objects,common schemas)
 $(BUILD)/obj/coordinator.a: $(call library_objects,coordinator)
 $(BUILD)/obj/worker.a: $(call library_objects,worker)

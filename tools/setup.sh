@@ -11,7 +11,7 @@ packages_of() {
     build) echo make gcc libc6-dev libczmq-dev libzmq3-dev libmsgpack-dev libsodium-dev libsleef-dev \
         libyaml-dev libjansson-dev zlib1g-dev libxxhash-dev libmicrohttpd-dev ;;
     demo) echo dataset-fashion-mnist ;;
-    test) echo libssl3 libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 pkgconf git \
+    test) echo libssl3 libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 chromium-headless-shell pkgconf git \
         man-db openssl strace systemd ;;
     bench) echo python3 python3-venv dataset-fashion-mnist openmpi-bin libopenmpi-dev ;;
     fuzz) echo clang libclang-rt-dev python3 python3-venv ;;

@@ -20,6 +20,7 @@
 #include "common/base/resources.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
+#include "common/http/http.h"
 
 #define START_NS (120 * NS_PER_S)
 #define STOP_NS (5 * NS_PER_S)
@@ -27,6 +28,7 @@
 
 typedef struct {
     shoal_local_options_t options;
+    http_options_t http; /* the coordinator's */
     bool attached, stopping;
     arena_t *arena;
     pid_t parent;
@@ -38,8 +40,19 @@ typedef struct {
 
 /* Listens on the address that it had before, if any. */
 static shoal_status_t start_coordinator(supervisor_t *self) {
-    const char *line[] = {
-        self->coordinator_program, "coordinator", "--keys", self->keys, "--listen", self->address, NULL};
+    /* A client that starts a cluster for itself has not asked for HTTP, whatever its environment holds. */
+    const char *http = self->attached ? NULL : self->http.address, *token_file = self->http.token_file;
+    const char *line[] = {self->coordinator_program,
+                          "coordinator",
+                          "--keys",
+                          self->keys,
+                          "--listen",
+                          self->address,
+                          http ? "--http" : NULL,
+                          http,
+                          token_file ? "--http-token-file" : NULL,
+                          token_file,
+                          NULL};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return status_errno(errno, "starting the coordinator");
@@ -229,6 +242,7 @@ int local_command(invocation_t *call) {
     const flag_t flags[] = {
         {"workers", "N", "default 1", .count = &self.options.workers, .least = 1, .most = MAX_LOCAL_WORKERS},
         LOCAL_FLAGS(&self.options),
+        HTTP_FLAGS(self.http),
         {"attached", NULL, "also end when standard input closes, or the parent dies", .on = &self.attached},
     };
     flags_parse(call, flags, COUNT_OF(flags));

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     int fd;
     uint64_t deadline_ns;
+    bool has_asked;
 } guest_t;
 
 struct http_server {
@@ -128,6 +129,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)version, (void)upload, (void)upload_size, (void)state;
     http_server_t *self = context;
     const http_site_t *site = &self->site;
+    guest_t *guest = find_guest(self, descriptor_of(self, connection));
+    if (guest)
+        guest->has_asked = true;
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return reply_line(self, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this port is read-only");
     if (strcmp(path, "/healthz") == 0)
@@ -149,7 +153,6 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return reply_line(self, connection, MHD_HTTP_UNAUTHORIZED, "send the header \"Authorization: Bearer TOKEN\"");
     if (!route)
         return reply_line(self, connection, MHD_HTTP_NOT_FOUND, "there is no such page");
-    guest_t *guest = find_guest(self, descriptor_of(self, connection));
     if (guest)
         guest->deadline_ns = clock_now_ns() + MAX_HTTP_ANSWER_SECONDS * NS_PER_S;
     return reply_route(self, connection, MHD_HTTP_OK, route);
@@ -178,7 +181,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
             first = self->guests.items[i].deadline_ns < self->guests.items[first].deadline_ns ? i : first;
         show_out(self, first);
     }
-    VEC_PUSH(&self->guests, (guest_t){fd, clock_now_ns() + MAX_HTTP_REQUEST_SECONDS * NS_PER_S});
+    VEC_PUSH(&self->guests, (guest_t){fd, clock_now_ns() + MAX_HTTP_REQUEST_SECONDS * NS_PER_S, false});
 }
 
 /* The library's own timeout starts again with each byte, so it would keep a guest who drips them for ever. */
@@ -193,16 +196,30 @@ static uint64_t enforce_deadlines(http_server_t *self) {
     return wait_ns;
 }
 
+/* The library misses the end of a stream that comes together with the last bytes of an unfinished request. */
+static void await_news(http_server_t *self, uint64_t wait_ns) {
+    size_t count = self->guests.count;
+    struct pollfd news[MAX_HTTP_CONNECTIONS + 2];
+    for (size_t i = 0; i < count; i++)
+        news[i] = (struct pollfd){self->guests.items[i].has_asked ? -1 : self->guests.items[i].fd, POLLRDHUP, 0};
+    news[count] =
+        (struct pollfd){self->mhd.get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0};
+    news[count + 1] = (struct pollfd){self->bell, POLLIN, 0};
+    os_poll(news, count + 2, wait_ns);
+    for (size_t i = count; wait_ns && i-- > 0;)
+        if (news[i].revents && recv(news[i].fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) <= 0)
+            show_out(self, i);
+}
+
 static void *serve(void *argument) {
     http_server_t *self = argument;
-    int events = self->mhd.get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     while (!self->stopping) {
         self->mhd.run(self->daemon);
         uint64_t wait_ns = enforce_deadlines(self);
         MHD_UNSIGNED_LONG_LONG due_ms;
         if (self->mhd.get_timeout(self->daemon, &due_ms) == MHD_YES)
             wait_ns = MIN(wait_ns, due_ms * NS_PER_MS);
-        os_poll((struct pollfd[]){{events, POLLIN, 0}, {self->bell, POLLIN, 0}}, 2, wait_ns);
+        await_news(self, wait_ns);
     }
     return NULL;
 }

@@ -15,7 +15,9 @@ typedef struct {
 
 /* Rows for a table of flags. */
 #define HTTP_FLAGS(options) \
-    {"http", "HOST:PORT", "serve probes and metrics here; off by default", .string = &(options).address}, { \
+    {"http", "HOST:PORT", "serve probes, metrics and the coordinator's status page; off by default", \
+     .string = &(options).address}, \
+    { \
         "http-token-file", "FILE", "holds the token that --http asks for; needed off loopback", \
             .string = &(options).token_file \
     }

@@ -27,7 +27,7 @@ void coordinator_destroy(coordinator_t **self) {
     MAP_EACH (entry, &coordinator->sessions)
         session_free(entry->value);
     plans_clear(coordinator);
-    timeline_free(&coordinator->timeline);
+    timeline_clear(&coordinator->timeline);
     map_free(&coordinator->sessions);
     map_free(&coordinator->members_by_node);
     map_free(&coordinator->jobs_by_id);

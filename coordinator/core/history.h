@@ -51,8 +51,8 @@ typedef struct {
     uint64_t job, devices; /* the rest is of that job */
     member_window_t window;
     msg_pace_t pace;
-    unsigned score;
-    uint64_t lag_ns; /* 0 unless it is a straggler */
+    uint64_t lag_ns;           /* 0 unless it is a straggler */
+    unsigned contrary_windows; /* in a row, that have said otherwise */
 } member_watch_t;
 
 typedef struct {

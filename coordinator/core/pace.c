@@ -11,8 +11,9 @@
 /* A worker lags if its excess is at least this, and this part of a launch. */
 #define LEAST_LAG_NS NS_PER_MS
 #define LEAST_LAG_SHARE 10
-/* A window of lag scores one up, and any other one down. It is named at this score, and until the score is zero. */
-#define NAMING_SCORE 4
+/* It is named after so many windows of lag in a row, and until there have been so many without. */
+#define WINDOWS_TO_NAME 6
+#define WINDOWS_TO_CLEAR 3
 
 void pace_restart(cluster_job_t *job) {
     job->history.window.start_ns = 0;
@@ -66,17 +67,22 @@ static uint64_t excess_ns(const member_watch_t *watch, uint64_t per_worker_ns, u
     return own_ns >= due_ns + least_ns ? own_ns - due_ns : 0;
 }
 
-static void score(coordinator_t *self, cluster_job_t *job, member_t *member, uint64_t lag_ns) {
+static void judge(coordinator_t *self, cluster_job_t *job, member_t *member, uint64_t lag_ns) {
     member_watch_t *watch = &member->watch;
-    const char *name = member->identity->name;
-    watch->score = lag_ns ? MIN(watch->score + 1, NAMING_SCORE) : watch->score - (watch->score > 0);
-    if (!watch->lag_ns && watch->score == NAMING_SCORE)
-        timeline_add(self, TIMELINE_straggler, job, member, "worker %s takes %s longer each step than its peers", name,
-                     label_duration(lag_ns).text);
-    if (watch->lag_ns && !watch->score)
-        timeline_add(self, TIMELINE_straggler_cleared, job, member, "worker %s keeps up again", name);
-    if (!watch->score || watch->score == NAMING_SCORE || (watch->lag_ns && lag_ns))
+    if (!lag_ns == !watch->lag_ns) {
         watch->lag_ns = lag_ns;
+        watch->contrary_windows = 0;
+        return;
+    }
+    if (++watch->contrary_windows < (lag_ns ? WINDOWS_TO_NAME : WINDOWS_TO_CLEAR))
+        return;
+    watch->lag_ns = lag_ns;
+    watch->contrary_windows = 0;
+    if (lag_ns)
+        timeline_add(self, TIMELINE_straggler, job, member, "worker %s takes %s longer each step than its peers",
+                     member->identity->name, label_duration(lag_ns).text);
+    else
+        timeline_add(self, TIMELINE_straggler_cleared, job, member, "worker %s keeps up again", member->identity->name);
 }
 
 static void judge_workers(coordinator_t *self, cluster_job_t *job) {
@@ -90,7 +96,7 @@ static void judge_workers(coordinator_t *self, cluster_job_t *job) {
         const member_watch_t *watch = &(*member)->watch;
         uint64_t lag_ns = excess_ns(watch, per_worker_ns, per_device_ns);
         /* One that lags a little still spends its time waiting for one that lags a lot. */
-        score(self, job, *member,
+        judge(self, job, *member,
               lag_ns < most_ns / 2 ? 0 : lag_ns * watch->window.joint_launches / job->history.window.steps);
     }
 }

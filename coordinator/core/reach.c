@@ -72,9 +72,12 @@ static void on_failure(coordinator_t *self, member_t *member, const member_t *wi
     bool seconded = credible && member->reach.accuser && member->reach.accuser != witness->node;
     bool is_aside = self->now_ns < member->set_aside_until_ns;
     member->reach.accuser = credible ? witness->node : member->reach.accuser;
-    if (seconded && !is_aside)
+    if (seconded && !is_aside) {
         coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s is set aside until its peers can reach it",
                         member->identity->name);
+        timeline_add(self, TIMELINE_worker_set_aside, NULL, member, "worker %s is set aside: peers cannot reach it",
+                     member->identity->name);
+    }
     if (seconded || is_aside) {
         member->reach.aside_until_ns = self->now_ns + SET_ASIDE_NS;
         member->set_aside_until_ns = MAX(member->set_aside_until_ns, member->reach.aside_until_ns);

@@ -333,5 +333,5 @@ void timeline_note_failure(cluster_job_t *job, const char *error);
 void timeline_on_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status);
 /* One for each kind. */
 const msg_event_count_t *timeline_counts(const timeline_t *self, arena_t *arena);
-void timeline_free(timeline_t *self);
+void timeline_clear(timeline_t *self);
 void job_history_free(job_history_t *self);

@@ -133,7 +133,7 @@ const msg_event_count_t *timeline_counts(const timeline_t *self, arena_t *arena)
     return counts;
 }
 
-void timeline_free(timeline_t *self) {
+void timeline_clear(timeline_t *self) {
     VEC_EACH (event, &self->events)
         event_free(event);
     while (self->ended.count)

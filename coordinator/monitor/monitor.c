@@ -4,6 +4,7 @@
 #include "common/http/metrics.h"
 #include "common/wire/status_json.h"
 #include "coordinator/monitor/metrics.h"
+#include "coordinator/monitor/page.h"
 
 struct monitor {
     monitor_subject_t subject;
@@ -35,8 +36,14 @@ static void write_status(void *context, text_t *out_body) {
     arena_clear(&arena);
 }
 
+static void write_page(void *context, text_t *out_body) {
+    (void)context;
+    page_append(out_body);
+}
+
 shoal_status_t monitor_new(const http_options_t *options, const monitor_subject_t *subject, monitor_t **out_monitor) {
     static const http_route_t routes[] = {
+        {"/", "text/html; charset=utf-8", write_page, .asks_for_token = true},
         {"/metrics", METRICS_CONTENT_TYPE, .write = write_metrics},
         {"/status.json", "application/json", .write = write_status},
     };
@@ -45,6 +52,7 @@ shoal_status_t monitor_new(const http_options_t *options, const monitor_subject_
         return NULL;
     monitor_t *self = NEW(monitor_t);
     self->subject = *subject;
+    page_append_policy(&self->content_policy);
     http_site_t site = {"coordinator", why_unhealthy, why_unready, routes, COUNT_OF(routes), self->content_policy.data,
                         self};
     shoal_status_t status = http_server_new(options, &site, &self->server);

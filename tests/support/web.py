@@ -7,6 +7,8 @@ from typing import NamedTuple
 from cluster import PATIENCE
 
 HTTP = ("--http", "127.0.0.1:0")
+TOKEN = "q3Zr+0/k9_Lm-x7TT4=="
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 class Answer(NamedTuple):

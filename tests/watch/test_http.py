@@ -1,16 +1,21 @@
 """The HTTP port: its probes, and who may read the rest."""
 
+import fcntl
+import json
+import os
+import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
 import pytest
-from cluster import Cluster, Network, shoal, wait_until
-from web import HTTP, address_of, get
+from cluster import FULL, Cluster, Network, Process, command_line, environment, shoal, wait_until
+from faults import FaultyCluster
+from web import HTTP, TOKEN, address_of, get, samples
 
 pytestmark = pytest.mark.sanitize
-TOKEN = "q3Zr+0/k9_Lm-x7TT4=="
 
 
 def test_http_is_off_and_not_even_loaded_unless_asked_for(tmp_path):
@@ -32,8 +37,56 @@ def test_a_worker_is_ready_only_while_it_has_a_coordinator(tmp_path):
         assert get(worker, "/healthz")[:2] == (200, "ok\n")
         cluster.restart("coordinator")
         wait_until(lambda: get(worker, "/readyz").code == 200, "a ready worker")
-        cluster.processes["w0"].signal(signal.SIGTERM)
-        cluster.processes["w0"].wait()
+
+
+def test_a_draining_worker_is_healthy_and_not_ready(tmp_path, decaying_job):
+    with FaultyCluster(tmp_path, workers=1, worker_flags=HTTP) as cluster:
+        worker, address = cluster.processes["w0"], address_of(cluster.processes["w0"])
+        run = cluster.start_endless(decaying_job, tmp_path / "out")
+        worker.signal(signal.SIGTERM)
+        wait_until(lambda: get(address, "/readyz")[:2] == (503, "draining\n"), "an unready worker")
+        assert get(address, "/healthz").code == 200
+        assert samples(address, "shoal_device_launches_total", "worker")["w0"] >= 60
+        shoal("cancel", "decay", *cluster.flags)
+        run.wait(status=1)
+        worker.wait()
+
+
+@pytest.mark.skipif(not FULL, reason="it waits for 30 s; set SHOAL_TEST_FULL=1")
+def test_a_coordinator_whose_log_nobody_reads_is_stuck(tmp_path):
+    shoal("keygen", tmp_path / "keys")
+    line = command_line(["coordinator", "--listen", "127.0.0.1:0", "--keys", tmp_path / "keys", *HTTP])
+    reader, writer = os.pipe()
+    with subprocess.Popen(line, env=environment(), stdout=subprocess.PIPE, stderr=writer, text=True) as coordinator:
+        try:
+            flags = ["--coordinator", coordinator.stdout.readline().strip(), "--keys", tmp_path / "keys"]
+            address = re.search(r"http://(\S+?)/", os.read(reader, 65536).decode())[1]
+            os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+            with Process(tmp_path / "worker", ["worker", *flags]):
+                wait_until(lambda: time.sleep(1) or get(address, "/healthz")[:2] == (503, "stuck\n"), "the verdict")
+                os.read(reader, 2**20)
+                wait_until(lambda: get(address, "/healthz").code == 200, "its recovery")
+        finally:
+            coordinator.kill()
+            os.close(reader)
+            os.close(writer)
+
+
+def test_a_local_cluster_serves_its_coordinators_page(tmp_path):
+    with Process(tmp_path / "local", ["local", "--workers", 2], env={"SHOAL_HTTP": HTTP[1]}) as local:
+        local.wait_until(lambda: "SHOAL_KEYS" in local.stdout, "its variables")
+        assert len(json.loads(get(address_of(local), "/status.json").text)["workers"]) == 2
+        assert local.stderr.count("serving http") == 1
+        local.signal(signal.SIGINT)
+        local.wait()
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with Cluster(tmp_path, flags=HTTP) as cluster:
+        taken = address_of(cluster.processes["coordinator"])
+        for role in (["coordinator", "--listen", "127.0.0.1:0"], ["worker", "--coordinator", cluster.address]):
+            done = shoal(*role, "--keys", cluster.keys, "--http", taken, status=1)
+            assert f"--http: cannot listen on {taken}" in done.stderr
 
 
 def test_the_port_is_read_only_and_for_this_machine(tmp_path):

@@ -90,6 +90,19 @@ def test_a_run_reports_its_loss_and_its_end(tmp_path, decaying_job):
         assert served["ended_jobs"] == cluster.status()["ended_jobs"]
 
 
+def test_a_user_sees_no_curve_or_event_of_anothers_job(tmp_path, decaying_job):
+    with FaultyCluster(tmp_path, workers=1) as cluster:
+        shoal("keys", "add", "other", tmp_path / "other", "--keys", cluster.keys / "coordinator")
+        cluster.run(decaying_job, tmp_path / "done", "--set", "steps=3")
+        run = cluster.start_endless(decaying_job, tmp_path / "out")
+        run.wait_until(lambda: cluster.status()["jobs"][0]["losses"], "a curve")
+        assert cluster.status()["ended_jobs"] and "job_started" in kinds(cluster.status())
+        text = shoal("status", "--coordinator", cluster.address, "--keys", tmp_path / "other", "--json").stdout
+        seen = json.loads(text)
+        assert [event["kind"] for event in seen["events"]] == ["worker_joined"] and seen["ended_jobs"] == []
+        assert [(job["losses"], job["loss"]) for job in seen["jobs"]] == [([], 0)] and "decay" not in text
+
+
 def test_a_launch_that_does_not_end_shows_as_a_stall(tmp_path, decaying_job):
     with FaultyCluster(tmp_path, workers=1, flags=HTTP) as cluster:
         address = address_of(cluster.processes["coordinator"])
