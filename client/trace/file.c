@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "client/trace/clock_map.h"
 #include "client/trace/events.h"
 #include "client/trace/sink.h"
-#include "client/trace/timeline.h"
 #include "common/base/bounds.h"
 #include "common/base/runner.h"
 #include "common/wire/codec.h"
@@ -29,7 +29,7 @@ struct shoal_trace {
 /* The writer's own. */
 struct trace_source {
     row_t row;
-    timeline_t timeline;
+    clock_map_t clock;
     uint64_t end;    /* of its last batch */
     int64_t last_ns; /* of the trace: when that was sent */
     uint64_t unwritten;
@@ -45,7 +45,7 @@ typedef struct {
 } task_t;
 
 static int64_t trace_time(const shoal_trace_t *self, const trace_source_t *source, uint64_t theirs_ns) {
-    return (int64_t)(timeline_map(&source->timeline, theirs_ns) - self->start_ns);
+    return (int64_t)(clock_map_apply(&source->clock, theirs_ns) - self->start_ns);
 }
 
 /* The last eighth is kept for launches and faults, which then go on for much longer. */
@@ -93,7 +93,7 @@ static void note_undelivered(shoal_trace_t *self, trace_source_t *source, uint64
 
 static void write_batch(shoal_trace_t *self, trace_source_t *source, const msg_trace_batch_t *batch) {
     note_undelivered(self, source, batch->first, source->end, "they were on their way when a link closed");
-    int64_t offset_ns = timeline_extend(&source->timeline, batch->now_ns, batch->offset_ns);
+    int64_t offset_ns = clock_map_extend(&source->clock, batch->now_ns, batch->offset_ns);
     uint64_t count = write_spans(self, source, batch->spans);
     source->last_ns = trace_time(self, source, batch->now_ns);
     source->end = batch->end;
@@ -111,7 +111,7 @@ static void end_source(shoal_trace_t *self, trace_source_t *source, bool is_whol
         events_dropped(out, &source->row, source->last_ns, 0, "the process was not heard from after this");
     self->unwritten += source->unwritten;
     self->cut_short += !is_whole;
-    timeline_free(&source->timeline);
+    clock_map_free(&source->clock);
     free(source);
 }
 

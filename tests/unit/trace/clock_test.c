@@ -1,7 +1,7 @@
 /* Clocks that drift and jump, over links that are slow and uneven. */
 #include <criterion/criterion.h>
 
-#include "client/trace/timeline.h"
+#include "client/trace/clock_map.h"
 #include "common/base/clock.h"
 #include "common/trace/asker.h"
 
@@ -67,24 +67,24 @@ Test(asker, starts_anew_when_a_clock_jumps_and_ignores_an_answer_to_nothing) {
     cr_assert_leq(asker_error_ns(&world.asker), 6 * NS_PER_MS);
 }
 
-Test(timeline, never_runs_backwards_and_never_moves_the_past) {
-    timeline_t timeline = {0};
+Test(clock_map, never_runs_backwards_and_never_moves_the_past) {
+    clock_map_t clock = {0};
     uint64_t seed = 1, theirs_ns = 1000 * NS_PER_S, last_ns = 0;
-    timeline_extend(&timeline, theirs_ns, 0);
+    clock_map_extend(&clock, theirs_ns, 0);
     for (int round = 0; round < 20000; round++) {
-        uint64_t past_ns = theirs_ns - random_next(&seed) % NS_PER_MS, before_ns = timeline_map(&timeline, past_ns);
+        uint64_t past_ns = theirs_ns - random_next(&seed) % NS_PER_MS, before_ns = clock_map_apply(&clock, past_ns);
         uint64_t length_ns = 8 + random_next(&seed) % NS_PER_MS;
         int64_t reached_ns =
-            timeline_extend(&timeline, theirs_ns + length_ns, (int64_t)(random_next(&seed) % (4 * NS_PER_MS)));
-        cr_assert_eq(timeline_map(&timeline, past_ns), before_ns);
+            clock_map_extend(&clock, theirs_ns + length_ns, (int64_t)(random_next(&seed) % (4 * NS_PER_MS)));
+        cr_assert_eq(clock_map_apply(&clock, past_ns), before_ns);
         for (uint64_t part = 1; part <= 4; part++) {
-            uint64_t ours_ns = timeline_map(&timeline, theirs_ns + length_ns * part / 4);
+            uint64_t ours_ns = clock_map_apply(&clock, theirs_ns + length_ns * part / 4);
             cr_assert_geq(ours_ns, last_ns);
             last_ns = ours_ns;
         }
         theirs_ns += length_ns;
         cr_assert_eq(last_ns, theirs_ns - reached_ns);
     }
-    cr_assert_lt(timeline.knots.count, 20000);
-    timeline_free(&timeline);
+    cr_assert_lt(clock.knots.count, 20000);
+    clock_map_free(&clock);
 }

@@ -2,7 +2,7 @@
  *
  * Estimates of the offset keep coming, but spans that are written cannot move. So the map is made of straight pieces:
  * it never changes for a time that has passed, and never runs backwards, and what nests on one clock nests on the
- * other. A zeroed timeline_t is ready. */
+ * other. A zeroed clock_map_t is ready. */
 #pragma once
 
 #include <stdint.h>
@@ -16,10 +16,10 @@ typedef struct {
 
 typedef struct {
     VEC(knot_t) knots;
-} timeline_t;
+} clock_map_t;
 
-void timeline_free(timeline_t *self);
+void clock_map_free(clock_map_t *self);
 /* Takes the map up to `theirs_ns`, and towards that offset. Returns the offset that it has reached. */
-int64_t timeline_extend(timeline_t *self, uint64_t theirs_ns, int64_t offset_ns);
-/* After the first timeline_extend. */
-uint64_t timeline_map(const timeline_t *self, uint64_t theirs_ns);
+int64_t clock_map_extend(clock_map_t *self, uint64_t theirs_ns, int64_t offset_ns);
+/* After the first clock_map_extend. */
+uint64_t clock_map_apply(const clock_map_t *self, uint64_t theirs_ns);

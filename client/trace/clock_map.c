@@ -1,13 +1,13 @@
-#include "client/trace/timeline.h"
+#include "client/trace/clock_map.h"
 
 /* Past this the older half goes. That still reaches back seven minutes, for the start of a long span. */
 #define MAX_KNOTS 16384
 
-void timeline_free(timeline_t *self) {
+void clock_map_free(clock_map_t *self) {
     VEC_FREE(&self->knots);
 }
 
-int64_t timeline_extend(timeline_t *self, uint64_t theirs_ns, int64_t offset_ns) {
+int64_t clock_map_extend(clock_map_t *self, uint64_t theirs_ns, int64_t offset_ns) {
     if (self->knots.count) {
         knot_t last = self->knots.items[self->knots.count - 1];
         if (theirs_ns <= last.theirs_ns)
@@ -22,7 +22,7 @@ int64_t timeline_extend(timeline_t *self, uint64_t theirs_ns, int64_t offset_ns)
     return offset_ns;
 }
 
-uint64_t timeline_map(const timeline_t *self, uint64_t theirs_ns) {
+uint64_t clock_map_apply(const clock_map_t *self, uint64_t theirs_ns) {
     size_t index = self->knots.count - 1;
     while (index && self->knots.items[index].theirs_ns > theirs_ns) /* nearly all spans are recent */
         index--;
