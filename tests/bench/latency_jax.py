@@ -12,7 +12,8 @@ import jax
 import numpy as np
 from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
-from jaxlib import _jax
+
+from tests.bench.train_jax import join_with_gloo
 
 RANKS = 2
 
@@ -20,13 +21,6 @@ RANKS = 2
 def checksum(rank, value):
     """As in programs/server.h, for one element."""
     return ((rank ^ int(np.int32(value).view(np.uint32))) * 0x9E3779B97F4A7C15 % 2**64) >> 32
-
-
-def join_gloo(address, rank):
-    jax.config.update("jax_cpu_collectives_implementation", "gloo")
-    # JAX has no setting for gloo's address, which would be that of the host's name.
-    _jax.make_gloo_tcp_collectives = partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
-    jax.distributed.initialize(address, RANKS, rank, coordinator_bind_address=address)
 
 
 def serve(requests):
@@ -65,5 +59,5 @@ if __name__ == "__main__":
     rank = int(gloo[1]) if gloo else 0
     with (Path(folder) / str(rank)).open() as pipe:
         if gloo:
-            join_gloo(gloo[0], rank)
+            join_with_gloo(gloo[0], RANKS, rank)
         serve(pipe)

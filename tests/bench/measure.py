@@ -25,6 +25,7 @@ class Row:
     share: float = 1  # of the rounds, for a row that takes long
     ours: int = 1  # how many of the first contenders are forms of Shoal; each is compared with each peer
     targets: dict[str, float] = field(default_factory=dict)  # by peer, the least speed ratio that is wanted
+    aside: str | None = None  # a form of Shoal that has no targets
     larger: str | None = None  # the peer whose peak memory Shoal should stay below
 
 
@@ -90,7 +91,7 @@ def peak(samples: list[Sample]) -> int:
 def compare(row: Row, taken: dict[str, list[Sample]], ours: str, peer: str) -> str:
     ratio, low, high = speed_ratio(*([sample.seconds for sample in taken[name]] for name in (ours, peer)))
     line = f"  {ours} / {peer}: {ratio:.3g}x as fast (95% interval {low:.3g} to {high:.3g})"
-    if peer in row.targets:
+    if peer in row.targets and ours != row.aside:
         line += f"; target {row.targets[peer]:.3g}: {verdict(ratio >= row.targets[peer])}"
     if peer == row.larger:
         share = peak(taken[ours]) / peak(taken[peer])

@@ -9,13 +9,14 @@ import subprocess
 from contextlib import ExitStack
 from functools import partial
 
-import conda
 from cluster import BUILD
 
+from tests.bench.contenders import with_new_libsodium
 from tests.bench.measure import Row, Sample
 from tests.bench.server import collective, serve, serve_shoal
 
 RANKS = 2
+DEBIAN = "Shoal, Debian's libraries"
 SIZES = [4, 1 << 10, 16 << 10, 128 << 10, 1 << 20, 8 << 20, 64 << 20]
 # For each: the operand's share of the size, the result's, the share that a worker must send, and the attributes.
 COLLECTIVES = {
@@ -56,7 +57,7 @@ class Case:
         operand_share, result_share, sent_share, _ = COLLECTIVES[op]
         self.op, self.size = op, size if op == "all_reduce" else max(size, 4 * RANKS)
         self.count = int(self.size * operand_share) // 4
-        self.repeats = max(3, round(0.03 / (1e-5 + self.size * sent_share / 2e9)))
+        self.repeats = max(2, round(0.02 / (1e-5 + self.size * sent_share / 2e9)))
         self.sent = RANKS * self.repeats * self.size * sent_share
         self.program = repeated(op, self.count, int(self.size * result_share) // 4, self.repeats)
         self._checked = set()
@@ -84,17 +85,17 @@ def size_label(size):
 
 
 def rows(folder):
-    newer = conda.prefix("libsodium") / "lib" / "libsodium.so"
-    version = subprocess.check_output(["mpirun", "--version"], text=True).split()[3]
+    peer = "Open MPI " + subprocess.check_output(["mpirun", "--version"], text=True).split()[3]
     settings = [word for setting in SETTINGS.items() for word in ("--mca", *setting)]
     with ExitStack() as stack:
-        aegis = stack.enter_context(serve_shoal(folder / "aegis", {"SHOAL_LIBSODIUM": str(newer)}))
+        aegis = stack.enter_context(serve_shoal(folder / "aegis", with_new_libsodium()))
         debian = stack.enter_context(serve_shoal(folder / "debian"))
         mpi = stack.enter_context(serve(folder / "mpi", [[*MPIRUN, *settings, BUILD / "bench" / "mpi"]], RANKS))
         for case in itertools.starmap(Case, itertools.product(COLLECTIVES, SIZES)):
             contenders = {
                 "Shoal": partial(case.with_shoal, aegis),
-                f"Open MPI {version}": partial(case.with_mpi, mpi),
-                "Shoal, Debian's libraries": partial(case.with_shoal, debian),
+                DEBIAN: partial(case.with_shoal, debian),
+                peer: partial(case.with_mpi, mpi),
             }
-            yield Row(f"{case.op} of {size_label(case.size)}, two workers", "collective", contenders, tolerance=0)
+            title = f"{case.op} of {size_label(case.size)}, two workers"
+            yield Row(title, "collective", contenders, tolerance=0, ours=2, targets={peer: 1 / 1.5}, aside=DEBIAN)

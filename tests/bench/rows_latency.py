@@ -3,7 +3,6 @@
 Shoal's client and coordinator share those two cores with the workers.
 """
 
-import os
 import socket
 import sys
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from functools import partial
 import jax
 from cluster import command_line
 
+from tests.bench.contenders import core_of
 from tests.bench.measure import Row, Sample
 from tests.bench.server import collective, local_cluster, serve, serve_shoal
 
@@ -26,6 +26,7 @@ class Case:
     sums: int  # in one program
     launches: int
     wait_every: int
+    target: float
 
     def sample(self, seconds, answer, *_):
         return Sample(seconds / (self.sums * self.launches), answer)
@@ -38,9 +39,9 @@ class Case:
 
 
 CASES = [
-    Case("awaited each time", 1, 8 * CHAIN, 1),
-    Case(f"{CHAIN} chained launches", 1, 16 * CHAIN, CHAIN),
-    Case(f"{CHAIN} in one program", CHAIN, 16, 1),
+    Case("awaited each time", 1, 4 * CHAIN, 1, target=1),
+    Case(f"{CHAIN} chained launches", 1, 8 * CHAIN, CHAIN, target=5),
+    Case(f"{CHAIN} in one program", CHAIN, 16, 1, target=10),
 ]
 
 
@@ -56,8 +57,7 @@ def program(sums):
 def gloo_commands():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    cores = sorted(os.sched_getaffinity(0))
-    return [["taskset", "--cpu-list", cores[rank % len(cores)], *SERVER, address, rank] for rank in range(RANKS)]
+    return [["taskset", "--cpu-list", core_of(rank), *SERVER, address, rank] for rank in range(RANKS)]
 
 
 def rows(folder):
@@ -70,8 +70,11 @@ def rows(folder):
         for ask in (plugin, gloo):
             ask(1, 1, 1)  # nothing is measured while they start
         for case in CASES:
-            peer = {f"JAX {jax.__version__}, gloo": partial(case.with_jax, gloo)}
-            ways = {"the C API": partial(case.with_c, launch), "JAX": partial(case.with_jax, plugin)}
-            for door, ours in ways.items():
-                title = f"Scalar all-reduce and add from {door}, {case.title}"
-                yield Row(title, "sum", {"Shoal": ours} | peer, tolerance=0)
+            peer = f"JAX {jax.__version__}, gloo"
+            contenders = {
+                "Shoal, C API": partial(case.with_c, launch),
+                "Shoal from JAX": partial(case.with_jax, plugin),
+                peer: partial(case.with_jax, gloo),
+            }
+            title = f"Scalar all-reduce and add, {case.title}"
+            yield Row(title, "sum", contenders, tolerance=0, share=2, ours=2, targets={peer: case.target})
