@@ -62,6 +62,16 @@ shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, uint64_t timeou
     return inquiry_request(self, &(msg_status_query_t){.cancel_job = cancel_job}, timeout_ns, arena, out_answer);
 }
 
+shoal_status_t inquiry_tend(inquiry_t *self) {
+    for (control_event_t event; control_next(self->control, &event);) {
+        if (event.kind == CONTROL_REFUSED)
+            return status_clone(event.status);
+        if (event.kind == CONTROL_OPENED)
+            self->session = event.session;
+    }
+    return NULL;
+}
+
 void inquiry_close(inquiry_t *self) {
     control_destroy(&self->control);
     keys_destroy(&self->keys);

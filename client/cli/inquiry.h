@@ -19,4 +19,6 @@ SHOAL_MUST_USE shoal_status_t inquiry_ask(inquiry_t *self, uint64_t cancel_job, 
 /* The same, with any query. */
 SHOAL_MUST_USE shoal_status_t inquiry_request(inquiry_t *self, const msg_status_query_t *query, uint64_t timeout_ns,
                                               arena_t *arena, msg_cluster_status_t *out_answer);
+/* Between questions: keeps the link alive, and never waits. Fails if the coordinator refuses us. */
+SHOAL_MUST_USE shoal_status_t inquiry_tend(inquiry_t *self);
 void inquiry_close(inquiry_t *self);

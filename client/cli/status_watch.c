@@ -31,6 +31,7 @@ typedef struct {
     struct termios usual;
     int signals;
     text_t frame;
+    shoal_status_t failure;
 } watch_t;
 
 static void enter_screen(watch_t *self) {
@@ -123,9 +124,8 @@ static bool rest(watch_t *self, uint64_t until_ns) {
         if ((news[0].revents && !obey_signal(self)) ||
             (news[1].revents && (read(STDIN_FILENO, &key, 1) != 1 || key == 'q')))
             return false;
-        for (control_event_t event; control_next(self->inquiry->control, &event);)
-            if (event.kind == CONTROL_OPENED)
-                self->inquiry->session = event.session;
+        if ((self->failure = inquiry_tend(self->inquiry)))
+            return false;
     } while ((now_ns = clock_now_ns()) < until_ns);
     return true;
 }
@@ -143,12 +143,11 @@ shoal_status_t status_watch(inquiry_t *inquiry, uint64_t interval_ns, bool json)
     if ((self.signals = signalfd(-1, &signals, SFD_CLOEXEC)) < 0)
         return status_errno(errno, "signalfd");
     enter_screen(&self);
-    shoal_status_t status = NULL;
     do
-        status = refresh(&self);
-    while (!status && rest(&self, clock_now_ns() + interval_ns));
+        self.failure = refresh(&self);
+    while (!self.failure && rest(&self, clock_now_ns() + interval_ns));
     leave_screen(&self);
     close(self.signals);
     text_free(&self.frame);
-    return status;
+    return self.failure;
 }

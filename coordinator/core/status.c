@@ -11,14 +11,25 @@ static const char *member_state(const coordinator_t *self, const member_t *membe
     return !member->job ? "idle" : member->usage.busy ? "busy" : "assigned";
 }
 
+/* That is carried by the worker in this seat or a later one. Seats rise with the devices. */
+static size_t first_device(const cluster_job_t *job, size_t devices, size_t seat) {
+    size_t low = 0;
+    for (size_t high = devices; low < high;) {
+        size_t middle = (low + high) / 2;
+        if ((size_t)job->member_of[middle] < seat)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static msg_worker_status_t describe_member(const coordinator_t *self, const member_t *member, arena_t *arena) {
     const msg_join_t *identity = member->identity;
     const cluster_job_t *job = member->job;
     size_t devices = job && job->phase >= JOB_FENCING && job->phase <= JOB_RUNNING ? job->open->spec.devices : 0;
-    size_t first = 0, count = 0;
-    for (size_t device = 0; device < devices; device++)
-        if ((size_t)job->member_of[device] == member->index && count++ == 0)
-            first = device;
+    size_t first = first_device(job, devices, member->index);
+    size_t count = first_device(job, devices, member->index + 1) - first;
     int64_t *carried = ARENA_ARRAY(arena, int64_t, count);
     for (size_t i = 0; i < count; i++)
         carried[i] = (int64_t)(first + i);

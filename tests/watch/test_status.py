@@ -53,6 +53,7 @@ def test_the_timeline_has_each_fault_and_its_recovery(tmp_path, decaying_job):
         assert sorted(kinds(status)[1:3]) == ["job_interrupted", "worker_lost"]
         assert kinds(status)[0] == "job_started" and kinds(status)[-1] == "job_recovered"
         assert [event["worker"] for event in status["events"] if event["kind"] == "worker_lost"] == ["w2"]
+        assert sorted(worker["logical_devices"] for worker in status["workers"]) == [[0, 1], [2]]
         assert status["jobs"][0]["recoveries"] >= 1 and status["jobs"][0]["recovering_ns"] > 0
         assert all(status["started_ms"] <= event["time_ms"] <= status["time_ms"] for event in status["events"])
 

@@ -88,6 +88,17 @@ def test_watching_outlasts_the_coordinator(tmp_path):
         terminal.check_left_as_found()
 
 
+def test_watching_ends_when_its_key_is_revoked(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        shoal("keys", "add", "guest", tmp_path / "guest", "--keys", cluster.keys / "coordinator")
+        flags = ["--coordinator", cluster.address, "--keys", tmp_path / "guest"]
+        watch = cluster.start("watch", "status", *flags, "--watch", "--interval", "1h")
+        watch.wait_until(lambda: "0 workers" in watch.stdout, "a report")
+        shoal("keys", "revoke", "guest", "--keys", cluster.keys / "coordinator")
+        watch.wait(status=1)
+        assert "refused" in watch.stderr
+
+
 def test_watching_into_a_file_gives_a_line_of_json_each_time(troubled):
     watch = troubled.start("watch", "status", *troubled.flags, "--watch", "--json", "--interval", "200ms")
     watch.wait_until(lambda: watch.stdout.count("\n") >= 2, "two reports")
