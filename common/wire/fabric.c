@@ -381,6 +381,11 @@ shoal_status_t fabric_progress(fabric_t *self, bool wait) {
     return status_clone(self->failure);
 }
 
+shoal_status_t fabric_nudge(fabric_t *self, bool *out_moved) {
+    *out_moved = !self->failure && move_bytes(self, false);
+    return self->failure ? fabric_progress(self, false) : NULL;
+}
+
 uint64_t fabric_lost_node(const fabric_t *self) {
     return self->lost_node;
 }

@@ -34,6 +34,9 @@ void fabric_receive(fabric_t *self, size_t peer, fabric_tag_t tag, void *data, s
  * Fails with UNAVAILABLE, naming the peer, when a link that is needed is lost, and with CANCELLED after fabric_abort.
  * A failure is sticky, and drops every posted send and receive. */
 SHOAL_MUST_USE shoal_status_t fabric_progress(fabric_t *self, bool wait);
+/* Like fabric_progress without waiting, for a caller that is in the middle of other work. It leaves in the socket what
+ * has no receive yet, which saves keeping a copy. */
+SHOAL_MUST_USE shoal_status_t fabric_nudge(fabric_t *self, bool *out_moved);
 /* The node whose link failed, or 0. */
 uint64_t fabric_lost_node(const fabric_t *self);
 /* From any thread. */

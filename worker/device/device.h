@@ -21,6 +21,17 @@ typedef struct {
     uint64_t most_bytes;        /* lowers the budget that a plugin states; 0: none */
 } device_config_t;
 
+/* Lets a launch's caller carry its collectives on between kernels. A call that fails ends the launch. */
+typedef struct {
+    const bool *is_early; /* by result: it may be given to `take_result` as soon as it is made */
+    /* For an argument that was passed as NULL, when it is first needed. */
+    shoal_status_t (*await_argument)(void *context, size_t index, blob_t **out_argument);
+    /* Takes a reference. That result may then be NULL in `out_results`. */
+    shoal_status_t (*take_result)(void *context, size_t index, blob_t *result);
+    shoal_status_t (*between)(void *context);
+    void *context;
+} device_overlap_t;
+
 typedef struct {
     /* Taken by the launch, whatever its outcome. It may overwrite an argument whose only reference it holds. */
     blob_t **arguments;
@@ -30,7 +41,8 @@ typedef struct {
     /* May be NULL. A device that computes on other threads calls it meanwhile, until it returns false. */
     bool (*meanwhile)(void *context);
     void *context;
-    struct trace *trace; /* for the spans of kernels; may be NULL */
+    struct trace *trace;             /* for the spans of kernels; may be NULL */
+    const device_overlap_t *overlap; /* NULL unless the device `overlaps` */
 } device_launch_t;
 
 /* A buffer on its way to the host, front first. */
@@ -65,6 +77,7 @@ typedef struct {
 struct device {
     const device_vtable_t *vtable;
     blob_pool_t *pool;
+    bool overlaps; /* a launch takes a device_overlap_t */
     /* Whether the op, with what is inside it, must run on the host's `cpu` device instead. NULL on a host device. */
     bool (*lacks)(device_t *self, const ir_op_t *op);
     /* The rest is zero on a host device too. */

@@ -264,6 +264,24 @@ static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region) {
     return NULL;
 }
 
+static void link_collectives(routine_t *routine) {
+    size_t *made_as = NEW_ARRAY(size_t, routine->slot_count + 1);
+    VEC_EACH (piece, &routine->steps) {
+        if (piece->kind != STEP_PIECE)
+            continue;
+        for (size_t i = 0; i < piece->output_count; i++)
+            made_as[piece->outputs[i]] = i + 1;
+        for (step_t *step = piece + 1; step->kind == STEP_COLLECTIVE; step++) {
+            step->made_as = made_as[step->inputs[0].slot];
+            for (size_t i = 0; i < step->input_count; i++)
+                made_as[step->inputs[i].slot] = 0;
+        }
+        for (size_t i = 0; i < piece->output_count; i++)
+            made_as[piece->outputs[i]] = 0;
+    }
+    free(made_as);
+}
+
 static shoal_status_t lower_function(lowering_t *self, const ir_region_t *body) {
     self->slot_after = ARENA_ARRAY(&self->schedule.arena, uint32_t, self->routine->module->value_count);
     for (size_t i = 0; i < body->argument_count; i++)
@@ -278,13 +296,15 @@ static shoal_status_t lower_function(lowering_t *self, const ir_region_t *body) 
             step->outputs[count++] = i;
     close_region(self, body, 0);
     self->routine->slot_count = self->slots.count;
+    link_collectives(self->routine);
     return NULL;
 }
 
 shoal_status_t program_lower(executor_program_t *self, program_entry_t entry, const bool *is_replicated,
                              bool is_only_function, routine_t *routine) {
     *routine = (routine_t){entry.module, entry.function, .argument_count = entry.function->body->argument_count};
-    lowering_t lowering = {self, routine, .schedule = {.module = entry.module, .grid = &self->grid}};
+    lowering_t lowering = {
+        self, routine, .schedule = {.module = entry.module, .grid = &self->grid, .overlaps = self->device->overlaps}};
     program_fit(self->device, entry);
     shoal_status_t status =
         schedule_prepare(&lowering.schedule, entry.function, is_replicated, is_only_function, routine->uses_ids);

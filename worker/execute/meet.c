@@ -119,10 +119,11 @@ shoal_status_t run_poll_arrivals(run_t *self, bool wait) {
 }
 
 /* Takes `buffer`. */
-static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, const group_t *group, blob_t *buffer) {
+static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, const group_t *group, uint64_t occurrence,
+                           blob_t *buffer) {
     uint32_t rank = step->groups->rank_at[strand->position];
     placed_group_t *placed = place_group(self->program, group);
-    uint64_t tag = hash_mix(group->key + placed->occurrences[rank]++);
+    uint64_t tag = hash_mix(group->key + occurrence);
     size_t root;
     meeting_t *meeting = NULL;
     shoal_status_t status = read_root(self, strand, step, group, &root);
@@ -139,11 +140,20 @@ static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, co
     return contribute(self, meeting, rank, buffer);
 }
 
-shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step) {
+uint64_t run_count_collective(run_t *self, const strand_t *strand, const step_t *step, int change) {
+    const group_t *group = step->groups->group_at[strand->position];
+    if (!group)
+        return 0;
+    uint64_t *count = &place_group(self->program, group)->occurrences[step->groups->rank_at[strand->position]];
+    *count += change;
+    return *count - change;
+}
+
+shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step, uint64_t occurrence) {
     const group_t *group = step->groups->group_at[strand->position];
     blob_t *buffer = run_take(strand, step->inputs[0]);
     if (group)
-        return join(self, strand, step, group, buffer);
+        return join(self, strand, step, group, occurrence, buffer);
     blob_release(buffer);
     if (step->spec->kind != OP_COLLECTIVE_BROADCAST && step->spec->kind != OP_COLLECTIVE_REDUCE)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "this device is in none of the replica_groups");

@@ -46,6 +46,7 @@ typedef struct {
             const collective_spec_t *spec;
             const groups_t *groups;
             size_t operand_index;
+            size_t made_as; /* 0, or 1 + the output of the piece just before, whose first user this is */
         };
         struct {
             int64_t channel;

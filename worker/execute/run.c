@@ -31,10 +31,14 @@ static shoal_status_t check_cancel(const run_t *self) {
     return NULL;
 }
 
-static bool is_ready(strand_t *strand) {
+static bool is_ready(const run_t *self, strand_t *strand) {
     const step_t *step = strand->step;
     if (step->kind == STEP_RETURN || !strand->awaited_count)
         return !strand->awaited_count;
+    if (step->kind == STEP_COLLECTIVE && strand->has_started[step->outputs[0]])
+        return true;
+    if (run_may_start_without_inputs(self, step))
+        strand->ready_count = MAX(strand->ready_count, step->input_count);
     for (size_t *at = &strand->ready_count; *at < step->input_count + step->output_count; ++*at)
         if (strand
                 ->is_awaited[*at < step->input_count ? step->inputs[*at].slot : step->outputs[*at - step->input_count]])
@@ -73,16 +77,23 @@ static void move(run_t *self, strand_t *strand, const step_t *step) {
     }
 }
 
+static shoal_status_t reach_collective(run_t *self, strand_t *strand, const step_t *step) {
+    uint64_t occurrence = run_count_collective(self, strand, step, 1);
+    bool has_started = strand->has_started[step->outputs[0]];
+    strand->has_started[step->outputs[0]] = false;
+    return has_started ? NULL : run_start_collective(self, strand, step, occurrence);
+}
+
 /* Goes on until the strand must wait, has work, or has returned. Counts its steps in `*taken`. */
 static shoal_status_t advance(run_t *self, strand_t *strand, size_t *taken) {
-    while (strand->step && !strand->has_work && is_ready(strand)) {
+    while (strand->step && !strand->has_work && is_ready(self, strand)) {
         const step_t *step = strand->step, *next = step->kind == STEP_RETURN ? NULL : step + 1;
         shoal_status_t status = NULL;
         ++*taken;
         switch (step->kind) {
         case STEP_PIECE:
         case STEP_HOST_RECEIVE: strand->has_work = true; return NULL;
-        case STEP_COLLECTIVE: status = run_start_collective(self, strand, step); break;
+        case STEP_COLLECTIVE: status = reach_collective(self, strand, step); break;
         case STEP_SEND: status = run_send(self, strand, step); break;
         case STEP_RECEIVE: status = run_start_receive(self, strand, step); break;
         case STEP_HOST_SEND: status = run_host_send(self, strand, step); break;
@@ -129,17 +140,19 @@ static shoal_status_t cross_over(run_t *self, const shoal_shape_t *upload_shapes
 
 static bool keep_moving(void *context);
 
-static shoal_status_t launch_piece(run_t *self, const strand_t *strand, const step_t *step) {
+static shoal_status_t launch_piece(run_t *self, strand_t *strand, const step_t *step) {
+    run_overlap_t overlap;
     const piece_t *piece = step->piece;
     uint64_t seed = hash_mix(hash_mix(hash_mix(self->launch->seed) + self->launch->step) + strand->position);
-    device_launch_t launch = {self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + strand->pieces_run),
-                              keep_moving,  self,          self->launch->trace};
+    device_launch_t launch = {
+        self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + strand->pieces_run),
+        keep_moving,  self,          self->launch->trace,  run_begin_overlap(self, strand, &overlap)};
     RUN_TRACE(self, idle, false);
     if (piece->shapes)
         TRY(cross_over(self, NULL, self->inputs, step->input_count));
     uint64_t start_ns = clock_now_ns();
     shoal_status_t status = piece->device->vtable->launch(piece->device, piece->executable, &launch);
-    self->stats.compute_ns += clock_now_ns() - start_ns;
+    self->stats.compute_ns += clock_now_ns() - start_ns - overlap.paused_ns;
     self->stats.pieces_run++;
     RUN_TRACE(self, step, strand, step, start_ns);
     return status || !piece->shapes ? status : cross_over(self, piece->shapes, self->outputs, step->output_count);
@@ -149,14 +162,24 @@ static shoal_status_t launch_piece(run_t *self, const strand_t *strand, const st
 static shoal_status_t run_piece(run_t *self, strand_t *leader) {
     const step_t *step = leader->step;
     for (size_t i = 0; i < step->input_count; i++) {
-        self->inputs[i] = run_take(leader, step->inputs[i]);
+        self->inputs[i] = leader->is_awaited[step->inputs[i].slot] ? NULL : run_take(leader, step->inputs[i]);
         for (strand_t *other = leader->sharer; other && step->inputs[i].is_last; other = other->sharer)
             run_store(other, step->inputs[i].slot, NULL);
     }
-    TRY(run_blame(self, leader, NULL, launch_piece(self, leader, step)));
+    shoal_status_t status = launch_piece(self, leader, step);
+    if (status && self->deferred) {
+        shoal_status_free(status);
+        return status_clone(self->deferred);
+    }
+    TRY(run_blame(self, leader, NULL, status));
     for (strand_t *strand = leader; strand; strand = strand->sharer) {
-        for (size_t i = 0; i < step->output_count; i++)
-            run_store(strand, step->outputs[i], strand == leader ? self->outputs[i] : blob_retain(self->outputs[i]));
+        for (size_t i = 0; i < step->output_count; i++) {
+            if (self->early[i].is_taken)
+                blob_release(self->outputs[i]);
+            else
+                run_store(strand, step->outputs[i],
+                          strand == leader ? self->outputs[i] : blob_retain(self->outputs[i]));
+        }
         self->stats.pieces_shared += strand != leader;
         strand->pieces_run++;
         go_to(strand, step + 1);
@@ -210,25 +233,25 @@ static const step_t *awaited_step(const strand_t *strand) {
     return NULL;
 }
 
-static shoal_status_t blame_waiter(const run_t *self, shoal_status_t status) {
+shoal_status_t run_blame_waiter(const run_t *self, shoal_status_t status) {
     for (size_t i = 0; status && i < self->strands.count; i++)
         if (self->strands.items[i].awaited_count)
             return run_blame(self, &self->strands.items[i], awaited_step(&self->strands.items[i])->op, status);
     return status;
 }
 
-static bool uses_fabric(const run_t *self) {
+bool run_uses_fabric(const run_t *self) {
     return self->launch->fabric && (self->started.count || self->parcels.count);
 }
 
 static shoal_status_t progress(run_t *self, bool wait) {
-    return blame_waiter(self, fabric_progress(self->launch->fabric, wait));
+    return run_blame_waiter(self, fabric_progress(self->launch->fabric, wait));
 }
 
 /* The fabric moves only while this thread drives it, so a peer would wait out the whole piece for an unsent tensor. */
 static shoal_status_t flush_sends(run_t *self) {
     size_t finished = 0;
-    if (uses_fabric(self))
+    if (run_uses_fabric(self))
         TRY(progress(self, false));
     while (self->unsent) {
         TRY(run_poll_transfers(self, &finished));
@@ -244,18 +267,18 @@ static shoal_status_t flush_sends(run_t *self) {
 static bool keep_moving(void *context) {
     run_t *self = context;
     size_t finished = 0;
-    if (!self->deferred && uses_fabric(self))
+    if (!self->deferred && run_uses_fabric(self))
         self->deferred = progress(self, false);
     if (!self->deferred)
         self->deferred = run_poll_collectives(self, &finished);
     if (!self->deferred)
         self->deferred = run_poll_transfers(self, &finished);
-    return !self->deferred && (self->arrivals.count || uses_fabric(self));
+    return !self->deferred && (self->arrivals.count || run_uses_fabric(self));
 }
 
-static shoal_status_t report_deadlock(const run_t *self) {
+shoal_status_t run_report_deadlock(const run_t *self) {
     enum { SHOWN = 8 };
-    shoal_status_t status = blame_waiter(
+    shoal_status_t status = run_blame_waiter(
         self, status_errorf(SHOAL_FAILED_PRECONDITION, "deadlock: the devices that it waits for never get there"));
     for (size_t i = 0; i < MIN(self->strands.count, SHOWN); i++) {
         const strand_t *strand = &self->strands.items[i];
@@ -270,7 +293,7 @@ static shoal_status_t report_deadlock(const run_t *self) {
 static shoal_status_t wait_once(run_t *self, bool *out_finished) {
     *out_finished = !self->arrivals.count;
     if (self->arrivals.count) {
-        TRY(uses_fabric(self) ? progress(self, false) : NULL);
+        TRY(run_uses_fabric(self) ? progress(self, false) : NULL);
         return run_poll_arrivals(self, true);
     }
     VEC_EACH (strand, &self->strands) {
@@ -282,8 +305,8 @@ static shoal_status_t wait_once(run_t *self, bool *out_finished) {
             return NULL;
         }
     }
-    if (!uses_fabric(self))
-        return *out_finished ? NULL : report_deadlock(self);
+    if (!run_uses_fabric(self))
+        return *out_finished ? NULL : run_report_deadlock(self);
     *out_finished = false;
     return progress(self, true);
 }
@@ -332,6 +355,8 @@ static void begin(run_t *self) {
     arena_t *arena = &self->arena;
     self->inputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_step);
     self->outputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_step);
+    self->early = ARENA_ARRAY(arena, run_early_t, self->program->widest_step);
+    self->is_early = ARENA_ARRAY(arena, bool, self->program->widest_step);
     self->strands.count = self->launch->strand_count;
     self->strands.items = ARENA_ARRAY(arena, strand_t, self->strands.count);
     for (size_t i = 0; i < self->strands.count; i++) {
@@ -342,7 +367,8 @@ static void begin(run_t *self) {
                                             .step = routine->steps.items,
                                             .slots = ARENA_ARRAY(arena, blob_t *, routine->slot_count),
                                             .results = ARENA_ARRAY(arena, blob_t *, routine->function->result_count),
-                                            .is_awaited = ARENA_ARRAY(arena, bool, routine->slot_count)};
+                                            .is_awaited = ARENA_ARRAY(arena, bool, routine->slot_count),
+                                            .has_started = ARENA_ARRAY(arena, bool, routine->slot_count)};
     }
 }
 

@@ -8,7 +8,8 @@ typedef struct strand {
     const routine_t *routine;
     const step_t *step; /* the next; NULL once it has returned */
     blob_t **slots, **results;
-    bool *is_awaited; /* by slot: a collective or a receive will fill it */
+    bool *is_awaited;  /* by slot: a collective or a receive will fill it */
+    bool *has_started; /* by slot: the collective that fills it started during the piece before it */
     size_t awaited_count;
     size_t ready_count;    /* of the step's inputs and outputs, how many are known not to be awaited */
     bool has_work;         /* its step is a piece or a host receive, and is ready */
@@ -28,6 +29,13 @@ typedef struct {
     bool is_streamed; /* the collective already has it, and is told how much has come */
 } arrival_t;
 
+/* A result of the running piece, and the collective that may start once it is made. */
+typedef struct {
+    const step_t *step;
+    uint64_t occurrence;
+    bool is_taken;
+} run_early_t;
+
 typedef struct {
     executor_program_t *program;
     const executor_launch_t *launch;
@@ -38,6 +46,8 @@ typedef struct {
         size_t count;
     } strands;
     blob_t **inputs, **outputs; /* room for the widest step */
+    run_early_t *early;         /* likewise */
+    bool *is_early;
 
     map_t gathering;          /* by tag: collectives that some local ranks have not reached */
     VEC(meeting_t *) started; /* the others that are not done */
@@ -48,6 +58,13 @@ typedef struct {
     size_t unsent;            /* of those, the sends */
     uint64_t idle_ns;         /* if traced: since when there has been nothing to compute, or 0 */
 } run_t;
+
+typedef struct {
+    device_overlap_t calls;
+    run_t *run;
+    strand_t *strand;
+    uint64_t paused_ns, nudged_ns;
+} run_overlap_t;
 
 /* A new reference to the step's input. */
 blob_t *run_take(strand_t *strand, step_input_t input);
@@ -69,10 +86,22 @@ void run_trace_idle(run_t *self, bool is_idle);
 /* RUN_TRACE(self, idle, true) */
 #define RUN_TRACE(self, what, ...) ((self)->launch->trace ? run_trace_##what(self, __VA_ARGS__) : (void)0)
 
+/* The same for the first strand that waits for a collective or a receive. */
+SHOAL_MUST_USE shoal_status_t run_blame_waiter(const run_t *self, shoal_status_t status);
+SHOAL_MUST_USE shoal_status_t run_report_deadlock(const run_t *self);
+bool run_uses_fabric(const run_t *self);
+
+bool run_may_start_without_inputs(const run_t *self, const step_t *step);
+/* For the strand's piece; NULL where the device cannot overlap it. A failure in its calls is left in `deferred`. */
+const device_overlap_t *run_begin_overlap(run_t *self, strand_t *strand, run_overlap_t *out_overlap);
+
 /* Takes the launch's arguments into the slots, and fills the rest. */
 SHOAL_MUST_USE shoal_status_t run_bind_arguments(run_t *self);
 
-SHOAL_MUST_USE shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step);
+/* How many collectives the strand has reached in the step's group. Then adds `change` to that. */
+uint64_t run_count_collective(run_t *self, const strand_t *strand, const step_t *step, int change);
+SHOAL_MUST_USE shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step,
+                                                   uint64_t occurrence);
 /* Hands out the results of those that are done, and counts them in `*finished`. */
 SHOAL_MUST_USE shoal_status_t run_poll_collectives(run_t *self, size_t *finished);
 /* Passes on what has come from the device. With `wait`, a chunk of the oldest operand at least. */

@@ -15,7 +15,7 @@ typedef struct {
     size_t compute, driven; /* no later task of that sort is lower */
     size_t ordered, effect; /* likewise, for driven tasks that keep their order and compute with side effects */
     size_t top;             /* the highest level so far */
-    size_t unsharded_bytes;
+    size_t unsharded_bytes, window_bytes;
 } floors_t;
 
 static bool is_compute(const task_t *task) {
@@ -56,7 +56,7 @@ static void place_driven(const schedule_t *self, task_t *task, floors_t *floors,
     /* A pipeline's stages overlap only if each sends and receives where its program says. */
     bool is_fence = schedule_is_device_transfer(task->op) ||
                     (self->has_device_transfers && !(ir_op_traits(task->op->kind) & IR_COLLECTIVE));
-    if (is_fence || floors->unsharded_bytes > UNSHARDED_WINDOW_BYTES) {
+    if (is_fence || floors->unsharded_bytes > floors->window_bytes) {
         floors->driven = task->level = MAX(task->level, floors->top);
         floors->compute = task->level + 1;
         floors->unsharded_bytes = 0;
@@ -168,9 +168,27 @@ static bool is_in_branch(const ir_region_t *region) {
     return region->owner;
 }
 
+/* A device that overlaps hands each operand of a reduce_scatter over as it is made. Then only gathers can pile up, and
+ * holding them back gains nothing if all are alive at once anyway, as when weights are kept for the backward pass. */
+static bool needs_window(const schedule_t *self, task_list_t tasks) {
+    size_t last_gather = 0, short_lived_bytes = 0;
+    VEC_EACH (task, &tasks) {
+        last_gather = task->op->kind == OP_ALL_GATHER ? task->order : last_gather;
+        for (size_t i = 0; i < task->use_count; i++) {
+            task_t *maker = maker_of(self, task, i);
+            if (maker)
+                maker->last_user = task->order;
+        }
+    }
+    VEC_EACH (task, &tasks)
+        if (task->op->kind == OP_ALL_GATHER && task->last_user < last_gather)
+            short_lived_bytes += unsharded_bytes(task->op);
+    return !self->overlaps || short_lived_bytes > UNSHARDED_WINDOW_BYTES;
+}
+
 task_list_t schedule_region(schedule_t *self, const ir_region_t *region) {
     task_list_t tasks = make_tasks(self, region);
-    floors_t floors = {0};
+    floors_t floors = {.window_bytes = needs_window(self, tasks) ? UNSHARDED_WINDOW_BYTES : SIZE_MAX};
     bool keeps_order = self->keeps_order || is_in_branch(region);
     VEC_EACH (task, &tasks)
         place_early(self, task, &floors, keeps_order);

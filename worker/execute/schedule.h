@@ -27,7 +27,7 @@ typedef struct task {
     ir_value_t **uses; /* its operands, and what its regions take from outside */
     size_t use_count;
     /* Private. */
-    size_t order, latest;
+    size_t order, latest, last_user;
     bool from_arguments, feeds_shared;
 } task_t;
 
@@ -36,10 +36,11 @@ typedef struct {
     size_t count;
 } task_list_t;
 
-/* Set the first two fields and zero the rest. */
+/* Set the first three fields and zero the rest. */
 typedef struct {
     ir_module_t *module;
     grid_t *grid;
+    bool overlaps; /* as the device does */
     arena_t arena;
     bool keeps_order, has_device_transfers;
     /* By value id. */

@@ -97,11 +97,11 @@ static shoal_status_t begin_download(device_t *base, blob_t *buffer, device_down
     return NULL;
 }
 
-static opaque_device_t open_device(blob_pool_t *pool, bool is_host) {
+static opaque_device_t open_device(const char *kind, blob_pool_t *pool, bool is_host) {
     static const device_vtable_t vtable = {opaque_compile,  opaque_launch, opaque_unload, opaque_upload,
                                            opaque_download, NULL,          NULL};
     device_list_t devices = {0};
-    cr_assert_null(device_open(&(device_config_t){"reference", 1, .pool = pool}, &devices));
+    cr_assert_null(device_open(&(device_config_t){kind, 1, .pool = pool}, &devices));
     opaque_device_t device = {{&vtable, .pool = pool}, devices.items[0], .is_host = is_host};
     VEC_FREE(&devices);
     return device;
@@ -156,7 +156,7 @@ static size_t gather_strands(worker_t *self, arena_t *arena, blob_pool_t *pool, 
             if (is_replicated && count)
                 arguments[i] = blob_retain(out_strands[0].arguments[i]);
             else if (given && !blob_copy(pool, given->data, given->size, &arguments[i]))
-                arguments[i] = hide(arguments[i]);
+                arguments[i] = rig->on_cpu ? arguments[i] : hide(arguments[i]);
         }
         out_strands[count++] = (executor_strand_t){position, arguments, ARENA_ARRAY(arena, blob_t *, RIG_SLOTS)};
     }
@@ -173,7 +173,7 @@ static void launch(worker_t *self, executor_program_t *program, blob_pool_t *poo
     self->status = executor_run(program, &launch, out_stats);
     for (size_t s = 0; !self->status && s < count; s++) {
         for (size_t i = 0; i < rig->result_count; i++) {
-            blob_t *buffer = strands[s].out_results[i], *host = buffer->owner ? buffer->owner : buffer;
+            blob_t *buffer = strands[s].out_results[i], *host = buffer->data ? buffer : buffer->owner;
             self->status = status_join(self->status,
                                        blob_copy(NULL, host->data, host->size, &rig->results[strands[s].position][i]));
             blob_release(buffer);
@@ -185,12 +185,13 @@ static void launch(worker_t *self, executor_program_t *program, blob_pool_t *poo
 static void *work(void *argument) {
     worker_t *self = argument;
     blob_pool_t *pool = blob_pool_new(0);
-    opaque_device_t device = open_device(pool, false), host = open_device(pool, true);
+    opaque_device_t device = open_device(self->rig->on_cpu ? "cpu" : "reference", pool, false);
+    opaque_device_t host = open_device("reference", pool, true);
     device.base.begin_download = self->rig->downloads_in_chunks ? begin_download : NULL;
     device.base.collectives = self->rig->library;
     executor_program_t *program = NULL;
     executor_stats_t stats = {0};
-    self->status = executor_load(&device.base, &host.base, self->plan, &program);
+    self->status = executor_load(self->rig->on_cpu ? device.inner : &device.base, &host.base, self->plan, &program);
     if (!self->status)
         launch(self, program, pool, &stats);
     for (size_t w = 0; self->status && self->fabric && w < self->count; w++)

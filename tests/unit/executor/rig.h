@@ -29,6 +29,7 @@ typedef struct {
     uint64_t seed, step;
     executor_host_t host;
     const atomic_bool *cancel;
+    bool on_cpu;              /* the `cpu` device itself takes the place of the usual one */
     bool downloads_in_chunks; /* each only when it is waited for; until then its bytes are NaNs */
     const struct collective_native *library;
 

@@ -6,6 +6,7 @@
 
 #include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/native/native.h"
+#include "worker/device/cpu/overlap.h"
 #include "worker/device/cpu/profile.h"
 #include "worker/device/numerics.h"
 
@@ -82,10 +83,11 @@ static shoal_status_t compile(device_t *device, ir_module_t *module, device_exec
     return NULL;
 }
 
-static shoal_status_t check_arguments(cpu_nodes_t parameters, blob_t *const *arguments) {
+static shoal_status_t check_arguments(cpu_nodes_t parameters, const device_launch_t *request) {
+    blob_t *const *arguments = request->arguments;
     for (size_t i = 0; i < parameters.count; i++) {
         size_t given = arguments[i] ? arguments[i]->size : 0, needed = cpu_node_bytes(parameters.items[i]);
-        if (given != needed)
+        if (given != needed && (arguments[i] || !request->overlap))
             return status_errorf(SHOAL_INVALID_ARGUMENT, "argument %zu has %zu bytes, but the program takes %zu", i,
                                  given, needed);
     }
@@ -99,7 +101,7 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
     const cpu_unit_t *unit = &executable->unit;
     size_t scratch_bytes = unit->thread_bytes * (unit->is_parallel ? cpu_threads_count(self->threads) : 1);
     blob_t *memory = NULL;
-    shoal_status_t status = check_arguments(program->parameters, request->arguments);
+    shoal_status_t status = check_arguments(program->parameters, request);
     if (!status)
         status = status_context(blob_new(device->pool, scratch_bytes + program->arena_bytes, &memory),
                                 "the program's intermediate values");
@@ -113,7 +115,9 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
                          memory->data,
                          cpu_float_mode_flush(),
                          self->is_profiled,
-                         request->trace};
+                         request->trace,
+                         request->overlap};
+    cpu_overlap_begin(program, request);
     status = cpu_program_run(program, &frame, frame.thread_scratch + scratch_bytes, request->arguments,
                              request->out_results);
     cpu_float_mode_restore(frame.float_mode);
@@ -158,7 +162,7 @@ shoal_status_t cpu_device_open(const device_config_t *config, device_list_t *out
     TRY(cpu_isa_choose(&isa));
     isa.is_native = isa.is_native && is_switched_on("SHOAL_CPU_NATIVE", true) && may_generate_code();
     cpu_device_t *self = NEW(cpu_device_t);
-    *self = (cpu_device_t){{&vtable, .pool = config->pool},
+    *self = (cpu_device_t){{&vtable, .pool = config->pool, .overlaps = true},
                            isa,
                            cpu_threads_new(config->threads),
                            is_switched_on("SHOAL_CPU_PROFILE", false)};

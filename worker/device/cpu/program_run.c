@@ -1,5 +1,6 @@
 /* Runs a program's steps, and passes its blobs along. */
 #include "common/trace/trace.h"
+#include "worker/device/cpu/overlap.h"
 #include "worker/device/cpu/profile.h"
 
 static void bind(cpu_node_t *node, blob_t *blob) {
@@ -59,8 +60,9 @@ static shoal_status_t run_step(const cpu_step_t *step, cpu_frame_t *frame, char 
 static shoal_status_t run_steps(const cpu_program_t *self, cpu_frame_t *frame, char *arena) {
     for (size_t i = 0; !cpu_frame_is_cancelled(frame); i++) {
         if (i == self->step_count)
-            return NULL;
+            return cpu_overlap_await(self->results, frame);
         cpu_step_t *step = self->steps[i];
+        TRY(cpu_overlap_await(step->inputs, frame));
         uint64_t start_ns = frame->is_profiled || frame->trace ? clock_now_ns() : 0;
         TRY(run_step(step, frame, arena));
         TRACE_SPAN(frame->trace, SPAN_KERNEL, step->label, start_ns, clock_now_ns(), .bytes = cpu_step_bytes(step),
@@ -70,6 +72,7 @@ static shoal_status_t run_steps(const cpu_program_t *self, cpu_frame_t *frame, c
             step->best_ns = step->run_count++ ? MIN(step->best_ns, taken_ns) : taken_ns;
             step->total_ns += taken_ns;
         }
+        TRY(cpu_overlap_pause(step, i + 1, frame));
     }
     return status_errorf(SHOAL_CANCELLED, "the launch was cancelled");
 }

@@ -58,6 +58,7 @@ struct cpu_node {
     size_t arena_offset;
     blob_t *blob;
     char *data;
+    size_t awaited, early; /* 0, or 1 + its index as an argument that is still to come, or as an early result */
 };
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "common/eval/eval.h"
 #include "worker/device/cpu/graph/graph.h"
+#include "worker/device/device.h"
 
 #define CPU_ALIGNMENT 64
 
@@ -13,7 +14,8 @@ typedef struct {
     char *thread_scratch;
     uint64_t float_mode; /* the caller's */
     bool is_profiled;
-    struct trace *trace; /* may be NULL */
+    struct trace *trace;             /* may be NULL */
+    const device_overlap_t *overlap; /* likewise */
 } cpu_frame_t;
 
 typedef struct {
