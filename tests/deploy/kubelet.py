@@ -5,6 +5,7 @@ Each pod gets a host of a cluster.Network. A Service's address is given to its o
 
 import ctypes
 import http.client
+import itertools
 import os
 import subprocess
 import threading
@@ -127,6 +128,10 @@ class Kubelet:
             if address in self._holders:
                 ip(self._holders[address].namespace, "address", "delete", f"{address}/32", "dev", "eth0")
             ip(ready[0].namespace, "address", "add", f"{address}/32", "dev", "eth0")
+            # Only a Service's own ports answer at its address.
+            ports = [0, *sorted(port["port"] for port in service["spec"]["ports"]), 65535]
+            for low, high in itertools.pairwise(ports):
+                ip(ready[0].namespace, "rule", "add", "from", address, "sport", f"{low + 1}-{high - 1}", "blackhole")
             self._holders[address] = ready[0]
             for host in self.network.namespaces[: 1 + len(self.pods)]:
                 ip(host, "neighbour", "flush", "all")

@@ -53,6 +53,7 @@ class Buildah:
 
     def __init__(self, folder):
         self.folder, self.programs = folder, debian.unpacked("buildah debootstrap")
+        self.command = ["buildah", "--storage-driver=overlay", f"--root={folder}/root", f"--runroot={folder}/run"]
         self.policy = f"--signature-policy={folder}/policy.json"
         (folder / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')  # nothing is pulled
 
@@ -63,8 +64,14 @@ class Buildah:
         return subprocess.check_output(line, env=variables, text=True).strip()
 
     def __call__(self, *words):
-        storage = ["--storage-driver=vfs", f"--root={self.folder}/root", f"--runroot={self.folder}/run"]
-        return self.run_beside("buildah", *storage, *words)
+        # It keeps a cache in /var/lib, wherever its storage is.
+        return self.run_beside("sh", "-c", 'mount -t tmpfs tmpfs /var/lib && exec "$@"', "sh", *self.command, *words)
+
+    def copy_out(self, container, path):
+        """A container's files are mounted only for as long as one command runs."""
+        copy = self.folder / f"{container}-{Path(path).name}"
+        self.run_beside("sh", "-c", f'cp -a "$("$@")/{path}" "$0"', copy, *self.command, "mount", container)
+        return copy
 
     def add_debian(self):
         """A clean Debian 12 from debootstrap, in place of the registry's."""
@@ -75,6 +82,10 @@ class Buildah:
             for path in [*root.glob("var/cache/apt/archives/*.deb"), *root.glob("var/lib/apt/lists/*_*")]:
                 path.unlink()
             (root / ".ready").touch()
+        # It reaches the same mirrors as this machine, so it needs this machine's settings for them.
+        settings = subprocess.check_output(["apt-config", "dump", "--no-empty", "Acquire"], text=True).splitlines()
+        wanted = [line for line in settings if re.search("::(Check-|Proxy)", line)]
+        (root / "etc/apt/apt.conf.d/mirror").write_text("".join(f"{line}\n" for line in wanted))
         if "PIP_CERT" in os.environ:
             shutil.copy(os.environ["PIP_CERT"], root / "etc/pip.crt")
             (root / "etc/pip.conf").write_text("[global]\ncert = /etc/pip.crt\n")
@@ -96,7 +107,7 @@ def test_the_dockerfile_builds_in_a_clean_debian_and_its_images_train(as_root, t
     def train(container, *flags):
         job = f"--volume={ROOT}/deploy/kubernetes/example:/job:ro"
         buildah("run", job, container, "shoal", "run", "/job/job.yaml", "--local=2", *flags)
-        out = Path(buildah("mount", container), "data/example-out")
+        out = buildah.copy_out(container, "data/example-out")
         assert out.stat().st_uid == 65532
         np.testing.assert_allclose(read_variables(out)["w"], np.arange(16), atol=1e-3)
 
@@ -106,7 +117,7 @@ def test_the_dockerfile_builds_in_a_clean_debian_and_its_images_train(as_root, t
         container = buildah.build("shoal")
         settings = json.loads(buildah("inspect", container))["OCIv1"]["config"]
         assert image_settings().items() <= settings.items()
-        check_files(Path(buildah("mount", container)))
+        check_files(buildah.copy_out(container, "."))
         train(container)
         train(buildah.build("shoal-xla", "--target=pjrt", "--build-arg=PLUGIN=xla-cpu-pjrt"), "--device=xla")
     finally:

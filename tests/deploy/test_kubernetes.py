@@ -136,6 +136,10 @@ def test_workers_take_their_domain_and_their_size_from_the_pod(site):
         assert "computing with 1 thread " in pod.log
 
 
+def test_the_doctor_finds_no_error(site):
+    shoal(*site.words("doctor"), namespace=site.node)
+
+
 def test_only_probes_are_answered_without_the_token(site):
     for pod in site.kubelet.running("worker") + site.kubelet.running("coordinator"):
         answers = [site.kubelet.fetch(pod.address, pod.port("http"), path, 30) for path in ("/readyz", "/metrics")]
