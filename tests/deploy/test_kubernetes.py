@@ -9,7 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from cluster import PATIENCE, ROOT, Network, command_line, shoal, wait_until
+from cluster import FULL, PATIENCE, ROOT, Network, command_line, shoal, wait_until
 from faults import outputs, undisturbed
 from jobs import count_lines, read_variables
 
@@ -262,6 +262,7 @@ def test_a_job_keeps_its_bits_through_all_that_an_operator_does(site, tmp_path):
     assert outputs(out) == undisturbed(job, tmp_path / "out", count_lines(out))
 
 
+@pytest.mark.skipif(not FULL, reason="it starts a second cluster; set SHOAL_TEST_FULL=1")
 def test_with_a_shared_volume_workers_write_the_checkpoints(api, prefix, image_root, tmp_path):
     site = Site(api, tmp_path, "shared")
     edit(site.manifests / "site/kustomization.yaml", "# components:", "components:")
