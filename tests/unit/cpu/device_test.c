@@ -107,6 +107,22 @@ Test(cpu_device, softmax_and_a_transposed_dot_are_a_kernel_each) {
     end_trial(&trial);
 }
 
+Test(cpu_device, a_convolution_and_its_kernel_gradient_need_no_padded_copy) {
+    trial_t trial =
+        start_trial("func.func @main(%x: tensor<32x7x7x32xf32>, %k: tensor<3x3x32x32xf32>) -> tensor<3x3x32x32xf32> {\n"
+                    "  %0 = stablehlo.convolution(%x, %k) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f],"
+                    " window = {pad = [[1, 1], [1, 1]]} {batch_group_count = 1 : i64, feature_group_count = 1 : i64}"
+                    " : (tensor<32x7x7x32xf32>, tensor<3x3x32x32xf32>) -> tensor<32x7x7x32xf32>\n"
+                    "  %1 = stablehlo.convolution(%x, %0) dim_numbers = [f, 0, 1, b]x[i, 0, 1, o]->[0, 1, b, f],"
+                    " window = {pad = [[1, 1], [1, 1]]} {batch_group_count = 1 : i64, feature_group_count = 1 : i64}"
+                    " : (tensor<32x7x7x32xf32>, tensor<32x7x7x32xf32>) -> tensor<3x3x32x32xf32>\n"
+                    "  return %1 : tensor<3x3x32x32xf32>\n}",
+                    0);
+    cr_assert_eq(cpu_executable_step_count(trial.executable), 2);
+    expect_ok(launch_trial(&trial, NULL));
+    end_trial(&trial);
+}
+
 /* Writes the turn's number into row `turn`, while it is below the first argument. */
 static const char row_loop[] =
     "func.func @main(%turns: tensor<i32>, %x: " BIG ") -> " BIG " {\n"

@@ -67,6 +67,55 @@ Test(cpu_kernel, dots_of_every_layout_and_many_blocks) {
     for_each_seed(120, write_dot);
 }
 
+/* One spatial axis of a convolution. */
+typedef struct {
+    int inputs, taps, stride, low, high, input_dilation, kernel_dilation, outputs;
+} window_t;
+
+/* Few taps, or few outputs as in the gradient of a kernel. */
+static window_t pick_window(uint64_t *seed, bool has_few_taps) {
+    window_t self = {0};
+    while (self.outputs < 1) {
+        self.inputs = PICK(seed, 2, 4, 5, 7);
+        self.taps = has_few_taps ? PICK(seed, 1, 2, 3, 3) : self.inputs;
+        self.stride = PICK(seed, 1, 1, 2);
+        self.low = PICK(seed, -1, 0, 1, 1, 3);
+        self.high = PICK(seed, 0, 1, 1, 2);
+        self.input_dilation = PICK(seed, 1, 1, 2);
+        self.kernel_dilation = PICK(seed, 1, 1, 2);
+        int slack =
+            (self.inputs - 1) * self.input_dilation + self.low + self.high - (self.taps - 1) * self.kernel_dilation;
+        self.outputs = slack < 0 ? 0 : slack / self.stride + 1;
+    }
+    return self;
+}
+
+static type_t images(int a, int b, int c, int d) {
+    type_t type;
+    snprintf(type.text, sizeof type.text, "tensor<%dx%dx%dx%dxf32>", a, b, c, d);
+    return type;
+}
+
+/* Large enough in its batch and its features that the padding is mostly skipped. */
+static void write_convolution(uint64_t seed, text_t *out_text) {
+    bool has_few_taps = seed % 2;
+    window_t y = pick_window(&seed, has_few_taps), x = pick_window(&seed, has_few_taps);
+    type_t input = images(37, y.inputs, x.inputs, 20), kernel = images(y.taps, x.taps, 20, 24);
+    type_t out = images(37, y.outputs, x.outputs, 24);
+    text_printf(
+        out_text,
+        "func.func @main(%%x: %s, %%k: %s) -> %s {\n"
+        "  %%y = stablehlo.convolution(%%x, %%k) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], window ="
+        " {stride = [%d, %d], pad = [[%d, %d], [%d, %d]], lhs_dilate = [%d, %d], rhs_dilate = [%d, %d]}"
+        " {batch_group_count = 1 : i64, feature_group_count = 1 : i64} : (%s, %s) -> %s\n  return %%y : %s\n}",
+        input.text, kernel.text, out.text, y.stride, x.stride, y.low, y.high, x.low, x.high, y.input_dilation,
+        x.input_dilation, y.kernel_dilation, x.kernel_dilation, input.text, kernel.text, out.text, out.text);
+}
+
+Test(cpu_kernel, convolutions_at_their_edges) {
+    for_each_seed(80, write_convolution);
+}
+
 typedef struct {
     text_t *text;
     uint64_t seed;

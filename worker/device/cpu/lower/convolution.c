@@ -1,67 +1,46 @@
-/* Convolutions, as contractions of the kernel with a view of the padded input's windows.
- *
- * A dilated input (the gradient of a strided convolution) is never filled with zeros: the outputs are split into
- * phases, each of which meets its own subset of the kernel. */
+/* Convolutions, as contractions of the kernel with views of the input's windows. */
 #include "worker/device/cpu/lower/contraction.h"
+#include "worker/device/cpu/lower/taps.h"
 
-#define MAX_PHASES 64
+/* Costs, in multiply-adds. */
+#define COPY_COST 20           /* of an element */
+#define PACK_COST 8            /* of an element of the kernel */
+#define STORE_COST 8           /* of an output */
+#define CONTRACTION_COST 50000 /* to set one up */
 
-/* One spatial axis. */
 typedef struct {
     int input_axis, kernel_axis, output_axis;
-    int64_t outputs, taps, stride, low, input_dilation, kernel_dilation;
-    int64_t phases, tap_step;
-} spatial_t;
-
-/* The outputs `phase + j * phases` meet the taps `first_tap + u * tap_step`, at the input elements
- * `start + j * output_step + u * input_step`. */
-typedef struct {
-    int64_t outputs, taps, first_tap, start, output_step, input_step;
-} phase_t;
+    cpu_spatial_t sizes;
+} axis_t;
 
 typedef struct {
     cpu_graph_t *graph;
     cpu_view_t input, kernel;
     int input_batch, input_feature, kernel_input, kernel_output, output_batch, output_feature;
-    int64_t groups, phase_count;
+    int64_t groups;
     bool groups_batch;
     int rank;
-    spatial_t axes[SHOAL_MAX_RANK];
+    axis_t axes[SHOAL_MAX_RANK];
+    cpu_meetings_t *meetings; /* by axis. Each choice of one from every axis is a contraction */
 } convolution_t;
-
-static phase_t find_phase(const spatial_t *axis, int64_t phase) {
-    int64_t dilation = axis->input_dilation, origin = phase * axis->stride - axis->low, tap = 0;
-    while (tap < MIN(axis->taps, axis->tap_step) && (origin + tap * axis->kernel_dilation) % dilation != 0)
-        tap++;
-    int64_t taps = tap < MIN(axis->taps, axis->tap_step) ? cpu_divide_up(axis->taps - tap, axis->tap_step) : 0;
-    return (phase_t){cpu_divide_up(axis->outputs - phase, axis->phases),
-                     taps,
-                     taps ? tap : 0,
-                     taps ? (origin + tap * axis->kernel_dilation) / dilation : 0,
-                     axis->phases * axis->stride / dilation,
-                     axis->tap_step * axis->kernel_dilation / dilation};
-}
 
 static void read_axes(convolution_t *self, const ir_op_t *op, ir_dict_t numbers) {
     self->rank = self->input.rank - 2;
-    self->phase_count = 1;
     for (int i = 0; i < self->rank; i++) {
-        spatial_t *axis = &self->axes[i];
-        *axis = (spatial_t){(int)ir_dict_ints(numbers, "input_spatial_dimensions").items[i],
-                            (int)ir_dict_ints(numbers, "kernel_spatial_dimensions").items[i],
-                            (int)ir_dict_ints(numbers, "output_spatial_dimensions").items[i],
-                            .stride = cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1),
-                            .low = cpu_padding(op, i, 0),
-                            .input_dilation = cpu_item_or(ir_dict_ints(op->attrs, "lhs_dilation"), i, 1),
-                            .kernel_dilation = cpu_item_or(ir_dict_ints(op->attrs, "rhs_dilation"), i, 1)};
-        axis->outputs = op->results[0]->type->dims[axis->output_axis];
-        axis->taps = self->kernel.axes[axis->kernel_axis].size;
-        axis->phases = axis->input_dilation / cpu_gcd(axis->stride, axis->input_dilation);
-        axis->tap_step = axis->input_dilation / cpu_gcd(axis->kernel_dilation, axis->input_dilation);
-        self->phase_count = MIN(self->phase_count * MIN(axis->phases, MAX_PHASES + 1), MAX_PHASES + 1);
+        axis_t *axis = &self->axes[i];
+        axis->input_axis = (int)ir_dict_ints(numbers, "input_spatial_dimensions").items[i];
+        axis->kernel_axis = (int)ir_dict_ints(numbers, "kernel_spatial_dimensions").items[i];
+        axis->output_axis = (int)ir_dict_ints(numbers, "output_spatial_dimensions").items[i];
+        int64_t taps = self->kernel.axes[axis->kernel_axis].size;
+        axis->sizes = (cpu_spatial_t){self->input.axes[axis->input_axis].size,
+                                      op->results[0]->type->dims[axis->output_axis],
+                                      taps,
+                                      .stride = cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1),
+                                      .low = cpu_padding(op, i, 0),
+                                      .input_dilation = cpu_item_or(ir_dict_ints(op->attrs, "lhs_dilation"), i, 1),
+                                      .kernel_dilation = cpu_item_or(ir_dict_ints(op->attrs, "rhs_dilation"), i, 1)};
         if (cpu_item_or(ir_dict_ints(op->attrs, "window_reversal"), i, 0))
-            self->kernel =
-                cpu_view_slice(self->graph->arena, self->kernel, axis->kernel_axis, axis->taps - 1, axis->taps, -1);
+            self->kernel = cpu_view_slice(self->graph->arena, self->kernel, axis->kernel_axis, taps - 1, taps, -1);
     }
 }
 
@@ -83,26 +62,80 @@ static convolution_t read_convolution(cpu_graph_t *graph, const ir_op_t *op, cpu
     return self;
 }
 
+/* At most one more than CPU_MAX_MEETINGS. */
+static int count_contractions(const convolution_t *self, const cpu_meetings_t *meetings) {
+    int count = 1;
+    for (int i = 0; i < self->rank; i++)
+        count = MIN(count * meetings[i].count, CPU_MAX_MEETINGS + 1);
+    return count;
+}
+
+static bool find_phases(convolution_t *self) {
+    for (int i = 0; i < self->rank; i++) {
+        if (!cpu_meetings_by_phase(self->axes[i].sizes, &self->meetings[i]))
+            return false;
+    }
+    return count_contractions(self, self->meetings) <= CPU_MAX_MEETINGS;
+}
+
+static double estimate_cost(const convolution_t *self, const cpu_meetings_t *meetings) {
+    double products = 1, outputs = 1, taps = 1;
+    for (int i = 0; i < self->rank; i++) {
+        double sums[3] = {0};
+        for (const cpu_meeting_t *at = meetings[i].items; at < meetings[i].items + meetings[i].count; at++) {
+            sums[0] += (double)at->outputs * (double)at->taps;
+            sums[1] += (double)at->outputs;
+            sums[2] += (double)at->taps;
+        }
+        products *= sums[0];
+        outputs *= sums[1];
+        taps *= sums[2];
+    }
+    double batch = (double)self->input.axes[self->input_batch].size / (double)(self->groups_batch ? self->groups : 1);
+    double features = (double)self->kernel.axes[self->kernel_output].size;
+    double depth = (double)self->kernel.axes[self->kernel_input].size;
+    return features * (batch * (products * depth + STORE_COST * outputs) + PACK_COST * taps * depth) +
+           CONTRACTION_COST * count_contractions(self, meetings);
+}
+
+/* Cuts the phases so that they stay inside the input, if that costs less than to pad it and multiply the zeros. */
+static bool avoid_padding(convolution_t *self) {
+    cpu_meetings_t *inside = NEW_ARRAY(cpu_meetings_t, self->rank + 1);
+    bool is_better = true;
+    for (int i = 0; i < self->rank && is_better; i++)
+        is_better = cpu_meetings_inside(&self->meetings[i], self->axes[i].sizes.inputs, &inside[i]);
+    is_better = is_better && count_contractions(self, inside) <= CPU_MAX_MEETINGS &&
+                estimate_cost(self, inside) <
+                    estimate_cost(self, self->meetings) + COPY_COST * (double)cpu_view_count(self->input);
+    if (is_better)
+        memcpy(self->meetings, inside, self->rank * sizeof *inside);
+    free(inside);
+    return is_better;
+}
+
 /* Pads the input, in its own order in memory, with all that the phases read. Its view then starts at element 0 still.
- */
-static bool pad_input(convolution_t *self, const ir_op_t *op, bool use_phases) {
+ * Without phases, the holes of a dilated input are filled too. */
+static bool pad_input(convolution_t *self, const ir_op_t *op, bool has_phases) {
     int64_t order[CPU_MAX_AXES], places[CPU_MAX_AXES];
     int64_t low[CPU_MAX_AXES] = {0}, high[CPU_MAX_AXES] = {0}, interior[CPU_MAX_AXES] = {0};
     cpu_view_memory_order(self->input, order);
     for (int i = 0; i < self->input.rank; i++)
         places[order[i]] = i;
-    for (spatial_t *axis = self->axes; axis < self->axes + self->rank; axis++) {
-        int64_t at = places[axis->input_axis];
-        if (!use_phases) {
-            interior[at] = axis->input_dilation - 1;
-            axis->input_dilation = axis->phases = axis->tap_step = 1;
+    for (int i = 0; i < self->rank; i++) {
+        cpu_spatial_t sizes = self->axes[i].sizes;
+        cpu_meetings_t *phases = &self->meetings[i];
+        int64_t at = places[self->axes[i].input_axis];
+        if (!has_phases) {
+            interior[at] = sizes.input_dilation - 1;
+            sizes.input_dilation = 1;
+            cpu_meetings_by_phase(sizes, phases);
         }
-        int64_t last = (self->input.axes[axis->input_axis].size - 1) * (interior[at] + 1);
-        for (int64_t i = 0; i < MIN(axis->phases, axis->outputs); i++) {
-            phase_t phase = find_phase(axis, i);
-            int64_t end = phase.start + (phase.outputs - 1) * phase.output_step + (phase.taps - 1) * phase.input_step;
-            low[at] = phase.taps ? MAX(low[at], -phase.start) : low[at];
-            high[at] = phase.taps ? MAX(high[at], end - last) : high[at];
+        int64_t last = (sizes.inputs - 1) * (interior[at] + 1);
+        for (const cpu_meeting_t *phase = phases->items; phase < phases->items + phases->count; phase++) {
+            int64_t end =
+                phase->start + (phase->outputs - 1) * phases->output_step + (phase->taps - 1) * phases->input_step;
+            low[at] = phase->taps ? MAX(low[at], -phase->start) : low[at];
+            high[at] = phase->taps ? MAX(high[at], end - last) : high[at];
         }
     }
     cpu_view_t padded = cpu_pad_input(self->graph, op, cpu_view_permute(self->graph->arena, self->input, order),
@@ -112,13 +145,11 @@ static bool pad_input(convolution_t *self, const ir_op_t *op, bool use_phases) {
     for (int i = 0; i < padded.rank; i++)
         padded.offset += low[i] * padded.axes[i].stride;
     self->input = cpu_view_unpermute(self->graph->arena, padded, order);
-    self->phase_count = use_phases ? self->phase_count : 1;
     return true;
 }
 
-/* The operands of one phase, on the axes [batch, spatial.., group, feature; tap.., input feature].
- * `out` is given if `output` is. False if the phase has no outputs. */
-static bool make_contraction(const convolution_t *self, int64_t number, cpu_view_t output, cpu_contraction_t *out) {
+/* The operands on the axes [batch, spatial.., group, feature; tap.., input feature]. `output` may be no view. */
+static cpu_contraction_t make_contraction(const convolution_t *self, int number, cpu_view_t output) {
     arena_t *arena = self->graph->arena;
     int group = self->rank + 1, rank = 2 * self->rank + 4;
     cpu_view_t left = cpu_view_blank(arena, self->input, rank), right = cpu_view_blank(arena, self->kernel, rank);
@@ -139,25 +170,25 @@ static bool make_contraction(const convolution_t *self, int64_t number, cpu_view
         result.axes[group + 1].stride = output.axes[self->output_feature].stride;
         result.axes[group].stride = features.size * result.axes[group + 1].stride;
     }
-    for (int i = 0; i < self->rank; number /= self->axes[i++].phases) {
-        const spatial_t *axis = &self->axes[i];
-        phase_t phase = find_phase(axis, number % axis->phases);
-        if (number % axis->phases >= axis->outputs)
-            return false;
+    bool accumulates = false;
+    for (int i = 0; i < self->rank; number /= self->meetings[i++].count) {
+        const axis_t *axis = &self->axes[i];
+        const cpu_meetings_t *meetings = &self->meetings[i];
+        cpu_meeting_t meeting = meetings->items[number % meetings->count];
         int64_t input = self->input.axes[axis->input_axis].stride, kernel = self->kernel.axes[axis->kernel_axis].stride;
         int64_t written = output.node ? output.axes[axis->output_axis].stride : 0;
-        left.offset += phase.start * input;
-        left.axes[1 + i] = (cpu_axis_t){phase.outputs, phase.output_step * input};
-        left.axes[group + 2 + i] = (cpu_axis_t){phase.taps, phase.input_step * input};
-        right.offset += phase.first_tap * kernel;
-        right.axes[group + 2 + i].stride = axis->tap_step * kernel;
-        result.offset += number % axis->phases * written;
-        result.axes[1 + i].stride = axis->phases * written;
+        left.offset += meeting.start * input;
+        left.axes[1 + i] = (cpu_axis_t){meeting.outputs, meetings->output_step * input};
+        left.axes[group + 2 + i] = (cpu_axis_t){meeting.taps, meetings->input_step * input};
+        right.offset += meeting.first_tap * kernel;
+        right.axes[group + 2 + i].stride = meetings->tap_step * kernel;
+        result.offset += meeting.first_output * written;
+        result.axes[1 + i].stride = meetings->phases * written;
+        accumulates |= meeting.accumulates;
     }
     for (int i = 0; i < rank; i++)
         right.axes[i].size = result.axes[i].size = left.axes[i].size;
-    *out = (cpu_contraction_t){left, right, result};
-    return true;
+    return (cpu_contraction_t){left, right, result, accumulates};
 }
 
 /* The result's axes as [batch, spatial.., feature]. */
@@ -171,27 +202,25 @@ static void natural_order(const convolution_t *self, int64_t *out_order) {
 static cpu_view_t lower_to_gemm(cpu_lowering_t *lowering, const ir_op_t *op, const convolution_t *self) {
     const ir_type_t *type = op->results[0]->type;
     cpu_node_t *node = cpu_node_new(self->graph, NODE_OUTPUT, SHOAL_F32, ir_type_elements(type));
-    cpu_contraction_t contractions[MAX_PHASES];
+    cpu_contraction_t contractions[CPU_MAX_MEETINGS];
     int64_t order[CPU_MAX_AXES];
     cpu_wanted_order(lowering, op, order);
     cpu_view_t output = cpu_view_in_order(lowering->arena, node, type, order);
-    if (!make_contraction(self, 0, output, contractions) || cpu_gemm_width(contractions[0]) < CPU_GOOD_WIDTH) {
+    if (cpu_gemm_width(make_contraction(self, 0, output)) < CPU_GOOD_WIDTH) {
         natural_order(self, order);
         output = cpu_view_in_order(lowering->arena, node, type, order);
     }
-    size_t count = 0;
-    for (int64_t phase = 0; phase < self->phase_count; phase++)
-        count += make_contraction(self, phase, output, &contractions[count]);
+    int count = count_contractions(self, self->meetings);
+    for (int i = 0; i < count; i++)
+        contractions[i] = make_contraction(self, i, output);
     cpu_gemm_step(self->graph, contractions, count);
     return output;
 }
 
 static cpu_view_t lower_to_loop(const ir_op_t *op, const convolution_t *self) {
     const ir_type_t *type = op->results[0]->type;
-    cpu_contraction_t whole;
+    cpu_contraction_t whole = make_contraction(self, 0, CPU_NO_VIEW);
     int64_t order[CPU_MAX_AXES], sizes[CPU_MAX_AXES];
-    if (!make_contraction(self, 0, CPU_NO_VIEW, &whole))
-        return CPU_NO_VIEW;
     natural_order(self, order);
     for (int i = 0; i < type->rank; i++)
         sizes[i] = type->dims[order[i]];
@@ -206,8 +235,10 @@ void cpu_lower_convolution(cpu_lowering_t *self, const ir_op_t *op, const cpu_vi
     convolution_t convolution = read_convolution(self->graph, op, input, kernel);
     bool is_depthwise = convolution.groups > 1 && kernel.axes[convolution.kernel_output].size == convolution.groups;
     bool uses_gemm = input.node->dtype == SHOAL_F32 && !is_depthwise;
-    if (!pad_input(&convolution, op, uses_gemm && convolution.phase_count <= MAX_PHASES))
-        return;
-    *out = uses_gemm ? lower_to_gemm(self, op, &convolution) : lower_to_loop(op, &convolution);
+    convolution.meetings = NEW_ARRAY(cpu_meetings_t, convolution.rank + 1);
+    bool has_phases = uses_gemm && find_phases(&convolution);
+    if ((has_phases && avoid_padding(&convolution)) || pad_input(&convolution, op, has_phases))
+        *out = uses_gemm ? lower_to_gemm(self, op, &convolution) : lower_to_loop(op, &convolution);
+    free(convolution.meetings);
     *out = cpu_convert(self->graph, *out, op->results[0]->type->dtype);
 }

@@ -157,14 +157,18 @@ static void choose_tasks(cpu_gemm_t *self, int64_t threads, double work) {
     self->task_count = threads == 1 ? 1 : MIN(self->part_count, 4 * threads);
 }
 
+static double count_work(const cpu_gemm_t *self) {
+    return 2.0 * (double)self->batch.count * (double)self->rows.count * (double)self->columns.count *
+           (double)self->depth.count;
+}
+
 static cpu_gemm_t plan_gemm(cpu_graph_t *graph, cpu_contraction_t contraction, int64_t *flops) {
-    cpu_gemm_t self = {0};
+    cpu_gemm_t self = {.accumulates = contraction.accumulates};
     sort_axes(graph->arena, &self, contraction);
     choose_tile(&self, graph->unit->isa);
     choose_supplies(&self, graph->unit->isa);
     choose_blocks(&self);
-    double work = 2.0 * (double)self.batch.count * (double)self.rows.count * (double)self.columns.count *
-                  (double)self.depth.count;
+    double work = count_work(&self);
     *flops += (int64_t)MIN(work, 1e15);
     choose_tasks(&self, cpu_threads_count(graph->unit->threads), work);
     cpu_step_needs_threads(graph, self.task_count, cpu_gemm_scratch_bytes(&self));
@@ -184,12 +188,14 @@ void cpu_gemm_step(cpu_graph_t *graph, const cpu_contraction_t *contractions, si
     *self = (gemm_step_t){{.run = run_gemms}, ARENA_ARRAY(graph->arena, cpu_gemm_t, count), count};
     for (size_t i = 0; i < count; i++)
         self->gemms[i] = plan_gemm(graph, contractions[i], &self->step.flops);
-    const cpu_gemm_t *first = self->gemms;
+    const cpu_gemm_t *largest = self->gemms;
+    for (size_t i = 1; i < count; i++)
+        largest = count_work(&self->gemms[i]) > count_work(largest) ? &self->gemms[i] : largest;
     self->step.name =
-        arena_printf(graph->arena, "gemm %lldx%lldx%lldx%lld %c%c", (long long)first->batch.count,
-                     (long long)first->rows.count, (long long)first->columns.count, (long long)first->depth.count,
-                     cpu_gemm_inner_stride(first->depth, GEMM_A) == 1 ? 'N' : 'T',
-                     cpu_gemm_inner_stride(first->columns, GEMM_B) == 1 ? 'N' : 'T');
+        arena_printf(graph->arena, "gemm %lldx%lldx%lldx%lld %c%c", (long long)largest->batch.count,
+                     (long long)largest->rows.count, (long long)largest->columns.count, (long long)largest->depth.count,
+                     cpu_gemm_inner_stride(largest->depth, GEMM_A) == 1 ? 'N' : 'T',
+                     cpu_gemm_inner_stride(largest->columns, GEMM_B) == 1 ? 'N' : 'T');
     cpu_node_t *inputs[] = {contractions->left.node, contractions->right.node}, *output = contractions->out.node;
     cpu_step_connect(graph, &self->step, (cpu_nodes_t){inputs, 2}, (cpu_nodes_t){&output, 1});
 }

@@ -35,6 +35,7 @@ typedef struct {
     cpu_view_t views[3];
     cpu_gemm_index_t batch, rows, columns, depth; /* the columns are neighbours in C */
     cpu_gemm_supply_t supplies[2];
+    bool accumulates;
     int64_t depth_block;
     /* A part is one batch's block of columns and range of rows, through all the depth. A task is a run of parts. */
     int64_t part_rows, part_count, task_count;

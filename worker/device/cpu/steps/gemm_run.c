@@ -91,7 +91,7 @@ static cpu_band_t describe_bands(const task_t *task, const block_t *block) {
                        .panel_stride = cpu_gemm_panel_floats(gemm),
                        .depth = block->depth.count,
                        .width = block->columns.count,
-                       .accumulate = block->depth.start > 0,
+                       .accumulate = gemm->accumulates || block->depth.start > 0,
                        .ahead = task->ahead};
     if (!gemm->supplies[GEMM_B].is_packed) {
         band.b = b->data + (band.depth ? b->across[0] + b->steps[0] : 0);

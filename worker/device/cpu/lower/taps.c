@@ -1,0 +1,95 @@
+#include "worker/device/cpu/lower/taps.h"
+
+#include "worker/device/cpu/steps/step.h"
+
+/* The outputs or the taps of a phase. */
+typedef struct {
+    int64_t count, step;
+} side_t;
+
+typedef struct {
+    int64_t first, count;
+} span_t;
+
+bool cpu_meetings_by_phase(cpu_spatial_t axis, cpu_meetings_t *out_meetings) {
+    int64_t dilation = axis.input_dilation, phases = dilation / cpu_gcd(axis.stride, dilation);
+    int64_t tap_step = dilation / cpu_gcd(axis.kernel_dilation, dilation);
+    if (phases > CPU_MAX_MEETINGS)
+        return false;
+    *out_meetings = (cpu_meetings_t){phases, tap_step, phases * axis.stride / dilation,
+                                     .input_step = tap_step * axis.kernel_dilation / dilation};
+    for (int64_t phase = 0; phase < MIN(phases, axis.outputs); phase++) {
+        int64_t origin = phase * axis.stride - axis.low, tap = 0;
+        while (tap < MIN(axis.taps, tap_step) && (origin + tap * axis.kernel_dilation) % dilation != 0)
+            tap++;
+        int64_t taps = tap < MIN(axis.taps, tap_step) ? cpu_divide_up(axis.taps - tap, tap_step) : 0;
+        out_meetings->items[out_meetings->count++] =
+            (cpu_meeting_t){cpu_divide_up(axis.outputs - phase, phases), taps, phase, taps ? tap : 0,
+                            .start = taps ? (origin + tap * axis.kernel_dilation) / dilation : 0};
+    }
+    return true;
+}
+
+/* Those of the side that fall on the input, if the first falls on `start`. */
+static span_t find_inside(side_t side, int64_t start, int64_t inputs) {
+    int64_t first = MIN(start < 0 ? cpu_divide_up(-start, side.step) : 0, side.count);
+    int64_t end = MIN(start < inputs ? cpu_divide_up(inputs - start, side.step) : 0, side.count);
+    return (span_t){first, end - first};
+}
+
+/* How many of `cut`, from the first on, meet the same of `other`. Both ends of what they meet only ever fall. */
+static int64_t count_alike(side_t cut, side_t other, int64_t start, int64_t inputs) {
+    span_t met = find_inside(other, start, inputs);
+    int64_t least = 1, most = cut.count;
+    while (least < most) {
+        int64_t middle = most - (most - least) / 2;
+        span_t last = find_inside(other, start + (middle - 1) * cut.step, inputs);
+        if (last.first == met.first && last.count == met.count)
+            least = middle;
+        else
+            most = middle - 1;
+    }
+    return least;
+}
+
+/* Cuts the longer side into its middle and its edges. If that is the taps, as in the gradient of a kernel, the parts
+ * are added up, and one that meets all the outputs must start the sum. */
+static bool cut_phase(cpu_meetings_t *self, cpu_meeting_t phase, int64_t inputs) {
+    side_t outputs = {phase.outputs, self->output_step}, taps = {phase.taps, self->input_step};
+    bool cuts_taps = taps.count > outputs.count, is_started = !cuts_taps;
+    side_t cut = cuts_taps ? taps : outputs, other = cuts_taps ? outputs : taps;
+    cpu_meeting_t *first = &self->items[self->count];
+    for (span_t part = {0}; (part.first += part.count) < cut.count;) {
+        int64_t start = phase.start + part.first * cut.step;
+        part.count = count_alike((side_t){cut.count - part.first, cut.step}, other, start, inputs);
+        span_t met = find_inside(other, start, inputs), j = cuts_taps ? met : part, u = cuts_taps ? part : met;
+        if (j.count == 0)
+            continue;
+        if (self->count == CPU_MAX_MEETINGS)
+            return false;
+        cpu_meeting_t *place = &self->items[self->count++];
+        bool starts_sum = !is_started && j.count == outputs.count;
+        if (starts_sum) {
+            *place = *first;
+            place = first;
+            is_started = true;
+        }
+        *place = (cpu_meeting_t){j.count,
+                                 u.count,
+                                 phase.first_output + j.first * self->phases,
+                                 u.count ? phase.first_tap + u.first * self->tap_step : 0,
+                                 u.count ? start + met.first * other.step : 0,
+                                 cuts_taps && !starts_sum};
+    }
+    return is_started;
+}
+
+bool cpu_meetings_inside(const cpu_meetings_t *phases, int64_t inputs, cpu_meetings_t *out_meetings) {
+    *out_meetings = *phases;
+    out_meetings->count = 0;
+    for (int i = 0; i < phases->count; i++) {
+        if (!cut_phase(out_meetings, phases->items[i], inputs))
+            return false;
+    }
+    return true;
+}
