@@ -228,7 +228,7 @@ def test_a_bad_message_under_a_good_key_ends_that_session(cluster, frame, cause)
 
 def test_many_messages_in_a_frame_take_no_more_memory_than_one(cluster):
     with growing_less_than(cluster, 64 * MIB), cluster.peer("bob") as peer:
-        peer.send_frame(encode("manifest", shards=[{}] * 100_000) * 50)
+        peer.send_frame(encode("manifest", shards=[{"id": 1}] * 100_000) * 30)
         assert len(peer.status()["workers"]) == 3
 
 

@@ -80,6 +80,7 @@ class Peer:
 
     def __init__(self, address, folder):
         self.address, self._context = address, zmq.Context()
+        self._context.linger = 0  # or a peer that never got through would hold up the exit
         self.socket = self._context.socket(zmq.DEALER)
         secret, public = read_key(folder / "secret.key"), ctypes.create_string_buffer(32)
         SODIUM.crypto_scalarmult_base(public, secret)
