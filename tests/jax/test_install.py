@@ -42,6 +42,6 @@ def test_install_and_run(tmp_path, source):
     carried = [*package.parent.glob("shoal.libs/*"), *package.glob("lib/shoal/*.so.*")]
     (notices,) = package.parent.glob("shoal-*.dist-info/licenses/bundled")
     check_licenses(notices, {re.sub(r"-[0-9a-f]{8}(?=\.)", "", path.name) for path in carried})
-    for binary in [*package.glob("bin/*"), *package.glob("lib/*.so*")]:
+    for binary in [*package.glob("bin/*"), *package.glob("lib/*.so*"), package / "lib/shoal/libmicrohttpd.so.12"]:
         outside = [name for name, path in re.findall(r"(\S+) => (\S+)", run("ldd", binary)) if "shoal.libs" not in path]
         assert [name for name in outside if not re.match(SYSTEM_LIBRARIES, name)] == []

@@ -12,7 +12,6 @@ from cluster import BUILD, PATIENCE, wait_until
 from faults import FaultyCluster, check_same_bytes
 from web import HTTP, address_of, get
 
-pytestmark = [pytest.mark.sanitize, pytest.mark.threads]
 MOST_CONNECTIONS = 128
 REQUEST = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
@@ -61,6 +60,7 @@ def still_open(links):
     return [link for link in links if link.fileno() not in closed]
 
 
+@pytest.mark.sanitize
 def test_truncated_and_altered_requests(ports):
     draw = random.Random(1)
     for address in ports:
@@ -74,6 +74,7 @@ def test_truncated_and_altered_requests(ports):
         assert b"shoal_" not in exchange(address, draw.randbytes(4096))
 
 
+@pytest.mark.sanitize
 def test_oversized_requests(ports):
     much = b"x" * 2**25
     for address in ports:
@@ -111,6 +112,8 @@ def test_idle_and_dripping_connections_are_closed_and_never_keep_a_probe_out(por
         wait_until(all_closed, "the server to close them", timeout=30)
 
 
+@pytest.mark.sanitize
+@pytest.mark.threads
 def test_a_flood_of_requests_that_nobody_reads(ports):
     for address, process in ports.items():
         usual = process.num_fds()

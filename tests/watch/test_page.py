@@ -4,10 +4,12 @@ import contextlib
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 from browser import chromium
-from cluster import Cluster
+from cluster import ROOT, Cluster
+from conda import program
 from faults import FaultyCluster, reserved_address
 from odd_names import DOMAIN, JOB, WORKER
 from playwright.sync_api import expect
@@ -39,6 +41,11 @@ def visit(browser, address, **options):
 def log_in(page, token=TOKEN):
     page.get_by_label("This cluster needs its token").fill(token)
     page.keyboard.press("Enter")
+
+
+def test_the_pages_script_and_style_pass_their_linter():
+    sources = [ROOT / "coordinator" / "monitor" / name for name in ("page.js", "page.css")]
+    subprocess.run([program("biome=2.4.10", "biome"), "lint", "--error-on-warnings", *sources], check=True)
 
 
 def test_the_page_asks_for_the_token_and_shows_nothing_without_it(browser, troubled):

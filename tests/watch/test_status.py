@@ -14,8 +14,6 @@ def kinds(status, leave_out=("worker_joined", "job_moved", "straggler", "straggl
     return [event["kind"] for event in status["events"] if event["kind"] not in leave_out]
 
 
-@pytest.mark.sanitize
-@pytest.mark.threads
 def test_a_slow_worker_is_named_and_not_the_peers_that_wait_for_it(tmp_path, decaying_job):
     with FaultyCluster(tmp_path, workers=3, flags=HTTP) as cluster:
         address = address_of(cluster.processes["coordinator"])

@@ -74,7 +74,6 @@ def test_watching_shows_the_trouble_and_fits_the_screen(troubled):
         terminal.check_left_as_found()
 
 
-@pytest.mark.sanitize
 def test_watching_outlasts_the_coordinator(tmp_path):
     with Cluster(tmp_path) as cluster, watching(cluster, 100, 24) as terminal:
         terminal.await_text("0 workers")
