@@ -8,6 +8,7 @@ import argparse
 import importlib
 import json
 import os
+import signal
 import sys
 import tempfile
 from dataclasses import asdict
@@ -43,6 +44,8 @@ def main():
     if options.rounds < 2:
         parser.error("an interval needs at least 2 rounds")
     print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}, {options.rounds} rounds", flush=True)
+    for number in signal.SIGTERM, signal.SIGHUP:  # endless jobs must not be left behind
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
     everything = {}
     for name in options.only:
         with tempfile.TemporaryDirectory(prefix="shoal-bench-") as folder:

@@ -51,6 +51,7 @@ class Contender(ExitStack):
         super().__init__()
         self.folder, self.launch = folder, launch
         self.processes, self.workers, self.outs, self.sliced = [], [], [], None
+        self.warm_steps = 1
 
     def new_out(self):
         self.outs.append(self.folder / f"out-{len(self.outs)}")
@@ -59,7 +60,16 @@ class Contender(ExitStack):
 
     def spawn(self, words, variables):
         """The next worker of a peer's. Its last argument is where it reports."""
-        line = ["taskset", "--cpu-list", core_of(len(self.workers)), *words, self.new_out()]
+        line = [
+            "setpriv",
+            "--pdeathsig",
+            "KILL",
+            "taskset",
+            "--cpu-list",
+            core_of(len(self.workers)),
+            *words,
+            self.new_out(),
+        ]
         options = {"env": environment(variables), "cwd": ROOT, "stdout": subprocess.DEVNULL}
         process = self.enter_context(subprocess.Popen(list(map(str, line)), **options))
         self.callback(process.kill)
@@ -67,6 +77,7 @@ class Contender(ExitStack):
         self.workers.append(process.pid)
 
     def run_shoal(self, variables, command, *words):
+        self.warm_steps = 6  # a job takes its first three snapshots without a pause, to learn what they cost
         cluster = self.enter_context(quiet_cluster(self.folder / "cluster", "1h"))
         self.workers = [cluster.start_worker(f"w{rank}", env=variables).pid for rank in range(WORKERS)]
         cluster.await_workers(WORKERS)
@@ -89,7 +100,7 @@ class Contender(ExitStack):
     def start(self):
         self.launch(self)
         answer, pids = self.loss_at(CHECKED_STEP), [process.pid for process in self.processes]
-        self.sliced = self.enter_context(Sliced(pids, self.outs[0] / "results.jsonl", answer, warm_steps=1))
+        self.sliced = self.enter_context(Sliced(pids, self.outs[0] / "results.jsonl", answer, self.warm_steps))
 
     def __call__(self):
         sample = self.sliced()

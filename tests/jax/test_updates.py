@@ -1,5 +1,6 @@
 """A data-parallel step that donates its state has its update sharded, and JAX cannot tell. As a program, the checks."""
 
+import re
 import sys
 from functools import partial
 
@@ -39,7 +40,10 @@ def check(step, whole, by_rows):
     x = jax.device_put(random.standard_normal((8, 2, 256), np.float32), by_rows)
     sharded = jax.jit(step, donate_argnums=0).lower(jax.device_put(first, whole), x).compile()
     plain = jax.jit(step, donate_argnums=0, compiler_options={"shoal_shard_updates": "false"})
-    assert "all-to-all" in sharded.as_text() and "f32[128,64] reduce-scatter" in sharded.as_text()
+    plan = sharded.as_text()
+    assert "f32[128,64] reduce-scatter" in plan and "f32[1024,512] all-gather" not in plan
+    # Between the two large matrices only the bias's gradient is exchanged.
+    assert re.findall(r"(\w+\[[\d,]+\]) all-to-all", plan) == ["f32[1,1024]"]
     assert "reduce-scatter" not in plain.lower(jax.device_put(first, whole), x).compile().as_text()
 
     state = sharded(sharded(jax.device_put(first, whole), x), x)

@@ -6,6 +6,7 @@
  * moves the bytes of the all_reduce and no more, and a worker does the share of the update that its members have.
  *
  * This pass also cuts and gathers the slots whose fixed layout has a part for each replica. */
+#include "coordinator/rewrite/update/columns.h"
 #include "coordinator/rewrite/update/gradients.h"
 #include "coordinator/rewrite/update/stationary.h"
 
@@ -204,6 +205,10 @@ shoal_status_t rewrite_shard_updates(rewrite_t *self, bool *out_changed) {
         sharder_t sharder = {self, self->module, &families, &families.team, (*function)->body, {.families = &families},
                              NULL};
         *out_changed |= shard_function(&sharder);
+        if (sharder.stationary.forms.count) {
+            ir_resolve(sharder.body);
+            columns_keep(&families);
+        }
         stationary_free(&sharder.stationary);
     }
     families_free(&families);
