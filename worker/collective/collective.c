@@ -79,6 +79,10 @@ void collective_destroy(collective_t **self) {
 
 bool collective_can_stream(const collective_t *self) {
     const collective_spec_t *spec = self->spec;
+    if (spec->kind == OP_COLLECTIVE_BROADCAST)
+        return self->route->peers.count > 1 && shoal_shape_size(&spec->operand) > DEVICE_CHUNK_BYTES;
+    if (!spec->combine.region)
+        return collective_is_chunked(self);
     bool keeps_order = spec->kind == OP_ALL_REDUCE ||
                        (spec->kind == OP_REDUCE_SCATTER && collective_rows(&spec->operand, spec->split_dimension) == 1);
     return keeps_order && self->route->local_count == 1 && self->route->peers.count > 1 &&

@@ -40,8 +40,9 @@ void collective_destroy(collective_t **self);
 
 /* Takes `operand`, and may overwrite it if that is its only reference. A broadcast needs only the root's. */
 SHOAL_MUST_USE shoal_status_t collective_contribute(collective_t *self, size_t rank, blob_t *operand);
-/* Whether the one local operand may be contributed before its bytes are there, so that its front can be on the network
- * while the rest is still leaving the device. If so, say before contributing, and as they come, how many are. */
+/* Whether the one local operand that is needed may be contributed before its bytes are there, so that its front can be
+ * on the network while the rest is still leaving the device. If so, say before contributing, and as they come, how many
+ * are. */
 bool collective_can_stream(const collective_t *self);
 void collective_set_ready(collective_t *self, size_t bytes);
 bool collective_is_started(const collective_t *self);

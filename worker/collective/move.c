@@ -91,6 +91,12 @@ static shoal_status_t start_broadcast(collective_t *self) {
 }
 
 shoal_status_t collective_move_start(collective_t *self) {
+    if (collective_is_chunked(self)) {
+        blob_t *parts;
+        TRY(collective_scratch(self, shoal_shape_size(&self->spec->result), &parts));
+        collective_chunked_start(self, parts->data);
+        return NULL;
+    }
     switch (self->spec->kind) {
     case OP_ALL_GATHER: return start_all_gather(self);
     case OP_ALL_TO_ALL: return start_all_to_all(self);

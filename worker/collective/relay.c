@@ -28,7 +28,9 @@ void collective_relay_broadcast(collective_t *self, uint32_t source, char *data,
             add_hop(self, HOP_RECEIVE, route->peers.items[(first + (node - 1) / 2) % count], PHASE_RESULTS, data + at,
                     chunk);
         for (size_t child = 2 * node + 1; child <= 2 * node + 2 && child < count; child++)
-            add_hop(self, HOP_SEND, route->peers.items[(first + child) % count], PHASE_RESULTS, data + at, chunk);
+            VEC_PUSH(&self->hops,
+                     (collective_hop_t){HOP_SEND, route->peers.items[(first + child) % count], PHASE_RESULTS, data + at,
+                                        chunk, .needed_bytes = node ? 0 : at + chunk});
     }
 }
 
@@ -105,10 +107,14 @@ shoal_status_t collective_relay_start(collective_t *self) {
 }
 
 shoal_status_t collective_relay_step(collective_t *self) {
-    for (; self->hops_taken < self->hops.count && !self->hops.items[self->hops_taken].pending; self->hops_taken++) {
+    for (; self->hops_taken < self->hops.count; self->hops_taken++) {
         const collective_hop_t *hop = &self->hops.items[self->hops_taken];
+        if (hop->pending || hop->needed_bytes > self->ready_bytes)
+            break;
         if (hop->kind == HOP_SEND)
             collective_send(self, hop->peer, hop->phase, hop->data, hop->size);
+        else if (hop->kind == HOP_COPY)
+            memcpy(hop->data, hop->left, hop->size);
         else if (hop->kind == HOP_COMBINE)
             TRY(combine_apply(&self->spec->combine, self->context.cancel, hop->left, hop->right, hop->data, hop->size));
     }

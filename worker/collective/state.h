@@ -27,7 +27,7 @@ typedef struct {
     size_t offset, size;
 } collective_part_t;
 
-typedef enum { HOP_RECEIVE, HOP_SEND, HOP_COMBINE } collective_hop_kind_t;
+typedef enum { HOP_RECEIVE, HOP_SEND, HOP_COMBINE, HOP_COPY } collective_hop_kind_t;
 
 /* One step of a relayed schedule. */
 typedef struct {
@@ -36,7 +36,8 @@ typedef struct {
     collective_phase_t phase;
     char *data;
     size_t size, pending;
-    const char *left, *right; /* what is combined into `data` */
+    const char *left, *right; /* what is combined into `data`; `left` alone is copied */
+    size_t needed_bytes;      /* of a streamed operand */
 } collective_hop_t;
 
 struct collective {
@@ -84,6 +85,11 @@ SHOAL_MUST_USE shoal_status_t collective_reduce_finish(collective_t *self);
 /* all_gather, all_to_all and collective_broadcast. */
 SHOAL_MUST_USE shoal_status_t collective_move_start(collective_t *self);
 SHOAL_MUST_USE shoal_status_t collective_move_finish(collective_t *self);
+
+/* Whether a large all_gather or all_to_all goes in chunks, straight from the operand. Every worker finds the same. */
+bool collective_is_chunked(const collective_t *self);
+/* Posts its receives into `parts`, which has one for each rank, and adds hops for the rest. */
+void collective_chunked_start(collective_t *self, char *parts);
 
 /* Relayed schedules. The first three add hops. */
 /* Down a binary tree, in chunks, so that no worker sends the bytes more than twice. */

@@ -248,17 +248,28 @@ static shoal_status_t progress(run_t *self, bool wait) {
     return run_blame_waiter(self, fabric_progress(self->launch->fabric, wait));
 }
 
+/* Until a chunk has left the device or, if none is under way, until the fabric has finished a message. */
+static shoal_status_t await_transfers(run_t *self) {
+    TRY(progress(self, !self->departures));
+    return run_poll_departures(self, true);
+}
+
+/* Enough before a piece on an accelerator, during which the rest goes on. */
+static shoal_status_t start_sends(run_t *self) {
+    TRY(run_uses_fabric(self) ? progress(self, false) : NULL);
+    return check_cancel(self);
+}
+
 /* The fabric moves only while this thread drives it, so a peer would wait out the whole piece for an unsent tensor. */
 static shoal_status_t flush_sends(run_t *self) {
     size_t finished = 0;
-    if (run_uses_fabric(self))
-        TRY(progress(self, false));
+    TRY(start_sends(self));
     while (self->unsent) {
         TRY(run_poll_transfers(self, &finished));
         TRY(run_poll_collectives(self, &finished));
         RUN_TRACE(self, idle, true);
         if (self->unsent)
-            TRY(progress(self, true));
+            TRY(await_transfers(self));
     }
     return check_cancel(self);
 }
@@ -308,7 +319,7 @@ static shoal_status_t wait_once(run_t *self, bool *out_finished) {
     if (!run_uses_fabric(self))
         return *out_finished ? NULL : run_report_deadlock(self);
     *out_finished = false;
-    return progress(self, true);
+    return await_transfers(self);
 }
 
 static shoal_status_t run_strands(run_t *self) {
@@ -322,7 +333,7 @@ static shoal_status_t run_strands(run_t *self) {
         }
         VEC_EACH (strand, &self->strands) {
             if (strand->leads) {
-                TRY(flush_sends(self));
+                TRY(strand->step->piece->device->begin_download ? start_sends(self) : flush_sends(self));
                 TRY(run_piece(self, strand));
             }
         }

@@ -56,6 +56,7 @@ typedef struct {
     map_t mailboxes;          /* by tag: transfers between local strands */
     VEC(parcel_t *) parcels;  /* transfers on the fabric */
     size_t unsent;            /* of those, the sends */
+    size_t departures;        /* and of those, the ones that are still leaving the device */
     uint64_t idle_ns;         /* if traced: since when there has been nothing to compute, or 0 */
 } run_t;
 
@@ -112,5 +113,7 @@ SHOAL_MUST_USE shoal_status_t run_send(run_t *self, strand_t *strand, const step
 SHOAL_MUST_USE shoal_status_t run_start_receive(run_t *self, strand_t *strand, const step_t *step);
 SHOAL_MUST_USE shoal_status_t run_host_send(run_t *self, strand_t *strand, const step_t *step);
 SHOAL_MUST_USE shoal_status_t run_host_receive(run_t *self, strand_t *strand, const step_t *step);
+/* Sends what has come from the device. With `wait`, a chunk of the oldest tensor at least. */
+SHOAL_MUST_USE shoal_status_t run_poll_departures(run_t *self, bool wait);
 SHOAL_MUST_USE shoal_status_t run_poll_transfers(run_t *self, size_t *finished);
 void run_free_transfers(run_t *self);

@@ -1,5 +1,6 @@
 /* Tensors from one position to another, and to and from the client. Those on one channel arrive in order. A send never
- * waits for its receive. */
+ * waits for its receive. On the fabric a tensor is a message for each chunk, whatever the devices at its ends. */
+#include "common/base/bounds.h"
 #include "worker/execute/run.h"
 
 /* A tensor on its way, or a receive that waits for one. */
@@ -9,7 +10,9 @@ struct parcel {
     blob_t *blob;
     size_t pending;
     parcel_t *next;
-    uint64_t start_ns; /* on the fabric, if traced */
+    uint64_t start_ns;           /* on the fabric, if traced */
+    device_download_t *download; /* while a send's bytes are leaving the device */
+    size_t posted_bytes;
 };
 
 /* Holds only sends or only receives. */
@@ -30,6 +33,8 @@ static parcel_t *parcel_new(strand_t *strand, const step_t *step, blob_t *blob) 
 }
 
 static void parcel_free(parcel_t *parcel) {
+    if (parcel->download)
+        parcel->download->destroy(parcel->download);
     blob_release(parcel->blob);
     free(parcel);
 }
@@ -60,24 +65,74 @@ static shoal_status_t post_locally(run_t *self, uint64_t tag, parcel_t *parcel) 
     return status;
 }
 
+/* Gives the fabric the whole chunks among the first `ready_bytes`. */
+static void post_chunks(run_t *self, parcel_t *parcel, size_t ready_bytes) {
+    const step_t *step = parcel->step;
+    bool sends = step->kind == STEP_SEND;
+    size_t own = parcel->strand->position, other = (sends ? step->pairs->target_of : step->pairs->source_of)[own];
+    fabric_tag_t tag = {self->launch->id, sends ? tag_of(step, own, other) : tag_of(step, other, own)};
+    while (parcel->posted_bytes < parcel->blob->size) {
+        size_t size = MIN(DEVICE_CHUNK_BYTES, parcel->blob->size - parcel->posted_bytes);
+        char *data = (char *)parcel->blob->data + parcel->posted_bytes;
+        if (parcel->posted_bytes + size > ready_bytes)
+            return;
+        if (sends)
+            fabric_send(self->launch->fabric, self->program->peer_at[other], tag, data, size, &parcel->pending);
+        else
+            fabric_receive(self->launch->fabric, self->program->peer_at[other], tag, data, size, &parcel->pending);
+        parcel->posted_bytes += size;
+        self->stats.sent_bytes += sends ? size : 0;
+    }
+}
+
+/* A send waits for the ones before it, since two on one channel have one tag. */
+shoal_status_t run_poll_departures(run_t *self, bool wait) {
+    for (size_t i = 0; self->departures && i < self->parcels.count; i++) {
+        parcel_t *parcel = self->parcels.items[i];
+        device_download_t *download = parcel->download;
+        if (!download)
+            continue;
+        TRY(run_blame(self, parcel->strand, parcel->step->op, download->poll(download, wait)));
+        post_chunks(self, parcel, download->ready_bytes);
+        if (parcel->posted_bytes < parcel->blob->size)
+            break;
+        download->destroy(download);
+        parcel->download = NULL;
+        self->departures--;
+        wait = false;
+    }
+    return NULL;
+}
+
+/* Takes `buffer`. An accelerator's bytes come in the background. */
+static shoal_status_t begin_departure(run_t *self, blob_t *buffer, parcel_t *parcel) {
+    device_t *device = self->program->device;
+    if (!device->begin_download)
+        return run_download(self, buffer, &parcel->blob);
+    shoal_status_t status = device->begin_download(device, buffer, &parcel->download);
+    blob_release(buffer);
+    TRY(status);
+    parcel->blob = blob_retain(parcel->download->host);
+    self->departures++;
+    return NULL;
+}
+
 shoal_status_t run_send(run_t *self, strand_t *strand, const step_t *step) {
     uint32_t target = step->pairs->target_of[strand->position];
-    blob_t *buffer = run_take(strand, step->inputs[0]), *host;
+    blob_t *buffer = run_take(strand, step->inputs[0]);
     if (target == GROUPS_NONE || ir_type_size(step->type) == 0) {
         blob_release(buffer);
         return NULL;
     }
-    uint64_t tag = tag_of(step, strand->position, target);
     if (is_local(self, target))
-        return post_locally(self, tag, parcel_new(strand, step, buffer));
-    TRY(run_download(self, buffer, &host));
-    parcel_t *parcel = parcel_new(strand, step, host);
+        return post_locally(self, tag_of(step, strand->position, target), parcel_new(strand, step, buffer));
+    parcel_t *parcel = parcel_new(strand, step, NULL);
     parcel->start_ns = trace_now_ns(self->launch->trace);
     VEC_PUSH(&self->parcels, parcel);
+    TRY(begin_departure(self, buffer, parcel));
     self->unsent++;
-    self->stats.sent_bytes += host->size;
-    fabric_send(self->launch->fabric, self->program->peer_at[target], (fabric_tag_t){self->launch->id, tag}, host->data,
-                host->size, &parcel->pending);
+    if (!parcel->download)
+        post_chunks(self, parcel, SIZE_MAX);
     return NULL;
 }
 
@@ -89,16 +144,14 @@ shoal_status_t run_start_receive(run_t *self, strand_t *strand, const step_t *st
         run_store(strand, step->outputs[0], blob);
         return NULL;
     }
-    uint64_t tag = tag_of(step, source, strand->position);
     run_await(strand, step->outputs[0]);
     if (is_local(self, source))
-        return post_locally(self, tag, parcel_new(strand, step, NULL));
+        return post_locally(self, tag_of(step, source, strand->position), parcel_new(strand, step, NULL));
     TRY(blob_new(self->program->device->pool, ir_type_size(step->type), &blob));
     parcel_t *parcel = parcel_new(strand, step, blob);
     parcel->start_ns = trace_now_ns(self->launch->trace);
     VEC_PUSH(&self->parcels, parcel);
-    fabric_receive(self->launch->fabric, self->program->peer_at[source], (fabric_tag_t){self->launch->id, tag},
-                   blob->data, blob->size, &parcel->pending);
+    post_chunks(self, parcel, SIZE_MAX);
     return NULL;
 }
 
@@ -110,11 +163,11 @@ static shoal_status_t deliver(run_t *self, strand_t *strand, const step_t *step,
 }
 
 shoal_status_t run_poll_transfers(run_t *self, size_t *finished) {
-    shoal_status_t status = NULL;
+    shoal_status_t status = run_poll_departures(self, false);
     size_t kept = 0;
     VEC_EACH (entry, &self->parcels) {
         parcel_t *parcel = *entry;
-        if (status || parcel->pending) {
+        if (status || parcel->pending || parcel->download) {
             self->parcels.items[kept++] = parcel;
             continue;
         }

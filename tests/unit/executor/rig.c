@@ -76,6 +76,10 @@ typedef struct {
 static shoal_status_t poll_download(device_download_t *base, bool wait) {
     slow_download_t *self = (slow_download_t *)base;
     size_t size = wait ? MIN(DEVICE_CHUNK_BYTES, base->host->size - base->ready_bytes) : 0;
+    if (wait && self->device->loses_last_chunk && base->ready_bytes + size == base->host->size)
+        return status_errorf(SHOAL_DATA_LOSS, "the last chunk is lost");
+    if (!self->device->chunks)
+        self->device->launches_before_chunks = self->device->launches;
     memcpy((char *)base->host->data + base->ready_bytes, (char *)self->source->data + base->ready_bytes, size);
     base->ready_bytes += size;
     self->device->chunks += wait;
@@ -188,6 +192,7 @@ static void *work(void *argument) {
     opaque_device_t device = open_device(self->rig->on_cpu ? "cpu" : "reference", pool, false);
     opaque_device_t host = open_device("reference", pool, true);
     device.base.begin_download = self->rig->downloads_in_chunks ? begin_download : NULL;
+    device.loses_last_chunk = self->rig->loses_last_chunk && self->index == 0;
     device.base.collectives = self->rig->library;
     executor_program_t *program = NULL;
     executor_stats_t stats = {0};

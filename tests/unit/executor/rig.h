@@ -16,6 +16,8 @@ typedef struct {
     device_t *inner;
     bool is_host; /* then its buffers are host bytes */
     size_t compiles, launches, uploads, downloads, chunks;
+    size_t launches_before_chunks;
+    bool loses_last_chunk;
     size_t donated; /* arguments of the latest launch that had no other reference */
 } opaque_device_t;
 
@@ -31,6 +33,7 @@ typedef struct {
     const atomic_bool *cancel;
     bool on_cpu;              /* the `cpu` device itself takes the place of the usual one */
     bool downloads_in_chunks; /* each only when it is waited for; until then its bytes are NaNs */
+    bool loses_last_chunk;    /* on worker 0 */
     const struct collective_native *library;
 
     blob_t *(*arguments)[RIG_SLOTS], *(*results)[RIG_SLOTS]; /* host bytes, by position */
