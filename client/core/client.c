@@ -135,6 +135,10 @@ static void on_failed(client_t *self, const msg_failed_t *failed) {
         return;
     }
     log_settle(self);
+    if (failed->error_code == SHOAL_RESOURCE_EXHAUSTED && snapshot_make_room(self, command)) {
+        shoal_status_free(status);
+        return;
+    }
     /* The worker has stopped, whatever the command was. */
     epoch_roll_back(self);
     log_fail(self, command, status);

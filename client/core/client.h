@@ -45,6 +45,7 @@ typedef struct {
     bool settled; /* it has an outcome, and so has all that it depends on */
     VEC(uint64_t) after;
     bool done; /* in this epoch */
+    unsigned memory_retries;
     uint64_t sent_ns, estimate_ns;
     msg_cost_t cost;
     partial_tensor_t partial;

@@ -13,13 +13,14 @@ void snapshot_abandon(client_t *self) {
 }
 
 /* The least of the last costs counts, since a first snapshot also pays for fresh memory and for data that never change.
- */
+ * A pause counts as work, or a job that has stopped would never have its results compared or its memory freed. */
 static bool is_affordable(const client_t *self) {
     const uint64_t *costs = self->snapshot.cost_ns;
     uint64_t needed_ns =
         MIN(MIN(costs[0], costs[1]), MIN(costs[2], UINT64_MAX / 2 / WORK_PER_SNAPSHOT_COST)) * WORK_PER_SNAPSHOT_COST;
+    uint64_t paused_ns = self->window.open == self->window.cursor ? self->now_ns - self->snapshot.idle_ns : 0;
     return !self->options.paces_snapshots || needed_ns <= self->options.snapshot_interval_ns ||
-           self->worked_ns + self->window.launch_ns >= self->snapshot.work_ns + needed_ns;
+           self->worked_ns + self->window.launch_ns + paused_ns >= self->snapshot.work_ns + needed_ns;
 }
 
 static bool is_due(const client_t *self, uint64_t sequence) {
@@ -55,6 +56,20 @@ void snapshot_start_if_due(client_t *self) {
     self->snapshot.holds_stream =
         (self->trouble.rolling_back && self->snapshot.replay_end > self->base) || self->options.spec.copies == 1;
     CLIENT_SEND(self, snapshot, client_stamp(self, sequence));
+}
+
+/* The last snapshot holds on to what has been freed since. A put gets a second try, since its tensor goes straight to
+ * the worker, and may overtake the word to drop that snapshot. */
+bool snapshot_make_room(client_t *self, command_entry_t *command) {
+    bool is_stale = command->sequence - 1 > self->base && (self->manifest || self->snapshot.sequence);
+    bool may_help =
+        command->memory_retries ? command->memory_retries == 1 && command->message.kind == MSG_put : is_stale;
+    if (!may_help || command->outcome != COMMAND_PENDING)
+        return false;
+    command->memory_retries++;
+    epoch_roll_back(self);
+    self->snapshot.replay_end = command->sequence - 1;
+    return true;
 }
 
 void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest) {

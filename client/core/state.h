@@ -51,6 +51,7 @@ struct client {
         uint64_t replay_end; /* a snapshot is due once the replay has reached this */
         uint64_t wanted;     /* and once the stream has reached this */
         uint64_t cost_ns[3]; /* of the last ones */
+        uint64_t idle_ns;    /* since when no command has been done */
         uint64_t work_ns;    /* `worked_ns` once the launches before the last one are done */
     } snapshot;
 
@@ -158,6 +159,8 @@ void snapshot_start_if_due(client_t *self);
 void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest);
 void snapshot_try_commit(client_t *self);
 void snapshot_abandon(client_t *self);
+/* For a command that ran out of memory. Returns whether it will be tried again, after a snapshot. */
+bool snapshot_make_room(client_t *self, command_entry_t *command);
 
 /* dispute.c */
 /* Whether the offered snapshot may commit. If not, the job has gone back for a replay, or has ended. */

@@ -24,6 +24,7 @@ void window_mark_done(client_t *self, command_entry_t *command) {
     if (command->done)
         return;
     command->done = self->may_settle = true;
+    self->snapshot.idle_ns = self->now_ns;
     self->window.launches -= command->estimate_ns != 0;
     self->window.launch_ns -= command->estimate_ns;
     /* Bytes count until all before them is done, since the launches that use them may still be waiting. */

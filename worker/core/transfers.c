@@ -276,7 +276,12 @@ void worker_on_courier(worker_t *self, const courier_event_t *event) {
         else
             blob_release(event->blob);
     } else if (shoal_status_code(event->status) == SHOAL_RESOURCE_EXHAUSTED) {
-        worker_fail(self, job, event->key >= MIRROR_KEYS ? 0 : event->key, event->status);
+        if (event->key < MIRROR_KEYS)
+            worker_fail(self, job, event->key, event->status);
+        else
+            worker_fail(self, job, 0,
+                        status_hint(status_context(event->status, "keeping a copy of the job's snapshot"),
+                                    "give the workers more memory, or lower `copies`"));
     } else {
         worker_fail_link(self, job, event->node, event->status);
     }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/bounds.h"
+#include "common/base/memory.h"
 #include "tests/unit/api/support.h"
 
 TestSuite(admission, .timeout = 200);
@@ -51,6 +52,58 @@ Test(admission, a_put_past_the_budget_fails_alone) {
     cr_assert_eq(read_int(small, 0), 5);
     shoal_buffer_release(small);
     shoal_buffer_release(large);
+    shoal_job_close(job);
+    cr_assert(shoal_local_stop(local));
+}
+
+static shoal_status_t put_filled(shoal_job_t *job, int device, size_t size, int value, shoal_buffer_t **out_buffer) {
+    char *data = memset(NEW_ARRAY(char, size), value, size);
+    OK(shoal_put(job, &VECTOR(SHOAL_U8, (int64_t)size), data, &device, 1, out_buffer));
+    shoal_status_t status = finish(shoal_buffer_event(*out_buffer));
+    free(data);
+    return status;
+}
+
+Test(admission, what_only_an_old_snapshot_holds_makes_way) {
+    shoal_local_t *local = cluster_of(1, 64 * MIB);
+    shoal_job_t *job = NULL;
+    OK(open_job(local, (shoal_job_options_t){.devices = 1, .snapshot_seconds = 3600}, &job));
+    shoal_program_t *program = compile(job, "func.func @main() -> tensor<4194304xi32> {\n"
+                                            "  %x = stablehlo.iota dim = 0 : tensor<4194304xi32>\n"
+                                            "  return %x : tensor<4194304xi32>\n}");
+    shoal_buffer_t *small = put_int(job, 5), *large[7] = {0};
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < (round < 2 ? 7 : 1); i++) {
+            if (round < 2) {
+                OK(put_filled(job, 0, 7 * MIB, round * 7 + i, &large[i]));
+                continue;
+            }
+            OK(shoal_execute(program, LAUNCH(.out_results = large, .result_count = 1), NULL));
+            OK(finish(shoal_buffer_event(large[0])));
+        }
+        OK(shoal_job_snapshot(job));
+        for (int i = 0; i < (round < 2 ? 7 : 1); i++)
+            shoal_buffer_release(large[i]);
+    }
+    cr_assert_eq(read_int(small, 0), 5);
+    shoal_buffer_release(small);
+    shoal_program_release(program);
+    shoal_job_close(job);
+    cr_assert(shoal_local_stop(local));
+}
+
+Test(admission, a_copy_that_does_not_fit_is_named_as_the_cause) {
+    shoal_local_t *local = cluster_of(2, 16 * MIB);
+    shoal_job_t *job = NULL;
+    OK(open_job(local, (shoal_job_options_t){.devices = 2, .min_workers = 2, .snapshot_seconds = 3600}, &job));
+    shoal_buffer_t *buffers[4] = {0};
+    for (int i = 0; i < 4; i++)
+        OK(put_filled(job, i % 2, 5 * MIB, i, &buffers[i]));
+    shoal_status_t status = shoal_job_snapshot(job);
+    cr_assert(strstr(shoal_status_message(status), "lower `copies`"), "%s", shoal_status_message(status));
+    FAILS(status, SHOAL_RESOURCE_EXHAUSTED, "keeping a copy of the job's snapshot: out of memory");
+    for (int i = 0; i < 4; i++)
+        shoal_buffer_release(buffers[i]);
     shoal_job_close(job);
     cr_assert(shoal_local_stop(local));
 }
