@@ -157,7 +157,7 @@ test-gpu: ## Run the suites of a PJRT device on this machine's NVIDIA GPU, if it
 		$(MAKE) all venv $(BUILD)/tests/api && $(PYTHON) -m venv $(BUILD)/cuda && \
 		$(BUILD)/cuda/bin/pip install --quiet --disable-pip-version-check 'jax-cuda13-plugin[with-cuda]==0.10.2' && \
 		PATH="$$PATH:$(abspath $(BUILD))/cuda/bin" SHOAL_TEST_PLUGIN=cuda SHOAL_BUILD=$(abspath $(BUILD)) \
-			$(VENV)/bin/pytest tests/pjrt/test_suites.py $(PYTEST_FLAGS); fi
+			$(VENV)/bin/pytest tests/pjrt/test_suites.py tests/pjrt/test_large.py $(PYTEST_FLAGS); fi
 
 test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan
 	@$(MAKE) SANITIZE=asan test-unit
