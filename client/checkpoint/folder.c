@@ -114,6 +114,8 @@ static shoal_status_t check_owner(shoal_checkpoints_t *self, uint64_t step) {
     shoal_status_t status = manifest_read(checkpoints_path(self, step, MANIFEST_NAME, &self->arena), &body);
     if (shoal_status_code(status) == SHOAL_UNIMPLEMENTED)
         return status;
+    if (status && !checkpoint_is_damaged(status))
+        return checkpoint_unreadable(step, status);
     shoal_status_free(status);
     const char *identity = json_string_value(json_object_get(body, "identity"));
     bool foreign = identity && !self->options.adopt && strcmp(identity, self->options.identity) != 0;

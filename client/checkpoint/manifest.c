@@ -1,6 +1,8 @@
 /* A checkpoint's manifest: JSON, with a version, and a checksum of the rest in a canonical form. */
 #include <inttypes.h>
 
+#include <inttypes.h>
+
 #include "client/checkpoint/state.h"
 #include "common/base/bounds.h"
 #include "common/base/file.h"
@@ -29,6 +31,16 @@ shoal_status_t manifest_write(const char *path, json_t *body) {
     free(text);
     json_decref(root);
     return status;
+}
+
+bool checkpoint_is_damaged(shoal_status_t failure) {
+    shoal_code_t code = shoal_status_code(failure);
+    return code == SHOAL_DATA_LOSS || code == SHOAL_NOT_FOUND || code == SHOAL_INVALID_ARGUMENT;
+}
+
+shoal_status_t checkpoint_unreadable(uint64_t step, shoal_status_t failure) {
+    return status_hint(status_context(failure, "the checkpoint of step %" PRIu64 " cannot be read", step),
+                       "make it readable, or remove its folder to do without it");
 }
 
 shoal_status_t manifest_read(const char *path, json_t **out_body) {

@@ -70,8 +70,13 @@ shoal_status_t shoal_checkpoints_find(shoal_checkpoints_t *self, uint64_t *out_s
         return status_errorf(SHOAL_CANCELLED, "the wait for a save was cut short");
     step_list_t steps = checkpoints_list(self);
     self->has_whole = false;
+    shoal_status_t failure = NULL;
     for (size_t i = 0; i < steps.count && !self->has_whole; i++) {
         shoal_status_t status = open_checkpoint(self, steps.items[i]);
+        if (status && !checkpoint_is_damaged(status)) {
+            failure = checkpoint_unreadable(steps.items[i], status);
+            break;
+        }
         if (status)
             checkpoints_notice(self, "skipping the checkpoint of step %" PRIu64 ": %s", steps.items[i],
                                shoal_status_message(status));
@@ -84,7 +89,7 @@ shoal_status_t shoal_checkpoints_find(shoal_checkpoints_t *self, uint64_t *out_s
     if (self->has_whole)
         return NULL;
     checkpoints_forget_found(self);
-    return status_errorf(SHOAL_NOT_FOUND, "%s has no whole checkpoint", self->options.folder);
+    return failure ? failure : status_errorf(SHOAL_NOT_FOUND, "%s has no whole checkpoint", self->options.folder);
 }
 
 /* Checks a manifest's entry against the shape that is wanted. Gives how it was cut, and for how many replicas. */

@@ -53,6 +53,11 @@ void checkpoints_await_notices(shoal_checkpoints_t *self);
 SHOAL_MUST_USE shoal_status_t manifest_write(const char *path, json_t *body);
 /* UNIMPLEMENTED if it is of another version. */
 SHOAL_MUST_USE shoal_status_t manifest_read(const char *path, json_t **out_body);
+/* Whether a failure to read says that the checkpoint is not whole. After any other it may be, and must not be replaced.
+ */
+bool checkpoint_is_damaged(shoal_status_t failure);
+/* Takes such another failure. */
+SHOAL_MUST_USE shoal_status_t checkpoint_unreadable(uint64_t step, shoal_status_t failure);
 label_t manifest_checksum_text(digest_t digest);
 
 /* save.c */

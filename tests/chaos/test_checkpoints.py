@@ -9,7 +9,7 @@ import jsonschema
 import numpy as np
 import pytest
 from churn import await_steps, churning_job
-from cluster import ROOT, shoal
+from cluster import ROOT, SHOAL, shoal
 from faults import ENDLESS, FaultyCluster, await_notice, check_same_bytes, outputs, undisturbed
 from jobs import count_lines, program, read_lines, read_variables, write_job
 from safetensors.numpy import load_file
@@ -196,6 +196,19 @@ def test_what_cannot_be_resumed_is_refused_and_left_alone(plain, job, out):
     manifest = out / "checkpoints" / "step-000000101" / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
     assert "is of version 2" in plain.run(job, out, "--adopt", status=2).stderr
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("name", ["manifest.json", "device-1.safetensors"])
+def test_a_checkpoint_that_cannot_be_read_is_not_taken_for_a_damaged_one(plain, job, out, name):
+    plain.run(job, out)
+    before = tree(out)
+    (out / "checkpoints" / "step-000000100" / name).chmod(0)
+    launcher = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", SHOAL] if os.geteuid() == 0 else None
+    text = plain.run(job, out, status=1, launcher=launcher).stderr
+    assert "the checkpoint of step 100 cannot be read" in text and f"{name}: Permission denied" in text
+    (out / "checkpoints" / "step-000000100" / name).chmod(0o600)
+    assert tree(out) == before
 
 
 def test_two_runs_cannot_share_a_folder(plain, job, out):
