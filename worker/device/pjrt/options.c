@@ -96,8 +96,10 @@ static shoal_status_t read_timeout(const char *option, uint64_t *out_ns) {
 }
 
 shoal_status_t plugin_read_options(plugin_t *self, const char *const *options, plugin_options_t *out) {
-    *out = (plugin_options_t){.call_timeout_ns = DEFAULT_PLUGIN_CALL_SECONDS * NS_PER_S,
-                              .cancel_timeout_ns = DEFAULT_PLUGIN_CANCEL_SECONDS * NS_PER_S};
+    /* A recovery cancels the launch on every healthy worker. If they all exited over a long piece, no copy would be
+     * left. */
+    *out =
+        (plugin_options_t){.call_timeout_ns = DEFAULT_PLUGIN_CALL_SECONDS * NS_PER_S, .cancel_timeout_ns = UINT64_MAX};
     for (; options && *options; options++) {
         const char *option = *options, *equals = strchr(option, '=');
         if (!equals || equals == option)
