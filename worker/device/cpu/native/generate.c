@@ -52,7 +52,8 @@ static void fetch_ahead(const generator_t *self, text_t *code) {
         const cpu_instruction_t *at = &loop->instructions[i];
         if (!at->is_fetched_ahead || at->fetched_by != self->first)
             continue;
-        int32_t distance = (int32_t)(loop->tile_size * at->element_size * (i > self->last ? 2 : 1));
+        int32_t distance =
+            (int32_t)((loop->fetch_distance + (i > self->last ? loop->tile_size : 0)) * at->element_size);
         x86_load_pointer(code, i);
         for (int done = 0; done < CPU_BLOCK * at->element_size; done += 64)
             x86_prefetch(code, (x86_operand_t){true, X86_POINTER, X86_ELEMENT, at->element_size, distance + done});

@@ -37,7 +37,8 @@ typedef struct {
 typedef struct {
     cpu_step_t step;
     int64_t count, width, tile_size, task_size;
-    int64_t stretch; /* no tile crosses a multiple of this */
+    int64_t stretch;        /* no tile crosses a multiple of this */
+    int64_t fetch_distance; /* in elements */
     int instruction_count;
     cpu_instruction_t *instructions;
 } cpu_loop_t;

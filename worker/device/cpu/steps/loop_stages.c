@@ -3,6 +3,7 @@
 #include "worker/device/cpu/native/native.h"
 
 #define FETCH_FROM 65536 /* elements; a smaller array is likely in the cache */
+#define NEAR_FETCH 384   /* elements */
 
 /* Stages repeat in this order. */
 enum { INTERPRETED, NATIVE_ROWS, INTERPRETED_AGAIN, NATIVE_ELEMENTS, STAGE_KINDS };
@@ -89,7 +90,8 @@ static void keep_row_inputs(cpu_loop_t *loop, const cpu_instruction_t *at, int l
     }
 }
 
-/* Deals the arrays that stream through memory out to the runs, by their lengths. */
+/* Deals the arrays that stream through memory out to the runs, by their lengths. Several runs fetch the next tile;
+ * a lone one fetches what it is about to read, which takes less of the first cache. */
 static void share_fetching(cpu_loop_t *loop) {
     cpu_instruction_t *code = loop->instructions;
     int *starts = NEW_ARRAY(int, loop->instruction_count), maps = 0, streams = 0;
@@ -105,6 +107,7 @@ static void share_fetching(cpu_loop_t *loop) {
         if (code[i].is_fetched_ahead)
             code[i].fetched_by = starts[(2 * dealt++ + 1) * maps / (2 * streams)];
     }
+    loop->fetch_distance = maps && starts[0] == starts[maps - 1] ? NEAR_FETCH : loop->tile_size;
     free(starts);
 }
 
