@@ -61,6 +61,32 @@ Test(cpu_accuracy, exp_and_tanh_are_within_four_ulps_all_along_the_line) {
     ir_module_destroy(&module);
 }
 
+/* The first rows have one NaN or infinity each, in every place. The rest are zeros of either sign. */
+Test(cpu_accuracy, extremes_of_rows_keep_nan_and_the_sign_of_zero) {
+    ir_module_t *module =
+        read_module("func.func @main(%x: tensor<256x64xf32>) -> (tensor<256xf32>, tensor<256xf32>) {\n"
+                    "  %least = stablehlo.constant dense<0xFF800000> : tensor<f32>\n"
+                    "  %most = stablehlo.constant dense<0x7F800000> : tensor<f32>\n"
+                    "  %0 = stablehlo.reduce(%x init: %least) applies stablehlo.maximum across dimensions = [1]"
+                    " : (tensor<256x64xf32>, tensor<f32>) -> tensor<256xf32>\n"
+                    "  %1 = stablehlo.reduce(%x init: %most) applies stablehlo.minimum across dimensions = [1]"
+                    " : (tensor<256x64xf32>, tensor<f32>) -> tensor<256xf32>\n"
+                    "  return %0, %1 : tensor<256xf32>, tensor<256xf32>\n}");
+    tensors_t arguments = random_arguments(module, 9, 1);
+    float(*rows)[64] = arguments.items[0]->data;
+    for (int i = 0; i < 64; i++) {
+        rows[i][i] = NAN;
+        rows[64 + i][i] = i % 2 ? INFINITY : -INFINITY;
+        for (int j = 0; j < 64; j++) {
+            rows[128 + i][j] = i == j ? 0.0F : -0.0F;
+            rows[192 + i][j] = -rows[128 + i][j];
+        }
+    }
+    expect_like_reference("extremes", module, arguments, (tolerance_t){0});
+    release_tensors(&arguments);
+    ir_module_destroy(&module);
+}
+
 static void expect_text_like_reference(const char *label, const char *text, tolerance_t tolerance) {
     ir_module_t *module = read_module(text);
     tensors_t arguments = random_arguments(module, 1, 1);
