@@ -11,9 +11,9 @@ from jobs import all_reduce, program, read_variables, write_job
 
 # What each fingerprint gives. Never change a digest: raise NUMERICS_REVISION, and replace the table.
 DIGESTS = {
-    "reference x86_64+fma numerics-2 glibc-2.36": "91ca74b3e41a775b",
-    "cpu portable numerics-2 sleef-3.5.1 glibc-2.36": "4638c1add9608f42",
-    "cpu avx2+native numerics-2 sleef-3.5.1 glibc-2.36": "eaf0da621d02f7c0",
+    "reference x86_64+fma numerics-3 glibc-2.36": "8d131339db496cfb",
+    "cpu portable numerics-3 sleef-3.5.1 glibc-2.36": "c6c48afc9f812105",
+    "cpu avx2+native numerics-3 sleef-3.5.1 glibc-2.36": "ff3e189d84198894",
 }
 
 MATRIX, IMAGES, FILTERS, ROWS = "96x600xf32", "6x10x10x96xf32", "3x3x96x16xf32", "96xf32"
@@ -36,11 +36,11 @@ def sample_job(folder):
   %some = stablehlo.slice %x [0:96, 0:144] : ({x}) -> tensor<96x144xf32>
   %filters = stablehlo.reshape %some : (tensor<96x144xf32>) -> tensor<{FILTERS}>
   %filtered = stablehlo.convolution(%images, %filters)
-      dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], window = {{}}
+      dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], window = {{pad = [[1, 1], [1, 1]]}}
       {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}
-      : (tensor<{IMAGES}>, tensor<{FILTERS}>) -> tensor<6x8x8x16xf32>"""
+      : (tensor<{IMAGES}>, tensor<{FILTERS}>) -> tensor<6x10x10x16xf32>"""
     body += "".join(f"\n  %{name} = stablehlo.{name} %size : {x}" for name in FUNCTIONS)
-    results = {"wide": "96x96xf32", "rows": ROWS, "columns": "600xf32", "thin": ROWS, "filtered": "6x8x8x16xf32"}
+    results = {"wide": "96x96xf32", "rows": ROWS, "columns": "600xf32", "thin": ROWS, "filtered": "6x10x10x16xf32"}
     results |= dict.fromkeys(FUNCTIONS, MATRIX)
     body += "".join(all_reduce(f"all_{name}", name, kind) for name, kind in results.items())
     step = program(
