@@ -1,5 +1,6 @@
 #include "worker/actor.h"
 
+#include <malloc.h>
 #include <sodium.h>
 
 #include "common/base/bounds.h"
@@ -11,6 +12,7 @@
 #include "worker/tracer.h"
 
 #define TICK_NS (100 * NS_PER_MS)
+#define SHRINK_AFTER_NS (500 * NS_PER_MS)
 
 struct worker_actor {
     const worker_config_t *config;
@@ -37,6 +39,7 @@ struct worker_actor {
     shoal_status_t outcome;
     worker_vitals_t vitals;
     uint64_t launches_posted;
+    uint64_t shrink_ns; /* 0, or when to give free memory back to the system */
 };
 
 /* Takes `outcome`. */
@@ -63,6 +66,7 @@ static void perform(worker_actor_t *self, worker_effect_t *effect) {
     case WORKER_DO_FORGET:
         courier_forget(self->courier, stamp.job);
         blob_pool_trim(self->device->pool);
+        self->shrink_ns = clock_now_ns() + SHRINK_AFTER_NS;
         break;
     case WORKER_DO_SEND:
         courier_send(self->courier, stamp.job, stamp.epoch, effect->node, effect->text, effect->key, effect->blob);
@@ -204,6 +208,15 @@ static void on_message(void *context, uint64_t session, const message_t *message
         step(self, &(worker_event_t){WORKER_MESSAGE, .message = message});
 }
 
+/* A while after a job has left, since its tasks and links let go of their memory on other threads. */
+static void shrink_if_due(worker_actor_t *self, uint64_t now_ns) {
+    if (!self->shrink_ns || now_ns < self->shrink_ns)
+        return;
+    self->shrink_ns = 0;
+    blob_pool_trim(self->device->pool);
+    malloc_trim(0);
+}
+
 static void on_tick(void *context) {
     worker_actor_t *self = context;
     tracer_expire(&self->tracer, self->config->keep_ns);
@@ -219,6 +232,7 @@ static void on_tick(void *context) {
     self->device->vtable->report(self->device, &report);
     worker_event_t tick = {WORKER_TICK, .usage = report.memory};
     step(self, &tick);
+    shrink_if_due(self, tick.now_ns);
     self->vitals.memory = report.memory;
     atomic_store_explicit(&self->connected, worker_is_connected(self->worker), memory_order_relaxed);
     atomic_store_explicit(&self->draining, worker_is_draining(self->worker), memory_order_relaxed);

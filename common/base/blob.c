@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/base/bounds.h"
 #include "common/base/text.h"
@@ -11,11 +12,18 @@
 #define KEEP_FROM_BYTES (32 * KIB)
 #define MAX_KEPT_BLOCKS 2048
 #define HUGE_PAGE_BYTES (2 * MIB)
+/* A pool maps its large blocks itself, since malloc's heaps of other threads never give their ends back. */
+#ifdef __SANITIZE_ADDRESS__
+#define MAP_FROM_BYTES SIZE_MAX
+#else
+#define MAP_FROM_BYTES (128 * KIB)
+#endif
 
 /* The header of a blob that blob_new made. */
 typedef struct {
     blob_t blob;
     atomic_bool is_fast;
+    size_t mapped_bytes; /* 0 if it is malloc's */
 } block_t;
 
 _Static_assert(sizeof(block_t) <= HEADER_BYTES, "a blob's bytes follow its header");
@@ -39,7 +47,10 @@ blob_pool_t *blob_pool_new(uint64_t limit_bytes) {
 static void free_block(blob_t *block) {
     if (block && atomic_load(&((block_t *)block)->is_fast))
         munlock(block->data, block->size);
-    free(block);
+    if (block && ((block_t *)block)->mapped_bytes)
+        munmap(block, ((block_t *)block)->mapped_bytes);
+    else
+        free(block);
 }
 
 static void keep_at_most(blob_pool_t *self, uint64_t bytes, size_t blocks) {
@@ -150,15 +161,32 @@ static void destroy_block(blob_t *self) {
         free_block(self);
 }
 
+static void *map_block(size_t bytes, bool huge) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), slack = huge ? HUGE_PAGE_BYTES : 0;
+    bytes = (bytes + page - 1) / page * page;
+    char *start = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    size_t before = huge ? -(uintptr_t)start % HUGE_PAGE_BYTES : 0;
+    if (before)
+        munmap(start, before);
+    if (slack > before)
+        munmap(start + before + bytes, slack - before);
+    return start + before;
+}
+
 /* A huge page is worth a quarter of it unused: it spares a matrix multiply some 3% of its time. */
-static blob_t *allocate_block(size_t size) {
-    void *block = NULL;
+static blob_t *allocate_block(size_t size, bool is_pooled) {
     size_t huge_bytes = (size + HUGE_PAGE_BYTES / 4) & ~(HUGE_PAGE_BYTES - 1);
-    if (posix_memalign(&block, huge_bytes ? HUGE_PAGE_BYTES : HEADER_BYTES, MAX(HEADER_BYTES + size, huge_bytes)) != 0)
+    size_t bytes = MAX(HEADER_BYTES + size, huge_bytes);
+    void *block = is_pooled && size >= MAP_FROM_BYTES ? map_block(bytes, huge_bytes > 0) : NULL;
+    size_t mapped_bytes = block ? bytes : 0;
+    if (!block && posix_memalign(&block, huge_bytes ? HUGE_PAGE_BYTES : HEADER_BYTES, bytes) != 0)
         return NULL;
     if (huge_bytes)
         madvise(block, huge_bytes, MADV_HUGEPAGE);
     atomic_init(&((block_t *)block)->is_fast, false);
+    ((block_t *)block)->mapped_bytes = mapped_bytes;
     return block;
 }
 
@@ -170,7 +198,7 @@ shoal_status_t blob_new(blob_pool_t *pool, size_t size, blob_t **out_blob) {
     if (pool)
         TRY(pool_take(pool, size, &block));
     if (!block)
-        block = allocate_block(size);
+        block = allocate_block(size, pool != NULL);
     if (!block) {
         if (pool)
             pool_return(pool, size, NULL);

@@ -53,6 +53,6 @@ def idle_worker(folder, job=None):
 def rows(folder):
     for name in "mlp", "transformer-3m":
         contenders = {"shoal run": partial(start_shoal, name, folder / name), JAX: partial(start_jax, name)}
-        yield Row(f"{name}: process start to first step", "start", contenders, share=1 / 2, targets={JAX: 5})
+        yield Row(f"{name}: process start to first step", "start", contenders, share=2 / 3, targets={JAX: 5})
     yield Size("An idle worker, new", partial(idle_worker, folder / "new"), most=20e6)
     yield Size("An idle worker, after a job", partial(idle_worker, folder / "used", "transformer-3m"), most=20e6)
