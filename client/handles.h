@@ -170,6 +170,8 @@ SHOAL_MUST_USE shoal_status_t argument_check_shard(const shoal_program_t *progra
                                                    size_t position, const shoal_buffer_t *buffer);
 
 /* put.c */
+/* How many tensors of this size one put or fetch takes. */
+size_t batch_capacity(size_t tensor_bytes);
 /* The true size of a bounded dimension for each replica, as the program's argument `index` needs it. */
 SHOAL_MUST_USE shoal_status_t put_sizes(shoal_program_t *program, size_t index, const int32_t *sizes, size_t count,
                                         shoal_buffer_t **out_buffer);

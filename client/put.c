@@ -18,19 +18,54 @@ static void pieces_free(piece_list_t *pieces) {
     VEC_FREE(pieces);
 }
 
+size_t batch_capacity(size_t tensor_bytes) {
+    if (!tensor_bytes || tensor_bytes > MAX_INLINE_TENSOR_BYTES)
+        return 1;
+    return MIN(MAX_BATCH_BYTES / tensor_bytes, MAX_LOGICAL_DEVICES);
+}
+
+static void free_data(blob_t *blob) {
+    free(blob->data);
+}
+
+static blob_t *join_tensors(const piece_t *pieces, size_t count) {
+    size_t size = pieces->tensor->size;
+    char *data = NEW_ARRAY(char, count *size);
+    for (size_t p = 0; p < count; p++)
+        memcpy(data + p * size, pieces[p].tensor->data, size);
+    return blob_wrap(data, count * size, free_data, NULL);
+}
+
+static command_entry_t *put_command(int64_t id, const shoal_shape_t *shard, const piece_t *pieces, size_t count) {
+    VEC(int64_t) devices = {0}, piece_of = {0};
+    for (size_t p = 0; p < count; p++) {
+        VEC_EACH (device, &pieces[p].devices) {
+            VEC_PUSH(&devices, *device);
+            if (count > 1)
+                VEC_PUSH(&piece_of, (int64_t)p);
+        }
+    }
+    msg_put_t put = {.id = id,
+                     .devices = {devices.items, devices.count},
+                     .shape = shape_to_message(shard),
+                     .is_inline = pieces->tensor->size <= MAX_INLINE_TENSOR_BYTES,
+                     .piece_of = {piece_of.items, piece_of.count}};
+    command_entry_t *command = NEW(command_entry_t);
+    command->message = (message_t){MSG_put, .put = *(msg_put_t *)message_clone(&command->arena, MSG_put, &put)};
+    command->tensor = count > 1 ? join_tensors(pieces, count) : blob_retain(pieces->tensor);
+    VEC_FREE(&devices);
+    VEC_FREE(&piece_of);
+    return command;
+}
+
 static shoal_buffer_t *submit_puts(shoal_job_t *job, const shoal_shape_t *shape, const shoal_shape_t *shard,
                                    const piece_list_t *pieces) {
     shoal_event_t *event = event_new(job);
     shoal_buffer_t *buffer = buffer_new(job, shape, event);
-    VEC_EACH (piece, pieces) {
-        command_entry_t *command = NEW(command_entry_t);
-        msg_put_t put = {.id = buffer->id,
-                         .devices = {piece->devices.items, piece->devices.count},
-                         .shape = shape_to_message(shard),
-                         .is_inline = piece->tensor->size <= MAX_INLINE_TENSOR_BYTES};
-        command->message = (message_t){MSG_put, .put = *(msg_put_t *)message_clone(&command->arena, MSG_put, &put)};
-        command->tensor = blob_retain(piece->tensor);
-        event->stats.client_bytes += piece->tensor->size;
+    size_t most = batch_capacity(shoal_shape_size(shard));
+    for (size_t p = 0; p < pieces->count; p += most) {
+        command_entry_t *command = put_command(buffer->id, shard, pieces->items + p, MIN(most, pieces->count - p));
+        event->stats.client_bytes += command->tensor->size;
         event_submit(event, command);
     }
     event_seal(event, NULL);

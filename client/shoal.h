@@ -231,6 +231,10 @@ SHOAL_MUST_USE shoal_status_t shoal_fetch(shoal_buffer_t *buffer, int device, vo
  * the bound, and the value is packed at its true shape. `out_shape` may be NULL, and is set when the event is done. */
 SHOAL_MUST_USE shoal_status_t shoal_read(shoal_buffer_t *buffer, int replica, void *out_data, size_t size,
                                          shoal_shape_t *out_shape, shoal_event_t **out_event);
+/* Likewise for `count` replicas from `first` on, in far fewer messages if their values are small. Each value starts at
+ * a multiple of the whole shape's size, and `out_shapes` has one for each. */
+SHOAL_MUST_USE shoal_status_t shoal_read_replicas(shoal_buffer_t *buffer, int first, size_t count, void *out_data,
+                                                  size_t size, shoal_shape_t *out_shapes, shoal_event_t **out_event);
 
 /* The whole value's shape, and a shard's. */
 shoal_shape_t shoal_buffer_shape(const shoal_buffer_t *buffer);

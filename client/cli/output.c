@@ -5,8 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/bounds.h"
 #include "common/base/file.h"
 #include "common/tensor/safetensors.h"
+
+#define READ_BYTES (16 * MIB) /* of a distributed variable, at once */
 
 static shoal_status_t check_writable(const char *path, bool is_folder, arena_t *arena) {
     struct stat info;
@@ -117,11 +120,12 @@ static void release_when_done(void *blob, shoal_status_t status) {
     blob_release(blob);
 }
 
-static shoal_status_t write_value(file_writer_t *writer, shoal_buffer_t *buffer, int replica, size_t size) {
+static shoal_status_t write_values(file_writer_t *writer, shoal_buffer_t *buffer, int first, size_t count,
+                                   size_t size) {
     blob_t *bytes = NULL;
     shoal_event_t *event = NULL;
     TRY(blob_new(NULL, size, &bytes));
-    shoal_status_t status = shoal_read(buffer, replica, bytes->data, size, NULL, &event);
+    shoal_status_t status = shoal_read_replicas(buffer, first, count, bytes->data, size, NULL, &event);
     if (!status) {
         /* Ctrl-C can end the wait while the read goes on. */
         shoal_event_on_done(event, release_when_done, blob_retain(bytes));
@@ -138,8 +142,12 @@ static shoal_status_t write_variable(file_writer_t *writer, const job_t *job, co
                                      shoal_job_t *cluster) {
     shoal_buffer_t *buffer = NULL;
     shoal_status_t status = shoal_variable_get(cluster, variable->name, &buffer);
-    for (int replica = 0; replica < (variable->distributed ? job->replicas : 1) && !status; replica++)
-        status = write_value(writer, buffer, replica, shoal_shape_size(&variable->shape));
+    size_t size = shoal_shape_size(&variable->shape), replicas = variable->distributed ? job->replicas : 1;
+    size_t at_once = MAX(1, READ_BYTES / MAX(1, size));
+    for (size_t first = 0; first < replicas && !status; first += at_once) {
+        size_t count = MIN(at_once, replicas - first);
+        status = write_values(writer, buffer, (int)first, count, count * size);
+    }
     shoal_buffer_release(buffer);
     return status_context(status, "saving variable \"%s\"", variable->name);
 }

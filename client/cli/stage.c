@@ -201,24 +201,17 @@ static shoal_status_t take_outfeed(void *context, const shoal_transfer_t *transf
 }
 
 static shoal_status_t read_result(launch_t *self, const job_slot_t *slot, shoal_buffer_t *buffer) {
-    size_t size = shoal_shape_size(&slot->shape);
-    for (int replica = 0; replica < self->stage->job->replicas; replica++) {
-        reading_t *reading = &self->readings.items[self->readings.count++];
-        *reading = (reading_t){.slot = slot};
-        self->reading_bytes += size;
-        TRY(blob_new(NULL, size, &reading->data));
-        TRY(shoal_read(buffer, replica, reading->data->data, size, &reading->shape, &reading->event));
-    }
-    return NULL;
+    size_t replicas = self->stage->job->replicas, size = replicas * shoal_shape_size(&slot->shape);
+    VEC_PUSH(&self->readings, (reading_t){slot, .shapes = NEW_ARRAY(shoal_shape_t, replicas)});
+    reading_t *reading = &self->readings.items[self->readings.count - 1];
+    self->reading_bytes += size;
+    TRY(blob_new(NULL, size, &reading->data));
+    return shoal_read_replicas(buffer, 0, replicas, reading->data->data, size, reading->shapes, &reading->event);
 }
 
 static shoal_status_t route_results(launch_t *self, shoal_buffer_t **results) {
     const stage_t *stage = self->stage;
     const job_slots_t *slots = &stage->source->results;
-    size_t named = 0;
-    VEC_EACH (slot, slots)
-        named += slot->name != NULL;
-    VEC_RESERVE(&self->readings, named * stage->job->replicas + 1); /* the reads point into it */
     for (size_t i = 0; i < slots->count; i++) {
         const job_slot_t *slot = &slots->items[i];
         if (slot->variable && results[i])
@@ -275,13 +268,13 @@ shoal_status_t launch_wait(launch_t *self) {
 
 void launch_append_json(const launch_t *self, text_t *line) {
     const job_t *job = self->stage->job;
-    for (size_t i = 0; i < self->readings.count; i++) {
-        const reading_t *reading = &self->readings.items[i];
-        if (i % job->replicas == 0)
-            json_append_key(line, reading->slot->name);
-        text_puts(line, i % job->replicas ? ", " : "[");
-        json_append_tensor(line, &reading->shape, reading->data->data);
-        text_puts(line, (i + 1) % job->replicas ? "" : "]");
+    VEC_EACH (reading, &self->readings) {
+        json_append_key(line, reading->slot->name);
+        for (int64_t replica = 0; replica < job->replicas; replica++) {
+            text_puts(line, replica ? ", " : "[");
+            json_append_tensor(line, &reading->shapes[replica], reading_data(reading, replica));
+        }
+        text_puts(line, "]");
     }
     const job_slots_t *slots = &self->stage->source->outfeed;
     for (size_t i = 0; i < slots->count; i++) {
@@ -303,6 +296,7 @@ void launch_destroy(launch_t **self) {
     VEC_EACH (reading, &launch->readings) {
         shoal_event_release(reading->event);
         blob_release(reading->data);
+        free(reading->shapes);
     }
     for (size_t i = 0; i < job->replicas * job->cores * launch->stage->source->outfeed.count; i++)
         text_free(&launch->outfeed[i]);

@@ -15,19 +15,23 @@ typedef struct {
     shoal_buffer_t **resident; /* for each argument: a value that is the same at every launch, once it has been put */
 } stage_t;
 
-/* One replica's value of a named result. */
+/* Every replica's value of a named result. */
 typedef struct {
     const job_slot_t *slot;
     shoal_event_t *event;
-    shoal_shape_t shape;
+    shoal_shape_t *shapes; /* for each replica */
     blob_t *data;
 } reading_t;
+
+static inline const void *reading_data(const reading_t *self, int64_t replica) {
+    return (const char *)self->data->data + replica * shoal_shape_size(&self->slot->shape);
+}
 
 typedef struct {
     const stage_t *stage;
     int64_t step, number;
     shoal_event_t *event;
-    VEC(reading_t) readings; /* by result, then by replica */
+    VEC(reading_t) readings;
     size_t reading_bytes;
     size_t batch_bytes; /* put for this launch alone */
     /* The callbacks own these until the event is done. */

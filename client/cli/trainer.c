@@ -114,9 +114,11 @@ static shoal_status_t report_step(trainer_t *self, const launch_t *launch, bool 
     }
     launch_append_json(launch, &self->line);
     VEC_EACH (reading, &launch->readings)
-        if (shape_elements(&reading->shape) == 1 && dtype_is_float(reading->shape.dtype))
-            progress_offer(&self->progress, reading->slot->name,
-                           element_get_double(reading->shape.dtype, reading->data->data, 0));
+        for (int64_t replica = 0; dtype_is_float(reading->slot->shape.dtype) && replica < self->job->replicas;
+             replica++)
+            if (shape_elements(&reading->shapes[replica]) == 1)
+                progress_offer(&self->progress, reading->slot->name,
+                               element_get_double(reading->slot->shape.dtype, reading_data(reading, replica), 0));
     self->mid_step = !is_last;
     if (!is_last)
         return NULL;
@@ -157,14 +159,15 @@ static shoal_status_t write_evaluation(trainer_t *self, int64_t step) {
 /* Sums in a fixed order, so the totals are the same bits on any cluster. */
 static shoal_status_t report_evaluation(trainer_t *self, const launch_t *launch, bool is_last) {
     size_t start = 0;
-    for (size_t i = 0; i < launch->readings.count; i++) {
-        const reading_t *reading = &launch->readings.items[i];
+    VEC_EACH (reading, &launch->readings) {
         size_t count = shape_elements(&reading->slot->shape);
         while (self->totals.count < start + count)
             VEC_PUSH(&self->totals, 0);
-        for (int64_t k = 0; reading->data->size && k < shape_elements(&reading->shape); k++)
-            self->totals.items[start + k] += element_get_double(reading->shape.dtype, reading->data->data, k);
-        start += (i + 1) % self->job->replicas ? 0 : count;
+        for (int64_t replica = 0; reading->data->size && replica < self->job->replicas; replica++)
+            for (int64_t k = 0; k < shape_elements(&reading->shapes[replica]); k++)
+                self->totals.items[start + k] +=
+                    element_get_double(reading->slot->shape.dtype, reading_data(reading, replica), k);
+        start += count;
     }
     return is_last ? write_evaluation(self, launch->step) : NULL;
 }

@@ -15,9 +15,9 @@ void window_reset(client_t *self) {
 
 static size_t bulk_bytes(const command_entry_t *command) {
     const message_t *message = &command->message;
-    if (message->kind == MSG_put)
-        return message->put.is_inline ? 0 : command->tensor->size;
-    return message->kind == MSG_fetch && command->fetch_bytes > MAX_INLINE_TENSOR_BYTES ? command->fetch_bytes : 0;
+    size_t bytes = message->kind == MSG_put ? command->tensor->size : 0;
+    bytes = message->kind == MSG_fetch ? command->fetch_bytes : bytes;
+    return bytes > MAX_INLINE_TENSOR_BYTES ? bytes : 0;
 }
 
 void window_mark_done(client_t *self, command_entry_t *command) {
@@ -76,8 +76,9 @@ static void send_put(client_t *self, command_entry_t *command) {
 
 static void send_fetch(client_t *self, command_entry_t *command) {
     msg_fetch_t *fetch = &command->message.fetch;
-    bool relay = self->relay || !bulk_bytes(command);
-    CLIENT_SEND(self, fetch, client_stamp(self, command->sequence), fetch->id, fetch->device, relay);
+    bool relay = self->relay || !bulk_bytes(command) || fetch->devices.count;
+    CLIENT_SEND(self, fetch, client_stamp(self, command->sequence), fetch->id, fetch->device, relay,
+                .devices = fetch->devices);
     if (!relay)
         CLIENT_DO(self, CLIENT_DO_CONNECT, .peer = self->placement->peer_of.items[fetch->device]);
 }
@@ -172,12 +173,32 @@ void window_on_tensor(client_t *self, msg_stamp_t stamp, blob_t *tensor) {
     }
 }
 
+/* Each worker sends its own part of a batch, so the parts come in any order. */
+static shoal_status_t gather_batch(const client_t *self, command_entry_t *command, const msg_chunk_t *chunk,
+                                   blob_t **out_whole) {
+    partial_tensor_t *partial = &command->partial;
+    size_t size = chunk->data.size, total = command->fetch_bytes;
+    if (!size || size > total - partial->filled_bytes || chunk->offset > total - size)
+        return status_errorf(SHOAL_INTERNAL, "a worker's part of a fetch does not fit it");
+    if (!partial->blob)
+        TRY(blob_new(self->options.pool, total, &partial->blob));
+    memcpy((char *)partial->blob->data + chunk->offset, chunk->data.data, size);
+    partial->filled_bytes += size;
+    if (partial->filled_bytes == total) {
+        *out_whole = partial->blob;
+        *partial = (partial_tensor_t){0};
+    }
+    return NULL;
+}
+
 void window_on_chunk(client_t *self, const msg_chunk_t *chunk) {
     command_entry_t *command = window_find(self, chunk->stamp);
     if (!command || command->message.kind != MSG_fetch)
         return;
     blob_t *whole = NULL;
-    shoal_status_t status = chunk_gather(chunk, self->options.pool, &command->partial, &whole);
+    shoal_status_t status = command->message.fetch.devices.count
+                                ? gather_batch(self, command, chunk, &whole)
+                                : chunk_gather(chunk, self->options.pool, &command->partial, &whole);
     if (status)
         log_fail(self, command, status);
     else if (whole)

@@ -1,16 +1,18 @@
 #include "common/base/blob.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/base/bounds.h"
+#include "common/base/lru.h"
+#include "common/base/map.h"
+#include "common/base/memory.h"
 #include "common/base/text.h"
-#include "common/base/vec.h"
 
 #define HEADER_BYTES 64
 #define KEEP_FROM_BYTES (32 * KIB)
-#define MAX_KEPT_BLOCKS 2048
 #define HUGE_PAGE_BYTES (2 * MIB)
 /* A pool maps its large blocks itself, since malloc's heaps of other threads never give their ends back. */
 #ifdef __SANITIZE_ADDRESS__
@@ -28,13 +30,19 @@ typedef struct {
 
 _Static_assert(sizeof(block_t) <= HEADER_BYTES, "a blob's bytes follow its header");
 
+/* The first bytes of a block that is kept for reuse. */
+typedef struct {
+    lru_link_t among_all, among_equals;
+} kept_t;
+
 struct blob_pool {
     pthread_mutex_t lock;
     blob_usage_t usage;
     uint64_t kept_bytes, highest_bytes;
     size_t live_blobs;
     bool closed;
-    VEC(blob_t *) kept; /* oldest first */
+    lru_t kept;
+    map_t kept_by_size; /* an lru_t for each size that has a block */
 };
 
 blob_pool_t *blob_pool_new(uint64_t limit_bytes) {
@@ -53,14 +61,30 @@ static void free_block(blob_t *block) {
         free(block);
 }
 
-static void keep_at_most(blob_pool_t *self, uint64_t bytes, size_t blocks) {
-    size_t dropped = 0;
-    while (dropped < self->kept.count && (self->kept_bytes > bytes || self->kept.count - dropped > blocks)) {
-        self->kept_bytes -= self->kept.items[dropped]->size;
-        free_block(self->kept.items[dropped++]);
-    }
-    if (dropped)
-        VEC_REMOVE(&self->kept, 0, dropped);
+static void keep(blob_pool_t *self, blob_t *block) {
+    kept_t *links = memset(block->data, 0, sizeof *links);
+    lru_t *equals = map_get(&self->kept_by_size, block->size);
+    if (!equals)
+        map_put(&self->kept_by_size, block->size, equals = NEW(lru_t));
+    lru_add(equals, &links->among_equals, block);
+    lru_add(&self->kept, &links->among_all, block);
+    self->kept_bytes += block->size;
+}
+
+static blob_t *stop_keeping(blob_pool_t *self, blob_t *block) {
+    kept_t *links = block->data;
+    lru_t *equals = map_get(&self->kept_by_size, block->size);
+    lru_remove(equals, &links->among_equals);
+    lru_remove(&self->kept, &links->among_all);
+    if (!lru_oldest(equals))
+        free(map_remove(&self->kept_by_size, block->size));
+    self->kept_bytes -= block->size;
+    return block;
+}
+
+static void keep_at_most(blob_pool_t *self, uint64_t bytes) {
+    while (self->kept_bytes > bytes)
+        free_block(stop_keeping(self, lru_oldest(&self->kept)));
 }
 
 static void unlock_or_free(blob_pool_t *self) {
@@ -68,8 +92,8 @@ static void unlock_or_free(blob_pool_t *self) {
     pthread_mutex_unlock(&self->lock);
     if (!last)
         return;
-    keep_at_most(self, 0, 0);
-    VEC_FREE(&self->kept);
+    keep_at_most(self, 0);
+    map_free(&self->kept_by_size);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
@@ -98,7 +122,7 @@ void blob_pool_reset_peak(blob_pool_t *self) {
 
 void blob_pool_trim(blob_pool_t *self) {
     pthread_mutex_lock(&self->lock);
-    keep_at_most(self, 0, 0);
+    keep_at_most(self, 0);
     self->highest_bytes = self->usage.used_bytes;
     pthread_mutex_unlock(&self->lock);
 }
@@ -117,18 +141,14 @@ static shoal_status_t pool_take(blob_pool_t *self, size_t size, blob_t **out_blo
     usage->used_bytes += size;
     usage->peak_bytes = MAX(usage->peak_bytes, usage->used_bytes);
     self->highest_bytes = MAX(self->highest_bytes, usage->used_bytes);
-    for (size_t i = self->kept.count; out_block && size >= KEEP_FROM_BYTES && i-- > 0 && !*out_block;) {
-        if (self->kept.items[i]->size == size) {
-            *out_block = self->kept.items[i];
-            self->kept_bytes -= size;
-            VEC_REMOVE(&self->kept, i, 1);
-        }
-    }
+    const lru_t *equals = out_block && size >= KEEP_FROM_BYTES ? map_get(&self->kept_by_size, size) : NULL;
+    if (equals)
+        *out_block = stop_keeping(self, lru_newest(equals));
     /* Kept blocks never raise the footprint past the limit, nor far past what was once in use. */
     uint64_t ceiling = self->highest_bytes + self->highest_bytes / 2;
     if (usage->limit_bytes)
         ceiling = MIN(ceiling, usage->limit_bytes);
-    keep_at_most(self, ceiling - usage->used_bytes, MAX_KEPT_BLOCKS);
+    keep_at_most(self, ceiling - usage->used_bytes);
     pthread_mutex_unlock(&self->lock);
     return NULL;
 }
@@ -138,8 +158,7 @@ static void pool_return(blob_pool_t *self, size_t size, blob_t *block) {
     self->live_blobs--;
     self->usage.used_bytes -= size;
     if (block && size >= KEEP_FROM_BYTES) {
-        VEC_PUSH(&self->kept, block);
-        self->kept_bytes += size;
+        keep(self, block);
         block = NULL;
     }
     unlock_or_free(self);

@@ -106,5 +106,6 @@
 #define MAX_EARLY_BYTES (16 * GIB)       /* collective messages that arrive before their receive is posted */
 #define CONTROL_PIECE_BYTES (64 * KIB)
 #define MAX_INLINE_TENSOR_BYTES (8 * KIB) /* larger tensors leave the control link */
+#define MAX_BATCH_BYTES (256 * KIB)       /* of such small tensors, for many devices, in one put or fetch */
 #define MAX_HOST_TRANSFER_BYTES (256 * MIB)
 #define TENSOR_RECORD_BYTES (256 * KIB)

@@ -5,8 +5,9 @@
 #include "common/base/hash.h"
 #include "common/base/memory.h"
 
+/* Each size has its own order. Otherwise one map's keys, put in turn into a smaller one, would pile up there. */
 static size_t home_of(const map_t *self, uint64_t key) {
-    return hash_mix(key) & (self->capacity - 1);
+    return hash_mix(key + self->capacity) & (self->capacity - 1);
 }
 
 /* The key's entry, or the empty one where it would go. */

@@ -2,9 +2,31 @@
  */
 #include "coordinator/core/state.h"
 
+/* The index of `node`, or where it would go. */
+static size_t search(const node_list_t *nodes, uint64_t node) {
+    size_t low = 0, high = nodes->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (nodes->items[middle] < node)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool has_node(const node_list_t *nodes, uint64_t node) {
+    size_t at = search(nodes, node);
+    return at < nodes->count && nodes->items[at] == node;
+}
+
 static void nodes_add(node_list_t *nodes, uint64_t node) {
-    if (!nodes_contain(nodes, node))
-        VEC_PUSH(nodes, node);
+    size_t at = search(nodes, node);
+    if (at < nodes->count && nodes->items[at] == node)
+        return;
+    VEC_RESERVE(nodes, nodes->count + 1);
+    memmove(nodes->items + at + 1, nodes->items + at, (nodes->count++ - at) * sizeof node);
+    nodes->items[at] = node;
 }
 
 static void holding_free(holding_t *holding) {
@@ -36,49 +58,29 @@ bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t co
     return true;
 }
 
-size_t copies_count_domains(member_t *const *members, size_t count, size_t most) {
-    size_t domains = 0;
-    for (size_t i = 0; i < count && domains < most; i++) {
-        size_t first = 0;
-        while (strcmp(members[first]->identity->domain, members[i]->identity->domain) != 0)
-            first++;
-        domains += first == i;
-    }
-    return domains;
-}
-
-/* Adds the job's other workers to `holding->wanted` until it has its copies. */
-static void choose_holders(const coordinator_t *self, const cluster_job_t *job, holding_t *holding) {
-    size_t copies = job->open->spec.copies, total = job->members.count + job->keepers.count;
-    member_list_t chosen = {0};
+/* Adds the job's other workers to `holding->wanted` until it has its copies. The search starts a domain's length
+ * further on, so that the workers of one host do not all pick the same one of the next. */
+static void choose_holders(const coordinator_t *self, const cluster_job_t *job, const candidates_t *candidates,
+                           holding_t *holding) {
+    member_list_t chosen = {0}, holders = {0};
     VEC_EACH (node, &holding->wanted)
         VEC_PUSH(&chosen, map_get(&self->members_by_node, *node));
-    size_t start = chosen.count ? chosen.items[0]->index : 0;
-    size_t domains = copies_count_domains(chosen.items, chosen.count, copies);
-    /* Passes 0 and 1 look for a new domain, 2 and 3 for any worker; the even ones among those that have it already. */
-    for (int pass = 0; pass < 4; pass++) {
-        for (size_t step = 1; step <= total && (pass < 2 ? domains : chosen.count) < copies; step++) {
-            size_t at = (start + step) % total;
-            member_t *member =
-                at < job->members.count ? job->members.items[at] : job->keepers.items[at - job->members.count];
-            if ((pass % 2 == 0 && !nodes_contain(&holding->holders, member->node)) || members_contain(&chosen, member))
-                continue;
-            VEC_PUSH(&chosen, member);
-            size_t spanned = copies_count_domains(chosen.items, chosen.count, copies);
-            if (pass < 2 && spanned == domains)
-                chosen.count--;
-            else
-                VEC_PUSH(&holding->wanted, member->node);
-            domains = spanned;
-        }
+    VEC_EACH (node, &holding->holders) {
+        member_t *member = map_get(&self->members_by_node, *node);
+        if (member && (member->job == job || members_contain(&job->keepers, member)))
+            VEC_PUSH(&holders, member);
     }
+    domains_spread(candidates, &holders, chosen.count ? chosen.items[0]->index + candidates->stride : 0, &chosen);
+    for (size_t i = holding->wanted.count; i < chosen.count; i++)
+        nodes_add(&holding->wanted, chosen.items[i]->node);
     VEC_FREE(&chosen);
+    VEC_FREE(&holders);
 }
 
 static size_t start_mirrors(coordinator_t *self, cluster_job_t *job, const holding_t *holding) {
     size_t started = 0;
     VEC_EACH (node, &holding->wanted) {
-        if (nodes_contain(&holding->holders, *node))
+        if (has_node(&holding->holders, *node))
             continue;
         /* The choice of source moves with the epoch, so that a bad copy or link is not tried for ever. */
         uint64_t source = holding->holders.items[(job->mirror_count + job->epoch) % holding->holders.count];
@@ -97,17 +99,20 @@ size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *s
         ((holding_t *)entry->value)->wanted.count = 0;
     for (size_t s = 0; s < count; s++) {
         holding_t *holding = map_get(&job->holdings, shards[s].digest.low);
-        for (size_t d = 0; d < shards[s].devices.count; d++)
-            nodes_add(&holding->wanted, job->members.items[job->member_of[shards[s].devices.items[d]]]->node);
+        wire_INTS devices = shards[s].devices;
+        for (size_t d = 0; d < devices.count; d = job_run_end(job, devices, d))
+            nodes_add(&holding->wanted, job->members.items[job->member_of[devices.items[d]]]->node);
     }
+    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->keepers), job->open->spec.copies);
     size_t started = 0;
     MAP_EACH (entry, &job->holdings) {
         holding_t *holding = entry->value;
         if (!holding->wanted.count)
             continue;
-        choose_holders(self, job, holding);
+        choose_holders(self, job, &candidates, holding);
         started += start_mirrors(self, job, holding);
     }
+    VEC_FREE(&candidates.workers);
     return started;
 }
 

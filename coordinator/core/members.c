@@ -12,6 +12,15 @@ static void drop_from(member_list_t *list, const member_t *member) {
             VEC_REMOVE(list, i, 1);
 }
 
+member_list_t members_concatenate(const member_list_t *first, const member_list_t *second) {
+    member_list_t both = {0};
+    VEC_EACH (member, first)
+        VEC_PUSH(&both, *member);
+    VEC_EACH (member, second)
+        VEC_PUSH(&both, *member);
+    return both;
+}
+
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
     return !member->draining && self->now_ns >= member->set_aside_until_ns &&
            (self->now_ns >= job->shunned_until_ns || !nodes_contain(&job->shunned, member->node));

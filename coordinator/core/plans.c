@@ -17,6 +17,7 @@ static uint64_t plan_size(const cached_plan_t *plan) {
 
 static void evict(coordinator_t *self, cached_plan_t *plan) {
     self->plan_bytes -= plan_size(plan);
+    lru_remove(&self->idle_plans, &plan->idle);
     map_remove(&self->plans, plan->cache_key.low);
     if (map_get(&self->plan_aliases, plan->alias_key.low) == plan)
         map_remove(&self->plan_aliases, plan->alias_key.low);
@@ -35,19 +36,11 @@ void plans_clear(coordinator_t *self) {
 void plans_release(coordinator_t *self, cached_plan_t *plan) {
     if (!plan || --plan->users)
         return;
+    lru_add(&self->idle_plans, &plan->idle, plan);
     if (plan->state != PLAN_COMPILED)
         evict(self, plan);
-    while (self->plan_bytes > self->options.cache_bytes) {
-        cached_plan_t *oldest = NULL;
-        MAP_EACH (entry, &self->plans) {
-            cached_plan_t *candidate = entry->value;
-            if (!candidate->users && (!oldest || candidate->last_use < oldest->last_use))
-                oldest = candidate;
-        }
-        if (!oldest)
-            return;
-        evict(self, oldest);
-    }
+    while (self->plan_bytes > self->options.cache_bytes && lru_oldest(&self->idle_plans))
+        evict(self, lru_oldest(&self->idle_plans));
 }
 
 static cached_plan_t *find(const coordinator_t *self, digest_t key) {
@@ -86,7 +79,7 @@ static cached_plan_t *acquire(coordinator_t *self, cluster_job_t *job, digest_t 
         map_put(&self->plans, cache_key.low, plan);
     }
     plan->users++;
-    plan->last_use = ++self->plan_clock;
+    lru_remove(&self->idle_plans, &plan->idle);
     return plan;
 }
 

@@ -22,15 +22,19 @@ void recovery_reset(cluster_job_t *job) {
     job->fenced.count = job->awaited = job->census.awaited = job->census.due_ns = 0;
 }
 
-static void send_placement(coordinator_t *self, const cluster_job_t *job, uint64_t session, const uint8_t *secret) {
+static void encode_placement(const cluster_job_t *job, const uint8_t *secret, text_t *out_bytes) {
     msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
     for (size_t i = 0; i < job->members.count; i++) {
         const msg_join_t *worker = job->members.items[i]->identity;
         peers[i] = (msg_peer_t){worker->node, worker->name, worker->address, worker->kind, worker->memory_limit_bytes};
     }
-    SEND(self->effects->outbox, session, placement, job_stamp(job, 0), {secret, LINK_SECRET_BYTES},
-         {peers, job->members.count}, {job->member_of, job->open->spec.devices}, job->fingerprint,
-         .traced = job->trace != NULL);
+    msg_placement_t placement = {job_stamp(job, 0),
+                                 {secret, LINK_SECRET_BYTES},
+                                 {peers, job->members.count},
+                                 {job->member_of, job->open->spec.devices},
+                                 job->fingerprint,
+                                 .traced = job->trace != NULL};
+    message_encode(MSG_placement, &placement, out_bytes);
     free(peers);
 }
 
@@ -50,45 +54,45 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
         job->member_of[device] = (int64_t)(device * job->members.count / devices);
     recovery_reset(job);
     mint_link_secret(self, job);
+    text_t placement = {0};
+    encode_placement(job, job->link_secret, &placement);
     VEC_EACH (member, &self->members) {
         if ((*member)->job != job && !members_contain(&job->keepers, *member) && !map_get(&(*member)->holds, job->id))
             continue;
         map_put(&(*member)->holds, job->id, job);
         VEC_PUSH(&job->fenced, *member);
-        send_placement(self, job, (*member)->session, job->link_secret);
+        text_append(outbox_to(self->effects->outbox, (*member)->session), placement.data, placement.size);
         tracing_on_placed(self, job, *member);
     }
+    text_free(&placement);
     job->linked = true;
     job->awaited = job->fenced.count;
     job->phase = JOB_FENCING;
 }
 
-static void send_restore(coordinator_t *self, const cluster_job_t *job, const member_t *member) {
-    arena_t arena = {0};
-    VEC(msg_shard_t) own = {0};
-    for (size_t s = 0; s < job->open->shards.count; s++) {
-        msg_shard_t shard = job->open->shards.items[s];
-        int64_t *devices = NULL;
-        size_t count = 0;
-        for (size_t d = 0; d < shard.devices.count; d++) {
-            if ((size_t)job->member_of[shard.devices.items[d]] != member->index)
-                continue;
-            devices = devices ? devices : ARENA_ARRAY(&arena, int64_t, shard.devices.count - d);
-            devices[count++] = shard.devices.items[d];
+/* A worker gets a shard for each run of its own devices. */
+static void send_restores(coordinator_t *self, const cluster_job_t *job) {
+    typedef VEC(msg_shard_t) shard_list_t;
+    shard_list_t *lists = NEW_ARRAY(shard_list_t, job->members.count);
+    VEC_EACH (shard, &job->open->shards) {
+        const int64_t *devices = shard->devices.items;
+        for (size_t first = 0, end; first < shard->devices.count; first = end) {
+            end = job_run_end(job, shard->devices, first);
+            msg_shard_t own = *shard;
+            own.devices = (wire_INTS){devices + first, end - first};
+            VEC_PUSH(&lists[job->member_of[devices[first]]], own);
         }
-        shard.devices = (wire_INTS){devices, count};
-        if (count)
-            VEC_PUSH(&own, shard);
     }
-    if (own.count)
-        TELL(self, member, restore, job_stamp(job, 0), {own.items, own.count});
-    VEC_FREE(&own);
-    arena_clear(&arena);
+    for (size_t m = 0; m < job->members.count; m++) {
+        if (lists[m].count)
+            TELL(self, job->members.items[m], restore, job_stamp(job, 0), {lists[m].items, lists[m].count});
+        VEC_FREE(&lists[m]);
+    }
+    free(lists);
 }
 
 static void finish_restore(coordinator_t *self, cluster_job_t *job) {
-    VEC_EACH (member, &job->members)
-        send_restore(self, job, *member);
+    send_restores(self, job);
     copies_prune(self, job);
     job->fenced.count = 0;
     job->phase = JOB_RUNNING;
@@ -99,7 +103,7 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     job->reason = NULL;
     uint8_t secret[LINK_SECRET_BYTES];
     courier_client_secret(job->link_secret, secret);
-    send_placement(self, job, job->session, secret);
+    encode_placement(job, secret, outbox_to(self->effects->outbox, job->session));
     self->changed = true;
 }
 

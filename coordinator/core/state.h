@@ -3,6 +3,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/lru.h"
 #include "common/trace/trace.h"
 #include "coordinator/core/coordinator.h"
 #include "coordinator/core/history.h"
@@ -53,8 +54,8 @@ typedef VEC(uint64_t) node_list_t;
 /* A snapshot's tensor, and where it is. */
 typedef struct {
     digest_t digest;
-    node_list_t holders;
-    node_list_t wanted; /* where the newest snapshot needs it */
+    node_list_t holders; /* both lists rise */
+    node_list_t wanted;  /* where the newest snapshot needs it */
 } holding_t;
 
 typedef enum {
@@ -89,7 +90,7 @@ struct cluster_job {
     node_list_t shunned; /* workers that its client has blamed */
     uint64_t shunned_until_ns;
     member_list_t claims; /* the scheduler's own */
-    size_t least_claims;
+    size_t least_claims, claim_cursor;
 
     size_t awaited; /* answers, in a fence, a restore or a snapshot */
     map_t holdings; /* by digest.low */
@@ -140,7 +141,8 @@ struct coordinator {
     size_t traced_jobs;
     map_t plans;        /* by cache_key.low */
     map_t plan_aliases; /* those that were rewritten here, by alias_key.low */
-    uint64_t plan_bytes, plan_clock, compiles, cache_hits, secret_count;
+    lru_t idle_plans;
+    uint64_t plan_bytes, compiles, cache_hits, secret_count;
     uint64_t compiling_bytes;
     uint64_t turn; /* counts ticks, one of which follows each batch of messages */
     bool changed;  /* the scheduler must look again */
@@ -161,6 +163,14 @@ struct coordinator {
 
 static inline msg_stamp_t job_stamp(const cluster_job_t *job, uint64_t sequence) {
     return (msg_stamp_t){job->id, job->epoch, sequence};
+}
+
+/* Where the run of devices that are on the same worker as devices[first] ends. */
+static inline size_t job_run_end(const cluster_job_t *job, wire_INTS devices, size_t first) {
+    size_t end = first + 1;
+    while (end < devices.count && job->member_of[devices.items[end]] == job->member_of[devices.items[first]])
+        end++;
+    return end;
 }
 
 static inline uint64_t coordinator_wall_ms(const coordinator_t *self) {
@@ -206,6 +216,8 @@ void reach_check_due(coordinator_t *self);
 void reach_on_probed(coordinator_t *self, const msg_probed_t *result);
 
 /* members.c */
+/* A new list. */
+member_list_t members_concatenate(const member_list_t *first, const member_list_t *second);
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join);
 /* Closes the session, and has the worker exit rather than try again. */
@@ -261,8 +273,23 @@ size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *s
 /* Has workers drop all but what copies_make last decided. */
 void copies_prune(coordinator_t *self, cluster_job_t *job);
 void copies_clear(cluster_job_t *job);
+
+/* place/domains.c */
+/* Workers that may be given copies. */
+typedef struct {
+    member_list_t workers;
+    size_t copies;
+    size_t domains; /* that they span, up to `copies` */
+    size_t stride;  /* the most neighbours that share a domain */
+} candidates_t;
+
 /* How many failure domains these workers span, up to `most`. */
-size_t copies_count_domains(member_t *const *members, size_t count, size_t most);
+size_t domains_count(const member_list_t *workers, size_t most);
+/* Takes `workers`. */
+candidates_t domains_survey(member_list_t workers, size_t copies);
+/* Adds candidates to `chosen` until it has its copies, in as many domains as can be. Those in `holders` are preferred,
+ * and then those from index `start` on. */
+void domains_spread(const candidates_t *candidates, const member_list_t *holders, size_t start, member_list_t *chosen);
 
 /* stream.c */
 void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t *message);
@@ -296,7 +323,7 @@ struct cached_plan {
     uint64_t asked_session, asked_turn; /* when it was last found compiled */
     node_list_t askers;                 /* jobs */
     size_t users;
-    uint64_t last_use;
+    lru_link_t idle;
 };
 /* Finds the plan, or asks the job's client for its source. It is not evicted until released. */
 cached_plan_t *plans_acquire(coordinator_t *self, cluster_job_t *job, digest_t key);

@@ -54,13 +54,9 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
 
 /* What a running job's owner should know of its copies. */
 static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uint64_t *out_missing) {
-    size_t copies = job->open->spec.copies, count = 0;
-    member_t **all = ARENA_ARRAY(arena, member_t *, job->members.count + job->keepers.count);
-    VEC_EACH (member, &job->members)
-        all[count++] = *member;
-    VEC_EACH (member, &job->keepers)
-        all[count++] = *member;
-    size_t domains = copies_count_domains(all, count, copies);
+    member_list_t all = members_concatenate(&job->members, &job->keepers);
+    size_t copies = job->open->spec.copies, count = all.count, domains = domains_count(&all, copies);
+    VEC_FREE(&all);
     *out_missing = copies - domains;
     if (count < copies)
         return arena_printf(arena, "its state has %zu of %zu copies, for lack of workers", count, copies);

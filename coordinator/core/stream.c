@@ -83,12 +83,29 @@ static bool devices_valid(const cluster_job_t *job, wire_INTS devices) {
     return devices.count >= 1 && devices.count <= job->open->spec.devices;
 }
 
+/* The group's part of a batch. */
+static void pick_pieces(const msg_put_t *put, const group_t *group, arena_t *arena, msg_put_t *own) {
+    size_t piece_bytes = put->data.size / (put->piece_of.items[put->piece_of.count - 1] + 1), count = 0;
+    const int64_t *pieces = pick(put->piece_of, group->items, group->count, arena).items;
+    int64_t *piece_of = ARENA_ARRAY(arena, int64_t, group->count);
+    char *data = ARENA_ARRAY(arena, char, MIN(put->data.size, group->count * piece_bytes));
+    for (size_t i = 0; i < group->count; i++) {
+        if (!i || pieces[i] != pieces[i - 1])
+            memcpy(data + count++ * piece_bytes, (const char *)put->data.data + pieces[i] * piece_bytes, piece_bytes);
+        piece_of[i] = (int64_t)count - 1;
+    }
+    own->piece_of = (wire_INTS){piece_of, group->count};
+    own->data = (wire_BYTES){data, count * piece_bytes};
+}
+
 /* Has each group from `first` on expect `put`'s tensor, and pass it on in a binary tree. */
 static void spread(coordinator_t *self, const msg_put_t *put, const group_t *groups, size_t count, size_t first,
                    arena_t *arena) {
     for (size_t g = first; g < count; g++) {
         msg_put_t own = *put;
         own.devices = pick(put->devices, groups[g].items, groups[g].count, arena);
+        if (put->piece_of.count)
+            pick_pieces(put, &groups[g], arena, &own);
         FORWARD(self, groups[g].member, put, &own);
         for (size_t child = 2 * g + 1; !put->is_inline && child <= 2 * g + 2 && child < count; child++)
             TELL(self, groups[g].member, fetch, put->stamp, put->id, own.devices.items[0],
@@ -96,8 +113,22 @@ static void spread(coordinator_t *self, const msg_put_t *put, const group_t *gro
     }
 }
 
+static bool data_valid(const msg_put_t *put) {
+    wire_INTS pieces = put->piece_of;
+    if (!pieces.count)
+        return put->data.size <= MAX_INLINE_TENSOR_BYTES;
+    uint64_t count = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        count += (uint64_t)pieces.items[i] == count;
+        if (!count || (uint64_t)pieces.items[i] != count - 1)
+            return false;
+    }
+    return put->is_inline && pieces.count == put->devices.count && put->data.size && put->data.size % count == 0 &&
+           put->data.size <= MIN(MAX_BATCH_BYTES, count * MAX_INLINE_TENSOR_BYTES);
+}
+
 static shoal_status_t on_put(coordinator_t *self, cluster_job_t *job, const msg_put_t *put, arena_t *arena) {
-    if (!devices_valid(job, put->devices) || put->data.size > MAX_INLINE_TENSOR_BYTES)
+    if (!devices_valid(job, put->devices) || !data_valid(put))
         return malformed("a put for devices that the job does not have, or with too much data");
     group_t *groups;
     size_t count = group_by_member(job, put->devices, arena, &groups);
@@ -134,10 +165,23 @@ static shoal_status_t on_copy(coordinator_t *self, cluster_job_t *job, const msg
     return NULL;
 }
 
+static void split_fetch(coordinator_t *self, const cluster_job_t *job, const msg_fetch_t *fetch) {
+    const int64_t *devices = fetch->devices.items;
+    for (size_t first = 0, end; first < fetch->devices.count; first = end) {
+        end = job_run_end(job, fetch->devices, first);
+        TELL(self, job->members.items[job->member_of[devices[first]]], fetch, fetch->stamp, fetch->id, .relay = true,
+             .devices = {devices + first, end - first}, .first = first);
+    }
+}
+
 static shoal_status_t on_fetch(coordinator_t *self, cluster_job_t *job, const msg_fetch_t *fetch) {
-    if (fetch->device >= job->open->spec.devices || fetch->node)
+    if (fetch->device >= job->open->spec.devices || fetch->node ||
+        (fetch->devices.count && !devices_valid(job, fetch->devices)))
         return malformed("a fetch from a device that the job does not have");
-    FORWARD(self, job->members.items[job->member_of[fetch->device]], fetch, fetch);
+    if (fetch->devices.count)
+        split_fetch(self, job, fetch);
+    else
+        FORWARD(self, job->members.items[job->member_of[fetch->device]], fetch, fetch);
     return NULL;
 }
 

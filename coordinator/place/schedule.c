@@ -103,30 +103,35 @@ shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_
     return status;
 }
 
-static int preference(const cluster_job_t *job, const member_t *member) {
+typedef enum { PREFER_OWN, PREFER_HOLDER, PREFER_IDLE, PREFER_ANY, PREFERENCES } preference_t;
+
+static preference_t preference(const cluster_job_t *job, const member_t *member) {
     if (member->job)
-        return member->job == job ? 3 : 0;
-    return map_get(&member->holds, job->id) ? 2 : 1;
+        return member->job == job ? PREFER_OWN : PREFER_ANY;
+    return map_get(&member->holds, job->id) ? PREFER_HOLDER : PREFER_IDLE;
 }
 
+/* The search goes through the workers once for each preference, and resumes where it stopped: what it has passed is
+ * taken or unsuited. */
 static bool claim_one(coordinator_t *self, cluster_job_t *job, const char *fingerprint) {
     uint64_t bytes = bytes_needed(job, job->need, job->least_claims);
-    member_t *best = NULL;
-    VEC_EACH (member, &self->members)
-        if (!(*member)->claim && (!best || preference(job, *member) > preference(job, best)) &&
-            suits(self, job, *member, fingerprint, bytes))
-            best = *member;
-    if (best) {
-        best->claim = job;
-        VEC_PUSH(&job->claims, best);
+    size_t count = self->members.count;
+    for (; job->claim_cursor < PREFERENCES * count; job->claim_cursor++) {
+        member_t *member = self->members.items[job->claim_cursor % count];
+        if (!member->claim && preference(job, member) == job->claim_cursor / count &&
+            suits(self, job, member, fingerprint, bytes)) {
+            member->claim = job;
+            VEC_PUSH(&job->claims, member);
+            return true;
+        }
     }
-    return best;
+    return false;
 }
 
 static void drop_claims(cluster_job_t *job) {
     VEC_EACH (member, &job->claims)
         (*member)->claim = NULL;
-    job->claims.count = 0;
+    job->claims.count = job->claim_cursor = 0;
 }
 
 typedef struct {
@@ -175,26 +180,22 @@ static void claim_all(coordinator_t *self, bid_list_t *bids) {
 
 /* Workers that hold copies where the job's own are too few, or in too few failure domains. */
 static member_list_t choose_keepers(const coordinator_t *self, const cluster_job_t *job) {
-    size_t copies = job->open->spec.copies;
-    member_list_t all = {0};
+    member_list_t chosen = {0}, available = {0}, holders = {0};
     VEC_EACH (member, &job->claims)
-        VEC_PUSH(&all, *member);
-    /* Passes 0 and 1 look for a new domain, 2 and 3 for any worker; the even ones among those that hold the job. */
-    for (int pass = 0; pass < 4; pass++) {
-        VEC_EACH (member, &self->members) {
-            size_t domains = copies_count_domains(all.items, all.count, copies);
-            if (pass < 2 ? domains >= copies : all.count >= copies)
-                break;
-            if (!members_available(self, *member, job) || members_contain(&all, *member) ||
-                (pass % 2 == 0 && !map_get(&(*member)->holds, job->id)))
-                continue;
-            VEC_PUSH(&all, *member);
-            if (pass < 2 && copies_count_domains(all.items, all.count, copies) == domains)
-                all.count--;
-        }
+        VEC_PUSH(&chosen, *member);
+    VEC_EACH (member, &self->members) {
+        if (!members_available(self, *member, job))
+            continue;
+        VEC_PUSH(&available, *member);
+        if (map_get(&(*member)->holds, job->id))
+            VEC_PUSH(&holders, *member);
     }
-    VEC_REMOVE(&all, 0, job->claims.count);
-    return all;
+    candidates_t candidates = domains_survey(available, job->open->spec.copies);
+    domains_spread(&candidates, &holders, 0, &chosen);
+    VEC_FREE(&candidates.workers);
+    VEC_FREE(&holders);
+    VEC_REMOVE(&chosen, 0, job->claims.count);
+    return chosen;
 }
 
 /* A worker keeps the place that it had, so that the shards that it holds need not move. */
@@ -290,12 +291,8 @@ static void place_waiting(coordinator_t *self, const bid_t *bid) {
 
 static size_t protection(const cluster_job_t *job, const member_list_t *keepers) {
     size_t copies = job->open->spec.copies;
-    member_list_t all = {0};
-    VEC_EACH (member, &job->members)
-        VEC_PUSH(&all, *member);
-    VEC_EACH (member, keepers)
-        VEC_PUSH(&all, *member);
-    size_t score = copies_count_domains(all.items, all.count, copies) + MIN(all.count, copies);
+    member_list_t all = members_concatenate(&job->members, keepers);
+    size_t score = domains_count(&all, copies) + MIN(all.count, copies);
     VEC_FREE(&all);
     return score;
 }

@@ -67,7 +67,8 @@ void check_results(const sim_t *sim, const sim_user_t *user) {
         if (record->kind == DID_STEP) {
             uint64_t sum = 0;
             for (size_t device = 0; device < user->devices; device++)
-                sum += model_contribution(weight, state[device], record->input, model_host_value(record->step));
+                sum += model_contribution(weight, state[device], record->input + record->batched * device,
+                                          model_host_value(record->step));
             for (size_t device = 0; device < user->devices; device++)
                 state[device] += sum + (user->devices - 1 - device);
             weight = sum;

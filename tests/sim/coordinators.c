@@ -71,12 +71,13 @@ void sim_coordinator_kill(sim_t *sim, sim_coordinator_t *self) {
         return;
     network_break_all(sim, &self->process);
     VEC_EACH (entry, &sim->agenda) {
+        happening_t *planned = (happening_t *)*entry;
         compile_task_t *task =
-            (*entry)->run == sim_compile_finish && (*entry)->process == &self->process ? (*entry)->task : NULL;
+            planned->run == sim_compile_finish && planned->process == &self->process ? planned->task : NULL;
         if (task) {
             blob_release(task->source);
             free(task);
-            (*entry)->task = NULL;
+            planned->task = NULL;
         }
     }
     self->process.alive = false;

@@ -7,6 +7,7 @@
 #include "client/core/client.h"
 #include "common/base/clock.h"
 #include "coordinator/core/coordinator.h"
+#include "tests/sim/agenda.h"
 #include "worker/core/worker.h"
 
 enum { SIM_WORKERS = 4, SIM_USERS = 2, SIM_COORDINATORS = 2, SIM_DEVICES = 4, SIM_COMMANDS = 160 };
@@ -19,7 +20,7 @@ typedef struct happening happening_t;
 
 /* Something that will happen to a process, unless that has died by then. */
 struct happening {
-    uint64_t at_ns, order;
+    moment_t moment;
     void (*run)(sim_t *sim, happening_t *happening);
     struct process *process;
     uint64_t life;
@@ -70,6 +71,7 @@ typedef struct {
     enum { DID_OTHER, DID_STEP, DID_FETCH } kind;
     uint64_t step, input;
     int64_t id, device;
+    bool batched; /* a step's input is one more on each device; a fetch is of all devices */
     bool finished, cancelled;
     shoal_code_t code;
     uint64_t root, fetched, host_calls;
@@ -90,7 +92,7 @@ typedef struct {
 struct sim {
     uint64_t seed, random, now_ns, events, order;
     bool verbose;
-    VEC(happening_t *) agenda; /* a heap */
+    agenda_t agenda; /* of happenings */
     VEC(session_t *) sessions;
     sim_coordinator_t coordinators[SIM_COORDINATORS];
     size_t serving; /* the coordinator that the address leads to */

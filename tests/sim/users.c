@@ -30,7 +30,7 @@ static void on_finish(sim_t *sim, sim_user_t *self, const client_effect_t *effec
     record->finished = true;
     record->code = shoal_status_code(effect->status);
     record->root = effect->root;
-    record->fetched = effect->blob ? tensor_value(effect->blob) : 0;
+    record->fetched = effect->blob ? ((const uint64_t *)effect->blob->data)[record->batched ? record->device : 0] : 0;
     self->unfinished--;
     if (effect->status && effect->root == effect->sequence)
         sim_after(sim, sim_latency_ns(sim), &self->process, on_acknowledge)->courier.key = effect->root;
@@ -90,7 +90,7 @@ static uint64_t submit(sim_t *sim, sim_user_t *self, record_t record, message_t 
         abort();
     text_free(&bytes);
     command->tensor = tensor;
-    command->fetch_bytes = self->elements * sizeof(uint64_t);
+    command->fetch_bytes = (record.batched ? self->devices : self->elements) * sizeof(uint64_t);
     if (message.kind == MSG_launch || message.kind == MSG_prepare) {
         command->program = self->program;
         self->program->references++;
@@ -112,6 +112,20 @@ static void put(sim_t *sim, sim_user_t *self, int64_t id, uint64_t value) {
     submit(sim, self, (record_t){0}, (message_t){MSG_put, .put = message}, tensor_new(sim, self->elements, value));
 }
 
+static void put_batch(sim_t *sim, sim_user_t *self, int64_t id, uint64_t first_value) {
+    blob_t *values = tensor_new(sim, self->devices, 0);
+    for (size_t device = 0; device < self->devices; device++)
+        ((uint64_t *)values->data)[device] = first_value + device;
+    wire_INTS each = {all_devices, self->devices};
+    msg_put_t message = {
+        .id = id, .devices = each, .shape = {SHOAL_U64, {&(int64_t){1}, 1}}, .is_inline = true, .piece_of = each};
+    submit(sim, self, (record_t){0}, (message_t){MSG_put, .put = message}, values);
+}
+
+static bool draw_batched(sim_t *sim, const sim_user_t *self) {
+    return self->elements == 1 && sim_below(sim, 2);
+}
+
 /* Fetches `id` on `device`: at once, or by way of a copy to every device. */
 static void fetch(sim_t *sim, sim_user_t *self, int64_t id, int64_t device) {
     msg_fetch_t message = {.id = id, .device = device};
@@ -125,8 +139,9 @@ static void fetch(sim_t *sim, sim_user_t *self, int64_t id, int64_t device) {
         submit(sim, self, (record_t){0}, (message_t){MSG_copy, .copy = copy}, NULL);
         message = (msg_fetch_t){.id = copy.id, .device = sim_below(sim, self->devices)};
     }
-    submit(sim, self, (record_t){DID_FETCH, .id = id, .device = device}, (message_t){MSG_fetch, .fetch = message},
-           NULL);
+    record_t record = {DID_FETCH, .id = id, .device = device, .batched = draw_batched(sim, self)};
+    message.devices = (wire_INTS){all_devices, record.batched ? self->devices : 0};
+    submit(sim, self, record, (message_t){MSG_fetch, .fetch = message}, NULL);
 }
 
 static void on_cancel(sim_t *sim, happening_t *happening) {
@@ -139,7 +154,8 @@ static void train(sim_t *sim, sim_user_t *self) {
     int64_t batch = self->last_id += 2, output = self->last_id += 2;
     uint64_t flags = (sim_below(sim, 10) ? 0 : STEP_FAILS) | (sim_below(sim, 5) ? 0 : STEP_ASKS_HOST);
     record_t record = {DID_STEP, self->steps_left << STEP_FLAG_BITS | flags, random_next(&sim->random), .id = output};
-    put(sim, self, batch, record.input);
+    record.batched = draw_batched(sim, self);
+    (record.batched ? put_batch : put)(sim, self, batch, record.input);
     msg_launch_t launch = {.key = self->program->plan_key,
                            .arguments = {(int64_t[]){WEIGHT_ID, STATE_ID, batch}, 3},
                            .results = {(int64_t[]){WEIGHT_ID, STATE_ID, output}, 3},

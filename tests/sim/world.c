@@ -1,4 +1,4 @@
-/* The clock, the agenda and the dice. */
+/* The clock and the dice. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -49,36 +49,11 @@ blob_t *tensor_new(sim_t *sim, size_t elements, uint64_t value) {
     return tensor;
 }
 
-static bool earlier(const happening_t *a, const happening_t *b) {
-    return a->at_ns != b->at_ns ? a->at_ns < b->at_ns : a->order < b->order;
-}
-
-static void push(sim_t *sim, happening_t *happening) {
-    VEC_PUSH(&sim->agenda, happening);
-    happening_t **heap = sim->agenda.items;
-    size_t at = sim->agenda.count - 1;
-    for (; at && earlier(happening, heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = happening;
-}
-
-static happening_t *pop(sim_t *sim) {
-    happening_t **heap = sim->agenda.items, *first = heap[0], *last = heap[--sim->agenda.count];
-    size_t at = 0, count = sim->agenda.count;
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && earlier(heap[child + 1], heap[child]);
-        if (!earlier(heap[child], last))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    return first;
-}
-
 happening_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (*run)(sim_t *, happening_t *)) {
     happening_t *happening = NEW(happening_t);
-    *happening = (happening_t){sim->now_ns + delay_ns, ++sim->order, run, process, .life = process ? process->life : 0};
-    push(sim, happening);
+    *happening =
+        (happening_t){{sim->now_ns + delay_ns, ++sim->order}, run, process, .life = process ? process->life : 0};
+    agenda_push(&sim->agenda, &happening->moment);
     return happening;
 }
 
@@ -91,16 +66,16 @@ static void discard(happening_t *happening) {
 bool sim_run_next(sim_t *sim) {
     if (!sim->agenda.count)
         return false;
-    happening_t *next = pop(sim);
+    happening_t *next = agenda_pop(&sim->agenda);
     process_t *process = next->process;
-    sim->now_ns = MAX(sim->now_ns, next->at_ns);
+    sim->now_ns = MAX(sim->now_ns, next->moment.at_ns);
     if (process && (!process->alive || process->life != next->life)) {
         discard(next);
         return true;
     }
     if (process && process->frozen_until_ns > sim->now_ns) {
-        next->at_ns = process->frozen_until_ns; /* `order` keeps a session's frames in line */
-        push(sim, next);
+        next->moment.at_ns = process->frozen_until_ns; /* `order` keeps a session's frames in line */
+        agenda_push(&sim->agenda, &next->moment);
         return true;
     }
     uint64_t losses = sim->kills + sim->damages;
@@ -117,7 +92,7 @@ bool sim_run_next(sim_t *sim) {
 
 void sim_clear_agenda(sim_t *sim) {
     while (sim->agenda.count)
-        discard(pop(sim));
+        discard(agenda_pop(&sim->agenda));
     VEC_FREE(&sim->agenda);
 }
 

@@ -5,23 +5,15 @@ static void evict(worker_t *self, loaded_plan_t *plan) {
     if (plan->program)
         worker_start_task(self, TASK_UNLOAD, (msg_stamp_t){0}, NULL)->program = plan->program;
     map_remove(&self->plans, plan->key.low);
+    lru_remove(&self->idle_plans, &plan->idle);
     shoal_status_free(plan->failure);
     arena_clear(&plan->arena);
     free(plan);
 }
 
 void worker_plans_evict(worker_t *self, size_t keep) {
-    while (self->plans.count > keep) {
-        loaded_plan_t *oldest = NULL;
-        MAP_EACH (entry, &self->plans) {
-            loaded_plan_t *plan = entry->value;
-            if (!plan->users && (!oldest || plan->last_use < oldest->last_use))
-                oldest = plan;
-        }
-        if (!oldest)
-            return;
-        evict(self, oldest);
-    }
+    while (self->plans.count > keep && lru_oldest(&self->idle_plans))
+        evict(self, lru_oldest(&self->idle_plans));
 }
 
 loaded_plan_t *worker_plan_acquire(worker_t *self, digest_t key) {
@@ -35,13 +27,14 @@ loaded_plan_t *worker_plan_acquire(worker_t *self, digest_t key) {
         WORKER_SEND(self, missing, key);
     }
     plan->users++;
-    plan->last_use = ++self->plan_clock;
+    lru_remove(&self->idle_plans, &plan->idle);
     return plan;
 }
 
 void worker_plan_release(worker_t *self, loaded_plan_t *plan) {
     if (!plan || --plan->users)
         return;
+    lru_add(&self->idle_plans, &plan->idle, plan);
     /* A request may have died with its session, and a failure may have been for lack of memory. */
     if (plan->state != PLAN_READY || self->stopped)
         evict(self, plan);

@@ -1,6 +1,7 @@
 /* What the files of the worker's state machine share. */
 #pragma once
 
+#include "common/base/lru.h"
 #include "worker/core/worker.h"
 #include "worker/store.h"
 
@@ -53,7 +54,7 @@ struct worker {
     uint64_t fabric_job;
     worker_task_t *running;
     map_t plans; /* by key.low */
-    uint64_t plan_clock;
+    lru_t idle_plans;
     msg_usage_t reported;
     uint64_t reported_ns;
     /* Of the current step. */
@@ -85,7 +86,7 @@ struct loaded_plan {
     executor_program_t *program;
     shoal_status_t failure;
     size_t users;
-    uint64_t last_use;
+    lru_link_t idle;
 };
 /* Finds the plan or asks for it. It is not evicted until released. */
 loaded_plan_t *worker_plan_acquire(worker_t *self, digest_t key);

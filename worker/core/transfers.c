@@ -6,6 +6,13 @@
 /* Twice what the coordinator lets a client have pending. */
 #define MAX_STREAM_RECEIVES (4 * (size_t)MAX_COMMANDS_IN_FLIGHT)
 
+/* What the transfers of one batched put or fetch share. They are answered together. */
+typedef struct {
+    size_t references, count, finished;
+    uint64_t first;   /* of a fetch */
+    blob_t *gathered; /* likewise, once one tensor is here */
+} batch_t;
+
 struct transfer {
     uint64_t sequence; /* 0 for a snapshot's tensor */
     slot_t *slot;      /* to define or to send; NULL for a snapshot's copy */
@@ -16,9 +23,30 @@ struct transfer {
     digest_t digest;
     partial_tensor_t partial;
     blob_t *whole;
+    batch_t *batch; /* or NULL */
+    size_t index;   /* in it */
 };
 
+static batch_t *batch_new(size_t count, uint64_t first) {
+    return mem_copy(&(batch_t){.references = 1, .count = count, .first = first}, sizeof(batch_t));
+}
+
+static void batch_release(batch_t *batch) {
+    if (!batch || --batch->references)
+        return;
+    blob_release(batch->gathered);
+    free(batch);
+}
+
+/* `batch` may be NULL. */
+static transfer_t *transfer_new(uint64_t sequence, batch_t *batch, size_t index) {
+    if (batch)
+        batch->references++;
+    return mem_copy(&(transfer_t){sequence, .batch = batch, .index = index}, sizeof(transfer_t));
+}
+
 static void transfer_free(transfer_t *transfer) {
+    batch_release(transfer->batch);
     slot_release(transfer->slot);
     blob_release(transfer->partial.blob);
     blob_release(transfer->whole);
@@ -45,7 +73,7 @@ static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t
 /* Takes `transfer`. */
 static void finish_receive(worker_t *self, worker_job_t *job, transfer_t *transfer, blob_t *buffer) {
     transfer->slot->buffer = blob_retain(buffer);
-    if (transfer->sequence)
+    if (transfer->sequence && (!transfer->batch || ++transfer->batch->finished == transfer->batch->count))
         WORKER_SEND(self, done, worker_stamp(job, transfer->sequence));
     transfer_free(transfer);
 }
@@ -112,7 +140,35 @@ static shoal_status_t bind_new(worker_job_t *job, uint64_t id, wire_INTS devices
     return NULL;
 }
 
+/* The coordinator has checked the pieces. */
+static void put_batch(worker_t *self, worker_job_t *job, const msg_put_t *put) {
+    const int64_t *piece_of = put->piece_of.items;
+    batch_t *batch = batch_new(piece_of[put->piece_of.count - 1] + 1, 0);
+    size_t size = put->data.size / batch->count;
+    for (size_t piece = 0, end = 0; piece < batch->count && job->active; piece++) {
+        size_t start = end;
+        while (end < put->devices.count && (size_t)piece_of[end] == piece)
+            end++;
+        transfer_t *transfer = transfer_new(put->stamp.sequence, batch, piece);
+        shoal_status_t status =
+            bind_new(job, put->id, (wire_INTS){put->devices.items + start, end - start}, &put->shape, &transfer->slot);
+        if (!status)
+            status = blob_copy(self->options.pool, (const char *)put->data.data + piece * size, size, &transfer->whole);
+        if (status) {
+            transfer_free(transfer);
+            worker_fail(self, job, put->stamp.sequence, status);
+        } else {
+            accept_tensor(self, job, transfer);
+        }
+    }
+    batch_release(batch);
+}
+
 void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put) {
+    if (put->piece_of.count) {
+        put_batch(self, job, put);
+        return;
+    }
     uint64_t sequence = put->stamp.sequence;
     transfer_t *transfer = receive_of(job, sequence);
     transfer->sequence = sequence;
@@ -159,18 +215,42 @@ void worker_on_copy(worker_t *self, worker_job_t *job, const msg_copy_t *copy) {
 }
 
 void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch) {
-    slot_t *slot = find_source(self, job, fetch->stamp.sequence, fetch->id, fetch->device);
-    if (!slot)
-        return;
-    transfer_t *transfer = NEW(transfer_t);
-    *transfer = (transfer_t){fetch->stamp.sequence, slot_retain(slot), fetch->node, .relay = fetch->relay};
-    VEC_PUSH(&job->sends, transfer);
+    batch_t *batch = fetch->devices.count ? batch_new(fetch->devices.count, fetch->first) : NULL;
+    wire_INTS devices = batch ? fetch->devices : (wire_INTS){(const int64_t *)&fetch->device, 1};
+    for (size_t i = 0; i < devices.count; i++) {
+        slot_t *slot = find_source(self, job, fetch->stamp.sequence, fetch->id, devices.items[i]);
+        if (!slot)
+            break;
+        transfer_t *transfer = transfer_new(fetch->stamp.sequence, batch, i);
+        transfer->slot = slot_retain(slot);
+        transfer->node = fetch->node;
+        transfer->relay = fetch->relay;
+        VEC_PUSH(&job->sends, transfer);
+    }
+    batch_release(batch);
+}
+
+static shoal_status_t gather(worker_t *self, msg_stamp_t stamp, const transfer_t *transfer, const blob_t *host) {
+    batch_t *batch = transfer->batch;
+    size_t size = host->size;
+    if (size > MAX_BATCH_BYTES / batch->count || (batch->gathered && batch->gathered->size != size * batch->count))
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "the tensors of one fetch are too large, or of unequal sizes");
+    if (!batch->gathered)
+        TRY(blob_new(NULL, size * batch->count, &batch->gathered));
+    memcpy((char *)batch->gathered->data + transfer->index * size, host->data, size);
+    if (++batch->finished == batch->count)
+        WORKER_SEND(self, chunk, stamp, self->options.identity.node, batch->first * size,
+                    .data = {batch->gathered->data, batch->gathered->size});
+    return NULL;
 }
 
 /* Takes `transfer`. */
-static void finish_send(worker_t *self, worker_job_t *job, transfer_t *transfer, blob_t *host) {
+static shoal_status_t finish_send(worker_t *self, worker_job_t *job, transfer_t *transfer, blob_t *host) {
     msg_stamp_t stamp = worker_stamp(job, transfer->sequence);
-    if (transfer->relay) {
+    shoal_status_t status = NULL;
+    if (transfer->batch) {
+        status = gather(self, stamp, transfer, host);
+    } else if (transfer->relay) {
         outbox_chunks(self->effects->outbox, self->session, stamp, self->options.identity.node, host);
     } else {
         char *address = NULL;
@@ -181,20 +261,27 @@ static void finish_send(worker_t *self, worker_job_t *job, transfer_t *transfer,
                   .blob = blob_retain(host), .text = address);
     }
     transfer_free(transfer);
+    return status;
 }
 
 void worker_sends_advance(worker_t *self, worker_job_t *job) {
     size_t waiting = 0;
+    uint64_t sequence = 0;
+    shoal_status_t status = NULL;
     VEC_EACH (entry, &job->sends) {
         blob_t *buffer = (*entry)->slot->buffer;
-        if (!buffer)
+        if (!buffer || status) {
             job->sends.items[waiting++] = *entry;
-        else if (buffer->data)
-            finish_send(self, job, *entry, buffer);
-        else
+        } else if (buffer->data) {
+            sequence = (*entry)->sequence;
+            status = finish_send(self, job, *entry, buffer);
+        } else {
             move(self, job, TASK_DOWNLOAD, *entry, buffer);
+        }
     }
     job->sends.count = waiting;
+    if (status)
+        worker_fail(self, job, sequence, status);
 }
 
 void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mirror) {
@@ -259,7 +346,9 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
         job->snapshot.cost_ns += task->cost.compute_ns;
         finish_mirror(self, job, transfer, task->digest);
     } else {
-        finish_send(self, job, transfer, task->blob);
+        shoal_status_t status = finish_send(self, job, transfer, task->blob);
+        if (status)
+            worker_fail(self, job, task->stamp.sequence, status);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "common/base/arena.h"
 #include "common/base/blob.h"
 #include "common/base/hash.h"
+#include "common/base/lru.h"
 #include "common/base/map.h"
 #include "common/base/text.h"
 
@@ -54,6 +55,43 @@ Test(blob, a_pool_enforces_its_budget_and_reuses_blocks) {
     cr_assert_eq(blob_pool_usage(pool).used_bytes, 700000);
     blob_pool_destroy(&pool);
     blob_release(second);
+}
+
+Test(blob, a_pool_reuses_thousands_of_blocks_newest_first_within_each_size) {
+    enum { BLOCKS = 3000, SIZES = 1000 };
+    static blob_t *blobs[BLOCKS];
+    static void *places[BLOCKS];
+    blob_pool_t *pool = blob_pool_new(0);
+    for (size_t i = 0; i < BLOCKS; i++) {
+        cr_assert_null(blob_new(pool, 32768 + i % SIZES, &blobs[i]));
+        places[i] = blobs[i]->data;
+    }
+    for (size_t i = 0; i < BLOCKS; i++)
+        blob_release(blobs[i]);
+    for (size_t i = BLOCKS; i-- > 0;) {
+        cr_assert_null(blob_new(pool, 32768 + i % SIZES, &blobs[i]));
+        cr_assert_eq(blobs[i]->data, places[i]);
+    }
+    for (size_t i = 0; i < BLOCKS; i++)
+        blob_release(blobs[i]);
+    blob_pool_destroy(&pool);
+}
+
+Test(lru, keeps_its_order_when_any_entry_leaves) {
+    lru_link_t links[4] = {0};
+    lru_t list = {0};
+    for (size_t i = 0; i < 4; i++)
+        lru_add(&list, &links[i], &links[i]);
+    lru_remove(&list, &links[1]);
+    lru_remove(&list, &links[1]);
+    lru_remove(&list, &links[3]);
+    cr_assert_eq(lru_newest(&list), &links[2]);
+    lru_add(&list, &links[1], &links[1]);
+    for (const char *index = "021"; *index; index++) {
+        cr_assert_eq(lru_oldest(&list), &links[*index - '0']);
+        lru_remove(&list, &links[*index - '0']);
+    }
+    cr_assert(!lru_oldest(&list) && !lru_newest(&list));
 }
 
 Test(text, suggests_only_a_close_word) {
