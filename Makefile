@@ -48,6 +48,7 @@ PLUGIN := $(BUILD)/lib/libshoal_pjrt.so
 SHIM := $(patsubst client/%,shoal/%,$(wildcard client/python/jax_plugins/shoal/*.py))
 # Each folder of tests/unit is one Criterion program.
 UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/))
+SIMULATORS := $(BUILD)/tests/shoal-sim $(BUILD)/tests/shoal-projection
 THREADED_TESTS := wire api
 RUNNER := $(if $(SANITIZE),tests/sanitize/runner.c)
 C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
@@ -90,7 +91,9 @@ $(BUILD)/lib/$(SONAME): $(call objects,$(CLIENT_SOURCES)) $(BUILD)/obj/common.a 
 	$(call link,$(SHARED_FLAGS))
 $(BUILD)/lib/libshoal.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
-$(BUILD)/tests/shoal-sim: $(call objects,$(call sources,tests/sim)) $(ARCHIVES)
+$(BUILD)/tests/shoal-sim: $(call objects,$(wildcard tests/sim/*.c)) $(ARCHIVES)
+	$(call link)
+$(BUILD)/tests/shoal-projection: $(call objects,$(call sources,tests/sim/projection) tests/sim/agenda.c) $(ARCHIVES)
 	$(call link)
 PLUGIN_FLAGS := -shared -Wl,-z,nodelete -Wl,--version-script=client/plugin/plugin.map
 $(PLUGIN): $(call library_objects,client/plugin) $(addprefix $(BUILD)/obj/,client.a common.a) client/plugin/plugin.map
@@ -101,7 +104,9 @@ $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER)) $(B
 	$(call link,-lcriterion)
 $(BUILD)/tools/reprint: $(BUILD)/obj/tests/programs/reprint.o $(BUILD)/obj/common.a
 	$(call link)
-BENCH_PROGRAMS := $(BUILD)/bench/launch $(BUILD)/bench/mpi
+BENCH_PROGRAMS := $(BUILD)/bench/launch $(BUILD)/bench/mpi $(BUILD)/bench/phases $(BUILD)/tests/shoal-projection
+$(BUILD)/bench/phases: $(BUILD)/obj/tests/bench/programs/phases.o $(addprefix $(BUILD)/obj/,cli.a client.a common.a)
+	$(call link)
 $(BUILD)/bench/launch: $(BUILD)/obj/tests/bench/programs/launch.o $(addprefix $(BUILD)/obj/,client.a common.a)
 	$(call link)
 $(BUILD)/obj/tests/bench/programs/mpi.o $(BUILD)/tidy/tests/bench/programs/mpi.ok: \
@@ -141,14 +146,14 @@ test-jax-newest: all venv ## Run JAX programs on the newest JAX; needs micromamb
 		$(VENV)/bin/pytest tests/jax/test_differential.py tests/jax/test_process.py
 
 .PHONY: test-programs
-test-programs: all $(UNIT_TESTS) $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
+test-programs: all $(UNIT_TESTS) $(BUILD)/tools/reprint $(SIMULATORS)
 test-unit: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do echo "== $$test"; SHOAL_BUILD=$(abspath $(BUILD)) $$test --jobs $(JOBS) || exit 1; done
 ifeq ($(SANITIZE),)
 	@echo "== the conformance suite on the reference device"
 	@SHOAL_TEST_DEVICE=reference $(BUILD)/tests/api --jobs $(JOBS)
 endif
-test-python: all venv $(BUILD)/tests/api $(BUILD)/tools/reprint $(BUILD)/tests/shoal-sim
+test-python: all venv $(BUILD)/tests/api $(BUILD)/tools/reprint $(SIMULATORS)
 	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 
 .PHONY: test-gpu

@@ -1,7 +1,7 @@
 """`make bench`: Shoal beside its peers, in one run.
 
-Each file rows_*.py here has a function `rows(folder)` that yields Rows and Sizes. A row's contenders take turns, in an
-order that rotates, and each peer's ratio comes from the pairs within a round.
+Each file rows_*.py here has a function `rows(folder)` that yields Rows, Sizes and Tables. A row's contenders take
+turns, in an order that rotates, and each peer's ratio comes from the pairs within a round.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from tests.bench.measure import Size, measure, narrowed, report, report_size
+from tests.bench.measure import Size, Table, measure, narrowed, report, report_size
 
 
 def take(row, options):
@@ -22,6 +22,10 @@ def take(row, options):
     if isinstance(row, Size):
         measured = row.measure()
         print(report_size(row, measured), flush=True)
+        return measured
+    if isinstance(row, Table):
+        lines, measured = row.measure(options.rounds)
+        print(row.title, *(f"  {line}" for line in lines), sep="\n", flush=True)
         return measured
     row = narrowed(row, options.contenders)
     if not row.contenders:

@@ -36,6 +36,14 @@ class Size:
     most: float
 
 
+@dataclass(frozen=True)
+class Table:
+    """For figures that have no peer."""
+
+    title: str
+    measure: Callable[[int], tuple[list[str], dict]]  # the rounds -> lines to print, and the figures
+
+
 def narrowed(row: Row, words: list[str]) -> Row:
     """With only the contenders that have one of the words in their name."""
     kept = {name: run for name, run in row.contenders.items() if any(word in name for word in words)}
