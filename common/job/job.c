@@ -4,6 +4,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/file.h"
+#include "common/base/map.h"
 #include "common/job/load.h"
 #include "common/job/value.h"
 #include "common/tensor/layout.h"
@@ -158,11 +159,18 @@ static shoal_status_t argument_options(job_t *self, const job_slot_t *slot, msg_
     return slot_locate(slot, value_read(slot->value, 0, blob->data));
 }
 
-size_t job_updated_argument(const job_program_t *program, const job_slot_t *result) {
-    for (size_t i = 0; result->variable && i < program->args.count; i++)
-        if (program->args.items[i].variable == result->variable)
-            return i + 1;
-    return 0;
+/* Each result gets 1 + the argument that a launch replaces with it, or 0 if the caller must set the variable, if any.
+ */
+static void link_updates(const job_program_t *program, msg_slot_options_t *results) {
+    map_t takers = {0}; /* by variable, the first argument that is it */
+    for (size_t i = program->args.count; i-- > 0;)
+        if (program->args.items[i].variable)
+            map_put(&takers, (uintptr_t)program->args.items[i].variable, &program->args.items[i]);
+    for (size_t i = 0; i < program->results.count; i++) {
+        const job_slot_t *taker = map_get(&takers, (uintptr_t)program->results.items[i].variable);
+        results[i].updates = taker ? taker - program->args.items + 1 : 0;
+    }
+    map_free(&takers);
 }
 
 shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source) {
@@ -174,8 +182,8 @@ shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_
         const job_slot_t *slot = &program->results.items[i];
         bool shared = slot->variable && !slot->variable->distributed;
         results[i] = slot_options(slot, shared ? SHOAL_KIND_BROADCAST : SHOAL_KIND_PER_REPLICA);
-        results[i].updates = job_updated_argument(program, slot);
     }
+    link_updates(program, results);
     *out_source = (msg_source_t){.name = program->path,
                                  .program = program->bytes,
                                  .topology = {self->topology, COUNT_OF(self->topology)},

@@ -135,7 +135,5 @@ digest_t job_fingerprint(const job_t *self);
 SHOAL_MUST_USE shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source);
 /* Puts the job file and the program's line before an error of its compilation. Takes `status`. */
 SHOAL_MUST_USE shoal_status_t job_locate(const job_program_t *program, shoal_status_t status);
-/* 1 + the argument that a launch replaces with this result, or 0 if the caller must set the variable, if any. */
-size_t job_updated_argument(const job_program_t *program, const job_slot_t *result);
 /* Copies a slot's layout, if it is a variable that has none yet. `index` counts the arguments, then the results. */
 void job_adopt_layout(job_t *self, const job_program_t *program, size_t index, const msg_layout_t *layout);

@@ -40,6 +40,8 @@ struct fabric {
     struct pollfd *polls; /* one for each of `used`, then the dock's bell */
     blob_pool_t *early_pool;
 
+    void (*on_complete)(void *context, fabric_tag_t tag);
+    void *watcher;
     size_t outstanding;
     uint64_t completed, records;
     unsigned waits_without_spin;
@@ -100,7 +102,14 @@ static void fail(fabric_t *self, shoal_status_t status) {
     self->failure = status_join(self->failure, status);
 }
 
+void fabric_watch(fabric_t *self, void (*on_complete)(void *context, fabric_tag_t tag), void *context) {
+    self->on_complete = on_complete;
+    self->watcher = context;
+}
+
 static void complete(fabric_t *self, parcel_t *parcel) {
+    if (self->on_complete)
+        self->on_complete(self->watcher, (fabric_tag_t){parcel->label[0], parcel->label[1]});
     --*parcel->pending;
     self->outstanding--;
     self->completed++;

@@ -30,6 +30,9 @@ void fabric_destroy(fabric_t **self);
 void fabric_send(fabric_t *self, size_t peer, fabric_tag_t tag, const void *data, size_t size, size_t *pending);
 void fabric_receive(fabric_t *self, size_t peer, fabric_tag_t tag, void *data, size_t size, size_t *pending);
 
+/* From now on `on_complete` hears the tag of each send and receive that completes. NULL ends that. */
+void fabric_watch(fabric_t *self, void (*on_complete)(void *context, fabric_tag_t tag), void *context);
+
 /* Moves what can be moved. With `wait`, it goes on (a short spin, then sleep) until a send or receive completes.
  * Fails with UNAVAILABLE, naming the peer, when a link that is needed is lost, and with CANCELLED after fabric_abort.
  * A failure is sticky, and drops every posted send and receive. */

@@ -29,7 +29,7 @@ def weights_job(folder, sizes):
         body += f"""
   %{name}_x = stablehlo.broadcast_in_dim %x, dims = [0] : (tensor<1xf32>) -> {vector}
   %{name}_own = stablehlo.multiply %{name}, %{name}_x : {vector}{all_reduce(f"{name}_all", f"{name}_own", kind)}
-  %{name}_change = stablehlo.sine %{name}_all : {vector}
+  %{name}_change = stablehlo.tanh %{name}_all : {vector}
   %{name}_next = stablehlo.add %{name}, %{name}_change : {vector}"""
     step = program(kinds | {"x": "1xf32"}, {f"{name}_next": kind for name, kind in kinds.items()}, body)
     args = [{"name": name, "kind": "variable", "value": index + 1} for index, name in enumerate(kinds)]

@@ -15,6 +15,7 @@ struct meeting {
     collective_context_t context;
     const step_t *step; /* of the first guest */
     uint64_t start_ns;  /* if traced */
+    bool is_stirred;
     size_t guest_count;
     guest_t guests[];
 };
@@ -29,6 +30,28 @@ static placed_group_t *place_group(executor_program_t *program, const group_t *g
         memset(placed->occurrences, 0, group->count * sizeof *placed->occurrences);
     placed->serial = program->serial;
     return placed;
+}
+
+/* The lowest bit of a tag is the collective's own. */
+static uint64_t key_of(fabric_tag_t tag) {
+    return tag.operation >> 1;
+}
+
+/* Thousands of collectives may be under way, so only those with news are polled. */
+static void stir(void *context, fabric_tag_t tag) {
+    run_t *self = context;
+    meeting_t *meeting = map_get(&self->started, key_of(tag));
+    if (!meeting || meeting->is_stirred)
+        return;
+    meeting->is_stirred = true;
+    VEC_PUSH(&self->stirred, key_of(tag));
+}
+
+static void start_meeting(run_t *self, meeting_t *meeting) {
+    if (self->launch->fabric)
+        fabric_watch(self->launch->fabric, stir, self);
+    map_put(&self->started, key_of(meeting->context.tag), meeting);
+    stir(self, meeting->context.tag);
 }
 
 static shoal_status_t read_root(run_t *self, strand_t *strand, const step_t *step, const group_t *group,
@@ -104,6 +127,7 @@ shoal_status_t run_poll_arrivals(run_t *self, bool wait) {
         const meeting_t *meeting = arrival.meeting;
         device_download_t *download = arrival.download;
         TRY(run_blame(self, meeting->guests[0].strand, meeting->step->op, download->poll(download, wait)));
+        stir(self, meeting->context.tag);
         if (arrival.is_streamed)
             collective_set_ready(meeting->collective, download->ready_bytes);
         if (download->ready_bytes < download->host->size)
@@ -136,7 +160,7 @@ static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, co
     meeting->guests[meeting->guest_count++] = (guest_t){strand, rank, step->outputs[0]};
     run_await(strand, step->outputs[0]);
     if (meeting->guest_count == placed->route->local_count)
-        VEC_PUSH(&self->started, map_remove(&self->gathering, tag));
+        start_meeting(self, map_remove(&self->gathering, tag));
     return contribute(self, meeting, rank, buffer);
 }
 
@@ -196,28 +220,31 @@ static void destroy_meeting(meeting_t *meeting) {
     free(meeting);
 }
 
+static shoal_status_t poll_meeting(run_t *self, meeting_t *meeting, bool *out_done) {
+    *out_done = !meeting->collective;
+    if (!meeting->collective)
+        return hand_to_library(self, meeting);
+    TRY(collective_poll(meeting->collective, out_done));
+    return *out_done ? hand_out(self, meeting) : NULL;
+}
+
 shoal_status_t run_poll_collectives(run_t *self, size_t *finished) {
     shoal_status_t status = run_poll_arrivals(self, false);
-    size_t kept = 0;
-    VEC_EACH (entry, &self->started) {
-        meeting_t *meeting = *entry;
-        bool done = false;
-        if (!status) {
-            done = !meeting->collective;
-            status = done ? hand_to_library(self, meeting) : collective_poll(meeting->collective, &done);
-            if (!status && done && meeting->collective)
-                status = hand_out(self, meeting);
-            status = run_blame(self, meeting->guests[0].strand, meeting->step->op, status);
-        }
+    size_t polled = 0;
+    for (; polled < self->stirred.count && !status; polled++) {
+        meeting_t *meeting = map_get(&self->started, self->stirred.items[polled]);
+        if (!meeting)
+            continue;
+        bool done = meeting->is_stirred = false;
+        status = run_blame(self, meeting->guests[0].strand, meeting->step->op, poll_meeting(self, meeting, &done));
         if (done) {
             RUN_TRACE(self, step, NULL, meeting->step, meeting->start_ns);
-            destroy_meeting(meeting);
-        } else {
-            self->started.items[kept++] = meeting;
+            destroy_meeting(map_remove(&self->started, key_of(meeting->context.tag)));
         }
         *finished += done;
     }
-    self->started.count = kept;
+    if (polled)
+        VEC_REMOVE(&self->stirred, 0, polled);
     return status;
 }
 
@@ -227,8 +254,11 @@ void run_free_collectives(run_t *self) {
     VEC_FREE(&self->arrivals);
     MAP_EACH (entry, &self->gathering)
         destroy_meeting(entry->value);
-    VEC_EACH (meeting, &self->started)
-        destroy_meeting(*meeting);
+    if (self->launch->fabric)
+        fabric_watch(self->launch->fabric, NULL, NULL);
+    MAP_EACH (entry, &self->started)
+        destroy_meeting(entry->value);
     map_free(&self->gathering);
-    VEC_FREE(&self->started);
+    map_free(&self->started);
+    VEC_FREE(&self->stirred);
 }

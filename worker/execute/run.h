@@ -49,15 +49,16 @@ typedef struct {
     run_early_t *early;         /* likewise */
     bool *is_early;
 
-    map_t gathering;          /* by tag: collectives that some local ranks have not reached */
-    VEC(meeting_t *) started; /* the others that are not done */
-    VEC(arrival_t) arrivals;  /* their operands that are on the way from the device, oldest first */
-    shoal_status_t deferred;  /* a failure that came up while the device computed */
-    map_t mailboxes;          /* by tag: transfers between local strands */
-    VEC(parcel_t *) parcels;  /* transfers on the fabric */
-    size_t unsent;            /* of those, the sends */
-    size_t departures;        /* and of those, the ones that are still leaving the device */
-    uint64_t idle_ns;         /* if traced: since when there has been nothing to compute, or 0 */
+    map_t gathering;         /* by tag: collectives that some local ranks have not reached */
+    map_t started;           /* likewise: the others that are not done */
+    VEC(uint64_t) stirred;   /* the keys of those that may be able to go on */
+    VEC(arrival_t) arrivals; /* their operands that are on the way from the device, oldest first */
+    shoal_status_t deferred; /* a failure that came up while the device computed */
+    map_t mailboxes;         /* by tag: transfers between local strands */
+    VEC(parcel_t *) parcels; /* transfers on the fabric */
+    size_t unsent;           /* of those, the sends */
+    size_t departures;       /* and of those, the ones that are still leaving the device */
+    uint64_t idle_ns;        /* if traced: since when there has been nothing to compute, or 0 */
 } run_t;
 
 typedef struct {
