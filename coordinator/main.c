@@ -25,6 +25,8 @@ static int coordinator_command(invocation_t *call) {
          .duration_ns = &config.heartbeat_timeout_ns},
         {"cache-size", "BYTES", "memory for compiled plans", .bytes = &config.cache_bytes},
         {"cache-dir", "DIR", "keep compiled plans here across restarts", .string = &config.cache_folder},
+        {"shortcuts", NULL, "give busy peers a faster connection, on further ports that the system picks",
+         .on = &config.shortcuts},
         HTTP_FLAGS(config.http),
         LOG_FORMAT_FLAG(&log_format),
     };

@@ -174,6 +174,8 @@ shoal_status_t coordinator_serve(const coordinator_config_t *config) {
                      .cache_bytes = config->cache_bytes ? config->cache_bytes : DEFAULT_PLAN_CACHE_BYTES};
     control_t *control = NULL;
     shoal_status_t status = control_listen(config->listen, config->keys, config->heartbeat_timeout_ns, &control);
+    if (!status && config->shortcuts)
+        control_offer_shortcuts(control);
     if (!status)
         status = shell_init(&actor.shell, control);
     if (!status)

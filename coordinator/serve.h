@@ -13,6 +13,7 @@ typedef struct {
     void (*on_listening)(void *context, uint16_t port); /* may be NULL */
     void *context;
     http_options_t http;
+    bool shortcuts;
 } coordinator_config_t;
 
 /* Serves until SIGINT or SIGTERM. */

@@ -48,6 +48,7 @@ static shoal_status_t start_coordinator(supervisor_t *self) {
                           self->keys,
                           "--listen",
                           self->address,
+                          "--shortcuts",
                           http ? "--http" : NULL,
                           http,
                           token_file ? "--http-token-file" : NULL,

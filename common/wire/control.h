@@ -49,6 +49,8 @@ static inline bool control_refused_version(const control_event_t *event) {
  * the default. Both this and control_dial copy `keys`. */
 SHOAL_MUST_USE shoal_status_t control_listen(const char *address, const keys_t *keys, uint64_t timeout_ns,
                                              control_t **out_control);
+/* Lets a listener bind a further port, for a moment, for each session that asks for a shortcut. */
+void control_offer_shortcuts(control_t *self);
 uint16_t control_port(const control_t *self);
 /* Keeps one session open: after any close it looks the name up again and dials with a fresh socket. It goes
  * on after a refusal too, since a key may yet be added. */

@@ -92,6 +92,7 @@ struct control {
     bool some_gone;
 
     struct {
+        bool offered;
         map_t all; /* by session */
         int epoll;
         VEC(uint64_t) ready; /* sessions that may have a piece to take */

@@ -135,10 +135,14 @@ void control_shortcut_ask(control_t *self, control_session_t *session) {
     control_session_speak(self, session, PIECE_ASK, (wire_BYTES){&terms, offsetof(terms_t, keys)});
 }
 
+void control_offer_shortcuts(control_t *self) {
+    self->shortcuts.offered = true;
+}
+
 /* A dialer that came by another port came through a tunnel or a proxy, and all its traffic is meant to. */
 static void on_ask(control_t *self, control_session_t *session, const terms_t *asked) {
     int door = -1;
-    if (os_load64(asked->port) != self->port || !is_possible(self))
+    if (!self->shortcuts.offered || os_load64(asked->port) != self->port || !is_possible(self))
         return;
     cipher_kind_t cipher = cipher_best(os_load64(asked->ciphers) & self->shortcuts.ciphers.kinds);
     if (!cipher || !succeeds(address_listen(address_format(self->listener_address.host, 0).text, &door)))

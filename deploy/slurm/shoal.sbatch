@@ -50,8 +50,8 @@ worker() {
 
 # The first start picks a port and writes the address to the file. Later ones take the same.
 coordinator() {
-    [[ ! -s $folder/address ]] || exec shoal coordinator --listen "$(<"$folder/address")" >/dev/null
-    exec shoal coordinator --listen "$host:0" >"$folder/address"
+    [[ ! -s $folder/address ]] || exec shoal coordinator --shortcuts --listen "$(<"$folder/address")" >/dev/null
+    exec shoal coordinator --shortcuts --listen "$host:0" >"$folder/address"
 }
 
 # Debian gives a host's own name a loopback address, which the other nodes cannot use.

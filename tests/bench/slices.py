@@ -21,7 +21,7 @@ PATIENCE = 120
 def quiet_cluster(folder, heartbeat_seconds):
     """A Cluster prints its logs as it ends, which is worth it only after a failure."""
     with ExitStack() as stack:
-        yield stack.enter_context(Cluster(folder, flags=["--heartbeat-timeout", heartbeat_seconds]))
+        yield stack.enter_context(Cluster(folder, flags=["--heartbeat-timeout", heartbeat_seconds, "--shortcuts"]))
         with redirect_stdout(io.StringIO()):
             stack.close()
 

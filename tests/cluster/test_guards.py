@@ -19,6 +19,7 @@ from faults import FaultyCluster, Wire, await_notice, check_same_bytes, reserved
 from jobs import program
 from peer import (
     ACCEPTED,
+    ASK,
     FRAME,
     HEARTBEAT,
     MORE,
@@ -29,6 +30,7 @@ from peer import (
     WHOLE,
     Job,
     Link,
+    Peer,
     await_hang_up,
     connect,
     encode,
@@ -100,6 +102,15 @@ def test_nothing_else_listens(cluster):
         return {"{}:{}".format(*each.laddr) for p in processes for each in p.net_connections() if not each.raddr}
 
     wait_until(lambda: bound() == {cluster.address, *tensor_ports(cluster)}, "only the known ports to be bound")
+
+
+def test_no_shortcut_is_offered_without_the_flag(tmp_path):
+    with FaultyCluster(tmp_path) as plain, Peer(plain.address, plain.keys / "client") as peer:
+        port = int(plain.address.split(":")[1])
+        peer.send_piece(ASK, struct.pack("<QQ", port, 1))
+        peer.status()
+        sockets = psutil.Process(plain.processes["coordinator"].pid).net_connections()
+        assert [each.laddr.port for each in sockets if not each.raddr] == [port]
 
 
 def test_crowds_noise_and_silence_are_turned_away_on_every_port(cluster):

@@ -11,7 +11,10 @@ from peer import Job, Peer
 class SharedCluster(FaultyCluster):
     def __init__(self, folder, workers):
         (folder / "data").mkdir()
-        flags = {"flags": ["--heartbeat-timeout", "10m"], "worker_flags": ["--data-dir", folder / "data"]}
+        flags = {
+            "flags": ["--heartbeat-timeout", "10m", "--shortcuts"],
+            "worker_flags": ["--data-dir", folder / "data"],
+        }
         super().__init__(folder, workers, **flags)
 
     def add_key(self, name, *flags):

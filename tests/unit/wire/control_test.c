@@ -25,6 +25,7 @@ static uint16_t start_listener(const char *host, uint16_t port, uint64_t timeout
     keys_t *keys = NULL;
     OK(keys_load("keys", KEY_ROLE_COORDINATOR, &keys));
     OK(control_listen(address_format(host, port).text, keys, timeout_ns, &listener));
+    control_offer_shortcuts(listener);
     keys_destroy(&keys);
     return control_port(listener);
 }
