@@ -56,6 +56,13 @@ Test(admission, a_put_past_the_budget_fails_alone) {
     cr_assert(shoal_local_stop(local));
 }
 
+/* Whatever device is under test: on an accelerator a snapshot takes the host's memory, and the sizes would differ. */
+static shoal_local_t *cpu_cluster_of(int workers, uint64_t memory_bytes) {
+    unsetenv("SHOAL_TEST_DEVICE");
+    unsetenv("SHOAL_DEVICE_OPTION");
+    return cluster_of(workers, memory_bytes);
+}
+
 static shoal_status_t put_filled(shoal_job_t *job, int device, size_t size, int value, shoal_buffer_t **out_buffer) {
     char *data = memset(NEW_ARRAY(char, size), value, size);
     OK(shoal_put(job, &VECTOR(SHOAL_U8, (int64_t)size), data, &device, 1, out_buffer));
@@ -65,7 +72,7 @@ static shoal_status_t put_filled(shoal_job_t *job, int device, size_t size, int 
 }
 
 Test(admission, what_only_an_old_snapshot_holds_makes_way) {
-    shoal_local_t *local = cluster_of(1, 64 * MIB);
+    shoal_local_t *local = cpu_cluster_of(1, 64 * MIB);
     shoal_job_t *job = NULL;
     OK(open_job(local, (shoal_job_options_t){.devices = 1, .snapshot_seconds = 3600}, &job));
     shoal_program_t *program = compile(job, "func.func @main() -> tensor<4194304xi32> {\n"
@@ -93,7 +100,7 @@ Test(admission, what_only_an_old_snapshot_holds_makes_way) {
 }
 
 Test(admission, a_copy_that_does_not_fit_is_named_as_the_cause) {
-    shoal_local_t *local = cluster_of(2, 16 * MIB);
+    shoal_local_t *local = cpu_cluster_of(2, 16 * MIB);
     shoal_job_t *job = NULL;
     OK(open_job(local, (shoal_job_options_t){.devices = 2, .min_workers = 2, .snapshot_seconds = 3600}, &job));
     shoal_buffer_t *buffers[4] = {0};
