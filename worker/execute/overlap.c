@@ -59,7 +59,6 @@ static shoal_status_t wait_for(run_t *run, const strand_t *strand, uint32_t slot
         TRY(run_uses_fabric(run) ? run_blame_waiter(run, fabric_progress(run->launch->fabric, true))
                                  : run_report_deadlock(run));
     }
-    RUN_TRACE(run, idle, false);
     return NULL;
 }
 
@@ -67,7 +66,9 @@ static shoal_status_t await_argument(void *context, size_t index, blob_t **out_a
     run_overlap_t *self = context;
     step_input_t input = self->strand->step->inputs[index];
     uint64_t start_ns = clock_now_ns();
-    TRY(resume(self, start_ns, wait_for(self->run, self->strand, input.slot)));
+    shoal_status_t status = wait_for(self->run, self->strand, input.slot);
+    RUN_TRACE(self->run, idle, false); /* after a failure too, since the wait lies within the piece */
+    TRY(resume(self, start_ns, status));
     *out_argument = run_take(self->strand, input);
     return NULL;
 }
