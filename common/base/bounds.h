@@ -72,7 +72,6 @@
 /* PJRT devices */
 #define MAX_UNINTERRUPTED_TURNS 4096 /* of the loops in one piece; longer ones return to the executor at each turn */
 #define DEFAULT_PLUGIN_CALL_SECONDS 600
-#define DEFAULT_PLUGIN_CANCEL_SECONDS 30
 #define DEVICE_CHUNK_BYTES (1 * MIB)
 
 /* Caches */
