@@ -275,19 +275,23 @@ void copies_prune(coordinator_t *self, cluster_job_t *job);
 void copies_clear(cluster_job_t *job);
 
 /* place/domains.c */
+/* How far apart copies can be, the safest first. */
+typedef enum { APART_DOMAINS, APART_PROCESSES, APART_DEVICES, SEPARATIONS } separation_t;
+
 /* Workers that may be given copies. */
 typedef struct {
     member_list_t workers;
-    size_t copies;
-    size_t domains; /* that they span, up to `copies` */
-    size_t stride;  /* the most neighbours that share a domain */
+    size_t apart[SEPARATIONS]; /* how many of each they span, up to the job's copies */
+    size_t stride;             /* the most neighbours that share a domain */
 } candidates_t;
 
 /* How many failure domains these workers span, up to `most`. */
 size_t domains_count(const member_list_t *workers, size_t most);
+/* Higher if copies on these workers are further apart. */
+size_t domains_protection(const member_list_t *workers, size_t copies);
 /* Takes `workers`. */
 candidates_t domains_survey(member_list_t workers, size_t copies);
-/* Adds candidates to `chosen` until it has its copies, in as many domains as can be. Those in `holders` are preferred,
+/* Adds candidates to `chosen` until it has its copies, as far apart as can be. Those in `holders` are preferred,
  * and then those from index `start` on. */
 void domains_spread(const candidates_t *candidates, const member_list_t *holders, size_t start, member_list_t *chosen);
 

@@ -5,30 +5,53 @@ static bool share_domain(const member_t *a, const member_t *b) {
     return strcmp(a->identity->domain, b->identity->domain) == 0;
 }
 
-/* `envoys` has one worker of each domain so far. Returns whether this one's was new. */
-static bool add_domain(member_list_t *envoys, member_t *member) {
+/* The devices of one process are NAME/0, NAME/1 and so on. */
+static bool share_process(const member_t *a, const member_t *b) {
+    const char *name = a->identity->name, *slash = strrchr(name, '/');
+    return a == b || (slash && strncmp(name, b->identity->name, slash + 1 - name) == 0 && share_domain(a, b));
+}
+
+static bool fail_together(const member_t *a, const member_t *b, separation_t level) {
+    return level == APART_DOMAINS ? share_domain(a, b) : level == APART_PROCESSES ? share_process(a, b) : a == b;
+}
+
+/* `envoys` has one worker of each domain, or process, so far. Returns whether this one's was new. */
+static bool add_envoy(member_list_t *envoys, member_t *member, separation_t level) {
     VEC_EACH (envoy, envoys)
-        if (share_domain(*envoy, member))
+        if (fail_together(*envoy, member, level))
             return false;
     VEC_PUSH(envoys, member);
     return true;
 }
 
-static member_list_t list_envoys(const member_list_t *workers, size_t most) {
+static member_list_t list_envoys(const member_list_t *workers, size_t most, separation_t level) {
     member_list_t envoys = {0};
     for (size_t i = 0; i < workers->count && envoys.count < most; i++)
-        add_domain(&envoys, workers->items[i]);
+        add_envoy(&envoys, workers->items[i], level);
     return envoys;
 }
 
-size_t domains_count(const member_list_t *workers, size_t most) {
-    member_list_t envoys = list_envoys(workers, most);
+static size_t count_apart(const member_list_t *workers, size_t most, separation_t level) {
+    member_list_t envoys = list_envoys(workers, most, level);
     free(envoys.items);
     return envoys.count;
 }
 
+size_t domains_count(const member_list_t *workers, size_t most) {
+    return count_apart(workers, most, APART_DOMAINS);
+}
+
+size_t domains_protection(const member_list_t *workers, size_t copies) {
+    size_t score = 0;
+    for (separation_t level = 0; level < SEPARATIONS; level++)
+        score += count_apart(workers, copies, level);
+    return score;
+}
+
 candidates_t domains_survey(member_list_t workers, size_t copies) {
-    candidates_t candidates = {workers, copies, domains_count(&workers, copies), 1};
+    candidates_t candidates = {workers, .stride = 1};
+    for (separation_t level = 0; level < SEPARATIONS; level++)
+        candidates.apart[level] = count_apart(&workers, copies, level);
     for (size_t i = 1, run = 1; i < workers.count; i++) {
         run = share_domain(workers.items[i - 1], workers.items[i]) ? run + 1 : 1;
         candidates.stride = MAX(candidates.stride, run);
@@ -37,17 +60,17 @@ candidates_t domains_survey(member_list_t workers, size_t copies) {
 }
 
 void domains_spread(const candidates_t *candidates, const member_list_t *holders, size_t start, member_list_t *chosen) {
-    member_list_t envoys = list_envoys(chosen, candidates->domains);
-    /* Passes 0 and 1 look for a new domain, 2 and 3 for any worker; the even ones among the holders. */
-    for (int pass = 0; pass < 4; pass++) {
-        const member_list_t *list = pass % 2 ? &candidates->workers : holders;
-        for (size_t i = 0; i < list->count; i++) {
-            if (pass < 2 ? envoys.count >= candidates->domains : chosen->count >= candidates->copies)
-                break;
-            member_t *member = list->items[(pass % 2 ? start + i : i) % list->count];
-            if (pass < 2 ? add_domain(&envoys, member) : !members_contain(chosen, member))
-                VEC_PUSH(chosen, member);
+    for (separation_t level = 0; level < SEPARATIONS; level++) {
+        size_t wanted = candidates->apart[level];
+        member_list_t envoys = list_envoys(chosen, wanted, level);
+        for (int among_all = 0; among_all < 2; among_all++) {
+            const member_list_t *list = among_all ? &candidates->workers : holders;
+            for (size_t i = 0; i < list->count && envoys.count < wanted; i++) {
+                member_t *member = list->items[(among_all ? start + i : i) % list->count];
+                if (add_envoy(&envoys, member, level))
+                    VEC_PUSH(chosen, member);
+            }
         }
+        VEC_FREE(&envoys);
     }
-    VEC_FREE(&envoys);
 }

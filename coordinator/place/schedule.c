@@ -292,7 +292,7 @@ static void place_waiting(coordinator_t *self, const bid_t *bid) {
 static size_t protection(const cluster_job_t *job, const member_list_t *keepers) {
     size_t copies = job->open->spec.copies;
     member_list_t all = members_concatenate(&job->members, keepers);
-    size_t score = domains_count(&all, copies) + MIN(all.count, copies);
+    size_t score = domains_protection(&all, copies);
     VEC_FREE(&all);
     return score;
 }

@@ -6,7 +6,9 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from churn import await_steps, churning_job
 from cluster import ROOT, Cluster, shoal
+from faults import FaultyCluster, await_notice, outputs, stop
 from jobs import all_reduce, program, read_bytes, read_lines, read_variables, summing_job, write_job
 from plugins import xla_library
 
@@ -160,6 +162,24 @@ def test_a_plugin_that_crashes_or_hangs_costs_one_worker(meddler, tmp_path, faul
         cluster.run(job, tmp_path / "calm")
     assert read_bytes(tmp_path / "out") == read_bytes(tmp_path / "calm")
     assert read_variables(tmp_path / "out")["total"] == 6 * sum(range(1, 41))
+
+
+@pytest.mark.parametrize("devices", [2, 4])
+def test_a_host_survives_a_process_with_two_devices(tmp_path, devices):
+    """With one failure domain, copies go to the other process, whether or not the job computes there."""
+    job, out = churning_job(tmp_path / "job"), tmp_path / "out"
+    flags = ["--domain", "host", "--device", "xla", "--device-option", "cpu_device_count=2"]
+    with FaultyCluster(tmp_path) as cluster:
+        for count, name in enumerate("ab", 1):
+            cluster.start_worker(name, *flags)
+            cluster.await_workers(2 * count)
+        run = cluster.start_endless(job, out, "--max-workers", devices)
+        await_steps(run, out, 200)
+        cluster.kill("a")
+        await_notice(run, "going on with 2 workers")
+        steps = stop(run, out)
+        cluster.run(job, tmp_path / "calm", "--set", f"steps={steps}")
+    assert outputs(out) == outputs(tmp_path / "calm")
 
 
 def test_a_mixed_cluster(meddler, tmp_path):
