@@ -20,8 +20,7 @@ static shoal_status_t fill_defaults(worker_config_t *config, arena_t *arena) {
     config->domain = config->domain ? config->domain : arena_strdup(arena, host);
     config->device = config->device ? config->device : "cpu";
     config->threads = config->threads ? config->threads : resources_cores();
-    /* The last tenth is for programs, links and the system. */
-    config->memory_bytes = config->memory_bytes ? config->memory_bytes : resources_memory_bytes() / 10 * 9;
+    config->memory_bytes = config->memory_bytes ? config->memory_bytes : resources_tensor_bytes();
     config->keep_ns = config->keep_ns ? config->keep_ns : DEFAULT_KEEP_NS;
     config->grace_ns = config->grace_ns ? config->grace_ns : DEFAULT_GRACE_NS;
     config->scrub_ns = config->scrub_ns ? config->scrub_ns : DEFAULT_SCRUB_NS;

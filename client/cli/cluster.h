@@ -25,7 +25,7 @@ typedef struct {
     {"device-option", "KEY=VALUE", "a setting for that device; may be repeated", .list = &(options)->device_options}, \
     {"threads", "N", "for each local worker; default: its share of the cores", \
      .count = &(options)->threads, .least = 1, .most = 4096}, \
-    {"memory", "BYTES", "each local worker's budget", .bytes = &(options)->memory_bytes}, \
+    {"memory", "BYTES", "each local worker's budget; default: its share", .bytes = &(options)->memory_bytes}, \
     {"pin", NULL, "keep each local worker on its own cores", .on = &(options)->pin}
 #define CLUSTER_FLAGS(cluster) \
     {"coordinator", "HOST:PORT", "a running cluster", .string = &(cluster)->coordinator}, \

@@ -14,10 +14,10 @@
 #include "client/cli/cluster.h"
 #include "client/cli/commands.h"
 #include "client/cli/inquiry.h"
+#include "client/cli/share.h"
 #include "client/local.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "common/base/resources.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
 #include "common/http/http.h"
@@ -87,7 +87,7 @@ static shoal_status_t start_worker(supervisor_t *self, int index) {
     const shoal_local_options_t *options = &self->options;
     arena_t *arena = self->arena;
     cpu_set_t cores = cores_for(index, options->workers);
-    int share = MAX(1, resources_cores() / options->workers);
+    uint64_t memory_bytes = share_memory_bytes(options);
     VEC(const char *) line = {0};
     VEC_PUSH(&line, self->worker_program);
     VEC_PUSH(&line, "worker");
@@ -95,14 +95,14 @@ static shoal_status_t start_worker(supervisor_t *self, int index) {
     VEC_PUSH(&line, arena_printf(arena, "--domain=local-%d", index));
     VEC_PUSH(&line, arena_printf(arena, "--coordinator=%s", self->address));
     VEC_PUSH(&line, arena_printf(arena, "--keys=%s", self->keys));
-    VEC_PUSH(&line, arena_printf(arena, "--threads=%d", options->threads ? options->threads : share));
+    VEC_PUSH(&line, arena_printf(arena, "--threads=%d", share_threads(options)));
     VEC_PUSH(&line, "--listen=127.0.0.1:0");
     if (options->device)
         VEC_PUSH(&line, arena_printf(arena, "--device=%s", options->device));
     for (const char *const *option = options->device_options; option && *option; option++)
         VEC_PUSH(&line, arena_printf(arena, "--device-option=%s", *option));
-    if (options->memory_bytes)
-        VEC_PUSH(&line, arena_printf(arena, "--memory=%" PRIu64, options->memory_bytes));
+    if (memory_bytes)
+        VEC_PUSH(&line, arena_printf(arena, "--memory=%" PRIu64, memory_bytes));
     VEC_PUSH(&line, NULL);
     shoal_status_t status =
         child_spawn(line.items, STDERR_FILENO, options->pin ? &cores : NULL, &self->children[1 + index]);

@@ -151,3 +151,7 @@ uint64_t resources_memory_bytes(void) {
     uint64_t limit = resources_read_cgroup("").memory_bytes;
     return MIN(machine, limit);
 }
+
+uint64_t resources_tensor_bytes(void) {
+    return resources_memory_bytes() / 10 * 9;
+}

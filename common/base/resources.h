@@ -17,3 +17,5 @@ cgroup_limits_t resources_read_cgroup(const char *root);
 int resources_cores(void);
 /* The machine's memory, or the cgroup's limit. */
 uint64_t resources_memory_bytes(void);
+/* What of that tensors may take. The last tenth is for programs, links and the system. */
+uint64_t resources_tensor_bytes(void);

@@ -1,13 +1,15 @@
-"""Workers under a CPU quota that the kernel keeps. tests/unit/base has the layouts of both versions of cgroups."""
+"""What workers take of their machine. tests/unit/base has the layouts of both versions of cgroups."""
 
+import json
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 import psutil
 import pytest
-from cluster import SHOAL, Cluster, environment, wait_until
+from cluster import SHOAL, Cluster, Process, environment, shoal, wait_until
 
 
 @pytest.fixture
@@ -57,3 +59,17 @@ def test_local_workers_share_the_quota(cgroup):
             assert "--threads=1" in wait_until(workers, "the worker")[0].cmdline()
         finally:
             local.terminate()
+
+
+def test_local_workers_share_the_memory(tmp_path):
+    def budgets(*flags):
+        with Process(tmp_path / "local", ["local", *flags]) as local:
+            local.wait_until(lambda: "SHOAL_KEYS" in local.stdout, "the cluster")
+            status = shoal("status", "--json", env=dict(line.split("=", 1) for line in local.stdout.splitlines()))
+            local.signal(signal.SIGINT)
+            local.wait()
+        return [worker["memory_limit_bytes"] for worker in json.loads(status.stdout)["workers"]]
+
+    (whole,) = budgets("--workers=1")
+    assert budgets("--workers=3") == [whole // 3] * 3
+    assert budgets("--workers=2", "--memory=1GiB") == [2**30] * 2

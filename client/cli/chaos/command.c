@@ -13,6 +13,7 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/wire/keys.h"
 
@@ -165,6 +166,7 @@ int chaos_command(invocation_t *call) {
         {"device", "D", "cpu (the default), reference, xla, cuda or a PJRT plugin", .string = &config->workers.device},
         {"device-option", "KEY=VALUE", "a setting for it; may be repeated", .list = &config->workers.device_options},
         {"threads", "N", "for each worker", .count = &config->workers.threads, .least = 1, .most = 4096},
+        {"memory", "BYTES", "each worker's budget; default: its share", .bytes = &config->workers.memory_bytes},
         {"heartbeat-timeout", "TIME", "default 1s", .duration_ns = &config->heartbeat_ns},
         {"snapshot-interval", "TIME", "default 500ms", .duration_ns = &config->snapshot_ns},
         {"copies", "N", "of the state; default 2", .count = &config->copies, .least = 1, .most = MAX_WORKERS},
@@ -193,7 +195,7 @@ int chaos_command(invocation_t *call) {
         status = run_both(&self);
         file_remove_tree(parent ? config->keys : self.folder);
         if (parent)
-            fprintf(stderr, "both runs are in %s\n", self.folder);
+            log_to_user(LOG_LEVEL_INFO, (log_fields_t){0}, "both runs are in %s", self.folder);
     }
     VEC_FREE(&self.schedule.faults);
     return command_judge(status);

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "client/cli/child.h"
+#include "client/cli/share.h"
 #include "client/local.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "common/base/resources.h"
 
 typedef VEC(const char *) line_t;
 
@@ -25,7 +25,10 @@ static void describe_worker(rig_t *self, const rig_process_t *process, line_t *l
     WORD("--domain=%s.%d", process->name, process->life);
     WORD("--listen=127.0.0.1:%u", process->port);
     WORD("--advertise=127.0.0.1:%u", process->public_port);
-    WORD("--threads=%d", options->threads ? options->threads : MAX(1, resources_cores() / options->workers));
+    WORD("--threads=%d", share_threads(options));
+    uint64_t memory_bytes = share_memory_bytes(options);
+    if (memory_bytes)
+        WORD("--memory=%" PRIu64, memory_bytes);
     WORD("--data-dir=%s", self->data);
     WORD("--fault-file=%s", process->fault_file);
     WORD("--scrub=%.3f", (double)self->config->heartbeat_ns / 2 / NS_PER_S);
