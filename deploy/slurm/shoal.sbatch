@@ -44,7 +44,9 @@ keep() {
     done
 }
 
+# SHOAL_HTTP is the coordinator's, whose node has a worker too.
 worker() {
+    unset SHOAL_HTTP
     exec shoal worker --name "$SLURMD_NODENAME" --domain "$SLURMD_NODENAME"
 }
 
@@ -84,7 +86,7 @@ command -v shoal >/dev/null || refuse "shoal is not on the PATH"
 folder=$(mktemp -d "$PWD/.shoal-$SLURM_JOB_ID-XXXXXX")
 trap stop_cluster EXIT
 export SHOAL_KEYS=$folder/keys
-shoal keygen "$SHOAL_KEYS" 2>&1 | { grep -v '^wrote keys' >&2 || true; }
+shoal keygen "$SHOAL_KEYS" 2>&1 | { grep -v 'wrote keys to' >&2 || true; }
 
 host=${SHOAL_SLURM_HOST:-$(own_address)}
 [[ $host != *:* || $host == \[* ]] || host=[$host]
