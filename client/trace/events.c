@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "common/base/hash.h"
 #include "common/base/quote.h"
 
 /* Perfetto wants the ids of processes and threads to differ across the whole file. */
 #define IDS_PER_ROW 10
+#define MOST_TRACKS 1024
 
 typedef enum { THREAD_DEVICE = 1, THREAD_MOVER, THREAD_EVENTS } thread_t;
 
@@ -128,12 +130,26 @@ static void close_with_arguments(text_t *out, const msg_span_t *span) {
     text_puts(out, "}}");
 }
 
+static uint64_t choose_track(row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns) {
+    uint64_t name = hash_checksum(span->name, strlen(span->name)).low + span->kind;
+    size_t at = 0;
+    while (at < row->tracks.count && (row->tracks.items[at].name != name || row->tracks.items[at].end_ns >= start_ns))
+        at++;
+    if (at == MOST_TRACKS)
+        return MOST_TRACKS + ++row->spans_past_tracks;
+    if (at == row->tracks.count)
+        VEC_PUSH(&row->tracks, (span_track_t){.name = name});
+    row->tracks.items[at].end_ns = end_ns;
+    return at + 1;
+}
+
 void events_span(text_t *out, row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns) {
     if (span->kind >= SPAN_KIND_COUNT || !kinds[span->kind].category)
         return;
     const char *category = kinds[span->kind].category, *flow = kinds[span->kind].flow;
     thread_t thread = kinds[span->kind].thread;
     shape_t shape = kinds[span->kind].shape;
+    uint64_t track = shape == SHAPE_ASYNC ? choose_track(row, span, start_ns, end_ns) : 0;
     open_timed(out, row, thread,
                shape == SHAPE_SLICE     ? "X"
                : shape == SHAPE_INSTANT ? "i"
@@ -144,14 +160,14 @@ void events_span(text_t *out, row_t *row, const msg_span_t *span, int64_t start_
     else if (shape == SHAPE_INSTANT)
         text_puts(out, ",\"s\":\"t\"");
     else
-        text_printf(out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", ++row->span_count);
+        text_printf(out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", track);
     if (flow)
         text_printf(out, ",\"bind_id\":\"0x%" PRIx64 "\",%s", (row->job >> 16) + span->sequence, flow);
     close_with_arguments(out, span);
     if (shape != SHAPE_ASYNC)
         return;
     open_timed(out, row, thread, "e", category, span->name, end_ns);
-    text_printf(out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}}", row->span_count);
+    text_printf(out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}}", track);
 }
 
 void events_clock(text_t *out, const row_t *row, int64_t at_ns, int64_t offset_ns, uint64_t error_ns) {

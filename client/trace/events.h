@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "common/base/vec.h"
 #include "common/trace/trace.h"
 
 #define TRACE_FORMAT_VERSION 1
@@ -9,11 +10,18 @@
 #define TRACE_FILE_HEAD "[\n{\"ph\":\"M\",\"name\":\"shoal_trace\""
 #define TRACE_FILE_TAIL "\n]\n"
 
+/* Asynchronous spans of one name that follow each other share an id, since Perfetto keeps a track for each id. */
+typedef struct {
+    uint64_t name; /* its hash */
+    int64_t end_ns;
+} span_track_t;
+
 /* One process of one job, as it is drawn. */
 typedef struct {
     uint64_t number; /* from 1, in the file */
     uint64_t job;
-    uint64_t span_count;
+    VEC(span_track_t) tracks; /* for the row's owner to free */
+    uint64_t spans_past_tracks;
     unsigned named_threads;
 } row_t;
 

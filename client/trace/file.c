@@ -112,6 +112,7 @@ static void end_source(shoal_trace_t *self, trace_source_t *source, bool is_whol
     self->unwritten += source->unwritten;
     self->cut_short += !is_whole;
     clock_map_free(&source->clock);
+    VEC_FREE(&source->row.tracks);
     free(source);
 }
 

@@ -93,6 +93,7 @@ def test_a_run_is_traced_from_dispatch_to_kernels_and_no_bit_changes(tmp_path, t
             assert [span.args["bytes"] for span in trace.find("transfer", worker, name)].count(4 * 4096) == 2 * 6
         assert trace.find("compile", worker)
         assert trace.find("move", worker, "checksum")
+    assert sum(category == "collective" for _, category, *_ in trace.track_ends) == len(WORKERS)
     assert {span.parent.category for span in trace.find("wait")} == {"launch"}
     for name in "put", "fetch":
         assert [span.args.get("bytes") for span in trace.find("command", name=name)].count(4 * 4096) == 4 * 6
@@ -137,6 +138,8 @@ def test_it_goes_on_through_a_killed_worker_and_a_killed_coordinator(tmp_path, p
     with FaultyCluster(tmp_path, 3) as cluster:
         run = cluster.start_endless(job, out, "--trace", path)
         run.wait_until(lambda: count_events(path, "clock") >= 12, "spans came from all")
+        cluster.order("w1", "slow 200ms")  # so that the others lose it in the middle of a wait
+        await_steps(run, out, 2)
         cluster.kill("w1")
         await_notice(run, "worker w1 was lost")
         cluster.restart("coordinator")

@@ -64,7 +64,7 @@ class Trace:
         assert (events[0]["name"], events[0]["args"]["version"]) == ("shoal_trace", 1)
         assert text.count("\n") == len(events) + 2
         self.processes, self.jobs, self.spans = {}, set(), []
-        self._threads, self._begun = {}, {}
+        self._threads, self._begun, self.track_ends = {}, {}, {}
         for event in events[1:]:
             assert event.keys() - FLOW == {"ph", "name", "pid", "tid"} | REQUIRED[event["ph"]], event
             self._add_name(event) if event["ph"] == "M" else self._add_timed(event)
@@ -88,7 +88,7 @@ class Trace:
         key = pid, event["cat"], event["name"], event.get("id2", {}).get("local")
         if phase == "e":
             span = self._begun.pop(key)
-            span.end = start
+            span.end = self.track_ends[key] = start
         else:
             end = start + nanoseconds(event.get("dur", 0))
             span = Span(self.processes[pid], pid, *key[1:3], start, end, event["args"], event.get("bind_id"))
@@ -96,6 +96,7 @@ class Trace:
         assert span.start <= span.end
         if phase == "b":
             assert self._begun.setdefault(key, span) is span
+            assert start > self.track_ends.get(key, start - 1), f"{span} overlaps another on its track"
         if phase == "X":
             self._threads[event["tid"]].append(span)
 
