@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "client/cli/commands.h"
+#include "common/base/log.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -71,7 +72,8 @@ static shoal_status_t add_key(const request_t *request, const char *name, const 
     const char *role = request->role ? request->role : "client";
     TRY(keys_add(request->folder, strcmp(role, "worker") == 0 ? KEY_ROLE_WORKER : KEY_ROLE_CLIENT,
                  strcmp(role, "operator") == 0, name, new_folder));
-    fprintf(stderr, "added the %s key \"%s\"; give %s to its holder alone, as their --keys\n", role, name, new_folder);
+    log_to_user(LOG_LEVEL_INFO, (log_fields_t){0},
+                "added the %s key \"%s\"; give %s to its holder alone, as their --keys", role, name, new_folder);
     return NULL;
 }
 
@@ -108,7 +110,8 @@ static shoal_status_t revoke_keys(const request_t *request, char *const *names, 
         status = choose_role(keys, request, names[i], &roles[i]);
     for (size_t i = 0; i < count && !status; i++)
         if (keys_is_listed(keys, roles[i], names[i]) && !(status = keys_revoke(request->folder, roles[i], names[i])))
-            fprintf(stderr, "revoked the %s key \"%s\"\n", keys_role_name(roles[i]), names[i]);
+            log_to_user(LOG_LEVEL_INFO, (log_fields_t){0}, "revoked the %s key \"%s\"", keys_role_name(roles[i]),
+                        names[i]);
     keys_destroy(&keys);
     return status;
 }
@@ -118,7 +121,7 @@ int keys_command(invocation_t *call) {
     const flag_t flags[] = {
         {"keys", "DIR", "what `shoal keygen` made, or the coordinator's folder in it", .string = &request.folder,
          .required = true},
-        {"role", "ROLE", "client (the default for add), operator or worker", .string = &request.role},
+        {"role", "client|operator|worker", "default for add: client", .string = &request.role},
         {"json", NULL, "print the list as JSON", .on = &request.json},
     };
     flags_parse(call, flags, COUNT_OF(flags));

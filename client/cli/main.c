@@ -5,6 +5,7 @@
 
 #include "client/cli/commands.h"
 #include "client/local.h"
+#include "common/base/log.h"
 #include "common/wire/keys.h"
 
 static int hand_over(invocation_t *call, const char *program) {
@@ -38,7 +39,8 @@ static int keygen_command(invocation_t *call) {
     flags_parse(call, NULL, 0);
     shoal_status_t status = keys_generate(call->operands[0]);
     if (!status)
-        fprintf(stderr, "wrote keys to %s; give each host only the folder of its role\n", call->operands[0]);
+        log_to_user(LOG_LEVEL_INFO, (log_fields_t){0}, "wrote keys to %s; give each host only the folder of its role",
+                    call->operands[0]);
     return command_reject(status);
 }
 

@@ -43,16 +43,6 @@ static void append_time(text_t *line) {
     text_printf(line, "%s.%03uZ", stamp, (unsigned)(now_ns % NS_PER_S / NS_PER_MS));
 }
 
-/* An error's further lines are indented. They go after `joint`; any other line break is shown as an escape. */
-static void append_message(text_t *line, char *message, const char *joint) {
-    for (char *end; (end = strstr(message, "\n  ")); message = end + strlen("\n  ")) {
-        *end = 0;
-        printable_append(line, message);
-        text_puts(line, joint);
-    }
-    printable_append(line, message);
-}
-
 static void append_name(text_t *line, bool as_json, const char *key, const char *name) {
     if (!name || !*name)
         return;
@@ -72,14 +62,14 @@ static void append_fields(text_t *line, bool as_json, log_fields_t fields) {
     append_name(line, as_json, "worker", fields.worker);
 }
 
-static void append_json(text_t *line, log_level_t level, const char *source, log_fields_t fields, char *message) {
+static void append_json(text_t *line, log_level_t level, const char *source, log_fields_t fields, const char *message) {
     text_puts(line, "{\"time\":\"");
     append_time(line);
     text_printf(line, "\",\"level\":\"%s\"", level_names[level]);
     append_name(line, true, "source", source);
     append_fields(line, true, fields);
     text_t shown = {0};
-    append_message(&shown, message, "\n  ");
+    printable_append_message(&shown, message, "\n  ");
     text_puts(line, ",\"message\":");
     quote_json(line, text_string(&shown));
     text_puts(line, "}");
@@ -100,7 +90,7 @@ static void write_line(log_level_t level, const char *source, log_fields_t field
             printable_append(&line, source);
             text_puts(&line, ": ");
         }
-        append_message(&line, message, source ? "; " : "\n  ");
+        printable_append_message(&line, message, source ? "; " : "\n  ");
         append_fields(&suffix, false, fields);
     }
     if (suffix.size)

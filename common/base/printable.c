@@ -1,5 +1,7 @@
 #include "common/base/printable.h"
 
+#include <string.h>
+
 size_t printable_decode(const uint8_t *bytes, uint32_t *out_code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     size_t length = *bytes < 0x80 ? 1 : *bytes < 0xc0 ? 0 : *bytes < 0xe0 ? 2 : *bytes < 0xf0 ? 3 : 4;
@@ -18,8 +20,9 @@ bool printable_acts(uint32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
-void printable_append(text_t *text, const char *string) {
-    for (const uint8_t *bytes = (const uint8_t *)string; *bytes;) {
+/* `end` is at a line break or at the string's end, so no character goes past it. */
+static void append_until(text_t *text, const char *string, const char *end) {
+    for (const uint8_t *bytes = (const uint8_t *)string; bytes < (const uint8_t *)end;) {
         uint32_t code = 0;
         size_t length = printable_decode(bytes, &code);
         /* A name that spells out an escape has its backslash escaped too. */
@@ -30,4 +33,16 @@ void printable_append(text_t *text, const char *string) {
             bytes += length;
         }
     }
+}
+
+void printable_append(text_t *text, const char *string) {
+    append_until(text, string, string + strlen(string));
+}
+
+void printable_append_message(text_t *text, const char *message, const char *joint) {
+    for (const char *end; (end = strstr(message, "\n  ")); message = end + strlen("\n  ")) {
+        append_until(text, message, end);
+        text_puts(text, joint);
+    }
+    printable_append(text, message);
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/base/printable.h"
 #include "common/base/vec.h"
 
 static void reserve(text_t *self, size_t more) {
@@ -91,12 +92,17 @@ label_t label_duration(uint64_t ns) {
 
 label_t label_printable(const char *name) {
     label_t label = {{0}};
-    const unsigned char *bytes = (const unsigned char *)name;
-    for (size_t i = 0; bytes && bytes[i] && i + 1 < sizeof label.text; i++) {
-        bool c1_control = bytes[i] == 0xc2 && bytes[i + 1] >= 0x80 && bytes[i + 1] < 0xa0;
-        label.text[i] = bytes[i] < 0x20 || bytes[i] == 0x7f || c1_control ? '?' : name[i];
-        if (c1_control && ++i + 1 < sizeof label.text)
-            label.text[i] = '?';
+    for (size_t at = 0, length; name && name[at]; at += length) {
+        uint32_t code = 0;
+        length = printable_decode((const uint8_t *)name + at, &code);
+        bool shows = length && !printable_acts(code);
+        length = length ? length : 1;
+        if (at + length >= sizeof label.text)
+            break;
+        if (shows)
+            memcpy(label.text + at, name + at, length);
+        else
+            memset(label.text + at, '?', length);
     }
     return label;
 }

@@ -1,23 +1,12 @@
 #include "common/wire/status_json.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 
-#include "common/base/printable.h"
+#include "common/base/json_text.h"
 #include "common/base/vec.h"
 
-/* Jansson takes only valid UTF-8. */
-static json_t *json_of_STR(const char *text) {
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    text_t printable = {0};
-    printable_append(&printable, text ? text : "");
-    string = json_string(text_string(&printable));
-    text_free(&printable);
-    return string;
-}
+#define json_of_STR json_text
 
 static json_t *json_of_F64(double value) {
     return isfinite(value) ? json_real(value)

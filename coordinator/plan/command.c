@@ -49,7 +49,7 @@ static shoal_status_t plan_program(job_t *job, size_t index, const char *dump_fo
 static shoal_status_t print_report(const json_t *report, bool as_json, bool as_graphviz) {
     text_t text = {0};
     if (as_json) {
-        char *dumped = json_dumps(report, JSON_INDENT(1));
+        char *dumped = json_dumps(report, JSON_INDENT(1) | JSON_ENSURE_ASCII);
         text_printf(&text, "%s\n", dumped);
         free(dumped);
     } else {

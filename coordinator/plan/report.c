@@ -1,5 +1,6 @@
 #include "coordinator/plan/report.h"
 
+#include "common/base/json_text.h"
 #include "common/ir/groups.h"
 #include "common/ir/passes.h"
 #include "common/ir/read.h"
@@ -20,19 +21,6 @@ static json_t *count_value(uint64_t count) {
     return json_integer((json_int_t)MIN(count, INT64_MAX));
 }
 
-/* JSON holds only UTF-8, and a path or a name may be anything. */
-static json_t *text_value(const char *text) {
-    json_t *value = json_string(text);
-    if (value)
-        return value;
-    char *plain = mem_strdup(text);
-    for (char *at = plain; *at; at++)
-        *at = (unsigned char)*at < 0x80 ? *at : '?';
-    value = json_string(plain);
-    free(plain);
-    return value;
-}
-
 static json_t *list_value(const int64_t *items, size_t count) {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
@@ -43,7 +31,7 @@ static json_t *list_value(const int64_t *items, size_t count) {
 static json_t *lines_value(wire_STRS lines) {
     json_t *list = json_array();
     for (size_t i = 0; i < lines.count; i++)
-        json_array_append_new(list, text_value(lines.items[i]));
+        json_array_append_new(list, json_text(lines.items[i]));
     return list;
 }
 
@@ -59,7 +47,7 @@ shoal_status_t report_new(const char *job, wire_INTS extents, const msg_signatur
                                         count_value(at % signature->cores), "device", count_value(device),
                                         "coordinates", list_value(coordinates, TOPOLOGY_RANK)));
     }
-    *out_report = json_pack("{so so so so so s[]}", "job", text_value(job), "topology",
+    *out_report = json_pack("{so so so so so s[]}", "job", json_text(job), "topology",
                             list_value(topology.extents, TOPOLOGY_RANK), "replicas", count_value(signature->replicas),
                             "cores", count_value(signature->cores), "assignment", assignment, "programs");
     return NULL;
@@ -104,7 +92,7 @@ static shoal_status_t add_slots(const msg_signature_t *signature, const msg_slot
         TRY(layout_from_message(&signature->layouts.items[slot->layout], shape.rank, &layout));
         shoal_shape_t shard = layout_shard_shape(&layout, &shape);
         bool folded = slot->kind == SHOAL_KIND_CONSTANT;
-        json_t *item = json_pack("{so ss ss so so ss so}", "name", text_value(slot->name), "kind", kinds[slot->kind],
+        json_t *item = json_pack("{so ss ss so so ss so}", "name", json_text(slot->name), "kind", kinds[slot->kind],
                                  "shape", shape_label(&shape).text, "sharding",
                                  folded ? json_string("folded in") : describe_layout(signature, &layout, shape.rank),
                                  "tiles", list_value(layout.tiles, shape.rank), "shard", shape_label(&shard).text,
@@ -213,7 +201,7 @@ shoal_status_t report_add_program(json_t *report, const char *path, const char *
     const msg_signature_t *signature = &plan->signature;
     json_t *arguments = json_array(), *results = json_array();
     survey_t survey = {.signature = signature, .collectives = json_array()};
-    json_t *program = json_pack("{so ss so so so so so so so}", "path", text_value(path), "role", role, "arguments",
+    json_t *program = json_pack("{so ss so so so so so so so}", "path", json_text(path), "role", role, "arguments",
                                 arguments, "results", results, "collectives", survey.collectives, "operations",
                                 count_value(signature->operations), "plan_bytes", count_value(plan->module.size),
                                 "notices", lines_value(signature->notices), "largest", lines_value(signature->largest));

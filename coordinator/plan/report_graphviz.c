@@ -12,6 +12,8 @@ static void write_escaped(const char *string, text_t *text) {
         if (*at == '"' || *at == '\\')
             text_puts(text, "\\");
         text_append(text, at, 1);
+        if (*at == '&')
+            text_puts(text, "amp;");
     }
 }
 

@@ -1,5 +1,6 @@
 /* The report as tables for a terminal. */
 #include "common/base/memory.h"
+#include "common/base/printable.h"
 #include "coordinator/plan/report.h"
 
 enum { ASSIGNMENTS_SHOWN = 16, WIDEST_COLUMN = 40 };
@@ -100,8 +101,11 @@ static void write_program(const json_t *program, text_t *text) {
     text_printf(text, "  operations on the busiest device: %.3g\n", (double)report_number(program, "operations"));
     if (report_number(program, "host_ops"))
         text_printf(text, "  ops on the host: %lld\n", report_number(program, "host_ops"));
-    for (size_t i = 0; i < json_array_size(notices); i++)
-        text_printf(text, "  notice: %s\n", json_string_value(json_array_get(notices, i)));
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        text_puts(text, "  notice: ");
+        printable_append_message(text, json_string_value(json_array_get(notices, i)), "\n  ");
+        text_puts(text, "\n");
+    }
 }
 
 void report_write_text(const json_t *report, text_t *out_text) {

@@ -129,3 +129,30 @@ def test_names_stay_text_in_logs_traces_and_what_run_prints(tmp_path, form):
     trace = Trace(tmp_path / "trace.json")
     assert f"worker {SHOWN}{NOT_UTF8_SHOWN}" in trace.processes.values()
     assert {span.name for span in trace.find("kernel")} == {f"negate {SHOWN}{NOT_UTF8_SHOWN}:7"}
+
+
+@pytest.mark.sanitize
+def test_names_stay_text_in_the_commands_that_need_no_cluster(tmp_path):
+    odd = HOSTILE + NOT_UTF8
+    folder, place = tmp_path / odd, "".join(f"\\{byte:02X}" for byte in os.fsencode(odd))
+    body = f'  %y = stablehlo.log %x : tensor<f32> loc("{place}"("{place}":7:1))'
+    args, results = [{"name": HOSTILE, "kind": "broadcast", "value": -1}], [{"name": "y"}]
+    step = program({"x": "f32"}, {"y": "f32"}, body)
+    job = write_job(folder, {"step.mlir": step}, name="&lt;", steps=1, args=args, results=results, record=0)
+    (folder / "bad.mlir").write_bytes(os.fsencode(f"nonsense {odd}"))
+    shoal("run", job, "--local", 1, "--out", folder)
+    plans = [shoal("plan", job, *flags).stdout for flags in ([], ["--dot"], ["--json"])]
+    for text in [
+        *plans,
+        shoal("check", folder / "bad.mlir", status=1).stdout,
+        shoal("replay", folder / "step-0.recording", status=1).stdout,
+        shoal("keygen", folder / "keys").stderr,
+        shoal("keys", "add", "ann", folder / "ann", "--keys", folder / "keys").stderr,
+    ]:
+        check_stays_text(text)
+        assert FORGED in text
+    assert f'"{"é" * 79}"' in shoal("é" * 100, status=2).stderr  # cut between characters
+    assert 'label="&amp;lt;' in plans[1]
+    (planned,) = json.loads(plans[2])["programs"]
+    assert planned["arguments"][0]["name"] == HOSTILE
+    assert planned["path"].endswith(f"{SHOWN}{NOT_UTF8_SHOWN}/step.mlir")

@@ -58,6 +58,7 @@ def test_every_command_and_flag_is_completed(prefix, helps):
         (["keygen", ""], {"keys"}),
         (["keys", ""], {"list", "add", "revoke"}),
         (["keys", "add", "ann", "k"], {"keys"}),
+        (["keys", "add", "--role", ""], {"client", "operator", "worker"}),
         (["exec", "--", "shoal-w"], {"shoal-worker"}),
         (["exec", "--", "python", "s"], {"step.mlir"}),
         (["unknown", "--"], set()),

@@ -6,6 +6,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/file.h"
+#include "common/base/printable.h"
 #include "common/ir/read.h"
 #include "worker/check/trial.h"
 
@@ -21,14 +22,22 @@ typedef struct {
 static void report(file_run_t *self, shoal_status_t status) {
     if (!status)
         return;
-    if (!self->failed)
-        printf("FAIL %s\n", self->path);
-    self->failed = true;
-    for (const char *line = shoal_status_message(status); *line; line += *line == '\n') {
-        size_t length = strcspn(line, "\n");
-        printf("  %.*s\n", (int)length, line);
-        line += length;
+    text_t text = {0};
+    if (!self->failed) {
+        text_puts(&text, "FAIL ");
+        printable_append(&text, self->path);
+        text_puts(&text, "\n");
     }
+    self->failed = true;
+    char *message = mem_strdup(shoal_status_message(status));
+    for (char *rest = message, *line; (line = strsep(&rest, "\n"));) {
+        text_puts(&text, "  ");
+        printable_append(&text, line);
+        text_puts(&text, "\n");
+    }
+    fputs(text.data, stdout);
+    free(message);
+    text_free(&text);
     fflush(stdout);
     shoal_status_free(status);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/base/printable.h"
 #include "common/recording/recording.h"
 #include "worker/replay/probe.h"
 #include "worker/scan.h"
@@ -155,8 +156,12 @@ static void report_arguments(const replay_t *self) {
 }
 
 static void print_finding(bool is_wanted, const char *title, shoal_status_t finding) {
-    if (is_wanted && finding)
-        printf("%s: %s\n", title, shoal_status_message(finding));
+    if (is_wanted && finding) {
+        text_t shown = {0};
+        printable_append_message(&shown, shoal_status_message(finding), "\n  ");
+        printf("%s: %s\n", title, text_string(&shown));
+        text_free(&shown);
+    }
     shoal_status_free(finding);
 }
 

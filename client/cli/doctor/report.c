@@ -4,6 +4,7 @@
 
 #include "client/cli/doctor/checkup.h"
 #include "client/cli/table.h"
+#include "common/base/json_text.h"
 #include "common/base/printable.h"
 #include "common/wire/protocol.h"
 
@@ -81,18 +82,8 @@ void checkup_print_text(checkup_t *self) {
     text_free(&out);
 }
 
-/* Null for nothing. Jansson takes only valid UTF-8. */
 static json_t *json_of_text(const char *text) {
-    if (!text || !*text)
-        return json_null();
-    json_t *string = json_string(text);
-    text_t printable = {0};
-    if (!string) {
-        printable_append(&printable, text);
-        string = json_string(printable.data);
-    }
-    text_free(&printable);
-    return string;
+    return text && *text ? json_text(text) : json_null();
 }
 
 static json_t *json_of_seconds(bool known, int64_t ns) {
