@@ -44,8 +44,8 @@ typedef struct {
     enum { COMMAND_PENDING, COMMAND_COMMITTED, COMMAND_FAILED } outcome;
     bool settled; /* it has an outcome, and so has all that it depends on */
     VEC(uint64_t) after;
-    bool done; /* in this epoch */
-    unsigned memory_retries;
+    bool done;      /* in this epoch */
+    bool made_room; /* it ran out of memory, and has had its fresh snapshot */
     uint64_t sent_ns, estimate_ns;
     msg_cost_t cost;
     partial_tensor_t partial;

@@ -58,15 +58,14 @@ void snapshot_start_if_due(client_t *self) {
     CLIENT_SEND(self, snapshot, client_stamp(self, sequence));
 }
 
-/* The last snapshot holds on to what has been freed since. A put gets a second try, since its tensor goes straight to
- * the worker, and may overtake the word to drop that snapshot. */
+/* The last snapshot holds on to what has been freed since. A put may also have overtaken the word to drop the one
+ * before. */
 bool snapshot_make_room(client_t *self, command_entry_t *command) {
-    bool is_stale = command->sequence - 1 > self->base && (self->manifest || self->snapshot.sequence);
-    bool may_help =
-        command->memory_retries ? command->memory_retries == 1 && command->message.kind == MSG_put : is_stale;
-    if (!may_help || command->outcome != COMMAND_PENDING)
+    bool may_help = (self->manifest || self->snapshot.sequence) &&
+                    (command->sequence - 1 > self->base || command->message.kind == MSG_put);
+    if (!may_help || command->made_room || command->outcome != COMMAND_PENDING)
         return false;
-    command->memory_retries++;
+    command->made_room = true;
     epoch_roll_back(self);
     self->snapshot.replay_end = command->sequence - 1;
     return true;

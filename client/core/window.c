@@ -66,7 +66,8 @@ static void send_put(client_t *self, command_entry_t *command) {
     put->data = (wire_BYTES){command->tensor->data, put->is_inline ? command->tensor->size : 0};
     message_encode(MSG_put, put, outbox_to(self->effects->outbox, self->session));
     size_t peer = self->placement->peer_of.items[put->devices.items[0]];
-    if (!put->is_inline && self->relay)
+    /* Sent straight to the worker, a tensor could overtake the word to drop the old snapshot. */
+    if (!put->is_inline && (self->relay || command->made_room))
         outbox_chunks(self->effects->outbox, self->session, put->stamp, self->placement->peers.items[peer].node,
                       command->tensor);
     else if (!put->is_inline)
