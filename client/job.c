@@ -66,7 +66,7 @@ void job_unlock(shoal_job_t *job) {
     bool last = job->references == 0;
     if (client_next_deadline_ns(job->client) < job->sleeps_until_ns)
         shell_wake(&job->shell);
-    if (client_is_ahead(job->client))
+    if (client_is_ahead(job->client, job->unsent))
         shell_unlock_batching(&job->shell);
     else
         shell_unlock(&job->shell);
@@ -112,6 +112,8 @@ void job_step(shoal_job_t *job, client_event_t event) {
     event.now_ns = clock_now_ns();
     if (job->tracing)
         tracing_before_step(job->tracing, job->client, &event);
+    if (!job->shell.outbox.frames.count)
+        job->unsent = client_next_sequence(job->client);
     client_step(job->client, &event, &job->effects);
     if (job->tracing)
         tracing_after_step(job->tracing, job->client, &event, &job->effects);
@@ -213,6 +215,8 @@ static void on_tick(void *context) {
     uint64_t now_ns = clock_now_ns();
     if (now_ns - job->flushed_ns >= RELEASE_DELAY_NS)
         job_flush_releases(job);
+    if (!client_is_ahead(job->client, job->unsent))
+        shell_send(&job->shell);
     job->sleeps_until_ns = MIN(now_ns + TICK_NS, client_next_deadline_ns(job->client));
 }
 

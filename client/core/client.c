@@ -250,8 +250,9 @@ bool client_is_full(const client_t *self) {
            self->log_bytes >= MAX_LOG_BYTES;
 }
 
-bool client_is_ahead(const client_t *self) {
-    return self->phase == CLIENT_RUNNING && self->window.launches > LEAST_LAUNCHES_IN_FLIGHT;
+bool client_is_ahead(const client_t *self, uint64_t unsent) {
+    return self->phase == CLIENT_RUNNING && self->window.launches > LEAST_LAUNCHES_IN_FLIGHT &&
+           self->window.open < unsent;
 }
 
 uint64_t client_next_deadline_ns(const client_t *self) {

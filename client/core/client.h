@@ -151,8 +151,9 @@ uint64_t client_next_sequence(const client_t *self);
 const msg_manifest_t *client_manifest(const client_t *self);
 /* Whether a caller should wait before it submits more. */
 bool client_is_full(const client_t *self);
-/* Whether the workers have launches queued, so that they lose nothing if the next are sent a moment later. */
-bool client_is_ahead(const client_t *self);
+/* Whether the workers have launches queued, so that they lose nothing if the next are sent a moment later. The commands
+ * from `unsent` on have yet to leave. */
+bool client_is_ahead(const client_t *self, uint64_t unsent);
 /* When a tick is next needed for a deadline; UINT64_MAX if none is. */
 uint64_t client_next_deadline_ns(const client_t *self);
 

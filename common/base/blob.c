@@ -12,6 +12,12 @@
 #include "common/base/text.h"
 
 #define HEADER_BYTES 64
+/* Up to here a block is aligned by hand, since posix_memalign is slow. Slack would hide overruns from a sanitizer. */
+#ifdef __SANITIZE_ADDRESS__
+#define SMALL_BYTES 0
+#else
+#define SMALL_BYTES 512
+#endif
 #define KEEP_FROM_BYTES (32 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
 /* A pool maps its large blocks itself, since malloc's heaps of other threads never give their ends back. */
@@ -200,7 +206,11 @@ static blob_t *allocate_block(size_t size, bool is_pooled) {
     size_t bytes = MAX(HEADER_BYTES + size, huge_bytes);
     void *block = is_pooled && size >= MAP_FROM_BYTES ? map_block(bytes, huge_bytes > 0) : NULL;
     size_t mapped_bytes = block ? bytes : 0;
-    if (!block && posix_memalign(&block, huge_bytes ? HUGE_PAGE_BYTES : HEADER_BYTES, bytes) != 0)
+    if (size <= SMALL_BYTES)
+        block = malloc(sizeof(block_t) + HEADER_BYTES + size);
+    else if (!block && posix_memalign(&block, huge_bytes ? HUGE_PAGE_BYTES : HEADER_BYTES, bytes) != 0)
+        block = NULL;
+    if (!block)
         return NULL;
     if (huge_bytes)
         madvise(block, huge_bytes, MADV_HUGEPAGE);
@@ -223,7 +233,8 @@ shoal_status_t blob_new(blob_pool_t *pool, size_t size, blob_t **out_blob) {
             pool_return(pool, size, NULL);
         return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "out of memory: the system refused %s", label_bytes(size).text);
     }
-    *block = (blob_t){1, size, (char *)block + HEADER_BYTES, destroy_block, pool};
+    char *after_header = (char *)block + sizeof(block_t);
+    *block = (blob_t){1, size, after_header + -(uintptr_t)after_header % HEADER_BYTES, destroy_block, pool};
     *out_blob = block;
     return NULL;
 }

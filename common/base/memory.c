@@ -4,6 +4,9 @@
 
 #include "common/base/vec.h"
 
+/* Up to here malloc takes no lock, as it has a cache for each thread. Before glibc 2.41, calloc does not use that. */
+enum { CACHED_BYTES = 1024 };
+
 static void *checked(void *memory) {
     if (!memory)
         abort();
@@ -11,7 +14,11 @@ static void *checked(void *memory) {
 }
 
 void *mem_alloc(size_t count, size_t size) {
-    return checked(calloc(MAX(count, 1), MAX(size, 1)));
+    if (count > CACHED_BYTES || size > CACHED_BYTES || count * size > CACHED_BYTES)
+        return checked(calloc(MAX(count, 1), MAX(size, 1)));
+    void *memory = checked(malloc(MAX(count * size, 1)));
+    explicit_bzero(memory, MAX(count * size, 1)); /* the compiler would turn a memset back into calloc */
+    return memory;
 }
 
 void *mem_resize(void *memory, size_t count, size_t size) {

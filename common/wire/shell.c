@@ -7,8 +7,8 @@
 /* Answers leave at least this often under a flood. */
 #define EVENTS_PER_TURN 256
 /* A batch leaves with the first message after BATCH_NS, which saves waking the loop, or else after LONGEST_HOLD_NS. */
-#define BATCH_NS (NS_PER_MS / 2)
-#define LONGEST_HOLD_NS NS_PER_MS
+#define BATCH_NS (3 * NS_PER_MS / 2)
+#define LONGEST_HOLD_NS (2 * NS_PER_MS)
 #define AT_ONCE 1 /* a time long past */
 
 shoal_status_t shell_init(shell_t *self, control_t *control) {
@@ -31,6 +31,13 @@ static void set_alarm(shell_t *self, uint64_t time_ns) {
         when.it_value = (struct timespec){(time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S)};
     timerfd_settime(self->alarm, TFD_TIMER_ABSTIME, &when, NULL);
     self->alarm_ns = time_ns;
+}
+
+static size_t outbox_bytes(const outbox_t *outbox) {
+    size_t bytes = 0;
+    VEC_EACH (frame, &outbox->frames)
+        bytes += (*frame)->bytes.size;
+    return bytes;
 }
 
 static void flush(shell_t *self) {
@@ -78,8 +85,8 @@ static void handle_frame(shell_t *self, const control_event_t *event, const shel
 void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context) {
     shell_lock(self);
     control_wait_unlocked(self->control, self->alarm, timeout_ns, &self->lock);
-    if (self->alarm_ns != UINT64_MAX)
-        set_alarm(self, UINT64_MAX);
+    bool is_set = self->alarm_ns != UINT64_MAX;
+    size_t batch_bytes = is_set && clock_now_ns() < self->sent_ns + BATCH_NS ? outbox_bytes(&self->outbox) : 0;
     self->is_turning = true;
     control_event_t event;
     for (int count = 0; count < EVENTS_PER_TURN && control_next(self->control, &event); count++) {
@@ -89,7 +96,13 @@ void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *hand
             handlers->on_link(context, &event);
     }
     handlers->on_tick(context);
-    flush(self);
+    /* A batch to which the turn has added nothing stays, or each message that comes would send a small one back. */
+    if (!batch_bytes || batch_bytes != outbox_bytes(&self->outbox) || self->alarm_ns == AT_ONCE) {
+        flush(self);
+        if (is_set)
+            set_alarm(self, UINT64_MAX);
+        self->alarm_ns = UINT64_MAX;
+    }
     self->is_turning = false;
     pthread_mutex_unlock(&self->lock);
 }
@@ -101,6 +114,7 @@ void shell_lock(shell_t *self) {
 void shell_wake(shell_t *self) {
     if (!self->is_turning && self->alarm_ns != AT_ONCE)
         set_alarm(self, AT_ONCE);
+    self->alarm_ns = AT_ONCE;
 }
 
 void shell_send(shell_t *self) {
@@ -122,7 +136,7 @@ void shell_unlock_batching(shell_t *self) {
     uint64_t now_ns = self->outbox.frames.count ? clock_now_ns() : 0;
     if (now_ns >= self->sent_ns + BATCH_NS)
         shell_send(self);
-    else if (now_ns && self->alarm_ns == UINT64_MAX)
+    else if (now_ns && self->alarm_ns != AT_ONCE && self->alarm_ns != self->sent_ns + LONGEST_HOLD_NS)
         set_alarm(self, self->sent_ns + LONGEST_HOLD_NS);
     pthread_mutex_unlock(&self->lock);
 }

@@ -37,7 +37,7 @@ void shell_lock(shell_t *self);
 void shell_send(shell_t *self);
 /* Sends it too. */
 void shell_unlock(shell_t *self);
-/* For when more will follow soon and nobody is idle meanwhile: the outbox may wait for that, up to a millisecond. */
+/* For when more will follow soon and nobody is idle meanwhile: the outbox may wait for that, up to 2 ms. */
 void shell_unlock_batching(shell_t *self);
 /* With the lock held: makes the loop take a turn. */
 void shell_wake(shell_t *self);
