@@ -99,3 +99,16 @@ Test(text, suggests_only_a_close_word) {
     cr_assert_str_eq(text_nearest("replcias", words, 3), "replicas");
     cr_assert_null(text_nearest("banana", words, 3));
 }
+
+Test(status, blobs_of_every_small_size_are_aligned_and_apart) {
+    blob_t *blobs[600];
+    for (size_t size = 0; size < sizeof blobs / sizeof *blobs; size++) {
+        cr_assert_null(blob_new(NULL, size, &blobs[size]));
+        cr_assert_eq((uintptr_t)blobs[size]->data % 64, 0);
+        memset(blobs[size]->data, 0xff, size);
+    }
+    for (size_t size = 0; size < sizeof blobs / sizeof *blobs; size++) {
+        cr_assert_eq(blobs[size]->size, size);
+        blob_release(blobs[size]);
+    }
+}
