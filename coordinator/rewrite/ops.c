@@ -53,6 +53,11 @@ const ir_attr_t *rewrite_splat_of(const ir_value_t *value) {
     return dense && dense->count == 1 ? dense : NULL;
 }
 
+ir_value_t *rewrite_build_splat(ir_builder_t *builder, const ir_type_t *type, const ir_attr_t *splat) {
+    return ir_with_attr(builder, ir_build(builder, OP_CONSTANT, NULL, 0, type), "value",
+                        ir_attr_dense(builder->module, type, splat->data, true));
+}
+
 ir_op_t *rewrite_build_alike(ir_builder_t *builder, ir_op_kind_t kind, ir_value_t *const *operands, size_t count) {
     const ir_type_t **types = ARENA_ARRAY(&builder->module->arena, const ir_type_t *, count);
     for (size_t i = 0; i < count; i++)

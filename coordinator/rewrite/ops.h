@@ -17,6 +17,8 @@ ir_op_kind_t rewrite_combiner(const ir_region_t *region);
 ir_ints_t rewrite_contracted(const ir_op_t *dot, size_t side);
 /* The value of a constant with one element repeated, or of a broadcast of one; else NULL. */
 const ir_attr_t *rewrite_splat_of(const ir_value_t *value);
+/* A constant of `type` with the element of what rewrite_splat_of gave. */
+ir_value_t *rewrite_build_splat(ir_builder_t *builder, const ir_type_t *type, const ir_attr_t *splat);
 /* A new op that takes a value for each of `operands`, and gives one of the same type. */
 ir_op_t *rewrite_build_alike(ir_builder_t *builder, ir_op_kind_t kind, ir_value_t *const *operands, size_t count);
 /* Fails the launch unless the first operand is true. In the message, "{0}" stands for the second. */

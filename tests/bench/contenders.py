@@ -60,16 +60,8 @@ class Contender(ExitStack):
 
     def spawn(self, words, variables):
         """The next worker of a peer's. Its last argument is where it reports."""
-        line = [
-            "setpriv",
-            "--pdeathsig",
-            "KILL",
-            "taskset",
-            "--cpu-list",
-            core_of(len(self.workers)),
-            *words,
-            self.new_out(),
-        ]
+        tied = ["setpriv", "--pdeathsig", "KILL", "taskset", "--cpu-list", core_of(len(self.workers))]
+        line = [*tied, *words, self.new_out()]
         options = {"env": environment(variables), "cwd": ROOT, "stdout": subprocess.DEVNULL}
         process = self.enter_context(subprocess.Popen(list(map(str, line)), **options))
         self.callback(process.kill)

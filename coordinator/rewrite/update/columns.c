@@ -31,8 +31,7 @@ static ir_value_t *repeat(const keeper_t *self, ir_builder_t *builder, ir_value_
     if (value->type->rank == 0)
         return is_shared(self, value) ? value : NULL;
     if (splat)
-        return ir_with_attr(builder, ir_build(builder, OP_CONSTANT, NULL, 0, type), "value",
-                            ir_attr_dense(self->module, type, splat->data, true));
+        return rewrite_build_splat(builder, type, splat);
     if (!value->op || value->op->kind != OP_BROADCAST_IN_DIM || !is_shared(self, value))
         return NULL;
     ir_value_t *source = value->op->operands[0], *starts[SHOAL_MAX_RANK];

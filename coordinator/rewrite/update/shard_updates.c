@@ -48,8 +48,7 @@ static ir_value_t *slice_part(sharder_t *self, ir_builder_t *builder, ir_value_t
     const ir_type_t *type = part_type(self, whole->type, dimension);
     const ir_attr_t *splat = rewrite_splat_of(whole);
     if (splat)
-        return ir_with_attr(builder, ir_build(builder, OP_CONSTANT, NULL, 0, type), "value",
-                            ir_attr_dense(self->module, type, splat->data, true));
+        return rewrite_build_splat(builder, type, splat);
     if (families_is_uniform(whole))
         return ir_build_broadcast(builder, whole->op->operands[0], type->rank, type->dims, NULL);
     ir_value_t *starts[SHOAL_MAX_RANK], *zero = ir_build_scalar(builder, SHOAL_I64, 0);

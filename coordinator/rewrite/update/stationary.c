@@ -140,14 +140,36 @@ void stationary_consider(stationary_t *self, ir_value_t *weight) {
         map_put(&self->weights, (*user)->results[0]->id, weight);
 }
 
+/* What a value is converted from, if that is narrower: bytes of an image travel in the place of their floats. */
+static ir_value_t *narrower_source(const ir_value_t *value) {
+    ir_value_t *source = value->op && value->op->kind == OP_CONVERT ? value->op->operands[0] : NULL;
+    return source && ir_type_size(source->type) < ir_type_size(value->type) ? source : NULL;
+}
+
+static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, form_t form);
+
+/* The form of such a value, which may be scaled by a constant, made from the form of its source; else NULL. */
+static ir_value_t *widen_form(stationary_t *self, ir_builder_t *builder, form_t form) {
+    const ir_op_t *op = form.value->op;
+    bool is_scaled = op && (op->kind == OP_MULTIPLY || op->kind == OP_DIVIDE) && rewrite_splat_of(op->operands[1]);
+    ir_value_t *source = narrower_source(is_scaled ? op->operands[0] : form.value);
+    if (!source)
+        return NULL;
+    ir_value_t *wide = ir_build_convert(builder, get_form(self, builder, (form_t){source, form.rows, form.columns}),
+                                        form.value->type->dtype);
+    return is_scaled ? ir_build_binary(builder, op->kind, wide,
+                                       rewrite_build_splat(builder, wide->type, rewrite_splat_of(op->operands[1])))
+                     : wide;
+}
+
 static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, form_t form) {
     team_t *team = &self->families->team;
     ir_value_t *made = map_get(&self->forms, key_of(form));
-    if (!made) {
+    made = made ? made : widen_form(self, builder, form);
+    if (!made)
         made = form.columns == REWRITE_NONE ? team_all_gather(team, builder, form.value, form.rows)
                                             : team_all_to_all(team, builder, form.value, form.columns, form.rows);
-        map_put(&self->forms, key_of(form), made);
-    }
+    map_put(&self->forms, key_of(form), made);
     return made;
 }
 
