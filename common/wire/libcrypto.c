@@ -6,9 +6,11 @@
 #include <string.h>
 
 enum { TAG_BYTES = 16, GET_TAG = 0x10, SET_TAG = 0x11 /* EVP_CTRL_AEAD_* */ };
+enum { NO_ATEXIT = 0x80000 /* OPENSSL_INIT_* */ };
 
 /* The calls are fixed by the library's soname. A libcrypto_gcm_t is its EVP_CIPHER_CTX. Written once. */
 static struct {
+    int (*OPENSSL_init_crypto)(uint64_t options, const void *settings);
     void *(*OSSL_LIB_CTX_new)(void);
     void *(*EVP_CIPHER_fetch)(void *scope, const char *name, const char *properties);
     libcrypto_gcm_t *(*EVP_CIPHER_CTX_new)(void);
@@ -26,11 +28,13 @@ static struct {
 
 static void load(void) {
     void *library = dlopen("libcrypto.so.3", RTLD_LAZY | RTLD_LOCAL);
-    if (!library || !FIND(library, OSSL_LIB_CTX_new) || !FIND(library, EVP_CIPHER_fetch) ||
-        !FIND(library, EVP_CIPHER_CTX_new) || !FIND(library, EVP_CIPHER_CTX_free) ||
+    if (!library || !FIND(library, OPENSSL_init_crypto) || !FIND(library, OSSL_LIB_CTX_new) ||
+        !FIND(library, EVP_CIPHER_fetch) || !FIND(library, EVP_CIPHER_CTX_new) || !FIND(library, EVP_CIPHER_CTX_free) ||
         !FIND(library, EVP_CIPHER_CTX_ctrl) || !FIND(library, EVP_CipherInit_ex2) || !FIND(library, EVP_CipherUpdate) ||
         !FIND(library, EVP_CipherFinal_ex))
         return;
+    /* Otherwise `exit` would take the library apart under threads that still use it. */
+    openssl.OPENSSL_init_crypto(NO_ATEXIT, NULL);
     openssl.scope = openssl.OSSL_LIB_CTX_new();
     openssl.cipher = openssl.scope ? openssl.EVP_CIPHER_fetch(openssl.scope, "AES-256-GCM", NULL) : NULL;
 }
