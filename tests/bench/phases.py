@@ -38,9 +38,9 @@ class Phases(ExitStack):
         if self.client.stdout.readline() != f"{phase}\n":
             raise RuntimeError(f"the job failed in phase {phase}")
 
-    def cost(self, phase, times=1):
+    def cost(self, *phases, times=1):
         before = self.spent()
-        for _ in range(times):
+        for phase in phases * times:
             self.ask(phase)
         return {role: (seconds - before[role]) / times for role, seconds in self.spent().items()}
 
@@ -64,11 +64,10 @@ def phase_costs(job, workers):
         reading = run.spent()["client"]
         costs = {"compiling": run.cost("compile")}  # the coordinator plans, and workers load
         costs["compiling"]["client"] += reading
-        costs["first values"] = run.cost("initialize")
-        costs["first step"] = run.cost("step")
+        costs["starting"] = run.cost("initialize", "step")  # only a step waits for the first values
         run.snapshot()
-        run.cost("step", 2)
-        costs["a step"] = run.cost("step", 5)
+        run.cost("step")
+        costs["a step"] = run.cost("step", times=3)
         costs["a snapshot"] = run.snapshot()
         costs["a recovery"] = run.recovery()
         return costs

@@ -79,14 +79,14 @@ def by_run(make, folder, size):
 
 def by_jax(_, arguments):
     script = Path(__file__).with_name("arguments_jax.py")
-    words = ["exec", "--local", 2, "--devices", 2, "--", sys.executable, script, arguments]
+    words = ["exec", "--local", 2, "--devices", 2, "--snapshot-interval", "1h", "--", sys.executable, script, arguments]
     return lambda: json.loads(shoal(*words).stdout)
 
 
 def compare(prepare, folder, size, rounds):
     """The two sizes take turns. A line for each phase, with the median of each role."""
     runs = [prepare(folder / str(each), each) for each in (size, 10 * size)]
-    small, large = zip(*([run() for run in runs] for _ in range(max(2, rounds // 2))), strict=True)
+    small, large = zip(*([run() for run in runs] for _ in range(max(1, rounds // 3))), strict=True)
     lines, linear = [], True
     for phase, roles in small[0].items():
         cells = []
@@ -100,8 +100,8 @@ def compare(prepare, folder, size, rounds):
 
 def rows(folder):
     axes = {
-        "parameters": (partial(by_run, of_parameters), 2_000_000),
-        "ops": (partial(by_run, of_ops), 3000),
+        "parameters": (partial(by_run, of_parameters), 1_000_000),
+        "ops": (partial(by_run, of_ops), 2000),
         "arguments": (partial(by_run, of_arguments), 200),
         "arguments from JAX": (by_jax, 200),
         f"workers of {DEVICES_PER_WORKER} devices": (partial(by_run, of_workers), 10),

@@ -16,7 +16,7 @@ from fleet import ROLES
 from tests.bench.measure import Table
 from tests.bench.phases import Phases, quiet_fleet
 
-DEVICES_PER_HOST = 8
+DEVICES_PER_HOST, MOST_DEVICES = 8, 4096
 CALIBRATED, CHECKED, PROJECTED = 16, (64, 128), (32, 128, 512)
 NETWORKS = {"100 Gb/s, 10 µs": (10_000, 0.08), "10 Gb/s, 100 µs": (100_000, 0.8)}
 
@@ -33,21 +33,21 @@ class Costs:
     wire_byte: float = 0
 
 
-def simulate(hosts, costs):
-    words = [BUILD / "tests/shoal-projection", *map(str, [hosts, hosts * DEVICES_PER_HOST, *astuple(costs)])]
+def simulate(hosts, costs, devices=None):
+    words = [BUILD / "tests/shoal-projection", *map(str, [hosts, devices or hosts * DEVICES_PER_HOST, *astuple(costs)])]
     lines = subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return {phase["phase"]: phase for phase in map(json.loads, lines)}
 
 
-def observe(folder, workers, rounds):
+def observe(folder, workers, rounds, devices=None):
     """Processor seconds of a real run, by phase and role."""
-    job = churning_job(folder / str(workers), size=64, replicas=workers * DEVICES_PER_HOST)
+    job = churning_job(folder / str(workers), size=64, replicas=devices or workers * DEVICES_PER_HOST)
     with Phases(job, workers) as run:
         run.cost("compile")
         run.cost("initialize")
         run.snapshot()
-        run.cost("step", 3)
-        samples = {"a step": [run.cost("step", 10) for _ in range(rounds)]}
+        run.cost("step", times=3)
+        samples = {"a step": [run.cost("step", times=10) for _ in range(rounds)]}
         samples["a snapshot"] = [run.snapshot() for _ in range(rounds)]
         samples["a recovery"] = [run.recovery()]
     return {
@@ -64,19 +64,20 @@ def byte_ns(folder):
 
 def calibrate(folder, rounds):
     """Each cost is what a role really spends on a step beyond what the simulator has charged it so far."""
-    real, devices = observe(folder, CALIBRATED, rounds)["a step"], CALIBRATED * DEVICES_PER_HOST
+    few = CALIBRATED * DEVICES_PER_HOST
+    real = {devices: observe(folder, CALIBRATED, rounds, devices)["a step"] for devices in (few, MOST_DEVICES)}
 
-    def unexplained_ns(simulated, role):
-        return (real[role] - simulated[role]["seconds"]) * 1e9
+    def unexplained_ns(costs, role, devices=few):
+        """In all, and for each of the role's messages."""
+        charged = simulate(CALIBRATED, costs, devices)["a step"][role]
+        rest = (real[devices][role] - charged["seconds"]) * 1e9
+        return rest, rest / charged["messages"]
 
-    guess = Costs(byte=byte_ns(folder), message=10_000)  # it sets only how messages batch
-    step = simulate(CALIBRATED, guess)["a step"]
-    costs = replace(
-        guess, message=guess.message + unexplained_ns(step, "coordinator") / step["coordinator"]["messages"]
-    )
-    step = simulate(CALIBRATED, costs)["a step"]
-    launch, row = (max(0, unexplained_ns(step, role)) / devices for role in ("workers", "client"))
-    return replace(costs, launch=launch, row=row)
+    costs = Costs(byte=byte_ns(folder), message=10_000)  # this guess sets only how messages batch
+    costs = replace(costs, message=costs.message + unexplained_ns(costs, "coordinator")[1])
+    launch = unexplained_ns(costs, "workers")[0] / few
+    row = unexplained_ns(costs, "client", MOST_DEVICES)[0] / MOST_DEVICES
+    return replace(costs, launch=max(0, launch), row=max(0, row))
 
 
 def check(folder, workers, costs, rounds):
