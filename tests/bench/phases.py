@@ -1,6 +1,7 @@
 """The processor time that each role spends in each phase of a job."""
 
 import io
+import statistics
 import subprocess
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from itertools import count
@@ -58,6 +59,10 @@ class Phases(ExitStack):
         return {role: seconds - before[role] for role, seconds in self.spent().items()}
 
 
+def median_cost(costs):
+    return {role: statistics.median(cost[role] for cost in costs) for role in costs[0]}
+
+
 def phase_costs(job, workers):
     """Seconds, by phase and role."""
     with Phases(job, workers) as run:
@@ -67,7 +72,7 @@ def phase_costs(job, workers):
         costs["starting"] = run.cost("initialize", "step")  # only a step waits for the first values
         run.snapshot()
         run.cost("step")
-        costs["a step"] = run.cost("step", times=3)
-        costs["a snapshot"] = run.snapshot()
+        costs["a step"] = median_cost([run.cost("step") for _ in range(3)])
+        costs["a snapshot"] = median_cost([run.snapshot() for _ in range(3)])
         costs["a recovery"] = run.recovery()
         return costs

@@ -4,7 +4,6 @@ The costs that the simulator leaves out are measured on a few real workers. It m
 """
 
 import json
-import statistics
 import subprocess
 from dataclasses import astuple, dataclass, replace
 from functools import partial
@@ -14,7 +13,7 @@ from cluster import BUILD
 from fleet import ROLES
 
 from tests.bench.measure import Table
-from tests.bench.phases import Phases, quiet_fleet
+from tests.bench.phases import Phases, median_cost, quiet_fleet
 
 DEVICES_PER_HOST, MOST_DEVICES = 8, 4096
 CALIBRATED, CHECKED, PROJECTED = 16, (64, 128), (32, 128, 512)
@@ -50,10 +49,7 @@ def observe(folder, workers, rounds, devices=None):
         samples = {"a step": [run.cost("step", times=10) for _ in range(rounds)]}
         samples["a snapshot"] = [run.snapshot() for _ in range(rounds)]
         samples["a recovery"] = [run.recovery()]
-    return {
-        phase: {role: statistics.median(cost[role] for cost in costs) for role in ROLES}
-        for phase, costs in samples.items()
-    }
+    return {phase: median_cost(costs) for phase, costs in samples.items()}
 
 
 def byte_ns(folder):

@@ -41,4 +41,4 @@ def rows(folder):
             path = folder / f"{form}-{ops}"
             path.write_bytes(data)
             contenders = {"Shoal": partial(by_shoal, path, ops), "jaxlib": partial(by_jaxlib, path, ops)}
-            yield Row(f"Read and verify {ops:,} ops of {form}", "thousand ops", contenders)
+            yield Row(f"Read and verify {ops:,} ops of {form}", "thousand ops", contenders, share=100_000 / ops)
