@@ -8,10 +8,6 @@
 /* One failure may be that of a worker that is just leaving. */
 enum { FAILURES_FOR_VERDICT = 2, MOST_CHECKS_AT_ONCE = MAX_PROBES / 4 };
 
-static bool share_domain(const member_t *a, const member_t *b) {
-    return strcmp(a->identity->domain, b->identity->domain) == 0;
-}
-
 /* An address that works on its own host proves little, so the first worker from elsewhere has it checked again. */
 void reach_on_join(coordinator_t *self, const member_t *joiner) {
     VEC_EACH (member, &self->members)

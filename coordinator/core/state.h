@@ -177,6 +177,10 @@ static inline uint64_t coordinator_wall_ms(const coordinator_t *self) {
     return (self->options.started_wall_ns + self->now_ns - self->options.started_ns) / NS_PER_MS;
 }
 
+static inline bool share_domain(const member_t *a, const member_t *b) {
+    return strcmp(a->identity->domain, b->identity->domain) == 0;
+}
+
 static inline bool members_contain(const member_list_t *list, const member_t *member) {
     VEC_EACH (item, list)
         if (*item == member)

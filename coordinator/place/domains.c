@@ -1,10 +1,6 @@
 /* Spreading copies over failure domains: the one choice behind a job's keepers and a tensor's holders. */
 #include "coordinator/core/state.h"
 
-static bool share_domain(const member_t *a, const member_t *b) {
-    return strcmp(a->identity->domain, b->identity->domain) == 0;
-}
-
 /* The devices of one process are NAME/0, NAME/1 and so on. */
 static bool share_process(const member_t *a, const member_t *b) {
     const char *name = a->identity->name, *slash = strrchr(name, '/');
