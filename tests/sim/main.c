@@ -19,13 +19,19 @@ static void on_coordinator_end(sim_t *sim, happening_t *happening) {
         sim_coordinator_kill(sim, happening->task);
 }
 
+/* A second freeze never ends the first early: new frames would overtake those that wait for its end. */
+static void freeze(sim_t *sim, process_t *process, uint64_t longest_ns) {
+    uint64_t until_ns = sim->now_ns + sim_below(sim, longest_ns);
+    process->frozen_until_ns = MAX(process->frozen_until_ns, until_ns);
+}
+
 /* The old one freezes, is given up on, and later thaws and goes on for a while as if nothing had happened. */
 static void replace_coordinator(sim_t *sim) {
     sim_coordinator_t *old = &sim->coordinators[sim->serving];
     sim->serving = (sim->serving + 1) % SIM_COORDINATORS;
     sim_coordinator_kill(sim, &sim->coordinators[sim->serving]);
     sim_coordinator_start(sim, &sim->coordinators[sim->serving]);
-    old->process.frozen_until_ns = sim->now_ns + sim_below(sim, 100 * NS_PER_MS);
+    freeze(sim, &old->process, 100 * NS_PER_MS);
     network_break_all(sim, &old->process);
     sim_after(sim, 300 * NS_PER_MS, NULL, on_coordinator_end)->task = old;
 }
@@ -49,7 +55,7 @@ static void on_fault(sim_t *sim, happening_t *happening) {
     case 0:
     case 1: sim_worker_kill(sim, worker); break;
     case 2:
-        worker->process.frozen_until_ns = sim->now_ns + sim_below(sim, 200 * NS_PER_MS); /* and is given up on */
+        freeze(sim, &worker->process, 200 * NS_PER_MS); /* and is given up on */
         __attribute__((fallthrough));
     case 3: network_break(sim, worker->process.session); break;
     case 4: network_break(sim, sim->users[sim_below(sim, sim->user_count)].process.session); break;
