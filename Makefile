@@ -165,8 +165,13 @@ test-gpu: ## Run the suites of a PJRT device on this machine's NVIDIA GPU, if it
 			$(VENV)/bin/pytest tests/pjrt/test_suites.py tests/pjrt/test_large.py $(PYTEST_FLAGS); fi
 
 test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan
+	@$(MAKE) venv
+	@$(MAKE) --output-sync=recurse test-asan test-tsan
+.PHONY: test-asan test-tsan
+test-asan:
 	@$(MAKE) SANITIZE=asan test-unit
 	@$(MAKE) SANITIZE=asan test-python PYTEST_FLAGS="-m sanitize"
+test-tsan:
 	@$(MAKE) SANITIZE=tsan test-unit UNIT_TESTS="$(THREADED_TESTS:%=build/tsan/tests/%)"
 	@$(MAKE) SANITIZE=tsan test-python PYTEST_FLAGS="-m threads"
 
