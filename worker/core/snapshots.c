@@ -61,7 +61,7 @@ void worker_on_hashed(worker_t *self, worker_task_t *task) {
         worker_kept_add(self, job, task->digest, task->blob);
         job->snapshot.tasks--;
         /* The next launch could not update the buffer in place, which costs about as much as reading it once more. */
-        job->snapshot.cost_ns += task->cost.transfer_ns + 2 * task->cost.compute_ns;
+        job->snapshot.cost_ns += 2 * (task->cost.transfer_ns + task->cost.compute_ns);
     }
 }
 

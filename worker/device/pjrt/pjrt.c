@@ -1,7 +1,9 @@
 /* The devices of a plugin: their names, fingerprints and budgets. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 
+#include "common/base/bounds.h"
 #include "common/base/hash.h"
 #include "worker/device/pjrt/state.h"
 
@@ -81,6 +83,14 @@ static shoal_status_t add_host_identity(plugin_t *plugin) {
     return NULL;
 }
 
+/* A CPU plugin's buffers come from malloc. Each snapshot makes it copy the state and free the old one, and without
+ * this every page of that copy would be a fault. A worker trims its heap once it is idle. */
+static void keep_freed_memory(void) {
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB); /* the most that glibc takes */
+    mallopt(M_TRIM_THRESHOLD, 1024 * MIB);
+    mallopt(M_TOP_PAD, 64 * MIB); /* a thread's heap */
+}
+
 static shoal_status_t add_devices(plugin_t *plugin, const device_config_t *config, device_list_t *out_devices) {
     static const device_vtable_t vtable = {pjrt_compile,  pjrt_launch, pjrt_unload, pjrt_upload,
                                            pjrt_download, report,      destroy};
@@ -94,6 +104,8 @@ static shoal_status_t add_devices(plugin_t *plugin, const device_config_t *confi
     for (const char *const *option = config->options; option && *option; option++)
         is_counted |= strncmp(*option, "cpu_device_count=", strlen("cpu_device_count=")) == 0;
     count = plugin_is_on(plugin, "cpu") && !is_counted ? 1 : count;
+    if (plugin_is_on(plugin, "cpu"))
+        keep_freed_memory();
     TRY(add_host_identity(plugin));
     for (size_t i = 0; i < count; i++) {
         pjrt_device_t *self = NEW(pjrt_device_t);
