@@ -77,6 +77,17 @@ void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest) {
         self->snapshot.offered = message_clone(&self->snapshot.arena, MSG_manifest, manifest);
 }
 
+/* Otherwise frequent faults would make snapshots rarer, and each replay longer. */
+static void note_cost(client_t *self, uint64_t cost_ns) {
+    uint64_t *costs = self->snapshot.cost_ns;
+    if (self->snapshot.cold) {
+        self->snapshot.cold--;
+        return;
+    }
+    memmove(costs + 1, costs, sizeof self->snapshot.cost_ns - sizeof *costs);
+    costs[0] = cost_ns;
+}
+
 void snapshot_try_commit(client_t *self) {
     uint64_t sequence = self->snapshot.sequence;
     if (!self->snapshot.offered || self->unsettled <= sequence || self->window.open <= sequence || !dispute_judge(self))
@@ -88,6 +99,7 @@ void snapshot_try_commit(client_t *self) {
     snapshot_abandon(self);
     log_trim(self, sequence);
     self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
-    self->snapshot.cost_ns[self->counts.snapshots++ % COUNT_OF(self->snapshot.cost_ns)] = self->manifest->cost_ns;
+    self->counts.snapshots++;
+    note_cost(self, self->manifest->cost_ns);
     CLIENT_SEND(self, keep, client_stamp(self, sequence));
 }

@@ -54,7 +54,8 @@ Test(patience, counts_the_waits_between_losses_and_not_the_time_that_the_job_ran
 
 /* In `launches` of a second each, and then a pause, up to second 100. The snapshots cost `first_cost_ms`, and from the
  * second on `cost_ms`. */
-static uint64_t count_snapshots(bool paced, uint64_t first_cost_ms, uint64_t cost_ms, uint64_t launches) {
+static uint64_t count_snapshots(bool paced, uint64_t first_cost_ms, uint64_t cost_ms, uint64_t launches,
+                                bool loses_workers) {
     world_t world = {.client = client_new(&(client_options_t){.spec = {"", 1, 1, 1, 2, ""},
                                                               .wait_ns = NS_PER_S,
                                                               .snapshot_interval_ns = NS_PER_S / 2,
@@ -65,6 +66,10 @@ static uint64_t count_snapshots(bool paced, uint64_t first_cost_ms, uint64_t cos
     blob_t *source = blob_wrap("", 0, NULL, NULL);
     client_program_t *program = client_program_acquire(client, (digest_t){1, 1}, source);
     for (uint64_t second = 1; second <= 100; second++) {
+        if (loses_workers && second > 1) {
+            lose_worker(&world, second - 1);
+            place(&world, second - 1);
+        }
         if (second <= launches) {
             command_entry_t *command = NEW(command_entry_t);
             *command = (command_entry_t){.message = {.kind = MSG_launch}, .program = program};
@@ -87,14 +92,18 @@ static uint64_t count_snapshots(bool paced, uint64_t first_cost_ms, uint64_t cos
 }
 
 Test(patience, spaces_costly_snapshots_unless_an_interval_is_set) {
-    cr_assert_eq(count_snapshots(true, 10, 10, 100), 100);
-    cr_assert_eq(count_snapshots(true, 5000, 10, 100), 100);
-    cr_assert_eq(count_snapshots(false, 250, 250, 100), 100);
+    cr_assert_eq(count_snapshots(true, 10, 10, 100, false), 100);
+    cr_assert_eq(count_snapshots(true, 5000, 10, 100, false), 100);
+    cr_assert_eq(count_snapshots(false, 250, 250, 100, false), 100);
     /* Three to learn the cost, then one for every 10 s. */
-    cr_assert_eq(count_snapshots(true, 250, 250, 100), 3 + 97 / 10);
+    cr_assert_eq(count_snapshots(true, 250, 250, 100, false), 3 + 97 / 10);
 }
 
 Test(patience, a_pause_earns_a_snapshot_as_work_does) {
-    cr_assert_eq(count_snapshots(true, 250, 250, 5), 3 + 1);
-    cr_assert_eq(count_snapshots(true, 2500, 2500, 5), 3, "this one is due after 100 s");
+    cr_assert_eq(count_snapshots(true, 250, 250, 5, false), 3 + 1);
+    cr_assert_eq(count_snapshots(true, 2500, 2500, 5, false), 3, "this one is due after 100 s");
+}
+
+Test(patience, the_cost_of_recoveries_makes_no_snapshot_rarer) {
+    cr_assert_eq(count_snapshots(true, 10, 250, 100, true), 100);
 }
