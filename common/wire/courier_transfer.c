@@ -72,11 +72,9 @@ static void arrived(courier_t *self, courier_connection_t *connection, uint64_t 
 /* A record that begins a tensor. Without memory for it the tensor is dropped, and the link goes on. */
 static shoal_status_t receive_first(courier_t *self, courier_connection_t *connection, const record_t *record) {
     bool whole = record->kind == RECORD_WHOLE, is_probe = connection->route->epoch->job & COURIER_PROBE_BIT;
+    /* Any user may probe a worker, whose memory is for the job that it runs. */
     if (!whole && is_probe)
         return status_errorf(SHOAL_UNAVAILABLE, "a probe's message was too long");
-    /* Any user may probe a worker, whose memory is for the job that it runs. */
-    if (!whole && connection->route->epoch->job & COURIER_PROBE_BIT)
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "a probe's message is longer than one record");
     if (!whole)
         TRY(link_open(connection->link, record, NULL));
     blob_t *blob = NULL;
