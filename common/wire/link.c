@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 
 #include "common/base/memory.h"
+#include "common/wire/address.h"
 #include "common/wire/os.h"
 
 /* A header is four numbers: kind << 32 | size, the label, and the message's size. */
@@ -40,6 +41,14 @@ static void set_option(int fd, int level, int option, int value) {
     setsockopt(fd, level, option, &value, sizeof value);
 }
 
+/* Within a host nothing can be congested, and an algorithm that paces, as BBR does, pays a timer for each segment. */
+static void stop_pacing_within_host(int fd) {
+    static const char plain[] = "reno"; /* always there, and allowed to every user */
+    address_t own = address_of_socket(fd, false), other = address_of_socket(fd, true);
+    if (strcmp(own.host, other.host) == 0)
+        setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, plain, sizeof plain - 1);
+}
+
 link_t *link_new(int fd, const cipher_t *outgoing, const cipher_t *incoming) {
     link_t *self = NEW(link_t);
     *self = (link_t){.outgoing = *outgoing, .incoming = *incoming, .fd = fd};
@@ -48,6 +57,7 @@ link_t *link_new(int fd, const cipher_t *outgoing, const cipher_t *incoming) {
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+    stop_pacing_within_host(fd);
     return self;
 }
 
