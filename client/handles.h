@@ -12,7 +12,7 @@
 struct shoal_job {
     shoal_job_options_t options; /* with defaults filled in; its strings are not kept */
     uint64_t id;
-    pid_t process;
+    unsigned forks; /* that led to the process which opened it */
     pthread_t thread;
     runner_t *callbacks;
     runner_t *saver; /* for checkpoints; NULL until the first */

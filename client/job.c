@@ -31,8 +31,20 @@ void sized_write(void *to, const void *from, size_t size) {
     *(size_t *)to = room;
 }
 
+/* Every call checks for a fork, and getpid would cost each a system call. */
+static unsigned forks;
+
+static void count_fork(void) {
+    forks++;
+}
+
+static void watch_forks(void) {
+    if (pthread_atfork(NULL, NULL, count_fork) != 0)
+        abort();
+}
+
 bool job_try_lock(shoal_job_t *job) {
-    if (job->process != getpid())
+    if (job->forks != forks)
         return false;
     shell_lock(&job->shell);
     return true;
@@ -339,9 +351,10 @@ shoal_status_t shoal_job_open(const shoal_job_options_t *asked, shoal_job_t **ou
     shoal_job_options_t options;
     TRY(sized_read(&options, sizeof options, asked, "shoal_job_options_t"));
     TRY(resolve_options(&options));
+    static pthread_once_t watching = PTHREAD_ONCE_INIT;
+    pthread_once(&watching, watch_forks);
     shoal_job_t *job = NEW(shoal_job_t);
-    *job =
-        (shoal_job_t){.options = options, .process = getpid(), .references = 1, .pool = blob_pool_new(0), .step = -1};
+    *job = (shoal_job_t){.options = options, .forks = forks, .references = 1, .pool = blob_pool_new(0), .step = -1};
     digest_t secret = {0};
     shoal_status_t status = connect_job(job, &secret);
     if (status) {

@@ -9,7 +9,7 @@
 
 static size_t count_set_fields(const schema_t *schema, const char *body);
 
-static bool is_set(const schema_field_t *field, const void *value) {
+static inline bool is_set(const schema_field_t *field, const void *value) {
     static const char zeros[sizeof(digest_t)] = {0};
     switch (field->type) {
     case FIELD_U64:

@@ -15,6 +15,7 @@ typedef struct {
     cpu_isa_t isa;
     cpu_threads_t *threads;
     bool is_profiled;
+    device_report_t identity; /* made once, since every launch asks for a report */
 } cpu_device_t;
 
 struct device_executable {
@@ -125,12 +126,16 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
     return status;
 }
 
-static void report(device_t *device, device_report_t *out_report) {
-    const cpu_isa_t *isa = &((cpu_device_t *)device)->isa;
-    *out_report = (device_report_t){.kind = "cpu"};
-    snprintf(out_report->fingerprint, sizeof out_report->fingerprint, "cpu %s%s numerics-%d sleef-%d.%d.%d glibc-%s",
+static device_report_t describe(const cpu_isa_t *isa) {
+    device_report_t identity = {.kind = "cpu"};
+    snprintf(identity.fingerprint, sizeof identity.fingerprint, "cpu %s%s numerics-%d sleef-%d.%d.%d glibc-%s",
              isa->name, isa->is_native ? "+native" : "", NUMERICS_REVISION, SLEEF_VERSION_MAJOR, SLEEF_VERSION_MINOR,
              SLEEF_VERSION_PATCHLEVEL, gnu_get_libc_version());
+    return identity;
+}
+
+static void report(device_t *device, device_report_t *out_report) {
+    *out_report = ((cpu_device_t *)device)->identity;
     if (device->pool)
         out_report->memory = blob_pool_usage(device->pool);
 }
@@ -165,7 +170,8 @@ shoal_status_t cpu_device_open(const device_config_t *config, device_list_t *out
     *self = (cpu_device_t){{&vtable, .pool = config->pool, .overlaps = true},
                            isa,
                            cpu_threads_new(config->threads),
-                           is_switched_on("SHOAL_CPU_PROFILE", false)};
+                           is_switched_on("SHOAL_CPU_PROFILE", false),
+                           describe(&isa)};
     VEC_PUSH(out_devices, &self->device);
     return NULL;
 }
