@@ -6,6 +6,8 @@
 #include "worker/device/cpu/lanes/isa.h"
 
 #define UNROLLED _Pragma("GCC unroll 16")
+/* The widest tile takes four cache lines of B a step, which the first cache does not foresee by itself. */
+#define B_AHEAD_FLOATS 512
 
 typedef vf vf_unaligned __attribute__((aligned(1), may_alias));
 
@@ -96,8 +98,11 @@ ALWAYS_INLINE const float *const *multiply_strip(const cpu_band_t *band, int64_t
                 __builtin_prefetch(*ahead++, 0, 2);
                 fetch_at += band->ahead_period;
             }
-            UNROLLED for (int k = 0; k < together; k++, b += b_stride)
+            UNROLLED for (int k = 0; k < together; k++, b += b_stride) {
                 multiply_step(sums, a, spacing ? step[0] + k * spacing : step[k], b, rows, vectors);
+                if (VECTOR_FLOATS == 16 && vectors == TILE_VECTORS && pace != PACE_SINGLE)
+                    UNROLLED for (int j = 0; j < vectors; j++) __builtin_prefetch(b + B_AHEAD_FLOATS + 16 * j);
+            }
         }
         store_tile(band, sums, row, column, rows, vectors);
     }

@@ -7,6 +7,8 @@
 #define BAND_STEPS 4096   /* of a tile, for one call of the kernel */
 #define MAX_DEPTH 1024
 #define MAX_COLUMNS 1024
+#define LEAST_COLUMNS 256      /* of a block of B, where it has so many */
+#define WIDE_COLUMNS 640       /* the same where A is packed; the speed is flat from about 256 */
 #define AHEAD_FROM (64 * 1024) /* elements; a smaller operand is likely in the cache */
 #define TASK_FLOPS 2000000
 
@@ -135,7 +137,7 @@ static void choose_supplies(cpu_gemm_t *self, const cpu_isa_t *isa) {
 static void choose_blocks(cpu_gemm_t *self) {
     cpu_gemm_supply_t *a = &self->supplies[GEMM_A], *b = &self->supplies[GEMM_B];
     int64_t columns = self->columns.count, panel = self->panel_width;
-    int64_t wanted_columns = MIN(cpu_round_up(columns, panel), a->is_packed ? 640 : 256);
+    int64_t wanted_columns = MIN(cpu_round_up(columns, panel), a->is_packed ? WIDE_COLUMNS : LEAST_COLUMNS);
     int64_t deepest = MIN(PACKED_B_FLOATS / wanted_columns, a->runs_along_depth ? MAX_DEPTH : a->is_packed ? 256 : 128);
     self->depth_block = even_block(self->depth.count, deepest, 4);
     b->breadth = even_block(columns, MIN(PACKED_B_FLOATS / self->depth_block / panel * panel, MAX_COLUMNS), panel);
