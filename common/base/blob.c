@@ -3,12 +3,10 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "common/base/bounds.h"
-#include "common/base/lru.h"
-#include "common/base/map.h"
 #include "common/base/memory.h"
+#include "common/base/pages.h"
 #include "common/base/text.h"
 
 #define HEADER_BYTES 64
@@ -18,14 +16,15 @@
 #else
 #define SMALL_BYTES 512
 #endif
-#define KEEP_FROM_BYTES (32 * KIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
-/* A pool maps its large blocks itself, since malloc's heaps of other threads never give their ends back. */
+/* A pool maps its large blocks itself, since malloc's heaps of other threads never give their ends back. The
+ * rest of a block's last page is outside the budget, and from this size on it is at most 3% of the block. */
 #ifdef __SANITIZE_ADDRESS__
 #define MAP_FROM_BYTES SIZE_MAX
 #else
 #define MAP_FROM_BYTES (128 * KIB)
 #endif
+/* Each huge page that is moved becomes a mapping of its own, and a process may have only some 65,000. */
+#define MOVE_UP_TO_BYTES (32 * GIB)
 
 /* The header of a blob that blob_new made. */
 typedef struct {
@@ -36,19 +35,13 @@ typedef struct {
 
 _Static_assert(sizeof(block_t) <= HEADER_BYTES, "a blob's bytes follow its header");
 
-/* The first bytes of a block that is kept for reuse. */
-typedef struct {
-    lru_link_t among_all, among_equals;
-} kept_t;
-
 struct blob_pool {
     pthread_mutex_t lock;
     blob_usage_t usage;
-    uint64_t kept_bytes, highest_bytes;
+    uint64_t highest_bytes, expected_bytes;
     size_t live_blobs;
     bool closed;
-    lru_t kept;
-    map_t kept_by_size; /* an lru_t for each size that has a block */
+    pages_t pages;
 };
 
 blob_pool_t *blob_pool_new(uint64_t limit_bytes) {
@@ -58,48 +51,12 @@ blob_pool_t *blob_pool_new(uint64_t limit_bytes) {
     return self;
 }
 
-static void free_block(blob_t *block) {
-    if (block && atomic_load(&((block_t *)block)->is_fast))
-        munlock(block->data, block->size);
-    if (block && ((block_t *)block)->mapped_bytes)
-        munmap(block, ((block_t *)block)->mapped_bytes);
-    else
-        free(block);
-}
-
-static void keep(blob_pool_t *self, blob_t *block) {
-    kept_t *links = memset(block->data, 0, sizeof *links);
-    lru_t *equals = map_get(&self->kept_by_size, block->size);
-    if (!equals)
-        map_put(&self->kept_by_size, block->size, equals = NEW(lru_t));
-    lru_add(equals, &links->among_equals, block);
-    lru_add(&self->kept, &links->among_all, block);
-    self->kept_bytes += block->size;
-}
-
-static blob_t *stop_keeping(blob_pool_t *self, blob_t *block) {
-    kept_t *links = block->data;
-    lru_t *equals = map_get(&self->kept_by_size, block->size);
-    lru_remove(equals, &links->among_equals);
-    lru_remove(&self->kept, &links->among_all);
-    if (!lru_oldest(equals))
-        free(map_remove(&self->kept_by_size, block->size));
-    self->kept_bytes -= block->size;
-    return block;
-}
-
-static void keep_at_most(blob_pool_t *self, uint64_t bytes) {
-    while (self->kept_bytes > bytes)
-        free_block(stop_keeping(self, lru_oldest(&self->kept)));
-}
-
 static void unlock_or_free(blob_pool_t *self) {
     bool last = self->closed && self->live_blobs == 0;
     pthread_mutex_unlock(&self->lock);
     if (!last)
         return;
-    keep_at_most(self, 0);
-    map_free(&self->kept_by_size);
+    pages_clear(&self->pages);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
@@ -128,12 +85,60 @@ void blob_pool_reset_peak(blob_pool_t *self) {
 
 void blob_pool_trim(blob_pool_t *self) {
     pthread_mutex_lock(&self->lock);
-    keep_at_most(self, 0);
+    pages_clear(&self->pages);
     self->highest_bytes = self->usage.used_bytes;
+    self->expected_bytes = 0;
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Counts `size` against the budget, and finds a kept block of that size if there is one and it is wanted. */
+/* Idle pages never raise the footprint past the limit, nor far past what was once in use. */
+static uint64_t most_idle_bytes(const blob_pool_t *self) {
+    uint64_t highest = self->highest_bytes, limit = self->usage.limit_bytes ? self->usage.limit_bytes : UINT64_MAX;
+    uint64_t slack = highest > MOVE_UP_TO_BYTES ? highest / 2 : MAX(highest / 16, 8 * MIB);
+    return MIN(highest + slack, limit) - self->usage.used_bytes;
+}
+
+void blob_pool_expect(blob_pool_t *self, uint64_t bytes) {
+    pthread_mutex_lock(&self->lock);
+    self->expected_bytes = MIN(bytes, self->usage.limit_bytes ? self->usage.limit_bytes : MAX_TENSOR_BYTES);
+    self->highest_bytes = MAX(self->highest_bytes, self->expected_bytes);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void blob_pool_warm(blob_pool_t *self) {
+    size_t page_bytes = pages_round_up(1);
+    pthread_mutex_lock(&self->lock);
+    while (self->usage.used_bytes + self->pages.idle_bytes + HUGE_PAGE_BYTES <= self->expected_bytes) {
+        char *run = pages_map(&self->pages, HUGE_PAGE_BYTES, false);
+        if (!run)
+            break;
+        pthread_mutex_unlock(&self->lock);
+        for (size_t at = 0; at < HUGE_PAGE_BYTES; at += page_bytes)
+            ((volatile char *)run)[at] = 0;
+        pthread_mutex_lock(&self->lock);
+        pages_give(&self->pages, run, HUGE_PAGE_BYTES);
+        pages_trim(&self->pages, self->expected_bytes ? most_idle_bytes(self) : 0);
+    }
+    self->expected_bytes = 0;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static blob_t *start_block(block_t *block, size_t mapped_bytes) {
+    if (!block)
+        return NULL;
+    atomic_init(&block->is_fast, false);
+    block->mapped_bytes = mapped_bytes;
+    return &block->blob;
+}
+
+static blob_t *map_block(blob_pool_t *self, size_t size) {
+    size_t bytes = pages_round_up(HEADER_BYTES + size);
+    void *start = pages_reuse(&self->pages, bytes);
+    bool moves = self->pages.idle_bytes > most_idle_bytes(self) && self->highest_bytes <= MOVE_UP_TO_BYTES;
+    return start_block(start ? start : pages_map(&self->pages, bytes, moves), bytes);
+}
+
+/* Counts `size` against the budget. If a block is wanted, finds one, unless that is malloc's to do. */
 static shoal_status_t pool_take(blob_pool_t *self, size_t size, blob_t **out_block) {
     pthread_mutex_lock(&self->lock);
     blob_usage_t *usage = &self->usage, before = *usage;
@@ -147,28 +152,21 @@ static shoal_status_t pool_take(blob_pool_t *self, size_t size, blob_t **out_blo
     usage->used_bytes += size;
     usage->peak_bytes = MAX(usage->peak_bytes, usage->used_bytes);
     self->highest_bytes = MAX(self->highest_bytes, usage->used_bytes);
-    const lru_t *equals = out_block && size >= KEEP_FROM_BYTES ? map_get(&self->kept_by_size, size) : NULL;
-    if (equals)
-        *out_block = stop_keeping(self, lru_newest(equals));
-    /* Kept blocks never raise the footprint past the limit, nor far past what was once in use. */
-    uint64_t ceiling = self->highest_bytes + self->highest_bytes / 2;
-    if (usage->limit_bytes)
-        ceiling = MIN(ceiling, usage->limit_bytes);
-    keep_at_most(self, ceiling - usage->used_bytes);
+    if (out_block && size >= MAP_FROM_BYTES)
+        *out_block = map_block(self, size);
+    pages_trim(&self->pages, most_idle_bytes(self));
     pthread_mutex_unlock(&self->lock);
     return NULL;
 }
 
-static void pool_return(blob_pool_t *self, size_t size, blob_t *block) {
+/* Takes the block's pages, if it has the pool's. `block` may be NULL. */
+static void pool_return(blob_pool_t *self, size_t size, block_t *block) {
     pthread_mutex_lock(&self->lock);
     self->live_blobs--;
     self->usage.used_bytes -= size;
-    if (block && size >= KEEP_FROM_BYTES) {
-        keep(self, block);
-        block = NULL;
-    }
+    if (block && block->mapped_bytes)
+        pages_give(&self->pages, block, block->mapped_bytes);
     unlock_or_free(self);
-    free_block(block);
 }
 
 shoal_status_t blob_pool_charge(blob_pool_t *self, size_t size) {
@@ -180,43 +178,28 @@ void blob_pool_refund(blob_pool_t *self, size_t size) {
 }
 
 static void destroy_block(blob_t *self) {
+    block_t *block = (block_t *)self;
+    bool is_mapped = block->mapped_bytes;
+    if (atomic_load(&block->is_fast))
+        munlock(self->data, self->size);
     if (self->owner)
-        pool_return(self->owner, self->size, self);
-    else
-        free_block(self);
+        pool_return(self->owner, self->size, block);
+    if (!is_mapped)
+        free(block);
 }
 
-static void *map_block(size_t bytes, bool huge) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), slack = huge ? HUGE_PAGE_BYTES : 0;
-    bytes = (bytes + page - 1) / page * page;
-    char *start = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED)
-        return NULL;
-    size_t before = huge ? -(uintptr_t)start % HUGE_PAGE_BYTES : 0;
-    if (before)
-        munmap(start, before);
-    if (slack > before)
-        munmap(start + before + bytes, slack - before);
-    return start + before;
-}
-
-/* A huge page is worth a quarter of it unused: it spares a matrix multiply some 3% of its time. */
-static blob_t *allocate_block(size_t size, bool is_pooled) {
+/* A huge page is worth a quarter of it unused. */
+static blob_t *allocate_block(size_t size) {
     size_t huge_bytes = (size + HUGE_PAGE_BYTES / 4) & ~(HUGE_PAGE_BYTES - 1);
     size_t bytes = MAX(HEADER_BYTES + size, huge_bytes);
-    void *block = is_pooled && size >= MAP_FROM_BYTES ? map_block(bytes, huge_bytes > 0) : NULL;
-    size_t mapped_bytes = block ? bytes : 0;
+    void *block = NULL;
     if (size <= SMALL_BYTES)
         block = malloc(sizeof(block_t) + HEADER_BYTES + size);
-    else if (!block && posix_memalign(&block, huge_bytes ? HUGE_PAGE_BYTES : HEADER_BYTES, bytes) != 0)
-        block = NULL;
-    if (!block)
+    else if (posix_memalign(&block, huge_bytes ? HUGE_PAGE_BYTES : HEADER_BYTES, bytes) != 0)
         return NULL;
     if (huge_bytes)
         madvise(block, huge_bytes, MADV_HUGEPAGE);
-    atomic_init(&((block_t *)block)->is_fast, false);
-    ((block_t *)block)->mapped_bytes = mapped_bytes;
-    return block;
+    return start_block(block, 0);
 }
 
 shoal_status_t blob_new(blob_pool_t *pool, size_t size, blob_t **out_blob) {
@@ -227,7 +210,7 @@ shoal_status_t blob_new(blob_pool_t *pool, size_t size, blob_t **out_blob) {
     if (pool)
         TRY(pool_take(pool, size, &block));
     if (!block)
-        block = allocate_block(size, pool != NULL);
+        block = allocate_block(size);
     if (!block) {
         if (pool)
             pool_return(pool, size, NULL);

@@ -21,15 +21,20 @@ typedef struct {
     uint64_t limit_bytes, used_bytes, peak_bytes;
 } blob_usage_t;
 
-/* `limit_bytes` 0 means no limit. Large blocks are kept for reuse, so a steady step takes no page faults. */
+/* `limit_bytes` 0 means no limit. The pages of large blocks are kept for reuse, so a steady step takes no page faults.
+ */
 blob_pool_t *blob_pool_new(uint64_t limit_bytes);
 /* Blobs may outlive the pool. */
 void blob_pool_destroy(blob_pool_t **self);
 blob_usage_t blob_pool_usage(blob_pool_t *self);
 /* Starts a new measurement of the peak. */
 void blob_pool_reset_peak(blob_pool_t *self);
-/* Gives the kept blocks back to the system. */
+/* Gives the kept pages back to the system. */
 void blob_pool_trim(blob_pool_t *self);
+/* Says that this much will soon be in use. Nothing is counted against the budget, and a trim takes it back. */
+void blob_pool_expect(blob_pool_t *self, uint64_t bytes);
+/* Takes the page faults of what is expected and not yet there. That can take seconds; other threads need not wait. */
+void blob_pool_warm(blob_pool_t *self);
 
 /* Counts memory that is held elsewhere against the budget, until it is refunded with the same size. */
 SHOAL_MUST_USE shoal_status_t blob_pool_charge(blob_pool_t *self, size_t size);
@@ -46,7 +51,7 @@ blob_t *blob_retain(blob_t *self);
 void blob_release(blob_t *self);
 bool blob_is_unique(const blob_t *self);
 
-/* A hint: locks the bytes in RAM until the pool frees them, as far as the process's limit allows. It does nothing for
+/* A hint: locks the bytes in RAM until the blob is freed, as far as the process's limit allows. It does nothing for
  * memory that is managed elsewhere. */
 void blob_keep_fast(blob_t *self);
 bool blob_is_fast(const blob_t *self);

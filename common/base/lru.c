@@ -21,7 +21,3 @@ void lru_remove(lru_t *self, lru_link_t *link) {
 void *lru_oldest(const lru_t *self) {
     return self->oldest ? self->oldest->entry : NULL;
 }
-
-void *lru_newest(const lru_t *self) {
-    return self->newest ? self->newest->entry : NULL;
-}

@@ -14,6 +14,5 @@ typedef struct {
 void lru_add(lru_t *self, lru_link_t *link, void *entry);
 /* Does nothing if the link is in no list. */
 void lru_remove(lru_t *self, lru_link_t *link);
-/* Both give NULL for an empty list. */
+/* NULL for an empty list. */
 void *lru_oldest(const lru_t *self);
-void *lru_newest(const lru_t *self);
