@@ -192,8 +192,8 @@ static shoal_status_t load_grid(trial_t *self, executor_program_t **out_program)
         ir_module_destroy(&entries[distinct.items[i]].module);
     VEC_FREE(&distinct);
     TRY(status);
-    return program_load(self->devices.device, self->devices.host, self->replicas, self->cores, entries, NULL,
-                        out_program);
+    return program_load(self->devices.device, self->devices.host, self->replicas, self->cores, entries,
+                        self->replicas * self->cores, NULL, out_program);
 }
 
 static shoal_status_t upload_argument(device_t *device, const ir_type_t *type, queue_t *arguments,
@@ -224,7 +224,7 @@ static shoal_status_t launch_grid(trial_t *self, executor_program_t *program, qu
     executor_strand_t *strands = ARENA_ARRAY(&self->arena, executor_strand_t, positions);
     shoal_status_t status = NULL;
     for (size_t p = 0; p < positions; p++) {
-        const routine_t *routine = program->routine_at[p];
+        const routine_t *routine = program_routine_at(program, p);
         strands[p] = (executor_strand_t){p, ARENA_ARRAY(&self->arena, blob_t *, routine->argument_count),
                                          ARENA_ARRAY(&self->arena, blob_t *, routine->function->result_count)};
         for (size_t i = 0; i < routine->argument_count && !status; i++) {
@@ -236,13 +236,13 @@ static shoal_status_t launch_grid(trial_t *self, executor_program_t *program, qu
         }
     }
     for (size_t p = 0; status && p < positions; p++)
-        for (size_t i = 0; i < program->routine_at[p]->argument_count; i++)
+        for (size_t i = 0; i < program_routine_at(program, p)->argument_count; i++)
             blob_release(strands[p].arguments[i]);
     TRY(status);
     executor_launch_t launch = {.strands = strands, .strand_count = positions, .host = {on_send, on_receive, self}};
     TRY(executor_run(program, &launch, NULL));
     for (size_t p = 0; p < positions; p++)
-        status = status_join(status, collect_results(self->devices.device, program->routine_at[p]->function,
+        status = status_join(status, collect_results(self->devices.device, program_routine_at(program, p)->function,
                                                      strands[p].out_results, out_results));
     return status;
 }

@@ -46,13 +46,11 @@ shoal_status_t collective_spec_init(collective_spec_t *self, const ir_module_t *
 }
 
 collective_t *collective_new(const collective_spec_t *spec, const route_t *route, const collective_context_t *context) {
-    size_t ranks = route->group->count, pointers = 2 * ranks + route->subtrees.count;
-    collective_t *self = mem_alloc(1, sizeof *self + pointers * sizeof(void *) + ranks * sizeof(uint32_t));
-    *self = (collective_t){.spec = spec, .route = route, .context = *context, .operands = (blob_t **)(self + 1)};
+    size_t seat_bytes = route->local_span * sizeof(collective_seat_t);
+    collective_t *self = mem_alloc(1, sizeof *self + seat_bytes + route->subtrees.count * sizeof *self->sources);
+    *self = (collective_t){.spec = spec, .route = route, .context = *context, .seats = (collective_seat_t *)(self + 1)};
     self->ready_bytes = SIZE_MAX;
-    self->results = self->operands + ranks;
-    self->sources = (const char **)(self->results + ranks);
-    self->covered = (uint32_t *)(self->operands + pointers);
+    self->sources = (const char **)(self->seats + route->local_span);
     return self;
 }
 
@@ -60,11 +58,9 @@ void collective_destroy(collective_t **self) {
     collective_t *collective = *self;
     if (!collective)
         return;
-    VEC_EACH (run, &collective->route->runs) {
-        for (size_t rank = run->first; run->peer == collective->route->self && rank < run->first + run->count; rank++) {
-            blob_release(collective->operands[rank]);
-            blob_release(collective->results[rank]);
-        }
+    for (size_t i = 0; i < collective->route->local_span; i++) {
+        blob_release(collective->seats[i].operand);
+        blob_release(collective->seats[i].result);
     }
     blob_release(collective->shared_result);
     VEC_EACH (blob, &collective->scratch)
@@ -99,7 +95,7 @@ bool collective_is_started(const collective_t *self) {
 
 shoal_status_t collective_contribute(collective_t *self, size_t rank, blob_t *operand) {
     bool reduces = self->spec->combine.region;
-    self->operands[rank] = operand;
+    collective_seat(self, rank)->operand = operand;
     self->contributed++;
     if (reduces)
         TRY(collective_reduce_add(self, rank));
@@ -125,7 +121,7 @@ shoal_status_t collective_poll(collective_t *self, bool *out_done) {
 }
 
 blob_t *collective_result(const collective_t *self, size_t rank) {
-    return self->shared_result ? self->shared_result : self->results[rank];
+    return self->shared_result ? self->shared_result : collective_seat(self, rank)->result;
 }
 
 static fabric_tag_t tag_of(const collective_t *self, collective_phase_t phase) {

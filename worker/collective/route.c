@@ -30,7 +30,10 @@ route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self)
     map_t seen = {0};
     for (uint32_t rank = 0; rank < group->count; rank++) {
         uint32_t peer = peer_at[group->members[rank]];
-        route->local_count += peer == self;
+        if (peer == self && route->local_count++ == 0)
+            route->local_first = rank;
+        if (peer == self)
+            route->local_span = rank + 1 - route->local_first;
         if (!route->runs.count || route->runs.items[route->runs.count - 1].peer != peer)
             VEC_PUSH(&route->runs, (route_span_t){rank, 0, peer, 0});
         route->runs.items[route->runs.count - 1].count++;

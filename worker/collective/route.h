@@ -11,11 +11,12 @@ typedef struct {
 
 typedef struct {
     const group_t *group;
-    uint32_t self;              /* this worker's peer */
-    size_t local_count;         /* of ranks */
-    VEC(route_span_t) runs;     /* the longest such spans */
-    VEC(route_span_t) subtrees; /* the largest whole subtrees of the reduction tree that lie on one worker */
-    VEC(uint32_t) peers;        /* by their first rank */
+    uint32_t self;                  /* this worker's peer */
+    size_t local_count;             /* of ranks */
+    size_t local_first, local_span; /* from the first local rank to the last */
+    VEC(route_span_t) runs;         /* the longest such spans */
+    VEC(route_span_t) subtrees;     /* the largest whole subtrees of the reduction tree that lie on one worker */
+    VEC(uint32_t) peers;            /* by their first rank */
 } route_t;
 
 /* `peer_at` is indexed by position. */

@@ -1,6 +1,8 @@
 /* The inside of a collective, for the files that implement one. */
 #pragma once
 
+#include <assert.h>
+
 #include "common/base/bounds.h"
 #include "worker/collective/collective.h"
 
@@ -40,20 +42,26 @@ typedef struct {
     size_t needed_bytes;      /* of a streamed operand */
 } collective_hop_t;
 
+/* What a local rank brings and gets. In a reduction its operand stands for `covered` ranks, a subtree that is already
+ * reduced. */
+typedef struct {
+    blob_t *operand, *result;
+    uint32_t covered;
+} collective_seat_t;
+
 struct collective {
     const collective_spec_t *spec;
     const route_t *route;
     collective_context_t context;
     size_t contributed;
     size_t pending;
-    blob_t **operands, **results; /* by rank */
-    blob_t *shared_result;        /* for every rank, where they all have the same */
+    collective_seat_t *seats; /* for the route's local span */
+    blob_t *shared_result;    /* for every rank, where they all have the same */
     VEC(blob_t *) scratch;
     VEC(collective_hop_t) hops;
     size_t hops_taken;
 
-    /* Reductions: operands[rank] stands for covered[rank] ranks, a subtree that is already reduced. */
-    uint32_t *covered;
+    /* Reductions. */
     VEC(collective_slice_t) slices;
     size_t slices_posted, slices_reduced;
     size_t window; /* how many rounds may be sent beyond the slices that are reduced here */
@@ -65,6 +73,11 @@ struct collective {
     bool returns_slices;
     const char **sources; /* by subtree */
 };
+
+static inline collective_seat_t *collective_seat(const collective_t *self, size_t rank) {
+    assert(rank - self->route->local_first < self->route->local_span);
+    return &self->seats[rank - self->route->local_first];
+}
 
 void collective_send(collective_t *self, uint32_t peer, collective_phase_t phase, const void *data, size_t size);
 void collective_receive(collective_t *self, uint32_t peer, collective_phase_t phase, void *data, size_t size,

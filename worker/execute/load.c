@@ -111,38 +111,36 @@ static shoal_status_t add_routine(executor_program_t *self, program_entry_t entr
 
 static shoal_status_t add_routines(executor_program_t *self, const program_entry_t *entries,
                                    const msg_signature_t *signature) {
-    size_t positions = self->grid.replicas * self->grid.cores;
     bool *is_replicated = signature ? ARENA_ARRAY(&self->arena, bool, signature->arguments.count) : NULL;
     for (size_t i = 0; signature && i < signature->arguments.count; i++)
         TRY(status_context(read_argument(self, signature, i, &is_replicated[i]), "argument %zu", i));
     bool is_only_function = true;
-    for (size_t position = 0; position < positions; position++)
-        is_only_function &= entries[position].function == entries[0].function;
+    for (size_t i = 0; i < self->entry_count; i++)
+        is_only_function &= entries[i].function == entries[0].function;
     map_t lowered = {0};
     shoal_status_t status = NULL;
-    for (size_t position = 0; position < positions && !status; position++) {
-        routine_t *routine = map_get(&lowered, (uintptr_t)entries[position].function);
-        if (!routine &&
-            !(status = add_routine(self, entries[position], signature, is_replicated, is_only_function, &routine)))
-            map_put(&lowered, (uintptr_t)entries[position].function, routine);
-        self->routine_at[position] = routine;
+    for (size_t i = 0; i < self->entry_count && !status; i++) {
+        routine_t *routine = map_get(&lowered, (uintptr_t)entries[i].function);
+        if (!routine && !(status = add_routine(self, entries[i], signature, is_replicated, is_only_function, &routine)))
+            map_put(&lowered, (uintptr_t)entries[i].function, routine);
+        self->entry_routines[i] = routine;
     }
     map_free(&lowered);
     return status;
 }
 
 shoal_status_t program_load(device_t *device, device_t *host, size_t replicas, size_t cores,
-                            const program_entry_t *entries, const msg_signature_t *signature,
+                            const program_entry_t *entries, size_t entry_count, const msg_signature_t *signature,
                             executor_program_t **out_program) {
-    size_t positions = replicas * cores;
     executor_program_t *self = NEW(executor_program_t);
     *self = (executor_program_t){device, host ? host : device, .grid = {.replicas = replicas, .cores = cores}};
-    self->routine_at = ARENA_ARRAY(&self->arena, const routine_t *, positions);
-    self->peer_at = ARENA_ARRAY(&self->arena, uint32_t, positions);
+    self->entry_routines = ARENA_ARRAY(&self->arena, const routine_t *, entry_count);
+    self->entry_count = entry_count;
+    self->peer_at = ARENA_ARRAY(&self->arena, uint32_t, replicas * cores);
     map_t owned = {0};
-    for (size_t position = 0; position < positions; position++)
-        if (!map_put(&owned, (uintptr_t)entries[position].module, self))
-            VEC_PUSH(&self->modules, entries[position].module);
+    for (size_t i = 0; i < entry_count; i++)
+        if (!map_put(&owned, (uintptr_t)entries[i].module, self))
+            VEC_PUSH(&self->modules, entries[i].module);
     map_free(&owned);
     shoal_status_t status = add_routines(self, entries, signature);
     self->placed = ARENA_ARRAY(&self->arena, placed_group_t, self->grid.group_count);
@@ -152,7 +150,7 @@ shoal_status_t program_load(device_t *device, device_t *host, size_t replicas, s
     return status;
 }
 
-static shoal_status_t find_entries(ir_module_t *module, size_t replicas, size_t cores, program_entry_t *out_entries) {
+static shoal_status_t find_entries(ir_module_t *module, size_t cores, program_entry_t *out_entries) {
     for (size_t core = 0; core < cores; core++) {
         text_t name = {0};
         text_printf(&name, "core_%zu", core);
@@ -161,8 +159,7 @@ static shoal_status_t find_entries(ir_module_t *module, size_t replicas, size_t 
         text_free(&name);
         if (!function)
             return status_errorf(SHOAL_INVALID_ARGUMENT, "the plan has neither @main nor @core_%zu", core);
-        for (size_t replica = 0; replica < replicas; replica++)
-            out_entries[replica * cores + core] = (program_entry_t){module, function};
+        out_entries[core] = (program_entry_t){module, function};
     }
     return NULL;
 }
@@ -177,12 +174,12 @@ shoal_status_t executor_load(device_t *device, device_t *host, const msg_plan_t 
     ir_module_t *module;
     TRY(ir_read("", plan->module.data, plan->module.size, &module));
     ir_groups_expand(module);
-    program_entry_t *entries = NEW_ARRAY(program_entry_t, replicas * cores);
-    shoal_status_t status = find_entries(module, replicas, cores, entries);
+    program_entry_t *entries = NEW_ARRAY(program_entry_t, cores);
+    shoal_status_t status = find_entries(module, cores, entries);
     if (status)
         ir_module_destroy(&module);
     else
-        status = program_load(device, host, replicas, cores, entries, &plan->signature, out_program);
+        status = program_load(device, host, replicas, cores, entries, cores, &plan->signature, out_program);
     free(entries);
     return status;
 }

@@ -24,10 +24,10 @@ static placed_group_t *place_group(executor_program_t *program, const group_t *g
     placed_group_t *placed = &program->placed[group->index];
     if (!placed->route) {
         placed->route = route_new(group, program->peer_at, program->self_peer);
-        placed->occurrences = NEW_ARRAY(uint64_t, group->count);
+        placed->occurrences = NEW_ARRAY(uint64_t, placed->route->local_span);
     }
     if (placed->serial != program->serial)
-        memset(placed->occurrences, 0, group->count * sizeof *placed->occurrences);
+        memset(placed->occurrences, 0, placed->route->local_span * sizeof *placed->occurrences);
     placed->serial = program->serial;
     return placed;
 }
@@ -168,7 +168,8 @@ uint64_t run_count_collective(run_t *self, const strand_t *strand, const step_t 
     const group_t *group = step->groups->group_at[strand->position];
     if (!group)
         return 0;
-    uint64_t *count = &place_group(self->program, group)->occurrences[step->groups->rank_at[strand->position]];
+    placed_group_t *placed = place_group(self->program, group);
+    uint64_t *count = &placed->occurrences[step->groups->rank_at[strand->position] - placed->route->local_first];
     *count += change;
     return *count - change;
 }

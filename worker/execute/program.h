@@ -80,7 +80,7 @@ typedef struct {
 typedef struct {
     route_t *route;
     uint64_t serial;       /* of the launch that `occurrences` counts */
-    uint64_t *occurrences; /* by rank */
+    uint64_t *occurrences; /* for the route's local span */
 } placed_group_t;
 
 struct executor_program {
@@ -89,7 +89,8 @@ struct executor_program {
     grid_t grid;
     VEC(ir_module_t *) modules;
     VEC(routine_t *) routines;
-    const routine_t **routine_at; /* by position */
+    const routine_t **entry_routines;
+    size_t entry_count;
     VEC(piece_t *) pieces;
     VEC(filled_argument_t) filled;
     VEC(size_t) fast_arguments;
@@ -108,11 +109,14 @@ typedef struct {
     ir_function_t *function;
 } program_entry_t;
 
-/* Loads a function for each position. Their signatures may differ. Takes the modules, whatever the outcome.
- * `signature` may be NULL; then no argument is filled or known to be replicated. */
+/* Loads a function for each position, or for each core. Their signatures may differ. Takes the modules, whatever the
+ * outcome. `signature` may be NULL; then no argument is filled or known to be replicated. */
 SHOAL_MUST_USE shoal_status_t program_load(device_t *device, device_t *host, size_t replicas, size_t cores,
-                                           const program_entry_t *entries, const msg_signature_t *signature,
-                                           executor_program_t **out_program);
+                                           const program_entry_t *entries, size_t entry_count,
+                                           const msg_signature_t *signature, executor_program_t **out_program);
+static inline const routine_t *program_routine_at(const executor_program_t *self, size_t position) {
+    return self->entry_routines[position % self->entry_count];
+}
 /* Forgets the routes of the latest placement. */
 void program_drop_routes(executor_program_t *self);
 /* Marks what the device cannot run, or could not be stopped in. */

@@ -372,7 +372,7 @@ static void begin(run_t *self) {
     self->strands.items = ARENA_ARRAY(arena, strand_t, self->strands.count);
     for (size_t i = 0; i < self->strands.count; i++) {
         size_t position = self->launch->strands[i].position;
-        const routine_t *routine = self->program->routine_at[position];
+        const routine_t *routine = program_routine_at(self->program, position);
         self->strands.items[i] = (strand_t){.position = position,
                                             .routine = routine,
                                             .step = routine->steps.items,
