@@ -12,20 +12,29 @@ import pytest
 TOOLS = Path(os.environ.get("SHOAL_TOOLS", Path(__file__).parents[2] / "build" / "tools-conda"))
 
 
-def prefix(packages):
-    """The folder that holds these packages, given as one string: "etcd kubernetes-server"."""
-    folder = TOOLS / re.sub(r"[^\w.]+", "-", packages)
+def installed_once(name, tool, install):
+    """A folder in TOOLS, which `install(folder)` makes with `tool` unless a run before has."""
+    folder = TOOLS / re.sub(r"[^\w.]+", "-", name)
     TOOLS.mkdir(parents=True, exist_ok=True)
     with open(f"{folder}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / ".ready").exists():
-            if not shutil.which("micromamba"):
-                pytest.skip(f"micromamba is needed to install {packages}")
+            if not shutil.which(tool):
+                pytest.skip(f"{tool} is needed to install {name}")
             shutil.rmtree(folder, ignore_errors=True)
-            create = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
-            subprocess.run([*create, "--prefix", folder, *packages.split()], check=True, timeout=900)
+            install(folder)
             (folder / ".ready").touch()
     return folder
+
+
+def prefix(packages):
+    """The folder that holds these packages, given as one string: "etcd kubernetes-server"."""
+
+    def install(folder):
+        create = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
+        subprocess.run([*create, "--prefix", folder, *packages.split()], check=True, timeout=900)
+
+    return installed_once(packages, "micromamba", install)
 
 
 def program(packages, name):
