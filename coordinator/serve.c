@@ -65,6 +65,9 @@ static void on_link(void *context, const control_event_t *event) {
         step(context, &(coordinator_event_t){COORDINATOR_CLOSED, .session = event->session, .text = cause,
                                              .revoked = shoal_status_code(event->status) == SHOAL_UNAUTHENTICATED,
                                              .silent = shoal_status_code(event->status) == SHOAL_DEADLINE_EXCEEDED});
+    else if (event->kind == CONTROL_QUIET || event->kind == CONTROL_HEARD)
+        step(context, &(coordinator_event_t){COORDINATOR_QUIET, .session = event->session,
+                                             .silent = event->kind == CONTROL_QUIET});
     else
         step(context, &(coordinator_event_t){COORDINATOR_COMPLAINT, .text = cause});
 }
@@ -176,8 +179,10 @@ shoal_status_t coordinator_serve(const coordinator_config_t *config) {
     shoal_status_t status = control_listen(config->listen, config->keys, config->heartbeat_timeout_ns, &control);
     if (!status && config->shortcuts)
         control_offer_shortcuts(control);
-    if (!status)
+    if (!status) {
+        control_report_quiet(control);
         status = shell_init(&actor.shell, control);
+    }
     if (!status)
         status = run(&actor, signals);
     close(signals);

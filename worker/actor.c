@@ -5,14 +5,15 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/runner.h"
 #include "common/wire/address.h"
 #include "common/wire/shell.h"
 #include "worker/examiner.h"
 #include "worker/lane.h"
 #include "worker/tracer.h"
 
-#define TICK_NS (100 * NS_PER_MS)
 #define SHRINK_AFTER_NS (500 * NS_PER_MS)
+#define PAUSE_FROM_BYTES (256 * MIB) /* a smaller snapshot's pause is much of it a wait for messages */
 
 struct worker_actor {
     const worker_config_t *config;
@@ -30,6 +31,7 @@ struct worker_actor {
     worker_effects_t effects;
     courier_t *courier;
     lane_t *lane;
+    runner_t *warmer;
     examiner_t *examiner;
     tracer_t tracer;
     faults_t *faults; /* or NULL */
@@ -70,6 +72,11 @@ static void perform(worker_actor_t *self, worker_effect_t *effect) {
         break;
     case WORKER_DO_SEND:
         courier_send(self->courier, stamp.job, stamp.epoch, effect->node, effect->text, effect->key, effect->blob);
+        break;
+    case WORKER_DO_UNSEND: courier_hang_up(self->courier, stamp.job, stamp.epoch, effect->node); break;
+    case WORKER_DO_WARM:
+        blob_pool_expect(self->device->pool, effect->bytes);
+        runner_post(self->warmer, self->device->pool);
         break;
     case WORKER_DO_LOG:
         effect->fields.worker = self->name;
@@ -159,6 +166,11 @@ static shoal_status_t apply_address_flags(worker_actor_t *self) {
     return config->listen ? status_context(open_tensor_port(self, config->listen), "--listen") : NULL;
 }
 
+static void warm_pool(void *context, void *pool) {
+    (void)context;
+    blob_pool_warm(pool);
+}
+
 /* `local_host` is our address on the way to the coordinator. */
 static shoal_status_t start_serving(worker_actor_t *self, const char *local_host) {
     const worker_config_t *config = self->config;
@@ -171,6 +183,7 @@ static shoal_status_t start_serving(worker_actor_t *self, const char *local_host
         examiner_new(&(examiner_config_t){&self->shell, self->courier, self->node, self->name, config->data_folder});
     self->lane = lane_new(&(lane_config_t){self->device, self->host, self->courier, self->node, step_from_thread, self,
                                            config->data_folder, self->faults});
+    self->warmer = runner_new("shoal-warmer", warm_pool, NULL);
     return NULL;
 }
 
@@ -244,7 +257,7 @@ static void actor_main(zsock_t *pipe, void *argument) {
     worker_actor_t *self = argument;
     zsock_signal(pipe, 0);
     while (!worker_actor_has_ended(self)) {
-        shell_turn(&self->shell, TICK_NS, &handlers, self);
+        shell_turn(&self->shell, WORKER_TICK_NS, &handlers, self);
         if (self->lane)
             lane_wake(self->lane);
     }
@@ -282,6 +295,7 @@ shoal_status_t worker_actor_new(const worker_config_t *config, const char *name,
                                                   .keep_ns = config->keep_ns,
                                                   .grace_ns = config->grace_ns,
                                                   .scrub_ns = config->scrub_ns,
+                                                  .pause_from_bytes = PAUSE_FROM_BYTES,
                                                   .max_programs = config->max_programs});
     self->effects.outbox = &self->shell.outbox;
     if ((status = apply_address_flags(self)))
@@ -302,6 +316,7 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     perform_all(actor);
     shell_unlock(&actor->shell);
     lane_destroy(&actor->lane);
+    runner_destroy(&actor->warmer);
     faults_close(&actor->faults);
     courier_destroy(&actor->courier);
     examiner_destroy(&actor->examiner);

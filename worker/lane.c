@@ -181,7 +181,7 @@ static void run_task(void *context, void *argument) {
     switch (task->kind) {
     case TASK_CONNECT: connect_fabric(self, task); break;
     case TASK_LOAD:
-        task->status = executor_load(self->config.device, self->config.host, task->plan, &task->program);
+        task->status = executor_load(self->config.device, self->config.host, &task->plan, &task->program);
         break;
     case TASK_UNLOAD: executor_unload(&task->program); break;
     case TASK_RUN: run_launch(self, task); break;

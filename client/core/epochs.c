@@ -178,7 +178,7 @@ void epoch_on_placement(client_t *self, const msg_placement_t *placement) {
     self->placement = message_clone(&self->placement_arena, MSG_placement, placement);
     self->phase = CLIENT_RUNNING;
     self->trouble.placed_ns = self->now_ns;
-    self->snapshot.cold = self->manifest ? 2 : 0;
+    self->snapshot.is_cold = self->manifest;
     self->trouble.suspect = 0;
     self->trouble.replayed = self->snapshot.replay_end - self->base;
     self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;

@@ -3,7 +3,7 @@
 
 /* Unless the user sets an interval, a job works this many times as long as a snapshot costs before it takes the next.
  */
-#define WORK_PER_SNAPSHOT_COST 40
+#define WORK_PER_SNAPSHOT_COST 33
 
 void snapshot_abandon(client_t *self) {
     self->snapshot.sequence = 0;
@@ -55,7 +55,7 @@ void snapshot_start_if_due(client_t *self) {
      * at a premium: the old snapshot goes before the state changes again. */
     self->snapshot.holds_stream =
         (self->trouble.rolling_back && self->snapshot.replay_end > self->base) || self->options.spec.copies == 1;
-    CLIENT_SEND(self, snapshot, client_stamp(self, sequence));
+    CLIENT_SEND(self, snapshot, client_stamp(self, sequence), self->options.paces_snapshots);
 }
 
 /* The last snapshot holds on to what has been freed since. A put may also have overtaken the word to drop the one
@@ -80,8 +80,8 @@ void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest) {
 /* Otherwise frequent faults would make snapshots rarer, and each replay longer. */
 static void note_cost(client_t *self, uint64_t cost_ns) {
     uint64_t *costs = self->snapshot.cost_ns;
-    if (self->snapshot.cold) {
-        self->snapshot.cold--;
+    if (self->snapshot.is_cold) {
+        self->snapshot.is_cold = false;
         return;
     }
     memmove(costs + 1, costs, sizeof self->snapshot.cost_ns - sizeof *costs);

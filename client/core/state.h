@@ -51,7 +51,7 @@ struct client {
         uint64_t replay_end; /* a snapshot is due once the replay has reached this */
         uint64_t wanted;     /* and once the stream has reached this */
         uint64_t cost_ns[3]; /* of the last ones, newest first */
-        int cold;            /* this many more will include the cost of a restore, or of a new worker's fresh memory */
+        bool is_cold;        /* the next will have the cost of a restore in place of that of a snapshot's copies */
         uint64_t idle_ns;    /* since when no command has been done */
         uint64_t work_ns;    /* `worked_ns` once the launches before the last one are done */
     } snapshot;

@@ -25,6 +25,8 @@ typedef enum {
                       * and on a listener UNAUTHENTICATED if the key was revoked */
     CONTROL_PROBLEM, /* a dial failed and will be tried again, or a listener refused a peer; once for each new cause */
     CONTROL_REFUSED, /* the coordinator refused our key or version, or is not the one that our keys name */
+    CONTROL_QUIET,   /* only after control_report_quiet: heartbeats are overdue, and the session may soon close */
+    CONTROL_HEARD,   /* after that, they have come again */
 } control_event_kind_t;
 
 /* Its pointers, the status among them, are borrowed, and valid until the next call of control_next. */
@@ -51,6 +53,7 @@ SHOAL_MUST_USE shoal_status_t control_listen(const char *address, const keys_t *
                                              control_t **out_control);
 /* Lets a listener bind a further port, for a moment, for each session that asks for a shortcut. */
 void control_offer_shortcuts(control_t *self);
+void control_report_quiet(control_t *self);
 uint16_t control_port(const control_t *self);
 /* Keeps one session open: after any close it looks the name up again and dials with a fresh socket. It goes
  * on after a refusal too, since a key may yet be added. */

@@ -47,6 +47,7 @@ typedef struct {
     uint64_t sent_bytes, received_bytes, acknowledged_bytes;
     uint64_t spoke_ns, heard_ns; /* the first on the system's clock, the second on control_t's awake_ns */
     bool gone;                   /* its socket has closed: it ends once what had arrived is delivered */
+    bool is_quiet;
     text_t parts;
     control_shortcut_t *shortcut; /* or NULL */
     bool had_terms;               /* an ASK or an OFFER, of which there is only one */
@@ -81,6 +82,7 @@ struct control {
     uint16_t port;              /* a listener's, else 0 */
     address_t listener_address; /* numeric: as it is bound, or as it was dialled */
     uint64_t timeout_ns;
+    bool reports_quiet;
 
     /* `awake_ns` leaves out the time for which this process was not running: that silence is not the peers'. */
     uint64_t now_ns, awake_ns, serviced_ns, next_tick_ns;

@@ -162,12 +162,31 @@ void control_session_hear(control_t *self, control_session_t *session, wire_BYTE
         control_session_end(self, session, fault, true);
 }
 
+void control_report_quiet(control_t *self) {
+    self->reports_quiet = true;
+}
+
+/* A peer in good health speaks within an eighth of the timeout and a tick. */
+static void note_quiet(control_t *self, control_session_t *session, uint64_t silent_ns) {
+    bool is_quiet = self->reports_quiet && silent_ns > self->timeout_ns / 3;
+    if (is_quiet == session->is_quiet)
+        return;
+    session->is_quiet = is_quiet;
+    VEC_PUSH(&self->events,
+             (queued_event_t){.event = {.kind = is_quiet ? CONTROL_QUIET : CONTROL_HEARD, .session = session->id}});
+}
+
 void control_session_tick(control_t *self, control_session_t *session) {
-    if (self->awake_ns - session->heard_ns > self->timeout_ns)
+    uint64_t silent_ns = self->awake_ns - session->heard_ns;
+    if (silent_ns > self->timeout_ns) {
         control_session_end(
             self, session,
             status_errorf(SHOAL_DEADLINE_EXCEEDED, SILENCE " for %g s", (double)self->timeout_ns / NS_PER_S), true);
-    else if (self->now_ns - session->spoke_ns >= self->timeout_ns / 8)
+        return;
+    }
+    self->next_tick_ns = MIN(self->next_tick_ns, self->now_ns + self->timeout_ns - silent_ns + NS_PER_MS);
+    note_quiet(self, session, silent_ns);
+    if (self->now_ns - session->spoke_ns >= self->timeout_ns / 8)
         control_session_speak(self, session, PIECE_HEARTBEAT, (wire_BYTES){0});
 }
 

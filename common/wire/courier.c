@@ -186,6 +186,10 @@ void courier_send(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node, 
     order(self, send);
 }
 
+void courier_hang_up(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node) {
+    order(self, (courier_order_t){.kind = ORDER_HANG_UP, .job = job, .epoch = epoch, .node = node});
+}
+
 void courier_order_link(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node, const char *address) {
     courier_order_t link = reach(job, epoch, node, address);
     link.purpose = LINK_FOR_FABRIC;

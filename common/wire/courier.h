@@ -57,3 +57,5 @@ void courier_connect(courier_t *self, uint64_t job, uint64_t epoch, uint64_t nod
  * new link. */
 void courier_send(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node, const char *address, uint64_t key,
                   blob_t *blob);
+/* Closes the links to `node` and drops what waits for them, without events. A later call makes a new link. */
+void courier_hang_up(courier_t *self, uint64_t job, uint64_t epoch, uint64_t node);

@@ -59,10 +59,11 @@ typedef struct {
     bool large_has_turn;
     uint64_t sent, confirmed, received, receipted; /* counts of tensors */
     uint64_t work_ns;                              /* not yet reported in an event */
+    uint64_t touching_ns;                          /* in the current turn */
 } courier_connection_t;
 
 typedef struct {
-    enum { ORDER_ADMIT, ORDER_FORGET, ORDER_ATTACH, ORDER_REACH, ORDER_STOP } kind;
+    enum { ORDER_ADMIT, ORDER_FORGET, ORDER_ATTACH, ORDER_REACH, ORDER_HANG_UP, ORDER_STOP } kind;
     uint64_t job, epoch, node;
     uint8_t secret[LINK_SECRET_BYTES];
     link_purpose_t purpose;

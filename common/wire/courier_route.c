@@ -75,21 +75,34 @@ bool courier_route_tend(courier_t *self, courier_route_t *route) {
     return route->connections == 0;
 }
 
+/* It has no connections left. */
+static void free_route(courier_route_t *route) {
+    parcel_clear(&route->small);
+    parcel_clear(&route->large);
+    link_destroy(&route->undocked);
+    free(route->address);
+    free(route);
+}
+
 static void free_routes(courier_t *self, courier_epoch_t *epoch, link_purpose_t purpose) {
     VEC_EACH (connection, &self->connections) {
         const courier_route_t *route = (*connection)->route;
         if (route && route->epoch == epoch && route->purpose == purpose)
             courier_disconnect(*connection);
     }
-    MAP_EACH (entry, &epoch->routes[purpose]) {
-        courier_route_t *route = entry->value;
-        parcel_clear(&route->small);
-        parcel_clear(&route->large);
-        link_destroy(&route->undocked);
-        free(route->address);
-        free(route);
-    }
+    MAP_EACH (entry, &epoch->routes[purpose])
+        free_route(entry->value);
     map_free(&epoch->routes[purpose]);
+}
+
+static void hang_up(courier_t *self, courier_epoch_t *epoch, uint64_t node) {
+    courier_route_t *route = map_remove(&epoch->routes[LINK_FOR_COURIER], node);
+    if (!route)
+        return;
+    VEC_EACH (connection, &self->connections)
+        if ((*connection)->route == route)
+            courier_disconnect(*connection);
+    free_route(route);
 }
 
 void courier_end_epoch(courier_t *self, uint64_t job) {
@@ -168,6 +181,10 @@ void courier_obey(courier_t *self, courier_order_t *order) {
             attach(self, epoch, order->dock);
         else
             dock_leave(order->dock);
+        break;
+    case ORDER_HANG_UP:
+        if (current)
+            hang_up(self, epoch, order->node);
         break;
     case ORDER_REACH:
         if (current)

@@ -86,7 +86,9 @@ void coordinator_close(coordinator_t *self, uint64_t session, const char *reason
 static cluster_job_t *current_job(const member_t *member, msg_stamp_t stamp) {
     cluster_job_t *job = map_get(&member->holds, stamp.job);
     bool under_way = job && job->phase >= JOB_FENCING && job->phase <= JOB_RUNNING;
-    return under_way && job->epoch == stamp.epoch ? job : NULL;
+    bool stands_by =
+        under_way && job->phase == JOB_RUNNING && member->job != job && !members_contain(&job->keepers, member);
+    return under_way && job->epoch == stamp.epoch && !stands_by ? job : NULL;
 }
 
 static void on_failed(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
@@ -234,6 +236,14 @@ static void on_silent(coordinator_t *self, uint64_t id) {
             ((cluster_job_t *)entry->value)->holders_away = true;
 }
 
+static void on_quiet(coordinator_t *self, uint64_t id, bool is_quiet) {
+    const session_t *session = map_get(&self->sessions, id);
+    if (!session || !session->member)
+        return;
+    session->member->is_quiet = is_quiet;
+    standby_review(self);
+}
+
 /* Its client cannot come back, so its lease would only hold memory. */
 static void on_revoked(coordinator_t *self, uint64_t id, const char *reason) {
     const session_t *session = map_get(&self->sessions, id);
@@ -269,6 +279,7 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
             on_revoked(self, event->session, event->text);
         on_closed(self, event->session, event->text);
         break;
+    case COORDINATOR_QUIET: on_quiet(self, event->session, event->silent); break;
     case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;
     case COORDINATOR_COMPLAINT: doctor_on_complaint(self, event->text); break;
     case COORDINATOR_COMPILED: plans_on_compiled(self, event->task); break;

@@ -77,6 +77,15 @@ static void choose_holders(const coordinator_t *self, const cluster_job_t *job, 
     VEC_FREE(&holders);
 }
 
+static void mirror(coordinator_t *self, cluster_job_t *job, const holding_t *holding, const member_t *from,
+                   const member_t *to, bool for_standby) {
+    msg_mirror_t order = {job_stamp(job, 0), holding->digest, MIRROR_KEYS + job->mirror_count++,
+                          from->node,        to->node,        to->identity->address,
+                          for_standby};
+    FORWARD(self, to, mirror, &order);
+    FORWARD(self, from, mirror, &order);
+}
+
 static size_t start_mirrors(coordinator_t *self, cluster_job_t *job, const holding_t *holding) {
     size_t started = 0;
     VEC_EACH (node, &holding->wanted) {
@@ -84,11 +93,8 @@ static size_t start_mirrors(coordinator_t *self, cluster_job_t *job, const holdi
             continue;
         /* The choice of source moves with the epoch, so that a bad copy or link is not tried for ever. */
         uint64_t source = holding->holders.items[(job->mirror_count + job->epoch) % holding->holders.count];
-        const member_t *from = map_get(&self->members_by_node, source), *to = map_get(&self->members_by_node, *node);
-        msg_mirror_t mirror = {job_stamp(job, 0), holding->digest, MIRROR_KEYS + job->mirror_count++,
-                               from->node,        to->node,        to->identity->address};
-        FORWARD(self, to, mirror, &mirror);
-        FORWARD(self, from, mirror, &mirror);
+        mirror(self, job, holding, map_get(&self->members_by_node, source), map_get(&self->members_by_node, *node),
+               false);
         started++;
     }
     return started;
@@ -116,6 +122,21 @@ size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *s
     return started;
 }
 
+void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *quiet, const member_t *spare) {
+    MAP_EACH (entry, &job->holdings) {
+        const holding_t *holding = entry->value;
+        const node_list_t *holders = &holding->holders;
+        for (size_t i = 0; holding->is_committed && has_node(holders, quiet->node) && i < holders->count; i++) {
+            const member_t *from =
+                map_get(&self->members_by_node, holders->items[(job->mirror_count + i) % holders->count]);
+            if (!from->is_quiet) {
+                mirror(self, job, holding, from, spare, true);
+                break;
+            }
+        }
+    }
+}
+
 typedef VEC(int64_t) digest_list_t;
 
 /* Makes each holding's wanted workers its holders, and returns every worker's digests, by node. */
@@ -124,6 +145,7 @@ static map_t settle_holdings(cluster_job_t *job) {
     MAP_EACH (entry, &job->holdings) {
         holding_t *holding = entry->value;
         holding->holders.count = 0;
+        holding->is_committed = true;
         VEC_EACH (node, &holding->wanted) {
             digest_list_t *list = map_get(&lists, *node);
             if (!list)

@@ -39,6 +39,8 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
         timeline_add(self, TIMELINE_worker_lost, NULL, member, "%s", line);
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
+        if (member->job == job)
+            job->lost_bytes = member->peak_bytes;
         if (member->job == job || members_contain(&job->keepers, member) || members_contain(&job->fenced, member))
             jobs_restart(self, job, line, member->job == job ? member->node : 0);
         drop_from(&job->members, member);

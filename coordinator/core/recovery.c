@@ -46,6 +46,16 @@ static void mint_link_secret(coordinator_t *self, cluster_job_t *job) {
     }
 }
 
+/* Whichever takes a lost worker's place can take its page faults while the copies travel. */
+static void warm_members(coordinator_t *self, cluster_job_t *job) {
+    VEC_EACH (member, &job->members) {
+        (*member)->peak_bytes = job->lost_bytes;
+        if (job->lost_bytes)
+            TELL(self, *member, warm, job_stamp(job, 0), job->lost_bytes);
+    }
+    job->lost_bytes = 0;
+}
+
 void recovery_start(coordinator_t *self, cluster_job_t *job) {
     size_t devices = job->open->spec.devices;
     /* Neighbours share a worker, which can then reduce whole subtrees by itself. */
@@ -64,10 +74,16 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
         text_append(outbox_to(self->effects->outbox, (*member)->session), placement.data, placement.size);
         tracing_on_placed(self, job, *member);
     }
+    warm_members(self, job);
     text_free(&placement);
     job->linked = true;
     job->awaited = job->fenced.count;
     job->phase = JOB_FENCING;
+}
+
+void recovery_invite(coordinator_t *self, cluster_job_t *job, member_t *member) {
+    map_put(&member->holds, job->id, job);
+    encode_placement(job, job->link_secret, outbox_to(self->effects->outbox, member->session));
 }
 
 /* A worker gets a shard for each run of its own devices. */

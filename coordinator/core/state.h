@@ -31,6 +31,11 @@ typedef struct {
     uint64_t made_ns;
 } complaint_t;
 
+/* The spare that was called for a quiet worker, and in which epoch of which job. */
+typedef struct {
+    uint64_t node, job, epoch;
+} standby_t;
+
 /* One physical device, and the worker actor that drives it. */
 typedef struct {
     arena_t arena;
@@ -40,10 +45,13 @@ typedef struct {
     size_t index;       /* among that job's members */
     map_t holds;        /* by id, the jobs that may have state here */
     bool draining;
+    bool is_quiet; /* not heard for a part of the heartbeat timeout */
+    standby_t standby;
     uint64_t suspected_ns, set_aside_until_ns;
     reach_t reach;
     msg_usage_t usage;
     uint64_t launches, compute_ns, collective_ns;
+    uint64_t peak_bytes; /* in its job's launches of this epoch, or those of a worker that was lost before it */
     member_watch_t watch;
     cluster_job_t *claim; /* the scheduler's own */
 } member_t;
@@ -56,6 +64,7 @@ typedef struct {
     digest_t digest;
     node_list_t holders; /* both lists rise */
     node_list_t wanted;  /* where the newest snapshot needs it */
+    bool is_committed;
 } holding_t;
 
 typedef enum {
@@ -79,6 +88,7 @@ struct cluster_job {
     uint64_t opened_ns;
     uint64_t missing_since_ns; /* when some of its state was first found on no worker */
     bool holders_away;         /* a worker that we do not hear may be alive, with some of its state */
+    uint64_t lost_bytes;       /* a lost member's peak, until the job is placed again */
     bool moving;               /* a planned restart has been asked for */
 
     member_list_t members; /* compute, in order */
@@ -233,6 +243,10 @@ void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node);
 /* Asks the worker of that name, or each of its devices, to hand over its state and leave. */
 SHOAL_MUST_USE shoal_status_t members_drain(coordinator_t *self, const char *name);
 
+/* standby.c */
+/* Gives each quiet worker of a running job a spare, if there is one, and dismisses those that are of no more use. */
+void standby_review(coordinator_t *self);
+
 /* jobs.c */
 cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id);
 void jobs_on_open(coordinator_t *self, uint64_t session, const msg_open_t *open);
@@ -253,12 +267,16 @@ void jobs_expire(coordinator_t *self);
 
 /* place/schedule.c */
 void schedule_jobs(coordinator_t *self);
+/* A worker that holds nothing and could take this one's place in its job, in another domain if possible; or NULL. */
+member_t *schedule_find_spare(const coordinator_t *self, const member_t *member);
 /* Refuses a need that no share of the workers here could meet. */
 SHOAL_MUST_USE shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need);
 
 /* recovery.c */
 /* Starts the epoch on job->members and job->keepers. */
 void recovery_start(coordinator_t *self, cluster_job_t *job);
+/* Lets a further worker into the epoch, to hold copies. */
+void recovery_invite(coordinator_t *self, cluster_job_t *job, member_t *member);
 void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_held_t *held);
 /* For a job that waits for workers: finds out whether it waits in vain, since its state is gone. May end the job. */
 void recovery_take_census(coordinator_t *self, cluster_job_t *job);
@@ -274,6 +292,8 @@ void copies_note(cluster_job_t *job, digest_t digest, uint64_t node);
 bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t count);
 /* Decides where each tensor must be, and starts the copies that are lacking. Returns how many. */
 size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);
+/* Has others send `spare` what `quiet` holds of the committed snapshot. Those copies do not count as held. */
+void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *quiet, const member_t *spare);
 /* Has workers drop all but what copies_make last decided. */
 void copies_prune(coordinator_t *self, cluster_job_t *job);
 void copies_clear(cluster_job_t *job);

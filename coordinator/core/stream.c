@@ -384,6 +384,7 @@ void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, c
     member->launches += pending->is_launch;
     member->compute_ns += done->cost.compute_ns;
     member->collective_ns += done->cost.collective_ns;
+    member->peak_bytes = MAX(member->peak_bytes, done->cost.peak_memory_bytes);
     if (pending->is_launch)
         pace_on_done(member, &done->cost, pending->on_all);
     if (done->error_code && !pending->failure)

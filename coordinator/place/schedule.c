@@ -103,11 +103,26 @@ shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_
     return status;
 }
 
-typedef enum { PREFER_OWN, PREFER_HOLDER, PREFER_IDLE, PREFER_ANY, PREFERENCES } preference_t;
+member_t *schedule_find_spare(const coordinator_t *self, const member_t *member) {
+    const cluster_job_t *job = member->job;
+    const char *fingerprint = fingerprint_for(self, job);
+    uint64_t bytes = bytes_needed(job, job->need, job->members.count);
+    member_t *best = NULL;
+    VEC_EACH (spare, &self->members)
+        if (!(*spare)->job && !(*spare)->is_quiet && !(*spare)->holds.count &&
+            suits(self, job, *spare, fingerprint, bytes) &&
+            (!best || (share_domain(best, member) && !share_domain(*spare, member))))
+            best = *spare;
+    return best;
+}
+
+typedef enum { PREFER_OWN, PREFER_HOLDER, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } preference_t;
 
 static preference_t preference(const cluster_job_t *job, const member_t *member) {
     if (member->job)
         return member->job == job ? PREFER_OWN : PREFER_ANY;
+    if (member->is_quiet)
+        return PREFER_QUIET;
     return map_get(&member->holds, job->id) ? PREFER_HOLDER : PREFER_IDLE;
 }
 
@@ -303,7 +318,7 @@ static void review_running(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &job->members)
         same &= (*member)->claim == job;
     VEC_EACH (member, &self->members)
-        if ((*member)->draining && !reason.size && map_get(&(*member)->holds, job->id))
+        if ((*member)->draining && !reason.size && ((*member)->job == job || members_contain(&job->keepers, *member)))
             text_printf(&reason, "worker %s is draining", (*member)->identity->name);
     VEC_EACH (member, &job->members)
         if (!reason.size && !members_available(self, *member, job))
@@ -344,4 +359,5 @@ void schedule_jobs(coordinator_t *self) {
             drop_claims(bid->job);
         VEC_FREE(&bids);
     } while (self->changed);
+    standby_review(self);
 }

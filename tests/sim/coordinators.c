@@ -58,6 +58,15 @@ void coordinator_handle(sim_t *sim, sim_coordinator_t *self, const session_t *se
     step(sim, self, event);
 }
 
+void sim_coordinator_notice(sim_t *sim, const session_t *session, bool is_quiet) {
+    process_t *process = session->ends[1];
+    if (session->broken || process->frozen_until_ns > sim->now_ns)
+        return;
+    step(sim, (sim_coordinator_t *)process,
+         (coordinator_event_t){COORDINATOR_QUIET, .session = session->id, .silent = is_quiet});
+    network_flush(sim, process);
+}
+
 void sim_coordinator_start(sim_t *sim, sim_coordinator_t *self) {
     self->process.role = ROLE_COORDINATOR;
     /* With no cache, each launch that finds its plan unused has to have it compiled again. */

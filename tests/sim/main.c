@@ -36,6 +36,23 @@ static void replace_coordinator(sim_t *sim) {
     sim_after(sim, 300 * NS_PER_MS, NULL, on_coordinator_end)->task = old;
 }
 
+static void on_quiet_end(sim_t *sim, happening_t *happening) {
+    if (sim_below(sim, 2))
+        network_break(sim, happening->session);
+    else
+        sim_coordinator_notice(sim, happening->session, false);
+}
+
+/* The worker may be frozen or only unheard. In the end it is given up on, or heard again. */
+static void fall_quiet(sim_t *sim, process_t *worker) {
+    if (!worker->session)
+        return;
+    if (sim_below(sim, 2))
+        freeze(sim, worker, 60 * NS_PER_MS);
+    sim_coordinator_notice(sim, worker->session, true);
+    sim_after(sim, sim_below(sim, 30 * NS_PER_MS), NULL, on_quiet_end)->session = worker->session;
+}
+
 /* A worker that was wrong is set aside for longer than a job waits. */
 static bool can_spare_a_worker(const sim_t *sim) {
     for (size_t i = 0; i < sim->user_count; i++)
@@ -48,7 +65,7 @@ static void on_fault(sim_t *sim, happening_t *happening) {
     (void)happening;
     sim_worker_t *worker = &sim->workers[sim_below(sim, sim->worker_count)];
     sim_coordinator_t *coordinator = &sim->coordinators[sim->serving];
-    uint64_t kind = sim_below(sim, 10);
+    uint64_t kind = sim_below(sim, 12);
     sim->faults++;
     sim_trace(sim, "fault %" PRIu64 " (worker %s)", kind, worker->name);
     switch (kind) {
@@ -71,6 +88,8 @@ static void on_fault(sim_t *sim, happening_t *happening) {
             sim_worker_step(sim, worker, (worker_event_t){.kind = WORKER_CORRUPT});
         break;
     case 8: worker->flips |= can_spare_a_worker(sim) && sim->flips++ < MAX_DISPUTES; break;
+    case 9:
+    case 10: fall_quiet(sim, &worker->process); break;
     default:
         if (worker->process.alive) {
             sim_worker_step(sim, worker, (worker_event_t){.kind = WORKER_DRAIN});

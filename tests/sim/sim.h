@@ -137,6 +137,8 @@ void process_start(sim_t *sim, process_t *process);
 
 /* coordinators.c */
 void sim_coordinator_start(sim_t *sim, sim_coordinator_t *self);
+/* Tells the coordinator at its other end that the worker is quiet, or is heard again. */
+void sim_coordinator_notice(sim_t *sim, const session_t *session, bool is_quiet);
 void sim_coordinator_kill(sim_t *sim, sim_coordinator_t *self);
 void sim_compile_finish(sim_t *sim, happening_t *happening);
 

@@ -207,6 +207,7 @@ void sim_user_start(sim_t *sim, sim_user_t *self) {
                                                 sim->now_ns,
                                                 300 * NS_PER_S,
                                                 sim_below(sim, 60 * NS_PER_MS),
+                                                .paces_snapshots = sim_below(sim, 2),
                                                 .pool = sim->pool});
     blob_t *source = tensor_new(sim, 2, self->devices);
     ((uint64_t *)source->data)[1] = self->elements;

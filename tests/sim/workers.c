@@ -146,7 +146,7 @@ static void start_run(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
 static void start_task(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
     VEC_PUSH(&self->tasks, task);
     if (task->kind == TASK_LOAD)
-        task->program = mem_copy(&task->plan->signature.replicas, sizeof(int64_t));
+        task->program = mem_copy(&task->plan.signature.replicas, sizeof(int64_t));
     if (task->kind == TASK_UNLOAD)
         free(task->program);
     if (!self->process.alive)
@@ -222,6 +222,7 @@ void sim_worker_start(sim_t *sim, sim_worker_t *self) {
                             .keep_ns = 3600 * NS_PER_S,
                             .grace_ns = 2 * NS_PER_S,
                             .scrub_ns = sim_below(sim, 2) * 50 * NS_PER_MS,
+                            .pause_from_bytes = sim_below(sim, 2) * GIB,
                             .max_programs = sim_below(sim, 3)});
     process_start(sim, &self->process);
 }

@@ -23,8 +23,16 @@ def cpu_seconds(pid):
     return time.clock_gettime(clock.value)
 
 
+def status_bytes(pid, field):
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0])
+
+
 def peak_bytes(pid):
-    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+    return status_bytes(pid, "VmHWM")
+
+
+def resident_bytes(pid):
+    return status_bytes(pid, "VmRSS")
 
 
 class Fleet(Cluster):

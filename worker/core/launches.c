@@ -131,6 +131,15 @@ static shoal_status_t check_arguments(const queued_launch_t *launch) {
     return NULL;
 }
 
+/* The peer at each position. No launch is running, so none still reads the last placement's. */
+static const uint32_t *place(const worker_t *self, const worker_job_t *job, loaded_plan_t *plan) {
+    wire_INTS assignment = plan->signature->assignment;
+    for (size_t position = 0; plan->placement != self->placements && position < assignment.count; position++)
+        plan->peer_at[position] = job->placement->peer_of.items[assignment.items[position]];
+    plan->placement = self->placements;
+    return plan->peer_at;
+}
+
 static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     const msg_signature_t *signature = launch->plan->signature;
     worker_task_t *task = self->running =
@@ -146,15 +155,13 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     }
     /* From here the run holds the only reference to whatever was donated. */
     release_slots(launch->arguments, launch->strand_count * launch->argument_count);
-    uint32_t *peer_at = ARENA_ARRAY(&task->arena, uint32_t, signature->assignment.count);
-    for (size_t position = 0; position < signature->assignment.count; position++)
-        peer_at[position] = job->placement->peer_of.items[signature->assignment.items[position]];
     job->has_step = true;
     job->step = launch->step;
     task->program = launch->plan->program;
     task->scanned = launch->scans ? signature : NULL;
-    task->launch = (executor_launch_t){launch->sequence, launch->seed,         launch->step,
-                                       strands,          launch->strand_count, .peer_at = peer_at};
+    task->launch =
+        (executor_launch_t){launch->sequence, launch->seed,         launch->step,
+                            strands,          launch->strand_count, .peer_at = place(self, job, launch->plan)};
     task->result_count = launch->result_count;
     task->cost.queue_ns = launch->first_ns - launch->arrived_ns;
     task->cost.transfer_ns = self->now_ns - launch->first_ns;
@@ -172,6 +179,8 @@ void worker_launches_advance(worker_t *self, worker_job_t *job) {
         queued_launch_t *launch = job->launches.items[0];
         const loaded_plan_t *plan = launch->plan;
         if (plan->state != PLAN_READY && plan->state != PLAN_FAILED)
+            return;
+        if (launch->strand_count && worker_pause_holds(self, job, launch->sequence))
             return;
         if (!launch->first_ns)
             launch->first_ns = MAX(self->now_ns, launch->arrived_ns);

@@ -6,12 +6,12 @@
 typedef VEC(slot_t *) slot_list_t;
 
 void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot) {
-    (void)self;
     if (job->snapshot.under_way)
         return;
     job->snapshot.under_way = true;
     job->snapshot.sequence = snapshot->stamp.sequence;
     job->snapshot.pinned = store_clone(&job->store);
+    worker_pause_plan(self, job, snapshot);
 }
 
 static bool all_defined(const store_t *store) {
@@ -61,7 +61,7 @@ void worker_on_hashed(worker_t *self, worker_task_t *task) {
         worker_kept_add(self, job, task->digest, task->blob);
         job->snapshot.tasks--;
         /* The next launch could not update the buffer in place, which costs about as much as reading it once more. */
-        job->snapshot.cost_ns += 2 * (task->cost.transfer_ns + task->cost.compute_ns);
+        worker_charge_snapshot(job, 2 * (task->cost.transfer_ns + task->cost.compute_ns));
     }
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     VEC(queued_launch_t *) launches;
     VEC(transfer_t *) sends; /* waiting for their slots */
     map_t receives;          /* transfer_t, by key */
+    map_t standbys;          /* by node, the spares that are sent copies which the job can do without */
     size_t stream_receives;  /* those that are not a snapshot's copies */
     struct {
         bool under_way, hashing;
@@ -37,6 +38,12 @@ typedef struct {
         size_t tasks;
         uint64_t cost_ns; /* since the last manifest */
     } snapshot;
+    struct {
+        enum { PAUSE_NONE, PAUSE_DUE, PAUSE_ON } phase;
+        uint64_t since_ns;              /* by `awake_ns` */
+        uint64_t work_ns, last_work_ns; /* processor time, of this snapshot so far and of the one before */
+        int overruns;                   /* in a row */
+    } pause;
     struct {
         size_t tasks;
         bool reports_held; /* when they are done */
@@ -51,12 +58,14 @@ struct worker {
     uint64_t drain_deadline_ns;
     map_t jobs;
     worker_job_t *computing;
+    uint64_t placements; /* counts those that it has computed in */
     uint64_t fabric_job;
     worker_task_t *running;
     map_t plans; /* by key.low */
     lru_t idle_plans;
     msg_usage_t reported;
     uint64_t reported_ns;
+    uint64_t awake_ns; /* a clock that leaves out the times when the process was stopped */
     /* Of the current step. */
     uint64_t now_ns;
     worker_effects_t *effects;
@@ -67,6 +76,11 @@ struct worker {
 
 static inline msg_stamp_t worker_stamp(const worker_job_t *job, uint64_t sequence) {
     return (msg_stamp_t){job->id, job->epoch, sequence};
+}
+
+static inline void worker_charge_snapshot(worker_job_t *job, uint64_t work_ns) {
+    job->snapshot.cost_ns += work_ns;
+    job->pause.work_ns += work_ns;
 }
 
 /* worker.c */
@@ -84,6 +98,8 @@ struct loaded_plan {
     arena_t arena;
     const msg_signature_t *signature;
     executor_program_t *program;
+    uint32_t *peer_at; /* by position, under the placement of that number */
+    uint64_t placement;
     shoal_status_t failure;
     size_t users;
     lru_link_t idle;
@@ -118,6 +134,13 @@ void worker_transfers_clear(worker_job_t *job);
 void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot);
 void worker_on_hashed(worker_t *self, worker_task_t *task);
 void worker_snapshot_advance(worker_t *self, worker_job_t *job);
+
+/* pause.c */
+void worker_pause_plan(const worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot);
+/* Whether the launch, which is next, must wait for a snapshot. */
+bool worker_pause_holds(const worker_t *self, worker_job_t *job, uint64_t sequence);
+/* When the snapshot has committed. */
+void worker_pause_end(const worker_t *self, worker_job_t *job);
 
 /* kept.c */
 blob_t *worker_kept_find(const worker_job_t *job, digest_t digest);

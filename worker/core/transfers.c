@@ -60,6 +60,7 @@ void worker_transfers_clear(worker_job_t *job) {
     MAP_EACH (entry, &job->receives)
         transfer_free(entry->value);
     map_free(&job->receives);
+    map_free(&job->standbys);
     job->stream_receives = 0;
 }
 
@@ -294,6 +295,8 @@ void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mir
         return;
     }
     blob_t *host = worker_kept_find(job, mirror->digest);
+    if (mirror->for_standby)
+        map_put(&job->standbys, mirror->to, job);
     if (host)
         WORKER_DO(self, WORKER_DO_SEND, .stamp = mirror->stamp, .node = mirror->to, .key = mirror->key,
                   .blob = blob_retain(host), .text = mem_strdup(mirror->to_address));
@@ -343,7 +346,7 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
     } else if (task->kind == TASK_UPLOAD) {
         finish_receive(self, job, transfer, task->blob);
     } else if (task->checksum) {
-        job->snapshot.cost_ns += task->cost.compute_ns;
+        worker_charge_snapshot(job, task->cost.compute_ns);
         finish_mirror(self, job, transfer, task->digest);
     } else {
         shoal_status_t status = finish_send(self, job, transfer, task->blob);
@@ -354,8 +357,10 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
 
 void worker_on_courier(worker_t *self, const courier_event_t *event) {
     worker_job_t *job = worker_active_job(self, (msg_stamp_t){event->job, event->epoch, 0});
+    if (job && map_get(&job->standbys, event->node))
+        job = NULL;
     if (job && event->key >= MIRROR_KEYS)
-        job->snapshot.cost_ns += event->work_ns;
+        worker_charge_snapshot(job, event->work_ns);
     if (!job || event->kind == COURIER_SENT) {
         blob_release(event->blob);
         shoal_status_free(event->status);

@@ -43,6 +43,7 @@ static void halt(worker_t *self, worker_job_t *job) {
     store_clear(&job->store);
     store_clear(&job->snapshot.pinned);
     memset(&job->snapshot, 0, sizeof job->snapshot);
+    memset(&job->pause, 0, sizeof job->pause);
     memset(&job->check, 0, sizeof job->check);
     arena_clear(&job->arena);
     job->placement = NULL;
@@ -90,9 +91,12 @@ static void start_computing(worker_t *self, worker_job_t *job, size_t self_index
     if (self->computing)
         halt(self, self->computing);
     self->computing = job;
+    self->placements++;
     self->fabric_job = job->id;
     worker_task_t *task = worker_start_task(self, TASK_CONNECT, worker_stamp(job, 0), NULL);
-    task->placement = message_clone(&task->arena, MSG_placement, job->placement);
+    msg_placement_t links = *job->placement;
+    links.peer_of = (wire_INTS){0};
+    task->placement = message_clone(&task->arena, MSG_placement, &links);
     task->self_index = self_index;
 }
 
@@ -146,8 +150,18 @@ static void on_release(worker_t *self, worker_job_t *job, const msg_release_t *r
 }
 
 static void on_keep(worker_t *self, worker_job_t *job, const msg_keep_t *keep) {
-    (void)self;
     worker_keep_only(job, keep->digests);
+    /* A new snapshot ends the duty of spares, and what is queued for them would hold on to the old one. */
+    MAP_EACH (standby, &job->standbys)
+        WORKER_DO(self, WORKER_DO_UNSEND, .stamp = keep->stamp, .node = standby->key);
+    worker_pause_end(self, job);
+}
+
+/* Another device's buffers are not the pool's. */
+static void on_warm(worker_t *self, worker_job_t *job, const msg_warm_t *warm) {
+    (void)job;
+    if (self->options.host_memory)
+        WORKER_DO(self, WORKER_DO_WARM, .bytes = warm->bytes);
 }
 
 static void on_drain(worker_t *self) {
@@ -179,6 +193,7 @@ static void on_message(worker_t *self, const message_t *message) {
         COMMAND(host_transfer, on_answer);
         COMMAND(snapshot, worker_on_snapshot);
         COMMAND(mirror, worker_on_mirror);
+        COMMAND(warm, on_warm);
         COMMAND(restore, worker_on_restore);
         COMMAND(keep, on_keep);
         COMMAND(save, worker_on_save);
@@ -273,6 +288,8 @@ static void advance(worker_t *self) {
 }
 
 void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *out_effects) {
+    if (event->now_ns - self->now_ns <= 2 * WORKER_TICK_NS)
+        self->awake_ns += event->now_ns - self->now_ns;
     self->now_ns = event->now_ns;
     self->effects = out_effects;
     switch (event->kind) {

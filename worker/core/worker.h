@@ -4,10 +4,13 @@
  * epoch and says so; the client then starts a new epoch from its snapshot and its log. */
 #pragma once
 
+#include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/wire/courier.h"
 #include "common/wire/outbox.h"
 #include "worker/execute/executor.h"
+
+#define WORKER_TICK_NS (100 * NS_PER_MS) /* the longest time between two ticks */
 
 typedef struct worker worker_t;
 
@@ -31,9 +34,9 @@ typedef struct {
     shoal_status_t status;
     arena_t arena;
 
-    const msg_placement_t *placement;
+    const msg_placement_t *placement; /* without `peer_of` */
     size_t self_index;
-    const msg_plan_t *plan;
+    msg_plan_t plan;
     executor_program_t *program;
     executor_launch_t launch;       /* without its fabric, host and cancel flag */
     const msg_signature_t *scanned; /* the program's, if its results are to be scanned for NaNs */
@@ -86,6 +89,8 @@ typedef enum {
     WORKER_DO_ADMIT,  /* stamp, secret */
     WORKER_DO_FORGET, /* stamp */
     WORKER_DO_SEND,   /* stamp, node, text (its address, or NULL), key, blob */
+    WORKER_DO_UNSEND, /* stamp, node: drops what has not yet left for it */
+    WORKER_DO_WARM,   /* bytes: of the pool, which will soon be in use */
     WORKER_DO_LOG,    /* level, text, fields (without strings) */
     WORKER_DO_EXIT,   /* text: the error, or NULL once drained */
 } worker_effect_kind_t;
@@ -95,7 +100,7 @@ typedef struct {
     worker_effect_kind_t kind;
     worker_task_t *task;
     msg_stamp_t stamp;
-    uint64_t node, key;
+    uint64_t node, key, bytes;
     uint8_t secret[LINK_SECRET_BYTES];
     blob_t *blob;
     log_level_t level;
@@ -113,7 +118,8 @@ typedef struct {
     bool host_memory;    /* buffers need no upload */
     blob_pool_t *pool;
     uint64_t keep_ns, grace_ns;
-    uint64_t scrub_ns; /* how often kept tensors are checked; 0: only when an epoch starts */
+    uint64_t scrub_ns;         /* how often kept tensors are checked; 0: only when an epoch starts */
+    uint64_t pause_from_bytes; /* kept for a job: from here on its launches wait while a snapshot replaces them */
     size_t max_programs;
 } worker_options_t;
 

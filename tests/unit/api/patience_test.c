@@ -95,13 +95,13 @@ Test(patience, spaces_costly_snapshots_unless_an_interval_is_set) {
     cr_assert_eq(count_snapshots(true, 10, 10, 100, false), 100);
     cr_assert_eq(count_snapshots(true, 5000, 10, 100, false), 100);
     cr_assert_eq(count_snapshots(false, 250, 250, 100, false), 100);
-    /* Three to learn the cost, then one for every 10 s. */
-    cr_assert_eq(count_snapshots(true, 250, 250, 100, false), 3 + 97 / 10);
+    /* Three to learn the cost, then one for every 9 s. */
+    cr_assert_eq(count_snapshots(true, 250, 250, 100, false), 3 + 97 / 9);
 }
 
 Test(patience, a_pause_earns_a_snapshot_as_work_does) {
     cr_assert_eq(count_snapshots(true, 250, 250, 5, false), 3 + 1);
-    cr_assert_eq(count_snapshots(true, 2500, 2500, 5, false), 3, "this one is due after 100 s");
+    cr_assert_eq(count_snapshots(true, 3000, 3000, 5, false), 3, "this one is due after 100 s");
 }
 
 Test(patience, the_cost_of_recoveries_makes_no_snapshot_rarer) {

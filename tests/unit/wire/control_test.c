@@ -149,6 +149,17 @@ Test(control, silence_closes_a_session) {
     expect_words(listener, NULL, CONTROL_CLOSED, "no heartbeat for 0.5 s");
 }
 
+Test(control, overdue_heartbeats_are_reported_before_a_session_closes) {
+    open_session("127.0.0.1", "127.0.0.1", 1500 * NS_PER_MS);
+    control_report_quiet(listener);
+    uint64_t session = expect(listener, NULL, CONTROL_QUIET).session;
+    control_send(dialer, session, "x", 1);
+    expect(listener, NULL, CONTROL_FRAME);
+    cr_assert_eq(expect(listener, NULL, CONTROL_HEARD).session, session);
+    expect(listener, NULL, CONTROL_QUIET);
+    expect_words(listener, NULL, CONTROL_CLOSED, "no heartbeat for 1.5 s");
+}
+
 Test(control, heartbeats_keep_a_session_and_a_frozen_process_blames_nobody) {
     open_session("127.0.0.1", "127.0.0.1", 500 * NS_PER_MS);
     usleep(700000); /* neither end runs */

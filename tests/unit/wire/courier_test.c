@@ -1,3 +1,4 @@
+#include <netinet/tcp.h>
 #include <unistd.h>
 
 #include "tests/unit/wire/node.h"
@@ -63,6 +64,31 @@ Test(courier, a_dialer_that_is_an_epoch_ahead_waits_and_one_behind_is_refused) {
     courier_admit(b->courier, JOB, 2, 2, SECRET);
     cr_assert_eq(receive_pattern(b, 1), 20);
     node_destroy(a), node_destroy(b), node_destroy(c);
+}
+
+Test(courier, hanging_up_lets_go_of_what_waits_and_a_later_tensor_arrives) {
+    node_t *client = node_new(NULL, COURIER_CLIENT, NULL), *worker = node_new("127.0.0.1", 1, NULL);
+    blob_t *dropped = pattern_new(10, 10);
+    courier_send(worker->courier, JOB, 1, COURIER_CLIENT, NULL, 10, dropped);
+    courier_hang_up(worker->courier, JOB, 1, COURIER_CLIENT);
+    send_pattern(worker, 1, COURIER_CLIENT, NULL, 20, 20);
+    courier_connect(client->courier, JOB, 1, 1, worker->address.text);
+    cr_assert_eq(receive_pattern(client, 1), 20);
+    cr_assert(blob_is_unique(dropped));
+    blob_release(dropped);
+    node_destroy(client), node_destroy(worker);
+}
+
+Test(courier, a_link_within_a_host_is_not_paced) {
+    int listener = -1;
+    OK(address_listen("127.0.0.1:0", &listener));
+    int fd = connect_to(address_of_socket(listener, false).port);
+    link_t *link = link_new(fd, &(cipher_t){0}, &(cipher_t){0});
+    char name[32] = "";
+    cr_assert_eq(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name - 1}), 0);
+    cr_assert_str_eq(name, "reno");
+    link_destroy(&link);
+    close(listener);
 }
 
 Test(courier, a_failed_dial_names_its_cause) {
