@@ -104,7 +104,11 @@ $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/unit/$$*) $(RUNNER)) $(B
 	$(call link,-lcriterion)
 $(BUILD)/tools/reprint: $(BUILD)/obj/tests/programs/reprint.o $(BUILD)/obj/common.a
 	$(call link)
-BENCH_PROGRAMS := $(BUILD)/bench/launch $(BUILD)/bench/mpi $(BUILD)/bench/phases $(BUILD)/tests/shoal-projection
+BENCH_PROGRAMS := $(BUILD)/bench/launch $(BUILD)/bench/mpi $(BUILD)/bench/phases $(BUILD)/bench/plain_tcp.so \
+	$(BUILD)/tests/shoal-projection
+$(BUILD)/bench/plain_tcp.so: $(BUILD)/obj/tests/bench/programs/plain_tcp.o
+	@mkdir -p $(@D)
+	$(CC) -shared -o $@ $<
 $(BUILD)/bench/phases: $(BUILD)/obj/tests/bench/programs/phases.o $(addprefix $(BUILD)/obj/,cli.a client.a common.a)
 	$(call link)
 $(BUILD)/bench/launch: $(BUILD)/obj/tests/bench/programs/launch.o $(addprefix $(BUILD)/obj/,client.a common.a)

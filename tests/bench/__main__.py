@@ -16,23 +16,29 @@ from pathlib import Path
 
 from tests.bench.measure import Size, Table, measure, narrowed, report, report_size
 
+MOST_CORES = 2  # one for each worker, or the client, the coordinator and a peer's threads would have others
+
 
 def take(row, options):
-    """Prints the row's report, and returns its measurements."""
+    """The row's report, and its measurements."""
     if isinstance(row, Size):
         measured = row.measure()
-        print(report_size(row, measured), flush=True)
-        return measured
+        return report_size(row, measured), measured
     if isinstance(row, Table):
         lines, measured = row.measure(options.rounds)
-        print(row.title, *(f"  {line}" for line in lines), sep="\n", flush=True)
-        return measured
+        return "\n  ".join([row.title, *lines]), measured
     row = narrowed(row, options.contenders)
     if not row.contenders:
-        return {}
+        return row.title, {}
     taken = measure(row, options.rounds, sys.stderr)
-    print(report(row, taken), flush=True)
-    return {name: list(map(asdict, samples)) for name, samples in taken.items()}
+    return report(row, taken), {name: list(map(asdict, samples)) for name, samples in taken.items()}
+
+
+def list_shortfalls(reports):
+    for text in reports:
+        title, *_ = lines = text.splitlines()
+        if short := [line for line in lines if "MISSED" in line or "undecided" in line]:
+            yield from dict.fromkeys([title, *short])
 
 
 def main():
@@ -47,17 +53,22 @@ def main():
     options = parser.parse_args()
     if options.rounds < 2:
         parser.error("an interval needs at least 2 rounds")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:MOST_CORES])
     print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}, {options.rounds} rounds", flush=True)
     for number in signal.SIGTERM, signal.SIGHUP:  # endless jobs must not be left behind
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-    everything = {}
+    everything, reports = {}, []
     for name in options.only:
         with tempfile.TemporaryDirectory(prefix="shoal-bench-") as folder:
             for row in importlib.import_module(f"tests.bench.rows_{name}").rows(Path(folder)):
                 if any(word in row.title for word in options.rows):
-                    everything[row.title] = take(row, options)
+                    text, everything[row.title] = take(row, options)
+                    reports.append(text)
+                    print(text, flush=True)
     if not any(everything.values()):
         parser.error("--rows and --contenders leave nothing to measure")
+    if shortfalls := list(list_shortfalls(reports)):
+        print("\nTargets that are missed, or within the interval:", *shortfalls, sep="\n")
     if options.json:
         options.json.write_text(json.dumps(everything, indent=2))
 

@@ -3,7 +3,6 @@ between its turns; so imports and compiles are paid once, and all of Shoal's sna
 
 import json
 import os
-import re
 import socket
 import statistics
 import subprocess
@@ -12,7 +11,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import conda
-from cluster import ROOT, environment, wait_until
+from cluster import BUILD, ROOT, environment, wait_until
+from fleet import peak_bytes
 from jobs import count_lines
 
 from tests.bench import matmul
@@ -21,7 +21,8 @@ from tests.bench.slices import Sliced, quiet_cluster
 from tests.bench.workloads import WORKERS, folder_of
 
 PATIENCE = 600
-CHECKED_STEP = 2  # whose loss comes after two updates. The steps up to it are not timed
+CHECKED_STEP = 5  # whose loss comes after five updates. The steps up to it are not timed
+PLAIN_TCP = BUILD / "bench/plain_tcp.so"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -29,8 +30,9 @@ def with_new_libsodium():
     return {"SHOAL_LIBSODIUM": str(conda.prefix("libsodium") / "lib/libsodium.so")}
 
 
-def memory_of(pid, field="VmHWM"):
-    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+def tuned_peer():
+    """With tcmalloc, as PyTorch's tuning guide advises, and without TCP's pacing, as Shoal's links are on one host."""
+    return {"LD_PRELOAD": f"{conda.prefix('gperftools') / 'lib/libtcmalloc_minimal.so'}:{PLAIN_TCP}"}
 
 
 def core_of(rank):
@@ -69,7 +71,7 @@ class Contender(ExitStack):
         self.workers.append(process.pid)
 
     def run_shoal(self, variables, command, *words):
-        self.warm_steps = 6  # a job takes its first three snapshots without a pause, to learn what they cost
+        self.warm_steps = 3  # a job takes its first three snapshots without a pause, to learn what they cost
         cluster = self.enter_context(quiet_cluster(self.folder / "cluster", "1h"))
         self.workers = [cluster.start_worker(f"w{rank}", env=variables).pid for rank in range(WORKERS)]
         cluster.await_workers(WORKERS)
@@ -96,7 +98,7 @@ class Contender(ExitStack):
 
     def __call__(self):
         sample = self.sliced()
-        return Sample(sample.seconds, sample.answer, max(map(memory_of, self.workers)))
+        return Sample(sample.seconds, sample.answer, max(map(peak_bytes, self.workers)))
 
 
 def shoal_run(name, variables, *flags):
@@ -121,18 +123,20 @@ def jax_with_gloo(name):
             address = f"127.0.0.1:{server.getsockname()[1]}"
         for rank in range(WORKERS):
             words = [sys.executable, "-m", "tests.bench.train_jax", folder_of(name), address, rank]
-            self.spawn(words, {"JAX_PLATFORMS": "cpu"})
+            self.spawn(words, {"JAX_PLATFORMS": "cpu"} | tuned_peer())
 
     return launch
 
 
+def torch_python():
+    return conda.program("pytorch-cpu numpy safetensors", "python")
+
+
 def torch_with_gloo(name):
     def launch(self):
-        python = conda.program("pytorch-cpu numpy safetensors", "python")
-        allocator = conda.prefix("gperftools") / "lib/libtcmalloc_minimal.so"  # as PyTorch's tuning guide advises
-        variables = ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo", "LD_PRELOAD": str(allocator)}
+        variables = ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo"} | tuned_peer()
         for rank in range(WORKERS):
-            words = [python, "-m", "tests.bench.train_torch", folder_of(name), self.folder / "rendezvous", rank]
+            words = [torch_python(), "-m", "tests.bench.train_torch", folder_of(name), self.folder / "rendezvous", rank]
             self.spawn(words, variables)
 
     return launch
@@ -141,13 +145,14 @@ def torch_with_gloo(name):
 class Multiplier(Contender):
     """The time that so many operations take in large matrix multiplies, on all the cores at once."""
 
-    def __init__(self, folder, operations):
+    def __init__(self, folder, operations, library):
         super().__init__(folder, Multiplier.multiply)
-        self.operations = operations
+        self.operations, self.library = operations, library
 
     def multiply(self):
+        python = torch_python() if self.library == "torch" else sys.executable
         for _ in range(WORKERS):
-            self.spawn([sys.executable, "-m", matmul.__name__], ONE_THREAD)
+            self.spawn([python, "-m", matmul.__name__, self.library], ONE_THREAD | matmul.best_kernels())
 
     def __call__(self):
         return Sample(self.sliced().seconds * self.operations / matmul.OPERATIONS)

@@ -26,6 +26,7 @@ class Row:
     ours: int = 1  # how many of the first contenders are forms of Shoal; each is compared with each peer
     targets: dict[str, float] = field(default_factory=dict)  # by peer, the least speed ratio that is wanted
     aside: str | None = None  # a form of Shoal that has no targets
+    most_seconds: dict[str, float] = field(default_factory=dict)  # by contender, for its median
     larger: str | None = None  # the peer whose peak memory Shoal should stay below
 
 
@@ -86,9 +87,16 @@ def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
+def judge(low: float, high: float, least: float) -> str:
+    """Of a ratio, by its interval."""
+    return "undecided" if low < least <= high else verdict(low >= least)
+
+
 def describe(row: Row, name: str, samples: list[Sample]) -> str:
     times = [sample.seconds * 1e3 for sample in samples]
     line = f"  {name:<28} {statistics.median(times):9.4g} ms a {row.unit} ({min(times):.4g} to {max(times):.4g})"
+    if most := row.most_seconds.get(name):
+        line += f"; target {most * 1e3:.4g}: {verdict(statistics.median(times) < most * 1e3)}"
     return line + (f", peak {peak(samples) / 1e6:.0f} MB" if peak(samples) else "")
 
 
@@ -100,7 +108,7 @@ def compare(row: Row, taken: dict[str, list[Sample]], ours: str, peer: str) -> s
     ratio, low, high = speed_ratio(*([sample.seconds for sample in taken[name]] for name in (ours, peer)))
     line = f"  {ours} / {peer}: {ratio:.3g}x as fast (95% interval {low:.3g} to {high:.3g})"
     if peer in row.targets and ours != row.aside:
-        line += f"; target {row.targets[peer]:.3g}: {verdict(ratio >= row.targets[peer])}"
+        line += f"; target {row.targets[peer]:.3g}: {judge(low, high, row.targets[peer])}"
     if peer == row.larger:
         share = peak(taken[ours]) / peak(taken[peer])
         line += f"; {share:.2f} of its memory: {verdict(0 < share < 1)}"

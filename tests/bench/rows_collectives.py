@@ -11,9 +11,9 @@ from functools import partial
 
 from cluster import BUILD
 
-from tests.bench.contenders import with_new_libsodium
+from tests.bench.contenders import PLAIN_TCP, with_new_libsodium
 from tests.bench.measure import Row, Sample
-from tests.bench.server import collective, serve, serve_shoal
+from tests.bench.server import collective, local_cluster, serve, serve_shoal
 
 RANKS = 2
 DEBIAN = "Shoal, Debian's libraries"
@@ -27,7 +27,7 @@ COLLECTIVES = {
 }
 # Open MPI's settings for TCP alone, on one interface, with a core for each rank.
 SETTINGS = {"pml": "ob1", "btl": "tcp,self", "btl_tcp_if_include": "lo", "oob_tcp_if_include": "lo"}
-MPIRUN = ["mpirun", "--allow-run-as-root", "-n", RANKS, "--bind-to", "core"]
+MPIRUN = ["mpirun", "--allow-run-as-root", "-n", RANKS, "--bind-to", "core", "-x", f"LD_PRELOAD={PLAIN_TCP}"]
 
 
 def repeated(op, operand_count, result_count, repeats):
@@ -88,8 +88,8 @@ def rows(folder):
     peer = "Open MPI " + subprocess.check_output(["mpirun", "--version"], text=True).split()[3]
     settings = [word for setting in SETTINGS.items() for word in ("--mca", *setting)]
     with ExitStack() as stack:
-        aegis = stack.enter_context(serve_shoal(folder / "aegis", with_new_libsodium()))
-        debian = stack.enter_context(serve_shoal(folder / "debian"))
+        aegis = stack.enter_context(serve_shoal(folder / "aegis", local_cluster(with_new_libsodium())))
+        debian = stack.enter_context(serve_shoal(folder / "debian", local_cluster()))
         mpi = stack.enter_context(serve(folder / "mpi", [[*MPIRUN, *settings, BUILD / "bench" / "mpi"]], RANKS))
         for case in itertools.starmap(Case, itertools.product(COLLECTIVES, SIZES)):
             contenders = {

@@ -5,16 +5,17 @@ Shoal's client and coordinator share those two cores with the workers.
 
 import socket
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 import jax
 from cluster import command_line
 
-from tests.bench.contenders import core_of
+from tests.bench.contenders import core_of, pin, tuned_peer
 from tests.bench.measure import Row, Sample
 from tests.bench.server import collective, local_cluster, serve, serve_shoal
+from tests.bench.slices import quiet_cluster
 
 RANKS, CHAIN = 2, 128
 SERVER = [sys.executable, "-m", "tests.bench.latency_jax"]
@@ -60,13 +61,27 @@ def gloo_commands():
     return [["taskset", "--cpu-list", core_of(rank), *SERVER, address, rank] for rank in range(RANKS)]
 
 
+@contextmanager
+def without_shortcuts(folder):
+    """As `local_cluster`, but the coordinator has its default flags."""
+    with quiet_cluster(folder, "1h", flags=()) as cluster:
+        workers = [cluster.start_worker(f"w{rank}") for rank in range(RANKS)]
+        cluster.await_workers(RANKS)
+        for rank, worker in enumerate(workers):
+            pin(worker.pid, rank)
+        yield {"SHOAL_COORDINATOR": cluster.address, "SHOAL_KEYS": str(cluster.keys / "client")}
+
+
 def rows(folder):
     through_plugin = command_line(["exec", "--min-workers", RANKS, "--", *SERVER])
     with ExitStack() as stack:
-        launch = stack.enter_context(serve_shoal(folder / "c"))
+        launch = stack.enter_context(serve_shoal(folder / "c", local_cluster()))
+        plain = stack.enter_context(serve_shoal(folder / "plain", without_shortcuts(folder / "cluster")))
         cluster = stack.enter_context(local_cluster())
-        plugin = stack.enter_context(serve(folder / "plugin", [through_plugin], 1, cluster))
-        gloo = stack.enter_context(serve(folder / "gloo", gloo_commands(), RANKS, {"JAX_PLATFORMS": "cpu"}))
+        plugin = stack.enter_context(serve(folder / "plugin", [through_plugin], 1, cluster | tuned_peer()))
+        gloo = stack.enter_context(
+            serve(folder / "gloo", gloo_commands(), RANKS, {"JAX_PLATFORMS": "cpu"} | tuned_peer())
+        )
         for ask in (plugin, gloo):
             ask(1, 1, 1)  # nothing is measured while they start
         for case in CASES:
@@ -74,7 +89,8 @@ def rows(folder):
             contenders = {
                 "Shoal, C API": partial(case.with_c, launch),
                 "Shoal from JAX": partial(case.with_jax, plugin),
+                "C API, without shortcuts": partial(case.with_c, plain),
                 peer: partial(case.with_jax, gloo),
             }
             title = f"Scalar all-reduce and add, {case.title}"
-            yield Row(title, "sum", contenders, tolerance=0, share=2, ours=2, targets={peer: case.target})
+            yield Row(title, "sum", contenders, tolerance=0, share=2, ours=3, targets={peer: case.target})

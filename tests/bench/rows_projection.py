@@ -1,6 +1,7 @@
 """A projection, not a measurement: the shipped state machines on 512 simulated hosts.
 
-The costs that the simulator leaves out are measured on a few real workers. It must then predict larger real runs.
+The costs that the simulator leaves out are measured on a few real workers. Its times for larger jobs are printed beside
+those of real runs.
 """
 
 import json

@@ -16,6 +16,8 @@ from tests.bench.slices import Sliced, quiet_cluster
 
 HEARTBEAT_SECONDS = 1
 KILL_PERIOD_SECONDS = 15
+PHASE_STEPS = 30  # about as many as lie between snapshots at most, so that a fault meets any phase of them
+WARM_STEPS = 60  # in which a job learns what its snapshots cost
 WEIGHT, BATCH = "2048x4096xf32", "128x2048xf32"
 
 
@@ -66,7 +68,7 @@ class Training(ExitStack):
         flags = ["--quiet", "--lease", "1h", "--min-workers", 2, "--max-workers", 2, *flags]
         self.process = self.cluster.start_run(job, self.out, *flags)
         self.callback(self.process.kill)
-        await_steps(self.process, self.out, 3)
+        await_steps(self.process, self.out, WARM_STEPS)
 
     def sliced(self):
         pids = [process.pid for process in self.cluster.processes.values()]
@@ -90,9 +92,9 @@ class Training(ExitStack):
 def delay(run, phases, target, number):
     """How much later the third step after a fault is reported than the pace before the fault promised."""
     name = target or run.victim()
-    pace = run.seconds_per_step(1)
+    pace = run.seconds_per_step(2)
     start, first = run.after_steps()
-    time.sleep(phases.uniform(0, 1.5))
+    time.sleep(phases.uniform(0, PHASE_STEPS * pace))
     run.cluster.processes[name].signal(number)
     if name == "coordinator":
         run.cluster.restart(name)
@@ -127,7 +129,8 @@ def fault_rows(job, state, layout):
             "The coordinator killed": lambda: delay(run(), phases, "coordinator", signal.SIGKILL),
             f"A worker frozen, {HEARTBEAT_SECONDS} s timeout": lambda: delay(run(), phases, None, signal.SIGSTOP),
         }
-        yield Row(f"The delay from a fault, {state}", "fault", contenders, ours=len(contenders))
+        most = dict(zip(contenders, (1, 1, HEARTBEAT_SECONDS + 1), strict=True))
+        yield Row(f"The delay from a fault, {state}", "fault", contenders, ours=len(contenders), most_seconds=most)
         contenders = {"With kills": lambda: with_kills(run()), "Without": lambda: Sample(run().seconds_per_step(5))}
         title = f"A worker killed and restarted every {KILL_PERIOD_SECONDS} s, {state}"
         yield Row(title, "step", contenders, share=0.5, targets={"Without": 0.9})

@@ -7,14 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from cluster import command_line, environment
+from fleet import resident_bytes
 from jobs import read_lines
 
-from tests.bench.contenders import PATIENCE, Contender, jax_with_gloo, memory_of, with_new_libsodium
+from tests.bench.contenders import PATIENCE, Contender, jax_with_gloo, shoal_exec, with_new_libsodium
 from tests.bench.measure import Row, Sample, Size
 from tests.bench.slices import quiet_cluster
 from tests.bench.workloads import WORKERS, folder_of
 
-JAX = "JAX, gloo"
+JAX, EXEC = "JAX, gloo", "shoal exec"
 LOCAL = ["--local", WORKERS, "--threads", 1, "--pin"]
 
 
@@ -31,12 +32,12 @@ def start_shoal(name, out):
     return Sample(seconds, sum(read_lines(out)[0]["loss"]) / WORKERS)
 
 
-def start_jax(name):
+def start_python(name, launch):
     folder_of(name)
-    with tempfile.TemporaryDirectory() as folder, Contender(Path(folder), jax_with_gloo(name)) as jax:
+    with tempfile.TemporaryDirectory() as folder, Contender(Path(folder), launch(name)) as contender:
         start = time.perf_counter()
-        jax.launch(jax)
-        loss = jax.loss_at(0)
+        contender.launch(contender)
+        loss = contender.loss_at(0)
         return Sample(time.perf_counter() - start, loss)
 
 
@@ -45,14 +46,19 @@ def idle_worker(folder, job=None):
         workers = [cluster.start_worker(f"w{rank}", env=with_new_libsodium()) for rank in range(WORKERS)]
         cluster.await_workers(WORKERS)
         if job:
-            cluster.run(folder_of(job) / "job.yaml", folder / "out", "--min-workers", WORKERS, "--set", "steps=2")
+            cluster.run(folder_of(job) / "job.yaml", folder / "out", "--min-workers", WORKERS, "--set", "steps=20")
             time.sleep(2)
-        return memory_of(workers[0].pid, "VmRSS")
+        return resident_bytes(workers[0].pid)
 
 
 def rows(folder):
     for name in "mlp", "transformer-3m":
-        contenders = {"shoal run": partial(start_shoal, name, folder / name), JAX: partial(start_jax, name)}
-        yield Row(f"{name}: process start to first step", "start", contenders, share=2 / 3, targets={JAX: 5})
+        contenders = {
+            "shoal run": partial(start_shoal, name, folder / name),
+            EXEC: partial(start_python, name, shoal_exec),  # which imports JAX and traces, as the peer does
+            JAX: partial(start_python, name, jax_with_gloo),
+        }
+        title = f"{name}: process start to first step"
+        yield Row(title, "start", contenders, share=2 / 3, ours=2, targets={JAX: 5}, aside=EXEC)
     yield Size("An idle worker, new", partial(idle_worker, folder / "new"), most=20e6)
     yield Size("An idle worker, after a job", partial(idle_worker, folder / "used", "transformer-3m"), most=20e6)

@@ -63,9 +63,9 @@ def local_cluster(variables=None):
 
 
 @contextmanager
-def serve_shoal(folder, variables=None):
+def serve_shoal(folder, own_cluster):
     """programs/launch.c, on a cluster of its own. A request starts with the program's name and its text."""
-    with local_cluster(variables) as cluster, serve(folder, [[BUILD / "bench" / "launch"]], 1, cluster) as ask:
+    with own_cluster as cluster, serve(folder, [[BUILD / "bench" / "launch"]], 1, cluster) as ask:
 
         def launch(name, program, *words):
             (folder / name).write_text(program)

@@ -14,14 +14,15 @@ from cluster import Cluster
 from tests.bench.measure import Sample
 
 SLICE_SECONDS = 0.6
+LEAST_STEPS = 3  # Shoal spaces snapshots by the median of three launches' times, and a turn's first includes the stop
 PATIENCE = 120
 
 
 @contextmanager
-def quiet_cluster(folder, heartbeat_seconds):
+def quiet_cluster(folder, heartbeat_seconds, flags=("--shortcuts",)):
     """A Cluster prints its logs as it ends, which is worth it only after a failure."""
     with ExitStack() as stack:
-        yield stack.enter_context(Cluster(folder, flags=["--heartbeat-timeout", heartbeat_seconds, "--shortcuts"]))
+        yield stack.enter_context(Cluster(folder, flags=["--heartbeat-timeout", heartbeat_seconds, *flags]))
         with redirect_stdout(io.StringIO()):
             stack.close()
 
@@ -30,7 +31,7 @@ class Sliced:
     """`results` gains a line with each step. A turn ends with a step, so it holds a whole number of them."""
 
     def __init__(self, pids, results, answer=None, warm_steps=30):
-        self.pids, self.answer = pids, answer
+        self.pids, self.path, self.answer = pids, results, answer
         self.results = os.open(results, os.O_RDONLY)
         self.new_steps()
         for _ in range(warm_steps):
@@ -55,7 +56,7 @@ class Sliced:
         deadline = time.monotonic() + PATIENCE
         while not (steps := self.new_steps()):
             if time.monotonic() > deadline:
-                raise RuntimeError("a job has stopped making steps")
+                raise RuntimeError(f"the job that writes {self.path} has stopped making steps")
             time.sleep(0.001)
         return steps
 
@@ -64,5 +65,7 @@ class Sliced:
         self.signal(signal.SIGCONT)
         time.sleep(SLICE_SECONDS)
         steps = self.new_steps() + self.await_steps()
+        while steps < LEAST_STEPS:
+            steps += self.await_steps()
         self.signal(signal.SIGSTOP)
         return Sample((time.perf_counter() - start) / steps, self.answer)

@@ -1,6 +1,6 @@
 """The training step in JAX: `FOLDER OUT` on whatever devices there are, or `FOLDER ADDRESS RANK OUT` as one of several.
 
-JAX has every advantage that it can be given: donation, batches placed beforehand, and a step always queued.
+It has donation, batches placed beforehand, and a step always queued.
 """
 
 import sys

@@ -47,8 +47,8 @@ class Workload:
         return 6 * (weights + attention) * length * self.model.batch
 
 
-def language_model(width, blocks, batch):
-    return transformer(length=128, width=width, heads=width // HEAD_WIDTH, blocks=blocks, batch=batch)
+def language_model(width, blocks, batch, length=128):
+    return transformer(length=length, width=width, heads=width // HEAD_WIDTH, blocks=blocks, batch=batch)
 
 
 SMALL = Workload("transformer", language_model(256, blocks=4, batch=8))
@@ -60,6 +60,9 @@ WORKLOADS = {
     "transformer-3m-sharded": replace(SMALL, sharded=True),
     "transformer-30m": LARGE,
     "transformer-30m-sharded": replace(LARGE, sharded=True),
+    # Shapes that nothing was tuned on.
+    "other-mlp": Workload("mlp", replace(mlp.MODEL, batch=500), share=1),
+    "other-transformer": Workload("transformer", language_model(448, blocks=2, batch=5, length=200), share=1),
 }
 
 
