@@ -6,6 +6,7 @@
 #include "client/handles.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/wire/placement.h"
 
 #define TICK_NS (50 * NS_PER_MS)
 /* Releases leave with the next command. A tick sends them on their own only if none has left for this long. */
@@ -452,7 +453,7 @@ shoal_status_t shoal_job_device(shoal_job_t *job, int device, shoal_device_info_
         return status_errorf(SHOAL_OUT_OF_RANGE, "the job has no device %d", device);
     TRY(job_lock(job));
     const msg_placement_t *placement = client_placement(job->client);
-    shoal_device_info_t info = {.worker_index = (int)placement->peer_of.items[device]};
+    shoal_device_info_t info = {.worker_index = (int)placement_peer_of(placement, device)};
     const msg_peer_t *peer = &placement->peers.items[info.worker_index];
     const msg_usage_t *usage = map_get(&job->usage, peer->node);
     for (int axis = 4, rest = device; axis-- > 0; rest /= job->options.topology[axis])

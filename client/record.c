@@ -1,6 +1,7 @@
 /* Recorded launches: second names for their inputs and outputs, which keep the values alive, and saving them. */
 #include "client/handles.h"
 #include "common/recording/recording.h"
+#include "common/wire/placement.h"
 
 typedef struct {
     int position;
@@ -170,7 +171,7 @@ static shoal_status_t save_contents(saving_t *self, bool has_results) {
     if (plan.kind != MSG_plan)
         return status_errorf(SHOAL_INTERNAL, "the coordinator's plan is not valid");
     const msg_placement_t *placement = client_placement(self->job->client);
-    const msg_peer_t *peer = &placement->peers.items[placement->peer_of.items[program->info.assignment[0]]];
+    const msg_peer_t *peer = &placement->peers.items[placement_peer_of(placement, program->info.assignment[0])];
     self->index.plan = plan.plan;
     self->index.kind = arena_strdup(&self->arena, peer->kind);
     self->index.fingerprint = arena_strdup(&self->arena, placement->fingerprint);

@@ -47,7 +47,7 @@ static shoal_status_t scan_result(device_t *device, const msg_signature_t *signa
     shoal_layout_t layout;
     TRY(shape_from_message(&slot->shape, &whole));
     TRY(layout_from_message(&signature->layouts.items[slot->layout], whole.rank, &layout));
-    int64_t tile = layout.tile_at[strand->position];
+    int64_t tile = layout_tile_at(&signature->layouts.items[slot->layout], strand->position);
     if (tile < 0 || !(dtype_is_float(whole.dtype) || dtype_is_complex(whole.dtype)))
         return NULL;
     shoal_shape_t shard = layout_shard_shape(&layout, &whole);

@@ -298,15 +298,13 @@ shoal_status_t shoal_checkpoints_save(shoal_checkpoints_t *self, uint64_t step, 
 
 shoal_status_t checkpoints_probe_workers(shoal_checkpoints_t *self) {
     shoal_job_t *job = self->job;
-    client_save_t *probes = NEW_ARRAY(client_save_t, job->options.devices);
-    size_t count = 0;
     shell_lock(&job->shell);
-    for (int device = 0; device < job->options.devices; device++) {
-        const int64_t *peer_of = client_placement(job->client)->peer_of.items;
-        if (device && peer_of[device] == peer_of[device - 1])
-            continue;
-        probes[count].request = (msg_save_t){.device = device, .folder = self->shared_name};
-        job_step(job, (client_event_t){CLIENT_SAVE, .save = &probes[count++]});
+    const msg_placement_t *placement = client_placement(job->client);
+    size_t count = placement->peers.count;
+    client_save_t *probes = NEW_ARRAY(client_save_t, count);
+    for (size_t i = 0; i < count; i++) {
+        probes[i].request = (msg_save_t){.device = placement->peers.items[i].first_device, .folder = self->shared_name};
+        job_step(job, (client_event_t){CLIENT_SAVE, .save = &probes[i]});
     }
     shoal_status_t status = NULL;
     for (size_t i = 0; i < count && !status; i++)

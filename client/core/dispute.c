@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "client/core/state.h"
+#include "common/wire/placement.h"
 
 /* The launch that last wrote an id, and which of its results that is. */
 typedef struct {
@@ -56,7 +57,7 @@ static uint64_t summarize(const msg_manifest_t *manifest) {
 static const msg_peer_t *holder_of(const client_t *self, const msg_shard_t *shard) {
     const msg_placement_t *placement = self->dispute.placement;
     uint64_t device = shard->devices.count ? (uint64_t)shard->devices.items[0] : 0;
-    return &placement->peers.items[placement->peer_of.items[MIN(device, placement->peer_of.count - 1)]];
+    return &placement->peers.items[placement_peer_of(placement, device)];
 }
 
 /* The one worker that differed from the replay. A collective may have spread the error, so that all did: then the

@@ -157,10 +157,10 @@ static bool same_peers(const msg_placement_t *a, const msg_placement_t *b) {
 }
 
 static bool placement_valid(const client_t *self, const msg_placement_t *placement) {
-    bool valid =
-        placement->peer_of.count == self->options.spec.devices && placement->link_secret.size == LINK_SECRET_BYTES;
-    for (size_t i = 0; valid && i < placement->peer_of.count; i++)
-        valid = (uint64_t)placement->peer_of.items[i] < placement->peers.count;
+    const msg_peer_t *peers = placement->peers.items;
+    bool valid = placement->peers.count && !peers[0].first_device && placement->link_secret.size == LINK_SECRET_BYTES;
+    for (size_t i = 1; valid && i < placement->peers.count; i++)
+        valid = peers[i].first_device > peers[i - 1].first_device && peers[i].first_device < self->options.spec.devices;
     return valid;
 }
 

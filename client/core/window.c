@@ -1,5 +1,6 @@
 /* Sending the log, ahead of completions and under credits, and hearing that its commands are done. */
 #include "client/core/state.h"
+#include "common/wire/placement.h"
 
 void window_reset(client_t *self) {
     memset(&self->window, 0, sizeof self->window);
@@ -65,7 +66,7 @@ static void send_put(client_t *self, command_entry_t *command) {
     put->stamp = client_stamp(self, command->sequence);
     put->data = (wire_BYTES){command->tensor->data, put->is_inline ? command->tensor->size : 0};
     message_encode(MSG_put, put, outbox_to(self->effects->outbox, self->session));
-    size_t peer = self->placement->peer_of.items[put->devices.items[0]];
+    size_t peer = placement_peer_of(self->placement, put->devices.items[0]);
     /* Sent straight to the worker, a tensor could overtake the word to drop the old snapshot. */
     if (!put->is_inline && (self->relay || command->made_room))
         outbox_chunks(self->effects->outbox, self->session, put->stamp, self->placement->peers.items[peer].node,
@@ -81,7 +82,7 @@ static void send_fetch(client_t *self, command_entry_t *command) {
     CLIENT_SEND(self, fetch, client_stamp(self, command->sequence), fetch->id, fetch->device, relay,
                 .devices = fetch->devices);
     if (!relay)
-        CLIENT_DO(self, CLIENT_DO_CONNECT, .peer = self->placement->peer_of.items[fetch->device]);
+        CLIENT_DO(self, CLIENT_DO_CONNECT, .peer = placement_peer_of(self->placement, fetch->device));
 }
 
 /* Returns whether an answer will come. A replay leaves out what failed, and what changes no state. */

@@ -35,7 +35,8 @@ msg_shape_t shape_to_message(const shoal_shape_t *shape) {
 }
 
 msg_layout_t layout_to_message(const shoal_layout_t *layout, int rank) {
-    return (msg_layout_t){layout->per_replica, {layout->tiles, rank}, {layout->tile_at, layout->position_count}};
+    return (msg_layout_t){
+        layout->per_replica, {layout->tiles, rank}, .tile_at = {layout->tile_at, layout->position_count}};
 }
 
 int64_t layout_tile_count(const shoal_layout_t *self, int rank) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/tensor/shape.h"
-#include "schemas/messages.h"
+#include "common/wire/cycle.h"
 
 /* Both check what a peer sent. The layout points into `message`. */
 SHOAL_MUST_USE shoal_status_t shape_from_message(const msg_shape_t *message, shoal_shape_t *out_shape);
@@ -10,6 +10,11 @@ SHOAL_MUST_USE shoal_status_t layout_from_message(const msg_layout_t *message, i
 /* The messages point into their arguments. */
 msg_shape_t shape_to_message(const shoal_shape_t *shape);
 msg_layout_t layout_to_message(const shoal_layout_t *layout, int rank);
+
+/* Also for a layout whose table is a cycle. */
+static inline int64_t layout_tile_at(const msg_layout_t *message, size_t position) {
+    return cycle_at(message->tile_at, message->tile_rise, position);
+}
 
 int64_t layout_tile_count(const shoal_layout_t *self, int rank);
 shoal_shape_t layout_shard_shape(const shoal_layout_t *self, const shoal_shape_t *whole);

@@ -5,6 +5,7 @@
  *
  * Each user has entries of their own, here and on the workers. Otherwise a program's key would be enough to read it,
  * constants and all, or to take its place in the cache. */
+#include "common/wire/cycle.h"
 #include "coordinator/core/state.h"
 
 /* Stands for a plan's bookkeeping, so that many tiny ones are bounded too. */
@@ -185,6 +186,16 @@ static void tell_askers(coordinator_t *self, cached_plan_t *plan, const compile_
     VEC_FREE(&plan->askers);
 }
 
+static msg_plan_t shorten_tables(msg_plan_t plan, arena_t *arena) {
+    msg_signature_t *signature = &plan.signature;
+    msg_layout_t *layouts = arena_copy(arena, signature->layouts.items, signature->layouts.count * sizeof *layouts);
+    for (size_t i = 0; i < signature->layouts.count; i++)
+        layouts[i].tile_at = cycle_find(layouts[i].tile_at, &layouts[i].tile_rise);
+    signature->layouts.items = layouts;
+    signature->assignment = cycle_find(signature->assignment, &signature->assignment_rise);
+    return plan;
+}
+
 void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
     cached_plan_t *plan = map_get(&self->plans, task->cache_key.low);
     self->compiling_bytes -= compile_weight(task);
@@ -194,6 +205,7 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
     } else {
         plan->arena = task->arena;
         plan->plan = task->plan;
+        plan->workers_plan = shorten_tables(task->plan, &plan->arena);
         plan->sealed = task->sealed;
         plan->plan_key = task->plan_key;
         plan->alias_key = key_for_user(plan->user, plan->plan_key);
@@ -225,5 +237,5 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
 void plans_on_missing(coordinator_t *self, member_t *member, const msg_missing_t *missing) {
     const cached_plan_t *plan = find(self, missing->key);
     if (plan && plan->state == PLAN_COMPILED && has_key(plan, missing->key))
-        TELL(self, member, load, missing->key, plan->plan);
+        TELL(self, member, load, missing->key, plan->workers_plan);
 }

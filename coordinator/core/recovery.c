@@ -26,12 +26,14 @@ static void encode_placement(const cluster_job_t *job, const uint8_t *secret, te
     msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
     for (size_t i = 0; i < job->members.count; i++) {
         const msg_join_t *worker = job->members.items[i]->identity;
-        peers[i] = (msg_peer_t){worker->node, worker->name, worker->address, worker->kind, worker->memory_limit_bytes};
+        peers[i] = (msg_peer_t){worker->node, worker->name, worker->address, worker->kind,
+                                .memory_limit_bytes = worker->memory_limit_bytes};
     }
+    for (size_t device = job->open->spec.devices; device-- > 0;)
+        peers[job->member_of[device]].first_device = device;
     msg_placement_t placement = {job_stamp(job, 0),
                                  {secret, LINK_SECRET_BYTES},
                                  {peers, job->members.count},
-                                 {job->member_of, job->open->spec.devices},
                                  job->fingerprint,
                                  .traced = job->trace != NULL};
     message_encode(MSG_placement, &placement, out_bytes);

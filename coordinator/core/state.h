@@ -344,7 +344,7 @@ struct cached_plan {
     digest_t cache_key, alias_key; /* `key` and `plan_key`, each joined with the user. Workers know the second */
     enum { PLAN_NO_SOURCE, PLAN_COMPILING, PLAN_COMPILED } state;
     arena_t arena;
-    msg_plan_t plan;
+    msg_plan_t plan, workers_plan;
     wire_BYTES sealed;
     digest_t plan_key;
     digest_t user;

@@ -10,7 +10,8 @@ static void compile(compile_task_t *task) {
     int64_t assignment[SIM_DEVICES], tile_at[SIM_DEVICES] = {0}, one = 1;
     for (int64_t device = 0; device < source[0]; device++)
         assignment[device] = source[0] - 1 - device;
-    msg_layout_t layouts[] = {{false, {&one, 1}, {tile_at, source[0]}}, {true, {&one, 1}, {tile_at, source[0]}}};
+    msg_layout_t layouts[] = {{false, {&one, 1}, .tile_at = {tile_at, source[0]}},
+                              {true, {&one, 1}, .tile_at = {tile_at, source[0]}}};
     msg_slot_t slots[3];
     for (size_t i = 0; i < COUNT_OF(slots); i++)
         slots[i] = (msg_slot_t){.shape = {SHOAL_U64, {&source[1], 1}}, .layout = i > 0};

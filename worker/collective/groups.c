@@ -2,7 +2,10 @@
 
 #include <inttypes.h>
 
+#include "common/base/bounds.h"
 #include "common/base/hash.h"
+
+_Static_assert(MAX_LOGICAL_DEVICES <= UINT16_MAX, "a seat holds a rank");
 
 typedef enum { CROSS_REPLICA, CROSS_PARTITION, CROSS_REPLICA_AND_PARTITION, FLATTENED_IDS } group_mode_t;
 
@@ -90,21 +93,22 @@ static uint32_t position_of(const grid_t *grid, group_mode_t mode, size_t id, si
     return mode == FLATTENED_IDS ? id : mode == CROSS_PARTITION ? copy * grid->cores + id : id * grid->cores + copy;
 }
 
+/* `members` live as long as the grid. */
 static void add_group(grid_t *self, groups_t *groups, const uint32_t *members, size_t count) {
     uint64_t key = hash_checksum(members, count * sizeof *members).low;
     group_t *group = map_get(&self->groups, key);
     if (!group) {
         group = ARENA_NEW(&self->arena, group_t);
-        *group = (group_t){self->group_count++, key, count, arena_copy(&self->arena, members, count * sizeof *members)};
+        *group = (group_t){self->group_count++, key, count, members};
         map_put(&self->groups, key, group);
     }
-    for (size_t rank = 0; rank < count; rank++)
-        groups->group_at[members[rank]] = group;
+    groups->list[++groups->count] = group;
     groups->smallest = MIN(groups->smallest, count);
     groups->largest = MAX(groups->largest, count);
 }
 
-static shoal_status_t add_row(grid_t *self, const table_t *table, size_t row, groups_t *groups, uint32_t *members) {
+/* Writes the members from `*members` on, and moves it past them. */
+static shoal_status_t add_row(grid_t *self, const table_t *table, size_t row, groups_t *groups, uint32_t **members) {
     size_t copies = copy_count(self, table->mode), count = 0;
     for (size_t copy = 0; copy < copies; copy++) {
         for (size_t column = 0; column < table->columns; column++) {
@@ -113,13 +117,14 @@ static shoal_status_t add_row(grid_t *self, const table_t *table, size_t row, gr
                 continue;
             TRY(check_id(table, id));
             uint32_t position = position_of(self, table->mode, id, copy);
-            if (groups->rank_at[position] != GROUPS_NONE)
+            if (groups->seat_at[position].group)
                 return repeated(table, id);
-            groups->rank_at[position] = count;
-            members[count++] = position;
+            groups->seat_at[position] = (group_seat_t){groups->count + 1, count};
+            (*members)[count++] = position;
         }
         if (count && (table->mode != CROSS_REPLICA_AND_PARTITION || copy + 1 == copies)) {
-            add_group(self, groups, members, count);
+            add_group(self, groups, *members, count);
+            *members += count;
             count = 0;
         }
     }
@@ -138,13 +143,13 @@ shoal_status_t grid_groups(grid_t *self, const ir_module_t *module, const ir_op_
         return NULL;
     size_t positions = self->replicas * self->cores;
     groups_t *groups = ARENA_NEW(&self->arena, groups_t);
-    *groups =
-        (groups_t){ARENA_ARRAY(&self->arena, const group_t *, positions), none_at_each_position(self), SIZE_MAX, 0};
-    uint32_t *members = NEW_ARRAY(uint32_t, positions);
+    *groups = (groups_t){ARENA_ARRAY(&self->arena, group_seat_t, positions),
+                         ARENA_ARRAY(&self->arena, const group_t *, 1 + table.rows * copy_count(self, table.mode)),
+                         .smallest = SIZE_MAX};
+    uint32_t *members = ARENA_ARRAY(&self->arena, uint32_t, positions);
     shoal_status_t status = NULL;
     for (size_t row = 0; row < table.rows && !status; row++)
-        status = add_row(self, &table, row, groups, members);
-    free(members);
+        status = add_row(self, &table, row, groups, &members);
     if (!status)
         map_put(&self->tables, table.key, groups);
     *out_groups = groups;

@@ -12,12 +12,21 @@ typedef struct {
     const uint32_t *members; /* the position of each rank */
 } group_t;
 
-/* The groups of one op. Both arrays are indexed by position. */
+/* Small, since every worker has one for each of the job's devices. */
 typedef struct {
-    const group_t **group_at; /* NULL for a position in no group */
-    uint32_t *rank_at;
-    size_t smallest, largest;
+    uint16_t group, rank;
+} group_seat_t;
+
+/* The groups of one op. */
+typedef struct {
+    group_seat_t *seat_at; /* by position */
+    const group_t **list;  /* by a seat's `group`; the first is NULL, for a position in no group */
+    size_t count, smallest, largest;
 } groups_t;
+
+static inline const group_t *groups_at(const groups_t *self, size_t position) {
+    return self->list[self->seat_at[position].group];
+}
 
 /* The pairs of a collective_permute, send or recv, by position; GROUPS_NONE where there is no partner. */
 typedef struct {

@@ -37,9 +37,10 @@ route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self)
         if (!route->runs.count || route->runs.items[route->runs.count - 1].peer != peer)
             VEC_PUSH(&route->runs, (route_span_t){rank, 0, peer, 0});
         route->runs.items[route->runs.count - 1].count++;
-        if (!map_put(&seen, peer, route))
-            VEC_PUSH(&route->peers, peer);
     }
+    VEC_EACH (run, &route->runs)
+        if (!map_put(&seen, run->peer, route))
+            VEC_PUSH(&route->peers, run->peer);
     map_free(&seen);
     add_subtrees(route, peer_at, 0, group->count);
     return route;

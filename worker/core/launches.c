@@ -1,5 +1,6 @@
 /* The queue of launches: each starts in stream order, when its plan is loaded and its inputs are defined. */
 #include "common/tensor/layout.h"
+#include "common/wire/placement.h"
 #include "worker/core/state.h"
 
 struct queued_launch {
@@ -98,7 +99,7 @@ void worker_on_launch(worker_t *self, worker_job_t *job, const msg_launch_t *mes
 /* The shape that `slot` of the signature has at `position`: a token where it holds no tile. */
 static shoal_shape_t shard_shape(const msg_signature_t *signature, const msg_slot_t *slot, size_t position) {
     const msg_layout_t *layout = &signature->layouts.items[slot->layout];
-    if (layout->tile_at.items[position] < 0)
+    if (layout_tile_at(layout, position) < 0)
         return (shoal_shape_t){.dtype = SHOAL_TOKEN};
     shoal_shape_t shape =
         shape_make((shoal_dtype_t)slot->shape.dtype, (int)slot->shape.dims.count, slot->shape.dims.items);
@@ -109,7 +110,7 @@ static shoal_shape_t shard_shape(const msg_signature_t *signature, const msg_slo
 
 static bool is_passed(const msg_signature_t *signature, const msg_slot_t *slot, size_t position) {
     return slot->kind != SHOAL_KIND_CONSTANT && slot->kind != SHOAL_KIND_SEED && slot->kind != SHOAL_KIND_STEP &&
-           signature->layouts.items[slot->layout].tile_at.items[position] >= 0;
+           layout_tile_at(&signature->layouts.items[slot->layout], position) >= 0;
 }
 
 /* libshoal has checked all this, but kernels trust their shapes, and a client need not be libshoal. */
@@ -133,9 +134,13 @@ static shoal_status_t check_arguments(const queued_launch_t *launch) {
 
 /* The peer at each position. No launch is running, so none still reads the last placement's. */
 static const uint32_t *place(const worker_t *self, const worker_job_t *job, loaded_plan_t *plan) {
-    wire_INTS assignment = plan->signature->assignment;
-    for (size_t position = 0; plan->placement != self->placements && position < assignment.count; position++)
-        plan->peer_at[position] = job->placement->peer_of.items[assignment.items[position]];
+    const msg_signature_t *signature = plan->signature;
+    size_t peer = 0;
+    for (size_t at = 0; plan->placement != self->placements && at < signature->replicas * signature->cores; at++) {
+        uint64_t device = cycle_at(signature->assignment, signature->assignment_rise, at);
+        peer = placement_is_on(job->placement, peer, device) ? peer : placement_peer_of(job->placement, device);
+        plan->peer_at[at] = peer;
+    }
     plan->placement = self->placements;
     return plan->peer_at;
 }
@@ -159,9 +164,13 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     job->step = launch->step;
     task->program = launch->plan->program;
     task->scanned = launch->scans ? signature : NULL;
-    task->launch =
-        (executor_launch_t){launch->sequence, launch->seed,         launch->step,
-                            strands,          launch->strand_count, .peer_at = place(self, job, launch->plan)};
+    task->launch = (executor_launch_t){launch->sequence,
+                                       launch->seed,
+                                       launch->step,
+                                       strands,
+                                       launch->strand_count,
+                                       .peer_at = place(self, job, launch->plan),
+                                       .placement = self->placements};
     task->result_count = launch->result_count;
     task->cost.queue_ns = launch->first_ns - launch->arrived_ns;
     task->cost.transfer_ns = self->now_ns - launch->first_ns;
@@ -207,7 +216,7 @@ void worker_launches_advance(worker_t *self, worker_job_t *job) {
 static uint64_t twin_of(const queued_launch_t *launch, size_t result, size_t position) {
     const msg_signature_t *signature = launch->plan->signature;
     const msg_layout_t *layout = &signature->layouts.items[signature->results.items[result].layout];
-    int64_t tile = layout->tile_at.items[position];
+    int64_t tile = layout_tile_at(layout, position);
     if (tile < 0 || (layout->per_replica && signature->cores == 1))
         return 0;
     uint64_t replica = layout->per_replica ? position / signature->cores : 0;

@@ -48,7 +48,7 @@ void worker_on_load(worker_t *self, const msg_load_t *load) {
     plan->state = PLAN_LOADING;
     plan->users++;
     plan->signature = message_clone(&plan->arena, MSG_signature, &load->plan.signature);
-    plan->peer_at = ARENA_ARRAY(&plan->arena, uint32_t, plan->signature->assignment.count);
+    plan->peer_at = ARENA_ARRAY(&plan->arena, uint32_t, plan->signature->replicas * plan->signature->cores);
     msg_stamp_t stamp = self->computing ? worker_stamp(self->computing, 0) : (msg_stamp_t){0};
     worker_task_t *task = worker_start_task(self, TASK_LOAD, stamp, plan);
     wire_BYTES module = load->plan.module;

@@ -94,9 +94,7 @@ static void start_computing(worker_t *self, worker_job_t *job, size_t self_index
     self->placements++;
     self->fabric_job = job->id;
     worker_task_t *task = worker_start_task(self, TASK_CONNECT, worker_stamp(job, 0), NULL);
-    msg_placement_t links = *job->placement;
-    links.peer_of = (wire_INTS){0};
-    task->placement = message_clone(&task->arena, MSG_placement, &links);
+    task->placement = message_clone(&task->arena, MSG_placement, job->placement);
     task->self_index = self_index;
 }
 

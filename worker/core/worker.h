@@ -34,7 +34,7 @@ typedef struct {
     shoal_status_t status;
     arena_t arena;
 
-    const msg_placement_t *placement; /* without `peer_of` */
+    const msg_placement_t *placement;
     size_t self_index;
     msg_plan_t plan;
     executor_program_t *program;

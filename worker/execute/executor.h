@@ -45,7 +45,8 @@ typedef struct {
     executor_strand_t *strands; /* by rising position */
     size_t strand_count;
     fabric_t *fabric;        /* may be NULL if every position is here */
-    const uint32_t *peer_at; /* the fabric's peer for each position */
+    const uint32_t *peer_at; /* the fabric's peer for each position; may be NULL like the fabric */
+    uint64_t placement;      /* a number that changes whenever `peer_at` does */
     executor_host_t host;
     const atomic_bool *cancel;
     /* For traces: called where the plan's step marker says that a step begins. May be NULL. */

@@ -42,10 +42,12 @@ static shoal_status_t read_slot(const executor_program_t *self, const msg_signat
     TRY(shape_from_message(&slot->shape, out_shape));
     if (slot->layout >= signature->layouts.count)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "the signature has no layout %" PRIu64, slot->layout);
-    TRY(layout_from_message(&signature->layouts.items[slot->layout], out_shape->rank, out_layout));
-    if (out_layout->position_count != self->grid.replicas * self->grid.cores)
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "its layout has %zu positions, and the plan %zu",
-                             out_layout->position_count, self->grid.replicas * self->grid.cores);
+    const msg_layout_t *layout = &signature->layouts.items[slot->layout];
+    TRY(layout_from_message(layout, out_shape->rank, out_layout));
+    size_t positions = self->grid.replicas * self->grid.cores;
+    if (!cycle_is_within(layout->tile_at, layout->tile_rise, positions, -1,
+                         layout_tile_count(out_layout, out_shape->rank) - 1))
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "its layout does not suit the plan's %zu positions", positions);
     return NULL;
 }
 
@@ -57,15 +59,16 @@ static shoal_status_t read_argument(executor_program_t *self, const msg_signatur
     if (slot->kind == SHOAL_KIND_CONSTANT)
         return NULL;
     TRY(read_slot(self, signature, slot, &argument.shape, layout));
+    const msg_layout_t *table = &signature->layouts.items[slot->layout];
     if (slot->fast_memory)
         VEC_PUSH(&self->fast_arguments, index);
     *out_is_replicated =
         self->grid.replicas > 1 ? !layout->per_replica : layout_tile_count(layout, argument.shape.rank) == 1;
     for (size_t core = 0; self->grid.replicas > 1 && core < self->grid.cores; core++)
-        *out_is_replicated &= layout->tile_at[core] == layout->tile_at[self->grid.cores + core];
-    bool generated = slot->kind == SHOAL_KIND_SEED || slot->kind == SHOAL_KIND_STEP, absent = false;
-    for (size_t position = 0; position < layout->position_count; position++)
-        absent |= layout->tile_at[position] < 0;
+        *out_is_replicated &= layout_tile_at(table, core) == layout_tile_at(table, self->grid.cores + core);
+    bool generated = slot->kind == SHOAL_KIND_SEED || slot->kind == SHOAL_KIND_STEP;
+    bool absent =
+        !cycle_is_within(table->tile_at, table->tile_rise, self->grid.replicas * self->grid.cores, 0, INT32_MAX);
     if (!generated && !absent)
         return NULL;
     if (generated && !dtype_is_integer(argument.shape.dtype) &&
@@ -73,6 +76,7 @@ static shoal_status_t read_argument(executor_program_t *self, const msg_signatur
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a %s cannot fill %s; make it an integer tensor",
                              slot->kind == SHOAL_KIND_SEED ? "seed" : "step", shape_label(&argument.shape).text);
     layout->tile_at = arena_copy(&self->arena, layout->tile_at, layout->position_count * sizeof *layout->tile_at);
+    argument.tile_rise = table->tile_rise;
     VEC_PUSH(&self->filled, argument);
     return NULL;
 }
@@ -136,7 +140,6 @@ shoal_status_t program_load(device_t *device, device_t *host, size_t replicas, s
     *self = (executor_program_t){device, host ? host : device, .grid = {.replicas = replicas, .cores = cores}};
     self->entry_routines = ARENA_ARRAY(&self->arena, const routine_t *, entry_count);
     self->entry_count = entry_count;
-    self->peer_at = ARENA_ARRAY(&self->arena, uint32_t, replicas * cores);
     map_t owned = {0};
     for (size_t i = 0; i < entry_count; i++)
         if (!map_put(&owned, (uintptr_t)entries[i].module, self))

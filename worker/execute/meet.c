@@ -145,7 +145,7 @@ shoal_status_t run_poll_arrivals(run_t *self, bool wait) {
 /* Takes `buffer`. */
 static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, const group_t *group, uint64_t occurrence,
                            blob_t *buffer) {
-    uint32_t rank = step->groups->rank_at[strand->position];
+    uint32_t rank = step->groups->seat_at[strand->position].rank;
     placed_group_t *placed = place_group(self->program, group);
     uint64_t tag = hash_mix(group->key + occurrence);
     size_t root;
@@ -165,17 +165,17 @@ static shoal_status_t join(run_t *self, strand_t *strand, const step_t *step, co
 }
 
 uint64_t run_count_collective(run_t *self, const strand_t *strand, const step_t *step, int change) {
-    const group_t *group = step->groups->group_at[strand->position];
+    const group_t *group = groups_at(step->groups, strand->position);
     if (!group)
         return 0;
     placed_group_t *placed = place_group(self->program, group);
-    uint64_t *count = &placed->occurrences[step->groups->rank_at[strand->position] - placed->route->local_first];
+    uint64_t *count = &placed->occurrences[step->groups->seat_at[strand->position].rank - placed->route->local_first];
     *count += change;
     return *count - change;
 }
 
 shoal_status_t run_start_collective(run_t *self, strand_t *strand, const step_t *step, uint64_t occurrence) {
-    const group_t *group = step->groups->group_at[strand->position];
+    const group_t *group = groups_at(step->groups, strand->position);
     blob_t *buffer = run_take(strand, step->inputs[0]);
     if (group)
         return join(self, strand, step, group, occurrence, buffer);

@@ -88,7 +88,7 @@ static bool is_solitary(schedule_t *self, const ir_op_t *op) {
     bool solitary = !status && groups->largest == 1;
     shoal_status_free(status); /* lowering reports it */
     for (size_t position = 0; solitary && position < self->grid->replicas * self->grid->cores; position++)
-        solitary = groups->group_at[position];
+        solitary = groups_at(groups, position);
     for (size_t i = 0; i < op->result_count; i++)
         solitary &= op->results[i]->type == op->operands[i]->type;
     return solitary;
@@ -141,7 +141,7 @@ static bool collective_varies(schedule_t *self, const ir_op_t *op, bool operands
     shoal_status_t status = grid_groups(self->grid, self->module, op, &groups);
     const group_t *group = NULL;
     for (size_t position = 0; !status && !group && position < grid->replicas * grid->cores; position++)
-        group = groups->group_at[position];
+        group = groups_at(groups, position);
     shoal_status_free(status); /* lowering reports it */
     if (!group)
         return true;

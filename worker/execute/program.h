@@ -73,7 +73,8 @@ typedef struct {
     size_t index;
     shoal_kind_t kind;
     shoal_shape_t shape;
-    shoal_layout_t layout;
+    shoal_layout_t layout; /* its table is a cycle */
+    int64_t tile_rise;
 } filled_argument_t;
 
 /* A group under the latest placement. */
@@ -97,8 +98,10 @@ struct executor_program {
     size_t widest_step; /* the most inputs or outputs */
     bool communicates;  /* between positions */
 
-    uint64_t serial;   /* counts launches */
-    uint32_t *peer_at; /* the latest placement */
+    uint64_t serial;         /* counts launches */
+    uint64_t placement;      /* the latest launch's */
+    const uint32_t *peer_at; /* borrowed from the launch, or `alone_at` */
+    uint32_t *alone_at;      /* zeros, once a launch has had no table */
     uint32_t self_peer;
     placed_group_t *placed; /* by group_t.index */
 };

@@ -343,21 +343,18 @@ static shoal_status_t run_strands(run_t *self) {
 
 /* Routes are kept for as long as launches keep their placement. */
 static shoal_status_t adopt_placement(executor_program_t *program, const executor_launch_t *launch) {
-    size_t positions = program->grid.replicas * program->grid.cores, size = positions * sizeof *program->peer_at;
-    bool is_alone = launch->strand_count == positions;
-    if (!is_alone && (!launch->fabric || !launch->peer_at))
+    size_t positions = program->grid.replicas * program->grid.cores;
+    if (launch->strand_count != positions && (!launch->fabric || !launch->peer_at))
         return status_errorf(SHOAL_INVALID_ARGUMENT,
                              "the launch has %zu of the plan's %zu positions, and no way to the rest",
                              launch->strand_count, positions);
-    uint32_t self_peer = is_alone ? UINT32_MAX : launch->peer_at[launch->strands[0].position];
-    if (self_peer != program->self_peer || (!is_alone && memcmp(program->peer_at, launch->peer_at, size) != 0)) {
+    if (!launch->peer_at && !program->alone_at)
+        program->alone_at = ARENA_ARRAY(&program->arena, uint32_t, positions);
+    if (launch->placement != program->placement)
         program_drop_routes(program);
-        program->self_peer = self_peer;
-        if (is_alone)
-            memset(program->peer_at, 0xff, size);
-        else
-            memcpy(program->peer_at, launch->peer_at, size);
-    }
+    program->placement = launch->placement;
+    program->peer_at = launch->peer_at ? launch->peer_at : program->alone_at;
+    program->self_peer = program->peer_at[launch->strands[0].position];
     program->serial++;
     return NULL;
 }

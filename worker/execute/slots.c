@@ -73,9 +73,10 @@ static shoal_status_t fill_argument(run_t *self, const filled_argument_t *argume
     blob_t *buffer = NULL; /* borrowed from the strand before */
     size_t last_replica = 0;
     int64_t last_tile = -1;
+    wire_INTS tiles = {argument->layout.tile_at, argument->layout.position_count};
     VEC_EACH (strand, &self->strands) {
         size_t replica = per_replica ? strand->position / self->program->grid.cores : 0;
-        int64_t tile = argument->layout.tile_at[strand->position];
+        int64_t tile = cycle_at(tiles, argument->tile_rise, strand->position);
         bool generated = argument->kind == SHOAL_KIND_SEED || argument->kind == SHOAL_KIND_STEP;
         if ((tile >= 0 && !generated) || argument_type(strand, argument->index)->kind == IR_TYPE_TOKEN)
             continue;

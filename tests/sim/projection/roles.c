@@ -20,7 +20,7 @@ static void compile(const world_t *self, compile_task_t *task) {
     for (size_t device = 0; device < devices; device++)
         assignment[device] = (int64_t)device;
     wire_INTS tile_at = {ARENA_ARRAY(&task->arena, int64_t, devices), devices};
-    msg_layout_t layouts[] = {{false, {&one, 1}, tile_at}, {true, {&one, 1}, tile_at}};
+    msg_layout_t layouts[] = {{false, {&one, 1}, .tile_at = tile_at}, {true, {&one, 1}, .tile_at = tile_at}};
     msg_slot_t slots[3];
     for (size_t i = 0; i < COUNT_OF(slots); i++)
         slots[i] = (msg_slot_t){.shape = {SHOAL_U32, {i < 2 ? &elements : &one, 1}}, .layout = i > 0};

@@ -28,7 +28,6 @@ static void place(world_t *self, uint64_t second) {
     message_t message = {MSG_placement, .placement = {{.epoch = ++self->epoch},
                                                       {secret, sizeof secret},
                                                       {&(msg_peer_t){1, "w0", "", .kind = "cpu"}, 1},
-                                                      {&(int64_t){0}, 1},
                                                       ""}};
     happen(self, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
 }

@@ -84,8 +84,7 @@ static rig_t start(bool host_memory, uint64_t pause_from_bytes) {
                                                      .max_programs = 1})};
     happen(&self, (worker_event_t){WORKER_CONNECTED, .session = 1, .address = ""});
     msg_peer_t peer = {NODE, "w0", "", .kind = "cpu"};
-    tell(&self, (message_t){MSG_placement,
-                            .placement = {{JOB, 1, 0}, {secret, sizeof secret}, {&peer, 1}, {&(int64_t){0}, 1}, ""}});
+    tell(&self, (message_t){MSG_placement, .placement = {{JOB, 1, 0}, {secret, sizeof secret}, {&peer, 1}, ""}});
     cr_assert_not(snapshot_then_launch(&self, true), "there is no snapshot to replace yet");
     commit(&self);
     return self;

@@ -172,8 +172,15 @@ static void launch(worker_t *self, executor_program_t *program, blob_pool_t *poo
     arena_t arena = {0};
     executor_strand_t *strands = ARENA_ARRAY(&arena, executor_strand_t, rig->replicas * rig->cores);
     size_t count = gather_strands(self, &arena, pool, strands);
-    executor_launch_t launch = {
-        1, rig->seed, rig->step, strands, count, self->fabric, rig->worker_at, rig->host, .cancel = rig->cancel};
+    executor_launch_t launch = {1,
+                                rig->seed,
+                                rig->step,
+                                strands,
+                                count,
+                                self->fabric,
+                                rig->worker_at,
+                                .host = rig->host,
+                                .cancel = rig->cancel};
     self->status = executor_run(program, &launch, out_stats);
     for (size_t s = 0; !self->status && s < count; s++) {
         for (size_t i = 0; i < rig->result_count; i++) {
@@ -250,8 +257,9 @@ static msg_plan_t make_plan(rig_t *self, const char *module, arena_t *arena) {
             slots[i].shape = shape_to_message(&self->shapes[i]);
         int64_t *tiles = ARENA_ARRAY(arena, int64_t, 1);
         *tiles = is_whole ? 1 : self->cores;
-        layouts[i] = (msg_layout_t){
-            !(self->replicated >> i & 1), {tiles, slots[i].shape.dims.count}, {is_whole ? zeros : own_tile, positions}};
+        layouts[i] = (msg_layout_t){!(self->replicated >> i & 1),
+                                    {tiles, slots[i].shape.dims.count},
+                                    .tile_at = {is_whole ? zeros : own_tile, positions}};
         slots[i].kind = self->kinds[i];
         slots[i].layout = i;
     }
