@@ -94,7 +94,7 @@ struct cluster_job {
     member_list_t members; /* compute, in order */
     member_list_t keepers; /* only hold copies */
     member_list_t fenced;  /* all that know this epoch, until the state is restored */
-    int64_t *member_of;    /* for each logical device */
+    int64_t *member_of;    /* for each logical device; NULL until this coordinator has placed the job */
     uint8_t link_secret[32];
     bool linked;         /* workers take tensor links under that secret */
     node_list_t shunned; /* workers that its client has blamed */

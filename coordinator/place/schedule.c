@@ -277,7 +277,10 @@ static void explain_wait(coordinator_t *self, const bid_t *bid) {
     text_free(&reason);
 }
 
+/* Once we have placed a job, one of its workers that is absent has left, and is not late. */
 static bool awaits_rejoin(const coordinator_t *self, const cluster_job_t *job) {
+    if (job->member_of)
+        return false;
     for (size_t i = 0; self->now_ns - self->options.started_ns < REJOIN_NS && i < job->open->previous.count; i++)
         if (!map_get(&self->members_by_node, job->open->previous.items[i]))
             return true;
