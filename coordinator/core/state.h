@@ -272,6 +272,14 @@ member_t *schedule_find_spare(const coordinator_t *self, const member_t *member)
 /* Refuses a need that no share of the workers here could meet. */
 SHOAL_MUST_USE shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need);
 
+/* place/room.c */
+/* On each of `workers` workers. */
+uint64_t room_to_compute(const cluster_job_t *job, msg_need_t need, size_t workers);
+/* Both are for the scheduler, once every job has its claims. */
+bool room_can_keep(const member_t *member, const cluster_job_t *job);
+/* Whether other jobs' copies leave the job what it needs of a worker that it has claimed. */
+bool room_is_clear(const member_t *member, const cluster_job_t *job);
+
 /* recovery.c */
 /* Starts the epoch on job->members and job->keepers. */
 void recovery_start(coordinator_t *self, cluster_job_t *job);

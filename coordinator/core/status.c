@@ -59,7 +59,7 @@ static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uin
     VEC_FREE(&all);
     *out_missing = copies - domains;
     if (count < copies)
-        return arena_printf(arena, "its state has %zu of %zu copies, for lack of workers", count, copies);
+        return arena_printf(arena, "its state has %zu of %zu copies, for lack of workers with room", count, copies);
     return domains < copies ? arena_printf(arena, "its %zu copies span only %zu failure domain%s", copies, domains,
                                            domains == 1 ? "" : "s")
                             : "";

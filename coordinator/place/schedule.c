@@ -17,17 +17,6 @@ static size_t fewest_workers(const cluster_job_t *job) {
     return MIN(job->open->spec.min_workers, most_workers(job));
 }
 
-/* On each of `workers` workers. The state is there live and pinned. With copies the next snapshot is pinned while the
- * stream goes on, and other workers' shards are kept for both snapshots. */
-static uint64_t bytes_needed(const cluster_job_t *job, msg_need_t need, size_t workers) {
-    const msg_job_spec_t *spec = &job->open->spec;
-    size_t carried = (spec->devices + workers - 1) / workers;
-    double pins = spec->copies > 1 ? 3 : 2, mirrors = workers > 1 ? 2.0 * (double)(MIN(spec->copies, workers) - 1) : 0;
-    double bytes = (double)need.shared_bytes * pins +
-                   (double)carried * ((double)need.device_bytes * (pins + mirrors) + (double)need.temporary_bytes);
-    return bytes < 0x1p63 ? (uint64_t)bytes : UINT64_MAX;
-}
-
 /* `fingerprint` may be NULL, for any. */
 static bool suits(const coordinator_t *self, const cluster_job_t *job, const member_t *member, const char *fingerprint,
                   uint64_t bytes) {
@@ -72,7 +61,7 @@ static size_t least_share(const coordinator_t *self, const cluster_job_t *job, c
                           msg_need_t need) {
     size_t most = MIN(most_workers(job), self->members.count);
     for (size_t workers = fewest_workers(job); workers <= most; workers++)
-        if (count_suited(self, job, fingerprint, bytes_needed(job, need, workers)) >= workers)
+        if (count_suited(self, job, fingerprint, room_to_compute(job, need, workers)) >= workers)
             return workers;
     return 0;
 }
@@ -87,7 +76,7 @@ static void describe_memory(const coordinator_t *self, const cluster_job_t *job,
     text_printf(out_text,
                 "the job needs %s on each of %zu worker%s, with its snapshots and `copies: %" PRIu64
                 "`, and the largest has %s free",
-                label_bytes(bytes_needed(job, need, workers)).text, workers, workers == 1 ? "" : "s",
+                label_bytes(room_to_compute(job, need, workers)).text, workers, workers == 1 ? "" : "s",
                 job->open->spec.copies, label_bytes(largest).text);
 }
 
@@ -106,7 +95,7 @@ shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_
 member_t *schedule_find_spare(const coordinator_t *self, const member_t *member) {
     const cluster_job_t *job = member->job;
     const char *fingerprint = fingerprint_for(self, job);
-    uint64_t bytes = bytes_needed(job, job->need, job->members.count);
+    uint64_t bytes = room_to_compute(job, job->need, job->members.count);
     member_t *best = NULL;
     VEC_EACH (spare, &self->members)
         if (!(*spare)->job && !(*spare)->is_quiet && !(*spare)->holds.count &&
@@ -129,7 +118,7 @@ static preference_t preference(const cluster_job_t *job, const member_t *member)
 /* The search goes through the workers once for each preference, and resumes where it stopped: what it has passed is
  * taken or unsuited. */
 static bool claim_one(coordinator_t *self, cluster_job_t *job, const char *fingerprint) {
-    uint64_t bytes = bytes_needed(job, job->need, job->least_claims);
+    uint64_t bytes = room_to_compute(job, job->need, job->least_claims);
     size_t count = self->members.count;
     for (; job->claim_cursor < PREFERENCES * count; job->claim_cursor++) {
         member_t *member = self->members.items[job->claim_cursor % count];
@@ -199,7 +188,7 @@ static member_list_t choose_keepers(const coordinator_t *self, const cluster_job
     VEC_EACH (member, &job->claims)
         VEC_PUSH(&chosen, *member);
     VEC_EACH (member, &self->members) {
-        if (!members_available(self, *member, job))
+        if (!members_available(self, *member, job) || ((*member)->claim != job && !room_can_keep(*member, job)))
             continue;
         VEC_PUSH(&available, *member);
         if (map_get(&(*member)->holds, job->id))
@@ -291,7 +280,7 @@ static void place_waiting(coordinator_t *self, const bid_t *bid) {
     cluster_job_t *job = bid->job;
     bool ready = job->claims.count && !awaits_rejoin(self, job);
     VEC_EACH (member, &job->claims)
-        ready &= !(*member)->job || (*member)->job == job;
+        ready &= (!(*member)->job || (*member)->job == job) && room_is_clear(*member, job);
     if (!ready) {
         jobs_release(self, job);
         if (!awaits_rejoin(self, job))
@@ -329,6 +318,9 @@ static void review_running(coordinator_t *self, cluster_job_t *job) {
     if (!reason.size && !same)
         text_printf(&reason, "its share of the cluster goes from %zu to %zu workers", job->members.count,
                     job->claims.count);
+    VEC_EACH (keeper, &job->keepers)
+        if (!reason.size && !room_can_keep(*keeper, job))
+            text_printf(&reason, "worker %s has no room for a copy of its state", (*keeper)->identity->name);
     if (!reason.size) {
         member_list_t keepers = choose_keepers(self, job);
         if (protection(job, &keepers) > protection(job, &job->keepers))

@@ -48,6 +48,19 @@ def test_a_job_moves_to_a_spare_and_waits_when_there_is_none(tmp_path, job, out)
         check_same_bytes(run, job, out)
 
 
+def test_a_worker_that_is_too_small_for_the_copies_is_passed_over(tmp_path, out):
+    job = churning_job(tmp_path / "job", size=1 << 16)  # 1.25 MiB of state
+    with FaultyCluster(tmp_path) as cluster:
+        for count, (name, memory) in enumerate({"w0": "1GiB", "small": "1MiB", "w1": "1GiB"}.items(), 1):
+            cluster.start_worker(name, "--memory", memory)
+            cluster.await_workers(count)
+        run = cluster.start_endless(job, out, "--max-workers", 1)
+        cluster.kill("w0")
+        cluster.await_placement(run, "w1")
+        assert cluster.status()["jobs"][0]["reason"] == "its state has 1 of 2 copies, for lack of workers with room"
+        check_same_bytes(run, job, out)
+
+
 def test_copies_are_in_different_failure_domains(tmp_path, job, out):
     with FaultyCluster(tmp_path) as cluster:
         for index, rack in enumerate("aabb"):

@@ -115,6 +115,42 @@ Test(admission, a_copy_that_does_not_fit_is_named_as_the_cause) {
     cr_assert(shoal_local_stop(local));
 }
 
+static bool none_lacks_a_copy(const msg_cluster_status_t *status) {
+    size_t whole = 0;
+    for (size_t i = 0; i < status->jobs.count; i++)
+        whole += strcmp(status->jobs.items[i].state, "running") == 0 && !strstr(status->jobs.items[i].reason, "1 of 2");
+    return whole == status->jobs.count;
+}
+
+static bool first_lacks_a_copy(const msg_cluster_status_t *status) {
+    return strstr(status->jobs.items[0].reason, "1 of 2 copies, for lack of workers with room");
+}
+
+/* Each job computes on one worker and has its copies on the other, until the second needs nearly all of its own. */
+Test(admission, copies_make_way_for_the_job_that_a_worker_computes_for) {
+    shoal_local_t *local = cpu_cluster_of(2, 64 * MIB);
+    shoal_job_t *jobs[2] = {0};
+    shoal_program_t *programs[2] = {0};
+    shoal_buffer_t *kept = NULL, *large = NULL;
+    OK(open_job(local, (shoal_job_options_t){.devices = 1, .snapshot_seconds = 3600}, &jobs[0]));
+    OK(compile_negate(jobs[0], 8, &programs[0]));
+    OK(put_filled(jobs[0], 0, 8 * MIB, 1, &kept));
+    OK(shoal_job_snapshot(jobs[0]));
+    OK(open_job(local, (shoal_job_options_t){.devices = 1, .snapshot_seconds = 3600}, &jobs[1]));
+    await_cluster(local, none_lacks_a_copy);
+    OK(compile_negate(jobs[1], 15, &programs[1]));
+    await_cluster(local, first_lacks_a_copy);
+    OK(put_filled(jobs[1], 0, 60 * MIB, 2, &large));
+    shoal_buffer_release(large);
+    shoal_program_release(programs[1]);
+    shoal_job_close(jobs[1]);
+    await_cluster(local, none_lacks_a_copy);
+    shoal_buffer_release(kept);
+    shoal_program_release(programs[0]);
+    shoal_job_close(jobs[0]);
+    cr_assert(shoal_local_stop(local));
+}
+
 typedef struct {
     shoal_local_t *local;
     shoal_job_options_t options;
