@@ -11,8 +11,8 @@
 #include "common/base/hash.h"
 
 /* The newest that this build speaks, and the oldest. */
-#define PROTOCOL_VERSION 1
-#define OLDEST_PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
+#define OLDEST_PROTOCOL_VERSION 2
 
 typedef enum { EXAMINE_PROCESS = 1, EXAMINE_FOLDER, EXAMINE_DONE } examine_topic_t;
 

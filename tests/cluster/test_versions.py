@@ -63,14 +63,14 @@ def test_a_newer_client_and_worker_work_with_older_ones(tmp_path, job, out):
         assert done.stderr == "" and outputs(out) == undisturbed(job, out, 30)
         report = cluster.doctor(launcher=release("next"))
         assert links(report, "ok") == {("w0", "new"), ("new", "w0"), (None, "w0"), (None, "new")}
-        assert [worker["protocols"] for worker in report["workers"]] == [[1, 1], [1, 2]]
+        assert [worker["protocols"] for worker in report["workers"]] == [[2, 2], [2, 3]]
         (note,) = findings(report, "versions", "note")
         assert "7.1.0 here" in note and "7.1.0 on new" in note
 
 
 def test_releases_with_no_protocol_in_common_refuse_each_other(tmp_path, job, out):
-    ours = shoal("--version").stdout.split()[1] + " (protocol 1)"
-    far = "8.0.0 (protocol 2)"
+    ours = shoal("--version").stdout.split()[1] + " (protocol 2)"
+    far = "8.0.0 (protocol 3)"
     with Cluster(tmp_path) as cluster:
 
         def check_refusals(launcher, own, coordinator):
@@ -105,10 +105,10 @@ def test_tensor_links_with_no_protocol_in_common_are_named(tmp_path, job, out):
         coordinator = replace_coordinator(cluster, release("next"))
         cluster.start_worker("far", launcher=release("far"))
         relayed = cluster.run(job, out)
-        assert "it speaks protocol 2, and we speak protocol 1" in relayed.stderr and "relayed" in relayed.stderr
+        assert "it speaks protocol 3, and we speak protocol 2" in relayed.stderr and "relayed" in relayed.stderr
         cluster.start_worker("old")
         await_notice(coordinator, "worker old cannot reach worker far")
-        await_notice(coordinator, "it speaks protocol 1, and we speak protocol 2; upgrade the older one")
+        await_notice(coordinator, "it speaks protocol 2, and we speak protocol 3; upgrade the older one")
         assert "--advertise" not in coordinator.stderr
         report = cluster.doctor(status=1, launcher=release("next"))
         assert links(report, "failed") == {("old", "far"), ("far", "old")}

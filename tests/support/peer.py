@@ -16,7 +16,7 @@ import zmq
 from cluster import PATIENCE, ROOT
 
 HELLO, WELCOME, REFUSAL, PART, FRAME, HEARTBEAT, GOODBYE, ASK, OFFER, SWITCH = range(1, 11)
-PIECE_BYTES = 65536
+PROTOCOL, PIECE_BYTES = 2, 65536
 U8, F32 = 10, 16
 SODIUM = ctypes.CDLL(ctypes.util.find_library("sodium"))
 assert SODIUM.sodium_init() >= 0
@@ -90,7 +90,7 @@ class Peer:
         self.socket.sndtimeo = PATIENCE * 1000
         self._monitor = self.socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         self.socket.connect(f"tcp://{address}")
-        self.socket.send(struct.pack("<BQQ", HELLO, 1, 0))
+        self.socket.send(struct.pack("<BQQ", HELLO, PROTOCOL, 0))
         assert self.socket.recv()[0] == WELCOME
         self.sent, self.inbox, self.goodbye, self._parts = 0, [], None, b""
 
@@ -265,7 +265,7 @@ class Link(Records):
             return hashlib.blake2b(b"".join(parts), key=secret, digest_size=32).digest()
 
         super().__init__(connect(address), None)
-        hello = b"shoal-tl" + struct.pack("<8Q", 1, 0, purpose, 1, job, epoch, node, to) + os.urandom(32)
+        hello = b"shoal-tl" + struct.pack("<8Q", PROTOCOL, 0, purpose, 1, job, epoch, node, to) + os.urandom(32)
         hello += derive(b"m", hello)
         self.write(hello)
         answer = self.socket.recv(136, socket.MSG_WAITALL)

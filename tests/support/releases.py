@@ -18,11 +18,11 @@ HEADERS = ("schemas/messages.h", "worker/device/numerics.h")
 RELEASES = {
     # Speaks our protocol and the next, says things that we do not know, and rewrites programs to other bits.
     "next": (
-        {"SHOAL_VERSION": '"7.1.0"', "PROTOCOL_VERSION": 2},
+        {"SHOAL_VERSION": '"7.1.0"', "PROTOCOL_VERSION": 3},
         ["message_encode", "control_send", "rewrite_program"],
     ),
     # Speaks only the next protocol.
-    "far": ({"SHOAL_VERSION": '"8.0.0"', "PROTOCOL_VERSION": 2, "OLDEST_PROTOCOL_VERSION": 2}, []),
+    "far": ({"SHOAL_VERSION": '"8.0.0"', "PROTOCOL_VERSION": 3, "OLDEST_PROTOCOL_VERSION": 3}, []),
     # Has other numerics, a clock that is an hour ahead, and a client that asks for a new feature.
     "odd": ({"NUMERICS_REVISION": 1000, "ASKS_FOR_FEATURE": 1}, ["clock_wall_ns", "message_encode"]),
 }
