@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "client/handles.h"
+#include "client/settings.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/wire/placement.h"
@@ -279,6 +280,7 @@ static shoal_status_t resolve_topology(shoal_job_options_t *options) {
 }
 
 static shoal_status_t resolve_options(shoal_job_options_t *options) {
+    TRY(settings_complete_job(options));
     if (!options->coordinator || !options->keys)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a job needs a coordinator's address and a folder of keys");
     TRY(resolve_topology(options));

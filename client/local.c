@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "client/handles.h"
+#include "client/settings.h"
 #include "common/base/arena.h"
 #include "common/base/bounds.h"
 #include "common/base/file.h"
@@ -131,7 +132,9 @@ static int await_supervisor(shoal_local_t *self) {
     return outcome;
 }
 
-static shoal_status_t start(shoal_local_t *self, const shoal_local_options_t *options) {
+static shoal_status_t start(shoal_local_t *self, shoal_local_options_t *options) {
+    const flag_t flags[] = {LOCAL_CLUSTER_FLAGS(options)};
+    TRY(flags_fill(&self->arena, flags, COUNT_OF(flags)));
     char *program = NULL;
     TRY(local_find_program("shoal", &program));
     char **line = command_line(self, options, program);

@@ -70,7 +70,8 @@ typedef struct {
     shoal_trace_t *trace;   /* default: a trace of its own in the file that SHOAL_TRACE names, or none */
 } shoal_job_options_t;
 
-/* Connects, and waits until the job has its workers. */
+/* Connects, and waits until the job has its workers. An option that is left at zero is taken from its SHOAL_* variable,
+ * if that is set. */
 SHOAL_MUST_USE shoal_status_t shoal_job_open(const shoal_job_options_t *options, shoal_job_t **out_job);
 /* Cancels what has not finished, and frees the job's memory in the cluster. Its programs, buffers and events must
  * still be released, before or after. Not from a callback. */
@@ -361,7 +362,7 @@ typedef struct {
 
 /* Starts a coordinator and workers on loopback, with throw-away keys, and waits until all have joined. The programs are
  * looked for beside this library, in ../bin from there, then on the PATH; they log to standard error. They and the
- * keys go away with the calling process, however it ends. */
+ * keys go away with the calling process, however it ends. Options at zero are taken from their SHOAL_* variables. */
 SHOAL_MUST_USE shoal_status_t shoal_local_start(const shoal_local_options_t *options, shoal_local_t **out_local);
 /* For shoal_job_options_t. Valid until the cluster is stopped. */
 const char *shoal_local_coordinator(const shoal_local_t *local);

@@ -31,7 +31,7 @@ static int coordinator_command(invocation_t *call) {
         LOG_FORMAT_FLAG(&log_format),
     };
     flags_parse(call, flags, COUNT_OF(flags));
-    flags_set_log_format(call, log_format);
+    log_choose_format(log_format);
     log_choose_source("coordinator");
     keys_t *keys = NULL;
     shoal_status_t status = keys_load(key_folder, KEY_ROLE_COORDINATOR, &keys);

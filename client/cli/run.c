@@ -119,8 +119,8 @@ static int close_trace(run_t *self, int exit_status) {
 }
 
 static int run_job(run_t *self) {
-    const cluster_t *cluster = self->cluster;
-    if (cluster->trace && command_reject(shoal_trace_open(cluster->trace, cluster->trace_bytes, &self->trace)))
+    const settings_t *settings = &self->cluster->settings;
+    if (settings->trace && command_reject(shoal_trace_open(settings->trace, settings->trace_bytes, &self->trace)))
         return EXIT_BAD_INPUT;
     int exit_status = RUN_AGAIN;
     while (exit_status == RUN_AGAIN) {
@@ -142,7 +142,8 @@ int run_command(invocation_t *call) {
     keeper_options_t keeper = {0};
     bool quiet = false;
     const flag_t flags[] = {
-        CLUSTER_FLAGS(&cluster),
+        CLUSTER_FLAGS(&cluster.settings),
+        LOG_FORMAT_FLAG(&cluster.log_format),
         {"out", "DIR", "for variables.safetensors and results.jsonl; default: the job's name, then -out",
          .string = &folder},
         {"set", "KEY=VALUE", "in place of a key of the job file, as in steps=10; may be repeated",

@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "client/plugin/plugin.h"
-#include "client/plugin/settings.h"
+#include "client/settings.h"
 #include "common/base/log.h"
 
 enum { CLOSE_AT_EXIT_SECONDS = 3 };
@@ -52,11 +52,7 @@ static shoal_status_t open_client(PJRT_Client *self) {
     settings_t settings;
     TRY(settings_read(&self->arena, &settings));
     self->switches = settings.switches;
-    if (!settings.job.coordinator) {
-        TRY(shoal_local_start(&settings.local, &self->local));
-        settings.job.coordinator = shoal_local_coordinator(self->local);
-        settings.job.keys = shoal_local_keys(self->local);
-    }
+    TRY(settings_start_local(&settings, &self->local));
     settings.job.on_notice = print_notice;
     settings.job.context = arena_strdup(&self->arena, settings.job.name);
     settings.job.interrupted = plugin_python_interrupted;

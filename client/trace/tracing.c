@@ -2,14 +2,10 @@
 
 #include <inttypes.h>
 
-#include "common/base/flags.h"
+#include "client/settings.h"
 
 /* Each job that inherits the variable has a trace, so one that finds the file taken writes beside it. */
-static shoal_status_t open_named(const char *path, uint64_t job, shoal_trace_t **out_file) {
-    const char *size = getenv("SHOAL_TRACE_SIZE");
-    uint64_t most_bytes = 0;
-    if (size && *size && !flags_read_bytes(size, &most_bytes))
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "SHOAL_TRACE_SIZE takes a size, such as 512MiB, not \"%s\"", size);
+static shoal_status_t open_named(const char *path, uint64_t most_bytes, uint64_t job, shoal_trace_t **out_file) {
     shoal_status_t status = shoal_trace_open(path, most_bytes, out_file);
     if (shoal_status_code(status) != SHOAL_ALREADY_EXISTS)
         return status;
@@ -22,13 +18,16 @@ static shoal_status_t open_named(const char *path, uint64_t job, shoal_trace_t *
 }
 
 shoal_status_t tracing_new(shoal_trace_t *file, uint64_t job, outbox_t *outbox, tracing_t **out_tracing) {
-    const char *path = file ? NULL : getenv("SHOAL_TRACE");
-    if (path && *path)
-        TRY(open_named(path, job, &file));
+    settings_t settings = {0};
+    const flag_t flags[] = {TRACE_FLAGS(&settings)};
+    if (!file)
+        TRY(flags_fill(NULL, flags, COUNT_OF(flags)));
+    if (settings.trace)
+        TRY(open_named(settings.trace, settings.trace_bytes, job, &file));
     if (!file)
         return NULL;
     tracing_t *self = *out_tracing = NEW(tracing_t);
-    *self = (tracing_t){file, .owns_file = path != NULL};
+    *self = (tracing_t){file, .owns_file = settings.trace != NULL};
     observer_init(&self->observer);
     self->collector = collector_new(file, job, self->observer.trace, outbox);
     return NULL;

@@ -1,31 +1,11 @@
 #include "common/base/flags.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 
 #include "common/base/log.h"
-#include "common/base/text.h"
-#include "common/base/vec.h"
-
-/* A flag's progress through one command line. */
-typedef struct {
-    bool given;
-    VEC(const char *) items;
-} setting_t;
-
-static bool read_switch(const char *text, bool *out_on) {
-    static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(text, words[i]) == 0) {
-            *out_on = i % 2;
-            return true;
-        }
-    }
-    return false;
-}
+#include "common/base/memory.h"
 
 void flags_refuse(const invocation_t *call, const char *format, ...) {
     va_list arguments;
@@ -38,16 +18,9 @@ void flags_refuse(const invocation_t *call, const char *format, ...) {
     exit(EXIT_BAD_INPUT);
 }
 
-void flags_set_log_format(const invocation_t *call, const char *format) {
-    if (format && !log_choose_format(format))
-        flags_refuse(call, "--log-format (SHOAL_LOG_FORMAT) takes text or json, not \"%s\"", format);
-}
-
-static const char *variable_of(invocation_t *call, const flag_t *flag) {
-    char *name = arena_printf(&call->arena, "SHOAL_%s", flag->name);
-    for (char *c = name; *c; c++)
-        *c = *c == '-' ? '_' : (char)toupper((unsigned char)*c);
-    return name;
+static void refuse_if_failed(const invocation_t *call, shoal_status_t status) {
+    if (status)
+        flags_refuse(call, "%s", shoal_status_message(status));
 }
 
 static _Noreturn void show_flags(invocation_t *call, const flag_t *flags, size_t count) {
@@ -60,50 +33,9 @@ static _Noreturn void show_flags(invocation_t *call, const flag_t *flags, size_t
            command->operands ? command->operands : "", command->summary, count ? "\n" : "");
     for (size_t i = 0; i < count; i++) {
         const char *usage = arena_printf(&call->arena, "--%s %s", flags[i].name, flags[i].value ? flags[i].value : "");
-        printf("  %-26s %s [%s]\n", usage, flags[i].help, variable_of(call, &flags[i]));
+        printf("  %-26s %s [%s]\n", usage, flags[i].help, flag_variable(&flags[i]).text);
     }
     exit(EXIT_DONE);
-}
-
-/* `origin` is the flag or the variable, as the user wrote it. */
-static void set_flag(invocation_t *call, const flag_t *flag, setting_t *setting, const char *origin, const char *text) {
-    label_t shown = label_printable(text);
-    setting->given = true;
-    if (!*text)
-        flags_refuse(call, "%s needs a value", origin);
-    if (flag->string)
-        *flag->string = text;
-    if (flag->list)
-        VEC_PUSH(&setting->items, text);
-    if (flag->on && !read_switch(text, flag->on))
-        flags_refuse(call, "%s takes true or false, not \"%s\"", origin, shown.text);
-    if (flag->bytes && !flags_read_bytes(text, flag->bytes))
-        flags_refuse(call, "%s takes a size such as 512MiB or 8G, not \"%s\"", origin, shown.text);
-    if (flag->duration_ns && !flags_read_duration(text, flag->duration_ns))
-        flags_refuse(call, "%s takes a time such as 30s, 500ms or 10m, not \"%s\"", origin, shown.text);
-    if (flag->duration_ns && flag->least && !*flag->duration_ns)
-        flags_refuse(call, "%s takes a time above zero, such as 1ms", origin);
-    if (flag->count) {
-        char *rest = NULL;
-        long long number = strtoll(text, &rest, 10);
-        int most = flag->most ? flag->most : INT_MAX;
-        if (*rest || number < flag->least || number > most)
-            flags_refuse(call, "%s takes a whole number from %d to %d, not \"%s\"", origin, flag->least, most,
-                         shown.text);
-        *flag->count = (int)number;
-    }
-}
-
-static void set_from_variable(invocation_t *call, const flag_t *flag, setting_t *setting) {
-    const char *variable = variable_of(call, flag), *text = getenv(variable);
-    if (!text || !*text)
-        return;
-    char *copy = arena_strdup(&call->arena, text), *rest = NULL;
-    if (!flag->list)
-        set_flag(call, flag, setting, variable, copy);
-    else
-        for (char *item = strtok_r(copy, " ", &rest); item; item = strtok_r(NULL, " ", &rest))
-            set_flag(call, flag, setting, variable, item);
 }
 
 static size_t find_flag(invocation_t *call, const flag_t *flags, size_t count, const char *word) {
@@ -132,7 +64,7 @@ static bool asks_for_help(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static void read_words(invocation_t *call, const flag_t *flags, setting_t *settings, size_t count) {
+static void read_words(invocation_t *call, const flag_t *flags, bool *given, size_t count) {
     bool only_operands = false;
     for (char **word = call->words; *word; word++) {
         if (only_operands || (*word)[0] != '-' || !(*word)[1]) {
@@ -147,7 +79,8 @@ static void read_words(invocation_t *call, const flag_t *flags, setting_t *setti
             size_t i = find_flag(call, flags, count, name);
             if (!equals && !flags[i].on)
                 text = word[1] && strncmp(word[1], "--", 2) != 0 ? *++word : "";
-            set_flag(call, &flags[i], &settings[i], name, text);
+            refuse_if_failed(call, flag_set(&call->arena, &flags[i], name, text));
+            given[i] = true;
         }
     }
 }
@@ -157,21 +90,20 @@ void flags_parse(invocation_t *call, const flag_t *flags, size_t count) {
     while (call->words[word_count])
         word_count++;
     call->operands = ARENA_ARRAY(&call->arena, char *, word_count + 1);
-    setting_t *settings = ARENA_ARRAY(&call->arena, setting_t, count);
-    read_words(call, flags, settings, count);
+    bool *given = ARENA_ARRAY(&call->arena, bool, count);
+    read_words(call, flags, given, count);
     check_operands(call);
     for (size_t i = 0; i < count; i++) {
-        setting_t *setting = &settings[i];
-        if (!setting->given)
-            set_from_variable(call, &flags[i], setting);
-        if (!setting->given && flags[i].required)
+        label_t variable = flag_variable(&flags[i]);
+        if (given[i]) /* so that it also wins in the libraries that we call and the programs that we start */
+            unsetenv(variable.text);
+        const char *text = getenv(variable.text);
+        if (text && *text)
+            refuse_if_failed(call, flag_set_from_variable(&call->arena, &flags[i]));
+        else if (!given[i] && flags[i].required)
             flags_refuse(call, "--%s %s is missing", flags[i].name, flags[i].value);
-        if (setting->given && flags[i].list) {
-            VEC_PUSH(&setting->items, NULL);
-            *flags[i].list = arena_copy(&call->arena, setting->items.items, setting->items.count * sizeof(char *));
-            VEC_FREE(&setting->items);
-        }
     }
+    refuse_if_failed(call, flags_check_log_variables());
 }
 
 static void show_commands(FILE *stream, const command_t *commands, size_t count) {

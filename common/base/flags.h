@@ -7,11 +7,12 @@
  *         return command_finish(check_files(device, call->operands, call->operand_count));
  *     }
  *
- * `--min-workers` can also be given as SHOAL_MIN_WORKERS; the command line wins. Only programs use this module: it
- * prints and exits. */
+ * `--min-workers` can also be given as SHOAL_MIN_WORKERS; the command line wins. What takes an invocation prints and
+ * exits, and is only for programs. The rest (flags_value.c) is how every value is read, by libraries too. */
 #pragma once
 
 #include "common/base/arena.h"
+#include "common/base/text.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
 
@@ -34,6 +35,8 @@ struct invocation {
     arena_t arena; /* cleared when the command returns */
 };
 
+enum { FLAG_SIZES = 4 };
+
 /* Set one of the pointers. What it points at is left alone unless the flag is given. */
 typedef struct {
     const char *name;  /* without the dashes */
@@ -41,11 +44,14 @@ typedef struct {
     const char *help;
     bool *on;                 /* --pin, --pin=false */
     const char **string;      /* never empty */
-    const char *const **list; /* may be repeated; ended by NULL. Its variable holds them with spaces between */
+    const char *const **list; /* may be repeated; ended by NULL. Its variable has spaces between, and "\ " within */
     int *count;               /* from `least` to `most` (0: INT_MAX) */
+    int *sizes;               /* FLAG_SIZES such counts, as in 4x2; those left out are 1 */
     uint64_t *bytes;          /* 4096, 512MiB, 2G */
     uint64_t *duration_ns;    /* 30, 1.5s, 200ms, 10m, 1h */
+    double *seconds;          /* the same */
     int least, most;          /* a time may be zero unless `least` is set */
+    bool is_choice;           /* `string` is one of those in `value`, as in "text|json", in any case */
     bool required;
 } flag_t;
 
@@ -54,12 +60,26 @@ void flags_parse(invocation_t *call, const flag_t *flags, size_t count);
 /* Exits with 2, for bad usage that the table cannot express. */
 _Noreturn void flags_refuse(const invocation_t *call, const char *format, ...) PRINTF_LIKE(2);
 
-/* A row of a command's table, and what to call with its value after flags_parse. */
+/* A row of a command's table. Its value is for log_choose_format. */
 #define LOG_FORMAT_FLAG(format) \
-    { "log-format", "text|json", "of standard error; default text", .string = (format) }
-void flags_set_log_format(const invocation_t *call, const char *format);
+    { "log-format", "text|json", "of standard error; default text", .string = (format), .is_choice = true }
 
-/* Both are false if `text` is not of that form. */
+/* SHOAL_MIN_WORKERS, for "min-workers". */
+label_t flag_variable(const flag_t *flag);
+/* Reads one value, or one more item of a list. `origin` is the flag or the variable, as the user wrote it. A string
+ * points at `text`. `arena` is needed only for lists. */
+SHOAL_MUST_USE shoal_status_t flag_set(arena_t *arena, const flag_t *flag, const char *origin, const char *text);
+/* The same, from its variable. One that is empty counts as unset, and changes nothing. */
+SHOAL_MUST_USE shoal_status_t flag_set_from_variable(arena_t *arena, const flag_t *flag);
+/* That, for each row whose value is still zero. */
+SHOAL_MUST_USE shoal_status_t flags_fill(arena_t *arena, const flag_t *flags, size_t count);
+/* Sets the variable so that it gives the same value, or unsets it for zero. */
+void flag_export(const flag_t *flag);
+/* SHOAL_LOG and SHOAL_LOG_FORMAT, which log.h reads where it cannot refuse them. */
+SHOAL_MUST_USE shoal_status_t flags_check_log_variables(void);
+
+/* All are false if `text` is not of that form. */
+bool flags_read_switch(const char *text, bool *out_on);
 bool flags_read_bytes(const char *text, uint64_t *out_bytes);
 bool flags_read_duration(const char *text, uint64_t *out_ns);
 

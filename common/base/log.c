@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 
 #include "common/base/clock.h"
@@ -16,18 +17,19 @@ static const char *own_source = "client";
 static log_level_t least_level(void) {
     const char *name = getenv("SHOAL_LOG");
     for (size_t level = 0; name && level < COUNT_OF(level_names); level++)
-        if (strcmp(name, level_names[level]) == 0)
+        if (strcasecmp(name, level_names[level]) == 0)
             return (log_level_t)level;
     return LOG_LEVEL_INFO;
 }
 
 bool log_is_json(void) {
     const char *name = getenv("SHOAL_LOG_FORMAT");
-    return name && strcmp(name, "json") == 0;
+    return name && strcasecmp(name, "json") == 0;
 }
 
-bool log_choose_format(const char *name) {
-    return (strcmp(name, "text") == 0 || strcmp(name, "json") == 0) && setenv("SHOAL_LOG_FORMAT", name, true) == 0;
+void log_choose_format(const char *name) {
+    if (name)
+        setenv("SHOAL_LOG_FORMAT", name, true);
 }
 
 void log_choose_source(const char *source) {

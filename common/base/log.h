@@ -29,7 +29,7 @@ void log_about(log_level_t level, const char *source, log_fields_t fields, const
 void log_to_user(log_level_t level, log_fields_t fields, const char *format, ...) PRINTF_LIKE(3);
 
 bool log_is_json(void);
-/* For this process and those that it starts. Call it before there are threads. False if `name` is not a format. */
-bool log_choose_format(const char *name);
+/* For this process and those that it starts. Call it before there are threads. NULL changes nothing. */
+void log_choose_format(const char *name);
 /* Whose errors these are, in JSON: "client" unless a server says otherwise. Likewise before there are threads. */
 void log_choose_source(const char *source);

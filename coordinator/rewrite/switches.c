@@ -36,20 +36,18 @@ static shoal_status_t refuse_value(const switch_t *row, const char *value) {
 }
 
 static shoal_status_t set(const switch_t *row, const char *value) {
-    static const char *const truths[] = {"false", "true", "off", "on", "no", "yes", "0", "1", NULL};
     if (row->text) {
         *row->text = value;
         return NULL;
     }
     if (row->number)
         return flags_read_bytes(value, row->number) ? NULL : refuse_value(row, value);
-    int index = index_of(value, row->on ? truths : row->choices);
+    if (row->on)
+        return flags_read_switch(value, row->on) ? NULL : refuse_value(row, value);
+    int index = index_of(value, row->choices);
     if (index < 0)
         return refuse_value(row, value);
-    if (row->on)
-        *row->on = index % 2;
-    else
-        *row->choice = index;
+    *row->choice = index;
     return NULL;
 }
 

@@ -51,7 +51,7 @@ def test_with_no_cluster_named_a_local_one_starts():
 
 def test_a_bad_variable_is_named():
     done = run_installed("import jax; jax.devices()", JAX_PLATFORMS="shoal", SHOAL_DEVICES="four")
-    assert "SHOAL_DEVICES takes a number from 1 to" in done.stderr
+    assert "SHOAL_DEVICES takes a whole number from 1 to" in done.stderr
     done = run_installed("import jax; jax.devices()", JAX_PLATFORMS="shoal", SHOAL_SNAPSHOT_INTERVAL="often")
     assert "SHOAL_SNAPSHOT_INTERVAL takes a time" in done.stderr
 

@@ -52,6 +52,13 @@ def encode(name, /, **fields):
     return msgpack.packb([SCHEMAS[name][0], _translate(name, fields, True)])
 
 
+def decode(frame):
+    """Its messages, each as (name, fields)."""
+    messages = msgpack.Unpacker(strict_map_key=False, unicode_errors="replace")
+    messages.feed(frame)
+    return [(NAMES[number], _translate(NAMES[number], body, False)) for number, body in messages]
+
+
 def fingerprint(data):
     return list(struct.unpack("<QQ", hashlib.blake2b(data, digest_size=16).digest()))
 
@@ -144,9 +151,7 @@ class Peer:
         elif piece[0] in (PART, FRAME):
             self._parts += piece[17:]
         if piece[0] == FRAME:
-            messages = msgpack.Unpacker(strict_map_key=False, unicode_errors="replace")
-            messages.feed(self._parts)
-            self.inbox += [(NAMES[number], _translate(NAMES[number], body, False)) for number, body in messages]
+            self.inbox += decode(self._parts)
             self._parts = b""
 
     def expect_any(self, *names):

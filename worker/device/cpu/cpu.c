@@ -4,6 +4,7 @@
 #include <sleef.h>
 #include <stdio.h>
 
+#include "common/base/flags.h"
 #include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/native/native.h"
 #include "worker/device/cpu/overlap.h"
@@ -148,11 +149,6 @@ static void destroy(device_t *device) {
 static const device_vtable_t vtable = {compile, launch, unload, device_host_upload, device_host_download,
                                        report,  destroy};
 
-static bool is_switched_on(const char *variable, bool by_default) {
-    const char *value = getenv(variable);
-    return value && *value ? strcmp(value, "0") != 0 : by_default;
-}
-
 /* Some systems forbid executable memory. */
 static bool may_generate_code(void) {
     blob_t *mapped = NULL;
@@ -165,12 +161,15 @@ static bool may_generate_code(void) {
 shoal_status_t cpu_device_open(const device_config_t *config, device_list_t *out_devices) {
     cpu_isa_t isa;
     TRY(cpu_isa_choose(&isa));
-    isa.is_native = isa.is_native && is_switched_on("SHOAL_CPU_NATIVE", true) && may_generate_code();
+    bool native = true, profile = false;
+    TRY(flag_set_from_variable(NULL, &(flag_t){"cpu-native", .on = &native}));
+    TRY(flag_set_from_variable(NULL, &(flag_t){"cpu-profile", .on = &profile}));
+    isa.is_native = isa.is_native && native && may_generate_code();
     cpu_device_t *self = NEW(cpu_device_t);
     *self = (cpu_device_t){{&vtable, .pool = config->pool, .overlaps = true},
                            isa,
                            cpu_threads_new(config->threads),
-                           is_switched_on("SHOAL_CPU_PROFILE", false),
+                           profile,
                            describe(&isa)};
     VEC_PUSH(out_devices, &self->device);
     return NULL;
