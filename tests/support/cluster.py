@@ -120,7 +120,8 @@ class Cluster:
         self._coordinator_flags = flags
         self.address = f"{host}:0"
         self.folder.mkdir(parents=True, exist_ok=True)
-        shoal("keygen", self.keys)
+        if not self.keys.exists():
+            shoal("keygen", self.keys)
         try:
             self.start_coordinator()
             for index in range(workers):
