@@ -30,7 +30,8 @@ struct shoal_job {
     bool stepping;
     VEC(uint64_t) acknowledged; /* during a step, for after it */
     uint64_t sleeps_until_ns;
-    uint64_t unsent; /* the first command that was submitted since the outbox was last empty */
+    uint64_t awake_ns; /* when the job's thread last ran, by clock_boot_ns */
+    uint64_t unsent;   /* the first command that was submitted since the outbox was last empty */
     int64_t last_id;
     uint64_t launch_serial;
     VEC(int64_t) released; /* ids to free with the next command */

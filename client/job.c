@@ -12,6 +12,7 @@
 #define TICK_NS (50 * NS_PER_MS)
 /* Releases leave with the next command. A tick sends them on their own only if none has left for this long. */
 #define RELEASE_DELAY_NS (10 * NS_PER_MS)
+#define STOPPED_NS NS_PER_S /* between ticks: the process was not running */
 #define INTERRUPT_POLL_NS (50 * NS_PER_MS)
 
 const char *shoal_version(void) {
@@ -200,7 +201,16 @@ void job_flush_releases(shoal_job_t *job) {
     job_step(job, (client_event_t){CLIENT_SUBMIT, .command = command});
 }
 
+/* Ctrl-Z, a debugger, or a machine that slept. */
+static void notice_stop(shoal_job_t *job) {
+    uint64_t now_ns = clock_boot_ns(), gap_ns = job->awake_ns ? now_ns - job->awake_ns : 0;
+    job->awake_ns = now_ns;
+    if (gap_ns >= STOPPED_NS)
+        job_step(job, (client_event_t){CLIENT_RESUMED, .stopped_ns = gap_ns});
+}
+
 static void on_link(void *context, const control_event_t *event) {
+    notice_stop(context);
     const char *cause = shoal_status_message(event->status);
     if (event->kind == CONTROL_OPENED)
         job_step(context, (client_event_t){CLIENT_CONNECTED, .session = event->session});
@@ -225,6 +235,7 @@ static void on_message(void *context, uint64_t session, const message_t *message
 
 static void on_tick(void *context) {
     shoal_job_t *job = context;
+    notice_stop(job);
     job_step(job, (client_event_t){.kind = CLIENT_TICK});
     uint64_t now_ns = clock_now_ns();
     if (now_ns - job->flushed_ns >= RELEASE_DELAY_NS)
@@ -287,6 +298,8 @@ static shoal_status_t resolve_options(shoal_job_options_t *options) {
     if (options->min_workers < 0 || options->max_workers < 0 || options->copies < 0 || !(options->wait_seconds >= 0) ||
         !(options->snapshot_seconds >= 0) || !(options->lease_seconds >= 0))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a count or a time among the job's options is negative");
+    if (options->lease_seconds > MAX_LEASE_SECONDS)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a lease is at most %d hours", MAX_LEASE_SECONDS / 3600);
     if (!(options->joules_per_byte >= 0 && options->joules_per_byte <= MAX_JOULES_PER_BYTE))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "joules_per_byte is from 0 to %g, not %g", MAX_JOULES_PER_BYTE,
                              options->joules_per_byte);
@@ -311,7 +324,7 @@ static client_t *new_client(const shoal_job_t *job, digest_t secret) {
     client_options_t client = {.secret = secret,
                                .spec = {name, options->devices, options->min_workers, options->max_workers,
                                         options->copies, options->device_kind, options->mixed_numerics,
-                                        to_ns(options->lease_seconds, 30)},
+                                        to_ns(options->lease_seconds, DEFAULT_LEASE_SECONDS)},
                                .started_ns = clock_now_ns(),
                                .wait_ns = to_ns(options->wait_seconds, 300),
                                .snapshot_interval_ns = to_ns(options->snapshot_seconds, 0.5),

@@ -43,7 +43,7 @@ typedef struct {
      .seconds = &(job)->wait_seconds, .least = 1}, \
     {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 500ms, or more if that is costly", \
      .seconds = &(job)->snapshot_seconds, .least = 1}, \
-    {"lease", "TIME", "how long the job outlives a silent client; default 30s", \
+    {"lease", "TIME", "how long the state outlives a silent client; default 1h", \
      .seconds = &(job)->lease_seconds, .least = 1}
 /* Also for a shoal_job_options_t *: what a job file says for itself. */
 #define SHAPE_FLAGS(job) \

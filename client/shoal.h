@@ -59,7 +59,7 @@ typedef struct {
     uint64_t seed;
     double wait_seconds;     /* how long to wait for a coordinator or for workers, now or later; default 300 */
     double snapshot_seconds; /* about the most work that a recovery repeats; default 0.5, or more if that is costly */
-    double lease_seconds;    /* how long the job outlives a silent client; default 30 */
+    double lease_seconds;    /* how long the state outlives a silent client; default 3600, at most a day */
     /* One line for each thing that the user should hear of: waiting, a loss, a recovery. Called on the job's callback
      * thread. */
     void (*on_notice)(void *context, const shoal_notice_t *notice);

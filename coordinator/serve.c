@@ -65,6 +65,8 @@ static void on_link(void *context, const control_event_t *event) {
         step(context, &(coordinator_event_t){COORDINATOR_CLOSED, .session = event->session, .text = cause,
                                              .revoked = shoal_status_code(event->status) == SHOAL_UNAUTHENTICATED,
                                              .silent = shoal_status_code(event->status) == SHOAL_DEADLINE_EXCEEDED});
+    else if (event->kind == CONTROL_HUNG_UP)
+        step(context, &(coordinator_event_t){COORDINATOR_HUNG_UP, .session = event->session});
     else if (event->kind == CONTROL_QUIET || event->kind == CONTROL_HEARD)
         step(context, &(coordinator_event_t){COORDINATOR_QUIET, .session = event->session,
                                              .silent = event->kind == CONTROL_QUIET});

@@ -119,7 +119,7 @@ static void on_end(client_t *self, const msg_end_t *end) {
     shoal_status_t status = shoal_status_new((shoal_code_t)end->error_code, end->error);
     if (self->trouble.cause.size)
         status = status_context(status, "%s", self->trouble.cause.data);
-    if (end->error_code == SHOAL_DATA_LOSS)
+    if (end->error_code == SHOAL_DATA_LOSS && !strchr(end->error, '\n'))
         status = status_hint(
             status, "start the job again; with checkpoints, more workers or a higher `copies` it survives such a loss");
     client_end(self, status);
@@ -194,6 +194,7 @@ static void on_event(client_t *self, const client_event_t *event) {
         log_expire(self);
         epoch_tick(self);
         break;
+    case CLIENT_RESUMED: epoch_on_resumed(self, event->stopped_ns); break;
     case CLIENT_CONNECTED: on_connected(self, event->session); break;
     case CLIENT_DISCONNECTED: epoch_on_disconnected(self, event->text); break;
     case CLIENT_DIAL_FAILED: epoch_waits_for(self, event->text); break;

@@ -64,6 +64,7 @@ typedef struct {
 
 typedef enum {
     CLIENT_TICK,
+    CLIENT_RESUMED,       /* stopped_ns: for so long the process has not run */
     CLIENT_CONNECTED,     /* session */
     CLIENT_DISCONNECTED,  /* text */
     CLIENT_DIAL_FAILED,   /* text */
@@ -83,7 +84,7 @@ typedef enum {
 typedef struct {
     client_event_kind_t kind;
     uint64_t now_ns;
-    uint64_t session, sequence, key;
+    uint64_t session, sequence, key, stopped_ns;
     const char *text;
     const message_t *message;
     const courier_event_t *courier;

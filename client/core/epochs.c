@@ -9,6 +9,7 @@
 #define QUIET_WAIT_NS (500 * NS_PER_MS) /* a shorter wait is not worth a line */
 #define SETTLED_RUN_NS (30 * NS_PER_S)  /* an epoch that ran this long counts as progress */
 #define RETURN_NS (2 * NS_PER_S)        /* for a lost worker to show that it is not dead */
+#define STALE_LINK_NS (10 * NS_PER_S)   /* for a link that broke while we were stopped to show it */
 #define LONGEST_CAUSE_BYTES 600
 
 static bool has_caught_up(const client_t *self) {
@@ -92,9 +93,21 @@ void epoch_roll_back(client_t *self) {
     self->trouble.suspect = 0;
 }
 
+/* Our own absence is nobody else's delay. */
+void epoch_on_resumed(client_t *self, uint64_t stopped_ns) {
+    self->stop.length_ns = stopped_ns;
+    self->stop.end_ns = self->now_ns;
+    self->trouble.stalled_ns = MIN(self->trouble.stalled_ns + stopped_ns, self->now_ns);
+    self->trouble.placed_ns = MIN(self->trouble.placed_ns + stopped_ns, self->now_ns);
+    self->trouble.verdict_ns = self->now_ns + RETURN_NS;
+}
+
 void epoch_on_disconnected(client_t *self, const char *reason) {
     text_t cause = {0};
-    text_printf(&cause, "the coordinator was lost (%s)", reason);
+    if (self->now_ns - self->stop.end_ns < MIN(self->stop.length_ns, STALE_LINK_NS))
+        text_printf(&cause, "this process was stopped for %.0f s", (double)self->stop.length_ns / NS_PER_S);
+    else
+        text_printf(&cause, "the coordinator was lost (%s)", reason);
     epoch_note_cause(self, cause.data, true);
     text_free(&cause);
     leave(self);

@@ -66,6 +66,10 @@ struct client {
         bool gave_up; /* this job's replicas differ by design */
     } dispute;
 
+    struct {
+        uint64_t length_ns, end_ns;
+    } stop; /* the last time that this process did not run */
+
     VEC(client_save_t *) saves;
     uint64_t save_count;
 
@@ -148,6 +152,7 @@ void epoch_recover(client_t *self, const char *cause);
 void epoch_roll_back(client_t *self);
 /* Adds to what the next notice of a recovery says. One that names a worker replaces those that do not. */
 void epoch_note_cause(client_t *self, const char *cause, bool names_worker);
+void epoch_on_resumed(client_t *self, uint64_t stopped_ns);
 void epoch_on_disconnected(client_t *self, const char *reason);
 void epoch_on_restart(client_t *self, const msg_restart_t *restart);
 void epoch_on_placement(client_t *self, const msg_placement_t *placement);

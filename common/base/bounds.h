@@ -37,6 +37,8 @@
 #define MAX_WORKERS 4096
 #define MAX_LOCAL_WORKERS 256
 #define MAX_JOBS 1024
+#define DEFAULT_LEASE_SECONDS 3600
+#define MAX_LEASE_SECONDS 86400
 #define MAX_NAME_BYTES 128
 #define MAX_COMPILING_BYTES (4 * GIB) /* of programs that wait for the rewrite; each counts as at least 1 MiB */
 #define MAX_QUERIES_AT_ONCE 64        /* for the status, on one session */

@@ -8,6 +8,8 @@
 
 /* Monotonic. */
 uint64_t clock_now_ns(void);
+/* The same, but it goes on while the machine sleeps. */
+uint64_t clock_boot_ns(void);
 /* Since 1970. */
 uint64_t clock_wall_ns(void);
 /* The processor time that the calling thread has used. */

@@ -27,6 +27,7 @@ typedef enum {
     CONTROL_REFUSED, /* the coordinator refused our key or version, or is not the one that our keys name */
     CONTROL_QUIET,   /* only after control_report_quiet: heartbeats are overdue, and the session may soon close */
     CONTROL_HEARD,   /* after that, they have come again */
+    CONTROL_HUNG_UP, /* on a listener: a client's session was closed for silence, and now its connection has closed */
 } control_event_kind_t;
 
 /* Its pointers, the status among them, are borrowed, and valid until the next call of control_next. */

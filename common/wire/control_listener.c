@@ -22,7 +22,8 @@ typedef struct {
     bool cut, greeted;
     uint64_t useful_ns; /* when it was accepted, or last had a session, on the awake clock */
     uint64_t delivered_bytes;
-    uint64_t doomed_ns; /* if its key was revoked: when its goodbye has had time to leave */
+    uint64_t doomed_ns;      /* if its key was revoked: when its goodbye has had time to leave */
+    uint64_t silent_session; /* a client's, which silence ended. We stay, to hear if its process ends */
 } connection_t;
 
 typedef struct {
@@ -98,7 +99,11 @@ static bool answer_zap(listener_t *self) {
 }
 
 static void on_disconnected(listener_t *self, int fd) {
-    free(map_remove(&self->connections, fd));
+    connection_t *connection = map_remove(&self->connections, fd);
+    if (connection && connection->silent_session && !connection->cut)
+        VEC_PUSH(&self->base.events,
+                 (queued_event_t){.event = {.kind = CONTROL_HUNG_UP, .session = connection->silent_session}});
+    free(connection);
     MAP_EACH (entry, &self->base.sessions) {
         control_session_t *session = entry->value;
         if (session->fd == fd && control_shortcut_receives(session))
@@ -192,8 +197,9 @@ static void sweep(listener_t *self) {
         qsort(all.items, all.count, sizeof *all.items, compare_by_age);
     for (size_t i = 0; i < all.count; i++) {
         const connection_t *seen = &all.items[i], *current = map_get(&self->connections, seen->fd);
+        uint64_t patience_ns = seen->silent_session ? MAX_LEASE_SECONDS * NS_PER_S : HANDSHAKE_TIMEOUT_NS;
         if (current && current->useful_ns <= seen->useful_ns &&
-            (i + MAX_STRANGERS < strangers || awake_ns - current->useful_ns > HANDSHAKE_TIMEOUT_NS ||
+            (i + MAX_STRANGERS < strangers || awake_ns - current->useful_ns > patience_ns ||
              (current->doomed_ns && awake_ns > current->doomed_ns) || is_hoarding(current)))
             cut_off(self, seen->fd);
     }
@@ -290,6 +296,9 @@ static bool receive(control_t *base) {
 
 static void ended(control_t *base, const control_session_t *session) {
     listener_t *self = (listener_t *)base;
+    connection_t *connection = map_get(&self->connections, session->fd);
+    if (connection && session->holder.role == KEY_ROLE_CLIENT && base->awake_ns - session->heard_ns > base->timeout_ns)
+        connection->silent_session = session->id;
     map_remove(&self->routes, route_key(session->route));
     free(map_remove(&self->suspects, session->id));
 }

@@ -27,6 +27,7 @@ void coordinator_destroy(coordinator_t **self) {
     MAP_EACH (entry, &coordinator->sessions)
         session_free(entry->value);
     plans_clear(coordinator);
+    leases_clear(coordinator);
     timeline_clear(&coordinator->timeline);
     map_free(&coordinator->sessions);
     map_free(&coordinator->members_by_node);
@@ -65,21 +66,21 @@ digest_t coordinator_mint(coordinator_t *self) {
     return hash_fingerprint(input, sizeof input);
 }
 
-static void on_closed(coordinator_t *self, uint64_t id, const char *reason) {
+static void on_closed(coordinator_t *self, uint64_t id, const char *reason, bool is_silent) {
     session_t *session = map_remove(&self->sessions, id);
     if (!session)
         return;
     if (session->member)
         members_remove(self, session->member, reason);
     if (session->job)
-        jobs_detach(self, session->job);
+        jobs_detach(self, session->job, is_silent);
     session_free(session);
 }
 
 void coordinator_close(coordinator_t *self, uint64_t session, const char *reason) {
     VEC_PUSH(&self->effects->list,
              (coordinator_effect_t){COORDINATOR_DO_CLOSE, .session = session, .text = mem_strdup(reason)});
-    on_closed(self, session, reason);
+    on_closed(self, session, reason, false);
 }
 
 /* The job, if the worker has a part in it, `stamp` is of its epoch and that epoch is under way. */
@@ -92,6 +93,10 @@ static cluster_job_t *current_job(const member_t *member, msg_stamp_t stamp) {
 }
 
 static void on_failed(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
+    if (failed->error_code == SHOAL_RESOURCE_EXHAUSTED && leases_yield_memory(self, member)) {
+        jobs_restart(self, job, "a job whose client has ended held memory that this one needs", 0);
+        return;
+    }
     if (failed->link) {
         members_on_link_failure(self, member, job, failed);
         return;
@@ -256,7 +261,7 @@ static void on_tick(coordinator_t *self) {
     if (!self->changed && self->now_ns - self->scheduled_ns < SCHEDULE_INTERVAL_NS)
         return;
     self->scheduled_ns = self->now_ns;
-    jobs_expire(self);
+    leases_review(self);
     probes_expire(self);
     if (self->options.checks_addresses)
         reach_check_due(self);
@@ -277,8 +282,9 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
             on_silent(self, event->session);
         if (event->revoked)
             on_revoked(self, event->session, event->text);
-        on_closed(self, event->session, event->text);
+        on_closed(self, event->session, event->text, event->silent);
         break;
+    case COORDINATOR_HUNG_UP: leases_on_hang_up(self, event->session); break;
     case COORDINATOR_QUIET: on_quiet(self, event->session, event->silent); break;
     case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;
     case COORDINATOR_COMPLAINT: doctor_on_complaint(self, event->text); break;

@@ -1,11 +1,8 @@
-/* A job's life: its epochs, its lease and its end. */
+/* A job's life: its epochs and its end. */
 #include <inttypes.h>
 
 #include "coordinator/core/state.h"
 
-/* For a job that only workers have spoken of: its client has this long to find a new coordinator. */
-#define UNCLAIMED_LEASE_NS (300 * NS_PER_S)
-#define LONGEST_LEASE_NS (24 * 3600 * NS_PER_S)
 #define LONGEST_FINGERPRINT_BYTES (4 * KIB)
 
 cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id) {
@@ -13,7 +10,7 @@ cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id) {
     if (job || self->jobs.count >= MAX_JOBS)
         return job;
     job = NEW(cluster_job_t);
-    *job = (cluster_job_t){.id = id, .lease_end_ns = self->now_ns + UNCLAIMED_LEASE_NS};
+    *job = (cluster_job_t){.id = id, .lease = leases_unclaimed(self)};
     VEC_PUSH(&self->jobs, job);
     map_put(&self->jobs_by_id, id, job);
     return job;
@@ -88,6 +85,8 @@ void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
         tracing_on_end(self, job);
     if (job->session)
         TELL(self, job, end, job_stamp(job, 0), shoal_status_code(status), shoal_status_message(status));
+    else
+        leases_remember_end(self, job, status);
     VEC_EACH (member, &self->members)
         if (map_get(&(*member)->holds, job->id))
             TELL(self, *member, end, {.job = job->id});
@@ -124,12 +123,16 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
 void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *open) {
     session_t *session = map_get(&self->sessions, session_id);
     const char *refusal = check_open(self, open, session);
-    cluster_job_t *job = refusal ? NULL : jobs_find_or_add(self, open->stamp.job);
+    shoal_status_t status =
+        refusal ? shoal_status_new(SHOAL_INVALID_ARGUMENT, refusal) : leases_check_return(self, open);
+    cluster_job_t *job = status ? NULL : jobs_find_or_add(self, open->stamp.job);
     if (!job) {
-        const char *cause = refusal ? refusal : "the cluster has as many jobs as it can have";
-        SEND(self->effects->outbox, session_id, end, open->stamp,
-             refusal ? SHOAL_INVALID_ARGUMENT : SHOAL_RESOURCE_EXHAUSTED, cause);
-        coordinator_close(self, session_id, cause);
+        status =
+            status ? status : status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the cluster has as many jobs as it can have");
+        SEND(self->effects->outbox, session_id, end, open->stamp, shoal_status_code(status),
+             shoal_status_message(status));
+        coordinator_close(self, session_id, shoal_status_message(status));
+        shoal_status_free(status);
         return;
     }
     if (open->stamp.epoch <= job->epoch)
@@ -161,14 +164,14 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     self->changed = true;
 }
 
-void jobs_detach(coordinator_t *self, cluster_job_t *job) {
+void jobs_detach(coordinator_t *self, cluster_job_t *job, bool is_silent) {
     coordinator_log(self, LOG_LEVEL_WARNING, job, NULL, "job %016" PRIx64 " lost its client", job->id);
     timeline_on_interrupted(self, job, "it lost its client");
     jobs_reset(self, job);
     jobs_release(self, job);
+    leases_start(self, job, is_silent);
     job->session = 0;
     job->phase = JOB_DETACHED;
-    job->lease_end_ns = self->now_ns + MIN(job->open->spec.lease_ns, LONGEST_LEASE_NS);
     self->changed = true;
 }
 
@@ -198,12 +201,4 @@ void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason) {
         return;
     replace_text(&job->reason, reason);
     TELL(self, job, waiting, job_stamp(job, 0), reason);
-}
-
-void jobs_expire(coordinator_t *self) {
-    for (size_t i = self->jobs.count; i-- > 0;) {
-        cluster_job_t *job = self->jobs.items[i];
-        if (job->phase == JOB_DETACHED && self->now_ns >= job->lease_end_ns)
-            jobs_end(self, job, status_errorf(SHOAL_DEADLINE_EXCEEDED, "its lease ran out"));
-    }
 }

@@ -76,10 +76,23 @@ typedef enum {
     JOB_BROKEN, /* its client has been asked for a new epoch */
 } job_phase_t;
 
+/* How long a job without a client keeps its state. */
+typedef struct {
+    uint64_t since_ns, length_ns;
+    uint64_t abandoned_ns; /* from when its client is taken to have ended */
+    uint64_t session;      /* that it last had */
+} lease_t;
+
+/* Why a job was ended while its client was away. */
+typedef struct {
+    uint64_t job;
+    shoal_status_t status;
+} ending_t;
+
 struct cluster_job {
     uint64_t id, epoch, session;
     job_phase_t phase;
-    uint64_t lease_end_ns;
+    lease_t lease;
     arena_t arena;
     const msg_open_t *open; /* NULL while only workers have spoken of the job */
     msg_need_t need;
@@ -148,6 +161,7 @@ struct coordinator {
     node_list_t replaced;      /* the last few nodes whose name another took */
     VEC(cluster_job_t *) jobs; /* in the order that they came */
     map_t jobs_by_id;
+    VEC(ending_t) endings;
     size_t traced_jobs;
     map_t plans;        /* by cache_key.low */
     map_t plan_aliases; /* those that were rewritten here, by alias_key.low */
@@ -250,7 +264,7 @@ void standby_review(coordinator_t *self);
 /* jobs.c */
 cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id);
 void jobs_on_open(coordinator_t *self, uint64_t session, const msg_open_t *open);
-void jobs_detach(coordinator_t *self, cluster_job_t *job);
+void jobs_detach(coordinator_t *self, cluster_job_t *job, bool is_silent);
 /* Frees the job everywhere, and tells its client of an error. Takes `status`. */
 void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status);
 void jobs_free(coordinator_t *self, cluster_job_t *job);
@@ -263,7 +277,21 @@ void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, u
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
 /* Tells the client why it waits, if that has changed. */
 void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason);
-void jobs_expire(coordinator_t *self);
+
+/* leases.c */
+lease_t leases_unclaimed(const coordinator_t *self);
+void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent);
+void leases_on_hang_up(coordinator_t *self, uint64_t session);
+/* Whether its client has ended, so that its state yields to any other need. */
+bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job);
+/* For a worker that is out of memory: ends the abandoned jobs there. Returns whether another try may find more. */
+bool leases_yield_memory(coordinator_t *self, const member_t *member);
+/* Ends the jobs whose lease has run out, and abandoned ones that are in the way. */
+void leases_review(coordinator_t *self);
+/* Borrows `status`, for leases_check_return to give to the client if it comes back. */
+void leases_remember_end(coordinator_t *self, const cluster_job_t *job, shoal_status_t status);
+SHOAL_MUST_USE shoal_status_t leases_check_return(const coordinator_t *self, const msg_open_t *open);
+void leases_clear(coordinator_t *self);
 
 /* place/schedule.c */
 void schedule_jobs(coordinator_t *self);

@@ -1,0 +1,106 @@
+/* Jobs that have no client. Such a job gives up its devices at once, and keeps its state until its lease ends.
+ *
+ * A client that is silent may be stopped, or out of reach. One whose connection was closed, and that has not dialled
+ * again, has ended, unless what ended was a tunnel. So its job counts as abandoned: the state stays while it is in
+ * nobody's way, and goes as soon as a worker needs the memory or wants to leave. */
+#include "coordinator/core/state.h"
+
+/* A client that is running dials again well within this time. */
+#define REDIAL_NS (2 * NS_PER_S)
+/* For a job that only workers have spoken of: its client may be waiting for a new coordinator this long. */
+#define UNCLAIMED_NS (300 * NS_PER_S)
+#define ENDINGS_REMEMBERED MAX_JOBS
+
+lease_t leases_unclaimed(const coordinator_t *self) {
+    return (lease_t){.length_ns = DEFAULT_LEASE_SECONDS * NS_PER_S,
+                     .since_ns = self->now_ns,
+                     .abandoned_ns = self->now_ns + UNCLAIMED_NS};
+}
+
+void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent) {
+    job->lease = (lease_t){.length_ns = MIN(job->open->spec.lease_ns, MAX_LEASE_SECONDS * NS_PER_S),
+                           .since_ns = self->now_ns,
+                           .abandoned_ns = is_silent ? UINT64_MAX : self->now_ns + REDIAL_NS,
+                           .session = job->session};
+}
+
+void leases_on_hang_up(coordinator_t *self, uint64_t session) {
+    VEC_EACH (job, &self->jobs)
+        if ((*job)->phase == JOB_DETACHED && (*job)->lease.session == session)
+            (*job)->lease.abandoned_ns = MIN((*job)->lease.abandoned_ns, self->now_ns + REDIAL_NS);
+}
+
+bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job) {
+    return job->phase == JOB_DETACHED && self->now_ns >= job->lease.abandoned_ns;
+}
+
+static void expire(coordinator_t *self, cluster_job_t *job) {
+    shoal_status_t status = status_errorf(
+        SHOAL_DATA_LOSS, "the client was away for longer than its lease of %g s, so its state was dropped",
+        (double)job->lease.length_ns / NS_PER_S);
+    jobs_end(self, job, status_hint(status, "start the job again; to allow longer absences, raise --lease"));
+}
+
+static void evict(coordinator_t *self, cluster_job_t *job, const char *why) {
+    shoal_status_t status = status_errorf(
+        SHOAL_DATA_LOSS, "the client's connection had closed, as if it had ended, and its state was dropped: %s", why);
+    jobs_end(self, job, status_hint(status, "start the job again"));
+}
+
+bool leases_yield_memory(coordinator_t *self, const member_t *member) {
+    bool yields = false;
+    for (size_t i = self->jobs.count; i-- > 0;) {
+        cluster_job_t *job = self->jobs.items[i];
+        if (job->phase != JOB_DETACHED || !map_get(&member->holds, job->id))
+            continue;
+        yields |= job->lease.abandoned_ns <= self->now_ns + REDIAL_NS;
+        if (leases_is_abandoned(self, job))
+            evict(self, job, "another job needed the memory");
+    }
+    return yields;
+}
+
+static bool holds_up_a_drain(const coordinator_t *self, const cluster_job_t *job) {
+    VEC_EACH (member, &self->members)
+        if ((*member)->draining && map_get(&(*member)->holds, job->id))
+            return true;
+    return false;
+}
+
+void leases_review(coordinator_t *self) {
+    for (size_t i = self->jobs.count; i-- > 0;) {
+        cluster_job_t *job = self->jobs.items[i];
+        if (job->phase == JOB_DETACHED && self->now_ns - job->lease.since_ns >= job->lease.length_ns)
+            expire(self, job);
+        else if (leases_is_abandoned(self, job) && holds_up_a_drain(self, job))
+            evict(self, job, "a worker that held it was drained");
+        else if (leases_is_abandoned(self, job) && self->jobs.count >= MAX_JOBS)
+            evict(self, job, "the cluster had as many jobs as it can have");
+    }
+}
+
+static void forget(coordinator_t *self, size_t index) {
+    shoal_status_free(self->endings.items[index].status);
+    VEC_REMOVE(&self->endings, index, 1);
+}
+
+void leases_remember_end(coordinator_t *self, const cluster_job_t *job, shoal_status_t status) {
+    if (self->endings.count == ENDINGS_REMEMBERED)
+        forget(self, 0);
+    VEC_PUSH(&self->endings, (ending_t){job->id, status_clone(status)});
+}
+
+shoal_status_t leases_check_return(const coordinator_t *self, const msg_open_t *open) {
+    /* A job that has no snapshot yet has lost nothing: all of it is in its client's log. */
+    VEC_EACH (ending, &self->endings)
+        if (ending->job == open->stamp.job && !map_get(&self->jobs_by_id, ending->job) &&
+            (open->shards.count || shoal_status_code(ending->status) != SHOAL_DATA_LOSS))
+            return status_clone(ending->status);
+    return NULL;
+}
+
+void leases_clear(coordinator_t *self) {
+    while (self->endings.count)
+        forget(self, self->endings.count - 1);
+    VEC_FREE(&self->endings);
+}
