@@ -46,6 +46,7 @@ static shoal_status_t describe_slot(const shoal_program_t *program, const msg_sl
         out_slot->bounded_mask |= (uint32_t)(slot->sizes.items[d] >= 0) << d;
     }
     out_slot->in_parts = slot->in_parts;
+    out_slot->diverges = slot->diverges;
     out_slot->term_at = slot->term_at.count ? slot->term_at.items : NULL;
     if (!valid || (out_slot->term_at && slot->term_at.count != signature->cores))
         return status_errorf(SHOAL_INTERNAL, "the coordinator's signature is not valid");

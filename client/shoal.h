@@ -156,6 +156,7 @@ typedef struct {
     bool mirrored;                /* of a variable: a promise that every replica computes the same update */
     bool fast_memory;
     uint32_t bounded_mask; /* of a shape-polymorphic argument. Bit d: `shape` gives the bound of dimension d */
+    bool may_diverge;      /* of a result: replica 0's value is meant, so there is no notice if it `diverges` */
 } shoal_slot_options_t;
 
 typedef struct {
@@ -188,6 +189,8 @@ typedef struct {
     const int64_t *term_at;
     /* The program has it whole on every core, but `shard_updates` keeps it in the tiles of `layout`. */
     bool in_parts;
+    /* A result that must be one value, and is not proved equal on all replicas: replica 0's is broadcast. */
+    bool diverges;
 } shoal_slot_t;
 
 typedef struct {

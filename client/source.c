@@ -18,6 +18,7 @@ static shoal_status_t convert_slot(const void *asked, arena_t *arena, msg_slot_o
                                      .sharding = slot->sharding,
                                      .updates = slot->updates,
                                      .mirrored = slot->mirrored,
+                                     .may_diverge = slot->may_diverge,
                                      .fast_memory = slot->fast_memory,
                                      .bounded_mask = slot->bounded_mask};
     if (!slot->shape.dtype)

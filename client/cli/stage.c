@@ -20,6 +20,7 @@ static shoal_status_t convert_slots(arena_t *arena, const msg_slot_options_t *me
                                           .constant = message->constant.data,
                                           .updates = message->updates,
                                           .mirrored = message->mirrored,
+                                          .may_diverge = message->may_diverge,
                                           .fast_memory = message->fast_memory,
                                           .bounded_mask = (uint32_t)message->bounded_mask};
         if (message->shape.dtype)
@@ -64,6 +65,8 @@ shoal_status_t stage_compile(stage_t *self, job_t *job, const job_program_t *pro
                 status_errorf(SHOAL_INVALID_ARGUMENT,
                               "\"%s\" is unreduced, and a job holds only whole values; reduce it in the program",
                               label_printable(slot->name).text));
+        if (slot->diverges)
+            TRY(job_check_divergent(job, program, i - options.argument_count));
         msg_layout_t layout = layout_to_message(&slot->layout, slot->shape.rank);
         job_adopt_layout(job, program, i, &layout);
     }

@@ -181,6 +181,7 @@ static shoal_status_t bind_variable(binder_t *self, job_slot_t *slot, uint32_t b
     if (slot->value && earlier && (slot->value->from != earlier->from || slot->value->literal != earlier->literal))
         return slot_error(slot, "give a variable's first value once", "it already has a first value");
     variable->value = slot->value ? slot->value : variable->value;
+    variable->from_replica_0 |= slot->from_replica_0;
     slot->variable = variable;
     return NULL;
 }
@@ -249,6 +250,7 @@ static shoal_status_t bind_arguments(binder_t *self, ir_module_t *module) {
     for (size_t i = 0; i < body->argument_count; i++)
         flatten(body->arguments[i]->type, &self->types);
     TRY(check_count(self, "args", args));
+    TRY(job_check_names(self->program, module));
     for (size_t i = 0; i < args->count; i++)
         TRY(bind_argument(self, &args->items[i], self->types.items[i]));
     shoal_shape_t *shapes = ARENA_ARRAY(&self->job->arena, shoal_shape_t, args->count);

@@ -1,5 +1,6 @@
 #include "common/job/job.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "common/base/bounds.h"
@@ -182,6 +183,7 @@ shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_
         const job_slot_t *slot = &program->results.items[i];
         bool shared = slot->variable && !slot->variable->distributed;
         results[i] = slot_options(slot, shared ? SHOAL_KIND_BROADCAST : SHOAL_KIND_PER_REPLICA);
+        results[i].may_diverge = true; /* job_check_divergent judges that, in the job file's terms */
     }
     link_updates(program, results);
     *out_source = (msg_source_t){.name = program->path,
@@ -194,6 +196,20 @@ shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_
                                  .results = {results, program->results.count},
                                  .options = program->options};
     return NULL;
+}
+
+shoal_status_t job_check_divergent(const job_t *self, const job_program_t *program, size_t result) {
+    const job_slot_t *slot = &program->results.items[result];
+    /* Any one replica's random numbers make a good first value. */
+    if (!slot->variable || slot->variable->from_replica_0 || program->role == JOB_ROLE_INIT)
+        return NULL;
+    return slot_error(slot,
+                      "reduce the update across replicas in the program, as with an all_reduce; or, if replica 0's "
+                      "value is meant, give the variable `from_replica_0: true`\n  (`mirrored: true` promises that "
+                      "all compute the same value, and `kind: distributed` keeps each one's)",
+                      "the %" PRId64 " replicas may compute different values for the variable, and the work of all "
+                      "but replica 0 would be thrown away",
+                      self->replicas);
 }
 
 static wire_INTS copy_ints(arena_t *arena, wire_INTS ints) {

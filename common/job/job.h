@@ -45,6 +45,7 @@ typedef struct {
     msg_layout_t layout;      /* no positions until job_adopt_layout */
     const job_slot_t *first;
     bool set_by_init;
+    bool from_replica_0; /* replicas may update it differently */
 } job_variable_t;
 
 /* An argument, a result, or one tensor of the infeed or the outfeed. */
@@ -58,7 +59,7 @@ struct job_slot {
     bool open_batch;     /* its first dimension is one of those */
     bool bounded_batch;  /* the first dimension may be smaller */
     const char *sharding;
-    bool mirrored, fast_memory;
+    bool mirrored, from_replica_0, fast_memory;
     job_value_t *value;
     const char *dataset_name;
     job_dataset_t *dataset;
@@ -135,5 +136,8 @@ digest_t job_fingerprint(const job_t *self);
 SHOAL_MUST_USE shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source);
 /* Puts the job file and the program's line before an error of its compilation. Takes `status`. */
 SHOAL_MUST_USE shoal_status_t job_locate(const job_program_t *program, shoal_status_t status);
+/* For a result that the rewrite could not prove equal on all replicas: refuses it, unless replica 0's value is meant.
+ */
+SHOAL_MUST_USE shoal_status_t job_check_divergent(const job_t *self, const job_program_t *program, size_t result);
 /* Copies a slot's layout, if it is a variable that has none yet. `index` counts the arguments, then the results. */
 void job_adopt_layout(job_t *self, const job_program_t *program, size_t index, const msg_layout_t *layout);

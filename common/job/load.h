@@ -1,6 +1,7 @@
 /* The phases of job_load, and what they share. */
 #pragma once
 
+#include "common/ir/ir.h"
 #include "common/job/document.h"
 #include "common/job/job.h"
 
@@ -8,6 +9,8 @@
 SHOAL_MUST_USE shoal_status_t job_parse(job_t *job, const node_t *root);
 /* Reads the programs and the data, and checks the job against them. */
 SHOAL_MUST_USE shoal_status_t job_bind(job_t *job, const node_t *root, bool without_data);
+/* Refuses entries that have the program's own names, in another order. `module` is as it was read. */
+SHOAL_MUST_USE shoal_status_t job_check_names(const job_program_t *program, const ir_module_t *module);
 /* Reads the topology and the assignment, once the replicas and the cores are known. */
 SHOAL_MUST_USE shoal_status_t job_place(job_t *job, const node_t *root);
 

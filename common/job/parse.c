@@ -6,6 +6,7 @@
 #include "common/base/flags.h"
 #include "common/job/load.h"
 #include "common/job/value.h"
+#include "common/tensor/dtype.h"
 
 #define DEFAULT_CHECKPOINT_NS (600 * NS_PER_S)
 
@@ -44,6 +45,7 @@ static shoal_status_t check_keys_suit_kind(const job_slot_t *slot) {
                 {"stride", ROWS},
                 {"batch", ROWS},
                 {"mirrored", 1 << JOB_VARIABLE},
+                {"from_replica_0", 1 << JOB_VARIABLE},
                 {"dataset", ROWS | 1 << JOB_MASK | 1 << JOB_COUNT}};
     for (size_t i = 0; i < COUNT_OF(uses); i++)
         if (node_get(slot->node, uses[i].key) && !(uses[i].kinds >> slot->kind & 1))
@@ -86,13 +88,14 @@ static shoal_status_t parse_sharding(job_t *job, job_slot_t *slot) {
 }
 
 static shoal_status_t parse_value(job_t *job, job_slot_t *slot) {
-    static const char *const formats[] = {"tensor", "bytes"};
+    static const char *const formats[] = {"tensor", "bytes", "i8",  "u16",  "i16", "u32", "i32",
+                                          "u64",    "i64",   "f16", "bf16", "f32", "f64"};
     const node_t *node = slot->node;
     job_value_t value = {.from = node_get(node, "from"), .literal = node_get(node, "value")};
     int format = 0;
     TRY(node_text(FIELD_OF(node, "tensor"), &value.tensor));
     TRY(node_choice(FIELD_OF(node, "format"), formats, COUNT_OF(formats), &format));
-    value.as_bytes = format;
+    value.raw = strcmp(formats[format], "bytes") == 0 ? SHOAL_U8 : dtype_find(formats[format], strlen(formats[format]));
     if (value.from && value.literal)
         return slot_error(slot, "keep one of them", "it has both `from` and `value`");
     if (node_length(value.from) || value.literal)
@@ -113,6 +116,10 @@ static shoal_status_t parse_argument(job_t *job, job_slot_t *slot) {
     TRY(check_keys_suit_kind(slot));
     TRY(parse_sharding(job, slot));
     TRY(node_bool(FIELD_OF(node, "mirrored"), &slot->mirrored));
+    TRY(node_bool(FIELD_OF(node, "from_replica_0"), &slot->from_replica_0));
+    if (slot->mirrored && slot->from_replica_0)
+        return slot_error(slot, "keep `mirrored` if every replica computes the same update, and otherwise the other",
+                          "it has both `mirrored` and `from_replica_0`");
     TRY(node_bool(FIELD_OF(node, "fast_memory"), &slot->fast_memory));
     TRY(node_int(FIELD_OF(node, "batch"), 1, INT32_MAX, &slot->batch_rows));
     return parse_value(job, slot);
@@ -151,7 +158,8 @@ static shoal_status_t parse_name(job_t *job, const node_t *entry, const char *ke
 }
 
 static shoal_status_t check_entry_keys(const node_t *entry, slot_role_t role) {
-    static const char *const argument[] = {VALUE_KEYS, "kind", "shape", "batch", "sharding", "mirrored", "fast_memory"};
+    static const char *const argument[] = {VALUE_KEYS, "kind",     "shape",          "batch",
+                                           "sharding", "mirrored", "from_replica_0", "fast_memory"};
     static const char *const result[] = {"name", "prefix", "updates", "sharding", "reduce"};
     static const char *const infeed[] = {VALUE_KEYS, "per_step"};
     static const char *const outfeed[] = {"name", "prefix"};

@@ -6,13 +6,13 @@
 #include "common/job/load.h"
 #include "common/tensor/tensor_file.h"
 
-static shoal_status_t open_file(job_t *job, const char *path, bool as_bytes, tensor_file_t **out_file) {
+static shoal_status_t open_file(job_t *job, const char *path, shoal_dtype_t raw, tensor_file_t **out_file) {
     VEC_EACH (file, &job->files) {
         *out_file = *file;
-        if ((*file)->as_bytes == as_bytes && strcmp((*file)->path, path) == 0)
+        if ((*file)->raw == raw && strcmp((*file)->path, path) == 0)
             return NULL;
     }
-    TRY(job_explain_path(job, tensor_file_open(path, as_bytes, out_file)));
+    TRY(job_explain_path(job, tensor_file_open(path, raw, out_file)));
     VEC_PUSH(&job->files, *out_file);
     return NULL;
 }
@@ -21,7 +21,7 @@ static shoal_status_t open_view(job_t *job, const job_slot_t *slot, const char *
     const job_value_t *self = slot->value;
     tensor_file_t *file = NULL;
     const tensor_view_t *view = NULL;
-    TRY(open_file(job, job_resolve_path(job, path), self->as_bytes, &file));
+    TRY(open_file(job, job_resolve_path(job, path), self->raw, &file));
     shoal_status_t status = tensor_file_find(file, self->tensor ? self->tensor : slot->name, &view);
     TRY(status_hint(status, "`tensor: NAME` picks a tensor whose name is not the argument's"));
     *out_view = *view;

@@ -9,12 +9,25 @@
 #define LENGTH_BYTES sizeof(uint64_t)
 #define METADATA "__metadata__"
 
-static const char *const dtype_names[DTYPE_COUNT] = {
-    [SHOAL_BOOL] = "BOOL",        [SHOAL_I8] = "I8",   [SHOAL_I16] = "I16",        [SHOAL_I32] = "I32",
-    [SHOAL_I64] = "I64",          [SHOAL_U8] = "U8",   [SHOAL_U16] = "U16",        [SHOAL_U32] = "U32",
-    [SHOAL_U64] = "U64",          [SHOAL_F16] = "F16", [SHOAL_BF16] = "BF16",      [SHOAL_F32] = "F32",
-    [SHOAL_F64] = "F64",          [SHOAL_C64] = "C64", [SHOAL_F8E5M2] = "F8_E5M2", [SHOAL_F8E4M3FN] = "F8_E4M3",
-    [SHOAL_F8E8M0FNU] = "F8_E8M0"};
+static const char *const dtype_names[DTYPE_COUNT] = {[SHOAL_BOOL] = "BOOL",
+                                                     [SHOAL_I8] = "I8",
+                                                     [SHOAL_I16] = "I16",
+                                                     [SHOAL_I32] = "I32",
+                                                     [SHOAL_I64] = "I64",
+                                                     [SHOAL_U8] = "U8",
+                                                     [SHOAL_U16] = "U16",
+                                                     [SHOAL_U32] = "U32",
+                                                     [SHOAL_U64] = "U64",
+                                                     [SHOAL_F16] = "F16",
+                                                     [SHOAL_BF16] = "BF16",
+                                                     [SHOAL_F32] = "F32",
+                                                     [SHOAL_F64] = "F64",
+                                                     [SHOAL_C64] = "C64",
+                                                     [SHOAL_F8E5M2] = "F8_E5M2",
+                                                     [SHOAL_F8E4M3FN] = "F8_E4M3",
+                                                     [SHOAL_F8E8M0FNU] = "F8_E8M0",
+                                                     [SHOAL_F8E4M3FNUZ] = "F8_E4M3FNUZ",
+                                                     [SHOAL_F8E5M2FNUZ] = "F8_E5M2FNUZ"};
 
 bool safetensors_has_magic(const void *data, size_t size) {
     const char *bytes = data;

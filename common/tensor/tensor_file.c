@@ -1,5 +1,6 @@
 #include "common/tensor/tensor_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -77,52 +78,85 @@ static shoal_status_t load(tensor_file_t *self) {
     if (stat(self->path, &info) == 0 && S_ISCHR(info.st_mode))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "%s: it is a device, not a file", self->path);
     TRY(file_read(self->path, MAX_TENSOR_BYTES, &self->content));
-    if (!starts_with(self->content, "\x1f\x8b"))
+    if (!starts_with(self->content, "\x1f\x8b\x08"))
         return NULL;
     blob_release(self->content);
     self->content = NULL;
     return unpack(self);
 }
 
+/* Numbers wider than a byte are full of bytes that are control characters. */
+static bool is_text(const blob_t *content) {
+    const unsigned char *bytes = content->data;
+    for (size_t i = 0; i < MIN(content->size, CHUNK_BYTES); i++)
+        if (bytes[i] < ' ' && !isspace(bytes[i]))
+            return false;
+    return true;
+}
+
 static shoal_status_t refuse_format(const blob_t *content) {
+    /* Raw numbers may start with any byte, so a short magic counts only with the right end, or in text. */
     static const struct {
-        const char *magic, *what, *remedy;
+        const char *magic;
+        char last;
+        bool is_text;
+        const char *what, *remedy;
     } known[] = {
-        {"PK\x03\x04", "it is a zip archive, as .npz and .pt files are", "unzip an .npz; save a .pt as safetensors"},
-        {"version https://git-lfs", "it is a Git LFS pointer, not the data", "run `git lfs pull`"},
-        {"\x89HDF", "it is an HDF5 file", "save its arrays as .npy or safetensors"},
-        {"\x80", "it is a Python pickle", "save its arrays as .npy or safetensors"},
-        {"<", "it is a web page or XML", "fetch the file again"},
-        {"", "it is not a .npy, safetensors or IDX file", "save it with numpy.save; for text, add `format: bytes`"},
+        {"PK\x03\x04", .what = "it is a zip archive, as .npz and .pt files are",
+         "unzip an .npz; save a .pt as safetensors"},
+        {"version https://git-lfs", .what = "it is a Git LFS pointer, not the data", "run `git lfs pull`"},
+        {"\x89HDF", .what = "it is an HDF5 file", "save its arrays as .npy or safetensors"},
+        {"\x80", '.', .what = "it is a Python pickle", "save its arrays as .npy or safetensors"},
+        {"<", .is_text = true, "it is a web page or XML", "fetch the file again"},
+        {"", .is_text = true, "it is text, not a .npy, safetensors or IDX file",
+         "if it is a table of numbers, save them with numpy.save; to train on its characters, add `format: bytes`"},
+        {"", .what = "it is not a .npy, safetensors or IDX file",
+         "if it is numbers without a header, as numpy's tofile writes, name their type: `format: u16` for 16-bit "
+         "tokens, "
+         "`format: u32` for 32-bit ones; otherwise save it with numpy.save"},
     };
     if (!content->size)
         return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "the file is empty"), "copy or save it again");
+    char last = ((const char *)content->data)[content->size - 1];
     size_t i = 0;
-    while (!starts_with(content, known[i].magic))
+    while (!starts_with(content, known[i].magic) || (known[i].last && known[i].last != last) ||
+           (known[i].is_text && !is_text(content)))
         i++;
     return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "%s", known[i].what), "%s", known[i].remedy);
+}
+
+static shoal_status_t parse_raw(const blob_t *content, shoal_dtype_t dtype, tensor_view_t *out_view) {
+    size_t size = shoal_dtype_size(dtype);
+    if (dtype != SHOAL_U8 && npy_has_magic(content->data, content->size))
+        return status_hint(
+            status_errorf(SHOAL_INVALID_ARGUMENT, "it is a .npy file, whose header would be read as numbers"),
+            "remove `format`");
+    if (content->size % size)
+        return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "its %zu bytes are not a whole number of %s elements",
+                                         content->size, shoal_dtype_name(dtype)),
+                           "correct `format`, or copy the file again if it was cut short");
+    out_view->shape = shape_make(dtype, 1, &(int64_t){(int64_t)(content->size / size)});
+    return tensor_view_bind(out_view, content->data, content->size);
 }
 
 static shoal_status_t parse(tensor_file_t *self) {
     const void *data = self->content->data;
     size_t size = self->content->size;
-    if (!self->as_bytes && safetensors_has_magic(data, size))
+    if (!self->raw && safetensors_has_magic(data, size))
         return safetensors_parse(data, size, &self->arena, &self->views, &self->count);
     self->views = ARENA_NEW(&self->arena, tensor_view_t);
     self->count = 1;
-    if (self->as_bytes) {
-        self->views->shape = shape_make(SHOAL_U8, 1, &(int64_t){(int64_t)size});
-        return tensor_view_bind(self->views, data, size);
-    }
+    if (self->raw)
+        return parse_raw(self->content, self->raw, self->views);
     if (npy_has_magic(data, size))
         return npy_parse(data, size, self->views);
     return idx_has_magic(data, size) ? idx_parse(data, size, self->views) : refuse_format(self->content);
 }
 
-shoal_status_t tensor_file_open(const char *path, bool as_bytes, tensor_file_t **out_file) {
+shoal_status_t tensor_file_open(const char *path, shoal_dtype_t raw, tensor_file_t **out_file) {
     tensor_file_t *self = NEW(tensor_file_t);
     self->path = arena_strdup(&self->arena, path);
-    self->as_bytes = as_bytes;
+    self->raw = raw;
     shoal_status_t status = load(self);
     if (!status)
         status = status_context(parse(self), "%s", path);

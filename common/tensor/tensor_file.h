@@ -10,15 +10,15 @@
 
 typedef struct tensor_file {
     const char *path;
-    bool as_bytes;
+    shoal_dtype_t raw;
     tensor_view_t *views;
     size_t count;
     arena_t arena;
     blob_t *content;
 } tensor_file_t;
 
-/* `as_bytes` takes any content, such as text, as one u8 vector. */
-SHOAL_MUST_USE shoal_status_t tensor_file_open(const char *path, bool as_bytes, tensor_file_t **out_file);
+/* With a `raw` type, the content has no header, and is one vector of such elements, little-endian. */
+SHOAL_MUST_USE shoal_status_t tensor_file_open(const char *path, shoal_dtype_t raw, tensor_file_t **out_file);
 void tensor_file_close(tensor_file_t **self);
 /* The tensor of that name, or the only one if the format has no names. */
 SHOAL_MUST_USE shoal_status_t tensor_file_find(const tensor_file_t *self, const char *name,

@@ -20,7 +20,7 @@ static void dump_pass(void *context, const char *pass, const char *module_text) 
     text_t path = {0};
     text_printf(&path, "%s/%zu-%s.%02zu-%s.mlir", self->folder, self->program, self->role, self->pass++, pass);
     if (!self->status)
-        self->status = file_write(path.data, module_text, strlen(module_text), 0644);
+        self->status = file_write(path.data, module_text, strlen(module_text), 0600);
     text_free(&path);
 }
 
@@ -39,6 +39,8 @@ static shoal_status_t plan_program(job_t *job, size_t index, const char *dump_fo
     for (size_t i = 0; i < source.arguments.count + source.results.count; i++) {
         const msg_slot_t *slot = i < source.arguments.count ? &signature->arguments.items[i]
                                                             : &signature->results.items[i - source.arguments.count];
+        if (slot->diverges)
+            TRY(job_check_divergent(job, program, i - source.arguments.count));
         job_adopt_layout(job, program, i, &signature->layouts.items[slot->layout]);
     }
     if (!*report)

@@ -13,7 +13,7 @@ shoal_status_t rewrite_find_divergence(rewrite_t *self, bool *out_changed) {
     size_t count = 0;
     VEC_EACH (slot, &self->results) {
         slot->diverges = !slot->per_replica && !slot->mirrored && differs[returned->operands[slot->index]->id];
-        if (slot->diverges && slot->updates && count++ == 0)
+        if (slot->diverges && slot->updates && !slot->may_diverge && count++ == 0)
             first = slot;
     }
     free(differs);
@@ -21,7 +21,7 @@ shoal_status_t rewrite_find_divergence(rewrite_t *self, bool *out_changed) {
         VEC_PUSH(&self->notices,
                  arena_printf(self->arena,
                               "replicas may compute different values for %zu of the variables, first for %s: each "
-                              "step broadcasts replica 0's. If they do not, say `mirrored: true`",
+                              "step broadcasts replica 0's. If they do not, set the argument's `mirrored`",
                               count, rewrite_slot_label(first).text));
     return NULL;
 }

@@ -16,7 +16,7 @@ typedef struct {
     shoal_kind_t kind;
     shoal_shape_t shape; /* one replica's whole value; a bounded dimension has its bound */
     size_t updates;      /* of a result: 1 + the argument whose next value it is, or 0 */
-    bool mirrored, fast_memory;
+    bool mirrored, may_diverge, fast_memory;
     const char *sharding; /* NULL: as the program says */
     wire_BYTES constant;
     int64_t *sizes; /* NULL, or per dimension: the slot with its true size, or REWRITE_NONE */

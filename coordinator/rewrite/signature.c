@@ -45,6 +45,7 @@ static msg_slot_t *make_slots(layout_table_t *table, const rewrite_slots_t *slot
             .sizes = {slot->sizes, slot->sizes ? rank : 0},
             .fast_memory = slot->fast_memory,
             .in_parts = slot->in_parts,
+            .diverges = slot->diverges,
             .term_at = {slot->term_at, slot->term_at ? slot->layout.position_count : 0},
         };
     }

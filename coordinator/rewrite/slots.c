@@ -188,6 +188,7 @@ static shoal_status_t read_slot(rewrite_t *self, const msg_slot_options_t *optio
     slot->kind = (shoal_kind_t)options->kind;
     slot->updates = options->updates;
     slot->mirrored = options->mirrored;
+    slot->may_diverge = options->may_diverge;
     slot->fast_memory = options->fast_memory;
     slot->constant = options->constant;
     slot->sharding = options->sharding && *options->sharding ? options->sharding : NULL;

@@ -139,7 +139,7 @@ def test_a_variable_takes_the_value_of_replica_0_on_every_worker(three_workers, 
     body = "%scaled = stablehlo.multiply %x, %rate : tensor<f32>\n%next = stablehlo.add %w, %scaled : tensor<f32>"
     step = program({"w": "f32", "x": "f32", "rate": "f32"}, {"next": "f32", "w": "f32", "scaled": "f32"}, body)
     args = [
-        {"name": "w", "kind": "variable", "value": 0, "fast_memory": True},
+        {"name": "w", "kind": "variable", "value": 0, "fast_memory": True, "from_replica_0": True},
         {"name": "x", "kind": "per_replica", "from": "x.npy"},
         {"name": "rate", "kind": "broadcast", "value": 2},
     ]
@@ -149,7 +149,7 @@ def test_a_variable_takes_the_value_of_replica_0_on_every_worker(three_workers, 
     done = three_workers.run(job, tmp_path / "out", "--min-workers", 3, "--set", f"options.{switch}")
     assert [line["seen"] for line in read_lines(tmp_path / "out")] == [[0] * 3, [2] * 3, [10] * 3]
     assert read_lines(tmp_path / "out")[0]["scaled"] == [2, 4, 6]
-    assert "mirrored: true" in done.stderr
+    assert "different values" not in done.stderr
 
 
 FEEDS = """
