@@ -70,6 +70,8 @@ static void on_link(void *context, const control_event_t *event) {
     else if (event->kind == CONTROL_QUIET || event->kind == CONTROL_HEARD)
         step(context, &(coordinator_event_t){COORDINATOR_QUIET, .session = event->session,
                                              .silent = event->kind == CONTROL_QUIET});
+    else if (event->kind == CONTROL_WORKER_REVOKED)
+        step(context, &(coordinator_event_t){.kind = COORDINATOR_WORKER_REVOKED});
     else
         step(context, &(coordinator_event_t){COORDINATOR_COMPLAINT, .text = cause});
 }

@@ -28,6 +28,7 @@ typedef enum {
     CONTROL_QUIET,   /* only after control_report_quiet: heartbeats are overdue, and the session may soon close */
     CONTROL_HEARD,   /* after that, they have come again */
     CONTROL_HUNG_UP, /* on a listener: a client's session was closed for silence, and now its connection has closed */
+    CONTROL_WORKER_REVOKED, /* on a listener: a worker's key is gone. It follows the CLOSED of its sessions, if any */
 } control_event_kind_t;
 
 /* Its pointers, the status among them, are borrowed, and valid until the next call of control_next. */

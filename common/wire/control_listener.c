@@ -60,9 +60,12 @@ static void end_if_revoked(control_t *base, control_session_t *session) {
 }
 
 static void reread_keys(listener_t *self) {
+    uint64_t revoked_workers = self->base.keys->revoked_workers;
     self->reread_ns = self->base.now_ns;
     control_report(&self->base, CONTROL_PROBLEM, keys_reread(self->base.keys, self->base.now_ns));
     control_each_session(&self->base, end_if_revoked);
+    if (self->base.keys->revoked_workers != revoked_workers)
+        VEC_PUSH(&self->base.events, (queued_event_t){.event = {.kind = CONTROL_WORKER_REVOKED}});
 }
 
 static void refuse(listener_t *self, const char *host, const char *why) {

@@ -119,6 +119,10 @@ static void replace_holders(keys_t *self, holder_list_t found, uint64_t now_ns) 
         self->doubt_until_ns = 0;
     else if (!self->doubt_until_ns)
         self->doubt_until_ns = now_ns + DOUBT_NS;
+    VEC_EACH (holder, &self->holders) {
+        const key_holder_t *kept = find_holder(&found, holder->public_key);
+        self->revoked_workers += holder->role == KEY_ROLE_WORKER && (!kept || kept->role != KEY_ROLE_WORKER);
+    }
     if (found.count)
         qsort(found.items, found.count, sizeof *found.items, compare_holders);
     VEC_FREE(&self->holders);

@@ -11,7 +11,8 @@ struct keys {
     char *folder; /* the role's own */
     uint8_t secret_key[KEY_BYTES], public_key[KEY_BYTES], coordinator_key[KEY_BYTES];
     holder_list_t holders;
-    uint64_t doubt_until_ns; /* while some of them were not at the last reading, else 0 */
+    uint64_t doubt_until_ns;  /* while some of them were not at the last reading, else 0 */
+    uint64_t revoked_workers; /* how many workers' keys have left the list */
 };
 
 keys_t *keys_clone(const keys_t *self);

@@ -285,6 +285,7 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
         on_closed(self, event->session, event->text, event->silent);
         break;
     case COORDINATOR_HUNG_UP: leases_on_hang_up(self, event->session); break;
+    case COORDINATOR_WORKER_REVOKED: jobs_change_secrets(self); break;
     case COORDINATOR_QUIET: on_quiet(self, event->session, event->silent); break;
     case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;
     case COORDINATOR_COMPLAINT: doctor_on_complaint(self, event->text); break;

@@ -27,9 +27,11 @@ typedef struct {
 
 typedef enum {
     COORDINATOR_TICK,
-    COORDINATOR_OPENED,    /* session, role, is_operator, text: the key's name */
-    COORDINATOR_CLOSED,    /* session, text: the reason; silent, revoked */
-    COORDINATOR_HUNG_UP,   /* session: it was closed for silence, and now its connection has closed too */
+    COORDINATOR_OPENED,  /* session, role, is_operator, text: the key's name */
+    COORDINATOR_CLOSED,  /* session, text: the reason; silent, revoked */
+    COORDINATOR_HUNG_UP, /* session: it was closed for silence, and now its connection has closed too */
+    /* A worker's key was revoked, whether or not it had a session. */
+    COORDINATOR_WORKER_REVOKED,
     COORDINATOR_QUIET,     /* session, silent: its heartbeats are overdue, or have come again */
     COORDINATOR_MESSAGE,   /* session, message */
     COORDINATOR_COMPILED,  /* task */

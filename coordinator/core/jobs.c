@@ -35,11 +35,15 @@ static void vacate(coordinator_t *self, cluster_job_t *job) {
     self->changed = true;
 }
 
-void jobs_release(coordinator_t *self, cluster_job_t *job) {
+static void close_links(coordinator_t *self, cluster_job_t *job) {
     for (size_t i = 0; job->linked && i < self->members.count; i++)
         if (map_get(&self->members.items[i]->holds, job->id))
             TELL(self, self->members.items[i], placement, job_stamp(job, 0));
     job->linked = false;
+}
+
+void jobs_release(coordinator_t *self, cluster_job_t *job) {
+    close_links(self, job);
     if (job->members.count)
         vacate(self, job);
     job->keepers.count = 0;
@@ -201,4 +205,13 @@ void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason) {
         return;
     replace_text(&job->reason, reason);
     TELL(self, job, waiting, job_stamp(job, 0), reason);
+}
+
+/* Not a planned move: that waits for a snapshot, which the key's holder could still delay or tamper with. */
+void jobs_change_secrets(coordinator_t *self) {
+    VEC_EACH (job, &self->jobs) {
+        if ((*job)->linked && (*job)->phase != JOB_WAITING)
+            jobs_restart(self, *job, "a worker's key was revoked, so its links get new secrets", 0);
+        close_links(self, *job);
+    }
 }

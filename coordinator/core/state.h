@@ -277,6 +277,8 @@ void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, u
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
 /* Tells the client why it waits, if that has changed. */
 void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason);
+/* Ends every epoch, and so every link secret that a worker has been told. */
+void jobs_change_secrets(coordinator_t *self);
 
 /* leases.c */
 lease_t leases_unclaimed(const coordinator_t *self);

@@ -8,8 +8,8 @@ import stat
 import pytest
 from churn import await_steps, churning_job
 from cluster import Cluster, shoal
-from faults import check_same_bytes
-from peer import ACCEPTED, Peer, await_hang_up
+from faults import await_notice, check_same_bytes
+from peer import ACCEPTED, Link, Peer, await_hang_up
 from tenants import SharedCluster
 
 
@@ -130,6 +130,34 @@ def test_a_job_outlives_a_revoked_worker_but_not_its_own_key(tmp_path):
         shoal("keys", "revoke", "bob", "--keys", cluster.keys)
         run.wait(status=1)
         assert "revoked" in run.stderr
+
+
+def test_every_job_gets_new_secrets_when_a_drained_workers_key_is_revoked(tmp_path):
+    job, out = churning_job(tmp_path / "job"), tmp_path / "out"
+    with SharedCluster(tmp_path, workers=3) as cluster, cluster.job("client") as other:
+        cluster.add_key("rack", "--role", "worker")
+        leaver = cluster.start_worker("leaver", "--keys", cluster.keys / "rack")
+        cluster.await_workers(4)
+        run = cluster.start_endless(job, out, "--max-workers", 4)
+        cluster.await_placement(run, "leaver", "w0", "w1", "w2")
+        shoal("drain", "leaver", *cluster.flags)
+        leaver.wait()
+        link = other.open().link()
+        await_steps(run, out, 3)
+        link.deliver(1, b"x")
+
+        shoal("keys", "revoke", "rack", "--keys", cluster.keys)
+        assert "revoked" in other.expect("restart")["reason"]
+        await_hang_up(link.socket)  # though this client has yet to open a new epoch
+        old_secret = other.placement["link_secret"]
+        assert other.open().placement["link_secret"] != old_secret
+        assert (
+            Link(other.worker["address"], old_secret, other.id, other.epoch, other.worker["node"]).verdict != ACCEPTED
+        )
+        assert other.link().verdict == ACCEPTED
+        await_notice(cluster.processes["coordinator"], "recovers: a worker's key was revoked")
+        assert cluster.processes["coordinator"].stderr.count("recovers: a worker's key was revoked") == 2
+        check_same_bytes(run, job, out)
 
 
 class SecretMount:
