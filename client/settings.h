@@ -20,7 +20,7 @@ typedef struct {
     {"device", "D", "local workers' device: cpu (the default), reference, xla, cuda or a PJRT plugin", \
      .string = &(options)->device}, \
     {"device-option", "KEY=VALUE", "a setting for that device; may be repeated", .list = &(options)->device_options}, \
-    {"threads", "N", "for each local worker; default: its share of the cores", \
+    {"threads", "N", "for each local worker; default: its share of the cores, or for a plugin all", \
      .count = &(options)->threads, .least = 1, .most = 4096}, \
     {"memory", "BYTES", "each local worker's budget; default: its share", .bytes = &(options)->memory_bytes}, \
     {"pin", NULL, "keep each local worker on its own cores", .on = &(options)->pin}

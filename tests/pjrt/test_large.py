@@ -1,8 +1,11 @@
 """Dots and convolutions large enough for XLA to hand them to its libraries, on weights that change in place."""
 
+import json
+import signal
+
 import numpy as np
 import pytest
-from cluster import shoal
+from cluster import Process, shoal
 from jobs import all_reduce, program, read_variables, write_job
 from plugins import FLAGS
 
@@ -97,3 +100,27 @@ def test_snapshots_workers_and_a_kill_change_no_bit(job, calm, tmp_path):
     files = list(tmp_path.rglob("variables.safetensors"))
     assert len(files) == 2
     assert {file.read_bytes() for file in files} == {(job.parent / "calm" / "variables.safetensors").read_bytes()}
+
+
+def test_a_long_dot_has_the_same_bits_for_any_count_of_local_workers(tmp_path):
+    """XLA splits such a dot only among six threads or more. On a host with fewer cores, the fingerprints tell."""
+    wide, square = "16x65536xf32", "16x16xf32"
+    body = f"""%dot = stablehlo.dot_general %x, %x, contracting_dims = [1] x [1]
+        : (tensor<{wide}>, tensor<{wide}>) -> tensor<{square}>"""
+    x = np.random.default_rng(0).standard_normal((16, 65536), np.float32)
+    files = {"x.npy": x, "step.mlir": program({"x": wide, "old": square}, {"dot": square}, body)}
+    args = [{"name": "x", "kind": "variable", "from": "x.npy"}, {"name": "dot", "kind": "variable", "value": 0}]
+    job = write_job(tmp_path, files, replicas=1, steps=1, args=args, results=[{"updates": "dot"}])
+    dots, fingerprints = [], set()
+    for workers in (1, 3):
+        shoal("run", job, "--local", workers, *FLAGS, "--out", tmp_path / f"on-{workers}")
+        dots.append(read_variables(tmp_path / f"on-{workers}")["dot"])
+        with Process(tmp_path / f"local-{workers}", ["local", "--workers", workers, *FLAGS]) as local:
+            local.wait_until(lambda: "SHOAL_KEYS" in local.stdout, "the cluster")
+            status = shoal("status", "--json", env=dict(line.split("=", 1) for line in local.stdout.splitlines()))
+            local.signal(signal.SIGINT)
+            local.wait()
+        fingerprints |= {worker["fingerprint"] for worker in json.loads(status.stdout)["workers"]}
+    assert dots[0].tobytes() == dots[1].tobytes()
+    assert len(fingerprints) == 1
+    np.testing.assert_allclose(dots[0], x.astype(np.float64) @ x.T, rtol=1e-4, atol=0.01)
