@@ -52,18 +52,39 @@ const char *cipher_name(cipher_kind_t kind) {
     return kind == CIPHER_AEGIS128L ? "AEGIS-128L" : kind == CIPHER_AES256_GCM ? "AES-256-GCM" : "ChaCha20-Poly1305";
 }
 
-void cipher_init(cipher_t *self, const cipher_suite_t *suite, cipher_kind_t kind, const uint8_t key[CIPHER_KEY_BYTES]) {
+void cipher_change_key(cipher_t *self) {
+    enum { RECORD_KEY, NEXT_SECRET };
+    static const char context[crypto_kdf_CONTEXTBYTES + 1] = "shoal-rk";
+    uint8_t secret[CIPHER_KEY_BYTES];
+    memcpy(secret, self->next_secret, sizeof secret);
+    crypto_kdf_derive_from_key(self->key, sizeof self->key, RECORD_KEY, context, secret);
+    crypto_kdf_derive_from_key(self->next_secret, sizeof self->next_secret, NEXT_SECRET, context, secret);
+    sodium_memzero(secret, sizeof secret);
+    libcrypto_gcm_destroy(&self->faster); /* which wipes its own copy */
+    if (!self->encrypt)
+        crypto_aead_aes256gcm_beforenm(&self->expanded_key, self->key);
+    self->sealed_bytes = self->first_use_ns = 0;
+    cipher_wipe_stack();
+}
+
+bool cipher_spend(cipher_t *self, size_t size, uint64_t now_ns) {
+    self->first_use_ns = self->first_use_ns ? self->first_use_ns : now_ns;
+    self->sealed_bytes += size;
+    return self->sealed_bytes >= KEY_LIFE_BYTES || now_ns - self->first_use_ns >= KEY_LIFE_NS;
+}
+
+void cipher_init(cipher_t *self, const cipher_suite_t *suite, cipher_kind_t kind,
+                 const uint8_t secret[CIPHER_KEY_BYTES]) {
     *self = (cipher_t){.tag_bytes = kind == CIPHER_AEGIS128L ? AEGIS_TAG_BYTES : TAG_BYTES};
-    memcpy(self->key, key, CIPHER_KEY_BYTES);
-    if (kind == CIPHER_AES256_GCM) {
-        crypto_aead_aes256gcm_beforenm(&self->expanded_key, key);
-    } else if (kind == CIPHER_AEGIS128L) {
+    if (kind == CIPHER_AEGIS128L) {
         self->encrypt = suite->aegis_encrypt;
         self->decrypt = suite->aegis_decrypt;
-    } else {
+    } else if (kind != CIPHER_AES256_GCM) {
         self->encrypt = crypto_aead_chacha20poly1305_ietf_encrypt_detached;
         self->decrypt = crypto_aead_chacha20poly1305_ietf_decrypt_detached;
     }
+    memcpy(self->next_secret, secret, CIPHER_KEY_BYTES);
+    cipher_change_key(self);
 }
 
 void cipher_free(cipher_t *self) {

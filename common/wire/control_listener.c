@@ -318,6 +318,17 @@ static void destroy(control_t *base) {
     map_free(&self->routes);
 }
 
+/* A ROUTER lets each peer choose its routing id. One that takes the id that libzmq will hand out next aborts the
+ * process, and one that takes the id of a closed connection speaks in that session's place. A ROUTER that has once been
+ * raw numbers all connections itself. The endpoint keeps the options that it was bound with, and so still speaks CURVE;
+ * if it did not, its messages would have no User-Id, and be dropped. */
+static shoal_status_t ignore_chosen_routes(void *socket) {
+    if (zmq_setsockopt(socket, ZMQ_ROUTER_RAW, &(int){1}, sizeof(int)) != 0 ||
+        zmq_setsockopt(socket, ZMQ_ROUTER_RAW, &(int){0}, sizeof(int)) != 0)
+        return status_errno(errno, "this libzmq cannot be kept from trusting its peers' routing ids");
+    return NULL;
+}
+
 static shoal_status_t start(listener_t *self, const char *address) {
     control_t *base = &self->base;
     TRY(control_open_socket(base, ZMQ_ROUTER));
@@ -343,7 +354,7 @@ static shoal_status_t start(listener_t *self, const char *address) {
     control_set_option(base->socket, ZMQ_IPV6, 1);
     control_set_option(base->socket, ZMQ_USE_FD, fd);
     if (zmq_bind(base->socket, endpoint) == 0)
-        return NULL;
+        return ignore_chosen_routes(base->socket);
     shoal_status_t status = status_errno(errno, "cannot listen on %s", endpoint);
     os_close(&fd);
     return status;

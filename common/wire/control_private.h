@@ -7,8 +7,8 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "common/wire/address.h"
-#include "common/wire/cipher.h"
 #include "common/wire/control.h"
+#include "common/wire/key_exchange.h"
 #include "common/wire/keys_private.h"
 #include "common/wire/os.h"
 
@@ -50,7 +50,8 @@ typedef struct {
     bool is_quiet;
     text_t parts;
     control_shortcut_t *shortcut; /* or NULL */
-    bool had_terms;               /* an ASK or an OFFER, of which there is only one */
+    bool sent_terms, had_terms;   /* an ASK or an OFFER, of which there is only one */
+    key_exchange_t exchange;      /* from the first until the second */
 
     /* On a listener: */
     uint8_t route[ROUTE_BYTES];

@@ -3,13 +3,14 @@
  *
  *     dialer                            listener
  *     ASK: the port that it dialled ->
- *                                    <- OFFER: a port that takes one connection, a cipher, and two fresh keys
+ *                                    <- OFFER: a port that takes one connection, and a cipher
  *     connects, and seals a receipt ->
  *                                    <- SWITCH
  *     SWITCH                        ->
  *
- * All four pieces travel under CURVE. A SWITCH is its sender's last piece there, so the order of pieces holds. Until
- * the first, any failure just leaves the session where it is. */
+ * All four pieces travel under CURVE, which authenticates the ephemeral public keys that ASK and OFFER carry. CURVE's
+ * own key lasts as long as its connection, so no secret of the shortcut is entrusted to it. A SWITCH is its sender's
+ * last piece there, so the order of pieces holds. Until the first, any failure just leaves the session where it is. */
 #include <linux/sockios.h>
 #include <netdb.h>
 #include <sys/epoll.h>
@@ -22,7 +23,7 @@ enum { READY_AT_ONCE = 64, LONGEST_PIECE = PIECE_HEADER_BYTES + CONTROL_PIECE_BY
 
 typedef struct {
     uint8_t port[8], ciphers[8];
-    uint8_t keys[2][CIPHER_KEY_BYTES]; /* from the listener, from the dialer. An ASK ends before them */
+    uint8_t public_key[EXCHANGE_KEY_BYTES];
 } terms_t;
 
 struct control_shortcut {
@@ -30,7 +31,8 @@ struct control_shortcut {
     control_session_t *session;
     int door; /* a listener's port, until the connection comes */
     link_t *link;
-    terms_t terms;
+    cipher_kind_t cipher;
+    link_secrets_t secrets;     /* until there is a link */
     uint64_t deadline_awake_ns; /* for the dialer's receipt, or for the last pieces; 0 for none */
     bool sends, receives;       /* which directions have switched */
     bool is_broken, is_readable;
@@ -95,14 +97,8 @@ static control_shortcut_t *attach(control_t *self, control_session_t *session) {
 
 /* Takes `fd`. */
 static void make_link(control_t *self, control_shortcut_t *shortcut, int fd) {
-    cipher_t from[2];
-    for (int i = 0; i < 2; i++)
-        cipher_init(&from[i], &self->shortcuts.ciphers, cipher_best(os_load64(shortcut->terms.ciphers)),
-                    shortcut->terms.keys[i]);
-    shortcut->link = link_new(fd, &from[!is_listener(self)], &from[is_listener(self)]);
+    shortcut->link = link_new(fd, &self->shortcuts.ciphers, shortcut->cipher, &shortcut->secrets);
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){0}, sizeof(int)); /* the heartbeat timeout may be longer */
-    sodium_memzero(from, sizeof from);
-    sodium_memzero(&shortcut->terms, sizeof shortcut->terms);
 }
 
 /* A broken link is still read to its end, which is what ends the session. */
@@ -126,13 +122,31 @@ static void switch_over(control_t *self, control_shortcut_t *shortcut) {
     shortcut->deadline_awake_ns = 0;
 }
 
-void control_shortcut_ask(control_t *self, control_session_t *session) {
+static void send_terms(control_t *self, control_session_t *session, piece_kind_t kind, uint16_t port,
+                       unsigned ciphers) {
     terms_t terms;
-    if (!is_possible(self))
-        return;
-    os_store64(terms.port, self->listener_address.port);
-    os_store64(terms.ciphers, self->shortcuts.ciphers.kinds);
-    control_session_speak(self, session, PIECE_ASK, (wire_BYTES){&terms, offsetof(terms_t, keys)});
+    os_store64(terms.port, port);
+    os_store64(terms.ciphers, ciphers);
+    key_exchange_start(&session->exchange);
+    memcpy(terms.public_key, session->exchange.public_key, sizeof terms.public_key);
+    control_session_speak(self, session, kind, (wire_BYTES){&terms, sizeof terms});
+    session->sent_terms = true;
+}
+
+/* NULL if the peer's key is unfit. */
+static control_shortcut_t *agree(control_t *self, control_session_t *session, const terms_t *terms,
+                                 cipher_kind_t cipher) {
+    control_shortcut_t *shortcut = attach(self, session);
+    shortcut->cipher = cipher;
+    if (key_exchange_finish(&session->exchange, terms->public_key, !is_listener(self), &shortcut->secrets))
+        return shortcut;
+    drop(self, shortcut);
+    return NULL;
+}
+
+void control_shortcut_ask(control_t *self, control_session_t *session) {
+    if (is_possible(self))
+        send_terms(self, session, PIECE_ASK, self->listener_address.port, self->shortcuts.ciphers.kinds);
 }
 
 void control_offer_shortcuts(control_t *self) {
@@ -147,13 +161,14 @@ static void on_ask(control_t *self, control_session_t *session, const terms_t *a
     cipher_kind_t cipher = cipher_best(os_load64(asked->ciphers) & self->shortcuts.ciphers.kinds);
     if (!cipher || !succeeds(address_listen(address_format(self->listener_address.host, 0).text, &door)))
         return;
-    control_shortcut_t *shortcut = attach(self, session);
+    send_terms(self, session, PIECE_OFFER, address_of_socket(door, false).port, cipher);
+    control_shortcut_t *shortcut = agree(self, session, asked, cipher);
+    if (!shortcut) {
+        os_close(&door);
+        return;
+    }
     shortcut->door = door;
     shortcut->deadline_awake_ns = self->awake_ns + HANDSHAKE_TIMEOUT_NS;
-    os_store64(shortcut->terms.port, address_of_socket(door, false).port);
-    os_store64(shortcut->terms.ciphers, cipher);
-    randombytes_buf(shortcut->terms.keys, sizeof shortcut->terms.keys);
-    control_session_speak(self, session, PIECE_OFFER, (wire_BYTES){&shortcut->terms, sizeof shortcut->terms});
     watch(self, shortcut);
 }
 
@@ -163,17 +178,18 @@ static void on_offer(control_t *self, control_session_t *session, const terms_t 
     address_t address = self->listener_address;
     address.port = (uint16_t)os_load64(terms->port);
     struct addrinfo *target = NULL;
-    if (!is_possible(self) || !(cipher_best(os_load64(terms->ciphers)) & self->shortcuts.ciphers.kinds) ||
-        !succeeds(address_resolve(&address, true, &target)))
+    cipher_kind_t cipher = cipher_best(os_load64(terms->ciphers));
+    if (!(cipher & self->shortcuts.ciphers.kinds) || !succeeds(address_resolve(&address, true, &target)))
         return;
     int fd = socket(target->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0) {
-        control_shortcut_t *shortcut = attach(self, session);
-        shortcut->terms = *terms;
+    control_shortcut_t *shortcut = fd >= 0 ? agree(self, session, terms, cipher) : NULL;
+    if (shortcut) {
         make_link(self, shortcut, fd);
         (void)connect(fd, target->ai_addr, target->ai_addrlen); /* a failure shows in the flush */
         link_seal_receipt(shortcut->link, 0);
         flush(self, shortcut);
+    } else {
+        os_close(&fd);
     }
     freeaddrinfo(target);
 }
@@ -193,13 +209,12 @@ bool control_shortcut_hear(control_t *self, control_session_t *session, const pi
     if (piece->kind == PIECE_SWITCH)
         return on_switch(self, session->shortcut);
     terms_t terms;
-    size_t size = is_listener(self) ? offsetof(terms_t, keys) : sizeof terms;
-    if (piece->kind != (is_listener(self) ? PIECE_ASK : PIECE_OFFER) || piece->body.size < size || session->had_terms)
+    bool is_due = is_listener(self) ? piece->kind == PIECE_ASK : piece->kind == PIECE_OFFER && session->sent_terms;
+    if (!is_due || piece->body.size < sizeof terms || session->had_terms)
         return false;
     session->had_terms = true;
-    memcpy(&terms, piece->body.data, size);
+    memcpy(&terms, piece->body.data, sizeof terms);
     (is_listener(self) ? on_ask : on_offer)(self, session, &terms);
-    sodium_memzero(&terms, sizeof terms);
     return true;
 }
 
@@ -294,6 +309,7 @@ bool control_shortcuts_receive(control_t *self) {
 
 void control_shortcut_leave(control_t *self, control_session_t *session) {
     control_shortcut_t *shortcut = session->shortcut;
+    sodium_memzero(&session->exchange, sizeof session->exchange);
     if (!shortcut)
         return;
     if (!shortcut->sends || shortcut->is_broken) {

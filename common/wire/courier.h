@@ -1,7 +1,8 @@
 /* Carries tensors between the nodes of a job over encrypted tensor links, on a thread of its own.
  *
  * A node is a worker (a number that the coordinator gives) or the job's client (COURIER_CLIENT). A link belongs to one
- * epoch of one job, and its keys derive from that epoch's secret. Every call is thread-safe and returns at once. */
+ * epoch of one job, and only those who know that epoch's secret can open one. Every call is thread-safe and returns at
+ * once. */
 #pragma once
 
 #include "common/base/blob.h"

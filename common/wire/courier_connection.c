@@ -42,6 +42,7 @@ void courier_disconnect(courier_connection_t *connection) {
     parcel_free(connection->sending);
     parcel_clear(&connection->sealed);
     blob_release(connection->arriving);
+    sodium_memzero(&connection->exchange, sizeof connection->exchange);
     *connection = (courier_connection_t){.state = CONNECTION_CLOSED, .fd = -1};
 }
 
@@ -78,11 +79,22 @@ static void open_link(courier_connection_t *connection) {
     courier_disconnect(connection);
 }
 
-static void make_link(courier_t *self, courier_connection_t *connection) {
+static greeting_t write_greeting(courier_connection_t *connection, greeting_fields_t fields, const uint8_t *secret,
+                                 const greeting_t *hello) {
+    key_exchange_start(&connection->exchange);
+    return handshake_write(fields, connection->exchange.public_key, secret, hello);
+}
+
+/* False if the peer's key is unfit. */
+static bool make_link(courier_t *self, courier_connection_t *connection, cipher_kind_t cipher) {
     const courier_route_t *route = connection->route;
-    connection->link = handshake_finish(connection->fd, &self->ciphers, secret_for(route->epoch, route->node),
-                                        &connection->hello, &connection->answer, is_dialling(connection));
+    link_secrets_t secrets;
+    if (!handshake_finish(&connection->exchange, secret_for(route->epoch, route->node), &connection->hello,
+                          &connection->answer, is_dialling(connection), &secrets))
+        return false;
+    connection->link = link_new(connection->fd, &self->ciphers, cipher, &secrets);
     connection->fd = -1;
+    return true;
 }
 
 static shoal_status_t send_hello(courier_t *self, courier_connection_t *connection) {
@@ -91,13 +103,14 @@ static shoal_status_t send_hello(courier_t *self, courier_connection_t *connecti
         return NULL;
     const courier_route_t *route = connection->route;
     connector_destroy(&connection->connector);
-    connection->hello = handshake_write((greeting_fields_t){.purpose = route->purpose,
-                                                            .ciphers = self->ciphers.kinds,
-                                                            .job = route->epoch->job,
-                                                            .epoch = route->epoch->number,
-                                                            .from_node = route->epoch->self_node,
-                                                            .to_node = route->node},
-                                        secret_for(route->epoch, route->node), NULL);
+    connection->hello = write_greeting(connection,
+                                       (greeting_fields_t){.purpose = route->purpose,
+                                                           .ciphers = self->ciphers.kinds,
+                                                           .job = route->epoch->job,
+                                                           .epoch = route->epoch->number,
+                                                           .from_node = route->epoch->self_node,
+                                                           .to_node = route->node},
+                                       secret_for(route->epoch, route->node), NULL);
     connection->state = CONNECTION_AWAITING_ANSWER;
     connection->deadline_ns = self->awake_ns + DIALER_TIMEOUT_NS;
     return send_greeting(connection, &connection->hello)
@@ -122,9 +135,9 @@ static shoal_status_t read_answer(courier_t *self, courier_connection_t *connect
     if (answer.verdict == VERDICT_ACCEPTED && connection->greeting_bytes < GREETING_BYTES)
         return NULL;
     if (answer.verdict != VERDICT_ACCEPTED || !(cipher_best(answer.ciphers) & self->ciphers.kinds) ||
-        !handshake_verify(&connection->answer, secret_for(route->epoch, route->node), &connection->hello))
+        !handshake_verify(&connection->answer, secret_for(route->epoch, route->node), &connection->hello) ||
+        !make_link(self, connection, cipher_best(answer.ciphers)))
         return handshake_refusal(&answer);
-    make_link(self, connection);
     link_seal_receipt(connection->link, 0);
     TRY(link_flush(connection->link));
     open_link(connection);
@@ -156,7 +169,7 @@ void courier_dial(courier_t *self, courier_route_t *route) {
 }
 
 static void refuse(courier_connection_t *connection, verdict_t verdict) {
-    greeting_t refusal = handshake_write((greeting_fields_t){.verdict = verdict}, NULL, NULL);
+    greeting_t refusal = handshake_write((greeting_fields_t){.verdict = verdict}, NULL, NULL, NULL);
     if (!connection->link)
         send_greeting(connection, &refusal);
     courier_disconnect(connection);
@@ -194,15 +207,15 @@ static void answer_hello(courier_t *self, courier_connection_t *connection, cons
     }
     courier_epoch_t *epoch = map_get(&self->epochs, hello->job);
     greeting_fields_t answer = {.verdict = verdict, .ciphers = cipher_best(hello->ciphers & self->ciphers.kinds)};
-    connection->answer = handshake_write(answer, secret_for(epoch, hello->from_node), &connection->hello);
-    if (!send_greeting(connection, &connection->answer)) {
+    connection->answer = write_greeting(connection, answer, secret_for(epoch, hello->from_node), &connection->hello);
+    connection->route = courier_route(epoch, hello->purpose, hello->from_node);
+    /* The answer leaves first, so that both ends do their arithmetic at once. */
+    if (!send_greeting(connection, &connection->answer) || !make_link(self, connection, answer.ciphers)) {
         courier_disconnect(connection);
         return;
     }
-    connection->route = courier_route(epoch, hello->purpose, hello->from_node);
     connection->state = CONNECTION_AWAITING_PROOF;
     connection->deadline_ns = self->awake_ns + ACCEPTOR_TIMEOUT_NS;
-    make_link(self, connection);
     if (hello->purpose == LINK_FOR_FABRIC) /* the dialer may already be using it, so we must not dial as well */
         count_in(connection);
 }

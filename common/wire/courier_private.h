@@ -51,6 +51,7 @@ typedef struct {
     int fd; /* until there is a link */
     greeting_t hello, answer;
     size_t greeting_bytes;
+    key_exchange_t exchange; /* from our greeting until the link is made */
 
     link_t *link;
     parcel_t *sending;     /* a large tensor */

@@ -5,25 +5,40 @@
 
 #define MAGIC "shoal-tl"
 
-enum { FIELDS_AT = 8, FIELD_COUNT = sizeof(greeting_fields_t) / 8, NONCE_AT = 72, MAC_AT = 104, DIGEST_BYTES = 32 };
+enum { FIELDS_AT = 8, FIELD_COUNT = sizeof(greeting_fields_t) / 8, KEY_AT = 72, MAC_AT = 104, DIGEST_BYTES = 32 };
+_Static_assert(KEY_AT + EXCHANGE_KEY_BYTES == MAC_AT && LINK_SECRET_BYTES == crypto_kdf_KEYBYTES, "");
 
-/* Keyed BLAKE2b of a letter for the use, the hello if there is one, and a greeting up to its MAC. */
-static void derive(uint8_t out_digest[DIGEST_BYTES], const uint8_t *secret, uint8_t use, const greeting_t *hello,
-                   const greeting_t *greeting) {
+/* The subkeys of an epoch's secret. */
+typedef enum { SUBKEY_CLIENT, SUBKEY_MAC, SUBKEY_LINK } subkey_t;
+
+static void derive(uint8_t out_key[LINK_SECRET_BYTES], const uint8_t *secret, subkey_t use) {
+    crypto_kdf_derive_from_key(out_key, LINK_SECRET_BYTES, use, MAGIC, secret);
+}
+
+/* BLAKE2b under a subkey of: the hello if there is one, a greeting up to its MAC, and `shared` if there is that.
+ * `out_digest` may be `shared`. */
+static void digest(uint8_t out_digest[DIGEST_BYTES], const uint8_t *secret, subkey_t use, const greeting_t *hello,
+                   const greeting_t *greeting, const uint8_t *shared) {
+    uint8_t key[LINK_SECRET_BYTES];
     crypto_generichash_state state;
-    crypto_generichash_init(&state, secret, LINK_SECRET_BYTES, DIGEST_BYTES);
-    crypto_generichash_update(&state, &use, 1);
+    derive(key, secret, use);
+    crypto_generichash_init(&state, key, sizeof key, DIGEST_BYTES);
     if (hello)
         crypto_generichash_update(&state, hello->bytes, GREETING_BYTES);
     crypto_generichash_update(&state, greeting->bytes, MAC_AT);
+    if (shared)
+        crypto_generichash_update(&state, shared, CIPHER_KEY_BYTES);
     crypto_generichash_final(&state, out_digest, DIGEST_BYTES);
+    sodium_memzero(key, sizeof key);
+    sodium_memzero(&state, sizeof state);
 }
 
 void courier_client_secret(const uint8_t secret[LINK_SECRET_BYTES], uint8_t out_secret[LINK_SECRET_BYTES]) {
-    crypto_generichash(out_secret, LINK_SECRET_BYTES, (const uint8_t *)"c", 1, secret, LINK_SECRET_BYTES);
+    derive(out_secret, secret, SUBKEY_CLIENT);
 }
 
-greeting_t handshake_write(greeting_fields_t fields, const uint8_t *secret, const greeting_t *hello) {
+greeting_t handshake_write(greeting_fields_t fields, const uint8_t *public_key, const uint8_t *secret,
+                           const greeting_t *hello) {
     greeting_t greeting = {MAGIC};
     uint64_t numbers[FIELD_COUNT];
     fields.version = protocol_own_range();
@@ -31,8 +46,8 @@ greeting_t handshake_write(greeting_fields_t fields, const uint8_t *secret, cons
     for (size_t i = 0; i < FIELD_COUNT; i++)
         os_store64(greeting.bytes + FIELDS_AT + 8 * i, numbers[i]);
     if (secret) {
-        randombytes_buf(greeting.bytes + NONCE_AT, MAC_AT - NONCE_AT);
-        derive(greeting.bytes + MAC_AT, secret, 'm', hello, &greeting);
+        memcpy(greeting.bytes + KEY_AT, public_key, EXCHANGE_KEY_BYTES);
+        digest(greeting.bytes + MAC_AT, secret, SUBKEY_MAC, hello, &greeting, NULL);
     }
     return greeting;
 }
@@ -47,7 +62,7 @@ bool handshake_read(const greeting_t *greeting, greeting_fields_t *out_fields) {
 
 bool handshake_verify(const greeting_t *greeting, const uint8_t secret[LINK_SECRET_BYTES], const greeting_t *hello) {
     uint8_t mac[DIGEST_BYTES];
-    derive(mac, secret, 'm', hello, greeting);
+    digest(mac, secret, SUBKEY_MAC, hello, greeting, NULL);
     return crypto_verify_32(mac, greeting->bytes + MAC_AT) == 0;
 }
 
@@ -67,18 +82,13 @@ shoal_status_t handshake_refusal(const greeting_fields_t *answer) {
     }
 }
 
-link_t *handshake_finish(int fd, const cipher_suite_t *suite, const uint8_t secret[LINK_SECRET_BYTES],
-                         const greeting_t *hello, const greeting_t *answer, bool is_dialer) {
-    greeting_fields_t fields;
-    handshake_read(answer, &fields);
-    uint8_t key[CIPHER_KEY_BYTES];
-    cipher_t from[2]; /* the acceptor, the dialer */
-    for (int i = 0; i < 2; i++) {
-        derive(key, secret, i ? 'd' : 'a', hello, answer);
-        cipher_init(&from[i], suite, cipher_best(fields.ciphers), key);
-    }
-    link_t *link = link_new(fd, &from[is_dialer], &from[!is_dialer]);
-    sodium_memzero(key, sizeof key);
-    sodium_memzero(from, sizeof from);
-    return link;
+bool handshake_finish(key_exchange_t *exchange, const uint8_t secret[LINK_SECRET_BYTES], const greeting_t *hello,
+                      const greeting_t *answer, bool is_dialer, link_secrets_t *out_secrets) {
+    if (!key_exchange_finish(exchange, (is_dialer ? answer : hello)->bytes + KEY_AT, is_dialer, out_secrets))
+        return false;
+    /* The epoch's secret goes in too, so that to break X25519 is not enough. */
+    digest(out_secrets->outgoing, secret, SUBKEY_LINK, hello, answer, out_secrets->outgoing);
+    digest(out_secrets->incoming, secret, SUBKEY_LINK, hello, answer, out_secrets->incoming);
+    cipher_wipe_stack();
+    return true;
 }

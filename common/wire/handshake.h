@@ -1,7 +1,8 @@
 /* The two greetings that open a tensor link, and the keys that follow from them. No I/O.
  *
- * Both carry a random nonce and a MAC under the epoch's secret. A recorded hello still verifies, so the acceptor trusts
- * nothing until the dialer's first record opens. */
+ * Both carry an ephemeral public key and a MAC under the epoch's secret. So that secret says who may open a link, and
+ * opens no recording of one. A recorded hello still verifies, so the acceptor trusts nothing until the dialer's first
+ * record opens. */
 #pragma once
 
 #include "common/wire/courier.h"
@@ -30,14 +31,16 @@ typedef struct {
     uint8_t bytes[GREETING_BYTES];
 } greeting_t;
 
-/* `hello` is what this answers, or NULL. A refusal has no `secret`, and so no MAC. */
-greeting_t handshake_write(greeting_fields_t fields, const uint8_t *secret, const greeting_t *hello);
+/* `hello` is what this answers, or NULL. A refusal has no `public_key` and no `secret`, and so no MAC. */
+greeting_t handshake_write(greeting_fields_t fields, const uint8_t *public_key, const uint8_t *secret,
+                           const greeting_t *hello);
 /* False if it is no greeting of any version. */
 bool handshake_read(const greeting_t *greeting, greeting_fields_t *out_fields);
 bool handshake_verify(const greeting_t *greeting, const uint8_t secret[LINK_SECRET_BYTES], const greeting_t *hello);
 /* The error that a refusal stands for. */
 SHOAL_MUST_USE shoal_status_t handshake_refusal(const greeting_fields_t *answer);
 
-/* Takes `fd`. The cipher is the one that `answer` names, which must be in `suite`. */
-link_t *handshake_finish(int fd, const cipher_suite_t *suite, const uint8_t secret[LINK_SECRET_BYTES],
-                         const greeting_t *hello, const greeting_t *answer, bool is_dialer);
+/* Wipes `exchange`, whose public key is in our own greeting. False if the peer's key is unfit. */
+SHOAL_MUST_USE bool handshake_finish(key_exchange_t *exchange, const uint8_t secret[LINK_SECRET_BYTES],
+                                     const greeting_t *hello, const greeting_t *answer, bool is_dialer,
+                                     link_secrets_t *out_secrets);

@@ -8,7 +8,9 @@
 #include "common/wire/address.h"
 #include "common/wire/os.h"
 
-/* A header is four numbers: kind << 32 | size, the label, and the message's size. */
+/* A header is four numbers: ENDS_KEY | kind << 32 | size, the label, and the message's size. The sender alone decides
+ * when a key ends, so a change costs no round trip, and the reader acts on it only once the record has opened. */
+#define ENDS_KEY (1ULL << 63)
 enum { HEADER_BYTES = 32, READ_AHEAD_BYTES = 16 * KIB, BATCH_BYTES = 64 * KIB };
 enum { KEEPALIVE_IDLE_S = 5, KEEPALIVE_INTERVAL_S = 2, KEEPALIVE_PROBES = 5, SILENCE_MS = 15000, UNANSWERED_TRIES = 4 };
 
@@ -49,9 +51,12 @@ static void stop_pacing_within_host(int fd) {
         setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, plain, sizeof plain - 1);
 }
 
-link_t *link_new(int fd, const cipher_t *outgoing, const cipher_t *incoming) {
+link_t *link_new(int fd, const cipher_suite_t *suite, cipher_kind_t kind, link_secrets_t *secrets) {
     link_t *self = NEW(link_t);
-    *self = (link_t){.outgoing = *outgoing, .incoming = *incoming, .fd = fd};
+    self->fd = fd;
+    cipher_init(&self->outgoing, suite, kind, secrets->outgoing);
+    cipher_init(&self->incoming, suite, kind, secrets->incoming);
+    sodium_memzero(secrets, sizeof *secrets);
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
@@ -94,12 +99,15 @@ static void seal(link_t *self, record_kind_t kind, const parcel_t *parcel, size_
     size_t record_bytes = HEADER_BYTES + size + self->outgoing.tag_bytes;
     make_room(&self->out, record_bytes);
     uint8_t *record = self->out.bytes + self->out.end;
-    os_store64(record, (uint64_t)kind << 32 | size);
+    bool ends_key = cipher_spend(&self->outgoing, size, clock_now_ns());
+    os_store64(record, (ends_key ? ENDS_KEY : 0) | (uint64_t)kind << 32 | size);
     os_store64(record + 8, parcel->label[0]);
     os_store64(record + 16, parcel->label[1]);
     os_store64(record + 24, parcel->size);
     cipher_seal(&self->outgoing, record, HEADER_BYTES, size ? parcel->data + parcel->done_bytes : NULL, size);
     self->out.end += record_bytes;
+    if (ends_key)
+        cipher_change_key(&self->outgoing);
 }
 
 bool link_seal(link_t *self, parcel_t *parcel) {
@@ -158,7 +166,8 @@ static shoal_status_t damaged(void) {
 
 static bool parse_header(const link_t *self, record_t *out_record) {
     const uint8_t *header = self->in.bytes + self->in.start;
-    record_t record = {.kind = os_load64(header) >> 32,
+    record_t record = {.kind = (os_load64(header) & ~ENDS_KEY) >> 32,
+                       .ends_key = os_load64(header) & ENDS_KEY,
                        .size = (uint32_t)os_load64(header),
                        .label = {os_load64(header + 8), os_load64(header + 16)},
                        .message_bytes = os_load64(header + 24)};
@@ -209,6 +218,8 @@ shoal_status_t link_open(link_t *self, const record_t *record, void *destination
                      record->size))
         return damaged();
     self->in.start += HEADER_BYTES + record->size + self->incoming.tag_bytes;
+    if (record->ends_key)
+        cipher_change_key(&self->incoming);
     if (record->kind == RECORD_START) {
         self->long_size = record->message_bytes;
         self->long_done = 0;

@@ -3,7 +3,7 @@
 
 #include "common/base/blob.h"
 #include "common/base/bounds.h"
-#include "common/wire/cipher.h"
+#include "common/wire/key_exchange.h"
 
 typedef struct link link_t;
 
@@ -19,6 +19,7 @@ typedef struct {
     uint64_t label[2];
     uint64_t message_bytes;
     size_t offset, size; /* of this record's bytes in the message */
+    bool ends_key;       /* the next record in this direction is under the next key */
 } record_t;
 
 /* A message on its way out or in. */
@@ -44,8 +45,8 @@ void parcel_push(parcel_queue_t *queue, parcel_t *parcel);
 parcel_t *parcel_take(parcel_queue_t *queue, const uint64_t label[2]);
 void parcel_clear(parcel_queue_t *queue);
 
-/* Takes `fd`. */
-link_t *link_new(int fd, const cipher_t *outgoing, const cipher_t *incoming);
+/* Takes `fd`, and wipes `secrets`. */
+link_t *link_new(int fd, const cipher_suite_t *suite, cipher_kind_t kind, link_secrets_t *secrets);
 void link_destroy(link_t **self);
 int link_fd(const link_t *self);
 

@@ -25,9 +25,11 @@ from peer import (
     MORE,
     PART,
     PIECE_BYTES,
+    PROTOCOL,
     START,
     U8,
     WHOLE,
+    Exchange,
     Job,
     Link,
     Peer,
@@ -107,7 +109,7 @@ def test_nothing_else_listens(cluster):
 def test_no_shortcut_is_offered_without_the_flag(tmp_path):
     with FaultyCluster(tmp_path) as plain, Peer(plain.address, plain.keys / "client") as peer:
         port = int(plain.address.split(":")[1])
-        peer.send_piece(ASK, struct.pack("<QQ", port, 1))
+        peer.send_piece(ASK, struct.pack("<QQ", port, 1) + Exchange().public_key)
         peer.status()
         sockets = psutil.Process(plain.processes["coordinator"].pid).net_connections()
         assert [each.laddr.port for each in sockets if not each.raddr] == [port]
@@ -116,7 +118,7 @@ def test_no_shortcut_is_offered_without_the_flag(tmp_path):
 def test_crowds_noise_and_silence_are_turned_away_on_every_port(cluster):
     """One test, so that all wait for their time-outs together."""
     rng = random.Random(1)
-    greeting = b"shoal-tl" + struct.pack("<8Q", 1, 0, 0, 1, 7, 1, 0, 1) + rng.randbytes(64)
+    greeting = b"shoal-tl" + struct.pack("<8Q", PROTOCOL, 0, 0, 1, 7, 1, 0, 1) + rng.randbytes(64)
     openings = [b"", b"GET / HTTP/1.1\r\n\r\n", greeting, ZMTP_GREETING + b"\x06" + struct.pack(">Q", 1 << 40)]
     openings += [whole[:size] for whole in (greeting, ZMTP_GREETING) for size in (1, 10, 24, 63)]
     openings += [start + rng.randbytes(size) for start in (b"", ZMTP_GREETING, greeting[:24]) for size in (9, 300, MIB)]
@@ -291,6 +293,7 @@ RECORD_CHANGES = {
     "oversized": lambda link, data: link.seal(WHOLE, 2, bytes(MIB))[:99],
     "oversized tensor": lambda link, data: link.seal(START, 2, total=1 << 50),
     "forged size": lambda link, data: flip(link.seal(START, 2, total=MIB), 28),
+    "forged change of key": lambda link, data: (record := link.seal(WHOLE, 2, data))[:7] + b"\x80" + record[8:],
     "without a start": lambda link, data: link.seal(MORE, 2, data),
 }
 
@@ -308,10 +311,7 @@ def test_a_changed_record_ends_that_link_and_delivers_nothing(cluster, change):
 def test_a_changed_record_on_a_shortcut_ends_that_session(cluster, change):
     with growing_less_than(cluster, 8 * MIB), cluster.job("bob") as job:
         shortcut = job.open().take_shortcut()
-        shortcut.write(shortcut.seal(WHOLE, 0, job.next_piece(FRAME, encode("status_query"))))
-        heard = b""
-        while len(heard) < 300:  # only the answer is so long
-            heard += shortcut.socket.recv(65536) or pytest.fail("the shortcut closed early")
+        assert "cluster_status" in shortcut.ask(job.next_piece(FRAME, encode("status_query")))
         shortcut.write(RECORD_CHANGES[change](shortcut, job.next_piece(HEARTBEAT)))
         await_hang_up(shortcut.socket)
         assert len(cluster.status()["jobs"]) == 1

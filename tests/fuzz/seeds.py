@@ -55,6 +55,24 @@ def wire():
         yield msgpack.packb([number, filled(name)])
 
 
+def handshake():
+    for choices in range(16):
+        for purpose, node in [(0, 0), (0, 1), (1, 1)]:
+            fields = struct.pack("<8Q", 2, choices & 1, purpose, 3, 7, 2, node, 2)
+            yield bytes([choices, 20]) + b"shoal-tl" + fields + bytes(range(64)) + bytes(48 * purpose)
+
+
+def records():
+    def step(kind, size, total, ends_key=0):
+        return struct.pack("<4QBHB", ends_key << 63 | kind << 32 | size, 1, 2, total, 0, 40, 0)
+
+    most = 256 << 10
+    long = step(2, 0, most + 9) + step(3, most, most + 9, 1) + step(1, 5, 5) + step(3, 9, most + 9)
+    for cipher in (1, 2, 7):
+        yield bytes([cipher]) + step(4, 0, 0) + step(1, 2000, 2000, 1) + step(1, 0, 0)
+        yield bytes([cipher]) + long
+
+
 def text():
     import mlir_forms
 
@@ -73,6 +91,6 @@ def bytecode():
 if __name__ == "__main__":
     target, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    writers = {writer.__name__: writer for writer in [npy, safetensors, idx, wire, text, bytecode]}
+    writers = {writer.__name__: writer for writer in [npy, safetensors, idx, wire, handshake, records, text, bytecode]}
     for index, seed in enumerate(writers[target]()):
         (folder / f"seed-{index}").write_bytes(seed)

@@ -85,10 +85,12 @@ def await_hang_up(connection):
 class Peer:
     """One session with a coordinator, under the key in `folder`."""
 
-    def __init__(self, address, folder):
+    def __init__(self, address, folder, routing_id=None):
         self.address, self._context = address, zmq.Context()
         self._context.linger = 0  # or a peer that never got through would hold up the exit
         self.socket = self._context.socket(zmq.DEALER)
+        if routing_id:
+            self.socket.routing_id = routing_id
         secret, public = read_key(folder / "secret.key"), ctypes.create_string_buffer(32)
         SODIUM.crypto_scalarmult_base(public, secret)
         self.socket.curve_secretkey, self.socket.curve_publickey = secret, public.raw
@@ -121,16 +123,17 @@ class Peer:
         return piece[17:]
 
     def ask_for_shortcut(self):
-        """Returns the address that is offered, and the key for writing to it."""
+        """Returns the address that is offered, and the secrets for writing to it and reading from it."""
         host, port = self.address.split(":")
-        self.send_piece(ASK, struct.pack("<QQ", int(port), 1))
+        exchange = Exchange()
+        self.send_piece(ASK, struct.pack("<QQ", int(port), 1) + exchange.public_key)
         offer = self._await_piece(OFFER)
-        return f"{host}:{struct.unpack_from('<Q', offer)[0]}", offer[48:80]
+        return f"{host}:{struct.unpack_from('<Q', offer)[0]}", exchange.finish(offer[16:])
 
     def take_shortcut(self):
         """From here on, pieces go as records of what this returns."""
-        address, key = self.ask_for_shortcut()
-        records = Records(connect(address), key)
+        address, secrets = self.ask_for_shortcut()
+        records = Records(connect(address), secrets)
         records.write(records.seal(RECEIPT, 0))
         self._await_piece(SWITCH)
         self.send_piece(SWITCH)
@@ -235,51 +238,119 @@ class Job(Peer):
 
 ACCEPTED, WRONG_SECRET = 1, 7
 WHOLE, START, MORE, RECEIPT = range(1, 5)
+ENDS_KEY = 1 << 63
+
+
+def derive(secret, number, context):
+    """libsodium's crypto_kdf."""
+    return hashlib.blake2b(key=secret, salt=struct.pack("<Q", number), person=context, digest_size=32).digest()
+
+
+class Exchange:
+    """The dialer's half of libsodium's crypto_kx."""
+
+    def __init__(self):
+        self._secret_key, public = os.urandom(32), ctypes.create_string_buffer(32)
+        SODIUM.crypto_scalarmult_base(public, self._secret_key)
+        self.public_key = public.raw
+
+    def finish(self, peer_key):
+        """The secrets for writing and for reading."""
+        shared = ctypes.create_string_buffer(32)
+        assert SODIUM.crypto_scalarmult(shared, self._secret_key, peer_key) == 0
+        both = hashlib.blake2b(shared.raw + self.public_key + peer_key).digest()
+        self.secrets = [shared.raw, both[:32], both[32:]]
+        return both[32:], both[:32]
+
+
+class Direction:
+    """One direction's chain of keys. `spent` has all that the other end should no longer hold."""
+
+    def __init__(self, secret):
+        self._secret, self.key, self.spent, self._count = secret, None, [], 0
+        self.change_key()
+
+    def change_key(self):
+        self.spent += filter(None, [self._secret, self.key])
+        self.key, self._secret = (derive(self._secret, number, b"shoal-rk") for number in (0, 1))
+
+    def transform(self, header, data, seals):
+        out, size = ctypes.create_string_buffer(len(data) + (16 if seals else -16)), ctypes.c_uint64
+        nonce, self._count = struct.pack("<QI", self._count, 0), self._count + 1
+        text = data, size(len(data)), header, size(len(header))
+        if seals:
+            SODIUM.crypto_aead_chacha20poly1305_ietf_encrypt(out, None, *text, None, nonce, self.key)
+        else:
+            assert SODIUM.crypto_aead_chacha20poly1305_ietf_decrypt(out, None, None, *text, nonce, self.key) == 0
+        if struct.unpack_from("<Q", header)[0] & ENDS_KEY:
+            self.change_key()
+        return out.raw
 
 
 class Records:
-    """Writes a connection's records, under ChaCha20-Poly1305."""
+    """A connection's records, under ChaCha20-Poly1305."""
 
-    def __init__(self, connection, key):
-        self.socket, self._key, self.sealed, self.recording = connection, key, 0, b""
+    def __init__(self, connection, secrets=()):
+        self.socket, self.recording = connection, b""
+        if secrets:
+            self.outgoing, self.incoming = map(Direction, secrets)
 
     def write(self, data):
         self.last_write = len(self.recording)
         self.recording += data
         self.socket.sendall(data)
 
-    def seal(self, kind, label, data=b"", total=None):
-        header = struct.pack("<4Q", kind << 32 | len(data), label, 0, len(data) if total is None else total)
-        body, nonce, size = (
-            ctypes.create_string_buffer(len(data) + 16),
-            struct.pack("<QI", self.sealed, 0),
-            ctypes.c_uint64,
-        )
-        SODIUM.crypto_aead_chacha20poly1305_ietf_encrypt(
-            body, None, data, size(len(data)), header, size(len(header)), None, nonce, self._key
-        )
-        self.sealed += 1
-        return header + body.raw
+    def seal(self, kind, label, data=b"", total=None, ends_key=False):
+        first = ENDS_KEY * ends_key | kind << 32 | len(data)
+        header = struct.pack("<4Q", first, label, 0, len(data) if total is None else total)
+        return header + self.outgoing.transform(header, data, seals=True)
+
+    def _receive(self, size):
+        data = b""
+        while len(data) < size:
+            more = self.socket.recv(size - len(data))
+            assert more, "the connection was closed"
+            data += more
+        return data
+
+    def read(self):
+        """The next record's kind and bytes."""
+        header = self._receive(32)
+        size, kind = struct.unpack_from("<IH", header)
+        return kind, self.incoming.transform(header, self._receive(size + 16), seals=False)
+
+    def ask(self, piece, **options):
+        """Sends a piece on a shortcut, and returns the names of the messages in the next frame."""
+        self.write(self.seal(WHOLE, 0, piece, **options))
+        while (answer := self.read()[1])[0] == HEARTBEAT:
+            pass
+        assert answer[0] == FRAME, answer[17:]
+        return [name for name, _ in decode(answer[17:])]
 
 
 class Link(Records):
     """The dialer's end of a tensor link. It is open if `verdict` is ACCEPTED."""
 
     def __init__(self, address, secret, job, epoch, to, node=0, purpose=0):
-        def derive(*parts):
-            return hashlib.blake2b(b"".join(parts), key=secret, digest_size=32).digest()
+        def digest(subkey, *parts):
+            return hashlib.blake2b(b"".join(parts), key=derive(secret, subkey, b"shoal-tl"), digest_size=32).digest()
 
-        super().__init__(connect(address), None)
-        hello = b"shoal-tl" + struct.pack("<8Q", PROTOCOL, 0, purpose, 1, job, epoch, node, to) + os.urandom(32)
-        hello += derive(b"m", hello)
+        super().__init__(connect(address))
+        self.exchange = Exchange()
+        hello = b"shoal-tl" + struct.pack("<8Q", PROTOCOL, 0, purpose, 1, job, epoch, node, to)
+        hello += self.exchange.public_key
+        hello += digest(1, hello)
         self.write(hello)
-        answer = self.socket.recv(136, socket.MSG_WAITALL)
+        answer = self._receive(136)
         (self.verdict,) = struct.unpack_from("<Q", answer, 16)
-        self._key = derive(b"d", hello, answer[:104])
         if self.verdict == ACCEPTED:
+            assert answer[104:] == digest(1, hello, answer[:104])
+            self.peer_key = answer[72:104]
+            shared = self.exchange.finish(self.peer_key)
+            self.outgoing, self.incoming = (Direction(digest(2, hello, answer[:104], each)) for each in shared)
             self.write(self.seal(RECEIPT, 0))
 
-    def deliver(self, label, data):
+    def deliver(self, label, data, **options):
         """Sends a tensor, and waits for its receipt."""
-        self.write(self.seal(WHOLE, label, data))
-        assert struct.unpack_from("<Q", self.socket.recv(48, socket.MSG_WAITALL))[0] >> 32 == RECEIPT
+        self.write(self.seal(WHOLE, label, data, **options))
+        assert self.read()[0] == RECEIPT

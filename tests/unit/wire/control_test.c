@@ -349,7 +349,7 @@ Test(control, a_piece_of_a_shortcut_out_of_place_closes_the_session) {
     static const struct {
         piece_kind_t kind;
         size_t size, count;
-    } cases[] = {{PIECE_SWITCH, 0, 1}, {PIECE_OFFER, sizeof terms, 1}, {PIECE_ASK, 15, 1}, {PIECE_ASK, 16, 2}};
+    } cases[] = {{PIECE_SWITCH, 0, 1}, {PIECE_OFFER, sizeof terms, 1}, {PIECE_ASK, 47, 1}, {PIECE_ASK, 48, 2}};
     start_dialer("127.0.0.1", start_listener("127.0.0.1", 0, 1000 * PATIENCE_NS), "keys", KEY_ROLE_WORKER);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         expect(listener, dialer, CONTROL_OPENED);

@@ -83,7 +83,7 @@ Test(courier, a_link_within_a_host_is_not_paced) {
     int listener = -1;
     OK(address_listen("127.0.0.1:0", &listener));
     int fd = connect_to(address_of_socket(listener, false).port);
-    link_t *link = link_new(fd, &(cipher_t){0}, &(cipher_t){0});
+    link_t *link = link_new(fd, NULL, CIPHER_CHACHA20_POLY1305, &(link_secrets_t){0});
     char name[32] = "";
     cr_assert_eq(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name - 1}), 0);
     cr_assert_str_eq(name, "reno");
@@ -127,7 +127,9 @@ typedef struct {
 static manual_t dial_by_hand(node_t *to, unsigned ciphers, const greeting_t *recorded_hello) {
     manual_t manual = {.fd = connect_to(courier_port(to->courier))};
     greeting_fields_t fields = {.ciphers = ciphers, .job = JOB, .epoch = 1, .from_node = 1, .to_node = 2};
-    manual.hello = recorded_hello ? *recorded_hello : handshake_write(fields, SECRET, NULL);
+    key_exchange_t exchange;
+    key_exchange_start(&exchange);
+    manual.hello = recorded_hello ? *recorded_hello : handshake_write(fields, exchange.public_key, SECRET, NULL);
     greeting_t answer;
     cr_assert_eq(write(manual.fd, &manual.hello, GREETING_BYTES), GREETING_BYTES);
     cr_assert_eq(recv(manual.fd, &answer, GREETING_BYTES, MSG_WAITALL), GREETING_BYTES);
@@ -135,7 +137,9 @@ static manual_t dial_by_hand(node_t *to, unsigned ciphers, const greeting_t *rec
     cr_assert_eq(fields.ciphers, cipher_best(ciphers));
     int pair[2];
     cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
-    manual.link = handshake_finish(pair[0], &to->courier->ciphers, SECRET, &manual.hello, &answer, true);
+    link_secrets_t secrets;
+    cr_assert(handshake_finish(&exchange, SECRET, &manual.hello, &answer, true, &secrets));
+    manual.link = link_new(pair[0], &to->courier->ciphers, fields.ciphers, &secrets);
     manual.tap = pair[1];
     return manual;
 }
@@ -258,7 +262,7 @@ Test(courier, noise_other_versions_and_a_crowd_are_turned_away) {
     cr_assert_gt(write(fd, "GET /metrics HTTP/1.1\r\nHost: b\r\n\r\n", 34), 0);
     await_hang_up(fd);
 
-    greeting_t greeting = handshake_write((greeting_fields_t){0}, SECRET, NULL);
+    greeting_t greeting = handshake_write((greeting_fields_t){0}, SECRET, SECRET, NULL);
     greeting_fields_t answer;
     os_store64(greeting.bytes + 8, 99);
     fd = connect_to(port);
