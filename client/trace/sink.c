@@ -56,7 +56,7 @@ shoal_status_t sink_open(sink_t *self, const char *path) {
     shoal_status_t status = file_make_folders(dirname(copy), 0777);
     free(copy);
     TRY(status_context(status, "the trace %s", path));
-    *self = (sink_t){.fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666)};
+    *self = (sink_t){.fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600)};
     if (self->fd < 0)
         return status_errno(errno, "the trace %s", path);
     status = claim(self);

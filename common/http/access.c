@@ -5,9 +5,12 @@
 #include <sodium.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "common/base/bounds.h"
 #include "common/base/file.h"
+#include "common/base/secret_file.h"
+#include "common/http/peer_user.h"
 
 #define MAKE_ONE "make one with: (umask 077; head -c 24 /dev/urandom | base64 >FILE)"
 
@@ -45,12 +48,13 @@ static shoal_status_t read_token(http_access_t *self, const char *path) {
     if (!status)
         status = status_context(take_token(self, file->data, file->size), "%s", path);
     blob_release(file);
+    status = status ? status_hint(status, MAKE_ONE) : secret_file_check(path);
     if (!status)
         return NULL;
     shoal_status_t refusal =
         status_errorf(SHOAL_INVALID_ARGUMENT, "--http-token-file: %s", shoal_status_message(status));
     shoal_status_free(status);
-    return status_hint(refusal, MAKE_ONE);
+    return refusal;
 }
 
 shoal_status_t http_access_init(http_access_t *self, const http_options_t *options, const address_t *bound) {
@@ -84,8 +88,16 @@ static bool names_this_machine(const http_access_t *self, const char *header) {
     return is_loopback(host) || strcasecmp(host, "localhost") == 0 || strcasecmp(host, self->asked.host) == 0;
 }
 
-http_verdict_t http_access_judge(const http_access_t *self, const char *authorization, const char *host) {
+/* Root could read our memory, and is who forwards a container's ports. */
+static bool is_own_user(int fd) {
+    uid_t user = 0;
+    return peer_user_find(fd, &user) && (user == geteuid() || user == 0);
+}
+
+http_verdict_t http_access_judge(const http_access_t *self, int fd, const char *authorization, const char *host) {
     if (self->has_token)
         return bears_token(self, authorization) ? HTTP_ALLOWED : HTTP_NEEDS_TOKEN;
-    return !host || names_this_machine(self, host) ? HTTP_ALLOWED : HTTP_FOREIGN_HOST;
+    if (host && !names_this_machine(self, host))
+        return HTTP_FOREIGN_HOST;
+    return is_own_user(fd) ? HTTP_ALLOWED : HTTP_FOREIGN_USER;
 }

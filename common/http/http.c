@@ -142,11 +142,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     const http_route_t *route = NULL;
     for (size_t i = 0; i < site->route_count; i++)
         route = strcmp(path, site->routes[i].path) == 0 ? &site->routes[i] : route;
-    http_verdict_t verdict = http_access_judge(
-        &self->access, self->mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
-        self->mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host"));
+    http_verdict_t verdict =
+        http_access_judge(&self->access, descriptor_of(self, connection),
+                          self->mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
+                          self->mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host"));
     if (verdict == HTTP_FOREIGN_HOST)
         return reply_line(self, connection, MHD_HTTP_FORBIDDEN, "without --http-token-file, ask for localhost");
+    if (verdict == HTTP_FOREIGN_USER)
+        return reply_line(self, connection, MHD_HTTP_FORBIDDEN,
+                          "without --http-token-file, this port answers only the account that started it");
     if (verdict == HTTP_NEEDS_TOKEN && route && route->asks_for_token)
         return reply_route(self, connection, MHD_HTTP_UNAUTHORIZED, route);
     if (verdict == HTTP_NEEDS_TOKEN)

@@ -39,7 +39,7 @@ static shoal_status_t append(recording_writer_t *self, const void *data, size_t 
 
 shoal_status_t recording_writer_open(const char *path, recording_writer_t **out_writer) {
     file_writer_t *file = NULL;
-    TRY(file_writer_open(path, 0666, &file));
+    TRY(file_writer_open(path, 0600, &file));
     *out_writer = NEW(recording_writer_t);
     (*out_writer)->file = file;
     shoal_status_t status = append(*out_writer, &(head_t){MAGIC, htole64(VERSION)}, sizeof(head_t));

@@ -12,6 +12,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/secret_file.h"
 #include "common/base/text.h"
 #include "common/wire/keys_private.h"
 
@@ -56,7 +57,7 @@ static shoal_status_t read_key(const char *path, key_role_t role, bool secret, u
     shoal_status_t status = read_file(path, role, secret, &file);
     memcpy(out_key, file.key, KEY_BYTES);
     sodium_memzero(&file, sizeof file);
-    return status;
+    return !status && secret ? secret_file_check(path) : status;
 }
 
 static bool is_valid_name(const char *name) {

@@ -88,9 +88,10 @@ def test_without_a_coordinator_or_with_the_wrong_keys(tmp_path):
         assert "keys are for another coordinator" in findings(cluster.doctor(), "refusals", "warning")[0]
 
         (cluster.keys / "worker" / "secret.key").chmod(0o644)
+        assert "-> run: chmod o=" in findings(diagnose(cluster.address, cluster.keys / "worker"), "keys", "error")[0]
+        (cluster.keys / "worker" / "secret.key").chmod(0o640)
         report = diagnose(cluster.address, cluster.keys / "worker", status=0)
         assert "accepts this worker key" in findings(report, "keys", "ok")[0]
-        assert "-> chmod 600" in findings(report, "keys", "warning")[0]
         assert len(cluster.status()["workers"]) == 1
 
         (cluster.keys / "coordinator" / "worker.default.pub").unlink()

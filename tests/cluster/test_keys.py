@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import shutil
 import stat
+import subprocess
 
 import pytest
 from churn import await_steps, churning_job
 from cluster import Cluster, shoal
-from faults import await_notice, check_same_bytes
+from faults import await_notice, check_same_bytes, reserved_address
 from peer import ACCEPTED, Link, Peer, await_hang_up
 from tenants import SharedCluster
 
@@ -62,6 +64,40 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(tmp_path):
     ]:
         assert message in shoal("keys", "--keys", "keys", *words, cwd=tmp_path, status=2).stderr
     assert before == {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("role", "words"),
+    [
+        ("coordinator", "coordinator --listen 127.0.0.1:0"),
+        ("coordinator", "keys list"),
+        ("worker", "worker --coordinator {address}"),
+        ("client", "status --coordinator {address}"),
+        ("client", "exec --coordinator {address} -- true"),
+    ],
+)
+def test_a_secret_that_all_can_read_is_refused_with_the_command_that_mends_it(tmp_path, role, words):
+    keys = tmp_path / "Ann's keys"
+    shoal("keygen", keys)
+    with reserved_address() as address:
+        for mode in (0o644, 0o602):
+            (keys / role / "secret.key").chmod(mode)
+            command, *rest = words.format(address=address).split()
+            said = shoal(command, "--keys", keys, *rest, status=2).stderr
+            assert f"{role}/secret.key: this secret is open to every user of this host (mode {mode:04o})" in said
+            subprocess.run(re.search(r"run: (chmod .*') \(", said)[1], shell=True, check=True)
+            assert stat.S_IMODE((keys / role / "secret.key").stat().st_mode) == mode & 0o770
+
+
+def test_a_secret_that_only_a_group_can_read_is_accepted(tmp_path):
+    """As Kubernetes mounts one."""
+    with Cluster(tmp_path) as cluster:
+        for secret in cluster.keys.rglob("secret.key"):
+            secret.chmod(0o440)
+        cluster.restart("coordinator")
+        cluster.start_worker("w0")
+        cluster.await_workers(1)
 
 
 @pytest.mark.sanitize

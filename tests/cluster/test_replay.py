@@ -42,6 +42,7 @@ def test_the_first_nan_and_a_step_on_request_are_saved(two_workers, tmp_path):
     done = two_workers.run(logarithm_job(tmp_path, record=[1, "nan"]), out, "--min-workers", 2)
     assert f"shoal replay {out}/step-2.recording" in done.stderr
     assert sorted(path.name for path in out.glob("*.recording")) == ["step-1.recording", "step-2.recording"]
+    assert {path.stat().st_mode & 0o777 for path in out.glob("*.recording")} == {0o600}
     assert len(read_lines(out)) == 5
     assert shoal("replay", out / "step-1.recording").stdout.endswith("8 results, 0 differ, 0 not finite\n")
     for device in ("cpu", "reference"):

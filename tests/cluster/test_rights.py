@@ -58,6 +58,7 @@ def test_a_clients_key_cannot_join_as_a_worker(cluster, user):
 def test_the_role_and_the_rights_are_those_in_the_coordinators_folder(cluster, tmp_path):
     (tmp_path / "coordinator.pub").write_text((cluster.keys / "bob/coordinator.pub").read_text())
     secret, line = (cluster.keys / "bob/secret.key").read_text(), ["--coordinator", cluster.address, "--keys", tmp_path]
+    (tmp_path / "secret.key").touch(0o600)
     (tmp_path / "secret.key").write_text(secret + "rights operator\n")
     assert "needs an operator's key" in shoal("drain", "w0", *line, status=1).stderr
     (tmp_path / "secret.key").write_text(secret.replace("role client", "role worker"))

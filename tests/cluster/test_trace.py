@@ -256,6 +256,7 @@ def test_jobs_that_share_a_cluster_see_only_their_own_events(tmp_path, path):
 def test_another_device_shows_its_pieces(tmp_path, path):
     job = summing_job(tmp_path, steps=2, replicas=1)
     shoal("run", job, "--local", 1, "--device", "reference", "--out", tmp_path / "out", env={"SHOAL_TRACE": str(path)})
+    assert path.stat().st_mode & 0o777 == 0o600
     trace = Trace(path)
     assert trace.find("kernel") == []
     assert {(span.parent.args["step"], span.args["source"][:10]) for span in trace.find("piece")} == {

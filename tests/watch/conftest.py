@@ -32,6 +32,7 @@ def decaying_job(tmp_path_factory):
 def troubled(tmp_path_factory, decaying_job):
     """A cluster with a token, where a job has lost a worker and has a straggler, and another waits."""
     folder = tmp_path_factory.mktemp("troubled")
+    (folder / "http-token").touch(0o600)
     (folder / "http-token").write_text(f"{TOKEN}\n")
     flags = [*HTTP, "--http-token-file", folder / "http-token"]
     with FaultyCluster(folder, workers=2, flags=flags, worker_flags=flags) as cluster:

@@ -104,8 +104,23 @@ def test_the_port_is_read_only_and_for_this_machine(tmp_path):
             assert get(address, "/healthz", Host=host).code == 200
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="asking as another user needs root")
+@pytest.mark.parametrize("host", ["127.0.0.1", "[::1]"])
+def test_without_a_token_other_users_of_the_host_get_only_the_probes(tmp_path, host):
+    with Cluster(tmp_path, flags=["--http", f"{host}:0"]) as cluster:
+        port = address_of(cluster.processes["coordinator"]).rsplit(":", 1)[1]
+
+        def ask(path, user):
+            script = f"exec 3<>/dev/tcp/{host.strip('[]')}/{port}; printf 'GET {path} HTTP/1.0\r\n\r\n' >&3; cat <&3"
+            return subprocess.check_output(["bash", "-c", script], text=True, user=user, cwd="/").split()[1]
+
+        assert [ask(path, 65534) for path in ("/", "/status.json", "/metrics", "/healthz")] == ["403"] * 3 + ["200"]
+        assert ask("/status.json", 0) == "200"
+
+
 @pytest.mark.parametrize("saved", [TOKEN, f"{TOKEN}\n", f"\ufeff{TOKEN} \r\n\r\n"])
 def test_all_but_the_probes_needs_the_token(tmp_path, saved):
+    (tmp_path / "token").touch(0o600)
     (tmp_path / "token").write_text(saved)
     with Cluster(tmp_path, workers=1, worker_flags=[*HTTP, "--http-token-file", tmp_path / "token"]) as cluster:
         address = address_of(cluster.processes["w0"])
@@ -127,11 +142,13 @@ def test_all_but_the_probes_needs_the_token(tmp_path, saved):
         (b"short\n", "has 5 characters"),
         (b"two words that are long enough", "one word of printable ASCII"),
         (b"x" * 5000, "limit"),
+        (TOKEN.encode(), "open to every user of this host (mode 0644)\n  run: chmod o= 'token'"),
     ],
 )
 def test_a_bad_token_file_is_refused(tmp_path, saved, message):
     if saved is not None:
         (tmp_path / "token").write_bytes(saved)
+        (tmp_path / "token").chmod(0o644)
     shoal("keygen", tmp_path / "keys")
     line = ["coordinator", "--listen", "127.0.0.1:0", "--keys", "keys", *HTTP, "--http-token-file", "token"]
     done = shoal(*line, status=2, cwd=tmp_path)
@@ -139,6 +156,7 @@ def test_a_bad_token_file_is_refused(tmp_path, saved, message):
 
 
 def test_off_loopback_there_must_be_a_token(tmp_path):
+    (tmp_path / "token").touch(0o600)
     (tmp_path / "token").write_text(TOKEN)
     flags = ["--http", "*:9400", "--http-token-file", tmp_path / "token"]
     with Network(2) as network, Cluster(tmp_path, namespace=network.namespaces[0], flags=flags) as cluster:

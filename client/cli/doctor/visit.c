@@ -1,13 +1,11 @@
 /* The way to the coordinator, and the questions that it and each worker are asked. */
 #include <sodium.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/cli/doctor/checkup.h"
 #include "common/checkpoint/folder_mark.h"
 #include "common/wire/address.h"
 #include "common/wire/connector.h"
-#include "common/wire/keys_private.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 
@@ -181,18 +179,15 @@ static void knock(checkup_t *self) {
 static void load_keys(checkup_t *self) {
     const char *folder = self->options.key_folder;
     shoal_status_t status = keys_load(folder, self->role = KEY_ROLE_CLIENT, &self->keys);
-    if (status)
-        shoal_status_free(keys_load(folder, self->role = KEY_ROLE_WORKER, &self->keys));
-    if (!self->keys) {
-        checkup_find_status(self, "keys", "copy the folder again from where `shoal keygen` made it", status);
-        return;
+    /* Keys that are open to all, or closed to us, are the right ones in the wrong state. */
+    if (status && shoal_status_code(status) != SHOAL_PERMISSION_DENIED) {
+        shoal_status_t as_worker = keys_load(folder, self->role = KEY_ROLE_WORKER, &self->keys);
+        bool is_workers = !as_worker || shoal_status_code(as_worker) == SHOAL_PERMISSION_DENIED;
+        shoal_status_free(is_workers ? status : as_worker);
+        status = is_workers ? as_worker : status;
     }
-    shoal_status_free(status);
-    const char *secret = arena_printf(&self->arena, "%s/secret.key", self->keys->folder);
-    struct stat info;
-    if (stat(secret, &info) == 0 && info.st_mode & S_IRWXO)
-        checkup_find(self, FINDING_WARNING, "keys", arena_printf(&self->arena, "chmod 600 %s", secret),
-                     "%s is open to every user of this host", secret);
+    if (status)
+        checkup_find_status(self, "keys", "copy the folder again from where `shoal keygen` made it", status);
 }
 
 static void judge_welcome(checkup_t *self) {

@@ -45,6 +45,7 @@ Test(keys, a_mounted_secret_saved_on_windows_works) {
     OK(file_make_folders("mount/..2026", 0755));
     write_text("mount/..2026/secret.key",
                "\xef\xbb\xbfshoal-key 1\r\n# a note\r\n\r\nrole\tcoordinator \r\nsecret " HEX);
+    cr_assert_eq(chmod("mount/..2026/secret.key", 0440), 0);
     write_text("mount/..2026/client.a.b.pub", "shoal-key 1\r\nrole client\r\npublic " HEX "\r\n");
     cr_assert_eq(symlink("..2026", "mount/..data"), 0);
     cr_assert_eq(symlink("..data/secret.key", "mount/secret.key"), 0);
