@@ -187,7 +187,8 @@ static void submit(draft_t *draft, shoal_event_t **out_event) {
                                            .frees = list_donations(draft),
                                            .seed = hash_mix(hash_mix(program->job->options.seed + 1) + launch->step),
                                            .step = launch->step,
-                                           .shards = list_shards(draft)}};
+                                           .shards = list_shards(draft),
+                                           .scans = launch->scan}};
     command->program = program->source;
     program->source->references++;
     if (launch->timeout_seconds > 0)

@@ -43,7 +43,12 @@ struct shoal_job {
         char name[MAX_NAME_BYTES + 1];
         double sum;
         uint64_t count, due_ns;
-    } losses;           /* reported, and not yet sent */
+    } losses; /* reported, and not yet sent */
+    struct {
+        uint64_t steps, total_steps;
+        uint64_t checkpoint_wall_ns; /* when the last good one was saved, or its folder opened; 0 without one */
+        uint64_t checkpoint_failures;
+    } progress;
     tracing_t *tracing; /* or NULL */
     /* For notices. */
     int64_t step;
@@ -127,6 +132,10 @@ void job_flush_releases(shoal_job_t *job);
 /* Copies a struct that starts with its size, as the caller's version of shoal.h has it. */
 SHOAL_MUST_USE shoal_status_t sized_read(void *to, size_t size, const void *from, const char *type);
 void sized_write(void *to, const void *from, size_t size);
+
+/* progress.c */
+/* Tells the coordinator of job->progress and the losses. */
+void progress_send(shoal_job_t *job);
 
 /* callbacks.c */
 /* `context` is the job. */

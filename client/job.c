@@ -222,11 +222,19 @@ static void on_link(void *context, const control_event_t *event) {
                                            .text = cause});
 }
 
+static void tell_of_cancel(void *context, shoal_status_t none) {
+    const shoal_job_t *job = context;
+    (void)none;
+    job->options.on_cancel(job->options.context);
+}
+
 static void on_message(void *context, uint64_t session, const message_t *message) {
     shoal_job_t *job = context;
     (void)session;
     if (message->kind == MSG_restart)
         note_lost_worker(job, message->restart.lost_node);
+    if (message->kind == MSG_cancel && job->options.on_cancel)
+        callbacks_post_done(job, (event_callback_t){tell_of_cancel, job}, NULL);
     if (message->kind == MSG_usage)
         free(map_put(&job->usage, message->usage.node, mem_copy(&message->usage, sizeof message->usage)));
     else
@@ -331,6 +339,7 @@ static client_t *new_client(const shoal_job_t *job, digest_t secret) {
                                .paces_snapshots = !(options->snapshot_seconds > 0),
                                .pool = job->pool};
     client.spec.traced = job->tracing != NULL;
+    client.spec.hears_cancel = options->on_cancel != NULL;
     return client_new(&client);
 }
 

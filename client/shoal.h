@@ -68,6 +68,9 @@ typedef struct {
     void *context;
     double joules_per_byte; /* for the estimate of energy where workers have no counters; default 1e-9 */
     shoal_trace_t *trace;   /* default: a trace of its own in the file that SHOAL_TRACE names, or none */
+    /* If set, `shoal cancel` does not end the job at once. It has this called, on the job's callback thread and perhaps
+     * many times, and waits for the caller to save what it can and close the job. */
+    void (*on_cancel)(void *context);
 } shoal_job_options_t;
 
 /* Connects, and waits until the job has its workers. An option that is left at zero is taken from its SHOAL_* variable,
@@ -300,6 +303,7 @@ typedef struct {
     /* Keeps the inputs and outputs on the workers until the event is released, for shoal_event_save, and looks for
      * NaNs. Nothing is then updated in place. */
     bool record;
+    bool scan; /* only looks for NaNs, which costs a pass over the results */
 } shoal_launch_t;
 
 /* Checks the arguments and queues a launch. It commits on all of its devices or on none. If it fails, its results carry
@@ -308,7 +312,7 @@ typedef struct {
 SHOAL_MUST_USE shoal_status_t shoal_execute(shoal_program_t *program, const shoal_launch_t *launch,
                                             shoal_event_t **out_event);
 
-/* Whether a recorded launch has committed with a NaN in a result. */
+/* Whether a recorded or scanned launch has committed with a NaN in a result. */
 bool shoal_event_has_nan(shoal_event_t *event);
 /* Waits for a recorded launch, and writes a file for `shoal replay`: the program, the inputs, what came from the host,
  * and the outputs or the launch's error. Not from a callback. */
@@ -325,7 +329,10 @@ typedef struct {
     bool by_workers;    /* `folder` lies directly in the --data-dir that the workers share, and they write the files */
     const char *identity; /* what makes this job the same job */
     bool adopt;           /* accept checkpoints of another identity */
-    int keep;             /* how many; default 3 */
+    int keep;             /* how many; default 3. Beyond these, the last in which a variable is finite is kept */
+    /* Called on the saving thread for each variable that has a NaN. After an error the checkpoint is not saved. */
+    shoal_status_t (*on_nan)(void *context, const char *variable);
+    void *context;
 } shoal_checkpoints_options_t;
 
 /* Refuses a folder that holds another job's checkpoints, or that another run is using. With `by_workers`, checks that
@@ -339,13 +346,18 @@ void shoal_checkpoints_close(shoal_checkpoints_t *self);
  * the background, and a failure there is a notice. */
 SHOAL_MUST_USE shoal_status_t shoal_checkpoints_save(shoal_checkpoints_t *self, uint64_t step,
                                                      const char *const *variables, size_t count);
+/* Gives the checkpoints from now on a text of the caller's, in UTF-8. NULL removes it. */
+SHOAL_MUST_USE shoal_status_t shoal_checkpoints_set_note(shoal_checkpoints_t *self, const char *key, const char *text);
 /* Waits for the last save, and returns its outcome. */
 SHOAL_MUST_USE shoal_status_t shoal_checkpoints_wait(shoal_checkpoints_t *self);
 
 /* Chooses the newest checkpoint whose files all match their checksums, with a notice for each that it skips.
  * NOT_FOUND if there is none. */
 SHOAL_MUST_USE shoal_status_t shoal_checkpoints_find(shoal_checkpoints_t *self, uint64_t *out_step);
-/* Sets a variable from that checkpoint, cut and placed as the program's argument `index` needs it. */
+/* That checkpoint's note, or NULL. Valid until the next find. */
+const char *shoal_checkpoints_note(const shoal_checkpoints_t *self, const char *key);
+/* Sets a variable from that checkpoint, cut and placed as the program's argument `index` needs it. The first call gives
+ * a notice if the replicas, the cores or the devices' numerics differ from those that saved it. */
 SHOAL_MUST_USE shoal_status_t shoal_checkpoints_restore(shoal_checkpoints_t *self, const char *variable,
                                                         shoal_program_t *program, size_t index);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/checkpoint/shard_file.h"
+#include "common/tensor/finite.h"
 #include "common/tensor/layout.h"
 
 /* Steps from the folder `*fd` into one of its own. A link could lead anywhere, so none is followed. */
@@ -52,11 +53,25 @@ static shoal_status_t describe_tensors(worker_task_t *task, tensor_view_t *out_v
     return NULL;
 }
 
+static shoal_status_t examine_tensors(worker_task_t *task, const tensor_view_t *views) {
+    size_t count = task->save->shards.count, next = 0;
+    wire_INTS extents = task->save->extents;
+    int64_t *finiteness = ARENA_ARRAY(&task->arena, int64_t, count);
+    task->finiteness = (wire_INTS){finiteness, count};
+    for (size_t i = 0; i < count; next += views[i++].shape.rank) {
+        if (next + views[i].shape.rank > extents.count)
+            return status_errorf(SHOAL_INVALID_ARGUMENT, "a checkpoint's tensors need an extent for each dimension");
+        finiteness[i] = finiteness_within(&views[i].shape, extents.items + next, task->tensors[i]->data);
+    }
+    return NULL;
+}
+
 static shoal_status_t write_file(int folder, faults_t *faults, worker_task_t *task) {
     size_t count = task->save->shards.count;
     tensor_view_t *views = ARENA_ARRAY(&task->arena, tensor_view_t, count);
     shard_file_t *file = NULL;
     TRY(describe_tensors(task, views));
+    TRY(examine_tensors(task, views));
     TRY(shard_file_open(folder, task->save->file, views, count, &file));
     if (faults && faults->crash_in_save)
         raise(SIGKILL);
@@ -68,6 +83,7 @@ static shoal_status_t write_file(int folder, faults_t *faults, worker_task_t *ta
 
 shoal_status_t save_run(const char *data_folder, faults_t *faults, worker_task_t *task) {
     int folder = -1;
+    task->account = geteuid();
     shoal_status_t status = open_folder(data_folder, task->save, &folder);
     if (!status && *task->save->file)
         status = write_file(folder, faults, task);

@@ -3,13 +3,14 @@
 #include <math.h>
 
 #include "common/tensor/element.h"
+#include "common/tensor/finite.h"
 #include "common/tensor/layout.h"
 
-int64_t scan_find(const shoal_shape_t *shape, const void *data, int64_t from, bool infinite) {
+int64_t scan_find(const shoal_shape_t *shape, const void *data, bool infinite) {
     int64_t parts = dtype_is_complex(shape->dtype) ? 2 : 1;
     shoal_dtype_t dtype = parts == 2 ? dtype_info(shape->dtype)->component : shape->dtype;
     int64_t end = dtype_is_float(dtype) ? shape_elements(shape) * parts : 0;
-    for (int64_t i = from * parts; i < end; i++) {
+    for (int64_t i = 0; i < end; i++) {
         double value = dtype == SHOAL_F32 ? ((const float *)data)[i] : element_get_double(dtype, data, i);
         if (infinite ? isinf(value) : isnan(value))
             return i / parts;
@@ -32,14 +33,6 @@ static shoal_status_t shrink(device_t *device, const msg_signature_t *signature,
     return NULL;
 }
 
-static bool is_padding(const shoal_layout_t *layout, const shoal_shape_t *shard, const shoal_shape_t *whole,
-                       int64_t tile, int64_t element) {
-    for (int d = shard->rank; d-- > 0; tile /= layout->tiles[d], element /= shard->dims[d])
-        if (tile % layout->tiles[d] * shard->dims[d] + element % shard->dims[d] >= whole->dims[d])
-            return true;
-    return false;
-}
-
 static shoal_status_t scan_result(device_t *device, const msg_signature_t *signature, const executor_strand_t *strand,
                                   size_t index, bool *out_has_nan) {
     const msg_slot_t *slot = &signature->results.items[index];
@@ -48,16 +41,15 @@ static shoal_status_t scan_result(device_t *device, const msg_signature_t *signa
     TRY(shape_from_message(&slot->shape, &whole));
     TRY(layout_from_message(&signature->layouts.items[slot->layout], whole.rank, &layout));
     int64_t tile = layout_tile_at(&signature->layouts.items[slot->layout], strand->position);
-    if (tile < 0 || !(dtype_is_float(whole.dtype) || dtype_is_complex(whole.dtype)))
+    if (tile < 0 || !dtype_has_floats(whole.dtype))
         return NULL;
-    shoal_shape_t shard = layout_shard_shape(&layout, &whole);
+    shoal_shape_t shard = layout_shard_shape(&layout, &whole), filled = whole;
     blob_t *host = NULL;
-    TRY(shrink(device, signature, slot, strand->out_results, &whole));
+    TRY(shrink(device, signature, slot, strand->out_results, &filled));
     TRY(device->vtable->download(device, strand->out_results[index], &host));
-    int64_t at = scan_find(&shard, host->data, 0, false);
-    while (at >= 0 && is_padding(&layout, &shard, &whole, tile, at))
-        at = scan_find(&shard, host->data, at + 1, false);
-    *out_has_nan = at >= 0;
+    int64_t extent[SHOAL_MAX_RANK];
+    layout_tile_extent(&layout, &whole, &filled, tile, extent);
+    *out_has_nan = finiteness_within(&shard, extent, host->data) == HAS_NAN;
     blob_release(host);
     return NULL;
 }

@@ -1,13 +1,13 @@
-/* A folder of checkpoints: whose it is, what is in it, and what may go. */
+/* A folder of checkpoints: whose it is, and what is in it. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "client/checkpoint/state.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/checkpoint/shard_file.h"
 
@@ -73,39 +73,16 @@ step_list_t checkpoints_list(const shoal_checkpoints_t *self) {
     return steps;
 }
 
-void checkpoints_prune(const shoal_checkpoints_t *self, uint64_t newest) {
-    step_list_t steps = checkpoints_list(self);
-    arena_t arena = {0};
-    int kept = 0;
-    VEC_EACH (step, &steps) {
-        const char *manifest = checkpoints_path(self, *step, MANIFEST_NAME, &arena);
-        bool finished = access(manifest, F_OK) == 0 || errno != ENOENT;
-        if (finished && (*step > newest || kept++ < self->options.keep))
-            continue;
-        unlink(manifest); /* first, so that what a crash leaves is not a checkpoint */
-        file_remove_tree(checkpoints_path(self, *step, NULL, &arena));
-    }
-    arena_clear(&arena);
-    VEC_FREE(&steps);
-}
-
 shoal_status_t checkpoints_claim(shoal_checkpoints_t *self) {
     const char *folder = self->options.folder;
-    if (self->lock >= 0)
+    if (self->folder >= 0)
         return NULL;
     TRY(file_make_folders(folder, 0777));
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return status_errno(errno, "%s", folder);
-    /* Some network file systems cannot lock a folder at all. */
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        close(fd);
-        return status_hint(
-            status_errorf(SHOAL_FAILED_PRECONDITION, "another run is using the checkpoints in %s", folder),
-            "end that run, or use another folder");
-    }
-    self->lock = fd;
-    return NULL;
+    /* A folder that we cannot write can still be restored from. */
+    if (!self->lock && faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS) == 0)
+        TRY(folder_lock_take(folder, ".lock", &self->lock));
+    self->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return self->folder < 0 ? status_errno(errno, "%s", folder) : NULL;
 }
 
 /* A damaged manifest says nothing of its owner; shoal_checkpoints_find reports it. */
@@ -132,7 +109,7 @@ static void revoke_permits(const shoal_checkpoints_t *self) {
     DIR *folder = opendir(self->options.folder);
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (strncmp(entry->d_name, CHECKPOINT_PERMIT_PREFIX, strlen(CHECKPOINT_PERMIT_PREFIX)) == 0)
-            unlinkat(self->lock, entry->d_name, 0);
+            unlinkat(self->folder, entry->d_name, 0);
     if (folder)
         closedir(folder);
 }
@@ -152,8 +129,15 @@ static shoal_status_t take_folder(shoal_checkpoints_t *self) {
     shell_unlock(&self->job->shell);
     self->permit = arena_printf(&self->arena, "%s/%s", self->options.folder, name.text);
     revoke_permits(self);
-    TRY(file_write(self->permit, "", 0, 0666));
-    return checkpoints_probe_workers(self);
+    TRY(file_write(self->permit, "", 0, 0600));
+    /* The first answers say as whom the workers run, and may well be that they were not let in. */
+    checkpoints_restrict(self, self->folder);
+    status = checkpoints_probe_workers(self);
+    if (self->accounts.count <= 1)
+        return status;
+    shoal_status_free(status);
+    checkpoints_restrict(self, self->folder);
+    return self->options.by_workers ? checkpoints_probe_workers(self) : NULL;
 }
 
 shoal_status_t shoal_checkpoints_open(shoal_job_t *job, const shoal_checkpoints_options_t *asked,
@@ -165,9 +149,10 @@ shoal_status_t shoal_checkpoints_open(shoal_job_t *job, const shoal_checkpoints_
                              "checkpoints need a folder, an identity, and a count to keep that is not negative");
     TRY(job_lock(job));
     job->references++;
+    job->progress.checkpoint_wall_ns = clock_wall_ns();
     job_unlock(job);
     shoal_checkpoints_t *self = NEW(shoal_checkpoints_t);
-    *self = (shoal_checkpoints_t){job, options, .lock = -1};
+    *self = (shoal_checkpoints_t){job, options, .folder = -1, .notes = json_object()};
     self->options.folder = arena_strdup(&self->arena, options.folder);
     self->options.identity = arena_strdup(&self->arena, options.identity);
     self->options.keep = options.keep ? options.keep : DEFAULT_KEEP;
@@ -185,12 +170,16 @@ void shoal_checkpoints_close(shoal_checkpoints_t *self) {
         return;
     while (self->saving)
         pthread_cond_wait(&self->job->changed, &self->job->shell.lock);
+    self->job->progress.checkpoint_wall_ns = self->job->progress.checkpoint_failures = 0;
     self->job->references--;
     job_unlock(self->job);
     if (self->permit)
         unlink(self->permit);
-    if (self->lock >= 0)
-        close(self->lock);
+    if (self->folder >= 0)
+        close(self->folder);
+    folder_lock_release(&self->lock);
+    json_decref(self->notes);
+    VEC_FREE(&self->accounts);
     checkpoints_forget_found(self);
     shoal_status_free(self->outcome);
     arena_clear(&self->arena);

@@ -1,8 +1,6 @@
 /* A checkpoint's manifest: JSON, with a version, and a checksum of the rest in a canonical form. */
 #include <inttypes.h>
 
-#include <inttypes.h>
-
 #include "client/checkpoint/state.h"
 #include "common/base/bounds.h"
 #include "common/base/file.h"
@@ -15,6 +13,16 @@ label_t manifest_checksum_text(digest_t digest) {
     return label;
 }
 
+finiteness_t manifest_finiteness(const json_t *entry) {
+    const char *worst = json_string_value(json_object_get(entry, "not_finite"));
+    return !worst ? ALL_FINITE : strcmp(worst, "nan") == 0 ? HAS_NAN : HAS_INFINITY;
+}
+
+void manifest_note_finiteness(json_t *entry, finiteness_t finiteness) {
+    if (finiteness > manifest_finiteness(entry))
+        json_object_set_new(entry, "not_finite", json_string(finiteness == HAS_NAN ? "nan" : "infinity"));
+}
+
 static label_t checksum_of(const json_t *body) {
     char *canonical = json_dumps(body, JSON_COMPACT | JSON_SORT_KEYS);
     label_t label = manifest_checksum_text(hash_checksum(canonical, canonical ? strlen(canonical) : 0));
@@ -22,11 +30,11 @@ static label_t checksum_of(const json_t *body) {
     return label;
 }
 
-shoal_status_t manifest_write(const char *path, json_t *body) {
+shoal_status_t manifest_write(const char *path, json_t *body, unsigned mode) {
     json_t *root =
         json_pack("{si ss sO}", "version", MANIFEST_VERSION, "checksum", checksum_of(body).text, "checkpoint", body);
     char *text = json_dumps(root, JSON_INDENT(1));
-    shoal_status_t status = text ? file_write(path, text, strlen(text), 0666)
+    shoal_status_t status = text ? file_write(path, text, strlen(text), mode)
                                  : status_errorf(SHOAL_INVALID_ARGUMENT, "a checkpoint's names must be UTF-8");
     free(text);
     json_decref(root);

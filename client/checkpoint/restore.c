@@ -1,9 +1,11 @@
 /* Finding the newest whole checkpoint, and setting variables from it. A value is put together from the tiles that it
  * was saved in and then cut anew, so the two jobs' shardings and topologies need have nothing in common. */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "client/checkpoint/state.h"
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/checkpoint/shard_file.h"
 #include "common/tensor/safetensors.h"
@@ -16,6 +18,7 @@ void checkpoints_forget_found(shoal_checkpoints_t *self) {
     map_free(&self->found.tensors);
     arena_clear(&self->found.arena);
     self->found.manifest = NULL;
+    self->found.is_compared = false;
 }
 
 static uint64_t tensor_key(const char *file, const char *name) {
@@ -61,6 +64,15 @@ static shoal_status_t open_checkpoint(shoal_checkpoints_t *self, uint64_t step) 
     return NULL;
 }
 
+static void report_age(shoal_checkpoints_t *self) {
+    struct stat info;
+    if (stat(checkpoints_path(self, self->whole_step, MANIFEST_NAME, &self->found.arena), &info) != 0)
+        return;
+    shell_lock(&self->job->shell);
+    self->job->progress.checkpoint_wall_ns = MAX(info.st_mtime, 1) * NS_PER_S;
+    shell_unlock(&self->job->shell);
+}
+
 shoal_status_t shoal_checkpoints_find(shoal_checkpoints_t *self, uint64_t *out_step) {
     shoal_status_free(shoal_checkpoints_wait(self));
     TRY(job_lock(self ? self->job : NULL));
@@ -86,10 +98,48 @@ shoal_status_t shoal_checkpoints_find(shoal_checkpoints_t *self, uint64_t *out_s
     }
     VEC_FREE(&steps);
     checkpoints_await_notices(self);
-    if (self->has_whole)
+    if (self->has_whole) {
+        report_age(self);
         return NULL;
+    }
     checkpoints_forget_found(self);
     return failure ? failure : status_errorf(SHOAL_NOT_FOUND, "%s has no whole checkpoint", self->options.folder);
+}
+
+const char *shoal_checkpoints_note(const shoal_checkpoints_t *self, const char *key) {
+    return self && key ? json_string_value(json_object_get(json_object_get(self->found.manifest, "notes"), key)) : NULL;
+}
+
+/* Says so if the job will not give the bits of the run that saved the checkpoint. */
+static void compare_jobs(shoal_checkpoints_t *self, const shoal_program_t *program) {
+    const json_t *manifest = self->found.manifest;
+    const char *numerics = json_string_value(json_object_get(manifest, "numerics"));
+    json_int_t replicas = json_integer_value(json_object_get(manifest, "replicas"));
+    json_int_t cores = json_integer_value(json_object_get(manifest, "cores"));
+    shell_lock(&self->job->shell);
+    const char *now = arena_strdup(&self->found.arena, client_placement(self->job->client)->fingerprint);
+    shell_unlock(&self->job->shell);
+    if (!numerics)
+        checkpoints_notice(self, "the checkpoint is of an earlier release, whose numerics differ: sums may round "
+                                 "differently from here on. It does not say how many replicas saved it");
+    else if (strcmp(numerics, now) != 0)
+        checkpoints_notice(self,
+                           "the checkpoint was saved with the numerics \"%s\", and the job now has \"%s\": results may "
+                           "round differently from here on",
+                           numerics, now);
+    if (replicas && replicas != program->info.replicas)
+        checkpoints_notice(self,
+                           "the checkpoint was saved with %lld replica%s, and the job now has %d: a step takes another "
+                           "number of rows, so some will be skipped or repeated",
+                           replicas, replicas == 1 ? "" : "s", program->info.replicas);
+    if (cores && cores != program->info.cores)
+        checkpoints_notice(
+            self,
+            "the checkpoint was saved with %lld core%s for each replica, and the job now has %d: sums may "
+            "round differently from here on",
+            cores, cores == 1 ? "" : "s", program->info.cores);
+    checkpoints_await_notices(self);
+    self->found.is_compared = true;
 }
 
 /* Checks a manifest's entry against the shape that is wanted. Gives how it was cut, and for how many replicas. */
@@ -166,6 +216,8 @@ shoal_status_t shoal_checkpoints_restore(shoal_checkpoints_t *self, const char *
     if (!self || !variable || !program || !self->found.manifest)
         return status_errorf(SHOAL_FAILED_PRECONDITION,
                              "restoring takes a variable, a program, and a checkpoint that has been found");
+    if (!self->found.is_compared)
+        compare_jobs(self, program);
     return status_context(restore(self, variable, program, index), "restoring variable \"%s\"",
                           label_printable(variable).text);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/checkpoint/state.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/checkpoint/shard_file.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     int device;
     const char *name;
     VEC(size_t) variables;
+    VEC(int64_t) extents; /* as in a `save` */
     uint64_t bytes;
     client_save_t save;
 } part_file_t;
@@ -25,8 +27,8 @@ typedef struct {
     size_t count;
     const char **names;
     shoal_buffer_t **buffers;
-    part_file_t *files; /* for each logical device */
-    json_t *variables;
+    part_file_t *files;       /* for each logical device */
+    json_t *body, *variables; /* the manifest so far, and its part of that name */
 } saving_t;
 
 static const char *file_name(saving_t *self, int device) {
@@ -68,7 +70,16 @@ static shoal_status_t plan_variable(saving_t *self, size_t index) {
     for (size_t i = 0; i < count && devices[i] >= 0; i++) {
         json_array_append_new(files, json_string(file_name(self, devices[i])));
         VEC_PUSH(&self->files[devices[i]].variables, index);
+        shoal_shape_t extent = buffer->shape;
+        if (layout)
+            layout_tile_extent(layout, &buffer->shape, &buffer->shape, (int64_t)i % tiles, extent.dims);
+        for (int d = 0; d < extent.rank; d++)
+            VEC_PUSH(&self->files[devices[i]].extents, extent.dims[d]);
         self->files[devices[i]].bytes += shoal_shape_size(&shard) + 1;
+    }
+    if (buffer->program) {
+        json_object_set_new(self->body, "replicas", json_integer(buffer->program->info.replicas));
+        json_object_set_new(self->body, "cores", json_integer(buffer->program->info.cores));
     }
     bool whole = json_array_size(files) == count, repeated = json_object_get(self->variables, self->names[index]);
     json_t *entry = json_pack("{ss so so so}", "dtype", shoal_dtype_name(shard.dtype), "shape", dims, "tiles", cuts,
@@ -108,8 +119,14 @@ static void ask_worker(saving_t *self, part_file_t *file, const map_t *kept, con
                                                       &(msg_shard_t){.shape = shard->shape, .digest = shard->digest});
         names[i] = self->names[file->variables.items[i]];
     }
-    file->save.request = (msg_save_t){
-        .device = file->device, self->store->shared_name, checkpoint, file->name, {shards, count}, {names, count}};
+    file->save.request = (msg_save_t){.device = file->device,
+                                      self->store->shared_name,
+                                      checkpoint,
+                                      file->name,
+                                      {shards, count},
+                                      {names, count},
+                                      {file->extents.items, file->extents.count}};
+    file->save.finiteness = ARENA_ARRAY(&self->arena, int64_t, count);
     job_step(self->store->job, (client_event_t){CLIENT_SAVE, .save = &file->save});
 }
 
@@ -128,15 +145,20 @@ static void write_by_workers(saving_t *self, const char *checkpoint) {
     shell_unlock(&job->shell);
 }
 
-static shoal_status_t stream_tensor(shoal_buffer_t *buffer, int device, size_t size, shard_file_t *file) {
+static shoal_status_t stream_tensor(shoal_buffer_t *buffer, int device, const int64_t *extent, shard_file_t *file,
+                                    int64_t *out_finiteness) {
+    shoal_shape_t shard = shoal_buffer_shard_shape(buffer);
+    size_t size = shoal_shape_size(&shard);
     blob_t *bytes = NULL;
     shoal_event_t *event = NULL;
     TRY(blob_new(NULL, size, &bytes));
     shoal_status_t status = shoal_fetch(buffer, device, bytes->data, size, &event);
     if (!status)
         status = shoal_event_wait(event);
-    if (!status)
+    if (!status) {
+        *out_finiteness = finiteness_within(&shard, extent, bytes->data);
         status = shard_file_append(file, bytes->data, size);
+    }
     shoal_event_release(event);
     blob_release(bytes);
     return status;
@@ -152,24 +174,49 @@ static shoal_status_t write_here(saving_t *self, int folder, part_file_t *part) 
     shard_file_t *file = NULL;
     TRY(shard_file_open(folder, part->name, views, count, &file));
     shoal_status_t status = NULL;
-    for (size_t i = 0; i < count && !status; i++)
-        status = stream_tensor(self->buffers[part->variables.items[i]], part->device, shoal_shape_size(&views[i].shape),
-                               file);
+    part->save.finiteness = ARENA_ARRAY(&self->arena, int64_t, count);
+    for (size_t i = 0, next = 0; i < count && !status; next += views[i++].shape.rank)
+        status = stream_tensor(self->buffers[part->variables.items[i]], part->device, part->extents.items + next, file,
+                               &part->save.finiteness[i]);
     return shard_file_close(&file, status, &part->save.checksum, &part->save.size);
 }
 
-/* A worker that joined after the job's start may lack the shared folder. Its files come through the client. */
-static shoal_status_t finish_files(saving_t *self, int folder, json_t *files) {
+/* A worker that joined after the job's start may lack the shared folder, or run as an account that the folder was not
+ * made for. Its files come through the client. */
+static bool must_stream(shoal_checkpoints_t *store, const client_save_t *save, size_t known_accounts) {
+    if (!save->answered)
+        return true;
+    if (save->status && shoal_status_code(save->status) != SHOAL_FAILED_PRECONDITION)
+        return false;
+    checkpoints_learn_account(store, (uint32_t)save->account);
+    return store->accounts.count > known_accounts || save->status;
+}
+
+static shoal_status_t finish_files(saving_t *self, int folder) {
+    json_t *files = json_object();
+    json_object_set_new(self->body, "files", files);
+    size_t known_accounts = self->store->accounts.count;
     for (int device = 0; device < self->store->job->options.devices; device++) {
         part_file_t *file = &self->files[device];
         if (!file->name)
             continue;
-        bool streams = !file->save.answered || shoal_status_code(file->save.status) == SHOAL_FAILED_PRECONDITION;
-        TRY(streams ? write_here(self, folder, file) : status_clone(file->save.status));
+        TRY(must_stream(self->store, &file->save, known_accounts) ? write_here(self, folder, file)
+                                                                  : status_clone(file->save.status));
         json_object_set_new(files, file->name,
                             json_pack("{sI ss}", "size", (json_int_t)file->save.size, "checksum",
                                       manifest_checksum_text(file->save.checksum).text));
+        for (size_t i = 0; i < file->variables.count; i++)
+            manifest_note_finiteness(json_object_get(self->variables, self->names[file->variables.items[i]]),
+                                     (finiteness_t)file->save.finiteness[i]);
     }
+    return NULL;
+}
+
+static shoal_status_t judge_nans(const saving_t *self) {
+    const shoal_checkpoints_options_t *options = &self->store->options;
+    for (size_t i = 0; options->on_nan && i < self->count; i++)
+        if (manifest_finiteness(json_object_get(self->variables, self->names[i])) == HAS_NAN)
+            TRY(options->on_nan(options->context, self->names[i]));
     return NULL;
 }
 
@@ -186,21 +233,22 @@ static shoal_status_t write_checkpoint(saving_t *self) {
     }
     unlink(manifest);
     file_remove_tree(path);
-    TRY(file_make_folders(path, 0777));
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    TRY(file_make_folders(path, 0700));
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0)
         return status_errno(errno, "%s", path);
     if (store->options.by_workers)
+        checkpoints_restrict(store, store->folder);
+    checkpoints_restrict(store, folder);
+    if (store->options.by_workers)
         write_by_workers(self, strrchr(path, '/') + 1);
-    json_t *files = json_object();
-    shoal_status_t status = finish_files(self, folder, files);
-    json_t *body = json_pack("{ss sI so sO}", "identity", store->options.identity, "step", (json_int_t)self->step,
-                             "files", files, "variables", self->variables);
-    if (!status && fsync(store->lock) != 0 && errno != EINVAL)
+    shoal_status_t status = finish_files(self, folder);
+    if (!status)
+        status = judge_nans(self);
+    if (!status && fsync(store->folder) != 0 && errno != EINVAL)
         status = status_errno(errno, "%s", store->options.folder);
     if (!status)
-        status = manifest_write(manifest, body);
-    json_decref(body);
+        status = manifest_write(manifest, self->body, checkpoint_file_mode(folder));
     close(folder);
     if (status)
         file_remove_tree(path);
@@ -212,9 +260,11 @@ static void saving_free(saving_t *self) {
         shoal_buffer_release(self->buffers[i]);
     for (int device = 0; device < self->store->job->options.devices; device++) {
         VEC_FREE(&self->files[device].variables);
+        VEC_FREE(&self->files[device].extents);
         shoal_status_free(self->files[device].save.status);
     }
     json_decref(self->variables);
+    json_decref(self->body);
     arena_clear(&self->arena);
     free(self);
 }
@@ -225,12 +275,17 @@ static void save_in_background(void *context, void *task) {
     uint64_t step = ((saving_t *)task)->step;
     shoal_status_t status =
         status_context(write_checkpoint(task), "the checkpoint of step %" PRIu64 " was not saved", step);
+    json_t *variables = json_incref(((saving_t *)task)->variables);
     saving_free(task);
     if (status)
         checkpoints_notice(store, "%s", shoal_status_message(status));
     else
-        checkpoints_prune(store, step);
+        checkpoints_prune(store, step, variables);
+    json_decref(variables);
     shell_lock(&job->shell);
+    job->progress.checkpoint_failures = status ? job->progress.checkpoint_failures + 1 : 0;
+    job->progress.checkpoint_wall_ns = status ? job->progress.checkpoint_wall_ns : clock_wall_ns();
+    progress_send(job);
     shoal_status_free(store->outcome);
     store->outcome = status;
     store->has_whole |= !status;
@@ -253,7 +308,17 @@ static shoal_status_t await_idle(shoal_checkpoints_t *self) {
 
 shoal_status_t shoal_checkpoints_wait(shoal_checkpoints_t *self) {
     TRY(await_idle(self));
+    if (self->outcome)
+        checkpoints_await_notices(self);
     return status_clone(self->outcome);
+}
+
+shoal_status_t shoal_checkpoints_set_note(shoal_checkpoints_t *self, const char *key, const char *text) {
+    if (self && key && !text)
+        json_object_del(self->notes, key);
+    else if (!self || json_object_set_new(self->notes, key, json_string(text)) != 0)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a checkpoint's note needs a key and a text in UTF-8");
+    return NULL;
 }
 
 static shoal_status_t hand_over(saving_t *saving) {
@@ -261,6 +326,7 @@ static shoal_status_t hand_over(saving_t *saving) {
     TRY(job_lock(job));
     shoal_status_t status = status_clone(client_failure(job->client));
     if (!status) {
+        json_object_set_new(saving->body, "numerics", json_string(client_placement(job->client)->fingerprint));
         job->saver = job->saver ? job->saver : runner_new("shoal-saver", save_in_background, job);
         saving->store->saving = true;
         runner_post(job->saver, saving);
@@ -279,6 +345,8 @@ shoal_status_t shoal_checkpoints_save(shoal_checkpoints_t *self, uint64_t step, 
     TRY(checkpoints_claim(self));
     saving_t *saving = NEW(saving_t);
     *saving = (saving_t){self, step, .count = count, .variables = json_object()};
+    saving->body = json_pack("{ss sI sO so}", "identity", self->options.identity, "step", (json_int_t)step, "variables",
+                             saving->variables, "notes", json_deep_copy(self->notes));
     saving->names = ARENA_ARRAY(&saving->arena, const char *, count);
     saving->buffers = ARENA_ARRAY(&saving->arena, shoal_buffer_t *, count);
     saving->files = ARENA_ARRAY(&saving->arena, part_file_t, self->job->options.devices);
@@ -312,6 +380,8 @@ shoal_status_t checkpoints_probe_workers(shoal_checkpoints_t *self) {
     for (size_t i = 0; i < count; i++) {
         client_withdraw_save(job->client, &probes[i]);
         status = status_join(status, probes[i].status);
+        if (probes[i].answered && !client_failure(job->client))
+            checkpoints_learn_account(self, (uint32_t)probes[i].account);
     }
     shell_unlock(&job->shell);
     free(probes);

@@ -53,7 +53,7 @@ int main(int argc, char **argv) {
         {"replay", "FILE", "Run a recorded launch again, and name the op at fault.", in_worker},
         {"status", NULL, "Show a cluster's workers and jobs.", status_command},
         {"jobs", NULL, "List a cluster's jobs.", jobs_command},
-        {"cancel", "JOB", "End a job, given its id or its name.", cancel_command},
+        {"cancel", "JOB", "Have a job save a checkpoint and end, given its id or its name.", cancel_command},
         {"drain", "WORKER", "Have a worker hand over its state and leave.", drain_command},
         {"doctor", NULL, "Check a cluster's keys, versions, clocks and links, and say what to change.", doctor_command},
         {"chaos", "JOB.yaml | -- COMMAND...", "Run a job with faults and without, and compare the bytes.",

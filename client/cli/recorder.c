@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "client/cli/progress.h"
-#include "common/base/file.h"
 
 static bool is_listed(const job_t *job, const job_program_t *program, int64_t step) {
     for (size_t i = 0; program->role == JOB_ROLE_STEP && i < job->recorded_steps.count; i++)
@@ -29,7 +28,7 @@ static void append_name(const launch_t *launch, text_t *path) {
             text_printf(path, "-%zu", i);
 }
 
-shoal_status_t recorder_save(const launch_t *launch, const char *folder, shoal_status_t outcome) {
+shoal_status_t recorder_save(const launch_t *launch, output_t *output, shoal_status_t outcome) {
     job_t *job = launch->stage->job;
     bool has_nan = job->records_nan && !outcome && shoal_event_has_nan(launch->event);
     if (shoal_status_code(outcome) == SHOAL_CANCELLED ||
@@ -37,10 +36,10 @@ shoal_status_t recorder_save(const launch_t *launch, const char *folder, shoal_s
         return outcome;
     job->records_nan &= !has_nan;
     text_t path = {0}, line = {0};
-    text_printf(&path, "%s/", folder);
+    text_puts(&path, out_folder_path(&output->folder, ""));
     append_name(launch, &path);
     text_puts(&path, ".recording");
-    shoal_status_t status = file_make_folders(folder, 0777);
+    shoal_status_t status = output_begin(output);
     if (!status)
         status = shoal_event_save(launch->event, path.data);
     text_printf(&line, "%s; see it again with `shoal replay %s`", has_nan ? "a result has a NaN" : "saved a launch",

@@ -7,6 +7,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/json.h"
 #include "client/cli/trainer.h"
+#include "client/cli/variables.h"
 #include "common/base/clock.h"
 
 static void print_summary(const trainer_t *trainer, uint64_t training_ns) {
@@ -17,7 +18,7 @@ static void print_summary(const trainer_t *trainer, uint64_t training_ns) {
     if (trainer->last_evaluation.size)
         text_printf(&line, ", \"evaluation\": %s", trainer->last_evaluation.data);
     json_append_key(&line, "variables");
-    quote_json(&line, trainer->output->paths[OUTPUT_VARIABLES]);
+    quote_json(&line, trainer->output->folder.paths[OUTPUT_VARIABLES]);
     printf("%s}\n", line.data);
     text_free(&line);
 }
@@ -39,23 +40,68 @@ static void print_placement(const trainer_t *trainer) {
     text_free(&line);
 }
 
+static const char *variables_path(const trainer_t *trainer) {
+    return trainer->output->folder.paths[OUTPUT_VARIABLES];
+}
+
+static shoal_status_t save_variables(trainer_t *trainer) {
+    TRY(nan_guard_verdict(&trainer->guard));
+    TRY(shoal_job_snapshot(trainer->cluster));
+    TRY(output_begin(trainer->output));
+    return variables_save(trainer->cluster, &trainer->guard, variables_path(trainer));
+}
+
+/* Takes `status`. */
+static shoal_status_t name_checkpoint(const keeper_t *keeper, shoal_status_t status) {
+    if (!keeper->whole_step)
+        return status;
+    return status_hint(status, "the same command goes on from the checkpoint of step %" PRId64 " in %s",
+                       keeper->whole_step, keeper->folder);
+}
+
+/* Saves what a run that has failed still has. Takes `failure`. */
+static shoal_status_t salvage(trainer_t *trainer, shoal_status_t failure) {
+    keeper_t *keeper = &trainer->keeper;
+    shoal_status_t nan = nan_guard_verdict(&trainer->guard);
+    if (!nan) {
+        shoal_status_free(trainer->is_intact ? keeper_finish(keeper, trainer_position(trainer)) : keeper_wait(keeper));
+        return name_checkpoint(keeper, failure);
+    }
+    shoal_status_free(failure);
+    shoal_status_free(keeper_wait(keeper));
+    nan = name_checkpoint(keeper, status_context(nan, "after %" PRId64 " steps", trainer->steps_done));
+    return status_hint(nan,
+                       "`--set record=nan` saves the launch that makes the first NaN, for `shoal replay`; if it is "
+                       "meant, add `allow_nan: true`");
+}
+
 static shoal_status_t train_and_save(trainer_t *trainer) {
+    keeper_t *keeper = &trainer->keeper;
     if (!trainer->progress.quiet)
         print_placement(trainer);
     TRY(trainer_initialize(trainer));
     uint64_t start_ns = clock_now_ns();
-    TRY(trainer_train(trainer));
+    shoal_status_t status = trainer_train(trainer), unsaved = NULL;
     uint64_t training_ns = clock_now_ns() - start_ns;
-    bool stopped = trainer->signals > 0;
-    TRY(shoal_job_snapshot(trainer->cluster));
-    TRY(output_save_variables(trainer->output, trainer->job, trainer->cluster));
-    TRY(keeper_finish(&trainer->keeper, trainer->steps_done));
+    bool stopped = trainer->stop.is_asked;
+    /* The checkpoint comes first: whoever sent the signal may not wait for both. */
+    if (!status && (stopped || trainer->job->checkpoint.asked_for || keeper->step))
+        unsaved = keeper_finish(keeper, trainer_position(trainer));
+    if (!status)
+        status = save_variables(trainer);
+    if (status) {
+        shoal_status_free(unsaved);
+        return salvage(trainer, status);
+    }
     print_summary(trainer, training_ns);
-    if (stopped)
-        return status_errorf(SHOAL_CANCELLED,
-                             "stopped after %" PRId64 " of %" PRId64 " steps; %s has the variables from then",
-                             trainer->steps_done, trainer->job->steps, trainer->output->paths[OUTPUT_VARIABLES]);
-    return NULL;
+    if (unsaved)
+        status = status_hint(unsaved, "%s has the variables after %" PRId64 " steps", variables_path(trainer),
+                             trainer->steps_done);
+    else if (stopped)
+        status = status_errorf(SHOAL_CANCELLED,
+                               "stopped after %" PRId64 " of %" PRId64 " steps; %s has the variables from then",
+                               trainer->steps_done, trainer->job->steps, variables_path(trainer));
+    return name_checkpoint(keeper, status);
 }
 
 typedef struct {
@@ -83,7 +129,7 @@ static int finish(const trainer_t *trainer, shoal_status_t status) {
 
 /* Takes `status`. */
 static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t status) {
-    if (shoal_status_code(status) != SHOAL_DATA_LOSS || !trainer->keeper.step || trainer->signals)
+    if (shoal_status_code(status) != SHOAL_DATA_LOSS || !trainer->keeper.step || trainer->stop.is_asked)
         return finish(trainer, status);
     const char *message = shoal_status_message(status);
     progress_notice(LOG_LEVEL_WARNING, trainer_fields(trainer),
@@ -159,7 +205,7 @@ int run_command(invocation_t *call) {
         setenv("SHOAL_DATA_DIR", keeper.data_folder, true);
     signal(SIGPIPE, SIG_IGN);
     job_t *job = NULL;
-    output_t output;
+    output_t output = {0};
     shoal_status_t status = job_load(call->operands[0], &options, &job);
     if (!status && !folder) {
         char *name = arena_printf(&call->arena, "%s-out", job->name);
@@ -168,9 +214,12 @@ int run_command(invocation_t *call) {
         folder = name;
     }
     if (!status)
-        status = output_prepare(&output, folder, &call->arena);
-    int exit_status =
-        status ? command_reject(status) : run_job(&(run_t){job, &cluster, &output, keeper, .quiet = quiet});
+        status = out_folder_claim(&output.folder, job, folder);
+    bool is_in_use = job && shoal_status_code(status) == SHOAL_FAILED_PRECONDITION;
+    int exit_status = is_in_use ? command_finish(status)
+                      : status  ? command_reject(status)
+                                : run_job(&(run_t){job, &cluster, &output, keeper, .quiet = quiet});
+    out_folder_release(&output.folder);
     job_destroy(&job);
     return exit_status;
 }

@@ -227,7 +227,7 @@ static shoal_status_t route_results(launch_t *self, shoal_buffer_t **results) {
     return NULL;
 }
 
-shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, launch_t **out_launch) {
+shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, bool scans, launch_t **out_launch) {
     const job_program_t *source = self->source;
     size_t positions = self->job->replicas * self->job->cores;
     launch_t *launch = *out_launch = NEW(launch_t);
@@ -247,7 +247,8 @@ shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, launch_
                               .on_send = take_outfeed,
                               .on_receive = serve_infeed,
                               .context = launch,
-                              .record = recorder_wants(self->job, source, step)};
+                              .record = recorder_wants(self->job, source, step),
+                              .scan = scans};
     shoal_status_t status = gather_arguments(self, launch, arguments);
     if (!status)
         status = shoal_execute(self->program, &request, &launch->event);

@@ -48,7 +48,8 @@ SHOAL_MUST_USE shoal_status_t stage_set_variables(stage_t *self);
 
 /* Queues the program's launch of that `number`, which picks its rows, and the reads of its named results. `out_launch`
  * is set on failure too. */
-SHOAL_MUST_USE shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, launch_t **out_launch);
+SHOAL_MUST_USE shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, bool scans,
+                                           launch_t **out_launch);
 /* Waits for the launch and its readings. */
 SHOAL_MUST_USE shoal_status_t launch_wait(launch_t *self);
 /* Appends `, "name": [a value for each replica]` for each named result and outfeed slot. */

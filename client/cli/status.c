@@ -16,8 +16,8 @@
 typedef struct {
     invocation_t *call;
     inquiry_t inquiry;
-    uint64_t wait_ns, interval_ns;
-    bool json, watch;
+    uint64_t wait_ns, interval_ns, grace_ns;
+    bool json, watch, force;
     msg_cluster_status_t answer;
 } query_t;
 
@@ -25,13 +25,13 @@ static const char *job_id(arena_t *arena, uint64_t job) {
     return job ? arena_printf(arena, "%016" PRIx64, job) : "";
 }
 
-/* How many of the flags below a command takes. */
-typedef enum { ACTS = 3, SHOWS = 4, WATCHES = 6 } query_kind_t;
+/* How many of the flags below a command takes. CANCELS takes the last two in place of --json and --watch. */
+typedef enum { ACTS = 3, SHOWS = 4, CANCELS = 5, WATCHES = 6 } query_kind_t;
 
 static int with_answer(invocation_t *call, query_kind_t kind, shoal_status_t (*then)(query_t *query)) {
-    query_t query = {.call = call, .wait_ns = 5 * NS_PER_S, .interval_ns = NS_PER_S};
+    query_t query = {.call = call, .wait_ns = 5 * NS_PER_S, .interval_ns = NS_PER_S, .grace_ns = 300 * NS_PER_S};
     const char *coordinator = NULL, *keys = NULL;
-    const flag_t flags[] = {
+    flag_t flags[] = {
         {"coordinator", "HOST:PORT", "the cluster", .string = &coordinator, .required = true},
         {"keys", "DIR", "what `shoal keygen` made, or the clients' folder in it", .string = &keys, .required = true},
         {"wait", "TIME", "how long to wait for an answer; default 5s", .duration_ns = &query.wait_ns},
@@ -39,7 +39,11 @@ static int with_answer(invocation_t *call, query_kind_t kind, shoal_status_t (*t
         {"watch", NULL, "keep showing it, with curves and events, until q or Ctrl-C", .on = &query.watch},
         {"interval", "TIME", "between the updates of --watch; default 1s", .duration_ns = &query.interval_ns,
          .least = 1},
+        {"grace", "TIME", "how long the job may take to save a checkpoint; default 5m", .duration_ns = &query.grace_ns},
+        {"force", NULL, "end it at once, with no checkpoint", .on = &query.force},
     };
+    if (kind == CANCELS)
+        memcpy(&flags[ACTS], &flags[WATCHES], (CANCELS - ACTS) * sizeof *flags);
     flags_parse(call, flags, kind);
     int exit_status = command_reject(inquiry_open(&query.inquiry, coordinator, keys));
     if (!exit_status)
@@ -78,6 +82,38 @@ static shoal_status_t show_jobs(query_t *query) {
     return print_and_free(&text);
 }
 
+static bool has_job(const msg_cluster_status_t *answer, uint64_t id) {
+    VEC_EACH (job, &answer->jobs)
+        if (job->job == id)
+            return true;
+    return false;
+}
+
+/* Asks until the job is gone, so that a coordinator that restarts meanwhile hears of it too. */
+static shoal_status_t await_cancel(query_t *query, uint64_t id) {
+    uint64_t start_ns = clock_now_ns();
+    for (bool is_first = true;; is_first = false) {
+        arena_t arena = {0};
+        msg_cluster_status_t answer;
+        bool is_late = clock_now_ns() - start_ns > query->grace_ns;
+        msg_status_query_t request = {.cancel_job = id, .force = query->force || is_late};
+        shoal_status_t status = inquiry_request(&query->inquiry, &request, query->wait_ns, &arena, &answer);
+        bool remains = !status && has_job(&answer, id);
+        arena_clear(&arena);
+        if (!is_first && shoal_status_code(status) == SHOAL_NOT_FOUND) {
+            shoal_status_free(status);
+            return NULL;
+        }
+        if (is_late && !status)
+            fprintf(stderr, "the job did not end within --grace, and may not have saved a checkpoint\n");
+        if (!remains)
+            return status;
+        if (is_first)
+            fprintf(stderr, "waiting for the job to save a checkpoint; --force would end it at once\n");
+        nanosleep(&(struct timespec){.tv_nsec = 50 * NS_PER_MS}, NULL);
+    }
+}
+
 static shoal_status_t cancel_job(query_t *query) {
     arena_t *arena = &query->call->arena;
     const char *word = query->call->operands[0];
@@ -94,7 +130,7 @@ static shoal_status_t cancel_job(query_t *query) {
                                          matches ? "several jobs are named \"%s\"" : "there is no job \"%s\"",
                                          label_printable(word).text),
                            "`shoal jobs` lists the ids");
-    TRY(inquiry_ask(&query->inquiry, chosen, query->wait_ns, arena, &query->answer));
+    TRY(await_cancel(query, chosen));
     fprintf(stderr, "cancelled job %s\n", job_id(arena, chosen));
     return NULL;
 }
@@ -137,5 +173,5 @@ int jobs_command(invocation_t *call) {
 }
 
 int cancel_command(invocation_t *call) {
-    return with_answer(call, ACTS, cancel_job);
+    return with_answer(call, CANCELS, cancel_job);
 }

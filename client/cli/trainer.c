@@ -1,11 +1,11 @@
 #include "client/cli/trainer.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 #include "client/cli/accounting.h"
 #include "client/cli/json.h"
 #include "client/cli/recorder.h"
+#include "client/cli/variables.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/job/order.h"
@@ -19,28 +19,22 @@
 #define STOP_GRACE_NS (2 * NS_PER_S)
 #define INIT_STEP (-1)
 
-static sigset_t stop_signals(void) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    return signals;
-}
-
 log_fields_t trainer_fields(const trainer_t *self) {
     return progress_fields(self->cluster, self->job->name, self->steps_done - 1);
 }
 
+position_t trainer_position(const trainer_t *self) {
+    return (position_t){self->steps_done, self->next_program, text_string(&self->line)};
+}
+
 static bool is_asked_to_stop(trainer_t *self) {
-    sigset_t signals = stop_signals();
-    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
-        if (self->signals++ == 0 && self->training) {
-            self->give_up_ns = self->queue.count ? clock_now_ns() + STOP_GRACE_NS : 0;
-            progress_line(LOG_LEVEL_INFO, trainer_fields(self),
-                          "stopping, and saving the variables; Ctrl-C again quits at once");
-        }
+    if (stop_poll(&self->stop) && self->phase != STARTING) {
+        self->give_up_ns = self->queue.count ? clock_now_ns() + STOP_GRACE_NS : 0;
+        progress_line(LOG_LEVEL_INFO, trainer_fields(self),
+                      self->stop.is_cancelled ? "the job was cancelled; stopping, and saving the variables"
+                                              : "stopping, and saving the variables; Ctrl-C again quits at once");
     }
-    return self->signals > 0;
+    return self->stop.is_asked;
 }
 
 /* Times the first launch that is not done. That is not the oldest while the library slows the queueing down. */
@@ -63,8 +57,13 @@ static bool has_timed_out(trainer_t *self) {
 static bool interrupted(void *context) {
     trainer_t *self = context;
     if (!is_asked_to_stop(self))
-        return has_timed_out(self);
-    return self->signals > 1 || !self->training || (self->give_up_ns && clock_now_ns() > self->give_up_ns);
+        return self->phase != SAVING && has_timed_out(self);
+    return self->stop.at_once || self->phase == STARTING ||
+           (self->phase == TRAINING && self->give_up_ns && clock_now_ns() > self->give_up_ns);
+}
+
+static void on_cancel(void *context) {
+    ((trainer_t *)context)->stop.is_cancelled = true;
 }
 
 static void on_notice(void *context, const shoal_notice_t *notice) {
@@ -78,8 +77,9 @@ void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet) {
     *self =
         (trainer_t){.job = job, .output = output, .progress = progress_start(job->steps, quiet), .launch_ns = AHEAD_NS};
     self->stages = ARENA_ARRAY(&job->arena, stage_t, job->programs.count);
-    sigset_t signals = stop_signals();
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    nan_guard_init(&self->guard, job);
+    stop_block_signals();
+    self->checksums = job_keeps_checkpoints(job) ? data_checksums_start(job) : NULL;
 }
 
 shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper_options_t keeper) {
@@ -90,7 +90,12 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper
     options.joules_per_byte = job->joules_per_byte;
     options.on_notice = on_notice;
     options.interrupted = interrupted;
+    options.on_cancel = on_cancel;
     options.context = self;
+    keeper.checksums = self->checksums;
+    keeper.guard = &self->guard;
+    keeper.interrupted = interrupted;
+    keeper.context = self;
     for (size_t axis = 0; axis < COUNT_OF(job->topology); axis++)
         options.topology[axis] = (int)job->topology[axis];
     TRY(shoal_job_open(&options, &self->cluster));
@@ -108,7 +113,7 @@ static stage_t *stage_of(trainer_t *self, const job_program_t *program) {
 }
 
 static shoal_status_t report_step(trainer_t *self, const launch_t *launch, bool is_last) {
-    if (!self->mid_step) {
+    if (!self->next_program) {
         self->line.size = 0;
         text_printf(&self->line, "{\"step\": %" PRId64, launch->step);
     }
@@ -119,11 +124,11 @@ static shoal_status_t report_step(trainer_t *self, const launch_t *launch, bool 
             if (shape_elements(&reading->shapes[replica]) == 1)
                 progress_offer(&self->progress, reading->slot->name,
                                element_get_double(reading->slot->shape.dtype, reading_data(reading, replica), 0));
-    self->mid_step = !is_last;
+    self->next_program = is_last ? 0 : launch->stage - self->stages + 1;
+    self->steps_done = launch->step + is_last;
     if (!is_last)
         return NULL;
     text_puts(&self->line, "}");
-    self->steps_done = launch->step + 1;
     TRY(output_append(self->output, OUTPUT_RESULTS, self->line.data));
     shoal_progress_t report = progress_of_step(&self->progress, self->steps_done);
     progress_advance(&self->progress, self->steps_done);
@@ -180,11 +185,21 @@ static shoal_status_t name_launch(const launch_t *launch, shoal_status_t status)
     }
 }
 
-/* Waits for the oldest launch, and reports it. */
+/* Waits for the oldest launch, and reports it. One that has committed leaves the queue, whatever else fails. */
 static shoal_status_t retire(trainer_t *self) {
     queued_t oldest = self->queue.items[0];
-    TRY(name_launch(oldest.launch, recorder_save(oldest.launch, self->output->folder, launch_wait(oldest.launch))));
+    shoal_status_t outcome = launch_wait(oldest.launch);
+    bool has_committed = !outcome;
+    outcome = name_launch(oldest.launch, recorder_save(oldest.launch, self->output, outcome));
+    if (!has_committed)
+        return outcome;
     uint64_t now_ns = clock_now_ns();
+    if (oldest.is_scanned) {
+        self->saw_nan |= shoal_event_has_nan(oldest.launch->event);
+        self->scan_ns += MAX(now_ns - self->oldest_since_ns, self->launch_ns);
+        if (oldest.is_last)
+            nan_guard_rest(&self->guard, self->scan_ns);
+    }
     self->launch_ns = (3 * self->launch_ns + now_ns - self->oldest_since_ns) / 4;
     self->oldest_since_ns = now_ns;
     VEC_REMOVE(&self->queue, 0, 1);
@@ -196,7 +211,7 @@ static shoal_status_t retire(trainer_t *self) {
     if (!status)
         status = accounting_report_launch(oldest.launch, self->output);
     launch_destroy(&oldest.launch);
-    return status;
+    return status_join(outcome, status);
 }
 
 static shoal_status_t drain(trainer_t *self) {
@@ -221,27 +236,32 @@ static shoal_status_t enqueue(trainer_t *self, stage_t *stage, int64_t step, int
     if (!self->queue.count)
         self->oldest_since_ns = clock_now_ns();
     launch_t *launch = NULL;
-    shoal_status_t status = stage_launch(stage, step, number, &launch);
-    VEC_PUSH(&self->queue, (queued_t){launch, is_last});
+    shoal_status_t status = stage_launch(stage, step, number, self->scans, &launch);
+    VEC_PUSH(&self->queue, (queued_t){launch, is_last, self->scans});
     self->queued_bytes += launch->reading_bytes;
     self->queue_is_broken = status != NULL;
     return name_launch(launch, status);
 }
 
-static shoal_status_t enqueue_step(trainer_t *self, int64_t step) {
+static shoal_status_t enqueue_step(trainer_t *self, int64_t step, size_t first_program) {
     stage_t *due = NULL; /* held back until it is known whether it is the last */
-    for (size_t i = 0; i < self->job->programs.count; i++) {
+    for (size_t i = first_program; i < self->job->programs.count; i++) {
         stage_t *stage = &self->stages[i];
         if (stage->source->role != JOB_ROLE_STEP || (step + 1) % stage->source->every)
             continue;
         if (due)
             TRY(enqueue(self, due, step, step / due->source->every, false));
+        else if ((self->scans = nan_guard_claim_scan(&self->guard)))
+            self->scan_ns = 0;
         due = stage;
     }
-    return due ? enqueue(self, due, step, step / due->source->every, true) : NULL;
+    shoal_status_t status = due ? enqueue(self, due, step, step / due->source->every, true) : NULL;
+    self->scans = false;
+    return status;
 }
 
-static shoal_status_t enqueue_evaluation(trainer_t *self, int64_t step) {
+/* No step is queued behind it, since that could commit though the evaluation fails or is cut short. */
+static shoal_status_t evaluate(trainer_t *self, int64_t step) {
     const job_program_t *program = self->job->evaluate;
     int64_t batches = 1;
     if (program->dataset) {
@@ -250,24 +270,39 @@ static shoal_status_t enqueue_evaluation(trainer_t *self, int64_t step) {
     }
     for (int64_t batch = 0; batch < batches && !is_asked_to_stop(self); batch++)
         TRY(enqueue(self, stage_of(self, program), step, batch, batch + 1 == batches));
+    return drain(self);
+}
+
+/* A result may be NaN for good reasons, and then each scan leads here. So this counts towards a scan's cost. */
+static shoal_status_t examine_variables(trainer_t *self) {
+    TRY(drain(self));
+    uint64_t start_ns = clock_now_ns();
+    self->saw_nan = false;
+    TRY(shoal_job_snapshot(self->cluster)); /* a flipped bit is repaired there */
+    TRY(variables_examine(self->cluster, &self->guard));
+    nan_guard_rest(&self->guard, self->scan_ns + clock_now_ns() - start_ns);
     return NULL;
 }
 
 static shoal_status_t run_steps(trainer_t *self) {
     const job_t *job = self->job;
     int64_t step = self->steps_done, every = job->evaluate ? job->evaluate->every : 0;
-    while (step < job->steps && !is_asked_to_stop(self)) {
-        if (every && step && step % every == 0)
-            TRY(enqueue_evaluation(self, step));
-        TRY(enqueue_step(self, step++));
+    /* A step that a checkpoint left half done is always finished. */
+    for (size_t first = self->next_program; step < job->steps && (first || !is_asked_to_stop(self)); first = 0) {
+        if (every && step && step % every == 0 && !first) {
+            TRY(evaluate(self, step));
+            if (self->stop.is_asked)
+                break;
+        }
+        TRY(enqueue_step(self, step++, first));
+        TRY(self->saw_nan ? examine_variables(self) : nan_guard_verdict(&self->guard));
         if (keeper_is_due(&self->keeper, step)) {
             TRY(drain(self));
-            TRY(keeper_save(&self->keeper, step));
+            self->steps_done = step;
+            TRY(keeper_save(&self->keeper, trainer_position(self)));
         }
     }
-    if (job->evaluate)
-        TRY(enqueue_evaluation(self, step));
-    TRY(drain(self));
+    TRY(job->evaluate ? evaluate(self, step) : drain(self));
     self->steps_done = step;
     return NULL;
 }
@@ -279,29 +314,31 @@ static void cancel_queue(trainer_t *self) {
             shoal_event_cancel(self->queue.items[i].launch->event);
 }
 
-static shoal_status_t stop_early(trainer_t *self) {
-    self->give_up_ns = 0;
+static bool has_committed(launch_t *launch) {
+    shoal_status_t outcome = launch_wait(launch);
+    shoal_status_free(outcome);
+    return !outcome;
+}
+
+/* Reports what has committed, and cancels the rest. Returns whether the variables are then as at trainer_position. */
+static bool come_to_rest(trainer_t *self) {
     cancel_queue(self);
-    shoal_status_t status = NULL;
-    while (!status && self->queue.count > self->queue_is_broken)
-        status = retire(self);
-    /* These launches are cancelled, and waiting for them lets the variables be read again. */
+    while (self->queue.count > self->queue_is_broken && has_committed(self->queue.items[0].launch))
+        shoal_status_free(retire(self));
+    /* Waiting for those that failed lets the variables be read again. One that did not depend on them may have
+     * committed, and then no position describes the variables. */
     bool any_committed = false;
     VEC_EACH (queued, &self->queue) {
         shoal_status_t outcome = queued->launch->event ? shoal_event_wait(queued->launch->event) : NULL;
         any_committed |= queued->launch->event && !outcome && queued->launch->stage->source->role == JOB_ROLE_STEP;
         shoal_status_free(outcome);
     }
-    shoal_status_free(status);
-    if (self->mid_step || any_committed || self->signals > 1)
-        return status_errorf(SHOAL_CANCELLED, "stopped in step %" PRId64 "; the variables were not saved",
-                             self->steps_done);
-    return NULL;
+    return !any_committed && !self->stop.at_once;
 }
 
 /* A call that `interrupted` ended says only that it was cancelled. */
 static shoal_status_t explain_timeout(trainer_t *self, shoal_status_t status) {
-    if (shoal_status_code(status) != SHOAL_CANCELLED || self->signals || !self->overdue)
+    if (shoal_status_code(status) != SHOAL_CANCELLED || self->stop.is_asked || !self->overdue)
         return status;
     shoal_status_free(status);
     cancel_queue(self);
@@ -313,8 +350,11 @@ static shoal_status_t explain_timeout(trainer_t *self, shoal_status_t status) {
 
 shoal_status_t trainer_initialize(trainer_t *self) {
     self->steps_done = self->keeper.step;
-    if (self->steps_done)
+    if (self->steps_done) {
+        self->next_program = self->keeper.found.next_program;
+        text_puts(&self->line, self->next_program ? self->keeper.found.line : "");
         return keeper_restore(&self->keeper, self->stages);
+    }
     for (size_t i = 0; i < self->job->programs.count; i++)
         TRY(stage_set_variables(&self->stages[i]));
     shoal_status_t status = self->job->init ? enqueue(self, stage_of(self, self->job->init), INIT_STEP, 0, true) : NULL;
@@ -324,21 +364,25 @@ shoal_status_t trainer_initialize(trainer_t *self) {
 shoal_status_t trainer_train(trainer_t *self) {
     if (is_asked_to_stop(self))
         return status_errorf(SHOAL_CANCELLED, "stopped before the first step");
-    self->training = true;
+    self->phase = TRAINING;
     shoal_status_t status = explain_timeout(self, run_steps(self));
     progress_pause(&self->progress);
-    if (self->signals && shoal_status_code(status) == SHOAL_CANCELLED) {
-        shoal_status_free(status);
-        status = stop_early(self);
-    }
-    self->give_up_ns = 0;
-    return status;
+    self->phase = SAVING;
+    self->is_intact = !status || come_to_rest(self);
+    if (!self->stop.is_asked || shoal_status_code(status) != SHOAL_CANCELLED)
+        return status;
+    shoal_status_free(status);
+    if (self->is_intact && !self->next_program)
+        return NULL;
+    return status_errorf(SHOAL_CANCELLED, "stopped in step %" PRId64 "; variables.safetensors was not written",
+                         self->steps_done);
 }
 
 void trainer_close(trainer_t *self) {
     if (self->cluster)
         shoal_job_close(self->cluster);
     keeper_close(&self->keeper);
+    data_checksums_destroy(&self->checksums);
     VEC_EACH (queued, &self->queue)
         launch_destroy(&queued->launch);
     for (size_t i = 0; i < self->job->programs.count; i++)

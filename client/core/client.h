@@ -59,7 +59,8 @@ typedef struct {
     bool answered;      /* then the state machine has let go of it */
     shoal_status_t status;
     digest_t checksum;
-    uint64_t size;
+    uint64_t size, account;
+    int64_t *finiteness; /* the asker's, with room for each shard's */
 } client_save_t;
 
 typedef enum {

@@ -27,6 +27,9 @@ void saves_on_saved(client_t *self, const msg_saved_t *saved) {
         save->status = saved->error_code ? shoal_status_new((shoal_code_t)saved->error_code, saved->error) : NULL;
         save->checksum = saved->digest;
         save->size = saved->size;
+        save->account = saved->account;
+        for (size_t s = 0; s < MIN(saved->finiteness.count, save->request.shards.count); s++)
+            save->finiteness[s] = saved->finiteness.items[s];
         VEC_REMOVE(&self->saves, i, 1);
     }
 }

@@ -6,6 +6,7 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 #if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
@@ -29,6 +30,12 @@ bool checkpoint_name_is_plain(const char *name) {
     return *name && *name != '.' && !strchr(name, '/') && strlen(name) <= MAX_NAME_BYTES;
 }
 
+/* Under an access control list, the group's bits are the most that the accounts on the list get. */
+unsigned checkpoint_file_mode(int folder) {
+    struct stat info;
+    return 0600 | (fstat(folder, &info) == 0 ? info.st_mode & 0060 : 0);
+}
+
 label_t checkpoint_permit_name(uint64_t job) {
     label_t name;
     snprintf(name.text, sizeof name.text, CHECKPOINT_PERMIT_PREFIX "%016" PRIx64, job);
@@ -40,7 +47,7 @@ shoal_status_t shard_file_open(int folder, const char *name, const tensor_view_t
     shard_file_t file = {folder, .name = name};
     /* A worker that was given up on may still be writing the same file, on another host. */
     snprintf(file.temporary, sizeof file.temporary, "%s.%08" PRIx32 ".partial", name, randombytes_random());
-    file.fd = openat(folder, file.temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    file.fd = openat(folder, file.temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, checkpoint_file_mode(folder));
     if (file.fd < 0)
         return status_errno(errno, "%s", name);
     if (!(file.checksum = XXH3_createState()))

@@ -17,6 +17,8 @@ SHOAL_MUST_USE shoal_status_t shard_file_append(shard_file_t *self, const void *
 SHOAL_MUST_USE shoal_status_t shard_file_close(shard_file_t **self, shoal_status_t status, digest_t *out_checksum,
                                                uint64_t *out_size);
 
+/* For a new file in a checkpoint's folder: whoever the client has let into that folder may read it, and nobody else. */
+unsigned checkpoint_file_mode(int folder);
 /* One component of a path, and not a hidden one. */
 bool checkpoint_name_is_plain(const char *name);
 /* The file that a client puts in a folder to let its job's workers write there. */

@@ -411,6 +411,8 @@ static shoal_status_t bind(binder_t *self, const node_t *root) {
         map_free(&self->names);
         map_free(&self->datasets);
         TRY(bind_program(self, self->modules[i]));
+        if (self->program->role != JOB_ROLE_EVALUATE) /* which is the last */
+            job->training_file_count = job->files.count;
     }
     TRY(bind_updates(self));
     map_free(&self->names);

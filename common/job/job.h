@@ -104,6 +104,7 @@ typedef struct {
     double joules_per_byte; /* 0: the default */
     wire_INTS recorded_steps;
     bool records_nan; /* until the first is found */
+    bool allows_nan;
     struct {
         bool asked_for;     /* by the job file */
         int64_t steps;      /* between two; or else */
@@ -116,7 +117,8 @@ typedef struct {
     VEC(job_variable_t *) variables;
     VEC(struct blob *) blobs;
     VEC(struct tensor_file *) files;
-    size_t items; /* towards MAX_JOB_ITEMS */
+    size_t training_file_count; /* the first so many; only the evaluation reads the rest */
+    size_t items;               /* towards MAX_JOB_ITEMS */
 } job_t;
 
 typedef struct {
@@ -128,9 +130,20 @@ typedef struct {
 SHOAL_MUST_USE shoal_status_t job_load(const char *path, const job_load_options_t *options, job_t **out_job);
 void job_destroy(job_t **self);
 
-/* Of what decides the variables' values: programs, data, values and seed. Not of the job's length, or how it is spread
- * over devices. A large file is sampled. */
-digest_t job_fingerprint(const job_t *self);
+static inline bool job_keeps_checkpoints(const job_t *self) {
+    return self->checkpoint.steps || self->checkpoint.period_ns;
+}
+
+typedef struct {
+    /* Of what decides the variables' values: programs, data, values and seed. Not of the job's length, or how it is
+     * spread over devices. Stored checkpoints hold it, so it never changes. */
+    uint64_t whole;
+    bool is_sampled;       /* it leaves out parts of something large */
+    uint64_t but_for_data; /* the same with the job's name, and without what is in its data files */
+    uint64_t options;      /* of the rewrite's switches and the shardings, which decide only how sums round */
+} job_fingerprint_t;
+
+job_fingerprint_t job_fingerprint(const job_t *self);
 
 /* What the rewrite needs of one program. It is in the job's arena. */
 SHOAL_MUST_USE shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source);

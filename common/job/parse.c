@@ -371,10 +371,11 @@ static shoal_status_t parse_accounting(job_t *job, const node_t *root) {
 }
 
 shoal_status_t job_parse(job_t *job, const node_t *root) {
-    static const char *const keys[] = {PROGRAM_KEYS, "programs",   "init",           "evaluate", "name",    "replicas",
-                                       "cores",      "topology",   "assignment",     "sharding", "steps",   "epochs",
-                                       "seed",       "shuffle",    "remainder",      "copies",   "timeout", "record",
-                                       "checkpoint", "accounting", "joules_per_byte"};
+    static const char *const keys[] = {PROGRAM_KEYS,      "programs", "init",     "evaluate",   "name",
+                                       "replicas",        "cores",    "topology", "assignment", "sharding",
+                                       "steps",           "epochs",   "seed",     "shuffle",    "remainder",
+                                       "copies",          "timeout",  "record",   "checkpoint", "accounting",
+                                       "joules_per_byte", "allow_nan"};
     static const char *const remainders[] = {[JOB_WRAP] = "wrap", [JOB_PAD] = "pad", [JOB_DROP] = "drop"};
     int remainder = JOB_WRAP;
     if (root->kind == NODE_SCALAR && !root->text)
@@ -389,6 +390,8 @@ shoal_status_t job_parse(job_t *job, const node_t *root) {
     job->remainder = (job_remainder_t)remainder;
     TRY(parse_seed_and_timeout(job, root));
     TRY(parse_record(job, node_get(root, "record")));
+    job->allows_nan = job->records_nan;
+    TRY(node_bool(FIELD_OF(root, "allow_nan"), &job->allows_nan));
     TRY(parse_checkpoint(job, node_get(root, "checkpoint")));
     TRY(parse_accounting(job, root));
     TRY(parse_programs(job, root));

@@ -4,6 +4,7 @@
 
 #include "common/base/bounds.h"
 #include "common/job/load.h"
+#include "common/tensor/finite.h"
 #include "common/tensor/tensor_file.h"
 
 static shoal_status_t open_file(job_t *job, const char *path, shoal_dtype_t raw, tensor_file_t **out_file) {
@@ -233,6 +234,21 @@ shoal_status_t value_read(const job_value_t *self, int64_t replica, void *out_da
     bool stacked = self->view_count == 1;
     return read_view(&self->views[stacked ? 0 : replica], stacked ? replica * count : 0, count, self->shape.dtype,
                      out_data);
+}
+
+bool value_has_nan(const job_value_t *self) {
+    enum { CHUNK = 1024 };
+    double chunk[2 * CHUNK];
+    bool found = false;
+    for (const tensor_view_t *view = self->views; view < self->views + self->view_count; view++) {
+        for (int64_t first = 0, end = shape_elements(&view->shape); first < end && !found; first += CHUNK) {
+            int64_t count = MIN(CHUNK, end - first);
+            shoal_status_t status = tensor_view_read(view, first, count, self->shape.dtype, chunk);
+            found = !status && finiteness_of(self->shape.dtype, chunk, count) == HAS_NAN;
+            shoal_status_free(status);
+        }
+    }
+    return found;
 }
 
 static size_t part_with_row(const job_value_t *self, int64_t row) {

@@ -26,6 +26,8 @@ SHOAL_MUST_USE shoal_status_t value_open(job_t *job, job_slot_t *slot);
  * bit d says that the value may be smaller than dimension d. */
 SHOAL_MUST_USE shoal_status_t value_bind(job_t *job, job_slot_t *slot, uint32_t bounded_mask);
 
+/* Whether any of its elements is a NaN. */
+bool value_has_nan(const job_value_t *self);
 /* Writes a replica's whole value, of `self->shape`. */
 SHOAL_MUST_USE shoal_status_t value_read(const job_value_t *self, int64_t replica, void *out_data);
 /* Writes a replica's rows of a batch, then zeros up to `self->shape`. */

@@ -88,6 +88,12 @@ static window_t window_of(const shoal_layout_t *self, const shoal_shape_t *whole
     return window;
 }
 
+void layout_tile_extent(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent,
+                        int64_t tile, int64_t *out_dims) {
+    window_t window = window_of(self, whole, extent, tile);
+    memcpy(out_dims, window.counts, whole->rank * sizeof *out_dims);
+}
+
 static void copy_window(const window_t *window, int d, int from_side, const char *from, char *to) {
     if (d == window->outer_rank) {
         memcpy(to, from, window->run_bytes);

@@ -20,6 +20,9 @@ int64_t layout_tile_count(const shoal_layout_t *self, int rank);
 shoal_shape_t layout_shard_shape(const shoal_layout_t *self, const shoal_shape_t *whole);
 bool layout_equal(const shoal_layout_t *a, const shoal_layout_t *b, int rank);
 
+/* Sets how much of each of a tile's dimensions is not padding. `extent` is as below. */
+void layout_tile_extent(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent,
+                        int64_t tile, int64_t *out_dims);
 /* Copies a tile out of `data`, padding it with zeros, and back in. `extent` is the shape of `data`: `whole`, or less
  * where a bounded dimension is not full. */
 void layout_extract(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent, int64_t tile,

@@ -184,7 +184,7 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
     else if (job && message->kind == MSG_end)
         on_job_closed(self, job, &message->end);
     else if (job && message->kind == MSG_progress)
-        pace_on_progress(job, &message->progress);
+        pace_on_progress(self, job, &message->progress);
     else if (job && message->kind == MSG_compile)
         plans_on_compile(self, job, &message->compile);
     else if (job && message->kind == MSG_trace_pull)

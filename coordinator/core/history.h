@@ -72,4 +72,6 @@ typedef struct {
     uint64_t total_steps;
     char loss_name[MAX_NAME_BYTES + 1];
     double loss;
+    uint64_t checkpoint_age_ns, checkpoint_failures, reported_ns;
+    bool is_cancelled; /* its client has been asked to end it */
 } job_history_t;

@@ -135,9 +135,12 @@ void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step) {
         (*member)->watch.window = (member_window_t){0};
 }
 
-void pace_on_progress(cluster_job_t *job, const msg_progress_t *progress) {
+void pace_on_progress(const coordinator_t *self, cluster_job_t *job, const msg_progress_t *progress) {
     job_history_t *history = &job->history;
     history->total_steps = progress->total_steps;
+    history->checkpoint_age_ns = progress->checkpoint_age_ns;
+    history->checkpoint_failures = progress->checkpoint_failures;
+    history->reported_ns = self->now_ns;
     if (!*progress->loss_name)
         return;
     snprintf(history->loss_name, sizeof history->loss_name, "%s", progress->loss_name);

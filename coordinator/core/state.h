@@ -411,7 +411,7 @@ void pace_restart(cluster_job_t *job);
 void pace_on_done(member_t *member, const msg_cost_t *cost, bool on_all);
 /* All have. */
 void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step);
-void pace_on_progress(cluster_job_t *job, const msg_progress_t *progress);
+void pace_on_progress(const coordinator_t *self, cluster_job_t *job, const msg_progress_t *progress);
 
 /* timeline.c */
 /* `job` and `member` may be NULL. */

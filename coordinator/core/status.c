@@ -76,6 +76,9 @@ static void add_history(const coordinator_t *self, const cluster_job_t *job, boo
     status->total_steps = history->total_steps;
     status->loss_name = history->loss_name;
     status->loss = history->loss;
+    if (history->checkpoint_age_ns)
+        status->checkpoint_age_ns = history->checkpoint_age_ns + (self->now_ns - history->reported_ns);
+    status->checkpoint_failures = history->checkpoint_failures;
     if (!curves)
         return;
     status->step_seconds.items = history->step_seconds.points.items;
@@ -176,19 +179,23 @@ static shoal_status_t drain(coordinator_t *self, const session_t *session, const
                        "`shoal keys add NAME FOLDER --role operator` makes one");
 }
 
-static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint64_t id) {
+static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint64_t id, bool force) {
     cluster_job_t *job = map_get(&self->jobs_by_id, id);
     if (!job)
         return status_errorf(SHOAL_NOT_FOUND, "there is no job %016" PRIx64, id);
     if (!may_see(session, job->user))
         return status_errorf(SHOAL_PERMISSION_DENIED, "job %016" PRIx64 " was not opened with this key", id);
-    jobs_end(self, job, status_errorf(SHOAL_CANCELLED, "the job was cancelled"));
+    job->history.is_cancelled = true;
+    if (!force && job->session && job->open->spec.hears_cancel)
+        TELL(self, job, cancel);
+    else
+        jobs_end(self, job, status_errorf(SHOAL_CANCELLED, "the job was cancelled"));
     return NULL;
 }
 
 void status_on_query(coordinator_t *self, uint64_t session, const msg_status_query_t *query) {
     const session_t *asker = map_get(&self->sessions, session);
-    shoal_status_t status = query->cancel_job ? cancel(self, asker, query->cancel_job) : NULL;
+    shoal_status_t status = query->cancel_job ? cancel(self, asker, query->cancel_job, query->force) : NULL;
     if (!status && *query->drain_worker)
         status = drain(self, asker, query->drain_worker);
     arena_t arena = {0};

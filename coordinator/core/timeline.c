@@ -102,8 +102,8 @@ static void forget_oldest_job(timeline_t *timeline) {
 }
 
 void timeline_on_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
-    bool cancelled = shoal_status_code(status) == SHOAL_CANCELLED;
-    if (status)
+    bool cancelled = shoal_status_code(status) == SHOAL_CANCELLED || job->history.is_cancelled;
+    if (status || cancelled)
         timeline_note_failure(job, cancelled ? NULL : shoal_status_message(status));
     const char *failure = job->history.failure, *state = cancelled ? "cancelled" : failure ? "failed" : "ended";
     timeline_add(self,

@@ -107,6 +107,11 @@ static void write_jobs(metrics_t *out, const msg_cluster_status_t *status) {
              is_running(job), seconds(job->stalled_ns));
     EACH_JOB(metrics_gauge, "shoal_job_missing_copies", "Copies of its state that lack a failure domain of their own.",
              is_running(job), job->missing_copies);
+    EACH_JOB(metrics_gauge, "shoal_job_checkpoint_age_seconds",
+             "Of its last good checkpoint, or of its run if it has none.", job->checkpoint_age_ns,
+             seconds(job->checkpoint_age_ns));
+    EACH_JOB(metrics_gauge, "shoal_job_failed_checkpoints", "Since the last good one.", job->checkpoint_age_ns,
+             job->checkpoint_failures);
     EACH_JOB(metrics_counter, "shoal_job_launches_total", "Completed, replays included.", true, job->launches);
     EACH_JOB(metrics_counter, "shoal_job_recoveries_total", "From faults.", true, job->recoveries);
     EACH_JOB(metrics_counter, "shoal_job_recovery_seconds_total", "From each fault until the job ran again.", true,

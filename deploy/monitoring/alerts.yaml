@@ -89,6 +89,13 @@ groups:
         annotations:
           summary: The state of job {{ $labels.job_name }} is in fewer failure domains than it asked for.
 
+      - alert: ShoalCheckpointsFail
+        expr: shoal_job_checkpoint_age_seconds and shoal_job_failed_checkpoints > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Job {{ $labels.job_name }} cannot save checkpoints, and has had no good one for {{ $value | humanizeDuration }}.
+
       - alert: ShoalJobSlowedDown
         expr: >-
           quantile_over_time(0.5, shoal_job_step_seconds[10m])

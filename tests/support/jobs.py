@@ -95,5 +95,5 @@ def read_variables(out):
 
 
 def read_bytes(out):
-    """Every file that a run wrote, to compare runs."""
-    return {path.name: path.read_bytes() for path in Path(out).iterdir()}
+    """Every result that a run wrote, to compare runs."""
+    return {path.name: path.read_bytes() for path in Path(out).glob("[!.]*") if path.is_file()}

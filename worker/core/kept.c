@@ -133,5 +133,5 @@ void worker_on_saved(worker_t *self, worker_task_t *task) {
         task->status = status_context(task->status, "worker %s", self->options.identity.name);
     if (worker_active_job(self, task->stamp))
         WORKER_SEND(self, saved, task->stamp, task->digest, task->size, shoal_status_code(task->status),
-                    shoal_status_message(task->status));
+                    shoal_status_message(task->status), task->finiteness, task->account);
 }

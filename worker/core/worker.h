@@ -24,7 +24,7 @@ typedef enum {
     TASK_UPLOAD,   /* blob, shape -> blob */
     TASK_DOWNLOAD, /* blob -> blob, and its digest if `checksum` */
     /* For a third, since a disk may be slow. */
-    TASK_SAVE, /* save, tensors -> digest, size */
+    TASK_SAVE, /* save, tensors -> digest, size, finiteness, account */
 } worker_task_kind_t;
 
 /* Work that takes time. The shell does it, and gives the task back in an event. */
@@ -52,7 +52,8 @@ typedef struct {
 
     const msg_save_t *save;
     blob_t **tensors;
-    uint64_t size;
+    uint64_t size, account;
+    wire_INTS finiteness;
 
     /* The state machine's own. */
     void *subject;

@@ -139,7 +139,7 @@ static shoal_status_t run_unit(const walk_t *walk, const unit_t *unit, blob_t **
 
 static int64_t find(const walk_t *walk, const ir_value_t *value, bool infinite) {
     shoal_shape_t shape = ir_type_shape(value->type);
-    return scan_find(&shape, walk->values[value->id]->data, 0, infinite);
+    return scan_find(&shape, walk->values[value->id]->data, infinite);
 }
 
 /* Only an op that brings such a value about is named. A constant infinity is there on purpose. */

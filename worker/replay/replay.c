@@ -5,8 +5,9 @@
 
 #include "common/base/printable.h"
 #include "common/recording/recording.h"
+#include "common/tensor/finite.h"
+#include "worker/execute/executor.h"
 #include "worker/replay/probe.h"
-#include "worker/scan.h"
 
 typedef struct {
     recording_t recording;
@@ -84,7 +85,7 @@ static label_t slot_label(const replay_t *self, const char *noun, const msg_slot
 }
 
 static bool is_finite(const shoal_shape_t *shape, const void *data) {
-    return scan_find(shape, data, 0, false) < 0 && scan_find(shape, data, 0, true) < 0;
+    return finiteness_of(shape->dtype, data, shape_elements(shape)) == ALL_FINITE;
 }
 
 static shoal_status_t judge_result(const replay_t *self, const executor_strand_t *strand, size_t index,

@@ -10,6 +10,7 @@
 
 #include "client/cli/chaos/trial.h"
 #include "client/cli/commands.h"
+#include "client/cli/out_folder.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -41,6 +42,13 @@ static label_t hash_file(const char *path) {
     return label;
 }
 
+/* A `shoal run` that is restarted before its first checkpoint moves its lines aside. */
+static bool is_result(const chaos_t *self, const char *name) {
+    if (self->config.job)
+        return *name != '.' && strncmp(name, EARLIER_PREFIX, strlen(EARLIER_PREFIX)) != 0;
+    return strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
+
 /* Goes through the files under `name` in one run's folder. The second pass, over the faulted run, reports only those
  * that the clean run lacks. Returns how many differ. */
 static size_t compare(const chaos_t *self, const char *name, bool second_pass) {
@@ -51,7 +59,7 @@ static size_t compare(const chaos_t *self, const char *name, bool second_pass) {
     size_t differing = 0;
     int count = scandir(second_pass ? faulted : clean, &entries, NULL, alphasort);
     for (int i = 0; i < count; i++) {
-        if (strcmp(entries[i]->d_name, ".") != 0 && strcmp(entries[i]->d_name, "..") != 0)
+        if (is_result(self, entries[i]->d_name))
             differing += compare(self, arena_printf(self->arena, "%s/%s", name, entries[i]->d_name), second_pass);
         free(entries[i]);
     }

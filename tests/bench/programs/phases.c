@@ -40,10 +40,10 @@ int main(int count, char **words) {
                                    .snapshot_seconds = 3600,
                                    .lease_seconds = 3600};
     job_t *job = NULL;
-    output_t output;
+    output_t output = {0};
     trainer_t trainer;
     must(job_load(words[1], &(job_load_options_t){0}, &job));
-    must(output_prepare(&output, words[2], &job->arena));
+    must(out_folder_claim(&output.folder, job, words[2]));
     trainer_init(&trainer, job, &output, true);
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         must(perform(&trainer, line, options));
@@ -52,6 +52,7 @@ int main(int count, char **words) {
     }
     trainer_close(&trainer);
     must(output_close(&output, NULL));
+    out_folder_release(&output.folder);
     job_destroy(&job);
     return 0;
 }
