@@ -40,7 +40,7 @@ static bool is_package(DIR *zones, const char *zone) {
 
 energy_meter_t *energy_meter_open(void) {
     const char *folder = getenv("SHOAL_POWERCAP_DIR");
-    DIR *zones = opendir(folder ? folder : "/sys/class/powercap");
+    DIR *zones = opendir(folder && *folder ? folder : "/sys/class/powercap");
     energy_meter_t *self = NEW(energy_meter_t);
     for (struct dirent *zone; zones && (zone = readdir(zones));) {
         int fd = is_package(zones, zone->d_name) ? open_in(zones, zone->d_name, "energy_uj") : -1;
