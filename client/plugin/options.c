@@ -85,9 +85,12 @@ static shoal_status_t read_switches(bytes_t message, const char *const *first, a
         count++;
     for (bytes_t rest = message; next_field(&rest, COMPILE_OVERRIDE).number;)
         overrides++;
-    const char **switches = ARENA_ARRAY(arena, const char *, 1 + count + overrides + 1);
-    switches[0] = "shard_updates=true"; /* the user's own setting comes later, and wins */
-    memcpy(switches + 1, first, count++ * sizeof *first);
+    /* The user's own settings come later, and win. A PartitionSpec cannot name a part of a mesh axis. */
+    static const char *const defaults[] = {"shard_updates=true", "whole_axes=true"};
+    const char **switches = ARENA_ARRAY(arena, const char *, COUNT_OF(defaults) + count + overrides + 1);
+    memcpy(switches, defaults, sizeof defaults);
+    memcpy(switches + COUNT_OF(defaults), first, count * sizeof *first);
+    count += COUNT_OF(defaults);
     for (field_t entry; (entry = next_field(&message, COMPILE_OVERRIDE)).number;) {
         const char *key = read_text(find_field(entry.bytes, OVERRIDE_KEY).bytes, arena);
         field_t value = find_field(find_field(entry.bytes, OVERRIDE_VALUE).bytes, 0);

@@ -6,6 +6,8 @@
 #include "common/ir/passes.h"
 #include "common/ir/verify/verify.h"
 
+#define MAX_FOLDED_DEPTH 32
+
 typedef struct {
     bool has_dynamic_op, has_bounds;
     const ir_op_t *unsized_op; /* the first with a dynamic size that has no bound */
@@ -60,6 +62,27 @@ static void fold(ir_refiner_t *self, const ir_op_t *op) {
     if (!status)
         remember(self, op->results[0], result);
     shoal_status_free(status);
+}
+
+static const blob_t *fold_within(ir_refiner_t *self, const ir_value_t *value, int depth) {
+    const blob_t *known = map_get(&self->known, value->id);
+    if (known || !value->op || !depth || !is_small(value->type))
+        return known;
+    for (size_t i = 0; i < value->op->operand_count; i++)
+        if (!fold_within(self, value->op->operands[i], depth - 1))
+            return NULL;
+    fold(self, value->op);
+    return map_get(&self->known, value->id);
+}
+
+const blob_t *ir_refine_constant(ir_refiner_t *self, const ir_value_t *value) {
+    return fold_within(self, value, MAX_FOLDED_DEPTH);
+}
+
+void ir_refiner_free(ir_refiner_t *self) {
+    MAP_EACH (entry, &self->known)
+        blob_release(entry->value);
+    map_free(&self->known);
 }
 
 static shoal_status_t refine_region(ir_refiner_t *self, ir_region_t *region);
@@ -159,9 +182,7 @@ shoal_status_t ir_refine(ir_module_t *module, ir_function_t *function, const sho
     if (before.has_dynamic_op || before.unsized_op) {
         ir_refiner_t self = {.module = module};
         shoal_status_t status = refine_region(&self, function->body);
-        MAP_EACH (entry, &self.known)
-            blob_release(entry->value);
-        map_free(&self.known);
+        ir_refiner_free(&self);
         TRY(status);
         ir_remove_dead_code(module, function);
         take_census(&after, function->body);

@@ -15,8 +15,6 @@ SHOAL_MUST_USE shoal_status_t ir_refine_to_bounds(ir_module_t *module, ir_functi
                                                   const shoal_shape_t *shapes, const uint32_t *bounded_masks,
                                                   size_t count);
 
-/* The rest is between the files of this pass. */
-
 /* Shape arithmetic is on tensors no larger than a padding table. */
 #define IR_REFINE_MAX_ELEMENTS (4 * SHOAL_MAX_RANK)
 
@@ -24,6 +22,12 @@ typedef struct {
     ir_module_t *module;
     map_t known; /* by value id: the blob of a small value that does not depend on data */
 } ir_refiner_t;
+
+/* The elements, borrowed, of a small value that a few ops make from constants; else NULL. */
+const blob_t *ir_refine_constant(ir_refiner_t *self, const ir_value_t *value);
+void ir_refiner_free(ir_refiner_t *self);
+
+/* The rest is between the files of this pass. */
 
 /* Whether the op is one that the next function may change. */
 bool ir_refine_applies(const ir_op_t *op);

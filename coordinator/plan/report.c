@@ -14,7 +14,7 @@ typedef struct {
     ir_module_t *module;
     json_t *collectives;
     int core; /* -1: every core runs this function */
-    uint64_t sent_bytes, host_ops;
+    uint64_t host_ops;
 } survey_t;
 
 static json_t *count_value(uint64_t count) {
@@ -134,7 +134,18 @@ static uint64_t sent_by_each(ir_op_kind_t kind, uint64_t bytes, uint64_t members
     return kind == OP_ALL_REDUCE ? 2 * others : others;
 }
 
-static void add_collective(survey_t *self, const ir_op_t *op, uint64_t times) {
+/* The devices that send in the op: in a permute, only those that it lists. */
+static uint64_t senders_of(const survey_t *self, const ir_op_t *op) {
+    uint64_t replicas = self->signature->replicas, cores = self->core >= 0 ? 1 : self->signature->cores;
+    const ir_attr_t *pairs = ir_dict_get(op->attrs, "source_target_pairs");
+    if (op->kind != OP_COLLECTIVE_PERMUTE || (self->core >= 0 && rewrite_channel(op)))
+        return replicas * cores;
+    pairs = ir_groups_table(self->module, pairs);
+    return (pairs ? ir_type_elements(pairs->type) / 2 : 0) * (rewrite_channel(op) ? replicas : cores);
+}
+
+/* Returns the bytes that all devices send. */
+static uint64_t add_collective(survey_t *self, const ir_op_t *op, uint64_t times) {
     size_t count = op->kind == OP_SEND ? op->operand_count - 1 : op->result_count;
     uint64_t bytes = 0, members;
     json_t *shapes = json_array();
@@ -154,19 +165,27 @@ static void add_collective(survey_t *self, const ir_op_t *op, uint64_t times) {
     if (op->kind == OP_SEND && pairs && pairs->kind == IR_ATTR_DENSE && pairs->count == 2)
         json_object_set_new(item, "to", json_integer(ir_dense_int(pairs, 1)));
     json_array_append_new(self->collectives, item);
-    self->sent_bytes = cost_add(self->sent_bytes, sent);
+    return cost_multiply(sent, senders_of(self, op));
 }
 
-static void survey_region(survey_t *self, const ir_region_t *region, uint64_t times) {
+/* Likewise. Of several branches, the one that sends most counts. */
+static uint64_t survey_region(survey_t *self, const ir_region_t *region, uint64_t times) {
+    uint64_t sent = 0;
     IR_EACH_OP (op, region) {
         if ((ir_op_traits(op->kind) & IR_COLLECTIVE) ||
             (op->kind == OP_SEND && !ir_dict_int(op->attrs, "is_host_transfer", 0)))
-            add_collective(self, op, times);
+            sent = cost_add(sent, add_collective(self, op, times));
         self->host_ops += ir_dict_int(op->attrs, IR_HOST_ATTR, 0);
-        for (size_t r = 0; rewrite_is_control(op) && r < op->region_count; r++)
-            survey_region(self, op->regions[r],
-                          op->kind == OP_WHILE ? cost_multiply(times, cost_trip_count(op)) : times);
+        uint64_t inner = 0;
+        for (size_t r = 0; rewrite_is_control(op) && r < op->region_count; r++) {
+            bool loops = op->kind == OP_WHILE;
+            uint64_t own =
+                survey_region(self, op->regions[r], loops ? cost_multiply(times, cost_trip_count(op)) : times);
+            inner = loops ? cost_add(inner, own) : MAX(inner, own);
+        }
+        sent = cost_add(sent, inner);
     }
+    return sent;
 }
 
 static void survey_module(survey_t *self, json_t *program) {
@@ -180,10 +199,7 @@ static void survey_module(survey_t *self, json_t *program) {
     for (size_t f = 0; f < self->module->functions.count; f++) {
         const ir_function_t *function = self->module->functions.items[f];
         self->core = mpmd ? (int)f : -1;
-        self->sent_bytes = 0;
-        survey_region(self, function->body, 1);
-        all_sent =
-            cost_add(all_sent, cost_multiply(self->sent_bytes, signature->replicas * (mpmd ? 1 : signature->cores)));
+        all_sent = cost_add(all_sent, survey_region(self, function->body, 1));
         uint64_t bytes = cost_of(self->module, function, reusable).peak_bytes;
         json_array_append_new(peaks, count_value(bytes));
         peak = MAX(peak, bytes);

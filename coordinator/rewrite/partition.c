@@ -27,6 +27,7 @@ static shoal_status_t run_spmd(rewrite_t *self) {
                               .results = spmd_slots(self, &self->results),
                               .mesh = self->switches.mesh,
                               .automatic = self->switches.sharding == SHARDING_AUTO,
+                              .whole_axes = self->switches.whole_axes,
                               .memory_bytes = self->switches.memory,
                               .observer = self->observer};
     spmd_outcome_t outcome = {0};

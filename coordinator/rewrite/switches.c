@@ -77,6 +77,7 @@ shoal_status_t switches_read(wire_STRS options, switches_t *out_switches) {
         {"spmd", .on = &s->spmd},
         {"sharding", .choice = &s->sharding, .choices = shardings},
         {"mesh", .text = &s->mesh},
+        {"whole_axes", .on = &s->whole_axes},
         {"memory", .number = &s->memory},
         {"replicate_by_default", .on = &s->replicate_by_default},
         {"distribute_variables", .on = &s->distribute_variables},

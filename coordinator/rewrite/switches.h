@@ -9,6 +9,7 @@ typedef enum { MARKER_ENTRY, MARKER_OUTER_LOOP, MARKER_SECOND_LOOP, MARKER_NONE 
 
 typedef struct {
     bool spmd, replicate_by_default, distribute_variables, shard_updates, stationary_weights, broadcast_by_collective;
+    bool whole_axes;
     int sharding;    /* sharding_mode_t */
     int step_marker; /* step_marker_t */
     uint64_t memory, bucket_bytes, shard_updates_from, host_core;

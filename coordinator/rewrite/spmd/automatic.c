@@ -132,9 +132,9 @@ static uint64_t impose(chooser_t *self, const layout_t *layout) {
         for (int family = self->family_count; family-- > 0;)
             for (int d = 0; d < node->type->rank; d++)
                 if (self->signatures[kind_of(self, graph->arguments[i].node, d)] == self->families[family].signature)
-                    node->sharding.dims[d] =
-                        grid_dividing(&graph->grid, axes_of_set(layout->axes[family] & ~sharding_used(&node->sharding)),
-                                      node->type->dims[d]);
+                    node->sharding.dims[d] = grid_dividing_in_runs(
+                        &graph->grid, axes_of_set(layout->axes[family] & ~sharding_used(&node->sharding)),
+                        node->type->dims[d], graph->arguments[i].tied);
         hash = hash_mix(hash + hash_checksum(node->sharding.dims, sizeof node->sharding.dims).low);
     }
     return hash;

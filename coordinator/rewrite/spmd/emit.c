@@ -74,9 +74,50 @@ static ir_value_t *index_along(emitter_t *self, axes_t axes) {
 }
 
 ir_value_t *emit_offset(emitter_t *self, axes_t axes, int64_t scale, int64_t base) {
+    if (!axes || !scale)
+        return emit_number(self, base);
     ir_value_t *offset = index_along(self, axes);
     offset = scale == 1 ? offset : with_number(self, OP_MULTIPLY, offset, scale);
     return base ? with_number(self, OP_ADD, offset, base) : offset;
+}
+
+/* Whether the entries from `first` to `last` are base + index * scale. */
+static bool lies_on_line(const int64_t *table, int64_t first, int64_t last, int64_t *out_scale, int64_t *out_base) {
+    while (first < last && table[first] == EMIT_ANY)
+        first++;
+    while (first < last && table[last] == EMIT_ANY)
+        last--;
+    *out_scale = first < last ? (table[last] - table[first]) / (last - first) : 0;
+    *out_base = table[first] == EMIT_ANY ? 0 : table[first] - first * *out_scale;
+    for (int64_t i = first; i <= last; i++)
+        if (table[i] != EMIT_ANY && table[i] != *out_base + i * *out_scale)
+            return false;
+    return true;
+}
+
+/* By arithmetic if the entries lie on a line, with or without zeros around it. */
+ir_value_t *emit_look_up(emitter_t *self, axes_t axes, const int64_t *table) {
+    ir_builder_t *builder = &self->builder;
+    int64_t count = grid_size(self->grid, axes), first = 0, last = count - 1, scale = 0, base = 0;
+    if (lies_on_line(table, first, last, &scale, &base))
+        return emit_offset(self, axes, scale, base);
+    while (!table[first] || table[first] == EMIT_ANY)
+        first++;
+    while (!table[last] || table[last] == EMIT_ANY)
+        last--;
+    ir_value_t *index = emit_offset(self, axes, 1, 0);
+    if (lies_on_line(table, first, last, &scale, &base)) {
+        ir_value_t *along_line = with_number(self, OP_SUBTRACT, index, first);
+        ir_value_t *clamped = emit_clamp(self, along_line, emit_number(self, last - first));
+        ir_value_t *is_on = ir_build_compare(builder, "EQ", along_line, clamped), *zero = emit_number(self, 0);
+        return ir_build_select(builder, is_on, emit_offset(self, axes, scale, base), zero);
+    }
+    int64_t *entries = NEW_ARRAY(int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        entries[i] = table[i] == EMIT_ANY ? 0 : table[i];
+    ir_value_t *all = ir_build_dense(builder, ir_type_tensor(builder->module, SHOAL_I64, 1, &count), entries);
+    free(entries);
+    return ir_build_reshape(builder, emit_range_at(self, all, 0, index, 1), 0, NULL);
 }
 
 ir_value_t *emit_is_first(emitter_t *self, axes_t axes) {
@@ -96,6 +137,15 @@ ir_value_t *emit_widen(emitter_t *self, ir_value_t *indices) {
     return ir_build_convert(builder, indices, SHOAL_I64);
 }
 
+ir_value_t *emit_clamp(emitter_t *self, ir_value_t *x, ir_value_t *most) {
+    ir_builder_t *builder = &self->builder;
+    return ir_build(builder, OP_CLAMP, (ir_value_t *[]){ir_build_splat_int(builder, x->type, 0), x, most}, 3, x->type);
+}
+
+ir_value_t *emit_both(emitter_t *self, ir_value_t *so_far, ir_value_t *next) {
+    return so_far ? ir_build_binary(&self->builder, OP_AND, so_far, next) : next;
+}
+
 ir_value_t *emit_spread(emitter_t *self, ir_value_t *scalar, const ir_type_t *like) {
     return ir_build_broadcast(&self->builder, scalar, like->rank, like->dims, NULL);
 }
@@ -105,24 +155,37 @@ ir_value_t *emit_keep_if(emitter_t *self, ir_value_t *condition, ir_value_t *x, 
     return ir_build_select(&self->builder, everywhere, x, emit_spread(self, fill, x->type));
 }
 
-ir_value_t *emit_mask(emitter_t *self, ir_value_t *x, int d, ir_value_t *offset, int64_t limit, ir_value_t *fill) {
+ir_value_t *emit_inside(emitter_t *self, const ir_type_t *like, int d, ir_value_t *offset, ir_value_t *limit) {
     ir_builder_t *builder = &self->builder;
-    const ir_type_t *line = ir_type_tensor(builder->module, SHOAL_I64, 1, &x->type->dims[d]);
+    const ir_type_t *line = ir_type_tensor(builder->module, SHOAL_I64, 1, &like->dims[d]);
     ir_value_t *iota = ir_build_iota(builder, line, 0);
     ir_value_t *index = ir_build_binary(builder, OP_ADD, iota, emit_spread(self, offset, line));
     ir_value_t *above = ir_build_compare(builder, "GE", index, ir_build_splat_int(builder, line, 0));
-    ir_value_t *below = ir_build_compare(builder, "LT", index, ir_build_splat_int(builder, line, limit));
+    ir_value_t *below = ir_build_compare(builder, "LT", index, emit_spread(self, limit, line));
     ir_value_t *inside = ir_build_binary(builder, OP_AND, above, below);
-    inside = ir_build_broadcast(builder, inside, x->type->rank, x->type->dims, (int64_t[]){d});
-    return ir_build_select(builder, inside, x, emit_spread(self, fill, x->type));
+    return ir_build_broadcast(builder, inside, like->rank, like->dims, (int64_t[]){d});
+}
+
+ir_value_t *emit_mask(emitter_t *self, ir_value_t *x, int d, ir_value_t *offset, int64_t limit, ir_value_t *fill) {
+    ir_value_t *inside = emit_inside(self, x->type, d, offset, emit_number(self, limit));
+    return ir_build_select(&self->builder, inside, x, emit_spread(self, fill, x->type));
 }
 
 ir_value_t *emit_range(emitter_t *self, ir_value_t *x, int d, int64_t start, int64_t length) {
-    shoal_shape_t limits = ir_type_shape(x->type);
-    int64_t starts[SHOAL_MAX_RANK] = {0};
-    starts[d] = start;
-    limits.dims[d] = start + length;
-    return length == x->type->dims[d] ? x : ir_build_slice(&self->builder, x, starts, limits.dims, NULL);
+    ir_builder_t *builder = &self->builder;
+    shoal_shape_t shape = ir_type_shape(x->type);
+    int64_t starts[SHOAL_MAX_RANK] = {0}, low[SHOAL_MAX_RANK] = {0}, high[SHOAL_MAX_RANK] = {0};
+    starts[d] = MAX(start, 0);
+    shape.dims[d] = MIN(start + length, shape.dims[d]);
+    if (starts[d] >= shape.dims[d]) {
+        shape.dims[d] = length;
+        return ir_build_splat(builder, ir_type_tensor(builder->module, shape.dtype, shape.rank, shape.dims), 0);
+    }
+    if (shape.dims[d] - starts[d] < x->type->dims[d])
+        x = ir_build_slice(builder, x, starts, shape.dims, NULL);
+    low[d] = starts[d] - start;
+    high[d] = start + length - shape.dims[d];
+    return low[d] || high[d] ? ir_build_pad(builder, x, ir_build_scalar(builder, shape.dtype, 0), low, high, NULL) : x;
 }
 
 ir_value_t *emit_range_at(emitter_t *self, ir_value_t *x, int d, ir_value_t *start, int64_t length) {
@@ -134,13 +197,19 @@ ir_value_t *emit_range_at(emitter_t *self, ir_value_t *x, int d, ir_value_t *sta
     return ir_build_dynamic_slice(&self->builder, x, starts, sizes.dims);
 }
 
-/* Pads dimension d with zeros, or trims it. */
-static ir_value_t *resize(emitter_t *self, ir_value_t *x, int d, int64_t length) {
-    if (length <= x->type->dims[d])
-        return emit_range(self, x, d, 0, length);
-    int64_t high[SHOAL_MAX_RANK] = {0};
-    high[d] = length - x->type->dims[d];
-    return ir_build_pad(&self->builder, x, ir_build_scalar(&self->builder, x->type->dtype, 0), NULL, high, NULL);
+ir_value_t *emit_write(emitter_t *self, ir_value_t *x, ir_value_t *block, ir_value_t *const *starts, ir_value_t *mask,
+                       ir_op_kind_t combiner) {
+    ir_builder_t *builder = &self->builder;
+    bool covers = block->type == x->type;
+    ir_value_t *at[SHOAL_MAX_RANK], *zero = covers ? NULL : emit_number(self, 0);
+    for (int d = 0; d < x->type->rank; d++)
+        at[d] = starts[d] ? starts[d] : zero;
+    if (mask || combiner != OP_RETURN) {
+        ir_value_t *old = covers ? x : ir_build_dynamic_slice(builder, x, at, block->type->dims);
+        block = combiner == OP_RETURN ? block : ir_build_binary(builder, combiner, old, block);
+        block = mask ? ir_build_select(builder, mask, block, old) : block;
+    }
+    return covers ? block : ir_build_dynamic_update_slice(builder, x, block, at);
 }
 
 /* ---- Collectives ---- */
@@ -231,14 +300,9 @@ static ir_value_t *all_to_all(emitter_t *self, ir_value_t *x, const move_t *move
     return with_int(self, result, "split_dimension", move->to);
 }
 
-ir_value_t *emit_broadcast(emitter_t *self, ir_value_t *x, axes_t axes, int64_t core) {
-    if (core < 0)
-        return along(self, OP_COLLECTIVE_BROADCAST, x, NULL, axes);
-    int64_t root = 0;
-    while (grid_core(self->grid, root) != core)
-        root++;
-    ir_id_sequence_t ids = grouped(self->grid, 1, 0);
-    const ir_attr_t *groups = ir_groups_compact(self->builder.module, &ids, NULL, self->grid->cores, root);
+ir_value_t *emit_broadcast(emitter_t *self, ir_value_t *x, axes_t axes, int64_t root) {
+    ir_id_sequence_t ids = grouped(self->grid, 1, axes);
+    const ir_attr_t *groups = ir_groups_compact(self->builder.module, &ids, NULL, grid_size(self->grid, axes), root);
     return with_channel(self, OP_COLLECTIVE_BROADCAST, x, x->type, on_cores(self, groups));
 }
 
@@ -249,10 +313,25 @@ static ir_value_t *permute(emitter_t *self, ir_value_t *x, axes_t from, axes_t t
     return with_channel(self, OP_COLLECTIVE_PERMUTE, x, x->type, on_cores(self, pairs));
 }
 
-ir_value_t *emit_from_neighbour(emitter_t *self, ir_value_t *x, axes_t axes, int64_t distance) {
-    if (llabs(distance) >= grid_size(self->grid, axes))
-        return ir_build_splat(&self->builder, x->type, 0);
-    return distance ? permute(self, x, axes, axes, -distance) : x;
+ir_value_t *emit_permute(emitter_t *self, ir_value_t *x, axes_t axes, const int64_t *sources) {
+    ir_module_t *module = self->builder.module;
+    int64_t size = grid_size(self->grid, axes), count = 0, scale = 0, base = 0;
+    for (int64_t i = 0; i < size; i++)
+        count += sources[i] != EMIT_ANY;
+    if (lies_on_line(sources, 0, size - 1, &scale, &base) && scale == 1 && count == size - llabs(base))
+        return permute(self, x, axes, axes, -base);
+    ir_id_sequence_t ids = grouped(self->grid, 1, axes);
+    const ir_attr_t *members = ir_groups_table(module, ir_groups_compact(module, &ids, NULL, size, 0));
+    int64_t *pairs = NEW_ARRAY(int64_t, 2 * self->grid->cores), pair_count = 0;
+    for (int64_t i = 0; i < self->grid->cores; i++)
+        if (sources[i % size] != EMIT_ANY) {
+            pairs[2 * pair_count] = ir_dense_int(members, i - i % size + sources[i % size]);
+            pairs[2 * pair_count++ + 1] = ir_dense_int(members, i);
+        }
+    const ir_attr_t *table =
+        ir_attr_dense(module, ir_type_tensor(module, SHOAL_I64, 2, (int64_t[]){pair_count, 2}), pairs, false);
+    free(pairs);
+    return with_channel(self, OP_COLLECTIVE_PERMUTE, x, x->type, on_cores(self, table));
 }
 
 ir_value_t *emit_reorder(emitter_t *self, ir_value_t *x, const int64_t *core_at, bool to_grid) {
@@ -294,7 +373,7 @@ ir_value_t *emit_move(emitter_t *self, ir_value_t *x, const ir_type_t *whole, co
     int64_t tile = 0;
     if (move->kind == MOVE_SLICE || move->kind == MOVE_ALL_TO_ALL || move->kind == MOVE_REDUCE_SCATTER) {
         tile = grid_tile(self->grid, whole->dims[move->to], after.dims[move->to]);
-        x = resize(self, x, move->to, tile * grid_size(self->grid, move->axes));
+        x = emit_range(self, x, move->to, 0, tile * grid_size(self->grid, move->axes));
     }
     switch (move->kind) {
     case MOVE_SLICE: return emit_range_at(self, x, move->to, emit_offset(self, move->axes, tile, 0), tile);
@@ -309,5 +388,5 @@ ir_value_t *emit_move(emitter_t *self, ir_value_t *x, const ir_type_t *whole, co
     case MOVE_ALL_TO_ALL: x = all_to_all(self, x, move); break;
     case MOVE_ALL_GATHER: x = emit_all_gather(self, x, move->from, move->axes); break;
     }
-    return resize(self, x, move->from, grid_tile(self->grid, whole->dims[move->from], after.dims[move->from]));
+    return emit_range(self, x, move->from, 0, grid_tile(self->grid, whole->dims[move->from], after.dims[move->from]));
 }

@@ -3,6 +3,7 @@
 #include "common/base/hash.h"
 #include "common/ir/build.h"
 #include "common/tensor/layout.h"
+#include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/scan.h"
 
 /* A longer chain of ops on constants is computed once, like any other value. */
@@ -19,6 +20,8 @@ typedef struct {
     const spmd_options_t *options;
     map_t groups; /* the first member of each sharding group, as a value */
     map_t specs;  /* XLA's shardings, by their text's hash */
+    /* The axes that continue a mesh axis: in any of the meshes, and in all of the shardings that name no mesh. */
+    axis_set_t tied_by_meshes, tied_by_tilings;
 } import_t;
 
 static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope);
@@ -65,6 +68,31 @@ static shoal_status_t annotate(graph_t *graph, uint32_t index, const spec_t *spe
     if (out_core_at)
         *out_core_at = placed.core_at;
     return NULL;
+}
+
+/* ---- Meshes ----
+ *
+ * JAX names a result's sharding on the mesh of the values that it comes from. If they have none or several, it takes
+ * some mesh of the program, as it does for an argument; such a sharding must then suit every mesh. */
+
+static void inherit_mesh(value_facts_t *value, axis_set_t tied) {
+    value->tied = !value->tied ? tied : !tied || tied == value->tied ? value->tied : ~0U;
+}
+
+/* Returns the axes that the spec's mesh ties, or none. */
+static axis_set_t note_mesh(import_t *import, const spec_t *spec) {
+    if (spec->kind != SPEC_TILED || spec->device_count <= 1)
+        return 0;
+    axis_set_t tied = spec_tied_axes(spec, &import->graph->grid);
+    import->tied_by_meshes |= spec->on_mesh ? tied : 0;
+    import->tied_by_tilings &= tied;
+    return spec->on_mesh ? tied : 0;
+}
+
+static void tie_slots(const import_t *import, graph_slot_t *slots, size_t count) {
+    axis_set_t tied = import->tied_by_meshes ? import->tied_by_meshes : import->tied_by_tilings;
+    for (size_t i = 0; i < count; i++)
+        slots[i].tied = !import->options->whole_axes ? 0 : slots[i].tied ? slots[i].tied & tied : tied;
 }
 
 /* ---- Links ---- */
@@ -224,6 +252,9 @@ static shoal_status_t import_results(import_t *import, ir_op_t *op, scope_t scop
         axis_set_t manual = facts->edge == EDGE_EXIT ? scope.manual | stated : facts->manual;
         define(graph, op->results[i], manual);
         TRY(annotate(graph, graph_node_of(graph, op->results[i]), &spec, manual, NULL));
+        inherit_mesh(facts_of(graph, op->results[i]), note_mesh(import, &spec));
+        for (size_t operand = 0; operand < op->operand_count; operand++)
+            inherit_mesh(facts_of(graph, op->results[i]), facts_of(graph, op->operands[operand])->tied);
         if (spec.group)
             join_group(import, ~(uint64_t)spec.group, op->results[i]);
     }
@@ -272,6 +303,7 @@ static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t
         TRY(import_region(import, region, scope));
         for (size_t i = 0; (branches || r == 1) && i < op->result_count; i++) {
             link_values(graph, region->last->operands[i], op->results[i]);
+            inherit_mesh(facts_of(graph, op->results[i]), facts_of(graph, region->last->operands[i])->tied);
             if (branches)
                 inherit_unreduced(graph, op->results[i], node_of(graph, region->last->operands[i])->sharding.partial);
         }
@@ -430,6 +462,8 @@ static shoal_status_t annotate_slot(import_t *import, size_t index, graph_slot_t
     spec_t spec;
     TRY(spmd_slot_spec(graph->module, import->options, index, &graph->arena, &spec));
     TRY(annotate(graph, slot->node, &spec, 0, &slot->core_at));
+    inherit_mesh(facts_of(graph, value), note_mesh(import, &spec));
+    slot->tied = facts_of(graph, value)->tied;
     if (spec.kind == SPEC_MAXIMAL)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "lies on one core, which takes one program for each core (MPMD)");
     if (spec.group)
@@ -481,16 +515,19 @@ static shoal_status_t import_main(import_t *import) {
         TRY(spmd_slot_context(status, graph->module, options, index));
         link_copies(graph, graph_node_of(graph, body->last->operands[i]), graph->results[i].node);
     }
+    tie_slots(import, graph->arguments, body->argument_count);
+    tie_slots(import, graph->results, graph->main->result_count);
     return NULL;
 }
 
 shoal_status_t spmd_import(graph_t *out_graph, ir_module_t *module, const spmd_options_t *options) {
     graph_t *graph = out_graph;
     *graph = (graph_t){.module = module, .main = ir_module_find(module, "main"), .replicas = MAX(options->replicas, 1)};
+    spmd_canonicalize(module, graph->main->body);
     graph->grid = spmd_choose_grid(module, options, &graph->arena);
     graph->arguments = ARENA_ARRAY(&graph->arena, graph_slot_t, graph->main->body->argument_count);
     graph->results = ARENA_ARRAY(&graph->arena, graph_slot_t, graph->main->result_count);
-    import_t import = {.graph = graph, .options = options};
+    import_t import = {.graph = graph, .options = options, .tied_by_tilings = ~0U};
     shoal_status_t status = import_main(&import);
     map_free(&import.groups);
     map_free(&import.specs);

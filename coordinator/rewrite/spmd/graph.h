@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     uint32_t node, uses;
     axis_set_t manual; /* the value differs along these axes, and its type is that of one core's */
+    axis_set_t tied;   /* by the mesh of the values that it comes from: none without one, all if there are several */
     uint8_t depth;     /* of an inert value: the ops between it and its constants */
 } value_facts_t;
 
@@ -46,6 +47,7 @@ typedef struct {
 typedef struct {
     uint32_t node;
     const int64_t *core_at; /* as in spec_placed_t */
+    axis_set_t tied;        /* the axes that may only cut it right after the axis before them in the grid */
 } graph_slot_t;
 
 typedef struct {

@@ -10,6 +10,19 @@ axes_t grid_dividing(const grid_t *grid, axes_t axes, int64_t size) {
     return axes;
 }
 
+axes_t grid_dividing_in_runs(const grid_t *grid, axes_t axes, int64_t size, axis_set_t tied) {
+    axes_t whole = 0, taken = 0;
+    int64_t next = -1; /* the axis that must follow, if a run is unfinished */
+    AXES_EACH (axis, grid_dividing(grid, axes, size)) {
+        if (next >= 0 ? axis != next : axis && tied >> axis & 1)
+            break;
+        taken = axes_append(taken, (int)axis);
+        next = axis + 1 < grid->count && tied >> (axis + 1) & 1 ? axis + 1 : -1;
+        whole = next < 0 ? taken : whole;
+    }
+    return whole;
+}
+
 int64_t grid_index(const grid_t *grid, axes_t axes, int64_t position) {
     int64_t index = 0;
     AXES_EACH (axis, axes)

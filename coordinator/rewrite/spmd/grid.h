@@ -94,14 +94,19 @@ static inline axis_set_t grid_all(const grid_t *grid) {
 static inline int64_t grid_core(const grid_t *grid, int64_t position) {
     return grid->core_at ? grid->core_at[position] : position;
 }
+/* Rounds up, whatever the sign of `a`; `b` is positive. */
+static inline int64_t grid_ceil_divide(int64_t a, int64_t b) {
+    return a / b + (a % b > 0);
+}
 /* The length of a tile. */
 static inline int64_t grid_tile(const grid_t *grid, int64_t size, axes_t axes) {
-    int64_t count = grid_size(grid, axes);
-    return (size + count - 1) / count;
+    return grid_ceil_divide(size, grid_size(grid, axes));
 }
 
 /* The longest prefix that cuts `size` evenly. */
 axes_t grid_dividing(const grid_t *grid, axes_t axes, int64_t size);
+/* The longest prefix that does so with whole runs, where each of the `tied` axes runs on from the one before it. */
+axes_t grid_dividing_in_runs(const grid_t *grid, axes_t axes, int64_t size, axis_set_t tied);
 /* The row-major index of a position along `axes`. */
 int64_t grid_index(const grid_t *grid, axes_t axes, int64_t position);
 int64_t grid_gcd(int64_t a, int64_t b);

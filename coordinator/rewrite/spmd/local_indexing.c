@@ -1,18 +1,10 @@
 /* Ops that index into a cut dimension. Each core shifts the indices to its own tile. When reading, it gives a negative
  * zero for what it does not hold, which leaves every other number as it is in the sum that follows. */
+#include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 
 static ir_value_t *nothing(emitter_t *emitter, shoal_dtype_t dtype) {
     return ir_build_scalar(&emitter->builder, dtype, -0.0);
-}
-
-static ir_value_t *clamp(emitter_t *emitter, ir_value_t *x, ir_value_t *most) {
-    ir_builder_t *builder = &emitter->builder;
-    return ir_build(builder, OP_CLAMP, (ir_value_t *[]){ir_build_splat_int(builder, x->type, 0), x, most}, 3, x->type);
-}
-
-static ir_value_t *both(emitter_t *emitter, ir_value_t *so_far, ir_value_t *next) {
-    return so_far ? ir_build_binary(&emitter->builder, OP_AND, so_far, next) : next;
 }
 
 static ir_value_t *tile_start(partitioner_t *self, const site_t *site, int64_t d) {
@@ -63,9 +55,9 @@ static ir_value_t *localize_gather(partitioner_t *self, site_t *site, ir_dict_t 
         last[i] = emit_number(emitter, site->op->operands[0]->type->dims[d] - sizes.items[d]);
         last_here[i] = picked >> i & 1 ? emit_number(emitter, site->operands[0]->type->dims[d] - 1) : last[i];
     }
-    indices = clamp(emitter, indices, per_component(emitter, last, indices->type, vector_dim));
+    indices = emit_clamp(emitter, indices, per_component(emitter, last, indices->type, vector_dim));
     indices = shift_vectors(self, site, indices, map, picked, vector_dim);
-    site->operands[1] = clamp(emitter, indices, per_component(emitter, last_here, indices->type, vector_dim));
+    site->operands[1] = emit_clamp(emitter, indices, per_component(emitter, last_here, indices->type, vector_dim));
     ir_value_t *inside = ir_build_compare(builder, "EQ", indices, site->operands[1]);
     return ir_build_reduce(builder, OP_AND, inside, ir_build_scalar(builder, SHOAL_BOOL, 1), &vector_dim, 1);
 }
@@ -104,7 +96,8 @@ void local_scatter(partitioner_t *self, site_t *site) {
     int64_t vector_dim = ir_dict_int(numbers, "index_vector_dim", 0);
     size_t count = site->op->result_count;
     uint32_t shifted = 0;
-    for (size_t i = 0; i < map.count; i++)
+    bool is_block = ir_dict_get(site->op->attrs, SPMD_STARTS_ATTR); /* which fills each dimension that is cut */
+    for (size_t i = 0; i < map.count && !is_block; i++)
         shifted |= (uint32_t)(site->shardings[0].dims[map.items[i]] != 0) << i;
     if (shifted)
         site->operands[count] = shift_vectors(
@@ -117,63 +110,36 @@ void local_scatter(partitioner_t *self, site_t *site) {
 
 /* ---- Dynamic slices ---- */
 
-/* How a window of the whole operand meets this core's tile. One that is a single element thick is inside or not. For a
- * thicker one the tile gets a margin on both sides, where the parts outside the tile fall. */
-typedef struct {
-    ir_value_t *inside; /* NULL: always */
-    int64_t margins[SHOAL_MAX_RANK];
-} overlap_t;
-
-static overlap_t localize_window(partitioner_t *self, site_t *site, const ir_type_t *window, size_t first_start) {
+/* A window that is one element thick is in this core's tile or not. For a thicker one the tile gets a margin on both
+ * sides, where the parts outside the tile fall. */
+void local_dynamic_slice(partitioner_t *self, site_t *site) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
-    const ir_type_t *whole = site->op->operands[0]->type;
-    overlap_t overlap = {0};
+    const ir_type_t *whole = site->op->operands[0]->type, *window = site->op->results[0]->type;
+    ir_value_t *inside = NULL;
+    int64_t margins[SHOAL_MAX_RANK] = {0};
     bool has_margin = false;
     for (int d = 0; d < whole->rank; d++) {
-        ir_value_t **start = &site->operands[first_start + d];
+        ir_value_t **start = &site->operands[1 + d];
         *start = emit_widen(emitter, *start);
         if (!site->shardings[0].dims[d] || window->dims[d] == whole->dims[d])
             continue;
-        *start = clamp(emitter, *start, emit_number(emitter, whole->dims[d] - window->dims[d]));
+        *start = emit_clamp(emitter, *start, emit_number(emitter, whole->dims[d] - window->dims[d]));
         *start = ir_build_binary(builder, OP_SUBTRACT, *start, tile_start(self, site, d));
         if (window->dims[d] > 1) {
-            overlap.margins[d] = window->dims[d];
+            margins[d] = window->dims[d];
             has_margin = true;
             *start = ir_build_binary(builder, OP_ADD, *start, emit_number(emitter, window->dims[d]));
             continue;
         }
-        ir_value_t *here = clamp(emitter, *start, emit_number(emitter, site->operands[0]->type->dims[d] - 1));
-        overlap.inside = both(emitter, overlap.inside, ir_build_compare(builder, "EQ", *start, here));
+        ir_value_t *here = emit_clamp(emitter, *start, emit_number(emitter, site->operands[0]->type->dims[d] - 1));
+        inside = emit_both(emitter, inside, ir_build_compare(builder, "EQ", *start, here));
     }
     if (has_margin)
-        site->operands[0] = ir_build_pad(builder, site->operands[0], nothing(emitter, whole->dtype), overlap.margins,
-                                         overlap.margins, NULL);
-    return overlap;
-}
-
-void local_dynamic_slice(partitioner_t *self, site_t *site) {
-    emitter_t *emitter = &self->emitter;
-    overlap_t overlap = localize_window(self, site, site->op->results[0]->type, 1);
+        site->operands[0] =
+            ir_build_pad(builder, site->operands[0], nothing(emitter, whole->dtype), margins, margins, NULL);
     ir_value_t *result = local_copy(self, site)->results[0];
-    ir_with_ints(&emitter->builder, result, "slice_sizes", result->type->dims, result->type->rank);
-    if (overlap.inside)
-        site->results[0] = emit_keep_if(emitter, overlap.inside, result, nothing(emitter, result->type->dtype));
-}
-
-void local_dynamic_update_slice(partitioner_t *self, site_t *site) {
-    ir_builder_t *builder = &self->emitter.builder;
-    const ir_type_t *tile = site->operands[0]->type;
-    overlap_t overlap = localize_window(self, site, site->op->operands[1]->type, 2);
-    ir_value_t *update = site->operands[1];
-    if (overlap.inside) {
-        ir_value_t *old = ir_build_dynamic_slice(builder, site->operands[0], site->operands + 2, update->type->dims);
-        site->operands[1] =
-            ir_build_select(builder, emit_spread(&self->emitter, overlap.inside, update->type), update, old);
-    }
-    ir_value_t *result = local_copy(self, site)->results[0];
-    result->type = site->operands[0]->type;
-    for (int d = 0; d < tile->rank; d++)
-        result = emit_range(&self->emitter, result, d, overlap.margins[d], tile->dims[d]);
-    site->results[0] = result;
+    ir_with_ints(builder, result, "slice_sizes", result->type->dims, result->type->rank);
+    if (inside)
+        site->results[0] = emit_keep_if(emitter, inside, result, nothing(emitter, result->type->dtype));
 }

@@ -1,4 +1,5 @@
 /* An op on its operands' shards. Most ops stay as they are, with smaller types; those here need more. */
+#include "coordinator/rewrite/spmd/exchange.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 
 /* Maps the values that a region takes from outside to their whole forms. */
@@ -113,20 +114,10 @@ static void local_iota(partitioner_t *self, site_t *site) {
 }
 
 static void local_slice(partitioner_t *self, site_t *site) {
-    uint32_t exchanged = exchange_halos(self, site, 0, NULL);
     ir_op_t *op = local_copy(self, site);
-    reset_items(self, op, "start_indices", exchanged, 0);
     for (int d = 0; d < site->shardings[0].rank; d++)
         if (site->shardings[0].dims[d])
             reset_items(self, op, "limit_indices", 1U << d, site->operands[0]->type->dims[d]);
-}
-
-static void local_pad(partitioner_t *self, site_t *site) {
-    uint32_t exchanged = exchange_halos(self, site, 0, site->operands[1]);
-    ir_op_t *op = local_copy(self, site);
-    reset_items(self, op, "edge_padding_low", exchanged, 0);
-    reset_items(self, op, "edge_padding_high", exchanged, 0);
-    reset_items(self, op, "interior_padding", exchanged, 0);
 }
 
 static void local_dot(partitioner_t *self, site_t *site) {
@@ -219,7 +210,6 @@ static void (*const builders[OP_KIND_COUNT])(partitioner_t *, site_t *) = {
     [OP_CONSTANT] = local_constant,
     [OP_IOTA] = local_iota,
     [OP_SLICE] = local_slice,
-    [OP_PAD] = local_pad,
     [OP_DOT_GENERAL] = local_dot,
     [OP_CONVOLUTION] = local_convolution,
     [OP_REDUCE] = local_reduce,
@@ -227,7 +217,6 @@ static void (*const builders[OP_KIND_COUNT])(partitioner_t *, site_t *) = {
     [OP_GATHER] = local_gather,
     [OP_SCATTER] = local_scatter,
     [OP_DYNAMIC_SLICE] = local_dynamic_slice,
-    [OP_DYNAMIC_UPDATE_SLICE] = local_dynamic_update_slice,
 };
 
 void local_build(partitioner_t *self, site_t *site) {

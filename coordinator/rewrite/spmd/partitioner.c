@@ -2,6 +2,7 @@
 #include "coordinator/rewrite/spmd/partitioner.h"
 
 #include "common/ir/passes.h"
+#include "coordinator/rewrite/spmd/movement.h"
 
 static void partition_op(partitioner_t *self, const ir_op_t *op);
 
@@ -100,7 +101,9 @@ static void partition_alone(partitioner_t *self, const ir_op_t *op, const op_fac
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
     axes_t axes = axes_of_set(grid_all(emitter->grid) & ~facts->manual);
-    int64_t core = facts->manual ? -1 : MAX(facts->core, 0);
+    int64_t core = facts->manual ? -1 : MAX(facts->core, 0), root = 0;
+    while (core >= 0 && grid_core(emitter->grid, root) != core)
+        root++;
     site_t site = {.op = op, .facts = facts, .operands = shards_like(self, op->operands, op->operand_count, NULL)};
     site.shardings = ARENA_ARRAY(&self->arena, sharding_t, op->operand_count + op->result_count);
     ir_value_t *chosen = core < 0 ? emit_is_first(emitter, axes) : emit_is_core(emitter, core);
@@ -117,7 +120,7 @@ static void partition_alone(partitioner_t *self, const ir_op_t *op, const op_fac
     for (size_t i = 0; i < op->result_count; i++) {
         ir_value_t *result = branch->results[i];
         if (types[i]->kind == IR_TYPE_TENSOR && self->graph->values.items[op->results[i]->id].uses)
-            result = emit_broadcast(emitter, result, axes, core);
+            result = emit_broadcast(emitter, result, axes, root);
         forms_add(self, op->results[i], &(sharding_t){.rank = types[i]->rank}, result);
     }
 }
@@ -132,6 +135,14 @@ static bool has_cut_operand(const partitioner_t *self, const ir_op_t *op) {
             return true;
     }
     return false;
+}
+
+/* Such an op needs none of its operands. */
+static bool makes_nothing(const ir_op_t *op) {
+    for (size_t i = 0; i < op->result_count; i++)
+        if (op->results[i]->type->kind != IR_TYPE_TENSOR || ir_type_elements(op->results[i]->type))
+            return false;
+    return op->result_count && !(ir_op_deep_traits(op) & IR_SIDE_EFFECT);
 }
 
 static bool waits_for_demand(const partitioner_t *self, const ir_op_t *op, const op_facts_t *facts) {
@@ -155,9 +166,10 @@ static void partition_op(partitioner_t *self, const ir_op_t *op) {
                op->kind == OP_SDY_PROPAGATION_BARRIER) {
         const sharding_t *sharding = partitioner_assigned(self, op->results[0]);
         forms_add(self, op->results[0], sharding, forms_get(self, op->operands[0], sharding));
-    } else if (facts->edge && !facts->rule) { /* of a value without elements */
-        forms_add(self, op->results[0], partitioner_assigned(self, op->results[0]),
-                  ir_build_splat(builder, assigned_type(self, op->results[0]), 0));
+    } else if (!facts->rule && makes_nothing(op)) {
+        for (size_t i = 0; i < op->result_count; i++)
+            forms_add(self, op->results[i], partitioner_assigned(self, op->results[i]),
+                      ir_build_splat(builder, assigned_type(self, op->results[i]), 0));
     } else if (waits_for_demand(self, op, facts)) {
         self->held[op->results[0]->id] = (held_t){.home = builder->region, .on_demand = true};
     } else if (op->kind != OP_CONSTANT && runs_alone(self, op, facts)) {
@@ -169,7 +181,10 @@ static void partition_op(partitioner_t *self, const ir_op_t *op) {
             strategy_choose(self, &site);
         else if (!is_for_host && has_cut_operand(self, op))
             VEC_PUSH(&self->gathered, op);
-        local_build(self, &site);
+        if (movement_applies(self, &site))
+            movement_build(self, &site);
+        else
+            local_build(self, &site);
     }
 }
 

@@ -80,4 +80,3 @@ void local_mask_reduced(partitioner_t *self, site_t *site, size_t operand, ir_va
 void local_gather(partitioner_t *self, site_t *site);
 void local_scatter(partitioner_t *self, site_t *site);
 void local_dynamic_slice(partitioner_t *self, site_t *site);
-void local_dynamic_update_slice(partitioner_t *self, site_t *site);

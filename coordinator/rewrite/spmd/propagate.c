@@ -80,6 +80,9 @@ static void extend(spread_t *spread, const link_t *link, uint32_t tensor, int fa
     uint32_t index = link->nodes[tensor];
     const node_t *node = &spread->graph->nodes.items[index];
     sharding_t *sharding = &spread->shardings[index];
+    const factor_t *kind = &link->rule->factors[factor];
+    if (kind->moved && tensor && tensor == link->rule->update)
+        return;
     for (int d = 0; d < sharding->rank && !node->inert; d++) {
         axes_t held = 0;
         if (!(node->open >> d & 1) || node->priorities[d] > spread->priority ||
@@ -87,7 +90,7 @@ static void extend(spread_t *spread, const link_t *link, uint32_t tensor, int fa
             !axes_start_with(offered, held))
             continue;
         axes_t more = axes_within(axes_tail(offered, axes_length(held)), ~sharding_used(sharding) & ~node->banned);
-        while (more && link->rule->factors[factor].window &&
+        while (more && (kind->window || kind->moved) &&
                grid_size(&spread->graph->grid, axes_join(held, more)) > node->type->dims[d])
             more = axes_head(more, axes_length(more) - 1);
         if (!more)
@@ -161,7 +164,7 @@ static void cut_evenly(const graph_t *graph, const graph_slot_t *slots, size_t c
         const node_t *node = &graph->nodes.items[slots[i].node];
         sharding_t *sharding = &shardings[slots[i].node];
         for (int d = 0; d < sharding->rank; d++) {
-            axes_t even = grid_dividing(&graph->grid, sharding->dims[d], node->type->dims[d]);
+            axes_t even = grid_dividing_in_runs(&graph->grid, sharding->dims[d], node->type->dims[d], slots[i].tied);
             sharding->dims[d] = axes_start_with(even, node->sharding.dims[d]) ? even : node->sharding.dims[d];
         }
     }

@@ -10,5 +10,5 @@ typedef enum {
 } preference_t;
 
 /* `shardings` has one for each node, and starts as their own. Returns whether the preference decided anything.
- * Arguments and results without a sharding of their own end up cut evenly. */
+ * Arguments and results without a sharding of their own end up cut evenly, and keep their tied axes together. */
 bool propagate_shardings(const graph_t *graph, preference_t preference, sharding_t *shardings);

@@ -8,6 +8,13 @@ int rule_find(ir_ints_t list, int64_t value) {
     return -1;
 }
 
+int rule_nth_outside(ir_ints_t skipped, int index) {
+    int d = 0;
+    for (; rule_find(skipped, d) >= 0 || index-- > 0; d++)
+        continue;
+    return d;
+}
+
 int64_t rule_step(const ir_op_t *op, const char *name, size_t index) {
     ir_ints_t list = ir_dict_ints(op->attrs, name);
     return index < list.count ? list.items[index] : 1;
@@ -110,15 +117,25 @@ static bool all_but(draft_t *draft, ir_ints_t whole) {
     return true;
 }
 
-/* Sort and concatenate. */
-static bool along_dimension(draft_t *draft) {
+static bool sort(draft_t *draft) {
     int64_t dimension = ir_dict_int(draft->op->attrs, "dimension", -1);
     dimension += dimension < 0 ? type_of(draft, 0)->rank : 0;
     return all_but(draft, (ir_ints_t){&dimension, 1});
 }
 
-static bool reverse(draft_t *draft) {
-    return all_but(draft, ir_dict_ints(draft->op->attrs, "dimensions"));
+/* Slice, pad, concatenate and reverse. */
+static bool movement(draft_t *draft) {
+    const ir_type_t *in = type_of(draft, 0), *out = type_of(draft, draft->result);
+    ir_ints_t low = ir_dict_ints(draft->op->attrs, "edge_padding_low");
+    for (int d = 0; d < out->rank; d++) {
+        bool moved = in->dims[d] != out->dims[d];
+        if (draft->op->kind == OP_REVERSE)
+            moved = in->dims[d] > 1 && rule_find(ir_dict_ints(draft->op->attrs, "dimensions"), d) >= 0;
+        else if (draft->op->kind == OP_PAD)
+            moved |= low.items[d] || ir_dict_ints(draft->op->attrs, "edge_padding_high").items[d];
+        bind_range(draft, 0, draft->count, d, new_moved_factor(draft, d, moved));
+    }
+    return true;
 }
 
 static bool dot(draft_t *draft) {
@@ -251,11 +268,11 @@ static const rule_row_t rows[OP_KIND_COUNT] = {
     [OP_TRANSPOSE] = {transpose, STAGE_DIRECT},
     [OP_RESHAPE] = {reshape, STAGE_DIRECT},
     [OP_BROADCAST_IN_DIM] = {broadcast, STAGE_MIXING},
-    [OP_CONCATENATE] = {along_dimension, STAGE_MIXING},
-    [OP_SORT] = {along_dimension, STAGE_MIXING},
-    [OP_REVERSE] = {reverse, STAGE_MIXING},
-    [OP_SLICE] = {rule_draft_slice, STAGE_MIXING},
-    [OP_PAD] = {rule_draft_pad, STAGE_MIXING},
+    [OP_CONCATENATE] = {movement, STAGE_MIXING},
+    [OP_SORT] = {sort, STAGE_MIXING},
+    [OP_REVERSE] = {movement, STAGE_MIXING},
+    [OP_SLICE] = {movement, STAGE_MIXING},
+    [OP_PAD] = {movement, STAGE_MIXING},
     [OP_DYNAMIC_SLICE] = {rule_draft_dynamic_slice, STAGE_MIXING},
     [OP_DYNAMIC_UPDATE_SLICE] = {rule_draft_dynamic_update_slice, STAGE_MIXING},
     [OP_DOT_GENERAL] = {dot, STAGE_MIXING},

@@ -29,6 +29,7 @@ typedef struct {
     int64_t size;
     factor_kind_t kind;
     bool exact;    /* is only part of some dimension, so it must be cut evenly */
+    bool moved;    /* elements change their place along it, as in movement.h; it is then factor d of dimension d */
     axes_t pinned; /* always cut over these */
     const rule_window_t *window;
 } factor_t;
@@ -44,7 +45,8 @@ typedef struct {
     factor_t *factors;
     factor_list_t **dims; /* for each operand, then each result: one for each dimension */
     stage_t stage;
-    double work; /* the time that the whole op takes, as the bytes that a link carries in that time */
+    size_t update; /* 0, or the operand that is a block to write: it offers axes along moved factors, and takes none */
+    double work;   /* the time that the whole op takes, as the bytes that a link carries in that time */
 } rule_t;
 
 static inline int factor_list_first(factor_list_t list) {
@@ -66,5 +68,7 @@ axes_t rule_project(const rule_t *self, const grid_t *grid, factor_list_t list, 
 ir_op_kind_t rule_combiner(const ir_region_t *region);
 /* Where `value` is in `list`, or -1. */
 int rule_find(ir_ints_t list, int64_t value);
+/* The `index`th number that is not in `skipped`. */
+int rule_nth_outside(ir_ints_t skipped, int index);
 /* Item `index` of an op's list of strides or dilations, which are 1 if it is absent. */
 int64_t rule_step(const ir_op_t *op, const char *name, size_t index);

@@ -52,9 +52,15 @@ static inline void share(draft_t *draft, int d, factor_kind_t kind) {
     bind_range(draft, 0, draft->count, d, new_factor(draft, type_of(draft, draft->result)->dims[d], kind));
 }
 
+/* For an op whose result has its operands' dimensions, which may be longer or shorter where `moved`. */
+static inline int new_moved_factor(draft_t *draft, int d, bool moved) {
+    int factor = new_factor(draft, type_of(draft, draft->result)->dims[d], FACTOR_PARALLEL);
+    assert(factor == d);
+    draft->factors[factor].moved = moved;
+    return factor;
+}
+
 /* Each fills in the rule of one kind of op. False: this op has no rule after all. */
-bool rule_draft_slice(draft_t *draft);
-bool rule_draft_pad(draft_t *draft);
 bool rule_draft_convolution(draft_t *draft);
 bool rule_draft_reduce_window(draft_t *draft);
 bool rule_draft_select_and_scatter(draft_t *draft);

@@ -1,4 +1,5 @@
 /* The rules of ops whose indices are data. */
+#include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/rule_draft.h"
 
 /* Picking elements out of a cut dimension is a sum in which the other cores give zero. */
@@ -8,9 +9,14 @@ static void bind_picked(draft_t *draft, int d) {
 }
 
 bool rule_draft_dynamic_slice(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
+    const ir_type_t *in = type_of(draft, 0), *out = type_of(draft, draft->result);
+    bool moves = ir_dict_get(draft->op->attrs, SPMD_STARTS_ATTR);
+    for (int d = 0; d < in->rank; d++)
+        moves &= out->dims[d] == in->dims[d] || spmd_is_large_block(out->dims[d], in->dims[d]);
     for (int d = 0; d < in->rank; d++) {
-        if (in->dims[d] == type_of(draft, draft->result)->dims[d])
+        if (moves)
+            carry(draft, d, d, new_moved_factor(draft, d, out->dims[d] < in->dims[d]));
+        else if (in->dims[d] == out->dims[d])
             share(draft, d, FACTOR_PARALLEL);
         else
             bind_picked(draft, d);
@@ -18,23 +24,20 @@ bool rule_draft_dynamic_slice(draft_t *draft) {
     return true;
 }
 
-bool rule_draft_dynamic_update_slice(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
+static bool write_block(draft_t *draft, size_t update) {
+    const ir_type_t *in = type_of(draft, 0), *block = type_of(draft, update);
+    draft->rule->update = update;
     for (int d = 0; d < in->rank; d++) {
-        int factor = new_factor(draft, in->dims[d], FACTOR_PARALLEL);
+        int factor = new_moved_factor(draft, d, block->dims[d] < in->dims[d]);
         carry(draft, d, d, factor);
-        if (in->dims[d] == type_of(draft, 1)->dims[d])
-            bind_factor(draft, 1, d, factor);
+        if (block->dims[d] == in->dims[d] || spmd_is_large_block(block->dims[d], in->dims[d]))
+            bind_factor(draft, update, d, factor);
     }
     return true;
 }
 
-/* Where the `index`th number that is not in `skipped` is. */
-static int nth_outside(ir_ints_t skipped, int index) {
-    int d = 0;
-    for (; rule_find(skipped, d) >= 0 || index-- > 0; d++)
-        continue;
-    return d;
+bool rule_draft_dynamic_update_slice(draft_t *draft) {
+    return ir_dict_get(draft->op->attrs, SPMD_STARTS_ATTR) && write_block(draft, 1);
 }
 
 bool rule_draft_gather(draft_t *draft) {
@@ -50,7 +53,7 @@ bool rule_draft_gather(draft_t *draft) {
         int factor = new_factor(draft, indices->dims[d], FACTOR_PARALLEL);
         int paired = rule_find(ir_dict_ints(numbers, "start_indices_batching_dims"), d);
         bind_factor(draft, 1, d, factor);
-        bind_factor(draft, 2, nth_outside(offsets, batch++), factor);
+        bind_factor(draft, 2, rule_nth_outside(offsets, batch++), factor);
         if (paired >= 0)
             bind_factor(draft, 0, batching.items[paired], factor);
     }
@@ -73,6 +76,8 @@ static void bind_scattered(draft_t *draft, int d, int factor) {
 
 /* The tensors are n inputs, the indices, n updates and n results. */
 bool rule_draft_scatter(draft_t *draft) {
+    if (ir_dict_get(draft->op->attrs, SPMD_STARTS_ATTR))
+        return write_block(draft, 2);
     ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "scatter_dimension_numbers");
     ir_ints_t windows = ir_dict_ints(numbers, "update_window_dims");
     ir_ints_t batching = ir_dict_ints(numbers, "input_batching_dims");
@@ -88,7 +93,7 @@ bool rule_draft_scatter(draft_t *draft) {
         int factor =
             new_factor(draft, indices->dims[d], paired >= 0 ? FACTOR_PARALLEL : (sums ? FACTOR_REDUCED : FACTOR_WHOLE));
         bind_factor(draft, n, d, factor);
-        bind_range(draft, n + 1, draft->result, nth_outside(windows, batch++), factor);
+        bind_range(draft, n + 1, draft->result, rule_nth_outside(windows, batch++), factor);
         if (paired >= 0)
             bind_scattered(draft, (int)batching.items[paired], factor);
     }

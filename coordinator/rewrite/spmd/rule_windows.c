@@ -9,27 +9,6 @@ static int new_window_factor(draft_t *draft, int64_t size, factor_kind_t kind, r
     return factor;
 }
 
-bool rule_draft_slice(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
-    ir_ints_t starts = ir_dict_ints(draft->op->attrs, "start_indices");
-    for (int d = 0; d < in->rank; d++) {
-        rule_window_t window = {in->dims[d], 1, starts.items[d], rule_step(draft->op, "strides", d), 1};
-        carry(draft, d, d, new_window_factor(draft, type_of(draft, 1)->dims[d], FACTOR_PARALLEL, window));
-    }
-    return true;
-}
-
-bool rule_draft_pad(draft_t *draft) {
-    const ir_type_t *in = type_of(draft, 0);
-    ir_ints_t low = ir_dict_ints(draft->op->attrs, "edge_padding_low");
-    ir_ints_t interior = ir_dict_ints(draft->op->attrs, "interior_padding");
-    for (int d = 0; d < in->rank; d++) {
-        rule_window_t window = {in->dims[d], interior.items[d] + 1, -low.items[d], 1, 1};
-        carry(draft, d, d, new_window_factor(draft, type_of(draft, 2)->dims[d], FACTOR_PARALLEL, window));
-    }
-    return true;
-}
-
 static int64_t low_padding(const ir_op_t *op, size_t index) {
     const ir_attr_t *padding = ir_dict_get(op->attrs, "padding");
     return padding && padding->kind == IR_ATTR_DENSE ? ir_dense_int(padding, 2 * index) : 0;

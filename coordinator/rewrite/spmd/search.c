@@ -1,18 +1,24 @@
 #include "coordinator/rewrite/spmd/search.h"
 
 #include "common/ir/groups.h"
+#include "common/ir/passes.h"
 #include "coordinator/rewrite/cost.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 #include "coordinator/rewrite/spmd/propagate.h"
 
+/* Of several branches, the one that sends most counts. */
 static double bytes_sent(const ir_region_t *region) {
     double bytes = 0;
     IR_EACH_OP (op, region) {
         for (size_t i = 0; (ir_op_traits(op->kind) & IR_COLLECTIVE) && i < op->operand_count; i++)
             bytes += route_collective_bytes(op->kind, (double)ir_type_size(op->operands[i]->type),
                                             MAX(ir_groups_size(op), 1));
-        for (size_t r = 0; r < op->region_count; r++)
-            bytes += bytes_sent(op->regions[r]) * (op->kind == OP_WHILE ? (double)cost_trip_count(op) : 1);
+        double inner = 0;
+        for (size_t r = 0; r < op->region_count; r++) {
+            double own = bytes_sent(op->regions[r]);
+            inner = op->kind == OP_WHILE ? inner + own * (double)cost_trip_count(op) : MAX(inner, own);
+        }
+        bytes += inner;
     }
     return bytes;
 }
@@ -32,6 +38,7 @@ static search_needs_t measure(const graph_t *graph, const search_result_t *candi
     ir_module_t *scratch = ir_module_new();
     partitioner_t partitioner = {.graph = graph, .shardings = candidate->shardings, .regathers = candidate->regathers};
     ir_function_t function = {.body = partitioner_run(&partitioner, scratch)};
+    ir_remove_dead_code(scratch, &function);
     cost_t cost = cost_of(scratch, &function, find_reusable(graph, &scratch->arena));
     search_needs_t needs = {bytes_sent(function.body) + (double)cost.operations / (2 * RULE_MULTIPLY_ADDS_PER_BYTE),
                             cost.peak_bytes};

@@ -187,6 +187,15 @@ grid_t spec_grid(const spec_cuts_t *cuts, int64_t cores, const int64_t *core_at)
     return grid;
 }
 
+axis_set_t spec_tied_axes(const spec_t *self, const grid_t *grid) {
+    axis_set_t tied = grid_all(grid);
+    for (int axis = 1; axis < grid->count; axis++)
+        for (int cut = 0; cut < self->cuts.count; cut++)
+            if (self->cuts.at[cut] == grid->strides[axis - 1])
+                tied &= ~(1U << axis);
+    return tied;
+}
+
 /* The grid's axes in the order in which they spell the spec's device numbers. It is the grid's own order if the grid
  * has the spec's cuts. A mesh axis gets the same axes in every sharding on that mesh. */
 static axes_t spelling(const spec_t *self, const grid_t *grid) {

@@ -30,6 +30,7 @@ typedef struct {
     int role_of_all;        /* not a dimension */
     const int64_t *devices; /* the core of each device; NULL where that is its number */
     spec_cuts_t cuts;       /* where the mesh's axes and the digits begin and end */
+    bool on_mesh;           /* it names a mesh, so the cuts are all of that mesh's */
     int digit_count;
     spec_digit_t digits[GRID_MAX_AXES]; /* within a role, major first */
     uint32_t open;                      /* a bit for each dimension that may take more axes */
@@ -89,5 +90,7 @@ typedef struct {
 
 /* The grid that has these cuts, and this order of cores (which may be NULL). */
 grid_t spec_grid(const spec_cuts_t *cuts, int64_t cores, const int64_t *core_at);
+/* The grid's axes at which none of the spec's cuts lies. The first axis is always among them. */
+axis_set_t spec_tied_axes(const spec_t *self, const grid_t *grid);
 /* For a tiled spec that spec_check accepts. */
 spec_placed_t spec_place(const spec_t *self, const grid_t *grid, int rank, arena_t *arena);

@@ -29,7 +29,7 @@ static shoal_status_t mesh_add_axis(mesh_t *mesh, const char *name, int64_t size
 static spec_t mesh_spec(const mesh_t *mesh) {
     if (!mesh->count && mesh->devices.count == 1)
         return (spec_t){.kind = SPEC_MAXIMAL, .core = mesh->devices.items[0]};
-    spec_t spec = {.kind = SPEC_TILED, .device_count = mesh->device_count};
+    spec_t spec = {.kind = SPEC_TILED, .device_count = mesh->device_count, .on_mesh = true};
     int64_t stride = mesh->device_count;
     for (size_t i = 0; i < mesh->count; i++)
         spec_add_cut(&spec.cuts, stride /= mesh->sizes[i]);

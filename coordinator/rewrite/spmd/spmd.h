@@ -20,6 +20,7 @@ typedef struct {
     const spmd_slot_t *arguments, *results; /* NULL, or one for each of main's */
     const char *mesh;                       /* NULL, or the axes that the slots' shardings name: "data=2, model=4" */
     bool automatic;                         /* `sharding: auto`: chooses for the arguments that have no sharding */
+    bool whole_axes;                        /* a slot gets no part of a mesh axis, unless its own sharding has one */
     uint64_t memory_bytes;                  /* the budget of one core; 0: no limit */
     const rewrite_observer_t *observer;     /* may be NULL */
 } spmd_options_t;

@@ -2,7 +2,7 @@
  * that takes the least time wins: the bytes to reshard its operands and results, plus its share of the work. */
 #include <math.h>
 
-#include "coordinator/rewrite/spmd/partitioner.h"
+#include "coordinator/rewrite/spmd/movement.h"
 
 #define MAX_SOURCES 8
 
@@ -76,7 +76,7 @@ static void offer(const grid_t *grid, site_t *site, int f, axes_t wanted) {
     axes_t axes = axes_join(held, axes_within(axes_tail(wanted, axes_length(held)), ~taken_axes(site)));
     if (factor->exact)
         axes = comes_next(grid, site, f) ? grid_dividing(grid, axes, factor->size) : held;
-    if (!factor->window || !axes || halo_tiles_moved(grid, factor, axes) >= 0)
+    if (!factor->window || !axes || halo_tiles_moved(grid, factor, axes) < INFINITY)
         site->axes[f] = axes;
 }
 
@@ -110,8 +110,9 @@ void strategy_follow(const partitioner_t *self, site_t *site, const sharding_t *
 static double bytes_moved(const partitioner_t *self, const site_t *site) {
     const grid_t *grid = &self->graph->grid;
     const ir_op_t *op = site->op;
-    double bytes = 0;
-    for (size_t tensor = 0; tensor < op->operand_count + op->result_count; tensor++) {
+    bool moves = movement_applies(self, site);
+    double bytes = moves ? movement_price(self, site) : 0;
+    for (size_t tensor = moves ? op->operand_count : 0; tensor < op->operand_count + op->result_count; tensor++) {
         const ir_value_t *value = tensor_of(op, tensor);
         sharding_t sharding = strategy_sharding(self, site, tensor);
         if (tensor >= op->operand_count) {

@@ -1,5 +1,6 @@
 /* Finds a program's annotations, chooses the grid for them, and takes them out. */
 #include "common/base/hash.h"
+#include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/graph.h"
 
 static const spmd_slot_t *slot_at(const ir_function_t *main, const spmd_options_t *options, size_t index) {
@@ -141,7 +142,7 @@ grid_t spmd_choose_grid(const ir_module_t *module, const spmd_options_t *options
 /* ---- Stripping ---- */
 
 void spmd_drop_annotations(ir_module_t *module, ir_dict_t *attrs) {
-    static const char *const names[] = {"sdy.sharding", "mhlo.sharding", "sdy.sharding_rule"};
+    static const char *const names[] = {"sdy.sharding", "mhlo.sharding", "sdy.sharding_rule", SPMD_STARTS_ATTR};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (ir_dict_get(*attrs, names[i]))
             ir_dict_set(module, attrs, names[i], NULL);

@@ -4,14 +4,9 @@
 
 #include "tests/unit/spmd/generator.h"
 
-#define TYPE(tensor) type_text(&(tensor)).text
-#define LIST(items, count) list_text(items, count).text
-#define SCALAR "tensor<i32>"
-#define MOST_ELEMENTS 4000
-
 static const tensor_t scalar = {0};
 
-static int64_t elements(tensor_t x) {
+int64_t elements(tensor_t x) {
     int64_t count = 1;
     for (int d = 0; d < x.rank; d++)
         count *= x.dims[d];
@@ -39,15 +34,15 @@ static label_t others(int count, int skipped) {
     return list_text(items, length);
 }
 
-static int any_dim(generator_t *self, tensor_t x) {
+int any_dim(generator_t *self, tensor_t x) {
     return (int)pick(self, 0, x.rank - 1);
 }
 
-static tensor_t number(generator_t *self, int64_t value) {
+tensor_t number(generator_t *self, int64_t value) {
     return define(self, scalar, "stablehlo.constant dense<%" PRId64 "> : " SCALAR, value);
 }
 
-static label_t combiner(const char *name) {
+label_t combiner(const char *name) {
     label_t label;
     snprintf(label.text, sizeof label.text,
              "({ ^bb0(%%a: " SCALAR ", %%b: " SCALAR "): %%c = stablehlo.%s %%a, %%b : " SCALAR
@@ -77,7 +72,7 @@ static tensor_t transpose(generator_t *self, tensor_t x) {
     tensor_t y = x;
     for (int d = 0; d < x.rank; d++)
         y.dims[d] = x.dims[order[d] = (x.rank - d + turn) % x.rank];
-    return define(self, y, "stablehlo.transpose %%v%d, dims = [%s] : (%s) -> %s", x.id, LIST(order, x.rank), TYPE(x),
+    return define(self, y, "stablehlo.transpose %%v%d, dims = [%s] : (%s) -> %s", x.id, ITEMS(order, x.rank), TYPE(x),
                   TYPE(y));
 }
 
@@ -98,51 +93,6 @@ static tensor_t reshape(generator_t *self, tensor_t x) {
     return define(self, y, "stablehlo.reshape %%v%d : (%s) -> %s", x.id, TYPE(x), TYPE(y));
 }
 
-static tensor_t slice(generator_t *self, tensor_t x) {
-    int64_t starts[GENERATED_MAX_RANK] = {0}, limits[GENERATED_MAX_RANK] = {0}, strides[GENERATED_MAX_RANK] = {0};
-    tensor_t y = x;
-    for (int d = 0; d < x.rank; d++) {
-        starts[d] = pick(self, 0, 1) ? 0 : pick(self, 0, x.dims[d] - 1);
-        limits[d] = pick(self, 0, 1) ? x.dims[d] : pick(self, starts[d] + 1, x.dims[d]);
-        strides[d] = pick(self, 0, 2) ? 1 : pick(self, 2, 3);
-        y.dims[d] = (limits[d] - starts[d] + strides[d] - 1) / strides[d];
-    }
-    return define(self, y,
-                  "\"stablehlo.slice\"(%%v%d) {start_indices = array<i64: %s>, limit_indices = array<i64: %s>, "
-                  "strides = array<i64: %s>} : (%s) -> %s",
-                  x.id, LIST(starts, x.rank), LIST(limits, x.rank), LIST(strides, x.rank), TYPE(x), TYPE(y));
-}
-
-static tensor_t pad(generator_t *self, tensor_t x) {
-    int64_t low[GENERATED_MAX_RANK] = {0}, high[GENERATED_MAX_RANK] = {0}, interior[GENERATED_MAX_RANK] = {0};
-    tensor_t y = x;
-    for (int d = 0; d < x.rank; d++)
-        if (pick(self, 0, 1)) {
-            low[d] = pick(self, x.dims[d] > 2 ? -1 : 0, 4);
-            high[d] = pick(self, x.dims[d] > 2 ? -1 : 0, 4);
-            interior[d] = pick(self, 0, 2) / 2;
-            y.dims[d] += low[d] + high[d] + (x.dims[d] - 1) * interior[d];
-        }
-    if (elements(y) > MOST_ELEMENTS)
-        return x;
-    return define(self, y,
-                  "stablehlo.pad %%v%d, %%v%d, low = [%s], high = [%s], interior = [%s] : (%s, " SCALAR ") -> %s", x.id,
-                  number(self, 7).id, LIST(low, x.rank), LIST(high, x.rank), LIST(interior, x.rank), TYPE(x), TYPE(y));
-}
-
-static tensor_t concatenate(generator_t *self, tensor_t x) {
-    int d = any_dim(self, x);
-    tensor_t more = x, y = x;
-    y.dims[d] += more.dims[d] = pick(self, 1, 5);
-    more = value_like(self, more);
-    return define(self, y, "stablehlo.concatenate %%v%d, %%v%d, dim = %d : (%s, %s) -> %s", x.id, more.id, d, TYPE(x),
-                  TYPE(more), TYPE(y));
-}
-
-static tensor_t reverse(generator_t *self, tensor_t x) {
-    return define(self, x, "stablehlo.reverse %%v%d, dims = [%d] : %s", x.id, any_dim(self, x), TYPE(x));
-}
-
 static tensor_t sort(generator_t *self, tensor_t x) {
     return define(self, x,
                   "\"stablehlo.sort\"(%%v%d) ({ ^bb0(%%a: " SCALAR ", %%b: " SCALAR
@@ -161,7 +111,7 @@ static tensor_t reduce(generator_t *self, tensor_t x) {
     tensor_t initial = number(self, kind == 0 || kind == 5 ? 0 : 3);
     return define(self, y,
                   "\"stablehlo.reduce\"(%%v%d, %%v%d) %s {dimensions = array<i64: %s>} : (%s, " SCALAR ") -> %s", x.id,
-                  initial.id, combiner(names[kind]).text, LIST(dims, count), TYPE(x), TYPE(y));
+                  initial.id, combiner(names[kind]).text, ITEMS(dims, count), TYPE(x), TYPE(y));
 }
 
 static tensor_t dot(generator_t *self, tensor_t x) {
@@ -241,9 +191,9 @@ static tensor_t reduce_window(generator_t *self, tensor_t x) {
                    "\"stablehlo.reduce_window\"(%%v%d, %%v%d) %s {window_dimensions = array<i64: %s>, window_strides = "
                    "array<i64: %s>, base_dilations = array<i64: %s>, window_dilations = array<i64: %s>, padding = "
                    "dense<[%s]> : tensor<%dx2xi64>} : (%s, " SCALAR ") -> %s",
-                   x.id, number(self, sums ? 0 : -99).id, combiner(sums ? "add" : "maximum").text, LIST(sizes, x.rank),
-                   LIST(strides, x.rank), LIST(bases, x.rank), LIST(dilations, x.rank), padding.data, x.rank, TYPE(x),
-                   TYPE(y));
+                   x.id, number(self, sums ? 0 : -99).id, combiner(sums ? "add" : "maximum").text, ITEMS(sizes, x.rank),
+                   ITEMS(strides, x.rank), ITEMS(bases, x.rank), ITEMS(dilations, x.rank), padding.data, x.rank,
+                   TYPE(x), TYPE(y));
     text_free(&padding);
     return x;
 }
@@ -262,7 +212,7 @@ static tensor_t unpool(generator_t *self, tensor_t x) {
         "): %%c = stablehlo.compare GE, %%a, %%b : (" SCALAR ", " SCALAR ") -> tensor<i1> stablehlo.return %%c "
         ": tensor<i1> }, %s {window_dimensions = array<i64: %s>, window_strides = array<i64: %s>} : (%s, %s, " SCALAR
         ") -> %s",
-        x.id, source.id, number(self, 0).id, combiner("add").text + 1, LIST(sizes, x.rank), LIST(strides, x.rank),
+        x.id, source.id, number(self, 0).id, combiner("add").text + 1, ITEMS(sizes, x.rank), ITEMS(strides, x.rank),
         TYPE(x), TYPE(source), TYPE(x));
 }
 
@@ -296,7 +246,7 @@ static tensor_t gather(generator_t *self, tensor_t x) {
                   "array<i64: %s>} : (%s, %s) -> %s",
                   x.id, at.indices.id, at.windows.text, at.d,
                   at.batched ? "operand_batching_dims = [0], start_indices_batching_dims = [0], " : "", at.d,
-                  at.indices.rank, LIST(sizes.dims, x.rank), TYPE(x), TYPE(at.indices), TYPE(at.picked));
+                  at.indices.rank, ITEMS(sizes.dims, x.rank), TYPE(x), TYPE(at.indices), TYPE(at.picked));
 }
 
 /* Windows of a matrix at pairs of indices. */
@@ -310,7 +260,7 @@ static tensor_t gather_windows(generator_t *self, tensor_t x) {
     return define(self, y,
                   "\"stablehlo.gather\"(%%v%d, %%v%d) {dimension_numbers = #stablehlo.gather<offset_dims = [1, 2], "
                   "start_index_map = [1, 0], index_vector_dim = 0>, slice_sizes = array<i64: %s>} : (%s, %s) -> %s",
-                  x.id, indices.id, LIST(y.dims + 1, 2), TYPE(x), TYPE(indices), TYPE(y));
+                  x.id, indices.id, ITEMS(y.dims + 1, 2), TYPE(x), TYPE(indices), TYPE(y));
 }
 
 static tensor_t scatter(generator_t *self, tensor_t x) {
@@ -323,25 +273,6 @@ static tensor_t scatter(generator_t *self, tensor_t x) {
                   x.id, at.indices.id, updates.id, combiner(pick(self, 0, 2) ? "add" : "maximum").text, at.windows.text,
                   at.d, at.batched ? "input_batching_dims = [0], scatter_indices_batching_dims = [0], " : "", at.d,
                   at.indices.rank, TYPE(x), TYPE(at.indices), TYPE(updates), TYPE(x));
-}
-
-static tensor_t dynamic_slice_or_update(generator_t *self, tensor_t x) {
-    tensor_t window = x;
-    text_t starts = {0}, types = {0};
-    for (int d = 0; d < x.rank; d++) {
-        window.dims[d] = pick(self, 0, 1) ? x.dims[d] : pick(self, 0, 1) ? 1 : pick(self, 1, x.dims[d]);
-        text_printf(&starts, ", %%v%d", value_like(self, scalar).id);
-        text_puts(&types, ", " SCALAR);
-    }
-    if (pick(self, 0, 1))
-        x = define(self, window, "stablehlo.dynamic_slice %%v%d%s, sizes = [%s] : (%s%s) -> %s", x.id, starts.data,
-                   LIST(window.dims, x.rank), TYPE(x), types.data, TYPE(window));
-    else
-        x = define(self, x, "stablehlo.dynamic_update_slice %%v%d, %%v%d%s : (%s, %s%s) -> %s", x.id,
-                   value_like(self, window).id, starts.data, TYPE(x), TYPE(window), types.data, TYPE(x));
-    text_free(&starts);
-    text_free(&types);
-    return x;
 }
 
 /* Some ops on `x` inside a region, ending with a value of its shape. */
@@ -395,36 +326,11 @@ static tensor_t on_one_core(generator_t *self, tensor_t x) {
 
 tensor_t apply_random_op(generator_t *self, tensor_t x) {
     static tensor_t (*const ops[])(generator_t *, tensor_t) = {
-        elementwise,
-        broadcast,
-        transpose,
-        reshape,
-        reshape,
-        slice,
-        pad,
-        concatenate,
-        reverse,
-        sort,
-        reduce,
-        reduce,
-        dot,
-        sum_of_dots,
-        convolution,
-        convolution,
-        convolution,
-        unpool,
-        gather,
-        scatter,
-        loop,
-        gather_windows,
-        reduce_window,
-        branch,
-        constrain,
-        sum_manually,
-        sum_manually,
-        on_one_core,
-        dynamic_slice_or_update,
-        dynamic_slice_or_update,
+        elementwise,   broadcast,     transpose,     reshape,        reshape,       move_elements,
+        move_elements, move_elements, move_elements, sort,           reduce,        reduce,
+        dot,           sum_of_dots,   convolution,   convolution,    convolution,   unpool,
+        gather,        scatter,       loop,          gather_windows, reduce_window, branch,
+        constrain,     sum_manually,  sum_manually,  on_one_core,    move_elements, move_elements,
     };
     tensor_t y = x;
     while (y.id == x.id)

@@ -180,6 +180,32 @@ Test(sharding, a_reshape_splits_an_axis) {
     cr_expect_eq(planned_collectives(&planned), 0);
 }
 
+/* The layout of the result when a vector of 24, cut over twelve cores, is reshaped to rows of `width`. */
+static label_t reshaped_with_whole_axes(const char *meshes, const char *cut, int width) {
+    const char *type = arena_printf(&planning.arena, "tensor<%dx%dxi32>", 24 / width, width);
+    msg_source_t source = planning_source(
+        arena_printf(&planning.arena,
+                     "%s\nfunc.func @main(%%a: tensor<24xi32> %s) -> %s {\n %%r = stablehlo.reshape %%a : "
+                     "(tensor<24xi32>) -> %s\n return %%r : %s\n}",
+                     meshes, cut, type, type, type),
+        12);
+    source.options = (wire_STRS){(const char *[]){"whole_axes=true"}, 1};
+    planned_t planned = plan_checked(source);
+    label_t layout = planned_layout(&planned, 1);
+    layout.text[strcspn(layout.text, " ")] = '\0';
+    return layout;
+}
+
+Test(sharding, a_result_gets_whole_axes_if_asked) {
+    const char *mesh = "sdy.mesh @m = <[\"x\"=2, \"y\"=6]>", *both = AS("[{\"x\", \"y\"}]");
+    cr_expect_str_eq(reshaped_with_whole_axes(mesh, both, 2).text, "12x1");
+    cr_expect_str_eq(reshaped_with_whole_axes(mesh, both, 12).text, "2x6");
+    cr_expect_str_eq(reshaped_with_whole_axes(mesh, both, 6).text, "2x1");
+    const char *tiled = "{mhlo.sharding = \"{devices=[12]<=[12]}\"}"; /* it tells of no axis within the twelve */
+    cr_expect_str_eq(reshaped_with_whole_axes("", tiled, 2).text, "12x1");
+    cr_expect_str_eq(reshaped_with_whole_axes("", tiled, 12).text, "1x1");
+}
+
 Test(sharding, an_update_keeps_its_variables_layout) {
     msg_source_t source = planning_source(BINARY("", AS("[{}, {\"y\"}]"), "", "%r = stablehlo.negate %b : " T), 4);
     source.arguments.items = (msg_slot_options_t[]){{.kind = SHOAL_KIND_VARIABLE}, {0}};

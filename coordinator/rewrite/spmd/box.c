@@ -1,0 +1,162 @@
+#include "coordinator/rewrite/spmd/box.h"
+
+#include <math.h>
+
+#include "common/eval/eval.h"
+#include "common/ir/build.h"
+#include "coordinator/rewrite/spmd/rule.h"
+
+#define MAX_LINE_DEPTH 8
+#define MAX_SPARSENESS 16 /* the elements that a box spans, for each that it has */
+
+/* A tensor of indices: base + step * the position along `dim`; or, if there is no such dimension (-1), one number
+ * throughout, which is `scalar` where it is not constant. */
+typedef struct {
+    int64_t dim;
+    double base, step;
+    ir_value_t *scalar;
+} line_t;
+
+bool box_is_known(ir_refiner_t *folder, const ir_value_t *index, double *out_index) {
+    const blob_t *blob = ir_refine_constant(folder, index);
+    if (blob)
+        eval_convert(index->type->dtype, blob->data, SHOAL_F64, out_index, 1);
+    return blob;
+}
+
+static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, line_t *out_line);
+
+static bool combine_lines(ir_refiner_t *folder, const ir_op_t *op, int depth, line_t *out_line) {
+    line_t a, b;
+    if (!find_line(folder, op->operands[0], depth, &a) || !find_line(folder, op->operands[1], depth, &b) || a.scalar ||
+        b.scalar || (a.dim >= 0 && b.dim >= 0))
+        return false;
+    bool adds = op->kind == OP_ADD;
+    *out_line = (line_t){MAX(a.dim, b.dim), adds ? a.base + b.base : a.base * b.base,
+                         adds ? a.step + b.step : a.step * b.base + b.step * a.base, NULL};
+    return fabs(out_line->base) <= INT32_MAX && fabs(out_line->step) <= INT32_MAX;
+}
+
+static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, line_t *out_line) {
+    const ir_op_t *op = value->op;
+    *out_line = (line_t){.dim = -1};
+    if (ir_type_elements(value->type) == 1) {
+        bool is_number = box_is_known(folder, value, &out_line->base) && fabs(out_line->base) <= INT32_MAX;
+        out_line->scalar = is_number ? NULL : value;
+        return true;
+    }
+    if (!op || !depth)
+        return false;
+    if (op->kind == OP_IOTA) {
+        *out_line = (line_t){.dim = ir_dict_int(op->attrs, "iota_dimension", 0), .step = 1};
+        return value->type->dims[out_line->dim] > 1;
+    }
+    if (op->kind == OP_ADD || op->kind == OP_MULTIPLY)
+        return combine_lines(folder, op, depth - 1, out_line);
+    if ((op->kind != OP_BROADCAST_IN_DIM && op->kind != OP_REVERSE) ||
+        !find_line(folder, op->operands[0], depth - 1, out_line))
+        return false;
+    if (out_line->dim >= 0 && op->kind == OP_BROADCAST_IN_DIM) {
+        out_line->dim = ir_dict_ints(op->attrs, "broadcast_dimensions").items[out_line->dim];
+    } else if (out_line->dim >= 0 && rule_find(ir_dict_ints(op->attrs, "dimensions"), out_line->dim) >= 0) {
+        out_line->base += out_line->step * (double)(value->type->dims[out_line->dim] - 1);
+        out_line->step = -out_line->step;
+    }
+    return true;
+}
+
+/* What gather and scatter have in common. The packed tensor is the result of the one, and the update of the other. */
+typedef struct {
+    const ir_type_t *whole, *packed;
+    ir_value_t *indices;
+    int64_t vector_dim;
+    ir_ints_t map, window_dims, dropped_dims;
+    line_t lines[SHOAL_MAX_RANK]; /* for each component of the index vectors */
+    bool is_one_vector;           /* which is then no concatenation, and there are no lines */
+} indexing_t;
+
+static bool read_indexing(ir_refiner_t *folder, const ir_op_t *op, indexing_t *out_indexing) {
+    bool reads = op->kind == OP_GATHER;
+    ir_dict_t numbers = ir_dict_fields(op->attrs, reads ? "dimension_numbers" : "scatter_dimension_numbers");
+    indexing_t *self = out_indexing;
+    *self =
+        (indexing_t){.whole = op->operands[0]->type,
+                     .packed = (reads ? op->results[0] : op->operands[2])->type,
+                     .indices = op->operands[1],
+                     .vector_dim = ir_dict_int(numbers, "index_vector_dim", 0),
+                     .map = ir_dict_ints(numbers, reads ? "start_index_map" : "scatter_dims_to_operand_dims"),
+                     .window_dims = ir_dict_ints(numbers, reads ? "offset_dims" : "update_window_dims"),
+                     .dropped_dims = ir_dict_ints(numbers, reads ? "collapsed_slice_dims" : "inserted_window_dims")};
+    if (ir_dict_ints(numbers, reads ? "operand_batching_dims" : "input_batching_dims").count)
+        return false;
+    const ir_op_t *joined = self->indices->op;
+    bool is_joined = joined && joined->kind == OP_CONCATENATE && joined->operand_count == self->map.count &&
+                     ir_dict_int(joined->attrs, "dimension", 0) == self->vector_dim;
+    if (!is_joined && self->map.count != 1)
+        return self->is_one_vector = ir_type_elements(self->indices->type) == (int64_t)self->map.count;
+    for (size_t i = 0; i < self->map.count; i++)
+        if (!find_line(folder, is_joined ? joined->operands[i] : self->indices, MAX_LINE_DEPTH, &self->lines[i]))
+            return false;
+    return true;
+}
+
+/* A line must stay in range, and in a type that is wide enough for its arithmetic not to have wrapped. */
+static bool follow_line(const indexing_t *self, int d, line_t *line, box_t *box) {
+    int64_t count = self->indices->type->dims[line->dim];
+    double last = line->base + line->step * (double)(count - 1), highest = MAX(line->base, last);
+    line->base = MIN(line->base, last);
+    if (box->counts[d] > 1 || line->step == 0 || line->base < 0 ||
+        highest >= (double)MIN(self->whole->dims[d], INT32_MAX) ||
+        shoal_dtype_size(self->indices->type->dtype) < sizeof(int32_t))
+        return false;
+    box->counts[d] = count;
+    box->steps[d] = (int64_t)line->step;
+    return true;
+}
+
+static bool measure_box(indexing_t *self, box_t *box) {
+    int64_t elements = 1, latest = -1;
+    double spanned = 1;
+    bool has_no_rule = !self->map.count;
+    for (int d = 0, window = 0; d < self->whole->rank; d++) {
+        int64_t packed_dim = rule_find(self->dropped_dims, d) < 0 ? self->window_dims.items[window++] : -1;
+        int component = rule_find(self->map, d);
+        box->counts[d] = packed_dim < 0 ? 1 : self->packed->dims[packed_dim];
+        box->steps[d] = 1;
+        line_t *line = component >= 0 && !self->is_one_vector ? &self->lines[component] : NULL;
+        if (line && line->dim >= 0) {
+            if (!follow_line(self, d, line, box))
+                return false;
+            packed_dim = rule_nth_outside(self->window_dims, (int)(line->dim - (line->dim > self->vector_dim)));
+        }
+        if (box->counts[d] > 1 && packed_dim <= latest)
+            return false;
+        latest = box->counts[d] > 1 ? packed_dim : latest;
+        box->extents[d] = (box->counts[d] - 1) * llabs(box->steps[d]) + 1;
+        elements *= box->counts[d];
+        spanned *= (double)box->extents[d];
+        has_no_rule |= component >= 0 ? box->counts[d] > 1 : box->counts[d] < self->whole->dims[d];
+    }
+    return has_no_rule && elements == ir_type_elements(self->packed) && spanned <= MAX_SPARSENESS * (double)elements;
+}
+
+static ir_value_t *build_start(ir_builder_t *builder, const indexing_t *self, int64_t component) {
+    int64_t count = (int64_t)self->map.count, end = component + 1;
+    if (component >= 0 && self->is_one_vector)
+        return ir_build_slice(builder, ir_build_reshape(builder, self->indices, 1, &count), &component, &end, NULL);
+    if (component >= 0 && self->lines[component].scalar)
+        return self->lines[component].scalar;
+    return ir_build_scalar(builder, self->indices->type->dtype, component < 0 ? 0 : self->lines[component].base);
+}
+
+bool box_find(ir_refiner_t *folder, ir_op_t *op, box_t *out_box) {
+    indexing_t indexing;
+    if (!op->operands[0]->type->rank || !ir_type_elements(op->operands[0]->type) ||
+        !read_indexing(folder, op, &indexing) || !measure_box(&indexing, out_box))
+        return false;
+    ir_builder_t builder = ir_builder_before(folder->module, op);
+    for (int d = 0; d < indexing.whole->rank; d++)
+        out_box->starts[d] =
+            ir_build_reshape(&builder, build_start(&builder, &indexing, rule_find(indexing.map, d)), 0, NULL);
+    return true;
+}
