@@ -80,6 +80,12 @@ static shoal_status_t group(ir_builder_t *b, const ir_op_t *op, ir_dot_dimension
     return NULL;
 }
 
+/* By the op's right operand, at the op's precision. */
+static term_t multiply(ir_builder_t *b, const ir_op_t *op, term_t left, ir_dot_dimensions_t dot) {
+    term_t product = ir_build_dot_general(b, left, op->operands[1], dot, op->results[0]->type->dtype);
+    return ir_with_attr(b, product, "precision_config", ir_dict_get(op->attrs, "precision_config"));
+}
+
 /* The groups meet the right operand's or, if it has none, lead the result. */
 static term_t multiply_groups(ir_builder_t *b, const ir_op_t *op, term_t grouped, ir_dot_dimensions_t dot,
                               ir_ints_t groups) {
@@ -90,7 +96,7 @@ static term_t multiply_groups(ir_builder_t *b, const ir_op_t *op, term_t grouped
         rhs.items[rhs.count++] = groups.items[0];
     }
     dot = (ir_dot_dimensions_t){ints_of(&batching), dot.rhs_batching, ints_of(&lhs), ints_of(&rhs)};
-    term_t product = ir_build_dot_general(b, grouped, op->operands[1], dot, op->results[0]->type->dtype);
+    term_t product = multiply(b, op, grouped, dot);
     if (groups.count > 0 || batching.count == 0)
         return product;
     for (int64_t d = 0, place = (int64_t)batching.count; d < product->type->rank; d++)
@@ -110,7 +116,7 @@ shoal_status_t lower_ragged_dot(ir_builder_t *builder, ir_op_t *op) {
                            SHOAL_MAX_RANK - 1);
     term_t result = NULL;
     if (contains(dot.lhs_batching, ragged.items[0])) {
-        result = ir_build_dot_general(builder, op->operands[0], op->operands[1], dot, op->results[0]->type->dtype);
+        result = multiply(builder, op, op->operands[0], dot);
     } else {
         TRY(group(builder, op, dot, ragged.items[0], &result));
         result = multiply_groups(builder, op, result, dot, groups);
