@@ -17,7 +17,7 @@
 
 struct lane {
     lane_config_t config;
-    runner_t *driver, *mover, *saver;
+    runner_t *driver, *mover, *checker, *saver;
     atomic_bool cancel;
 
     pthread_mutex_t lock; /* for the fields below, and for changing `fabric` */
@@ -206,6 +206,7 @@ lane_t *lane_new(const lane_config_t *config) {
     pthread_cond_init(&self->changed, NULL);
     self->driver = runner_new("shoal-device", run_task, self);
     self->mover = runner_new("shoal-mover", run_task, self);
+    self->checker = runner_new("shoal-checker", run_task, self);
     self->saver = runner_new("shoal-saver", run_task, self);
     return self;
 }
@@ -219,6 +220,7 @@ void lane_destroy(lane_t **self) {
         pthread_cond_wait(&lane->changed, &lane->lock);
     pthread_mutex_unlock(&lane->lock);
     runner_destroy(&lane->saver);
+    runner_destroy(&lane->checker);
     runner_destroy(&lane->mover);
     runner_destroy(&lane->driver);
     fabric_destroy(&lane->fabric);
@@ -230,6 +232,16 @@ void lane_destroy(lane_t **self) {
     *self = NULL;
 }
 
+/* A snapshot is seconds of checksums, behind which a step's batch and its loss must not wait. */
+static runner_t *runner_for(const lane_t *self, const worker_task_t *task) {
+    switch (task->kind) {
+    case TASK_UPLOAD: return self->mover;
+    case TASK_DOWNLOAD: return task->checksum ? self->checker : self->mover;
+    case TASK_SAVE: return self->saver;
+    default: return self->driver;
+    }
+}
+
 void lane_post(lane_t *self, worker_task_t *task, bool wakes) {
     pthread_mutex_lock(&self->lock);
     self->tasks_out++;
@@ -239,13 +251,12 @@ void lane_post(lane_t *self, worker_task_t *task, bool wakes) {
         self->answer = NULL;
     }
     pthread_mutex_unlock(&self->lock);
-    bool moves = task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD;
-    runner_t *runner = moves ? self->mover : task->kind == TASK_SAVE ? self->saver : self->driver;
-    (wakes ? runner_post : runner_add)(runner, task);
+    (wakes ? runner_post : runner_add)(runner_for(self, task), task);
 }
 
 void lane_wake(lane_t *self) {
     runner_wake(self->mover);
+    runner_wake(self->checker);
     runner_wake(self->saver);
     runner_wake(self->driver);
 }

@@ -1,4 +1,4 @@
-/* The threads that do a worker's tasks: one drives the device, one moves and checks tensors, one writes files. */
+/* The threads that do a worker's tasks: they drive the device, move tensors, take checksums and write files. */
 #pragma once
 
 #include "worker/core/worker.h"

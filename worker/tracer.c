@@ -155,7 +155,7 @@ void tracer_on_task_done(worker_task_t *task, uint64_t start_ns) {
         span.step = task->launch.step + 1;
         span.bytes = task->cost.collective_bytes;
     } else if (task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD) {
-        span.kind = SPAN_MOVE;
+        span.kind = task->checksum ? SPAN_CHECKSUM : SPAN_MOVE;
         span.name = task->kind == TASK_UPLOAD ? "upload" : task->checksum ? "checksum" : "download";
         span.bytes = task->blob ? task->blob->size : 0;
     } else if (task->kind == TASK_LOAD) {

@@ -9,7 +9,7 @@
 #define IDS_PER_ROW 10
 #define MOST_TRACKS 1024
 
-typedef enum { THREAD_DEVICE = 1, THREAD_MOVER, THREAD_EVENTS } thread_t;
+typedef enum { THREAD_DEVICE = 1, THREAD_MOVER, THREAD_EVENTS, THREAD_CHECKER } thread_t;
 
 /* Slices nest on a thread. Those that may overlap are asynchronous, and get a track for each name. */
 typedef enum { SHAPE_SLICE, SHAPE_INSTANT, SHAPE_ASYNC } shape_t;
@@ -37,6 +37,7 @@ static const struct {
     [SPAN_WAIT] = {"wait", THREAD_DEVICE, SHAPE_SLICE, NULL},
     [SPAN_TRANSFER] = {"transfer", THREAD_EVENTS, SHAPE_ASYNC, NULL},
     [SPAN_MOVE] = {"move", THREAD_MOVER, SHAPE_SLICE, NULL},
+    [SPAN_CHECKSUM] = {"move", THREAD_CHECKER, SHAPE_SLICE, NULL},
     [SPAN_SAVE] = {"checkpoint", THREAD_EVENTS, SHAPE_ASYNC, NULL},
 };
 
@@ -91,7 +92,7 @@ static void open_event(text_t *out, const row_t *row, thread_t thread, const cha
 static void open_timed(text_t *out, row_t *row, thread_t thread, const char *phase, const char *category,
                        const char *name, int64_t at_ns) {
     static const char *const names[] = {
-        [THREAD_DEVICE] = "device", [THREAD_MOVER] = "mover", [THREAD_EVENTS] = "events"};
+        [THREAD_DEVICE] = "device", [THREAD_MOVER] = "mover", [THREAD_EVENTS] = "events", [THREAD_CHECKER] = "checker"};
     if (!(row->named_threads & 1U << thread)) {
         row->named_threads |= 1U << thread;
         open_event(out, row, thread, "M", "thread_name");

@@ -27,7 +27,8 @@ typedef enum {
     SPAN_COLLECTIVE,
     SPAN_WAIT, /* the device has nothing to compute */
     SPAN_TRANSFER,
-    SPAN_MOVE, /* to or from the device, with its checksum */
+    SPAN_MOVE,     /* to or from the device */
+    SPAN_CHECKSUM, /* with the way from the device */
     SPAN_SAVE,
     SPAN_GAP, /* what a lost process took with it */
     SPAN_KIND_COUNT
