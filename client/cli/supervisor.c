@@ -99,6 +99,8 @@ static shoal_status_t start_worker(supervisor_t *self, int index) {
     VEC_PUSH(&line, "--listen=127.0.0.1:0");
     if (options->device)
         VEC_PUSH(&line, arena_printf(arena, "--device=%s", options->device));
+    if (options->device && strcmp(options->device, "cuda") == 0)
+        VEC_PUSH(&line, arena_printf(arena, "--device-option=share=%d/%d", index + 1, options->workers));
     for (const char *const *option = options->device_options; option && *option; option++)
         VEC_PUSH(&line, arena_printf(arena, "--device-option=%s", *option));
     if (memory_bytes)

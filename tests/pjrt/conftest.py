@@ -1,4 +1,7 @@
+import subprocess
+
 import pytest
+from cluster import ROOT
 from plugins import VARIABLES
 
 
@@ -8,3 +11,11 @@ def plugins_are_found():
         for name, value in VARIABLES.items():
             patch.setenv(name, value)
         yield
+
+
+@pytest.fixture(scope="session")
+def meddler(tmp_path_factory):
+    path = tmp_path_factory.mktemp("meddler") / "meddler.so"
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/common/public"]
+    subprocess.run(["cc", *flags, ROOT / "tests/pjrt/meddler.c", "-o", path, "-ldl"], check=True)
+    return path

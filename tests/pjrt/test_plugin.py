@@ -2,49 +2,16 @@
 
 import json
 import subprocess
-from collections import defaultdict
 
 import numpy as np
 import pytest
 from churn import await_steps, churning_job
-from cluster import ROOT, Cluster, shoal
+from cluster import Cluster, shoal
 from faults import FaultyCluster, await_notice, outputs, stop
 from jobs import all_reduce, program, read_bytes, read_lines, read_variables, summing_job, write_job
-from plugins import xla_library
+from meddling import checked_tangent, meddling, read_log, start_worker
 
 MIB = 1 << 20
-
-
-@pytest.fixture(scope="module")
-def meddler(tmp_path_factory):
-    path = tmp_path_factory.mktemp("meddler") / "meddler.so"
-    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/common/public"]
-    subprocess.run(["cc", *flags, ROOT / "tests/pjrt/meddler.c", "-o", path, "-ldl"], check=True)
-    return path
-
-
-def meddling(**settings):
-    return {f"MEDDLER_{name.upper()}": str(value) for name, value in ({"plugin": xla_library()} | settings).items()}
-
-
-def read_log(path):
-    seen = defaultdict(list)
-    for what, amount in map(str.split, path.read_text().splitlines()):
-        seen[what].append(int(amount))
-    return seen
-
-
-def checked_tangent(folder):
-    """Makes a tensor of 4 MiB on its way."""
-    (folder / "tan.mlir").write_text("""func.func @main() {
-  %x = stablehlo.iota dim = 0 : tensor<1048576xf32>
-  %y = stablehlo.sine %x : tensor<1048576xf32> loc("model.py":7:1)
-  %z = stablehlo.tan %y : tensor<1048576xf32> loc("model.py":8:1)
-  %first = stablehlo.slice %z [0:2] : (tensor<1048576xf32>) -> tensor<2xf32>
-  check.expect_almost_eq_const %first, dense<[0.0, 1.11894]> : tensor<2xf32>
-  return
-}""")
-    return folder / "tan.mlir"
 
 
 @pytest.mark.parametrize("platform", ["cpu", "tpu"])
@@ -121,11 +88,6 @@ def test_an_old_plugin_is_not_given_new_ops_or_calls(meddler, tmp_path):
     assert 4 * MIB in seen["whole"] and not seen["chunk"] and not any(seen["deterministic"])
 
 
-def test_a_gpu_is_asked_for_deterministic_ops(meddler, tmp_path):
-    shoal("check", "--device", meddler, checked_tangent(tmp_path), env=meddling(platform="cuda", log=tmp_path / "log"))
-    assert set(read_log(tmp_path / "log")["deterministic"]) == {1}
-
-
 def test_bad_plugins_and_options_are_refused(meddler, tmp_path):
     def refusal(*flags, status=2, **options):
         done = shoal("check", *flags, checked_tangent(tmp_path), status=status, **options)
@@ -140,12 +102,10 @@ def test_bad_plugins_and_options_are_refused(meddler, tmp_path):
     assert "jax-cuda13-pjrt" in refusal("--device", "cuda", env=nowhere)
     assert "not KEY=VALUE" in refusal("--device", "xla", "--device-option", "fast")
     assert "needs a time" in refusal("--device", "xla", "--device-option", "call_timeout=soon")
-    assert "xla_nonsense" in refusal("--device", "xla", "--device-option", "xla_nonsense=1", status=1)
-
-
-def start_worker(cluster, name, device, *flags, **settings):
-    words = ["--coordinator", cluster.address, "--keys", cluster.keys / "worker", "--name", name, "--domain", name]
-    return cluster.start(name, "worker", *words, "--device", device, "--threads", 1, *flags, env=meddling(**settings))
+    assert "xla_nonsense" in refusal("--device", "xla", "--device-option", "xla_nonsense=1")
+    assert "needs a number" in refusal("--device", "xla", "--device-option", "memory_fraction=half")
+    assert "needs a list" in refusal("--device", "xla", "--device-option", "visible_devices=0,")
+    assert "such as 2/4" in refusal("--device", "xla", "--device-option", "share=3/2")
 
 
 @pytest.mark.parametrize("fault", ["crash", "hang"])

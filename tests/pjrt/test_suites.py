@@ -1,4 +1,4 @@
-"""What every device must pass, on a PJRT plugin. `make test-gpu` runs this file on a GPU."""
+"""What every device must pass, on a PJRT plugin. The GPU kit runs this file on a GPU."""
 
 import os
 import pickle
@@ -31,9 +31,11 @@ def test_the_conformance_suite():
 
 def failures_among(files):
     command = command_line(["check", *FLAGS, "--threads", 1, *files])
-    lines = subprocess.run(command, env=environment(), capture_output=True, text=True).stdout.splitlines()
+    done = subprocess.run(command, env=environment(), capture_output=True, text=True)
+    print(done.stdout, done.stderr[-4000:])
+    lines = done.stdout.splitlines()
     failed = {os.path.basename(line) for line in lines if line.startswith("FAIL ")}
-    assert lines[-1:] == [f"{len(files) - len(failed)} passed, {len(failed)} failed"], files
+    assert lines[-1:] == [f"{len(files) - len(failed)} passed, {len(failed)} failed"]
     return failed
 
 
@@ -41,15 +43,17 @@ def failures_among(files):
 @pytest.mark.skipif(not SUITE.is_dir(), reason="StableHLO's suite is not in ../shared/stablehlo-suite")
 def test_the_stablehlo_suite():
     """Only the files that the docs list may fail. The sample always has those that XLA alone gets wrong."""
-    documented = set(re.findall(r"`(\S+\.mlir)`", (ROOT / "docs" / "devices.md").read_text()))
+    (row,) = re.findall(rf"^\| `{DEVICE}` \|.*\.mlir.*", (ROOT / "docs" / "devices.md").read_text(), flags=re.M)
+    documented = set(re.findall(r"`(\S+\.mlir)`", row))
     files = sorted(SUITE.rglob("*.mlir"))
     assert documented <= {file.name for file in files} and len(documented) <= 0.02 * len(files)
     if not FULL:
         hard = [SUITE / "spec-examples" / f"{name}.mlir" for name in ("add", "bitcast_convert", "cbrt", "maximum")]
         hard.append(SUITE / "programs" / "gather_float32_10_10_10_uint32_2.mlir")
         files = sorted({*hard, *random.Random(1).sample(files, 60)})
-    with ThreadPoolExecutor(2) as pool:
-        assert set().union(*pool.map(failures_among, [files[::2], files[1::2]])) <= documented
+    parts = min(len(os.sched_getaffinity(0)), 12)
+    with ThreadPoolExecutor(parts) as pool:
+        assert set().union(*pool.map(failures_among, [files[part::parts] for part in range(parts)])) <= documented
 
 
 @pytest.fixture(scope="module")

@@ -45,6 +45,14 @@ static void start_hashing(worker_t *self, worker_job_t *job) {
     map_free(&tasks);
 }
 
+/* The next launch could not update the buffer in place. On the host's cores that costs about as much as reading it did.
+ * On an accelerator that copy is all that the job loses, since the reading goes on beside its launches. */
+static uint64_t cost_to_job_ns(const worker_t *self, const worker_task_t *task) {
+    enum { ACCELERATOR_BYTES_PER_NS = 200 }; /* a slow one's; an H100 copies 1,500 */
+    return self->options.accelerator ? task->blob->size / ACCELERATOR_BYTES_PER_NS
+                                     : 2 * (task->cost.transfer_ns + task->cost.compute_ns);
+}
+
 void worker_on_hashed(worker_t *self, worker_task_t *task) {
     slot_list_t *slots = task->subject;
     VEC_EACH (slot, slots) {
@@ -60,8 +68,7 @@ void worker_on_hashed(worker_t *self, worker_task_t *task) {
     } else if (job) {
         worker_kept_add(self, job, task->digest, task->blob);
         job->snapshot.tasks--;
-        /* The next launch could not update the buffer in place, which costs about as much as reading it once more. */
-        worker_charge_snapshot(job, 2 * (task->cost.transfer_ns + task->cost.compute_ns));
+        worker_charge_snapshot(job, cost_to_job_ns(self, task));
     }
 }
 

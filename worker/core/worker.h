@@ -116,6 +116,7 @@ typedef struct {
 
 typedef struct {
     msg_join_t identity; /* its strings outlive the worker */
+    bool accelerator;    /* what the host's cores do takes nothing from a launch */
     bool host_memory;    /* buffers need no upload */
     blob_pool_t *pool;
     uint64_t keep_ns, grace_ns;

@@ -82,6 +82,7 @@ struct device {
     bool (*lacks)(device_t *self, const ir_op_t *op);
     /* The rest is zero on a host device too. */
     bool is_uninterruptible; /* a launch ignores `cancel`, so the executor drives the loops that may be long */
+    bool is_accelerator;     /* it has memory of its own, and leaves the host's cores idle */
     blob_pool_t *budget;     /* counts the device's own memory; may be `pool` */
     shoal_status_t (*begin_download)(device_t *self, blob_t *buffer, device_download_t **out_download);
     const struct collective_native *collectives; /* may be NULL */

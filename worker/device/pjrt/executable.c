@@ -157,7 +157,7 @@ shoal_status_t pjrt_compile(device_t *device, ir_module_t *module, device_execut
     pjrt_alias(module, function, executable->is_donor);
     shoal_status_t status = compile_module(self, module, &executable->handle);
     if (status) {
-        status = blame_refusal(self, module, status);
+        status = blame_refusal(self, module, canary_check((pjrt_device_t *)device, status));
         pjrt_unload(device, (device_executable_t *)executable);
     } else {
         executable->temporary_bytes = temporary_bytes(self->plugin, executable->handle);
@@ -243,6 +243,7 @@ shoal_status_t pjrt_launch(device_t *device, device_executable_t *handle, const 
     watchdog_leave(self->plugin->watchdog, &watch);
     if (!cause)
         return NULL;
+    cause = canary_check(self, cause);
     shoal_status_t status = ir_op_error(executable->names, &executable->largest, shoal_status_code(cause),
                                         "the piece in which this makes the largest tensor, %s, failed: %s",
                                         shape_label(&executable->largest_shape).text, shoal_status_message(cause));

@@ -5,7 +5,7 @@
 #include "common/base/flags.h"
 #include "worker/device/pjrt/state.h"
 
-enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2 };
+enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
 static void put_varint(text_t *out, uint64_t value) {
     do {
@@ -30,58 +30,105 @@ static void put_message(text_t *out, unsigned field, text_t *message) {
     text_free(message);
 }
 
-/* An entry of CompileOptionsProto.env_option_overrides. Of two with one name, the later counts. */
-static void put_override(text_t *out, const PJRT_NamedValue *option) {
+/* An entry of CompileOptionsProto.env_option_overrides. Of two with one name, the later counts. XLA reads a string as
+ * whatever type the option has, but for `true` and `false`. */
+static void put_override(text_t *out, const char *name, size_t name_size, const char *text) {
     text_t entry = {0}, value = {0};
-    if (option->type == PJRT_NamedValue_kString) {
-        put_bytes(&value, 1, option->string_value, option->value_size);
-    } else if (option->type == PJRT_NamedValue_kBool) {
-        put_number(&value, 2, option->bool_value);
-    } else if (option->type == PJRT_NamedValue_kInt64) {
-        put_number(&value, 3, option->int64_value);
-    } else {
-        put_varint(&value, 4 << 3 | WIRE_FIXED64);
-        text_append(&value, &(double){option->float_value}, sizeof(double));
-    }
-    put_bytes(&entry, 1, option->name, option->name_size);
+    if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
+        put_number(&value, 2, *text == 't');
+    else
+        put_bytes(&value, 1, text, strlen(text));
+    put_bytes(&entry, 1, name, name_size);
     put_message(&entry, 2, &value);
     put_message(out, 7, &entry);
 }
 
 static void put_switch(text_t *out, const char *name, bool on) {
-    put_override(out, &(PJRT_NamedValue){
-                          .name = name, .name_size = strlen(name), .type = PJRT_NamedValue_kBool, .bool_value = on});
+    put_override(out, name, strlen(name), on ? "true" : "false");
 }
 
-/* The text decides the type: true and false, 3, 0.5, a list such as [0,1], or else a string. */
-static PJRT_NamedValue typed(const char *name, size_t name_size, const char *text, arena_t *arena) {
-    PJRT_NamedValue value = PJRT_ARGS(PJRT_NamedValue, .name = name, .name_size = name_size, .value_size = 1);
-    char *end = NULL;
-    if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0) {
-        value.type = PJRT_NamedValue_kBool;
-        value.bool_value = *text == 't';
-        return value;
+static bool read_as(PJRT_NamedValue_Type type, const char *text, arena_t *arena, PJRT_NamedValue *out_value) {
+    char *end = (char *)text;
+    *out_value = (PJRT_NamedValue){.type = type, .value_size = 1};
+    switch (type) {
+    case PJRT_NamedValue_kBool:
+        return (out_value->bool_value = strcmp(text, "true") == 0) || strcmp(text, "false") == 0;
+    case PJRT_NamedValue_kInt64: out_value->int64_value = strtoll(text, &end, 10); return *text && !*end;
+    case PJRT_NamedValue_kFloat: out_value->float_value = strtof(text, &end); return *text && !*end;
+    case PJRT_NamedValue_kString:
+        out_value->string_value = text;
+        out_value->value_size = strlen(text);
+        return true;
+    case PJRT_NamedValue_kInt64List: break;
     }
-    value.type = PJRT_NamedValue_kInt64;
-    value.int64_value = strtoll(text, &end, 10);
-    if (*text && !*end)
-        return value;
-    value.type = PJRT_NamedValue_kFloat;
-    value.float_value = strtof(text, &end);
-    if (*text && !*end)
-        return value;
-    int64_t *items = ARENA_ARRAY(arena, int64_t, strlen(text));
-    value.type = PJRT_NamedValue_kInt64List;
-    value.int64_array_value = items;
-    value.value_size = 0;
-    for (end = (char *)text; *end == (value.value_size ? ',' : '[');)
-        items[value.value_size++] = strtoll(end + 1, &end, 10);
-    if (value.value_size && strcmp(end, "]") == 0)
-        return value;
-    value.type = PJRT_NamedValue_kString;
-    value.string_value = text;
-    value.value_size = strlen(text);
-    return value;
+    int64_t *items = ARENA_ARRAY(arena, int64_t, strlen(text) + 1);
+    out_value->int64_array_value = items;
+    out_value->value_size = 0;
+    for (const char *at = text + (*text == '['); at == end + 1 || !out_value->value_size; at = end + (*end == ',')) {
+        items[out_value->value_size++] = strtoll(at, &end, 10);
+        if (end == at)
+            return false;
+    }
+    return strcmp(end, *text == '[' ? "]" : "") == 0;
+}
+
+/* A client refuses a value of another type than it wants, so `memory_fraction=1` must not go as an integer. Where the
+ * name does not say, the first type that the text fits is meant. */
+static shoal_status_t read_client_option(const char *name, const char *text, arena_t *arena, plugin_options_t *out) {
+    static const struct {
+        const char *name, *example;
+        PJRT_NamedValue_Type type;
+    } rules[] = {
+        {"memory_fraction", "a number, such as 0.9", PJRT_NamedValue_kFloat},
+        {"visible_devices", "a list of numbers, such as 0,1", PJRT_NamedValue_kInt64List},
+        {"memory_fraction_policy", "text", PJRT_NamedValue_kString},
+        {.type = PJRT_NamedValue_kBool},
+        {.type = PJRT_NamedValue_kInt64},
+        {.type = PJRT_NamedValue_kFloat},
+        {.type = PJRT_NamedValue_kInt64List},
+        {.type = PJRT_NamedValue_kString},
+    };
+    PJRT_NamedValue value;
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (rules[i].name && strcmp(rules[i].name, name) != 0)
+            continue;
+        if (read_as(rules[i].type, text, arena, &value))
+            break;
+        if (rules[i].name)
+            return status_errorf(SHOAL_INVALID_ARGUMENT, "device option \"%s\" needs %s, not \"%s\"", name,
+                                 rules[i].example, label_printable(text).text);
+    }
+    plugin_set_client_option(out, name, value);
+    return NULL;
+}
+
+PJRT_NamedValue *plugin_client_option(const plugin_options_t *options, const char *name) {
+    VEC_EACH (option, &options->client)
+        if (strcmp(option->name, name) == 0)
+            return option;
+    return NULL;
+}
+
+void plugin_set_client_option(plugin_options_t *options, const char *name, PJRT_NamedValue value) {
+    value.struct_size = sizeof value;
+    value.name = name;
+    value.name_size = strlen(name);
+    PJRT_NamedValue *old = plugin_client_option(options, name);
+    if (old)
+        *old = value;
+    else
+        VEC_PUSH(&options->client, value);
+}
+
+/* "2/4": the second of four. */
+static shoal_status_t read_share(const char *text, plugin_options_t *out) {
+    char *end = NULL;
+    out->share_index = strtoll(text, &end, 10) - 1;
+    out->share_count = *end == '/' ? strtoll(end + 1, &end, 10) : 0;
+    if (!*end && out->share_index >= 0 && out->share_index < out->share_count && out->share_count <= MAX_LOCAL_WORKERS)
+        return NULL;
+    return status_errorf(SHOAL_INVALID_ARGUMENT, "device option \"share\" needs a part such as 2/4, not \"%s\"",
+                         label_printable(text).text);
 }
 
 static bool has_key(const char *option, const char *key) {
@@ -105,18 +152,15 @@ shoal_status_t plugin_read_options(plugin_t *self, const char *const *options, p
         if (!equals || equals == option)
             return status_errorf(SHOAL_INVALID_ARGUMENT, "device option \"%s\" is not KEY=VALUE",
                                  label_printable(option).text);
-        if (has_key(option, "call_timeout=") || has_key(option, "cancel_timeout=")) {
+        if (has_key(option, "call_timeout=") || has_key(option, "cancel_timeout="))
             TRY(read_timeout(option, has_key(option, "call") ? &out->call_timeout_ns : &out->cancel_timeout_ns));
-            continue;
-        }
-        PJRT_NamedValue value = typed(option, equals - option, equals + 1, &self->arena);
-        if (!has_key(option, "xla_"))
-            VEC_PUSH(&out->client, value);
-        else if (value.type == PJRT_NamedValue_kInt64List)
-            return status_errorf(SHOAL_INVALID_ARGUMENT, "device option \"%s\": the compiler takes no list",
-                                 label_printable(option).text);
+        else if (has_key(option, "share="))
+            TRY(read_share(equals + 1, out));
+        else if (has_key(option, "xla_"))
+            put_override(&self->compiler_options, option, equals - option, equals + 1);
         else
-            put_override(&self->compiler_options, &value);
+            TRY(read_client_option(arena_strndup(&self->arena, option, equals - option), equals + 1, &self->arena,
+                                   out));
     }
     return NULL;
 }
@@ -132,8 +176,11 @@ void plugin_compile_options(const plugin_t *self, int device_id, text_t *out_byt
     put_number(&build, 5, 1);                  /* num_partitions */
     put_message(&build, 9, &assignment);       /* device_assignment */
     put_message(out_bytes, 3, &build);         /* executable_build_options */
-    if (plugin_is_on(self, "cuda") || plugin_is_on(self, "rocm"))
+    if (plugin_is_on(self, "cuda") || plugin_is_on(self, "rocm")) {
         put_switch(out_bytes, "xla_gpu_deterministic_ops", true);
+        /* Nothing is tuned then, and Triton's first tiling of a product is far slower than cuBLASLt's. */
+        put_switch(out_bytes, "xla_gpu_enable_triton_gemm", false);
+    }
     if (plugin_is_on(self, "cpu"))
         put_switch(out_bytes, "xla_cpu_enable_fast_min_max", false); /* it would drop NaNs */
     if (plugin_is_on(self, "cpu") && !self->lacks_xnnpack)

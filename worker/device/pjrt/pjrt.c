@@ -14,6 +14,7 @@ static void report(device_t *device, device_report_t *out_report) {
 
 static void destroy(device_t *device) {
     pjrt_device_t *self = (pjrt_device_t *)device;
+    canary_destroy(self);
     if (self->owns_budget)
         blob_pool_destroy(&device->budget);
     plugin_release(self->plugin);
@@ -52,9 +53,14 @@ static shoal_status_t describe(pjrt_device_t *self) {
     bool on_cpu = plugin_is_on(plugin, "cpu");
     snprintf(report->kind, sizeof report->kind, "%s%s",
              on_cpu || plugin_is_on(plugin, "cuda") ? "" : "pjrt:", on_cpu ? "xla" : plugin->platform);
-    snprintf(report->fingerprint, sizeof report->fingerprint, "%s %.*s build-%016" PRIx64 " threads-%d", report->kind,
-             (int)MIN(kind.device_kind_size, 48), kind.device_kind,
-             plugin->identity + (on_cpu ? processor_identity() : 0), plugin->threads);
+    uint64_t canary = 0;
+    TRY(canary_start(self, &canary));
+    label_t threads = {""};
+    if (on_cpu)
+        snprintf(threads.text, sizeof threads.text, " threads-%d", plugin->threads);
+    snprintf(report->fingerprint, sizeof report->fingerprint, "%s %.*s build-%016" PRIx64 " canary-%08" PRIx32 "%.16s",
+             report->kind, (int)MIN(kind.device_kind_size, 48), kind.device_kind,
+             plugin->identity + (on_cpu ? processor_identity() : 0), (uint32_t)canary, threads.text);
     return NULL;
 }
 
@@ -67,6 +73,7 @@ static void set_budget(pjrt_device_t *self, const device_config_t *config, size_
     uint64_t limit = config->pool ? blob_pool_usage(config->pool).limit_bytes / device_count : 0;
     if (has_limit)
         limit = MIN((uint64_t)stats.bytes_limit, config->most_bytes ? config->most_bytes : UINT64_MAX);
+    self->device.is_accelerator = has_limit;
     self->owns_budget = has_limit || device_count > 1 || !config->pool;
     self->device.budget = self->owns_budget ? blob_pool_new(limit) : config->pool;
 }
@@ -77,7 +84,7 @@ static shoal_status_t add_host_identity(plugin_t *plugin) {
     TRY(device_open(&(device_config_t){.kind = "cpu", .threads = 1}, &hosts));
     device_report_t host;
     hosts.items[0]->vtable->report(hosts.items[0], &host);
-    plugin->identity = hash_mix(plugin->identity) + hash_checksum(host.fingerprint, strlen(host.fingerprint)).low;
+    plugin_identify(plugin, host.fingerprint, strlen(host.fingerprint));
     device_destroy(&hosts.items[0]);
     VEC_FREE(&hosts);
     return NULL;

@@ -39,16 +39,26 @@ bool plugin_is_on(const plugin_t *self, const char *platform) {
     return strcmp(self->platform, platform) == 0;
 }
 
-static void add_to_identity(plugin_t *self, const void *data, size_t size) {
+void plugin_identify(plugin_t *self, const void *data, size_t size) {
     self->identity = hash_mix(self->identity) + hash_checksum(data, size).low;
+}
+
+void plugin_identify_variable(plugin_t *self, const char *name) {
+    const char *value = getenv(name);
+    plugin_identify(self, value ? value : "", value ? strlen(value) : 0);
+}
+
+shoal_status_t plugin_identify_file(plugin_t *self, const char *path) {
+    blob_t *file = NULL;
+    TRY(file_read(path, MAX_TENSOR_BYTES, &file));
+    plugin_identify(self, file->data, file->size);
+    blob_release(file);
+    return NULL;
 }
 
 /* The library stays loaded for good: its threads and destructors outlive the client. */
 static shoal_status_t load(plugin_t *self, const char *path) {
-    blob_t *file = NULL;
-    TRY(file_read(path, MAX_TENSOR_BYTES, &file));
-    add_to_identity(self, file->data, file->size);
-    blob_release(file);
+    TRY(plugin_identify_file(self, path));
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "%s", dlerror());
@@ -95,7 +105,7 @@ static shoal_status_t create_client(plugin_t *self, const PJRT_NamedValue *optio
     self->platform = arena_printf(&self->arena, "%.*s", (int)name.platform_name_size, name.platform_name);
     PJRT_Client_PlatformVersion_Args version = PJRT_ARGS(PJRT_Client_PlatformVersion_Args, .client = self->client);
     TRY(PLUGIN_CALL(self, Client_PlatformVersion, &version));
-    add_to_identity(self, version.platform_version, version.platform_version_size);
+    plugin_identify(self, version.platform_version, version.platform_version_size);
     return NULL;
 }
 
@@ -107,16 +117,20 @@ static void set_threads(plugin_t *self, int threads) {
 }
 
 static shoal_status_t start(plugin_t *self, const device_config_t *config, plugin_options_t *options) {
-    const char *path = NULL, *flags = getenv("XLA_FLAGS");
     TRY(plugin_read_options(self, config->options, options));
-    TRY(plugin_find(config->kind, &self->arena, &path));
+    TRY(plugin_find(config->kind, &self->arena, &self->path));
     set_threads(self, config->threads);
-    add_to_identity(self, flags ? flags : "", flags ? strlen(flags) : 0);
-    add_to_identity(self, text_string(&self->compiler_options), self->compiler_options.size);
+    plugin_identify_variable(self, "XLA_FLAGS");
+    plugin_identify(self, text_string(&self->compiler_options), self->compiler_options.size);
+    cuda_choose_toolkit(self);
+    if (options->share_count)
+        cuda_take_share(options, &self->arena);
     self->watchdog = watchdog_new(options->call_timeout_ns, options->cancel_timeout_ns);
-    TRY(load(self, path));
+    TRY(load(self, self->path));
     TRY(read_stablehlo_version(self));
-    return status_context(create_client(self, options->client.items, options->client.count), "%s", path);
+    TRY(status_context(create_client(self, options->client.items, options->client.count), "%s", self->path));
+    self->pinned = pinned_new(self);
+    return plugin_is_on(self, "cuda") ? cuda_add_identity(self) : NULL;
 }
 
 shoal_status_t plugin_open(const device_config_t *config, plugin_t **out_plugin) {
@@ -143,6 +157,7 @@ void plugin_release(plugin_t *self) {
     if (self->client) {
         watch_t watch = {.what = "closing it"};
         watchdog_enter(self->watchdog, &watch);
+        pinned_destroy(self);
         PLUGIN_TELL(self, Client_Destroy, .client = self->client);
         watchdog_leave(self->watchdog, &watch);
     }

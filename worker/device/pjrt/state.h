@@ -5,14 +5,18 @@
 #include "worker/device/pjrt/pjrt.h"
 #include "worker/device/pjrt/watchdog.h"
 
+typedef struct pinned pinned_t;
+
 /* A loaded plugin and its client. Devices and buffers each hold a reference. */
 typedef struct {
     atomic_size_t references;
     const PJRT_Api *api;
     PJRT_Client *client;
     watchdog_t *watchdog;
+    pinned_t *pinned; /* may be NULL */
     arena_t arena;
-    const char *platform;
+    const char *path, *platform;
+    const char *toolkit; /* CUDA's; NULL if this host has none */
     int threads;
     int64_t stablehlo_version; /* as STABLEHLO_VERSION gives it */
     uint64_t identity;         /* of the plugin's file and of all its settings */
@@ -31,6 +35,7 @@ typedef struct {
     PJRT_Device *handle;
     int id;
     bool owns_budget;
+    struct canary *canary;
     device_report_t report;
 } pjrt_device_t;
 
@@ -48,6 +53,10 @@ SHOAL_MUST_USE shoal_status_t plugin_find(const char *kind, arena_t *arena, cons
 SHOAL_MUST_USE shoal_status_t plugin_open(const device_config_t *config, plugin_t **out_plugin);
 plugin_t *plugin_retain(plugin_t *self);
 void plugin_release(plugin_t *self);
+/* Each adds something that decides the bits to `identity`. */
+void plugin_identify(plugin_t *self, const void *data, size_t size);
+void plugin_identify_variable(plugin_t *self, const char *name);
+SHOAL_MUST_USE shoal_status_t plugin_identify_file(plugin_t *self, const char *path);
 bool plugin_is_on(const plugin_t *self, const char *platform);
 /* Takes `error`. */
 SHOAL_MUST_USE shoal_status_t plugin_status(const plugin_t *self, PJRT_Error *error);
@@ -59,24 +68,54 @@ bool plugin_is_ready(const plugin_t *self, PJRT_Event *event);
 typedef struct {
     VEC(PJRT_NamedValue) client;
     uint64_t call_timeout_ns, cancel_timeout_ns;
+    int64_t share_index, share_count; /* of the workers that divide this host's GPUs; the count is 0 if none do */
 } plugin_options_t;
 
 /* Sorts "key=value" into ours, the client's, and the compiler's, which go to `self`. */
 SHOAL_MUST_USE shoal_status_t plugin_read_options(plugin_t *self, const char *const *options, plugin_options_t *out);
+/* NULL if the client has no such option. */
+PJRT_NamedValue *plugin_client_option(const plugin_options_t *options, const char *name);
+/* `name` outlives the options. */
+void plugin_set_client_option(plugin_options_t *options, const char *name, PJRT_NamedValue value);
 /* Appends a CompileOptionsProto for one device. */
 void plugin_compile_options(const plugin_t *self, int device_id, text_t *out_bytes);
+
+/* cuda.c */
+/* For any plugin, before it is loaded, since its platform is not known until XLA has read its flags. */
+void cuda_choose_toolkit(plugin_t *self);
+/* Narrows the client's options to this worker's GPUs, or to its part of one. */
+void cuda_take_share(plugin_options_t *options, arena_t *arena);
+SHOAL_MUST_USE shoal_status_t cuda_add_identity(plugin_t *self);
+
+/* canary.c */
+/* Compiles the canary and runs it. `out_digest` stands for the bits that it gave. */
+SHOAL_MUST_USE shoal_status_t canary_start(pjrt_device_t *device, uint64_t *out_digest);
+/* Returns `status`. If that is an error and the canary then fails too, the process ends instead. */
+SHOAL_MUST_USE shoal_status_t canary_check(pjrt_device_t *device, shoal_status_t status);
+void canary_destroy(pjrt_device_t *device);
 
 /* buffer.c */
 /* Takes `handle`, whose bytes are already charged to the device's budget. */
 blob_t *pjrt_buffer_wrap(pjrt_device_t *device, PJRT_Buffer *handle, const shoal_shape_t *shape);
 /* NULL if the blob's bytes are on the host. */
 PJRT_Buffer *pjrt_buffer_handle(const blob_t *buffer);
+int pjrt_buffer_rank(const blob_t *buffer);
 /* Gives its bytes back to the budget, because a result takes them over. */
 void pjrt_buffer_refund(blob_t *buffer);
 SHOAL_MUST_USE shoal_status_t pjrt_upload(device_t *device, const shoal_shape_t *shape, blob_t *host,
                                           blob_t **out_buffer);
+
+/* download.c */
 SHOAL_MUST_USE shoal_status_t pjrt_begin_download(device_t *device, blob_t *buffer, device_download_t **out_download);
 SHOAL_MUST_USE shoal_status_t pjrt_download(device_t *device, blob_t *buffer, blob_t **out_host);
+
+/* pinned.c */
+/* NULL where the plugin has no use for pinned memory. */
+pinned_t *pinned_new(const plugin_t *plugin);
+void pinned_destroy(plugin_t *plugin);
+/* DEVICE_CHUNK_BYTES, or NULL if none is free. Both accept a NULL `self`, and `chunk`. */
+void *pinned_take(pinned_t *self);
+void pinned_give(pinned_t *self, void *chunk);
 
 /* dialect.c */
 /* Tensors of a type that the plugin lacks stay on the host. */
