@@ -160,13 +160,16 @@ endif
 test-python: all venv $(BUILD)/tests/api $(BUILD)/tools/reprint $(SIMULATORS)
 	SHOAL_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest $(PYTEST_FLAGS)
 
-.PHONY: test-gpu
-test-gpu: ## Run the suites of a PJRT device on this machine's NVIDIA GPU, if it has one
+.PHONY: gpu-kit test-gpu
+gpu-kit: ## Pack the checks and benchmarks for a GPU host with no network, as gpu-kit in the build folder
+	@tools/setup.sh build kit
+	@$(MAKE) all $(BUILD)/tests/api
+	$(PYTHON) tools/gpu_kit.py $(BUILD) $(BUILD)/gpu-kit
+test-gpu: ## Run that kit on this machine's NVIDIA GPU, if it has one
 	@if ! nvidia-smi --list-gpus 2>/dev/null | grep -q '^GPU'; then echo "test-gpu: skipped, since there is no GPU"; else \
-		$(MAKE) all venv $(BUILD)/tests/api && $(PYTHON) -m venv $(BUILD)/cuda && \
-		$(BUILD)/cuda/bin/pip install --quiet --disable-pip-version-check 'jax-cuda13-plugin[with-cuda]==0.10.2' && \
-		PATH="$$PATH:$(abspath $(BUILD))/cuda/bin" SHOAL_TEST_PLUGIN=cuda SHOAL_BUILD=$(abspath $(BUILD)) \
-			$(VENV)/bin/pytest tests/pjrt/test_suites.py tests/pjrt/test_large.py $(PYTEST_FLAGS); fi
+		$(MAKE) gpu-kit && $(PYTHON) -m venv $(BUILD)/cuda && \
+		$(BUILD)/cuda/bin/pip install --quiet --disable-pip-version-check 'jax[cuda13]' flax optax pytest && \
+		PYTHON=$(BUILD)/cuda/bin/python $(BUILD)/gpu-kit/run --out $(BUILD)/gpu-report; fi
 
 test-sanitizers: ## Run the tests under ASan and UBSan, and the threaded ones under TSan
 	@$(MAKE) venv

@@ -14,10 +14,11 @@ packages_of() {
     test) echo libssl3 libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 chromium-headless-shell pkgconf git \
         man-db openssl strace systemd ;;
     bench) echo python3 python3-venv dataset-fashion-mnist openmpi-bin libopenmpi-dev ;;
+    kit) echo libcriterion-dev patchelf python3 python3-pip ;;
     fuzz) echo clang libclang-rt-dev python3 python3-venv ;;
     lint) echo clang-format clang-tidy shellcheck libcriterion-dev libopenmpi-dev python3 python3-venv ;;
     *)
-        echo "setup: there is no group \"$1\"; choose from build, demo, test, bench, fuzz and lint" >&2
+        echo "setup: there is no group \"$1\"; choose from build, demo, test, bench, kit, fuzz and lint" >&2
         exit 2
         ;;
     esac
