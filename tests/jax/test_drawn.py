@@ -46,6 +46,7 @@ class Program:
             [[(0, self.length, True)]] * 3
             + [[(0, self.length, False)], [(0, middle, draw.random() < 0.5), (middle, self.length, True)]]
         )
+        self.sets_mesh = draw.random() < 0.2
         self.operands, self.ops, self.log = {}, {}, {}
         self.mesh = self.arguments = None
         self.is_exact = True
@@ -101,7 +102,7 @@ class Program:
         devices = np.array(jax.devices(platform))[list(self.device_order)[: self.device_count]]
         self.mesh = Mesh(devices.reshape(self.mesh_shape), ("a", "b")[: len(self.mesh_shape)])
         results = {}
-        with jax.default_device(devices[0]):
+        with jax.set_mesh(self.mesh) if self.sets_mesh else jax.default_device(devices[0]):
             placed = {key: self.place(key, array) for key, array in self.operands.items()}
             x = placed.pop(((), 0))
             for first, end, is_jitted in self.stages:
@@ -177,7 +178,7 @@ def check(program, results, expected):
 
 
 def outcome(seed):
-    """ "same", "refused by JAX" or what went wrong."""
+    """What went wrong, or else "same" or "refused by JAX"."""
     program = Program(seed)
     expected = program.expected()
     try:

@@ -95,6 +95,31 @@ def check_two_meshes(mesh):
         np.testing.assert_array_equal(result, expected)
 
 
+def check_starts_that_differ(mesh):
+    """The groups of a manual axis take different branches, each with its own permutes."""
+    square, x = Mesh(mesh.devices.reshape(2, 2), ("a", "b")), whole_numbers(2, 96)
+
+    @jax.jit
+    @jax.shard_map(mesh=square, in_specs=PartitionSpec("a"), out_specs=PartitionSpec(), axis_names={"a"})
+    def function(row):
+        return lax.psum(lax.dynamic_slice_in_dim(row, lax.axis_index("a") * 41 + 1, 48, 1), "a")
+
+    result = function(jax.device_put(x, NamedSharding(square, PartitionSpec("a", "b"))))
+    np.testing.assert_array_equal(result[0], x[0, 1:49] + x[1, 42:90])
+
+
+def check_negative_zeros(mesh):
+    """A picked element is summed with what the other devices give, which must not change its sign."""
+    x = np.full(8, complex(-0.0, -0.0), np.complex64)
+    picked = jax.jit(lambda x, i: (x[i], x[i[0]]))(
+        jax.device_put(x, NamedSharding(mesh, PartitionSpec("d"))), np.array([5])
+    )
+    assert [np.asarray(value).tobytes() for value in picked] == [x[0].tobytes()] * 2
+
+
+CHECKS = [check_two_meshes, check_starts_that_differ, check_negative_zeros]
+
+
 @pytest.fixture(scope="module")
 def outcomes():
     from jax_runs import run_python
@@ -112,8 +137,13 @@ def test_only_the_edge_moves(outcomes, name):
         ]
 
 
-@pytest.mark.parametrize("name", [*UNNAMED, "two_meshes"])
+@pytest.mark.parametrize("name", UNNAMED)
 def test_jax_can_name_each_sharding(outcomes, name):
+    assert outcomes[name] is None, outcomes[name]
+
+
+@pytest.mark.parametrize("name", [check.__name__ for check in CHECKS])
+def test_corners(outcomes, name):
     assert outcomes[name] is None, outcomes[name]
 
 
@@ -127,4 +157,4 @@ def attempt(function, *arguments):
 if __name__ == "__main__":
     moves = {name: attempt(collectives_of_move, name) for name in MOVES}
     named = {name: attempt(check_named, name) for name in UNNAMED}
-    print(json.dumps(moves | named | {"two_meshes": attempt(check_two_meshes)}))
+    print(json.dumps(moves | named | {check.__name__: attempt(check) for check in CHECKS}))

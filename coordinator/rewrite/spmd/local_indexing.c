@@ -4,7 +4,11 @@
 #include "coordinator/rewrite/spmd/partitioner.h"
 
 static ir_value_t *nothing(emitter_t *emitter, shoal_dtype_t dtype) {
-    return ir_build_scalar(&emitter->builder, dtype, -0.0);
+    ir_builder_t *builder = &emitter->builder;
+    if (!dtype_is_complex(dtype))
+        return ir_build_scalar(builder, dtype, -0.0);
+    ir_value_t *part = ir_build_scalar(builder, dtype == SHOAL_C64 ? SHOAL_F32 : SHOAL_F64, -0.0);
+    return ir_build_binary(builder, OP_COMPLEX, part, part);
 }
 
 static ir_value_t *tile_start(partitioner_t *self, const site_t *site, int64_t d) {

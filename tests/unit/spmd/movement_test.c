@@ -52,19 +52,24 @@ static int64_t elements_sent(const ir_region_t *region) {
     return total;
 }
 
-/* %x and %y have four tiles of 100, %u is a block of 200 without a sharding, and %i is a scalar. */
-static int64_t sent_by(const char *body, int size) {
+/* %x and %y are cut over the cores, %u is a block without a sharding, and %i is a scalar. */
+static planned_t plan_checked(const char *body, int size, int cores) {
     const char *program = arena_printf(
         &planning.arena,
-        "sdy.mesh @m = <[\"x\"=4]>\nfunc.func @main(%%x: " V(400) " " CUT ", %%y: " V(400) " " CUT ", %%u: " V(
+        "sdy.mesh @m = <[\"x\"=%d]>\nfunc.func @main(%%x: " V(400) " " CUT ", %%y: " V(400) " " CUT ", %%u: " V(
             200) ", %%i: " I ") -> (tensor<%dxi32> %s) {\n%s return %%r : tensor<%dxi32>\n}",
-        size, size < 4 ? "" : CUT, body, size);
-    msg_source_t many = planning_source(program, 4), one = planning_source(program, 1);
+        cores, size, size < 4 ? "" : CUT, body, size);
+    msg_source_t many = planning_source(program, cores), one = planning_source(program, 1);
     planned_t planned = planning_plan(&planning, &many), whole = planning_plan(&planning, &one);
     shoal_status_t status = planning_compare(&planning, &whole, &planned, 1);
     cr_assert_null(status, "%s%s", body, shoal_status_message(status));
     cr_expect_eq(planned.plan.signature.notices.count, 0, "%s", body);
-    return elements_sent(ir_module_find(planned.module, "main")->body);
+    return planned;
+}
+
+/* With four tiles of 100. */
+static int64_t sent_by(const char *body, int size) {
+    return elements_sent(ir_module_find(plan_checked(body, size, 4).module, "main")->body);
 }
 
 typedef struct {
@@ -112,4 +117,33 @@ Test(movement, a_dynamic_start_costs_a_margin) {
     cr_expect_leq(sent_by(SLICE("a", "y", "0:396", 400, 396) WRITE("a", "i", 396), 400), 3 * 4);
     cr_expect_leq(sent_by(READ("i", 200), 200), 2 * 200);
     cr_expect_leq(sent_by(SLICE("a", "y", "0:200", 400, 200) WRITE("a", "i", 200), 400), 2 * 200);
+}
+
+Test(movement, what_needs_too_many_permutes_is_broadcast_or_gathered) {
+    planned_t spread = plan_checked(SLICE("r", "x", "5:45", 400, 40), 40, 40);
+    cr_expect_gt(planned_count(&spread, OP_COLLECTIVE_PERMUTE), 0);
+    planned_t wider = plan_checked(SLICE("r", "x", "20:40", 400, 20), 20, 20);
+    cr_expect(planned_collectives(&wider) == 1 && planned_count(&wider, OP_COLLECTIVE_BROADCAST) == 1);
+    planned_t joined = plan_checked(PAD("r", "x", 0, 7600, 0, 400, 8000), 8000, 20);
+    cr_expect(planned_collectives(&joined) == 1 && planned_count(&joined, OP_ALL_GATHER) == 1);
+}
+
+Test(movement, a_roll_does_not_grow_with_the_cores) {
+    size_t sizes[2];
+    for (int i = 0; i < 2; i++) {
+        int cores = i ? 4096 : 16;
+        msg_source_t source =
+            planning_source(arena_printf(&planning.arena,
+                                         "sdy.mesh @m = <[\"x\"=%d]>\nfunc.func @main(%%x: " V(65536) " " CUT ") -> " V(
+                                             65536) " {\n%s"
+                                                    "return %%r : " V(65536) "\n}",
+                                         cores,
+                                         SLICE("a", "x", "65533:65536", 65536, 3)
+                                             SLICE("b", "x", "0:65533", 65536, 65533) JOIN("a", "b", 3, 65533, 65536)),
+                            cores);
+        planned_t planned = planning_plan(&planning, &source);
+        cr_expect_eq(elements_sent(ir_module_find(planned.module, "main")->body), 3 * (int64_t)cores);
+        sizes[i] = planned.plan.module.size;
+    }
+    cr_expect_leq(sizes[1], sizes[0] + 64); /* its numbers have more digits */
 }
