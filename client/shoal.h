@@ -330,7 +330,7 @@ typedef struct {
     const char *identity; /* what makes this job the same job */
     bool adopt;           /* accept checkpoints of another identity */
     int keep;             /* how many; default 3. Beyond these, the last in which a variable is finite is kept */
-    /* Called on the saving thread for each variable that has a NaN. After an error the checkpoint is not saved. */
+    /* Called for each variable with a NaN that is saved (on the saving thread) or restored. An error fails that. */
     shoal_status_t (*on_nan)(void *context, const char *variable);
     void *context;
 } shoal_checkpoints_options_t;

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/tensor/element.h"
-#include "common/tensor/finite.h"
 #include "common/tensor/layout.h"
 
 int64_t scan_find(const shoal_shape_t *shape, const void *data, bool infinite) {
@@ -23,7 +22,7 @@ static shoal_status_t shrink(device_t *device, const msg_signature_t *signature,
                              blob_t *const *results, shoal_shape_t *whole) {
     for (size_t d = 0; d < slot->sizes.count && d < (size_t)whole->rank; d++) {
         blob_t *size = NULL;
-        if ((uint64_t)slot->sizes.items[d] >= signature->results.count)
+        if ((uint64_t)slot->sizes.items[d] >= signature->results.count || !results[slot->sizes.items[d]])
             continue;
         TRY(device->vtable->download(device, results[slot->sizes.items[d]], &size));
         if (size->size == sizeof(int32_t))
@@ -33,25 +32,43 @@ static shoal_status_t shrink(device_t *device, const msg_signature_t *signature,
     return NULL;
 }
 
-static shoal_status_t scan_result(device_t *device, const msg_signature_t *signature, const executor_strand_t *strand,
-                                  size_t index, bool *out_has_nan) {
-    const msg_slot_t *slot = &signature->results.items[index];
+/* `filled` is the value's true shape, or NULL if that is the slot's. */
+static shoal_status_t scan_tile(const msg_signature_t *signature, const msg_slot_t *slot, size_t position,
+                                const shoal_shape_t *filled, const void *data, finiteness_t *out_finiteness) {
     shoal_shape_t whole;
     shoal_layout_t layout;
     TRY(shape_from_message(&slot->shape, &whole));
     TRY(layout_from_message(&signature->layouts.items[slot->layout], whole.rank, &layout));
-    int64_t tile = layout_tile_at(&signature->layouts.items[slot->layout], strand->position);
-    if (tile < 0 || !dtype_has_floats(whole.dtype))
+    int64_t tile = layout_tile_at(&signature->layouts.items[slot->layout], position), extent[SHOAL_MAX_RANK] = {0};
+    shoal_shape_t shard = layout_shard_shape(&layout, &whole);
+    *out_finiteness = ALL_FINITE;
+    if (tile < 0)
         return NULL;
-    shoal_shape_t shard = layout_shard_shape(&layout, &whole), filled = whole;
+    layout_tile_extent(&layout, &whole, filled ? filled : &whole, tile, extent);
+    *out_finiteness = finiteness_within(&shard, extent, data);
+    return NULL;
+}
+
+shoal_status_t scan_argument(const msg_signature_t *signature, size_t position, size_t index, const void *data,
+                             finiteness_t *out_finiteness) {
+    return scan_tile(signature, &signature->arguments.items[index], position, NULL, data, out_finiteness);
+}
+
+shoal_status_t scan_result(device_t *device, const msg_signature_t *signature, const executor_strand_t *strand,
+                           size_t index, finiteness_t *out_finiteness) {
+    const msg_slot_t *slot = &signature->results.items[index];
+    shoal_shape_t filled;
+    *out_finiteness = ALL_FINITE;
+    TRY(shape_from_message(&slot->shape, &filled));
+    if (!dtype_has_floats(filled.dtype) ||
+        layout_tile_at(&signature->layouts.items[slot->layout], strand->position) < 0)
+        return NULL;
     blob_t *host = NULL;
     TRY(shrink(device, signature, slot, strand->out_results, &filled));
     TRY(device->vtable->download(device, strand->out_results[index], &host));
-    int64_t extent[SHOAL_MAX_RANK];
-    layout_tile_extent(&layout, &whole, &filled, tile, extent);
-    *out_has_nan = finiteness_within(&shard, extent, host->data) == HAS_NAN;
+    shoal_status_t status = scan_tile(signature, slot, strand->position, &filled, host->data, out_finiteness);
     blob_release(host);
-    return NULL;
+    return status;
 }
 
 shoal_status_t scan_results(device_t *device, const msg_signature_t *signature, const executor_launch_t *launch,
@@ -63,8 +80,10 @@ shoal_status_t scan_results(device_t *device, const msg_signature_t *signature, 
         size_t r = at % count;
         bool is_seen = at >= count && strand->out_results[r] == strand[-1].out_results[r] && signature->cores == 1 &&
                        !signature->results.items[r].sizes.count;
+        finiteness_t finiteness = ALL_FINITE;
         if (!is_seen)
-            status = scan_result(device, signature, strand, r, out_has_nan);
+            status = scan_result(device, signature, strand, r, &finiteness);
+        *out_has_nan = finiteness == HAS_NAN;
     }
     for (size_t at = 0; status && at < launch->strand_count * count; at++)
         blob_release(launch->strands[at / count].out_results[at % count]);

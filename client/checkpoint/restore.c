@@ -190,6 +190,8 @@ static shoal_status_t restore(shoal_checkpoints_t *self, const char *name, shoal
     size_t replicas = 0, size = shoal_shape_size(&slot->shape);
     size_t wanted = slot->layout.per_replica ? program->info.replicas : 1;
     TRY(read_entry(entry, &slot->shape, &layout, &replicas));
+    if (self->options.on_nan && manifest_finiteness(entry) == HAS_NAN)
+        TRY(self->options.on_nan(self->options.context, name));
     if (replicas != 1 && replicas != wanted)
         return status_errorf(SHOAL_INVALID_ARGUMENT,
                              "the checkpoint has a value for each of %zu replicas, but the program takes %zu", replicas,

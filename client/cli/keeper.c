@@ -38,8 +38,11 @@ static shoal_status_t refuse(const keeper_t *self, const char *problem, const ch
 }
 
 static shoal_status_t explain_refusal(const keeper_t *self, shoal_status_t status) {
-    if (shoal_status_code(status) == SHOAL_FAILED_PRECONDITION && self->options.data_folder &&
-        !strchr(shoal_status_message(status), '\n'))
+    bool needs_remedy = self->options.data_folder && !strchr(shoal_status_message(status), '\n');
+    if (needs_remedy && shoal_status_code(status) == SHOAL_PERMISSION_DENIED)
+        return status_hint(
+            status, "you must be able to write in --data-dir; if that folder is another user's, choose another `name`");
+    if (needs_remedy && shoal_status_code(status) == SHOAL_FAILED_PRECONDITION)
         return status_hint(status, "give every worker that folder as its --data-dir, or leave --data-dir out here");
     if (shoal_status_code(status) != SHOAL_ALREADY_EXISTS)
         return status;
@@ -199,6 +202,10 @@ shoal_status_t keeper_restore(keeper_t *self, const stage_t *stages) {
         }
     }
     map_free(&restored);
+    if (self->options.guard->turned)
+        return status_hint(
+            status, "add `allow_nan: true` to go on with it, or remove the folders after the last finite step from %s",
+            self->folder);
     if (shoal_status_code(status) == SHOAL_INVALID_ARGUMENT)
         return status_hint(status, "run the job as it was when it was saved, or remove %s to start again",
                            self->folder);

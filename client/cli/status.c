@@ -82,11 +82,11 @@ static shoal_status_t show_jobs(query_t *query) {
     return print_and_free(&text);
 }
 
-static bool has_job(const msg_cluster_status_t *answer, uint64_t id) {
+static const msg_job_status_t *find_job(const msg_cluster_status_t *answer, uint64_t id) {
     VEC_EACH (job, &answer->jobs)
         if (job->job == id)
-            return true;
-    return false;
+            return job;
+    return NULL;
 }
 
 /* Asks until the job is gone, so that a coordinator that restarts meanwhile hears of it too. */
@@ -98,7 +98,11 @@ static shoal_status_t await_cancel(query_t *query, uint64_t id) {
         bool is_late = clock_now_ns() - start_ns > query->grace_ns;
         msg_status_query_t request = {.cancel_job = id, .force = query->force || is_late};
         shoal_status_t status = inquiry_request(&query->inquiry, &request, query->wait_ns, &arena, &answer);
-        bool remains = !status && has_job(&answer, id);
+        const msg_job_status_t *job = status ? NULL : find_job(&answer, id);
+        bool remains = job, waits = job && strcmp(job->state, "waiting") == 0;
+        if (remains && is_first)
+            fprintf(stderr, "waiting for the job to save a checkpoint%s; --force would end it at once\n",
+                    waits ? ", for which it needs workers" : "");
         arena_clear(&arena);
         if (!is_first && shoal_status_code(status) == SHOAL_NOT_FOUND) {
             shoal_status_free(status);
@@ -108,8 +112,6 @@ static shoal_status_t await_cancel(query_t *query, uint64_t id) {
             fprintf(stderr, "the job did not end within --grace, and may not have saved a checkpoint\n");
         if (!remains)
             return status;
-        if (is_first)
-            fprintf(stderr, "waiting for the job to save a checkpoint; --force would end it at once\n");
         nanosleep(&(struct timespec){.tv_nsec = 50 * NS_PER_MS}, NULL);
     }
 }

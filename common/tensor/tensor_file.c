@@ -127,7 +127,7 @@ static shoal_status_t refuse_format(const blob_t *content) {
 
 static shoal_status_t parse_raw(const blob_t *content, shoal_dtype_t dtype, tensor_view_t *out_view) {
     size_t size = shoal_dtype_size(dtype);
-    if (dtype != SHOAL_U8 && npy_has_magic(content->data, content->size))
+    if (npy_has_magic(content->data, content->size))
         return status_hint(
             status_errorf(SHOAL_INVALID_ARGUMENT, "it is a .npy file, whose header would be read as numbers"),
             "remove `format`");

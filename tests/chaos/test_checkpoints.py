@@ -13,6 +13,7 @@ from cluster import ROOT, SHOAL, shoal
 from faults import ENDLESS, FaultyCluster, await_notice, check_same_bytes, outputs, undisturbed
 from jobs import count_lines, program, read_lines, read_variables, write_job
 from safetensors.numpy import load_file
+from saved import await_checkpoint, tree, whole_steps
 
 
 @pytest.fixture
@@ -31,18 +32,6 @@ def plain(tmp_path_factory):
 def data(tmp_path):
     (tmp_path / "data").mkdir()
     return tmp_path / "data"
-
-
-def whole_steps(folder):
-    return sorted(int(path.parent.name.removeprefix("step-")) for path in folder.glob("step-*/manifest.json"))
-
-
-def tree(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def await_checkpoint(run, folder, after=0):
-    run.wait_until(lambda: max(whole_steps(folder), default=0) > after, "there was a checkpoint")
 
 
 @pytest.mark.sanitize
@@ -211,10 +200,13 @@ def test_a_checkpoint_that_cannot_be_read_is_not_taken_for_a_damaged_one(plain, 
     assert tree(out) == before
 
 
-def test_two_runs_cannot_share_a_folder(plain, job, out):
-    with plain.start_endless(job, out, "--max-workers", 1, "--lease", "100ms") as run:
-        await_checkpoint(run, out / "checkpoints")
-        assert "another run is using" in plain.run(job, out, status=1).stderr
+def test_two_runs_cannot_share_a_folder(tmp_path, job, out, data):
+    with FaultyCluster(tmp_path, 2, worker_flags=["--data-dir", data]) as cluster:
+        run = cluster.start_endless(job, out, "--max-workers", 1, "--data-dir", data)
+        await_checkpoint(run, data / "churn")
+        assert f"another run is using {out}" in cluster.run(job, out, status=1).stderr
+        done = cluster.run(job, tmp_path / "other", "--data-dir", data, status=1)
+        assert f"another run is using {data}/churn" in done.stderr
 
 
 def test_a_data_folder_that_is_not_shared_is_found_at_the_start(plain, tmp_path, job, out, data):

@@ -160,6 +160,8 @@ def test_a_step_that_takes_too_long_is_named(two_workers, tmp_path):
     done = two_workers.run(stuck_job(tmp_path, timeout="2s"), tmp_path / "out", status=1)
     assert "step 3: it took longer than the timeout of 2 s" in done.stderr
     assert count_lines(tmp_path / "out") == 3
+    two_workers.run(stuck_job(tmp_path), tmp_path / "out", "--set", "steps=3")
+    assert "goes on from the checkpoint of step 3" in done.stderr and read_variables(tmp_path / "out") == {"done": 3}
 
 
 def test_a_killed_client_leaves_no_process_and_no_key(tmp_path):

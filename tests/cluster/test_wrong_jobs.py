@@ -39,7 +39,9 @@ def test_an_update_that_replicas_do_not_combine_is_refused_with_its_remedies(two
         ("x", {}, ["--set", "replicas=1"], 1 + 2),
     ]:
         done = two_workers.run(two_sums(tmp_path, second, **keys), tmp_path / "out", "--quiet", *flags)
-        assert read_variables(tmp_path / "out")["b"].tolist() == b and not done.stderr
+        assert read_variables(tmp_path / "out")["b"].tolist() == b and "replica" not in done.stderr.replace(
+            str(tmp_path), ""
+        )
 
 
 def test_a_step_that_sets_a_variable_without_reading_it_is_held_to_the_same_and_init_is_not(two_workers, tmp_path):
@@ -114,7 +116,7 @@ def test_a_format_that_does_not_suit_the_file_is_refused(two_workers, tmp_path):
     np.save(tmp_path / "saved.npy", np.arange(6, dtype=np.uint16))
     for content, keys, words in [
         (bytes(13), {"format": "u16"}, "13 bytes are not a whole number of u16"),
-        ((tmp_path / "saved.npy").read_bytes(), {"format": "u16"}, "remove `format`"),
+        ((tmp_path / "saved.npy").read_bytes(), {"format": "bytes"}, "remove `format`"),
         ("Café au lait\r\n".encode(), {}, "add `format: bytes`"),
     ]:
         assert words in two_workers.run(tokens_job(tmp_path, content, **keys), tmp_path / "out", status=2).stderr

@@ -35,6 +35,8 @@ def copy_of(job, tmp_path):
 def resume(cluster, folder, *flags):
     done = cluster.run(folder / "job.yaml", folder / "out", *flags)
     assert f"going on from the checkpoint of step {SAVED_STEP}" in done.stderr
+    assert "of an earlier release, whose numerics differ" in done.stderr and not list(folder.glob("out/earlier-*"))
+    return done.stderr
 
 
 @pytest.mark.parametrize("writer", ["client", "workers"])
@@ -79,7 +81,7 @@ def test_saved_variables_of_every_element_type_start_another_job(cluster, tmp_pa
 def test_a_checkpoint_of_a_job_with_large_data_resumes(cluster, tmp_path):
     folder = copy_of("large", tmp_path)
     rows = write_large_data(folder)
-    resume(cluster, folder)
+    assert "compared by samples" in resume(cluster, folder)
     assert (read_variables(folder / "out")["total"] == rows[:6, :4].sum(axis=0, dtype=np.uint32)).all()
     (folder / "rows.npy").unlink()
 

@@ -5,9 +5,8 @@
 
 #include "common/base/printable.h"
 #include "common/recording/recording.h"
-#include "common/tensor/finite.h"
-#include "worker/execute/executor.h"
 #include "worker/replay/probe.h"
+#include "worker/scan.h"
 
 typedef struct {
     recording_t recording;
@@ -84,10 +83,6 @@ static label_t slot_label(const replay_t *self, const char *noun, const msg_slot
     return label;
 }
 
-static bool is_finite(const shoal_shape_t *shape, const void *data) {
-    return finiteness_of(shape->dtype, data, shape_elements(shape)) == ALL_FINITE;
-}
-
 static shoal_status_t judge_result(const replay_t *self, const executor_strand_t *strand, size_t index,
                                    verdict_t *verdict) {
     const msg_signature_t *signature = &self->recording.index.plan.signature;
@@ -105,11 +100,13 @@ static shoal_status_t judge_result(const replay_t *self, const executor_strand_t
     verdict->compared++;
     if (difference && !verdict->differing++)
         printf("%s differs: %s\n", label.text, shoal_status_message(difference));
-    if (fits && !is_finite(&shape, host->data) && !verdict->not_finite++)
+    finiteness_t finiteness = ALL_FINITE;
+    shoal_status_t status = fits ? scan_result(self->device, signature, strand, index, &finiteness) : NULL;
+    if (finiteness != ALL_FINITE && !verdict->not_finite++)
         printf("%s is not finite\n", label.text);
     shoal_status_free(difference);
     blob_release(host);
-    return NULL;
+    return status;
 }
 
 /* `verdict` may be NULL. */
@@ -143,17 +140,21 @@ static shoal_status_t run(replay_t *self, device_t *device, device_t *host, verd
     return status;
 }
 
-static void report_arguments(const replay_t *self) {
+static shoal_status_t report_arguments(const replay_t *self) {
     const msg_signature_t *signature = &self->recording.index.plan.signature;
     wire_INTS tensors = self->recording.index.arguments;
     for (size_t at = 0, count = signature->arguments.count; at < tensors.count; at++) {
-        shoal_shape_t shape = recording_shard_shape(&self->recording, &signature->arguments.items[at % count]);
-        if (tensors.items[at] >= 0 && !is_finite(&shape, recording_bytes(&self->recording, tensors.items[at]))) {
+        finiteness_t finiteness = ALL_FINITE;
+        if (tensors.items[at] >= 0)
+            TRY(scan_argument(signature, at / count, at % count, recording_bytes(&self->recording, tensors.items[at]),
+                              &finiteness));
+        if (finiteness != ALL_FINITE) {
             printf("%s was not finite already\n",
                    slot_label(self, "argument", signature->arguments.items, at % count, at / count).text);
-            return;
+            break;
         }
     }
+    return NULL;
 }
 
 static void print_finding(bool is_wanted, const char *title, shoal_status_t finding) {
@@ -168,10 +169,10 @@ static void print_finding(bool is_wanted, const char *title, shoal_status_t find
 
 /* `other` may be NULL. */
 static shoal_status_t find_ops(replay_t *self, device_t *other, verdict_t verdict) {
+    if (verdict.not_finite)
+        TRY(report_arguments(self));
     findings_t findings = {.rule = self->rule};
     device_t *probe = probe_new(self->device, other, &findings), *host = probe_new(self->host, NULL, &findings);
-    if (verdict.not_finite)
-        report_arguments(self);
     shoal_status_t status = run(self, probe, host, NULL);
     if (other && !status && !findings.difference && !findings.fused)
         printf("no op differs between the two devices on this machine\n");
