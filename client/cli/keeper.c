@@ -254,6 +254,7 @@ shoal_status_t keeper_save(keeper_t *self, position_t position) {
     TRY(nan_guard_verdict(self->options.guard));
     TRY(output_sync(self->output));
     TRY(take_notes(self, position));
+    TRY(data_checksums_verify(self->options.checksums));
     const char **names = NEW_ARRAY(const char *, job->variables.count);
     for (size_t i = 0; i < job->variables.count; i++)
         names[i] = job->variables.items[i]->name;

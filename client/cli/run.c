@@ -46,6 +46,7 @@ static const char *variables_path(const trainer_t *trainer) {
 
 static shoal_status_t save_variables(trainer_t *trainer) {
     TRY(nan_guard_verdict(&trainer->guard));
+    TRY(data_checksums_verify(trainer->checksums));
     TRY(shoal_job_snapshot(trainer->cluster));
     TRY(output_begin(trainer->output));
     return variables_save(trainer->cluster, &trainer->guard, variables_path(trainer));

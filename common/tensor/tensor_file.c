@@ -53,6 +53,7 @@ static shoal_status_t stream_into(gzFile source, const char *path, FILE *scratch
 static shoal_status_t unpack(tensor_file_t *self) {
     const char *folder = getenv("TMPDIR");
     folder = folder && *folder ? folder : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    self->is_unpacked = true;
     gzFile source = gzopen(self->path, "rbe");
     if (!source)
         return status_errno(errno, "%s", self->path);

@@ -15,6 +15,7 @@ typedef struct tensor_file {
     size_t count;
     arena_t arena;
     blob_t *content;
+    bool is_unpacked; /* `content` is a copy; else it shows whatever is written to the file */
 } tensor_file_t;
 
 /* With a `raw` type, the content has no header, and is one vector of such elements, little-endian. */

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from churn import await_steps
 from cluster import FULL, shoal
-from faults import ENDLESS, FaultyCluster, outputs
+from faults import ENDLESS, FaultyCluster, outputs, undisturbed
 from jobs import count_lines, program, read_bytes, read_lines, read_variables, summing_job, write_job
-from saved import tree, whole_steps
+from saved import await_checkpoint, tree, whole_steps
 
 pytestmark = pytest.mark.sanitize
 
@@ -134,6 +134,22 @@ def test_any_changed_byte_of_large_data_is_noticed_and_a_copy_is_the_same(cluste
     (last,) = whole_steps(out / "checkpoints")[-1:]
     text = cluster.run(moved / "job.yaml", out, "--set", f"steps={last + 1}", "--quiet").stderr
     assert text == f"going on from the checkpoint of step {last} in {out}/checkpoints\n"
+
+
+def test_data_that_changes_under_a_run_stops_it_before_it_is_saved(cluster, job, out):
+    path, folder = job.parent / "x.npy", out / "checkpoints"
+    run = cluster.start_endless(job, out, "--set", "checkpoint.every=30")
+    path.touch()
+    await_checkpoint(run, folder, after=count_lines(out) + 100)
+    original = path.read_bytes()
+    with path.open("r+b") as file:
+        file.write(original[:128] + bytes(len(original) - 128))
+    run.wait(status=1)
+    assert "x.npy was changed during the run" in run.stderr and not (out / "variables.safetensors").exists()
+    path.write_bytes(original)
+    steps = count_lines(out) + 1
+    assert "going on from" in cluster.run(job, out, "--set", f"steps={steps}").stderr
+    assert outputs(out) == undisturbed(job, out, steps)
 
 
 def test_a_resume_says_what_will_change_its_course(cluster, tmp_path, out):
