@@ -82,17 +82,21 @@ def check_named(name, mesh):
 
 
 def check_two_meshes(mesh):
-    """Each result stays on its own argument's mesh, and one from both suits either."""
+    """A result is on the mesh of its constraint or its arguments, or else on the first mesh."""
     square = NamedSharding(Mesh(mesh.devices.reshape(2, 2), ("a", "b")), PartitionSpec("a"))
-    line, x = NamedSharding(mesh, PartitionSpec("d")), whole_numbers(8, 3)
-
-    def function(a, b):
-        return a[:6], b * 2, b * a.sum()
-
-    results = jax.jit(function)(jax.device_put(x, line), jax.device_put(x, square))
-    assert results[1].sharding.is_equivalent_to(square, 2)
-    for result, expected in zip(results, function(x, x), strict=True):
-        np.testing.assert_array_equal(result, expected)
+    line, whole = NamedSharding(mesh, PartitionSpec("d")), NamedSharding(mesh, PartitionSpec())
+    x, constrain = whole_numbers(8, 3), lax.with_sharding_constraint
+    cases = [
+        (lambda a, b: (a[:6], b * 2, b * a.sum()), (line, square), [whole, square, whole]),
+        (lambda a, b: (a[:6], b * 2, a * b.sum()), (square, whole), [square, whole, square]),
+        (lambda a, b: (constrain(a, square) * 2, b[:6]), (line, line), [square, whole]),
+        (lambda a, b: (constrain(a, line), constrain(b, square)), (None, None), [line, whole]),
+    ]
+    for function, placements, shardings in cases:
+        results = jax.jit(function)(*(x if at is None else jax.device_put(x, at) for at in placements))
+        for result, expected, sharding in zip(results, function(x, x), shardings, strict=True):
+            assert result.sharding.is_equivalent_to(sharding, 2), (placements, result.sharding)
+            np.testing.assert_array_equal(result, expected)
 
 
 def check_starts_that_differ(mesh):

@@ -18,10 +18,9 @@ typedef struct {
 typedef struct {
     graph_t *graph;
     const spmd_options_t *options;
-    map_t groups; /* the first member of each sharding group, as a value */
-    map_t specs;  /* XLA's shardings, by their text's hash */
-    /* The axes that continue a mesh axis: in any of the meshes, and in all of the shardings that name no mesh. */
-    axis_set_t tied_by_meshes, tied_by_tilings;
+    map_t groups;                       /* the first member of each sharding group, as a value */
+    map_t specs;                        /* XLA's shardings, by their text's hash */
+    axis_set_t first_mesh, tied_by_all; /* the axes that the first mesh ties, and that no sharding parts */
 } import_t;
 
 static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope);
@@ -72,27 +71,38 @@ static shoal_status_t annotate(graph_t *graph, uint32_t index, const spec_t *spe
 
 /* ---- Meshes ----
  *
- * JAX names a result's sharding on the mesh of the values that it comes from. If they have none or several, it takes
- * some mesh of the program, as it does for an argument; such a sharding must then suit every mesh. */
+ * JAX names a result's sharding on the mesh of the latest constraint before it, or else on that of the arguments that
+ * it comes from. Where that gives none or two, it takes the first argument's mesh, as it does for an argument from the
+ * host. If no argument has a mesh, it takes the program's first for every result. A mesh is known here by the axes that
+ * it ties, among which is always the first. */
 
-static void inherit_mesh(value_facts_t *value, axis_set_t tied) {
-    value->tied = !value->tied ? tied : !tied || tied == value->tied ? value->tied : ~0U;
+static axis_set_t common_mesh(graph_t *graph, ir_value_t *const *values, size_t count) {
+    axis_set_t common = 0;
+    for (size_t i = 0; i < count; i++) {
+        axis_set_t tied = facts_of(graph, values[i])->tied;
+        if (common && tied && tied != common)
+            return 0;
+        common |= tied;
+    }
+    return common;
 }
 
-/* Returns the axes that the spec's mesh ties, or none. */
-static axis_set_t note_mesh(import_t *import, const spec_t *spec) {
+/* Returns the spec's mesh, or `otherwise` if it names none. */
+static axis_set_t note_mesh(import_t *import, const spec_t *spec, axis_set_t otherwise) {
     if (spec->kind != SPEC_TILED || spec->device_count <= 1)
-        return 0;
+        return otherwise;
     axis_set_t tied = spec_tied_axes(spec, &import->graph->grid);
-    import->tied_by_meshes |= spec->on_mesh ? tied : 0;
-    import->tied_by_tilings &= tied;
-    return spec->on_mesh ? tied : 0;
+    import->tied_by_all &= tied;
+    if (spec->on_mesh && !import->first_mesh)
+        import->first_mesh = tied;
+    return spec->on_mesh ? tied : otherwise;
 }
 
-static void tie_slots(const import_t *import, graph_slot_t *slots, size_t count) {
-    axis_set_t tied = import->tied_by_meshes ? import->tied_by_meshes : import->tied_by_tilings;
+/* Without Shardy the mesh is unknown, but its axes end wherever those of some sharding do. */
+static void tie_slots(const import_t *import, graph_slot_t *slots, size_t count, bool have_own_meshes) {
+    axis_set_t first = import->first_mesh ? import->first_mesh : import->tied_by_all;
     for (size_t i = 0; i < count; i++)
-        slots[i].tied = !import->options->whole_axes ? 0 : slots[i].tied ? slots[i].tied & tied : tied;
+        slots[i].tied = !import->options->whole_axes ? 0 : have_own_meshes && slots[i].tied ? slots[i].tied : first;
 }
 
 /* ---- Links ---- */
@@ -240,6 +250,7 @@ static axis_set_t manual_axes_of(graph_t *graph, const spec_t *spec) {
 /* Defines the results. Without Shardy, an op is manual where an operand is, or where its sharding says so. */
 static shoal_status_t import_results(import_t *import, ir_op_t *op, scope_t scope, op_facts_t *facts) {
     graph_t *graph = import->graph;
+    axis_set_t mesh = common_mesh(graph, op->operands, op->operand_count);
     for (size_t i = 0; i < MAX(op->result_count, 1); i++) {
         spec_t spec = {0};
         TRY(read_result_spec(import, op, i, &spec));
@@ -252,9 +263,7 @@ static shoal_status_t import_results(import_t *import, ir_op_t *op, scope_t scop
         axis_set_t manual = facts->edge == EDGE_EXIT ? scope.manual | stated : facts->manual;
         define(graph, op->results[i], manual);
         TRY(annotate(graph, graph_node_of(graph, op->results[i]), &spec, manual, NULL));
-        inherit_mesh(facts_of(graph, op->results[i]), note_mesh(import, &spec));
-        for (size_t operand = 0; operand < op->operand_count; operand++)
-            inherit_mesh(facts_of(graph, op->results[i]), facts_of(graph, op->operands[operand])->tied);
+        facts_of(graph, op->results[i])->tied = note_mesh(import, &spec, mesh);
         if (spec.group)
             join_group(import, ~(uint64_t)spec.group, op->results[i]);
     }
@@ -292,6 +301,7 @@ static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t
     bool branches = op->kind == OP_IF || op->kind == OP_CASE;
     for (size_t i = 0; !branches && i < op->operand_count; i++) {
         link_values(graph, op->operands[i], op->results[i]);
+        facts_of(graph, op->results[i])->tied = facts_of(graph, op->operands[i])->tied;
         inherit_unreduced(graph, op->results[i], node_of(graph, op->operands[i])->sharding.partial);
     }
     for (size_t r = 0; r < op->region_count; r++) {
@@ -303,7 +313,7 @@ static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t
         TRY(import_region(import, region, scope));
         for (size_t i = 0; (branches || r == 1) && i < op->result_count; i++) {
             link_values(graph, region->last->operands[i], op->results[i]);
-            inherit_mesh(facts_of(graph, op->results[i]), facts_of(graph, region->last->operands[i])->tied);
+            facts_of(graph, op->results[i])->tied = facts_of(graph, region->last->operands[i])->tied;
             if (branches)
                 inherit_unreduced(graph, op->results[i], node_of(graph, region->last->operands[i])->sharding.partial);
         }
@@ -462,8 +472,7 @@ static shoal_status_t annotate_slot(import_t *import, size_t index, graph_slot_t
     spec_t spec;
     TRY(spmd_slot_spec(graph->module, import->options, index, &graph->arena, &spec));
     TRY(annotate(graph, slot->node, &spec, 0, &slot->core_at));
-    inherit_mesh(facts_of(graph, value), note_mesh(import, &spec));
-    slot->tied = facts_of(graph, value)->tied;
+    slot->tied = note_mesh(import, &spec, facts_of(graph, value)->tied);
     if (spec.kind == SPEC_MAXIMAL)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "lies on one core, which takes one program for each core (MPMD)");
     if (spec.group)
@@ -504,7 +513,9 @@ static shoal_status_t import_main(import_t *import) {
                                     ? annotate_slot(import, i, &graph->arguments[i], body->arguments[i])
                                     : status_errorf(SHOAL_UNIMPLEMENTED, "has no static shape to cut over cores");
         TRY(spmd_slot_context(status, graph->module, options, i));
+        facts_of(graph, body->arguments[i])->tied = graph->arguments[i].tied;
     }
+    bool arguments_have_mesh = import->first_mesh;
     TRY(import_region(import, body, (scope_t){0}));
     for (size_t i = 0; i < graph->main->result_count; i++) {
         size_t index = body->argument_count + i, updates = options->results ? options->results[i].updates : 0;
@@ -515,8 +526,8 @@ static shoal_status_t import_main(import_t *import) {
         TRY(spmd_slot_context(status, graph->module, options, index));
         link_copies(graph, graph_node_of(graph, body->last->operands[i]), graph->results[i].node);
     }
-    tie_slots(import, graph->arguments, body->argument_count);
-    tie_slots(import, graph->results, graph->main->result_count);
+    tie_slots(import, graph->arguments, body->argument_count, true);
+    tie_slots(import, graph->results, graph->main->result_count, arguments_have_mesh);
     return NULL;
 }
 
@@ -527,7 +538,7 @@ shoal_status_t spmd_import(graph_t *out_graph, ir_module_t *module, const spmd_o
     graph->grid = spmd_choose_grid(module, options, &graph->arena);
     graph->arguments = ARENA_ARRAY(&graph->arena, graph_slot_t, graph->main->body->argument_count);
     graph->results = ARENA_ARRAY(&graph->arena, graph_slot_t, graph->main->result_count);
-    import_t import = {.graph = graph, .options = options, .tied_by_tilings = ~0U};
+    import_t import = {.graph = graph, .options = options, .tied_by_all = ~0U};
     shoal_status_t status = import_main(&import);
     map_free(&import.groups);
     map_free(&import.specs);

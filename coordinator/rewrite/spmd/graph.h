@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     uint32_t node, uses;
     axis_set_t manual; /* the value differs along these axes, and its type is that of one core's */
-    axis_set_t tied;   /* by the mesh of the values that it comes from: none without one, all if there are several */
+    axis_set_t tied;   /* by the mesh that it is on, as in graph_slot_t; none if it is on no one mesh */
     uint8_t depth;     /* of an inert value: the ops between it and its constants */
 } value_facts_t;
 
