@@ -137,29 +137,62 @@ static shoal_status_t cancel_job(query_t *query) {
     return NULL;
 }
 
+/* The devices of one process are NAME/0, NAME/1 and so on. */
+static bool is_named(const char *worker, const char *name) {
+    size_t length = strlen(name);
+    return strncmp(worker, name, length) == 0 && (!worker[length] || worker[length] == '/');
+}
+
 static bool any_draining(const msg_cluster_status_t *answer, const char *name) {
     VEC_EACH (worker, &answer->workers)
-        if (strncmp(worker->name, name, strlen(name)) == 0 && strcmp(worker->state, "draining") == 0)
+        if (is_named(worker->name, name) && strcmp(worker->state, "draining") == 0)
             return true;
     return false;
 }
 
-/* The worker's own grace period bounds the wait. */
+/* Once the worker is no longer draining. A new one may have taken its name since, so the timeline decides. */
+static shoal_status_t check_drained(const msg_cluster_status_t *answer, const char *name, uint64_t since_ms) {
+    VEC_EACH (worker, &answer->workers)
+        if (is_named(worker->name, name) && *worker->drain_refusal)
+            return status_hint(status_errorf(SHOAL_FAILED_PRECONDITION, "worker %s stays, since %s", worker->name,
+                                             worker->drain_refusal),
+                               "start another worker first, or wait for that job to end");
+    bool has_left = false;
+    VEC_EACH (event, &answer->events) {
+        if (event->time_ms < since_ms || !is_named(event->worker, name))
+            continue;
+        if (strcmp(event->kind, "worker_lost") == 0)
+            return status_errorf(SHOAL_ABORTED, "before it had handed over its state, %s", event->text);
+        has_left |= strcmp(event->kind, "worker_left") == 0;
+    }
+    return has_left
+               ? NULL
+               : status_errorf(SHOAL_ABORTED, "the coordinator has no record that worker %s left; see `shoal status`",
+                               label_printable(name).text);
+}
+
+/* The wait lasts as long as the jobs take to reach a snapshot and copy it. */
 static shoal_status_t drain_worker(query_t *query) {
     const char *name = query->call->operands[0];
-    shoal_status_t status = NULL;
-    msg_status_query_t request = {.drain_worker = name};
-    for (bool draining = true; draining; request.drain_worker = NULL) {
-        arena_t arena = {0};
+    arena_t *arena = &query->call->arena;
+    TRY(inquiry_request(&query->inquiry, &(msg_status_query_t){.drain_worker = name}, query->wait_ns, arena,
+                        &query->answer));
+    uint64_t since_ms = query->answer.time_ms;
+    for (bool draining = true; draining;) {
+        nanosleep(&(struct timespec){.tv_nsec = 50 * NS_PER_MS}, NULL);
+        arena_t scratch = {0};
         msg_cluster_status_t answer;
-        status = inquiry_request(&query->inquiry, &request, query->wait_ns, &arena, &answer);
+        shoal_status_t status =
+            inquiry_request(&query->inquiry, &(msg_status_query_t){0}, query->wait_ns, &scratch, &answer);
         draining = !status && any_draining(&answer, name);
-        arena_clear(&arena);
-        nanosleep(&(struct timespec){.tv_nsec = draining ? 50 * NS_PER_MS : 0}, NULL);
+        arena_clear(&scratch);
+        TRY(status);
     }
-    if (!status)
-        fprintf(stderr, "worker %s has left\n", label_printable(name).text);
-    return status;
+    TRY(inquiry_request(&query->inquiry, &(msg_status_query_t){.history = true}, query->wait_ns, arena,
+                        &query->answer));
+    TRY(check_drained(&query->answer, name, since_ms));
+    fprintf(stderr, "worker %s has left\n", label_printable(name).text);
+    return NULL;
 }
 
 int drain_command(invocation_t *call) {

@@ -8,6 +8,7 @@ client_t *client_new(const client_options_t *options) {
     client_t *self = NEW(client_t);
     self->options = *options;
     self->options.spec = *(msg_job_spec_t *)message_clone(&self->arena, MSG_job_spec, &options->spec);
+    self->options.spec.wait_ns = options->wait_ns;
     self->id = job_id_of(options->secret);
     self->unsettled = 1;
     self->next_deadline_ns = UINT64_MAX;
@@ -64,6 +65,14 @@ static void ask_compile(client_t *self, const client_program_t *program, bool wi
 
 static bool is_unanswered(const client_program_t *program) {
     return program && !program->signature && !program->failure;
+}
+
+bool client_is_awaited(const client_t *self) {
+    bool compiles = false;
+    MAP_EACH (entry, &self->programs)
+        compiles |= is_unanswered(entry->value);
+    return compiles || !self->placement || self->unsettled < log_end(self) || self->snapshot.wanted > self->base ||
+           self->saves.count;
 }
 
 static void on_compiled(client_t *self, const msg_compiled_t *compiled) {
@@ -125,23 +134,22 @@ static void on_end(client_t *self, const msg_end_t *end) {
     client_end(self, status);
 }
 
+/* A command that has committed must succeed again, so its failure is the placement's. */
 static void on_failed(client_t *self, const msg_failed_t *failed) {
     if (self->phase != CLIENT_RUNNING || failed->stamp.epoch != self->epoch)
         return;
-    command_entry_t *command = log_at(self, failed->stamp.sequence);
-    shoal_status_t status = shoal_status_new((shoal_code_t)failed->error_code, failed->error);
-    if (!command || command->outcome == COMMAND_COMMITTED) {
-        client_end(self, status_context(status, "a command that had committed failed when it was replayed"));
-        return;
-    }
     log_settle(self);
-    if (failed->error_code == SHOAL_RESOURCE_EXHAUSTED && snapshot_make_room(self, command)) {
-        shoal_status_free(status);
+    command_entry_t *command = log_at(self, failed->stamp.sequence);
+    if (command && failed->error_code == SHOAL_RESOURCE_EXHAUSTED && snapshot_make_room(self, command))
+        return;
+    if (!command || command->outcome == COMMAND_COMMITTED || (failed->may_fit && command->outcome == COMMAND_PENDING)) {
+        self->trouble.retries = true;
+        epoch_recover(self, failed->error);
         return;
     }
     /* The worker has stopped, whatever the command was. */
     epoch_roll_back(self);
-    log_fail(self, command, status);
+    log_fail(self, command, shoal_status_new((shoal_code_t)failed->error_code, failed->error));
 }
 
 static void on_message(client_t *self, const message_t *message) {
@@ -157,7 +165,7 @@ static void on_message(client_t *self, const message_t *message) {
     case MSG_missing: on_missing(self, &message->missing); break;
     case MSG_placement: epoch_on_placement(self, &message->placement); break;
     case MSG_restart: epoch_on_restart(self, &message->restart); break;
-    case MSG_waiting: epoch_waits_for(self, message->waiting.reason); break;
+    case MSG_waiting: epoch_on_waiting(self, &message->waiting); break;
     case MSG_end: on_end(self, &message->end); break;
     default: break;
     }

@@ -40,7 +40,7 @@ static void leave(client_t *self) {
     snapshot_abandon(self);
     window_reset(self);
     self->snapshot.replay_end = self->unsettled - 1;
-    self->trouble.moving = false;
+    self->trouble.moving = self->trouble.is_untimed = self->trouble.lacks_state = false;
 }
 
 void epoch_open(client_t *self) {
@@ -49,13 +49,18 @@ void epoch_open(client_t *self) {
     self->phase = CLIENT_OPENING;
     text_free(&self->trouble.waiting_for);
     VEC(int64_t) previous = {0};
-    for (size_t i = 0; self->placement && i < self->placement->peers.count; i++)
+    VEC(const char *) names = {0};
+    for (size_t i = 0; self->placement && i < self->placement->peers.count; i++) {
         VEC_PUSH(&previous, (int64_t)self->placement->peers.items[i].node);
+        VEC_PUSH(&names, self->placement->peers.items[i].name);
+    }
     const msg_manifest_t *manifest = self->manifest ? self->manifest : &(msg_manifest_t){0};
     CLIENT_SEND(self, open, client_stamp(self, self->base), self->options.secret, self->options.spec, self->need,
                 self->placement ? self->placement->fingerprint : NULL, {previous.items, previous.count},
-                {manifest->shards.items, manifest->shards.count});
+                {manifest->shards.items, manifest->shards.count}, {names.items, names.count}, self->trouble.retries);
+    self->trouble.retries = false;
     VEC_FREE(&previous);
+    VEC_FREE(&names);
 }
 
 /* A worker's death explains the link failures that came just before it. */
@@ -134,7 +139,9 @@ static void fail_for_deaths(client_t *self) {
     shoal_status_t status =
         status_errorf(SHOAL_INTERNAL, "workers died during launch %" PRIu64 " on each of %d tries: %s",
                       self->trouble.culprit, MAX_WORKER_DEATHS, text_string(&self->trouble.cause));
-    client_end(self, status_hint(status, "the program may be what crashes them; see their logs"));
+    self->trouble.deaths = 0;
+    log_fail(self, log_at(self, self->trouble.culprit),
+             status_hint(status, "the program may be what crashes them; see their logs"));
 }
 
 /* A worker that is back was only frozen or cut off, which is not the program's doing. */
@@ -158,7 +165,7 @@ void epoch_on_restart(client_t *self, const msg_restart_t *restart) {
         epoch_note_cause(self, restart->reason, true);
     if (current)
         epoch_recover(self, restart->reason);
-    if (restart->lost_node)
+    if (restart->lost_node && !restart->is_flapping)
         count_death(self, restart->lost_node);
 }
 
@@ -171,7 +178,8 @@ static bool same_peers(const msg_placement_t *a, const msg_placement_t *b) {
 
 static bool placement_valid(const client_t *self, const msg_placement_t *placement) {
     const msg_peer_t *peers = placement->peers.items;
-    bool valid = placement->peers.count && !peers[0].first_device && placement->link_secret.size == LINK_SECRET_BYTES;
+    bool valid = placement->peers.count && !peers[0].first_device && placement->link_secret.size == LINK_SECRET_BYTES &&
+                 placement->dropped_copies < self->options.spec.copies;
     for (size_t i = 1; valid && i < placement->peers.count; i++)
         valid = peers[i].first_device > peers[i - 1].first_device && peers[i].first_device < self->options.spec.devices;
     return valid;
@@ -225,6 +233,14 @@ void epoch_waits_for(client_t *self, const char *reason) {
     self->trouble.waiting_told = false;
 }
 
+void epoch_on_waiting(client_t *self, const msg_waiting_t *waiting) {
+    if (self->phase != CLIENT_OPENING || waiting->stamp.epoch != self->epoch)
+        return;
+    self->trouble.is_untimed = waiting->is_untimed;
+    self->trouble.lacks_state = waiting->lacks_state;
+    epoch_waits_for(self, waiting->reason);
+}
+
 static void report_recovery(client_t *self) {
     size_t workers = self->placement->peers.count;
     text_t line = {0};
@@ -232,6 +248,9 @@ static void report_recovery(client_t *self) {
                 workers == 1 ? "" : "s", (double)(self->now_ns - self->trouble.since_ns) / NS_PER_S);
     if (self->trouble.replayed)
         text_printf(&line, ", with %" PRIu64 " commands replayed", self->trouble.replayed);
+    if (self->placement->dropped_copies)
+        text_printf(&line, "; its state has %" PRIu64 " of %" PRIu64 " copies until the workers have room",
+                    client_copies(self), self->options.spec.copies);
     if (self->relay)
         text_puts(&line, "; tensors are relayed by the coordinator");
     CLIENT_DO(self, CLIENT_DO_NOTICE, .text = text_take(&line));
@@ -250,21 +269,24 @@ static char *describe_wait(const client_t *self, const char *verb) {
 }
 
 void epoch_tick(client_t *self) {
-    if (client_awaits_verdict(self) && self->now_ns >= self->trouble.verdict_ns) {
+    uint64_t passed_ns = self->now_ns - self->trouble.ticked_ns;
+    self->trouble.ticked_ns = self->now_ns;
+    if (client_awaits_verdict(self) && self->now_ns >= self->trouble.verdict_ns)
         fail_for_deaths(self);
-        return;
-    }
     if (self->phase == CLIENT_RUNNING) {
         if (self->trouble.cause.size && !self->trouble.moving && !self->dispute.sequence &&
             !client_awaits_verdict(self) && has_caught_up(self))
             report_recovery(self);
         return;
     }
+    /* The wait bounds how long a caller hangs. A job that nobody waits for loses nothing by outlasting an outage. */
+    if (self->trouble.is_untimed || !client_is_awaited(self))
+        self->trouble.stalled_ns = MIN(self->trouble.stalled_ns + passed_ns, self->now_ns);
     if (self->now_ns - self->trouble.stalled_ns >= self->options.wait_ns) {
         char verb[64];
         snprintf(verb, sizeof verb, "gave up after %.3g s", (double)self->options.wait_ns / NS_PER_S);
         char *line = describe_wait(self, verb);
-        client_end(self, shoal_status_new(SHOAL_DEADLINE_EXCEEDED, line));
+        client_end(self, shoal_status_new(self->trouble.lacks_state ? SHOAL_DATA_LOSS : SHOAL_DEADLINE_EXCEEDED, line));
         free(line);
     } else if (self->phase == CLIENT_BACKING_OFF && self->now_ns >= self->trouble.reopen_ns) {
         epoch_open(self);

@@ -34,7 +34,7 @@ static bool is_due(const client_t *self, uint64_t sequence) {
                sequence - self->base >= MAX_LOG_COMMANDS / 4 || self->window.sent_bytes >= MAX_LOG_BYTES / 4;
     /* With one copy the stream stops for a snapshot, which in turn waits for every transfer. Only those from before it
      * fell due put it off, or a steady flow of them would for ever. */
-    return due && !(self->options.spec.copies == 1 && window_has_transfer_from_before(self, self->snapshot.due_ns));
+    return due && !(client_copies(self) == 1 && window_has_transfer_from_before(self, self->snapshot.due_ns));
 }
 
 void snapshot_start_if_due(client_t *self) {
@@ -54,7 +54,7 @@ void snapshot_start_if_due(client_t *self) {
     /* After a rollback the next failure may be close behind, and would undo the snapshot too. With one copy, memory is
      * at a premium: the old snapshot goes before the state changes again. */
     self->snapshot.holds_stream =
-        (self->trouble.rolling_back && self->snapshot.replay_end > self->base) || self->options.spec.copies == 1;
+        (self->trouble.rolling_back && self->snapshot.replay_end > self->base) || client_copies(self) == 1;
     CLIENT_SEND(self, snapshot, client_stamp(self, sequence), self->options.paces_snapshots);
 }
 
@@ -63,7 +63,7 @@ void snapshot_start_if_due(client_t *self) {
 bool snapshot_make_room(client_t *self, command_entry_t *command) {
     bool may_help = (self->manifest || self->snapshot.sequence) &&
                     (command->sequence - 1 > self->base || command->message.kind == MSG_put);
-    if (!may_help || command->made_room || command->outcome != COMMAND_PENDING)
+    if (!may_help || command->made_room || command->outcome == COMMAND_FAILED)
         return false;
     command->made_room = true;
     epoch_roll_back(self);

@@ -77,6 +77,8 @@ struct client {
     struct {
         text_t cause, waiting_for;
         bool names_worker, moving, rolling_back, waiting_told;
+        bool retries, is_untimed, lacks_state; /* as in `open` and `waiting` */
+        uint64_t ticked_ns;
         uint64_t since_ns, stalled_ns, waiting_ns, reopen_ns, placed_ns;
         uint64_t attempts, link_failures, replayed;
         uint64_t suspect, culprit, deaths;  /* the launch that was running when workers died */
@@ -107,13 +109,21 @@ static inline command_entry_t *log_at(const client_t *self, uint64_t sequence) {
     return sequence > self->base && sequence < log_end(self) ? self->log.items[sequence - self->base - 1] : NULL;
 }
 
-/* Too many workers have been lost during one launch. Nothing is sent until one of them is back, or the job has failed.
+/* Too many workers have been lost during one launch. Nothing is sent until one of them is back, or the launch has
+ * failed.
  */
 static inline bool client_awaits_verdict(const client_t *self) {
     return self->trouble.deaths >= MAX_WORKER_DEATHS;
 }
 
+/* That the job has now. */
+static inline uint64_t client_copies(const client_t *self) {
+    return self->options.spec.copies - self->placement->dropped_copies;
+}
+
 /* client.c */
+/* Whether a caller may be waiting for anything. */
+bool client_is_awaited(const client_t *self);
 /* Takes `status`. */
 void client_end(client_t *self, shoal_status_t status);
 
@@ -157,6 +167,7 @@ void epoch_on_disconnected(client_t *self, const char *reason);
 void epoch_on_restart(client_t *self, const msg_restart_t *restart);
 void epoch_on_placement(client_t *self, const msg_placement_t *placement);
 void epoch_on_link_failure(client_t *self, const courier_event_t *event);
+void epoch_on_waiting(client_t *self, const msg_waiting_t *waiting);
 void epoch_waits_for(client_t *self, const char *reason);
 void epoch_tick(client_t *self);
 

@@ -28,6 +28,7 @@ void coordinator_destroy(coordinator_t **self) {
         session_free(entry->value);
     plans_clear(coordinator);
     leases_clear(coordinator);
+    quarantine_clear(coordinator);
     timeline_clear(&coordinator->timeline);
     map_free(&coordinator->sessions);
     map_free(&coordinator->members_by_node);
@@ -93,24 +94,34 @@ static cluster_job_t *current_job(const member_t *member, msg_stamp_t stamp) {
 }
 
 static void on_failed(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
+    if (failed->is_fatal) {
+        jobs_end(
+            self, job,
+            status_errorf((shoal_code_t)failed->error_code, "worker %s: %s", member->identity->name, failed->error));
+        return;
+    }
     if (failed->error_code == SHOAL_RESOURCE_EXHAUSTED && leases_yield_memory(self, member)) {
-        jobs_restart(self, job, "a job whose client has ended held memory that this one needs", 0);
+        jobs_restart(self, job, "a job whose client has ended held memory that this one needs");
         return;
     }
     if (failed->link) {
         members_on_link_failure(self, member, job, failed);
         return;
     }
-    if (failed->stamp.sequence == 0) {
-        jobs_end(
-            self, job,
-            status_errorf((shoal_code_t)failed->error_code, "worker %s: %s", member->identity->name, failed->error));
+    msg_failed_t report = *failed;
+    report.may_fit = shortage_note_failure(self, job, member, failed);
+    if (failed->stamp.sequence == 0 || member->job != job) {
+        text_t reason = {0};
+        text_printf(&reason, "worker %s: %s", member->identity->name, failed->error);
+        shortage_resolve(self, job, true);
+        jobs_restart(self, job, reason.data);
+        text_free(&reason);
         return;
     }
     timeline_add(self, TIMELINE_launch_failed, job, member, "a launch failed on worker %s: %s", member->identity->name,
                  failed->error);
     timeline_note_failure(job, failed->error);
-    FORWARD(self, job, failed, failed);
+    FORWARD(self, job, failed, &report);
     jobs_reset(self, job);
     job->phase = JOB_BROKEN;
 }
@@ -155,6 +166,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
     case MSG_trace_batch: tracing_on_batch(self, member, &message->trace_batch); break;
     case MSG_census: recovery_on_census(self, member, &message->census); break;
     case MSG_missing: plans_on_missing(self, member, &message->missing); break;
+    case MSG_stored: members_on_stored(member, &message->stored); break;
     case MSG_usage:
         member->usage = message->usage;
         if (member->job && member->job->session)
@@ -163,6 +175,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
     case MSG_drain:
         coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s is draining", member->identity->name);
         member->draining = self->changed = true;
+        member->drain_is_revocable = false;
         break;
     default: break;
     }
@@ -238,7 +251,7 @@ static void on_silent(coordinator_t *self, uint64_t id) {
     const session_t *session = map_get(&self->sessions, id);
     if (session && session->member)
         MAP_EACH (entry, &session->member->holds)
-            ((cluster_job_t *)entry->value)->holders_away = true;
+            recovery_note_absent(entry->value, session->member->identity->name);
 }
 
 static void on_quiet(coordinator_t *self, uint64_t id, bool is_quiet) {

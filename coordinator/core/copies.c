@@ -77,10 +77,10 @@ static void choose_holders(const coordinator_t *self, const cluster_job_t *job, 
     VEC_FREE(&holders);
 }
 
-static void mirror(coordinator_t *self, cluster_job_t *job, const holding_t *holding, const member_t *from,
-                   const member_t *to, bool for_standby) {
-    msg_mirror_t order = {job_stamp(job, 0), holding->digest, MIRROR_KEYS + job->mirror_count++,
-                          from->node,        to->node,        to->identity->address,
+static void mirror(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const holding_t *holding,
+                   const member_t *from, const member_t *to, bool for_standby) {
+    msg_mirror_t order = {{job->id, epoch, 0}, holding->digest, MIRROR_KEYS + job->mirror_count++,
+                          from->node,          to->node,        to->identity->address,
                           for_standby};
     FORWARD(self, to, mirror, &order);
     FORWARD(self, from, mirror, &order);
@@ -93,14 +93,14 @@ static size_t start_mirrors(coordinator_t *self, cluster_job_t *job, const holdi
             continue;
         /* The choice of source moves with the epoch, so that a bad copy or link is not tried for ever. */
         uint64_t source = holding->holders.items[(job->mirror_count + job->epoch) % holding->holders.count];
-        mirror(self, job, holding, map_get(&self->members_by_node, source), map_get(&self->members_by_node, *node),
-               false);
+        mirror(self, job, job->epoch, holding, map_get(&self->members_by_node, source),
+               map_get(&self->members_by_node, *node), false);
         started++;
     }
     return started;
 }
 
-size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count) {
+void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count) {
     MAP_EACH (entry, &job->holdings)
         ((holding_t *)entry->value)->wanted.count = 0;
     for (size_t s = 0; s < count; s++) {
@@ -109,17 +109,34 @@ size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *s
         for (size_t d = 0; d < devices.count; d = job_run_end(job, devices, d))
             nodes_add(&holding->wanted, job->members.items[job->member_of[devices.items[d]]]->node);
     }
-    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->keepers), job->open->spec.copies);
-    size_t started = 0;
+    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->keepers), job_copies(job));
     MAP_EACH (entry, &job->holdings) {
         holding_t *holding = entry->value;
-        if (!holding->wanted.count)
-            continue;
-        choose_holders(self, job, &candidates, holding);
-        started += start_mirrors(self, job, holding);
+        if (holding->wanted.count)
+            choose_holders(self, job, &candidates, holding);
     }
     VEC_FREE(&candidates.workers);
+}
+
+size_t copies_make(coordinator_t *self, cluster_job_t *job) {
+    size_t started = 0;
+    MAP_EACH (entry, &job->holdings)
+        started += start_mirrors(self, job, entry->value);
     return started;
+}
+
+size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *from,
+                        const member_t *to) {
+    size_t lacking = 0;
+    MAP_EACH (entry, &job->holdings) {
+        const holding_t *holding = entry->value;
+        if (!has_node(&holding->holders, from->node) || (to && has_node(&holding->holders, to->node)))
+            continue;
+        if (epoch)
+            mirror(self, job, epoch, holding, from, to, false);
+        lacking++;
+    }
+    return lacking;
 }
 
 void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *quiet, const member_t *spare) {
@@ -130,7 +147,7 @@ void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *q
             const member_t *from =
                 map_get(&self->members_by_node, holders->items[(job->mirror_count + i) % holders->count]);
             if (!from->is_quiet) {
-                mirror(self, job, holding, from, spare, true);
+                mirror(self, job, job->epoch, holding, from, spare, true);
                 break;
             }
         }
@@ -139,21 +156,64 @@ void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *q
 
 typedef VEC(int64_t) digest_list_t;
 
-/* Makes each holding's wanted workers its holders, and returns every worker's digests, by node. */
-static map_t settle_holdings(cluster_job_t *job) {
-    map_t lists = {0}, staying = {0};
+/* Every worker's digests, by node. */
+static map_t list_by_holder(const cluster_job_t *job) {
+    map_t lists = {0};
     MAP_EACH (entry, &job->holdings) {
-        holding_t *holding = entry->value;
-        holding->holders.count = 0;
-        holding->is_committed = true;
-        VEC_EACH (node, &holding->wanted) {
+        const holding_t *holding = entry->value;
+        VEC_EACH (node, &holding->holders) {
             digest_list_t *list = map_get(&lists, *node);
             if (!list)
                 map_put(&lists, *node, list = NEW(digest_list_t));
             VEC_PUSH(list, (int64_t)holding->digest.high);
             VEC_PUSH(list, (int64_t)holding->digest.low);
-            VEC_PUSH(&holding->holders, *node);
         }
+    }
+    return lists;
+}
+
+/* Has each of `workers` drop what it is no longer a holder of. */
+static void send_keeps(coordinator_t *self, const cluster_job_t *job, const member_list_t *workers) {
+    map_t lists = list_by_holder(job);
+    VEC_EACH (member, workers) {
+        const digest_list_t *list = map_get(&lists, (*member)->node);
+        TELL(self, *member, keep, job_stamp(job, 0), {list ? list->items : NULL, list ? list->count : 0});
+    }
+    MAP_EACH (entry, &lists) {
+        VEC_FREE((digest_list_t *)entry->value);
+        free(entry->value);
+    }
+    map_free(&lists);
+}
+
+static void keep_only_wanted(holding_t *holding) {
+    holding->holders.count = 0;
+    VEC_EACH (node, &holding->wanted)
+        VEC_PUSH(&holding->holders, *node);
+}
+
+void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
+    bool has_surplus = false;
+    MAP_EACH (entry, &job->holdings) {
+        holding_t *holding = entry->value;
+        bool is_in_place = true;
+        VEC_EACH (node, &holding->wanted)
+            is_in_place &= has_node(&holding->holders, *node);
+        if (is_in_place) {
+            has_surplus |= holding->holders.count > holding->wanted.count;
+            keep_only_wanted(holding);
+        }
+    }
+    if (has_surplus)
+        send_keeps(self, job, &job->fenced);
+}
+
+void copies_prune(coordinator_t *self, cluster_job_t *job) {
+    map_t staying = {0};
+    MAP_EACH (entry, &job->holdings) {
+        holding_t *holding = entry->value;
+        holding->is_committed = true;
+        keep_only_wanted(holding);
         if (holding->wanted.count)
             map_put(&staying, entry->key, holding);
         else
@@ -161,22 +221,10 @@ static map_t settle_holdings(cluster_job_t *job) {
     }
     map_free(&job->holdings);
     job->holdings = staying;
-    return lists;
-}
-
-void copies_prune(coordinator_t *self, cluster_job_t *job) {
-    map_t lists = settle_holdings(job);
-    VEC_EACH (entry, &self->members) {
-        member_t *member = *entry;
-        const digest_list_t *list = map_get(&lists, member->node);
-        if (member->job == job || members_contain(&job->keepers, member))
-            TELL(self, member, keep, job_stamp(job, 0), {list ? list->items : NULL, list ? list->count : 0});
-        else if (map_remove(&member->holds, job->id))
-            TELL(self, member, end, job_stamp(job, 0));
-    }
-    MAP_EACH (entry, &lists) {
-        VEC_FREE((digest_list_t *)entry->value);
-        free(entry->value);
-    }
-    map_free(&lists);
+    member_list_t holders = members_concatenate(&job->members, &job->keepers);
+    send_keeps(self, job, &holders);
+    VEC_FREE(&holders);
+    VEC_EACH (member, &self->members)
+        if ((*member)->job != job && !members_contain(&job->keepers, *member))
+            members_release(self, *member, job, job->epoch);
 }

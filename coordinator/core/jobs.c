@@ -38,7 +38,8 @@ static void vacate(coordinator_t *self, cluster_job_t *job) {
 static void close_links(coordinator_t *self, cluster_job_t *job) {
     for (size_t i = 0; job->linked && i < self->members.count; i++)
         if (map_get(&self->members.items[i]->holds, job->id))
-            TELL(self, self->members.items[i], placement, job_stamp(job, 0));
+            TELL(self, self->members.items[i], placement,
+                 {.job = job->id, .epoch = MAX(job->epoch, job->handover.epoch)});
     job->linked = false;
 }
 
@@ -70,7 +71,11 @@ void jobs_free(coordinator_t *self, cluster_job_t *job) {
     VEC_FREE(&job->members);
     VEC_FREE(&job->keepers);
     VEC_FREE(&job->fenced);
-    VEC_FREE(&job->claims);
+    VEC_FREE(&job->share.claims);
+    VEC_FREE(&job->footprint.fullest);
+    VEC_FREE(&job->recent_peak.fullest);
+    VEC_FREE(&job->shortage.full_backups);
+    recovery_forget_absent(job);
     VEC_FREE(&job->shunned);
     free(job->member_of);
     free(job->fingerprint);
@@ -92,8 +97,7 @@ void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
     else
         leases_remember_end(self, job, status);
     VEC_EACH (member, &self->members)
-        if (map_get(&(*member)->holds, job->id))
-            TELL(self, *member, end, {.job = job->id});
+        members_release(self, *member, job, 0);
     shoal_status_free(status);
     jobs_free(self, job);
 }
@@ -112,16 +116,28 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
     bool claimed = job && job->open;
     if (open->stamp.job != job_id_of(open->secret) || (claimed && !digest_equal(open->secret, job->open->secret)))
         return "the job's secret is wrong";
+    if (claimed && spec->devices != job->open->spec.devices)
+        return "a job keeps its number of devices";
     if (claimed && strcmp(job->user, session->user) != 0)
         return "the job was opened with another key";
     if (session->job && session->job->id != open->stamp.job)
         return "a connection serves one job";
     bool counts_valid = open->stamp.epoch >= 1 && spec->devices >= 1 && spec->devices <= MAX_LOGICAL_DEVICES &&
                         spec->min_workers >= 1 && spec->min_workers <= MAX_WORKERS && spec->max_workers >= 1 &&
-                        spec->copies >= 1 && spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS;
+                        spec->copies >= 1 && spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS &&
+                        open->previous_names.count <= MAX_WORKERS;
     bool names_valid = strlen(spec->name) <= MAX_NAME_BYTES && strlen(spec->kind) <= MAX_NAME_BYTES &&
                        strlen(open->fingerprint) <= LONGEST_FINGERPRINT_BYTES;
     return counts_valid && names_valid && shards_valid(open) ? NULL : "the job's description is not valid";
+}
+
+/* Its snapshot is from another coordinator's time, and may be on workers that have not found us yet. */
+static void adopt(const coordinator_t *self, cluster_job_t *job, const msg_open_t *open) {
+    job->is_adopted = true;
+    VEC_EACH (name, &open->previous_names)
+        recovery_note_absent(job, *name);
+    VEC_EACH (member, &self->members)
+        recovery_on_join(job, (*member)->identity->name);
 }
 
 void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *open) {
@@ -142,8 +158,8 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     if (open->stamp.epoch <= job->epoch)
         return;
     bool is_new = !job->open;
-    /* Its snapshot may be from another coordinator's time, and on workers that have not found us yet. */
-    job->holders_away |= (!job->open || !job->session) && open->shards.count;
+    if (is_new && open->shards.count)
+        adopt(self, job, open);
     jobs_reset(self, job);
     unlink_session(self, job);
     arena_clear(&job->arena);
@@ -155,10 +171,13 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
                              MAX(job->need.temporary_bytes, open->need.temporary_bytes)};
     job->phase = JOB_WAITING;
     job->opened_ns = self->now_ns;
-    job->missing_since_ns = 0;
+    job->missing_since_ns = job->handover.from = 0;
+    job->awaits_holders = job->is_stuck = job->handover.has_linked = false;
     replace_text(&job->fingerprint, *open->fingerprint ? open->fingerprint : NULL);
     replace_text(&job->user, session->user);
     replace_text(&job->reason, NULL);
+    footprint_measure(self, job, open->shards.items, open->shards.count);
+    shortage_resolve(self, job, open->retries);
     timeline_on_open(self, job, is_new);
     session->job = job;
     tracing_on_open(self, job);
@@ -179,16 +198,24 @@ void jobs_detach(coordinator_t *self, cluster_job_t *job, bool is_silent) {
     self->changed = true;
 }
 
-void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, uint64_t lost_node) {
-    if (job->phase == JOB_DETACHED || (job->phase == JOB_BROKEN && !lost_node))
-        return;
-    /* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
-    coordinator_log(self, LOG_LEVEL_WARNING, job, map_get(&self->members_by_node, lost_node),
-                    "job %016" PRIx64 " recovers: %s", job->id, reason);
-    timeline_on_interrupted(self, job, reason);
-    TELL(self, job, restart, job_stamp(job, 0), reason, .lost_node = lost_node);
+static void restart(coordinator_t *self, cluster_job_t *job, const member_t *lost, msg_restart_t order) {
+    coordinator_log(self, LOG_LEVEL_WARNING, job, lost, "job %016" PRIx64 " recovers: %s", job->id, order.reason);
+    timeline_on_interrupted(self, job, order.reason);
+    FORWARD(self, job, restart, &order);
     jobs_reset(self, job);
     job->phase = JOB_BROKEN;
+}
+
+void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason) {
+    if (job->phase != JOB_DETACHED && job->phase != JOB_BROKEN)
+        restart(self, job, NULL, (msg_restart_t){job_stamp(job, 0), .reason = reason});
+}
+
+/* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
+void jobs_restart_without(coordinator_t *self, cluster_job_t *job, const member_t *lost, const char *reason,
+                          bool is_flapping) {
+    restart(self, job, lost,
+            (msg_restart_t){job_stamp(job, 0), reason, .lost_node = lost->node, .is_flapping = is_flapping});
 }
 
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {
@@ -200,18 +227,22 @@ void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {
     job->moving = true;
 }
 
-void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason) {
-    if (job->reason && strcmp(job->reason, reason) == 0)
+void jobs_wait(coordinator_t *self, cluster_job_t *job, msg_waiting_t waiting) {
+    if (job->reason && strcmp(job->reason, waiting.reason) == 0 && job->is_untimed == waiting.is_untimed)
         return;
-    replace_text(&job->reason, reason);
-    TELL(self, job, waiting, job_stamp(job, 0), reason);
+    replace_text(&job->reason, waiting.reason);
+    job->is_untimed = waiting.is_untimed;
+    waiting.stamp = job_stamp(job, 0);
+    FORWARD(self, job, waiting, &waiting);
 }
 
 /* Not a planned move: that waits for a snapshot, which the key's holder could still delay or tamper with. */
 void jobs_change_secrets(coordinator_t *self) {
     VEC_EACH (job, &self->jobs) {
         if ((*job)->linked && (*job)->phase != JOB_WAITING)
-            jobs_restart(self, *job, "a worker's key was revoked, so its links get new secrets", 0);
+            jobs_restart(self, *job, "a worker's key was revoked, so its links get new secrets");
+        (*job)->linked |= (*job)->handover.has_linked;
+        (*job)->handover.from = 0;
         close_links(self, *job);
     }
 }

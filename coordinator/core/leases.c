@@ -34,6 +34,10 @@ bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job) {
     return job->phase == JOB_DETACHED && self->now_ns >= job->lease.abandoned_ns;
 }
 
+bool leases_will_yield(const coordinator_t *self, const cluster_job_t *job) {
+    return job->phase == JOB_DETACHED && job->lease.abandoned_ns <= self->now_ns + REDIAL_NS;
+}
+
 static void expire(coordinator_t *self, cluster_job_t *job) {
     shoal_status_t status = status_errorf(
         SHOAL_DATA_LOSS, "the client was away for longer than its lease of %g s, so its state was dropped",
@@ -53,7 +57,7 @@ bool leases_yield_memory(coordinator_t *self, const member_t *member) {
         cluster_job_t *job = self->jobs.items[i];
         if (job->phase != JOB_DETACHED || !map_get(&member->holds, job->id))
             continue;
-        yields |= job->lease.abandoned_ns <= self->now_ns + REDIAL_NS;
+        yields |= leases_will_yield(self, job);
         if (leases_is_abandoned(self, job))
             evict(self, job, "another job needed the memory");
     }

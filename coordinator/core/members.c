@@ -22,8 +22,27 @@ member_list_t members_concatenate(const member_list_t *first, const member_list_
 }
 
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
-    return !member->draining && self->now_ns >= member->set_aside_until_ns &&
-           (self->now_ns >= job->shunned_until_ns || !nodes_contain(&job->shunned, member->node));
+    bool is_shunned = self->now_ns < job->shunned_until_ns && nodes_contain(&job->shunned, member->node);
+    bool is_suspect = is_shunned || self->now_ns < MAX(member->set_aside_until_ns, member->quarantine_end_ns);
+    return !member->draining && (!is_suspect || job->takes_any);
+}
+
+void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch) {
+    if (map_remove(&member->holds, job->id))
+        TELL(self, member, end, {.job = job->id, .epoch = epoch});
+    self->changed |= member->draining;
+}
+
+void members_on_stored(member_t *member, const msg_stored_t *stored) {
+    for (size_t i = member->stored.count; i-- > 0;)
+        if (member->stored.items[i].job == stored->job || !map_get(&member->holds, member->stored.items[i].job))
+            VEC_REMOVE(&member->stored, i, 1);
+    if (map_get(&member->holds, stored->job))
+        VEC_PUSH(&member->stored, (stored_t){stored->job, stored->bytes});
+}
+
+static bool has_part_in(const member_t *member, const cluster_job_t *job) {
+    return member->job == job || members_contain(&job->keepers, member) || members_contain(&job->fenced, member);
 }
 
 /* A NULL `reason` is for shutting down. */
@@ -37,12 +56,20 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
         timeline_add(self, TIMELINE_worker_left, NULL, member, "worker %s has drained and left", name);
     else if (reason)
         timeline_add(self, TIMELINE_worker_lost, NULL, member, "%s", line);
+    bool interrupts = false;
+    VEC_EACH (job, &self->jobs)
+        interrupts |= has_part_in(member, *job);
+    bool is_flapping = interrupts && quarantine_on_loss(self, member);
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
-        if (member->job == job)
+        if (member->job == job) {
             job->lost_bytes = member->peak_bytes;
-        if (member->job == job || members_contain(&job->keepers, member) || members_contain(&job->fenced, member))
-            jobs_restart(self, job, line, member->job == job ? member->node : 0);
+            jobs_restart_without(self, job, member, line, is_flapping);
+        } else if (has_part_in(member, job)) {
+            jobs_restart(self, job, line);
+        }
+        if (map_get(&member->holds, job->id))
+            job->census.awaited = job->census.due_ns = 0; /* one under way may have counted on this worker */
         drop_from(&job->members, member);
         drop_from(&job->keepers, member);
         drop_from(&job->fenced, member);
@@ -51,6 +78,8 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
     drop_from(&self->members, member);
     map_remove(&self->members_by_node, member->node);
     map_free(&member->holds);
+    VEC_FREE(&member->stored);
+    free(member->drain_refusal);
     free(member->reach.problem);
     arena_clear(&member->arena);
     free(member);
@@ -107,7 +136,7 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
     }
     displace(self, join);
     member_t *member = NEW(member_t);
-    *member = (member_t){.node = join->node, .session = session, .draining = join->draining};
+    *member = (member_t){.node = join->node, .session = session, .draining = join->draining, .joined_ns = self->now_ns};
     member->identity = message_clone(&member->arena, MSG_join, join);
     for (size_t i = 0; i < join->jobs.count; i++) {
         cluster_job_t *job = jobs_find_or_add(self, join->jobs.items[i]);
@@ -116,6 +145,8 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
         map_put(&member->holds, job->id, job);
         job->census.awaited = job->census.due_ns = 0; /* one under way did not ask this worker */
     }
+    VEC_EACH (job, &self->jobs)
+        recovery_on_join(*job, join->name);
     ((session_t *)map_get(&self->sessions, session))->member = member;
     reach_on_join(self, member);
     VEC_PUSH(&self->members, member);
@@ -124,6 +155,7 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
     self->changed = true;
     coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s joined: %s at %s", join->name, join->kind,
                     join->address);
+    quarantine_on_join(self, member);
 }
 
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
@@ -143,7 +175,7 @@ void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_
     }
     if (suspect)
         suspect->suspected_ns = self->now_ns;
-    jobs_restart(self, job, reason.data, 0);
+    jobs_restart(self, job, reason.data);
     text_free(&reason);
 }
 
@@ -152,43 +184,31 @@ void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_
     text_printf(&reason, "a copy on worker %s no longer matched its checksum", member->identity->name);
     timeline_add(self, TIMELINE_copy_damaged, job, member, "%s", reason.data);
     TELL(self, job, damage, job_stamp(job, 0), reason.data);
-    jobs_restart(self, job, reason.data, 0);
+    jobs_restart(self, job, reason.data);
     text_free(&reason);
+}
+
+void members_shun(coordinator_t *self, cluster_job_t *job, uint64_t node) {
+    if (self->now_ns >= job->shunned_until_ns)
+        job->shunned.count = 0;
+    if (!nodes_contain(&job->shunned, node))
+        VEC_PUSH(&job->shunned, node);
+    job->shunned_until_ns = self->now_ns + BLAME_NS;
 }
 
 /* We have only the client's word, so it counts for a while, and only against a worker of its own job. Only an
  * operator's word keeps other jobs off that worker too. */
 void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node) {
-    if (self->now_ns >= job->shunned_until_ns)
-        job->shunned.count = 0;
     member_t *member = map_get(&self->members_by_node, node);
-    size_t others = 0;
-    VEC_EACH (other, &self->members)
-        others += *other != member && members_available(self, *other, job);
-    if (!member || member->job != job || others < job->open->spec.min_workers || nodes_contain(&job->shunned, node))
+    if (!member || member->job != job || !members_available(self, member, job) || !shares_can_spare(self, job, member))
         return;
     bool for_all = ((const session_t *)map_get(&self->sessions, job->session))->is_operator;
     coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s had wrong bits, and is set aside%s",
                     member->identity->name, for_all ? "" : " for the job that found them");
     timeline_add(self, TIMELINE_wrong_bits, for_all ? NULL : job, member, "worker %s had wrong bits, and is set aside",
                  member->identity->name);
-    VEC_PUSH(&job->shunned, node);
-    job->shunned_until_ns = self->now_ns + BLAME_NS;
+    members_shun(self, job, node);
     if (for_all)
         member->set_aside_until_ns = job->shunned_until_ns;
     self->changed = true;
-}
-
-shoal_status_t members_drain(coordinator_t *self, const char *name) {
-    bool found = false;
-    size_t length = strlen(name);
-    VEC_EACH (member, &self->members) {
-        const char *own = (*member)->identity->name;
-        if (strncmp(own, name, length) != 0 || (own[length] && own[length] != '/'))
-            continue;
-        TELL(self, *member, drain);
-        (*member)->draining = self->changed = found = true;
-    }
-    return found ? NULL
-                 : status_errorf(SHOAL_INVALID_ARGUMENT, "there is no worker \"%s\"", label_printable(name).text);
 }

@@ -102,7 +102,7 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
                        MAX(job->need.device_bytes, signature->device_bytes),
                        MAX(job->need.temporary_bytes, signature->temporary_bytes)};
     bool grows = memcmp(&need, &job->need, sizeof need) != 0;
-    shoal_status_t status = grows ? schedule_check_need(self, job, need) : NULL;
+    shoal_status_t status = grows ? shares_check_need(self, job, need) : NULL;
     if (status) {
         for (size_t i = 0; i < signature->largest.count; i++)
             status = status_hint(status, "%s%s", i ? "         " : "largest: ", signature->largest.items[i]);
@@ -130,9 +130,17 @@ static uint64_t compile_weight(const compile_task_t *task) {
     return MAX(task->source ? task->source->size : 0, LEAST_COMPILE_BYTES);
 }
 
-static shoal_status_t too_much_compiling(void) {
-    return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "programs that wait for the rewrite are past the limit of %s",
-                         label_bytes(MAX_COMPILING_BYTES).text);
+/* The job that has filled the queue ends. For any other, only this compile fails. */
+static void turn_away(coordinator_t *self, cluster_job_t *job, digest_t key) {
+    shoal_status_t status =
+        status_errorf(SHOAL_RESOURCE_EXHAUSTED, "programs that wait for the rewrite are past the limit of %s",
+                      label_bytes(MAX_COMPILING_BYTES).text);
+    if (job->compiling_bytes > MAX_COMPILING_BYTES / 2) {
+        jobs_end(self, job, status);
+        return;
+    }
+    refuse(self, job, key, status);
+    shoal_status_free(status);
 }
 
 static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t *plan, wire_BYTES source) {
@@ -140,6 +148,7 @@ static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t
     *task = (compile_task_t){.key = plan->key, .cache_key = plan->cache_key, .job = job->id};
     task->status = blob_copy(NULL, source.data, source.size, &task->source);
     self->compiling_bytes += compile_weight(task);
+    job->compiling_bytes += compile_weight(task);
     plan->state = PLAN_COMPILING;
     plan->users++;
     self->compiles++;
@@ -155,9 +164,11 @@ void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile
     }
     self->cache_hits += plan->state != PLAN_NO_SOURCE;
     bool starts = plan->state == PLAN_NO_SOURCE && compile->source.size;
-    if (starts && self->compiling_bytes + MAX(compile->source.size, LEAST_COMPILE_BYTES) > MAX_COMPILING_BYTES) {
+    /* A job's stream stalls on one plan at most, and cannot go on without it. */
+    if (starts && job->stalled_on != plan &&
+        self->compiling_bytes + MAX(compile->source.size, LEAST_COMPILE_BYTES) > MAX_COMPILING_BYTES) {
         plans_release(self, plan);
-        jobs_end(self, job, too_much_compiling());
+        turn_away(self, job, compile->key);
         return;
     }
     if (starts)
@@ -213,10 +224,12 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
             map_put(&self->plan_aliases, plan->alias_key.low, plan);
         self->plan_bytes += plan_size(plan);
     }
-    const cluster_job_t *sender = map_get(&self->jobs_by_id, task->job);
-    if (sender)
+    cluster_job_t *sender = map_get(&self->jobs_by_id, task->job);
+    if (sender) {
+        sender->compiling_bytes -= MIN(sender->compiling_bytes, compile_weight(task));
         TRACE_SPAN(sender->trace, SPAN_COMPILE, "rewrite", task->start_ns, self->now_ns,
                    .error = shoal_status_message(task->status));
+    }
     tell_askers(self, plan, task);
     for (size_t i = self->jobs.count; i-- > 0;) {
         cluster_job_t *job = self->jobs.items[i];

@@ -3,7 +3,8 @@
 #include "common/wire/courier.h"
 #include "coordinator/core/state.h"
 
-/* How long a job waits for a worker to come back with state that no other has; and longer after our own restart. */
+/* How long a job waits for a worker whose connection closed to come back with state that no other has; and longer after
+ * our own restart. One that has only fallen silent is waited for as long as the job's client waits. */
 #define MISSING_STATE_NS (2 * NS_PER_S)
 #define MISSING_STATE_AT_START_NS (10 * NS_PER_S)
 /* The pause after a census, and how long one waits for a worker that may have left since it was asked. */
@@ -35,6 +36,7 @@ static void encode_placement(const cluster_job_t *job, const uint8_t *secret, te
                                  {secret, LINK_SECRET_BYTES},
                                  {peers, job->members.count},
                                  job->fingerprint,
+                                 job->open->spec.copies - job_copies(job),
                                  .traced = job->trace != NULL};
     message_encode(MSG_placement, &placement, out_bytes);
     free(peers);
@@ -88,6 +90,14 @@ void recovery_invite(coordinator_t *self, cluster_job_t *job, member_t *member) 
     encode_placement(job, job->link_secret, outbox_to(self->effects->outbox, member->session));
 }
 
+void recovery_link(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *first, member_t *second) {
+    mint_link_secret(self, job);
+    job->handover.has_linked = true;
+    map_put(&second->holds, job->id, job);
+    TELL(self, first, placement, {job->id, epoch, 0}, {job->link_secret, LINK_SECRET_BYTES});
+    TELL(self, second, placement, {job->id, epoch, 0}, {job->link_secret, LINK_SECRET_BYTES});
+}
+
 /* A worker gets a shard for each run of its own devices. */
 static void send_restores(coordinator_t *self, const cluster_job_t *job) {
     typedef VEC(msg_shard_t) shard_list_t;
@@ -115,7 +125,7 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     job->fenced.count = 0;
     job->phase = JOB_RUNNING;
     timeline_on_running(self, job);
-    job->holders_away = false;
+    job->is_adopted = false;
     job->last_sequence = 0;
     free(job->reason);
     job->reason = NULL;
@@ -125,12 +135,49 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     self->changed = true;
 }
 
+void recovery_on_join(cluster_job_t *job, const char *name) {
+    job->awaits_holders = false;
+    for (size_t i = job->absent.count; i-- > 0;) {
+        if (strcmp(job->absent.items[i], name) == 0) {
+            free(job->absent.items[i]);
+            VEC_REMOVE(&job->absent, i, 1);
+        }
+    }
+}
+
+void recovery_note_absent(cluster_job_t *job, const char *name) {
+    if (job->absent.count < MAX_WORKERS)
+        VEC_PUSH(&job->absent, mem_strdup(name));
+}
+
+void recovery_forget_absent(cluster_job_t *job) {
+    VEC_EACH (name, &job->absent)
+        free(*name);
+    VEC_FREE(&job->absent);
+}
+
+/* Until any worker joins. */
+static void await_holders(coordinator_t *self, cluster_job_t *job) {
+    text_t reason = {0};
+    text_puts(&reason, "some of the job's state is only on workers that do not answer");
+    for (size_t i = 0; i < MIN(job->absent.count, 16); i++)
+        text_printf(&reason, "%s%s", i ? ", " : ": ", label_printable(job->absent.items[i]).text);
+    job->awaits_holders = true;
+    job->missing_since_ns = 0;
+    jobs_wait(self, job, (msg_waiting_t){.reason = reason.data, .lacks_state = true});
+    text_free(&reason);
+}
+
 /* Returns whether the state has been missing for so long that the job has been ended. */
 static bool give_up_on_state(coordinator_t *self, cluster_job_t *job) {
+    if (job->absent.count) {
+        await_holders(self, job);
+        return false;
+    }
     if (!job->missing_since_ns)
         job->missing_since_ns = self->now_ns;
     if (self->now_ns - job->missing_since_ns < MISSING_STATE_NS ||
-        (job->holders_away && self->now_ns - self->options.started_ns < MISSING_STATE_AT_START_NS))
+        (job->is_adopted && self->now_ns - self->options.started_ns < MISSING_STATE_AT_START_NS))
         return false;
     jobs_end(self, job, status_errorf(SHOAL_DATA_LOSS, "the last copy of some of the job's state is gone"));
     return true;
@@ -142,17 +189,19 @@ static void note_digests(cluster_job_t *job, const member_t *member, wire_INTS d
 }
 
 static void finish_census(coordinator_t *self, cluster_job_t *job) {
-    bool whole = copies_exist(job, job->open->shards.items, job->open->shards.count);
+    bool whole = job->phase == JOB_DETACHED || copies_exist(job, job->open->shards.items, job->open->shards.count);
+    handover_advance(self, job);
     copies_clear(job);
     job->census.due_ns = self->now_ns + CENSUS_INTERVAL_NS;
     if (whole)
         job->missing_since_ns = 0;
-    else if (!job->holders_away)
+    else
         give_up_on_state(self, job);
 }
 
 void recovery_take_census(coordinator_t *self, cluster_job_t *job) {
-    if (job->phase != JOB_WAITING || !job->open->shards.count || job->holders_away || self->now_ns < job->census.due_ns)
+    bool may_wait_in_vain = job->phase == JOB_WAITING && job->open->shards.count && !job->awaits_holders;
+    if (self->now_ns < job->census.due_ns || !(may_wait_in_vain || handover_find_leaver(self, job)))
         return;
     recovery_reset(job);
     job->census.number++;
@@ -172,6 +221,7 @@ void recovery_on_census(coordinator_t *self, const member_t *member, const msg_c
     if (!job || !job->census.awaited || census->stamp.sequence != job->census.number)
         return;
     note_digests(job, member, census->digests);
+    job->handover.epoch = job->open ? job->epoch : MAX(job->handover.epoch, census->stamp.epoch);
     if (!--job->census.awaited)
         finish_census(self, job);
 }
@@ -182,7 +232,10 @@ static void on_state_missing(coordinator_t *self, cluster_job_t *job) {
         return;
     recovery_reset(job);
     job->phase = JOB_WAITING;
-    jobs_wait(self, job, "some of the job's state is on no worker that is here");
+    if (!job->awaits_holders)
+        jobs_wait(
+            self, job,
+            (msg_waiting_t){.reason = "some of the job's state is on no worker that is here", .lacks_state = true});
 }
 
 void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_held_t *held) {
@@ -196,8 +249,12 @@ void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job,
         return;
     }
     job->phase = JOB_RESTORING;
-    job->awaited = copies_make(self, job, job->open->shards.items, job->open->shards.count);
-    if (!job->awaited)
+    copies_plan(self, job, job->open->shards.items, job->open->shards.count);
+    copies_drop_surplus(self, job);
+    job->awaited = copies_make(self, job);
+    if (job->awaited)
+        jobs_wait(self, job, (msg_waiting_t){.reason = "", .is_untimed = true});
+    else
         finish_restore(self, job);
 }
 
@@ -238,7 +295,9 @@ void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *
     if (--job->awaited)
         return;
     job->snapshot.phase = SNAPSHOT_COPYING;
-    job->awaited = copies_make(self, job, job->snapshot.shards.items, job->snapshot.shards.count);
+    footprint_measure(self, job, job->snapshot.shards.items, job->snapshot.shards.count);
+    copies_plan(self, job, job->snapshot.shards.items, job->snapshot.shards.count);
+    job->awaited = copies_make(self, job);
     if (!job->awaited)
         offer_snapshot(self, job);
 }
@@ -254,5 +313,6 @@ void recovery_on_keep(coordinator_t *self, cluster_job_t *job) {
     if (job->snapshot.phase != SNAPSHOT_OFFERED)
         return;
     job->snapshot.phase = SNAPSHOT_NONE;
+    recovery_forget_absent(job);
     copies_prune(self, job);
 }

@@ -5,7 +5,7 @@
 #include "coordinator/core/state.h"
 
 static void call_standby(coordinator_t *self, cluster_job_t *job, member_t *quiet) {
-    member_t *spare = job->phase == JOB_RUNNING && job->holdings.count ? schedule_find_spare(self, quiet) : NULL;
+    member_t *spare = job->phase == JOB_RUNNING && job->holdings.count ? shares_find_spare(self, quiet) : NULL;
     if (!spare)
         return;
     coordinator_log(self, LOG_LEVEL_INFO, job, quiet, "worker %s is quiet; worker %s stands by for it",
@@ -34,7 +34,7 @@ void standby_review(coordinator_t *self) {
         if (spare && member->is_quiet && can_stand_by(spare))
             continue;
         if (spare)
-            TELL(self, spare, end, job_stamp(map_remove(&spare->holds, member->standby.job), 0));
+            members_release(self, spare, map_get(&spare->holds, member->standby.job), member->standby.epoch);
         member->standby = (standby_t){0};
         if (member->is_quiet && member->job)
             call_standby(self, member->job, member);

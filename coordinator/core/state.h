@@ -36,6 +36,17 @@ typedef struct {
     uint64_t node, job, epoch;
 } standby_t;
 
+/* What a job's snapshots take of a worker's budget, as the worker last said. */
+typedef struct {
+    uint64_t job, bytes;
+} stored_t;
+
+/* The losses of workers in one failure domain, each soon after the last. */
+typedef struct {
+    char *domain;
+    uint64_t count, last_ns;
+} crash_record_t;
+
 /* One physical device, and the worker actor that drives it. */
 typedef struct {
     arena_t arena;
@@ -44,10 +55,13 @@ typedef struct {
     cluster_job_t *job; /* that it computes for */
     size_t index;       /* among that job's members */
     map_t holds;        /* by id, the jobs that may have state here */
+    VEC(stored_t) stored;
     bool draining;
-    bool is_quiet; /* not heard for a part of the heartbeat timeout */
+    bool drain_is_revocable; /* an operator asked, and the worker has not been told */
+    char *drain_refusal;     /* or NULL */
+    bool is_quiet;           /* not heard for a part of the heartbeat timeout */
     standby_t standby;
-    uint64_t suspected_ns, set_aside_until_ns;
+    uint64_t joined_ns, suspected_ns, set_aside_until_ns, quarantine_end_ns;
     reach_t reach;
     msg_usage_t usage;
     uint64_t launches, compute_ns, collective_ns;
@@ -76,6 +90,38 @@ typedef enum {
     JOB_BROKEN, /* its client has been asked for a new epoch */
 } job_phase_t;
 
+/* The size of a snapshot. */
+typedef struct {
+    uint64_t shared_bytes; /* equal on all devices, so stored once on a worker */
+    uint64_t total_bytes;
+    VEC(uint64_t) fullest; /* at i, the other bytes on the i + 1 fullest devices */
+} footprint_t;
+
+/* What running out of memory has shown, and the estimate did not. */
+typedef struct {
+    uint64_t floor_bytes;     /* a worker needs this much for each device that it carries */
+    node_list_t full_backups; /* workers that had no room for the job's copies */
+    uint64_t state_bytes, learned_ns;
+    uint64_t dropped_copies, drops, dropped_ns;
+    double dropped_at_bytes; /* the budgets of its workers then */
+    uint64_t retry_ns;       /* until then the job is not placed on less than its floor */
+    bool is_desperate;       /* nothing else has helped */
+    struct {
+        uint64_t node, sequence; /* no node: there is none, or it has been dealt with */
+        uint64_t floor_bytes;    /* that it implies; 0 if memory was not the cause */
+        uint64_t floor_before;   /* that command first failed */
+    } failure;
+} shortage_t;
+
+/* A job's claim on workers, during one look of the scheduler. */
+typedef struct {
+    member_list_t claims;
+    const char *fingerprint; /* NULL for any */
+    size_t least, cursor;    /* the first `least` claims are enough */
+    uint64_t bytes;          /* that a further worker must have room for */
+    bool is_settled, is_full;
+} share_t;
+
 /* How long a job without a client keeps its state. */
 typedef struct {
     uint64_t since_ns, length_ns;
@@ -100,7 +146,9 @@ struct cluster_job {
     char *reason; /* why it waits */
     uint64_t opened_ns;
     uint64_t missing_since_ns; /* when some of its state was first found on no worker */
-    bool holders_away;         /* a worker that we do not hear may be alive, with some of its state */
+    VEC(char *) absent;        /* the names of workers that we do not hear, and that may be alive with some of it */
+    bool is_adopted;           /* from another coordinator, and not yet restored */
+    bool awaits_holders;       /* its state is not all here, and no worker has joined since */
     uint64_t lost_bytes;       /* a lost member's peak, until the job is placed again */
     bool moving;               /* a planned restart has been asked for */
 
@@ -112,8 +160,15 @@ struct cluster_job {
     bool linked;         /* workers take tensor links under that secret */
     node_list_t shunned; /* workers that its client has blamed */
     uint64_t shunned_until_ns;
-    member_list_t claims; /* the scheduler's own */
-    size_t least_claims, claim_cursor;
+    bool takes_any;  /* worker, even one that is set aside, since it has no other way to go on */
+    bool is_stuck;   /* it waits, so its copies cannot make way for others */
+    bool is_untimed; /* as its client was last told */
+    share_t share;
+    footprint_t footprint, recent_peak; /* of its newest snapshot, and of the largest since `peak_ns` */
+    uint64_t peak_ns;
+    shortage_t shortage;
+    double placed_bytes, best_bytes; /* the budgets of its workers together, and the most that they have been */
+    uint64_t reduced_ns;             /* since when it has had less, or 0 */
 
     size_t awaited; /* answers, in a fence, a restore or a snapshot */
     map_t holdings; /* by digest.low */
@@ -122,6 +177,12 @@ struct cluster_job {
         uint64_t number, due_ns;
         size_t awaited;
     } census;
+    struct {
+        uint64_t from, to; /* nodes; 0 for none */
+        uint64_t epoch, due_ns;
+        size_t lacking;
+        bool has_linked; /* in this epoch */
+    } handover;
     struct {
         enum { SNAPSHOT_NONE, SNAPSHOT_PINNING, SNAPSHOT_COPYING, SNAPSHOT_OFFERED } phase;
         uint64_t sequence, cost_ns;
@@ -132,6 +193,7 @@ struct cluster_job {
     trace_t *trace; /* both are NULL unless it is traced */
     struct job_tracing *tracing;
 
+    uint64_t compiling_bytes; /* its part of the coordinator's */
     uint64_t last_sequence;
     map_t pending;  /* by sequence */
     text_t stalled; /* commands behind one whose plan is not here */
@@ -158,6 +220,7 @@ struct coordinator {
     map_t sessions;
     member_list_t members; /* in the order that they joined */
     map_t members_by_node;
+    VEC(crash_record_t) crashes;
     node_list_t replaced;      /* the last few nodes whose name another took */
     VEC(cluster_job_t *) jobs; /* in the order that they came */
     map_t jobs_by_id;
@@ -203,6 +266,22 @@ static inline uint64_t coordinator_wall_ms(const coordinator_t *self) {
 
 static inline bool share_domain(const member_t *a, const member_t *b) {
     return strcmp(a->identity->domain, b->identity->domain) == 0;
+}
+
+/* The devices of one process are NAME/0, NAME/1 and so on. */
+static inline bool share_process(const member_t *a, const member_t *b) {
+    const char *name = a->identity->name, *slash = strrchr(name, '/');
+    return a == b || (slash && strncmp(name, b->identity->name, slash + 1 - name) == 0 && share_domain(a, b));
+}
+
+/* Whether it has been placed, by any coordinator. From then on it has state to lose. */
+static inline bool job_has_started(const cluster_job_t *job) {
+    return job->member_of || job->open->previous.count;
+}
+
+/* Of its state, that it is to have now. */
+static inline size_t job_copies(const cluster_job_t *job) {
+    return job->open->spec.copies - MIN(job->shortage.dropped_copies, job->open->spec.copies - 1);
 }
 
 static inline bool members_contain(const member_list_t *list, const member_t *member) {
@@ -254,8 +333,48 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason);
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed);
 void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job);
 void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node);
-/* Asks the worker of that name, or each of its devices, to hand over its state and leave. */
-SHOAL_MUST_USE shoal_status_t members_drain(coordinator_t *self, const char *name);
+/* Keeps the job off that worker for a while, unless it has no other. */
+void members_shun(coordinator_t *self, cluster_job_t *job, uint64_t node);
+void members_on_stored(member_t *member, const msg_stored_t *stored);
+/* Has the worker drop all that it has of the job. */
+void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch);
+
+/* quarantine.c */
+void quarantine_on_join(coordinator_t *self, member_t *member);
+/* For a worker whose loss interrupts a job. Returns whether it keeps dying while a peer in its job does not. */
+bool quarantine_on_loss(coordinator_t *self, const member_t *member);
+void quarantine_clear(coordinator_t *self);
+
+/* drain.c */
+/* Starts to empty the worker of that name, or each of its devices. */
+SHOAL_MUST_USE shoal_status_t drain_start(coordinator_t *self, const char *name);
+/* Once every job has its claims: calls off the drains that a job could not bear. Returns whether there were any. */
+bool drain_review(coordinator_t *self);
+/* Whether a drain that can be called off keeps a worker from the job. */
+bool drain_is_in_the_way(const coordinator_t *self, const cluster_job_t *job);
+void drain_call_off_for(coordinator_t *self, const cluster_job_t *job);
+/* Tells the workers that have been emptied to leave. */
+void drain_finish(coordinator_t *self);
+
+/* handover.c */
+/* The worker that would take what `leaver` holds of a job that is not running; or NULL. */
+member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job, const member_t *leaver);
+/* A worker that is draining, and holds state of this job, which is not running and so cannot move; or NULL. */
+member_t *handover_find_leaver(const coordinator_t *self, const cluster_job_t *job);
+/* While job->holdings has the answers to a census. */
+void handover_advance(coordinator_t *self, cluster_job_t *job);
+
+/* shortage.c */
+/* A worker has failed the job, and not through a link. Returns whether it lacked memory that the job could be given. */
+bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member_t *member, const msg_failed_t *failed);
+/* Before the next epoch. If what failed is to be tried again, changes what the job asks for so that it may succeed. */
+void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries);
+/* For a job that is about to be placed on its claims. */
+void shortage_on_placed(const coordinator_t *self, cluster_job_t *job);
+/* Whether the job has lately lost room that it may well get back. */
+bool shortage_may_pass(const coordinator_t *self, const cluster_job_t *job);
+/* Forgets what is out of date. */
+void shortage_review(coordinator_t *self, cluster_job_t *job);
 
 /* standby.c */
 /* Gives each quiet worker of a running job a spare, if there is one, and dismisses those that are of no more use. */
@@ -273,10 +392,13 @@ void jobs_reset(coordinator_t *self, cluster_job_t *job);
 /* Stops its workers, which are then free for others. */
 void jobs_release(coordinator_t *self, cluster_job_t *job);
 /* Asks the client for a new epoch. */
-void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason, uint64_t lost_node);
+void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason);
+/* Likewise, for a worker that computed for it. */
+void jobs_restart_without(coordinator_t *self, cluster_job_t *job, const member_t *lost, const char *reason,
+                          bool is_flapping);
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
 /* Tells the client why it waits, if that has changed. */
-void jobs_wait(coordinator_t *self, cluster_job_t *job, const char *reason);
+void jobs_wait(coordinator_t *self, cluster_job_t *job, msg_waiting_t waiting);
 /* Ends every epoch, and so every link secret that a worker has been told. */
 void jobs_change_secrets(coordinator_t *self);
 
@@ -286,6 +408,8 @@ void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent)
 void leases_on_hang_up(coordinator_t *self, uint64_t session);
 /* Whether its client has ended, so that its state yields to any other need. */
 bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job);
+/* Whether it is abandoned, or will be unless its client dials again at once. */
+bool leases_will_yield(const coordinator_t *self, const cluster_job_t *job);
 /* For a worker that is out of memory: ends the abandoned jobs there. Returns whether another try may find more. */
 bool leases_yield_memory(coordinator_t *self, const member_t *member);
 /* Ends the jobs whose lease has run out, and abandoned ones that are in the way. */
@@ -297,18 +421,52 @@ void leases_clear(coordinator_t *self);
 
 /* place/schedule.c */
 void schedule_jobs(coordinator_t *self);
+
+/* place/shares.c */
+/* Gives every job that has a client its claims, until shares_clear. */
+void shares_claim(coordinator_t *self);
+void shares_clear(coordinator_t *self);
+size_t shares_fewest_workers(const cluster_job_t *job);
+/* `fingerprint` may be NULL, for any. */
+bool shares_suits(const coordinator_t *self, const cluster_job_t *job, const member_t *member, const char *fingerprint);
+size_t shares_count_suited(const coordinator_t *self, const cluster_job_t *job, const char *fingerprint);
+/* The numerics that the job has run with, or would start with. */
+const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *job);
+/* Whether the job would get what its floor asks for: now, or if it had the workers to itself. */
+bool shares_would_meet_floor(coordinator_t *self, cluster_job_t *job);
+bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job);
+/* Whether the job would fit, by the estimate, without that worker. */
+bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const member_t *member);
 /* A worker that holds nothing and could take this one's place in its job, in another domain if possible; or NULL. */
-member_t *schedule_find_spare(const coordinator_t *self, const member_t *member);
+member_t *shares_find_spare(const coordinator_t *self, const member_t *member);
 /* Refuses a need that no share of the workers here could meet. */
-SHOAL_MUST_USE shoal_status_t schedule_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need);
+SHOAL_MUST_USE shoal_status_t shares_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need);
+
+/* place/footprint.c */
+void bytes_sort_falling(uint64_t *bytes, size_t count);
+void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);
+/* Lets the recent peak fall back to the newest snapshot's size. */
+void footprint_review(const coordinator_t *self, cluster_job_t *job);
 
 /* place/room.c */
-/* On each of `workers` workers. */
-uint64_t room_to_compute(const cluster_job_t *job, msg_need_t need, size_t workers);
-/* Both are for the scheduler, once every job has its claims. */
-bool room_can_keep(const member_t *member, const cluster_job_t *job);
-/* Whether other jobs' copies leave the job what it needs of a worker that it has claimed. */
-bool room_is_clear(const member_t *member, const cluster_job_t *job);
+/* Each is for the fullest of `workers` workers. The last covers the first two, and the state that no program takes. */
+uint64_t room_for_programs(const cluster_job_t *job, msg_need_t need, size_t workers);
+uint64_t room_for_floor(const cluster_job_t *job, size_t workers);
+uint64_t room_to_compute(const cluster_job_t *job, size_t workers);
+/* The floor that rules out the job's present placement on this worker. */
+uint64_t room_floor_above(const member_t *member, const cluster_job_t *job);
+/* UINT64_MAX if it has no limit. */
+uint64_t room_budget(const member_t *member);
+uint64_t room_stored(const member_t *member, const cluster_job_t *job);
+/* Its budget, less the copies of other jobs that cannot make way. */
+uint64_t room_offered(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
+/* The least that any of these workers offers, as a part of what the job needs of each; at most 1. */
+double room_fit(const coordinator_t *self, const cluster_job_t *job, const member_list_t *workers);
+/* What is left of its budget beside other jobs, counting those that have claimed it. */
+uint64_t room_to_spare(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
+bool room_can_keep(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
+/* Whether the job need not wait for other jobs' copies to leave a worker that it has claimed. */
+bool room_is_clear(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 
 /* recovery.c */
 /* Starts the epoch on job->members and job->keepers. */
@@ -316,7 +474,14 @@ void recovery_start(coordinator_t *self, cluster_job_t *job);
 /* Lets a further worker into the epoch, to hold copies. */
 void recovery_invite(coordinator_t *self, cluster_job_t *job, member_t *member);
 void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_held_t *held);
-/* For a job that waits for workers: finds out whether it waits in vain, since its state is gone. May end the job. */
+/* Lets these two workers, and no others, exchange copies of a job that is not running. */
+void recovery_link(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *first, member_t *second);
+/* The job waits for a worker of this name before it takes any state for lost, until one joins. */
+void recovery_note_absent(cluster_job_t *job, const char *name);
+void recovery_on_join(cluster_job_t *job, const char *name);
+void recovery_forget_absent(cluster_job_t *job);
+/* For a job that is not running: finds out whether it waits in vain, since its state is gone, and what a draining
+ * worker has yet to hand over. May end the job. */
 void recovery_take_census(coordinator_t *self, cluster_job_t *job);
 void recovery_on_census(coordinator_t *self, const member_t *member, const msg_census_t *census);
 void recovery_on_mirrored(coordinator_t *self, cluster_job_t *job);
@@ -328,11 +493,18 @@ void recovery_reset(cluster_job_t *job);
 /* copies.c */
 void copies_note(cluster_job_t *job, digest_t digest, uint64_t node);
 bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t count);
-/* Decides where each tensor must be, and starts the copies that are lacking. Returns how many. */
-size_t copies_make(coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);
+/* Decides where each tensor must be. */
+void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);
+/* Starts the copies that are lacking, and returns how many. */
+size_t copies_make(coordinator_t *self, cluster_job_t *job);
+/* Before a restore's copies: has workers drop what it does not need, and what is already wherever it must be. */
+void copies_drop_surplus(coordinator_t *self, cluster_job_t *job);
 /* Has others send `spare` what `quiet` holds of the committed snapshot. Those copies do not count as held. */
 void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *quiet, const member_t *spare);
-/* Has workers drop all but what copies_make last decided. */
+/* Returns how many tensors `from` holds and `to`, which may be NULL, does not. With an `epoch`, has them sent. */
+size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *from,
+                        const member_t *to);
+/* Has workers drop all but what copies_plan last decided. */
 void copies_prune(coordinator_t *self, cluster_job_t *job);
 void copies_clear(cluster_job_t *job);
 

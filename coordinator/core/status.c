@@ -6,7 +6,7 @@
 static const char *member_state(const coordinator_t *self, const member_t *member) {
     if (member->draining)
         return "draining";
-    if (self->now_ns < member->set_aside_until_ns)
+    if (self->now_ns < MAX(member->set_aside_until_ns, member->quarantine_end_ns))
         return "set aside";
     return !member->job ? "idle" : member->usage.busy ? "busy" : "assigned";
 }
@@ -55,7 +55,8 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
 /* What a running job's owner should know of its copies. */
 static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uint64_t *out_missing) {
     member_list_t all = members_concatenate(&job->members, &job->keepers);
-    size_t copies = job->open->spec.copies, count = all.count, domains = domains_count(&all, copies);
+    size_t copies = job->open->spec.copies, count = MIN(all.count, job_copies(job));
+    size_t domains = domains_count(&all, job_copies(job));
     VEC_FREE(&all);
     *out_missing = copies - domains;
     if (count < copies)
@@ -144,8 +145,10 @@ static msg_cluster_status_t describe_cluster(const coordinator_t *self, const se
                                              arena_t *arena) {
     msg_worker_status_t *workers = ARENA_ARRAY(arena, msg_worker_status_t, self->members.count);
     msg_job_status_t *jobs = ARENA_ARRAY(arena, msg_job_status_t, self->jobs.count);
-    for (size_t i = 0; i < self->members.count; i++)
+    for (size_t i = 0; i < self->members.count; i++) {
         workers[i] = describe_member(self, self->members.items[i], arena);
+        workers[i].drain_refusal = may_see(asker, NULL) ? self->members.items[i]->drain_refusal : NULL;
+    }
     for (size_t i = 0, charted = 0; i < self->jobs.count; i++) {
         jobs[i] = status_of_job(self, self->jobs.items[i], history && charted < MAX_CHARTED_JOBS, arena);
         if (!may_see(asker, jobs[i].user))
@@ -172,7 +175,7 @@ const msg_cluster_status_t *coordinator_describe(const coordinator_t *self, bool
 
 static shoal_status_t drain(coordinator_t *self, const session_t *session, const char *name) {
     if (session->is_operator)
-        return members_drain(self, name);
+        return drain_start(self, name);
     return status_hint(status_errorf(SHOAL_PERMISSION_DENIED,
                                      "draining a worker needs an operator's key, and \"%s\" is not one",
                                      label_printable(session->user).text),

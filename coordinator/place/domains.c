@@ -1,12 +1,6 @@
 /* Spreading copies over failure domains: the one choice behind a job's keepers and a tensor's holders. */
 #include "coordinator/core/state.h"
 
-/* The devices of one process are NAME/0, NAME/1 and so on. */
-static bool share_process(const member_t *a, const member_t *b) {
-    const char *name = a->identity->name, *slash = strrchr(name, '/');
-    return a == b || (slash && strncmp(name, b->identity->name, slash + 1 - name) == 0 && share_domain(a, b));
-}
-
 static bool fail_together(const member_t *a, const member_t *b, separation_t level) {
     return level == APART_DOMAINS ? share_domain(a, b) : level == APART_PROCESSES ? share_process(a, b) : a == b;
 }

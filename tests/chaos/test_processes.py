@@ -35,7 +35,7 @@ def test_a_worker_is_lost_inside_an_all_reduce(tmp_path, job, out, fault):
         check_same_bytes(run, job, out)
 
 
-def test_a_job_moves_to_a_spare_and_waits_when_there_is_none(tmp_path, job, out):
+def test_a_job_moves_to_a_spare_and_goes_below_its_min_workers_when_there_is_none(tmp_path, job, out):
     with FaultyCluster(tmp_path, 3) as cluster:
         run = cluster.start_endless(job, out, "--min-workers", 2, "--max-workers", 2)
         first, second = cluster.status()["jobs"][0]["workers"]
@@ -43,8 +43,9 @@ def test_a_job_moves_to_a_spare_and_waits_when_there_is_none(tmp_path, job, out)
         cluster.kill(first)
         cluster.await_placement(run, *sorted([second, spare]))
         cluster.kill(second)
-        await_notice(run, f"waiting: 1 of 2 workers have joined: {spare}")
+        await_notice(run, "going on with 1 worker ")
         cluster.restart(first)
+        cluster.await_placement(run, *sorted([first, spare]))
         check_same_bytes(run, job, out)
 
 
@@ -168,10 +169,13 @@ def test_workers_go_2_4_3_and_a_joiner_freezes_in_mid_transfer(tmp_path, out):
 
 def test_two_jobs_each_lose_a_worker_and_there_is_room_for_one(tmp_path, job):
     outs = {name: tmp_path / name for name in "ab"}
-    with FaultyCluster(tmp_path, 4) as cluster:
-        spread = ["--min-workers", 2, "--max-workers", 2]
-        runs = {n: cluster.start_endless(job, outs[n], *spread, "--set", f"name={n}", name=n) for n in outs}
+    with FaultyCluster(tmp_path, 2, worker_flags=["--domain", "rack"]) as cluster:
+        cluster.start_worker("last")  # keeps the copies of both, as the only one in another domain
+        cluster.await_workers(3)
+        flags = ["--max-workers", 1]
+        runs = {n: cluster.start_endless(job, outs[n], *flags, "--set", f"name={n}", name=n) for n in outs}
         victims = [each["workers"][0] for each in cluster.status()["jobs"]]
+        assert sorted(victims) == ["w0", "w1"]
         for name in victims:
             cluster.kill(name)
 
@@ -181,7 +185,7 @@ def test_two_jobs_each_lose_a_worker_and_there_is_room_for_one(tmp_path, job):
 
         jobs = runs["a"].wait_until(one_of_each, "one job ran and one waited")
         await_steps(runs[jobs["running"]["name"]], outs[jobs["running"]["name"]])
-        await_notice(runs[jobs["waiting"]["name"]], "waiting: the job needs 2 workers, and other jobs are using them")
+        await_notice(runs[jobs["waiting"]["name"]], "waiting: the job needs 1 worker, and other jobs are using them")
         for name in (jobs["running"]["name"], jobs["waiting"]["name"]):
             check_same_bytes(runs[name], job, outs[name])
 

@@ -219,17 +219,18 @@ def test_losing_the_only_worker_with_the_state_does_not_wait_for_another(tmp_pat
 
 @pytest.mark.sanitize
 def test_a_job_with_too_few_workers_waits_only_while_its_state_exists(tmp_path):
-    """Each replica has a value of its own, on its worker and on one other."""
-    with Cluster(tmp_path, workers=4) as cluster:
-        flags = ["--min-workers", 4, "--wait", "1h", "--snapshot-interval", "1ms"]
+    """The second worker can keep the job's copies, but has another device than the job's."""
+    with Cluster(tmp_path, workers=1) as cluster:
+        cluster.start_worker("w1", "--device", "reference")
+        cluster.await_workers(2)
+        flags = ["--device-kind", "cpu", "--wait", "1h", "--snapshot-interval", "1ms"]
         run = cluster.start_run(distributed_job(tmp_path, 4, copies=2), tmp_path / "out", *flags)
         await_steps(run, tmp_path / "out", 300)
         cluster.kill("w0")
-        run.wait_until(lambda: re.search("w0 was lost.*3 of 4", run.stderr), "word of the wait")
+        run.wait_until(lambda: re.search("w0 was lost.*0 of 1", run.stderr), "word of the wait")
         with pytest.raises(subprocess.TimeoutExpired):
             run.popen.wait(STATE_GRACE + 1)
         cluster.kill("w1")
-        cluster.kill("w2")
         run.wait(status=1)
     assert re.search(r"^step \d+: worker w0 was lost .* the last copy", run.stderr, re.MULTILINE), run.stderr
 

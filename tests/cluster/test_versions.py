@@ -123,14 +123,17 @@ def test_other_numerics_and_new_features_are_refused_clearly(tmp_path, job, out)
         run = cluster.start_endless(job, out, "--min-workers", 2)
         cluster.kill("w1")
         cluster.start_worker("odd", launcher=release("odd"))
-        await_notice(run, 'and worker odd with "cpu')
-        assert "numerics-1000" in run.stderr and "which gives other bits" in run.stderr
+        await_notice(run, "a new worker can hold a copy of its state; going on with 1 worker")
         report = cluster.doctor()
         assert "numerics-1000" in findings(report, "numerics", "warning")[0]
         (odd,) = (worker for worker in report["workers"] if worker["name"] == "odd")
         assert abs(odd["clock_ahead_seconds"] - 3600) <= odd["clock_error_seconds"] + 0.5
         (clocks,) = findings(report, "clocks", "warning")
         assert "odd is" in clocks and "ahead" in clocks and "w0" not in clocks
+        cluster.kill("w0")
+        await_notice(run, 'and worker odd with "cpu')
+        assert "numerics-1000" in run.stderr and "which gives other bits" in run.stderr
+        cluster.restart("w0")
         cluster.restart("w1")
         cluster.await_placement(run, "w0", "w1")
         check_same_bytes(run, job, out)

@@ -39,14 +39,14 @@ void check_snapshots(sim_t *sim, bool killed) {
 }
 
 static void check_job_failure(const sim_t *sim, const sim_user_t *user, shoal_status_t failure) {
-    bool lost = shoal_status_code(failure) == SHOAL_DATA_LOSS && user->state_lost;
-    bool gave_up = strstr(shoal_status_message(failure), "workers died") && sim->kills >= MAX_WORKER_DEATHS;
-    if (!lost && !gave_up)
+    if (shoal_status_code(failure) != SHOAL_DATA_LOSS || !user->state_lost)
         sim_fail(sim, "a job failed without cause: %s", shoal_status_message(failure));
 }
 
 static void check_outcome(const sim_t *sim, const sim_user_t *user, uint64_t sequence) {
     const record_t *root = &user->records[user->records[sequence].root];
+    if (root->code == SHOAL_INTERNAL && sim->kills >= MAX_WORKER_DEATHS)
+        return;
     if (root->kind != DID_STEP || !(root->cancelled || root->step & STEP_FAILS) || root > &user->records[sequence])
         sim_fail(sim, "command %" PRIu64 " failed without cause", sequence);
 }

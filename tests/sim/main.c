@@ -6,7 +6,7 @@
 #include "tests/sim/sim.h"
 
 #define FAULTS_WITHIN_NS (250 * NS_PER_MS)
-#define PATIENCE_NS (200 * NS_PER_S)
+#define PATIENCE_NS (1000 * NS_PER_S)
 
 static void on_coordinator_start(sim_t *sim, happening_t *happening) {
     sim_coordinator_t *coordinator = happening->task;

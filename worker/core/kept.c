@@ -6,16 +6,19 @@ blob_t *worker_kept_find(const worker_job_t *job, digest_t digest) {
     return kept && digest_equal(kept->digest, digest) ? kept->host : NULL;
 }
 
-static void kept_free(kept_t *kept) {
-    if (kept)
-        blob_release(kept->host);
+static void kept_free(worker_job_t *job, kept_t *kept) {
+    if (!kept)
+        return;
+    job->kept_bytes -= kept->host->size;
+    blob_release(kept->host);
     free(kept);
 }
 
 void worker_kept_add(const worker_t *self, worker_job_t *job, digest_t digest, blob_t *host) {
     kept_t *kept = NEW(kept_t);
     *kept = (kept_t){digest, blob_retain(host), self->now_ns};
-    kept_free(map_put(&job->kept, digest.low, kept));
+    job->kept_bytes += host->size;
+    kept_free(job, map_put(&job->kept, digest.low, kept));
 }
 
 void worker_keep_only(worker_job_t *job, wire_INTS digests) {
@@ -26,9 +29,17 @@ void worker_keep_only(worker_job_t *job, wire_INTS digests) {
             map_put(&staying, kept->digest.low, kept);
     }
     MAP_EACH (entry, &job->kept)
-        kept_free(entry->value);
+        kept_free(job, entry->value);
     map_free(&job->kept);
     job->kept = staying;
+}
+
+/* Beside another device, copies are in the host's memory, which is not what the coordinator shares out. */
+void worker_report_stored(worker_t *self, worker_job_t *job) {
+    if (!self->session || !self->options.host_memory || job->kept_bytes == job->reported_bytes)
+        return;
+    job->reported_bytes = job->kept_bytes;
+    WORKER_SEND(self, stored, job->id, job->kept_bytes);
 }
 
 /* As [high, low] pairs. `job` may be NULL. */
@@ -47,7 +58,8 @@ static wire_INTS list_kept(const worker_job_t *job, arena_t *arena) {
 
 void worker_on_census(worker_t *self, const msg_census_t *census) {
     arena_t arena = {0};
-    WORKER_SEND(self, census, census->stamp, list_kept(map_get(&self->jobs, census->stamp.job), &arena));
+    const worker_job_t *job = map_get(&self->jobs, census->stamp.job);
+    WORKER_SEND(self, census, job ? worker_stamp(job, census->stamp.sequence) : census->stamp, list_kept(job, &arena));
     arena_clear(&arena);
 }
 
@@ -91,7 +103,7 @@ void worker_on_checked(worker_t *self, worker_task_t *task) {
         return;
     digest_t expected = *(const digest_t *)task->subject;
     if (!digest_equal(task->digest, expected) && worker_kept_find(job, expected) == task->blob) {
-        kept_free(map_remove(&job->kept, expected.low));
+        kept_free(job, map_remove(&job->kept, expected.low));
         WORKER_SEND(self, damage, .stamp = task->stamp);
     }
     if (--job->check.tasks == 0 && job->check.reports_held) {

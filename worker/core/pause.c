@@ -10,16 +10,9 @@
 #define MOST_OVERRUNS 3
 #define PATIENCE_NS NS_PER_S
 
-static uint64_t kept_bytes(const worker_job_t *job) {
-    uint64_t bytes = 0;
-    MAP_EACH (entry, &job->kept)
-        bytes += ((const kept_t *)entry->value)->host->size;
-    return bytes;
-}
-
 void worker_pause_plan(const worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot) {
     bool pays = self->options.host_memory && job->pause.overruns < MOST_OVERRUNS &&
-                kept_bytes(job) >= self->options.pause_from_bytes;
+                job->kept_bytes >= self->options.pause_from_bytes;
     job->pause.phase = snapshot->may_pause && pays ? PAUSE_DUE : PAUSE_NONE;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t step; /* of the launch that started last, for the log */
     bool active;   /* in this epoch: placed, and not failed */
     map_t kept;    /* by digest.low; the only part that outlives an epoch */
+    uint64_t kept_bytes, reported_bytes;
 
     arena_t arena;
     const msg_placement_t *placement;
@@ -89,6 +90,8 @@ worker_job_t *worker_active_job(worker_t *self, msg_stamp_t stamp);
 /* Reports the failure and halts the job. Takes `status`. A link's failure is not the command's. */
 void worker_fail(worker_t *self, worker_job_t *job, uint64_t sequence, shoal_status_t status);
 void worker_fail_link(worker_t *self, worker_job_t *job, uint64_t node, shoal_status_t status);
+/* For what only the client can have caused, and no other placement would mend. */
+void worker_fail_job(worker_t *self, worker_job_t *job, shoal_status_t status);
 worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_stamp_t stamp, void *subject);
 
 /* plans.c */
@@ -147,6 +150,7 @@ blob_t *worker_kept_find(const worker_job_t *job, digest_t digest);
 void worker_kept_add(const worker_t *self, worker_job_t *job, digest_t digest, blob_t *host);
 /* `digests` are [high, low] pairs. */
 void worker_keep_only(worker_job_t *job, wire_INTS digests);
+void worker_report_stored(worker_t *self, worker_job_t *job);
 /* Checks every kept tensor, then tells the coordinator which are here. */
 void worker_report_held(worker_t *self, worker_job_t *job);
 void worker_on_census(worker_t *self, const msg_census_t *census);

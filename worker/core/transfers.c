@@ -110,7 +110,8 @@ static transfer_t *receive_of(worker_job_t *job, uint64_t key) {
 static bool admit_from_client(worker_t *self, worker_job_t *job, uint64_t key) {
     if (job == self->computing && key < MIRROR_KEYS && job->stream_receives < MAX_STREAM_RECEIVES)
         return true;
-    worker_fail(self, job, 0, status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the client sent tensors that no command takes"));
+    worker_fail_job(self, job,
+                    status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the client sent tensors that no command takes"));
     return false;
 }
 
@@ -313,7 +314,7 @@ void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *r
         if (status || !transfer->whole) {
             transfer_free(transfer);
             if (status)
-                worker_fail(self, job, 0, status);
+                worker_fail_job(self, job, status);
             else /* a check has just dropped it */
                 worker_fail_link(self, job, 0, status_errorf(SHOAL_NOT_FOUND, "a snapshot's tensor is no longer here"));
             return;
@@ -373,9 +374,7 @@ void worker_on_courier(worker_t *self, const courier_event_t *event) {
         if (event->key < MIRROR_KEYS)
             worker_fail(self, job, event->key, event->status);
         else
-            worker_fail(self, job, 0,
-                        status_hint(status_context(event->status, "keeping a copy of the job's snapshot"),
-                                    "give the workers more memory, or lower `copies`"));
+            worker_fail(self, job, 0, status_context(event->status, "keeping a copy of the job's snapshot"));
     } else {
         worker_fail_link(self, job, event->node, event->status);
     }

@@ -62,6 +62,7 @@ static void leave_epoch(worker_t *self, worker_job_t *job) {
 static void forget(worker_t *self, worker_job_t *job) {
     leave_epoch(self, job);
     worker_keep_only(job, (wire_INTS){0});
+    worker_report_stored(self, job);
     WORKER_DO(self, WORKER_DO_FORGET, .stamp = worker_stamp(job, 0));
     map_remove(&self->jobs, job->id);
     free(job);
@@ -72,19 +73,26 @@ static void forget_all(worker_t *self) {
         forget(self, map_next(&self->jobs, NULL)->value);
 }
 
-void worker_fail(worker_t *self, worker_job_t *job, uint64_t sequence, shoal_status_t status) {
+/* Takes `status`. */
+static void fail(worker_t *self, worker_job_t *job, msg_failed_t failed, shoal_status_t status) {
     say(self, LOG_LEVEL_DEBUG, job, shoal_status_message(status));
-    WORKER_SEND(self, failed, worker_stamp(job, sequence), shoal_status_code(status), shoal_status_message(status));
+    failed.error_code = shoal_status_code(status);
+    failed.error = shoal_status_message(status);
+    message_encode(MSG_failed, &failed, outbox_to(self->effects->outbox, self->session));
     shoal_status_free(status);
     halt(self, job);
 }
 
+void worker_fail(worker_t *self, worker_job_t *job, uint64_t sequence, shoal_status_t status) {
+    fail(self, job, (msg_failed_t){.stamp = worker_stamp(job, sequence)}, status);
+}
+
 void worker_fail_link(worker_t *self, worker_job_t *job, uint64_t node, shoal_status_t status) {
-    say(self, LOG_LEVEL_DEBUG, job, shoal_status_message(status));
-    WORKER_SEND(self, failed, worker_stamp(job, 0), shoal_status_code(status), shoal_status_message(status), true,
-                node);
-    shoal_status_free(status);
-    halt(self, job);
+    fail(self, job, (msg_failed_t){worker_stamp(job, 0), .link = true, .node = node}, status);
+}
+
+void worker_fail_job(worker_t *self, worker_job_t *job, shoal_status_t status) {
+    fail(self, job, (msg_failed_t){worker_stamp(job, 0), .is_fatal = true}, status);
 }
 
 static void start_computing(worker_t *self, worker_job_t *job, size_t self_index) {
@@ -109,7 +117,7 @@ static void on_placement(worker_t *self, const msg_placement_t *placement) {
     }
     leave_epoch(self, job);
     job->epoch = placement->stamp.epoch;
-    if (!placement->peers.count || placement->link_secret.size != LINK_SECRET_BYTES) {
+    if (placement->link_secret.size != LINK_SECRET_BYTES) {
         WORKER_DO(self, WORKER_DO_FORGET, .stamp = placement->stamp);
         return;
     }
@@ -209,6 +217,7 @@ static void on_connected(worker_t *self, const worker_event_t *event) {
     VEC(int64_t) jobs = {0};
     MAP_EACH (entry, &self->jobs) {
         VEC_PUSH(&jobs, (int64_t)entry->key);
+        ((worker_job_t *)entry->value)->reported_bytes = 0;
         /* The last session's links end here: a key may have been revoked while we were away. */
         leave_epoch(self, entry->value);
         WORKER_DO(self, WORKER_DO_FORGET, .stamp = worker_stamp(entry->value, 0));
@@ -262,8 +271,10 @@ static void report_usage(worker_t *self, blob_usage_t usage) {
 
 static void on_tick(worker_t *self, blob_usage_t usage) {
     report_usage(self, usage);
-    MAP_EACH (entry, &self->jobs)
+    MAP_EACH (entry, &self->jobs) {
+        worker_report_stored(self, entry->value);
         worker_scrub(self, entry->value);
+    }
     if (!self->session && self->jobs.count && self->now_ns - self->disconnected_ns >= self->options.keep_ns) {
         MAP_EACH (entry, &self->jobs)
             say(self, LOG_LEVEL_WARNING, entry->value, "no coordinator has come back for it, so its state is dropped");
@@ -322,6 +333,7 @@ bool worker_is_draining(const worker_t *self) {
 void worker_stop(worker_t *self, worker_effects_t *out_effects) {
     self->effects = out_effects;
     self->stopped = true;
+    self->session = 0;
     forget_all(self);
     worker_plans_evict(self, 0);
 }

@@ -99,22 +99,6 @@ Test(admission, what_only_an_old_snapshot_holds_makes_way) {
     cr_assert(shoal_local_stop(local));
 }
 
-Test(admission, a_copy_that_does_not_fit_is_named_as_the_cause) {
-    shoal_local_t *local = cpu_cluster_of(2, 16 * MIB);
-    shoal_job_t *job = NULL;
-    OK(open_job(local, (shoal_job_options_t){.devices = 2, .min_workers = 2, .snapshot_seconds = 3600}, &job));
-    shoal_buffer_t *buffers[4] = {0};
-    for (int i = 0; i < 4; i++)
-        OK(put_filled(job, i % 2, 5 * MIB, i, &buffers[i]));
-    shoal_status_t status = shoal_job_snapshot(job);
-    cr_assert(strstr(shoal_status_message(status), "lower `copies`"), "%s", shoal_status_message(status));
-    FAILS(status, SHOAL_RESOURCE_EXHAUSTED, "keeping a copy of the job's snapshot: out of memory");
-    for (int i = 0; i < 4; i++)
-        shoal_buffer_release(buffers[i]);
-    shoal_job_close(job);
-    cr_assert(shoal_local_stop(local));
-}
-
 static bool none_lacks_a_copy(const msg_cluster_status_t *status) {
     size_t whole = 0;
     for (size_t i = 0; i < status->jobs.count; i++)
@@ -124,6 +108,25 @@ static bool none_lacks_a_copy(const msg_cluster_status_t *status) {
 
 static bool first_lacks_a_copy(const msg_cluster_status_t *status) {
     return strstr(status->jobs.items[0].reason, "1 of 2 copies, for lack of workers with room");
+}
+
+Test(admission, a_job_goes_on_without_the_copies_that_do_not_fit_and_gets_them_back) {
+    shoal_local_t *local = cpu_cluster_of(2, 16 * MIB);
+    shoal_job_t *job = NULL;
+    OK(open_job(local, (shoal_job_options_t){.devices = 2, .min_workers = 2, .snapshot_seconds = 3600}, &job));
+    shoal_buffer_t *small = put_int(job, 5), *buffers[4] = {0};
+    for (int i = 0; i < 4; i++)
+        OK(put_filled(job, i % 2, 5 * MIB, i, &buffers[i]));
+    OK(shoal_job_snapshot(job));
+    await_cluster(local, first_lacks_a_copy);
+    for (int i = 0; i < 4; i++)
+        shoal_buffer_release(buffers[i]);
+    OK(shoal_job_snapshot(job));
+    await_cluster(local, none_lacks_a_copy);
+    cr_assert_eq(read_int(small, 0), 5);
+    shoal_buffer_release(small);
+    shoal_job_close(job);
+    cr_assert(shoal_local_stop(local));
 }
 
 /* Each job computes on one worker and has its copies on the other, until the second needs nearly all of its own. */

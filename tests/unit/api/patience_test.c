@@ -37,18 +37,58 @@ static void lose_worker(world_t *self, uint64_t second) {
     happen(self, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
 }
 
-Test(patience, counts_the_waits_between_losses_and_not_the_time_that_the_job_ran) {
+/* A caller then waits for it. */
+static void submit_launch(world_t *self, uint64_t second) {
+    command_entry_t *command = NEW(command_entry_t);
+    command->message.kind = MSG_launch;
+    command->program = client_program_acquire(self->client, (digest_t){1, 1}, blob_wrap("", 0, NULL, NULL));
+    happen(self, second, (client_event_t){CLIENT_SUBMIT, .command = command});
+}
+
+static void tell_wait(world_t *self, uint64_t second, msg_waiting_t waiting) {
+    waiting.stamp.epoch = self->epoch + 1;
+    happen(self, second, (client_event_t){CLIENT_MESSAGE, .message = &(message_t){MSG_waiting, .waiting = waiting}});
+}
+
+/* With a wait of 10 s, and its only worker lost at second 1. */
+static world_t lose_only_worker(void) {
     world_t world = {.client = client_new(&(client_options_t){.spec = {"", 1, 1, 1, 1, ""}, .wait_ns = 10 * NS_PER_S})};
     happen(&world, 0, (client_event_t){CLIENT_CONNECTED, .session = 1});
     place(&world, 0);
     lose_worker(&world, 1);
+    return world;
+}
+
+static void expect_to_give_up_at(world_t *self, uint64_t second, shoal_code_t code) {
+    happen(self, second - 1, (client_event_t){.kind = CLIENT_TICK});
+    OK(status_clone(client_failure(self->client)));
+    happen(self, second, (client_event_t){.kind = CLIENT_TICK});
+    FAILS(status_clone(client_failure(self->client)), code, "worker w0 was lost; gave up after 10");
+    client_destroy(&self->client);
+}
+
+Test(patience, does_not_count_the_time_when_nobody_waits) {
+    world_t world = lose_only_worker();
+    happen(&world, 100, (client_event_t){.kind = CLIENT_TICK});
+    submit_launch(&world, 100);
+    expect_to_give_up_at(&world, 110, SHOAL_DEADLINE_EXCEEDED);
+}
+
+Test(patience, does_not_count_a_wait_for_other_jobs_and_says_when_state_is_lost) {
+    world_t world = lose_only_worker();
+    submit_launch(&world, 1);
+    tell_wait(&world, 1, (msg_waiting_t){.reason = "other jobs", .is_untimed = true});
+    happen(&world, 100, (client_event_t){.kind = CLIENT_TICK});
+    tell_wait(&world, 100, (msg_waiting_t){.reason = "silent workers", .lacks_state = true});
+    expect_to_give_up_at(&world, 110, SHOAL_DATA_LOSS);
+}
+
+Test(patience, counts_the_waits_between_losses_and_not_the_time_that_the_job_ran) {
+    world_t world = lose_only_worker();
+    submit_launch(&world, 1);
     place(&world, 4);
     lose_worker(&world, 24);
-    happen(&world, 30, (client_event_t){.kind = CLIENT_TICK});
-    OK(status_clone(client_failure(world.client)));
-    happen(&world, 31, (client_event_t){.kind = CLIENT_TICK});
-    FAILS(status_clone(client_failure(world.client)), SHOAL_DEADLINE_EXCEEDED, "worker w0 was lost; gave up after 10");
-    client_destroy(&world.client);
+    expect_to_give_up_at(&world, 31, SHOAL_DEADLINE_EXCEEDED);
 }
 
 /* In `launches` of a second each, and then a pause, up to second 100. The snapshots cost `first_cost_ms`, and from the

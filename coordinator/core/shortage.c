@@ -1,0 +1,133 @@
+/* What follows when a worker fails a job, above all for lack of memory. The job's last snapshot is intact, so it goes
+ * back to that and is placed otherwise.
+ *
+ * Running out of memory proves that the job needs more than that worker offered. That becomes its floor, which rules
+ * the placement out and so undoes the move that led to it. The remedies, the cheapest first:
+ *   1. a share that meets the floor, even if younger jobs have to give up workers for it;
+ *   2. a worker whose drain can be called off;
+ *   3. one copy fewer of the state;
+ *   4. waiting for room, with another try now and then.
+ * A new command gets the last two only if the job has had more room before. Otherwise it simply is too large, and
+ * fails alone. */
+#include <assert.h>
+#include <inttypes.h>
+
+#include "coordinator/core/state.h"
+
+#define FLOOR_NS (600 * NS_PER_S)
+#define RETRY_NS (5 * NS_PER_S)
+/* Dropped copies are tried again after a second, and after twice as long each time that they do not fit. */
+#define MOST_DOUBLINGS 9
+
+/* The rest of the wait is left for the command to fail in, so that its job does not. */
+bool shortage_may_pass(const coordinator_t *self, const cluster_job_t *job) {
+    return job->reduced_ns && self->now_ns - job->reduced_ns < job->open->spec.wait_ns / 2;
+}
+
+static bool has_roomier_share(coordinator_t *self, cluster_job_t *job, uint64_t floor_bytes) {
+    uint64_t before = job->shortage.floor_bytes;
+    job->shortage.floor_bytes = floor_bytes;
+    bool has = shares_would_meet_floor(self, job);
+    job->shortage.floor_bytes = before;
+    return has && floor_bytes < UINT64_MAX;
+}
+
+bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member_t *member,
+                           const msg_failed_t *failed) {
+    shortage_t *shortage = &job->shortage;
+    bool lacks_memory = failed->error_code == SHOAL_RESOURCE_EXHAUSTED;
+    uint64_t sequence = failed->stamp.sequence;
+    if (!sequence || sequence != shortage->failure.sequence)
+        shortage->failure.floor_before = shortage->floor_bytes;
+    shortage->failure.node = member->node;
+    shortage->failure.sequence = sequence;
+    shortage->failure.floor_bytes = lacks_memory ? MAX(shortage->floor_bytes, room_floor_above(member, job)) : 0;
+    return lacks_memory &&
+           (shortage_may_pass(self, job) || (job->reduced_ns && job_copies(job) > 1) ||
+            drain_is_in_the_way(self, job) || has_roomier_share(self, job, shortage->failure.floor_bytes));
+}
+
+static double sum_budgets(const member_list_t *workers) {
+    double bytes = 0;
+    VEC_EACH (member, workers)
+        bytes += (double)room_budget(*member);
+    return bytes;
+}
+
+static void drop_a_copy(coordinator_t *self, cluster_job_t *job) {
+    shortage_t *shortage = &job->shortage;
+    shortage->dropped_copies++;
+    shortage->drops = self->now_ns - shortage->dropped_ns < 2 * FLOOR_NS ? shortage->drops + 1 : 1;
+    shortage->dropped_ns = self->now_ns;
+    shortage->dropped_at_bytes = sum_budgets(&job->members);
+    coordinator_log(self, LOG_LEVEL_WARNING, job, NULL,
+                    "job %016" PRIx64 " keeps %zu of its copies, for lack of memory", job->id, job_copies(job));
+}
+
+static void find_memory(coordinator_t *self, cluster_job_t *job, uint64_t floor_bytes) {
+    shortage_t *shortage = &job->shortage;
+    bool is_met = has_roomier_share(self, job, floor_bytes);
+    if (!is_met && drain_is_in_the_way(self, job)) {
+        drain_call_off_for(self, job);
+    } else if (!is_met && job_copies(job) > 1) {
+        drop_a_copy(self, job);
+        return;
+    } else if (!is_met) {
+        shortage->retry_ns = self->now_ns + MIN(RETRY_NS, job->open->spec.wait_ns / 8);
+        shortage->is_desperate = true;
+    }
+    shortage->floor_bytes = floor_bytes;
+}
+
+void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries) {
+    shortage_t *shortage = &job->shortage;
+    uint64_t node = shortage->failure.node;
+    const member_t *member = map_get(&self->members_by_node, node);
+    shortage->failure.node = 0;
+    if (node && !retries) {
+        shortage->floor_bytes = shortage->failure.floor_before;
+        shortage->is_desperate = false;
+    }
+    if (!member || !retries)
+        return;
+    shortage->learned_ns = self->now_ns;
+    shortage->state_bytes = job->recent_peak.total_bytes;
+    if (!shortage->failure.floor_bytes)
+        members_shun(self, job, node);
+    else if (member->job == job)
+        find_memory(self, job, shortage->failure.floor_bytes);
+    else if (!nodes_contain(&shortage->full_backups, node))
+        VEC_PUSH(&shortage->full_backups, node);
+}
+
+void shortage_on_placed(const coordinator_t *self, cluster_job_t *job) {
+    assert(job->share.claims.count);
+    double bytes = sum_budgets(&job->share.claims);
+    if (bytes > job->shortage.dropped_at_bytes)
+        job->shortage.dropped_copies = 0;
+    /* Another coordinator knew the budgets. */
+    if (!job->best_bytes)
+        job->best_bytes = bytes * (double)job->open->previous.count / (double)job->share.claims.count;
+    if (bytes >= job->best_bytes)
+        job->reduced_ns = 0;
+    else if (!job->reduced_ns || bytes < job->placed_bytes)
+        job->reduced_ns = self->now_ns;
+    job->best_bytes = MAX(job->best_bytes, bytes);
+    job->placed_bytes = bytes;
+}
+
+void shortage_review(coordinator_t *self, cluster_job_t *job) {
+    shortage_t *shortage = &job->shortage;
+    if (job->phase != JOB_RUNNING)
+        return;
+    if (self->now_ns - shortage->learned_ns >= FLOOR_NS || job->recent_peak.total_bytes < shortage->state_bytes / 2) {
+        shortage->floor_bytes = shortage->full_backups.count = 0;
+        shortage->is_desperate = false;
+    }
+    if (shortage->dropped_copies && !job->moving && job->snapshot.phase == SNAPSHOT_NONE &&
+        self->now_ns - shortage->dropped_ns >= NS_PER_S << MIN(shortage->drops - 1, MOST_DOUBLINGS) &&
+        room_fit(self, job, &job->members) >= 1) {
+        shortage->dropped_at_bytes = 0;
+        jobs_move(self, job, "the workers have room for all copies of its state again");
+    }
+}

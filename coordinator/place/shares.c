@@ -1,0 +1,342 @@
+/* Which workers each job should have.
+ *
+ * Jobs claim workers in rounds, the older job first in each:
+ *   1. A job that has workers keeps the least that it needs of them. One that has run out of memory may take any.
+ *   2. Jobs that have started, and lack something, take the best that is left. No estimate turns them away.
+ *   3. New jobs take the least that they can start on.
+ *   4. The rest go one at a time to whoever has fewest.
+ * A job claims its own workers first, so a settled cluster stays as it is. */
+#include <assert.h>
+#include <inttypes.h>
+
+#include "coordinator/core/state.h"
+
+static size_t most_workers(const cluster_job_t *job) {
+    return MIN(job->open->spec.devices, job->open->spec.max_workers);
+}
+
+size_t shares_fewest_workers(const cluster_job_t *job) {
+    return MIN(job->open->spec.min_workers, most_workers(job));
+}
+
+bool shares_suits(const coordinator_t *self, const cluster_job_t *job, const member_t *member,
+                  const char *fingerprint) {
+    const msg_join_t *identity = member->identity;
+    const char *kind = job->open->spec.kind;
+    return members_available(self, member, job) && (!*kind || strcmp(kind, identity->kind) == 0) &&
+           (!fingerprint || strcmp(fingerprint, identity->fingerprint) == 0);
+}
+
+size_t shares_count_suited(const coordinator_t *self, const cluster_job_t *job, const char *fingerprint) {
+    size_t count = 0;
+    VEC_EACH (member, &self->members)
+        count += shares_suits(self, job, *member, fingerprint);
+    return count;
+}
+
+/* A new job takes the numerics that most workers have; idle ones count double. */
+const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *job) {
+    if (job->open->spec.mixed_numerics)
+        return NULL;
+    const char *best = job->fingerprint;
+    size_t best_score = 0;
+    for (size_t i = 0; !job->fingerprint && i < self->members.count; i++) {
+        const char *fingerprint = self->members.items[i]->identity->fingerprint;
+        if (best && strcmp(best, fingerprint) == 0)
+            continue;
+        size_t score = 0;
+        VEC_EACH (member, &self->members)
+            score += shares_suits(self, job, *member, fingerprint) ? 1 + !(*member)->job : 0;
+        if (score > best_score) {
+            best = fingerprint;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* What each of some workers offers a job, the most first, and no more of them than it can use. So the job fits on n
+ * workers if items[n - 1] is enough. */
+typedef VEC(uint64_t) offers_t;
+
+typedef enum { AMONG_OWN, AMONG_UNCLAIMED, AMONG_ALL, AMONG_ALL_IF_EMPTY } among_t;
+
+/* `except` may be NULL. */
+static offers_t collect_offers(const coordinator_t *self, const cluster_job_t *job, among_t among,
+                               const member_t *except) {
+    const char *fingerprint = shares_fingerprint(self, job);
+    offers_t offers = {0};
+    VEC_EACH (entry, among == AMONG_OWN ? &job->members : &self->members) {
+        const member_t *member = *entry;
+        bool is_taken = among <= AMONG_UNCLAIMED && member->claim && member->claim != job;
+        if (member != except && !is_taken && shares_suits(self, job, member, fingerprint))
+            VEC_PUSH(&offers, among == AMONG_ALL_IF_EMPTY ? room_budget(member) : room_offered(self, member, job));
+    }
+    bytes_sort_falling(offers.items, offers.count);
+    offers.count = MIN(offers.count, most_workers(job));
+    return offers;
+}
+
+static bool fits(const cluster_job_t *job, const offers_t *offers, size_t workers) {
+    return offers->items[workers - 1] >= room_to_compute(job, workers);
+}
+
+static bool meets_floor(const cluster_job_t *job, const offers_t *offers, size_t workers) {
+    return offers->items[workers - 1] >= room_for_floor(job, workers);
+}
+
+/* These three return a number of workers, or 0 if there is none. */
+static size_t fewest_that_fit(const cluster_job_t *job, const offers_t *offers, size_t from) {
+    for (size_t workers = MAX(from, 1); workers <= offers->count; workers++)
+        if (fits(job, offers, workers))
+            return workers;
+    return 0;
+}
+
+static size_t most_that_fit(const cluster_job_t *job, const offers_t *offers) {
+    size_t workers = offers->count;
+    while (workers && !fits(job, offers, workers))
+        workers--;
+    return workers;
+}
+
+/* Where none fits: what comes nearest, and among equals the number that the job has. */
+static size_t roomiest(const cluster_job_t *job, const offers_t *offers) {
+    size_t best = 0;
+    double best_score = 0;
+    for (size_t workers = 1; workers <= offers->count; workers++) {
+        double score = meets_floor(job, offers, workers) +
+                       (double)offers->items[workers - 1] / (double)room_to_compute(job, workers);
+        if (!best || score > best_score || (score == best_score && best != job->members.count)) {
+            best = workers;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+typedef enum { PREFER_OWN, PREFER_HOLDER, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } preference_t;
+
+static preference_t preference(const cluster_job_t *job, const member_t *member) {
+    if (member->job)
+        return member->job == job ? PREFER_OWN : PREFER_ANY;
+    if (member->is_quiet)
+        return PREFER_QUIET;
+    return map_get(&member->holds, job->id) ? PREFER_HOLDER : PREFER_IDLE;
+}
+
+/* The search goes through the workers once for each preference, and resumes where it stopped: what it has passed is
+ * taken or unsuited. */
+static bool claim_one(coordinator_t *self, cluster_job_t *job) {
+    share_t *share = &job->share;
+    size_t count = self->members.count;
+    for (; share->cursor < PREFERENCES * count; share->cursor++) {
+        member_t *member = self->members.items[share->cursor % count];
+        if (!member->claim && preference(job, member) == share->cursor / count &&
+            shares_suits(self, job, member, share->fingerprint) && room_offered(self, member, job) >= share->bytes) {
+            member->claim = job;
+            VEC_PUSH(&share->claims, member);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void drop_claims(cluster_job_t *job) {
+    share_t *share = &job->share;
+    VEC_EACH (member, &share->claims)
+        (*member)->claim = NULL;
+    share->claims.count = share->cursor = share->least = 0;
+}
+
+/* In place of the claims that it had. */
+static void claim(coordinator_t *self, cluster_job_t *job, const offers_t *offers, size_t workers) {
+    share_t *share = &job->share;
+    drop_claims(job);
+    share->is_full = !workers || !fits(job, offers, workers);
+    share->bytes = workers ? MIN(room_to_compute(job, workers), offers->items[workers - 1]) : 0;
+    share->least = workers;
+    while (share->claims.count < workers && claim_one(self, job))
+        ;
+    assert(share->claims.count == workers);
+}
+
+/* `min_workers` is what a job that has started would like, and the best that is left may be fewer. */
+static bool claim_best(coordinator_t *self, cluster_job_t *job) {
+    offers_t offers = collect_offers(self, job, AMONG_UNCLAIMED, NULL);
+    size_t workers = fewest_that_fit(job, &offers, shares_fewest_workers(job));
+    workers = workers ? workers : most_that_fit(job, &offers);
+    workers = workers ? workers : roomiest(job, &offers);
+    bool is_enough = workers && meets_floor(job, &offers, workers);
+    claim(self, job, &offers, is_enough || self->now_ns >= job->shortage.retry_ns ? workers : 0);
+    VEC_FREE(&offers);
+    return is_enough;
+}
+
+static void claim_own(coordinator_t *self, cluster_job_t *job) {
+    if (job->shortage.floor_bytes && (job->share.is_settled = claim_best(self, job)))
+        return;
+    offers_t offers = collect_offers(self, job, AMONG_OWN, NULL);
+    size_t workers = fewest_that_fit(job, &offers, shares_fewest_workers(job));
+    job->share.is_settled = workers;
+    claim(self, job, &offers, workers ? workers : offers.count);
+    VEC_FREE(&offers);
+}
+
+static size_t fewest_to_start(const coordinator_t *self, const cluster_job_t *job, among_t among,
+                              offers_t *out_offers) {
+    *out_offers = collect_offers(self, job, among, NULL);
+    return fewest_that_fit(job, out_offers, shares_fewest_workers(job));
+}
+
+/* A job that the cluster could hold is not overtaken by later ones that want the same workers. Nor is one that waits
+ * for the room that it has just lost. */
+static void claim_for_new_jobs(coordinator_t *self) {
+    const share_t *blocked = NULL;
+    VEC_EACH (entry, &self->jobs) {
+        cluster_job_t *job = *entry;
+        if (job->phase == JOB_DETACHED || job->share.claims.count)
+            continue;
+        const char *fingerprint = job->share.fingerprint;
+        if (blocked && (!blocked->fingerprint || !fingerprint || strcmp(blocked->fingerprint, fingerprint) == 0))
+            continue;
+        bool blocks = shortage_may_pass(self, job);
+        if (!job_has_started(job)) {
+            offers_t offers;
+            size_t workers = fewest_to_start(self, job, AMONG_UNCLAIMED, &offers);
+            claim(self, job, &offers, workers);
+            VEC_FREE(&offers);
+            blocks = !workers && fewest_to_start(self, job, AMONG_ALL, &offers);
+            VEC_FREE(&offers);
+        }
+        blocked = blocked || !blocks ? blocked : &job->share;
+    }
+}
+
+/* Small workers are of use only if there are enough of them, which shows once the others have had their turns. */
+static void drop_claims_that_do_not_fit(const coordinator_t *self, cluster_job_t *job) {
+    member_list_t *claims = &job->share.claims;
+    while (claims->count > job->share.least && room_fit(self, job, claims) < 1) {
+        size_t smallest = job->share.least;
+        for (size_t i = smallest; i < claims->count; i++)
+            if (room_offered(self, claims->items[i], job) <= room_offered(self, claims->items[smallest], job))
+                smallest = i;
+        claims->items[smallest]->claim = NULL;
+        VEC_REMOVE(claims, smallest, 1);
+    }
+}
+
+static void claim_the_rest(coordinator_t *self) {
+    VEC_EACH (job, &self->jobs) {
+        share_t *share = &(*job)->share;
+        if (!share->claims.count || share->is_full)
+            continue;
+        offers_t offers = collect_offers(self, *job, AMONG_UNCLAIMED, NULL);
+        share->bytes = room_to_compute(*job, most_that_fit(*job, &offers));
+        share->cursor = 0;
+        VEC_FREE(&offers);
+    }
+    for (;;) {
+        cluster_job_t *poorest = NULL;
+        VEC_EACH (job, &self->jobs) {
+            size_t count = (*job)->share.claims.count;
+            if (count && !(*job)->share.is_full && count < most_workers(*job) &&
+                (!poorest || count < poorest->share.claims.count))
+                poorest = *job;
+        }
+        if (!poorest)
+            break;
+        poorest->share.is_full = !claim_one(self, poorest);
+    }
+    VEC_EACH (job, &self->jobs)
+        drop_claims_that_do_not_fit(self, *job);
+}
+
+void shares_claim(coordinator_t *self) {
+    VEC_EACH (entry, &self->jobs) {
+        cluster_job_t *job = *entry;
+        job->share.is_settled = job->phase == JOB_DETACHED || !job_has_started(job);
+        if (job->phase == JOB_DETACHED)
+            continue;
+        job->takes_any = false;
+        job->takes_any = job_has_started(job) &&
+                         (job->shortage.is_desperate || !shares_count_suited(self, job, shares_fingerprint(self, job)));
+        job->share.fingerprint = shares_fingerprint(self, job);
+        if (job_has_started(job))
+            claim_own(self, job);
+    }
+    for (int has_some = 0; has_some < 2; has_some++) {
+        VEC_EACH (job, &self->jobs) {
+            share_t *share = &(*job)->share;
+            if (!share->is_settled && (has_some || !share->claims.count)) {
+                claim_best(self, *job);
+                share->is_settled = true;
+            }
+        }
+    }
+    claim_for_new_jobs(self);
+    claim_the_rest(self);
+}
+
+void shares_clear(coordinator_t *self) {
+    VEC_EACH (job, &self->jobs)
+        drop_claims(*job);
+}
+
+bool shares_would_meet_floor(coordinator_t *self, cluster_job_t *job) {
+    shares_claim(self);
+    const member_list_t *claims = &job->share.claims;
+    bool is_met = claims->count;
+    VEC_EACH (member, claims)
+        is_met &= room_offered(self, *member, job) >= room_for_floor(job, claims->count);
+    shares_clear(self);
+    return is_met;
+}
+
+bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job) {
+    offers_t offers = collect_offers(self, job, AMONG_ALL, NULL);
+    bool is_met = false;
+    for (size_t workers = 1; workers <= offers.count; workers++)
+        is_met |= meets_floor(job, &offers, workers);
+    VEC_FREE(&offers);
+    return is_met;
+}
+
+bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const member_t *member) {
+    offers_t offers = collect_offers(self, job, AMONG_ALL, member);
+    bool can = most_that_fit(job, &offers);
+    VEC_FREE(&offers);
+    return can;
+}
+
+member_t *shares_find_spare(const coordinator_t *self, const member_t *member) {
+    const cluster_job_t *job = member->job;
+    const char *fingerprint = shares_fingerprint(self, job);
+    uint64_t bytes = room_to_compute(job, job->members.count);
+    member_t *best = NULL;
+    VEC_EACH (spare, &self->members)
+        if (!(*spare)->job && !(*spare)->is_quiet && !(*spare)->holds.count &&
+            shares_suits(self, job, *spare, fingerprint) && room_budget(*spare) >= bytes &&
+            (!best || (share_domain(best, member) && !share_domain(*spare, member))))
+            best = *spare;
+    return best;
+}
+
+shoal_status_t shares_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need) {
+    if (job->phase != JOB_RUNNING || shortage_may_pass(self, job))
+        return NULL;
+    offers_t offers = collect_offers(self, job, AMONG_ALL_IF_EMPTY, NULL);
+    size_t count = offers.count;
+    bool is_met = !count;
+    for (size_t workers = 1; workers <= count; workers++)
+        is_met |= offers.items[workers - 1] >= room_for_programs(job, need, workers);
+    shoal_status_t status =
+        is_met ? NULL
+               : status_errorf(SHOAL_RESOURCE_EXHAUSTED,
+                               "the job needs %s on each of %zu worker%s, with its snapshots and `copies: %" PRIu64
+                               "`, and the largest has %s free",
+                               label_bytes(room_for_programs(job, need, count)).text, count, count == 1 ? "" : "s",
+                               job->open->spec.copies, label_bytes(offers.items[0]).text);
+    VEC_FREE(&offers);
+    return status;
+}
