@@ -59,9 +59,10 @@ static shoal_status_t examine_tensors(worker_task_t *task, const tensor_view_t *
     int64_t *finiteness = ARENA_ARRAY(&task->arena, int64_t, count);
     task->finiteness = (wire_INTS){finiteness, count};
     for (size_t i = 0; i < count; next += views[i++].shape.rank) {
-        if (next + views[i].shape.rank > extents.count)
+        if (extents.count && next + views[i].shape.rank > extents.count)
             return status_errorf(SHOAL_INVALID_ARGUMENT, "a checkpoint's tensors need an extent for each dimension");
-        finiteness[i] = finiteness_within(&views[i].shape, extents.items + next, task->tensors[i]->data);
+        const int64_t *extent = extents.count ? extents.items + next : views[i].shape.dims;
+        finiteness[i] = finiteness_within(&views[i].shape, extent, task->tensors[i]->data);
     }
     return NULL;
 }

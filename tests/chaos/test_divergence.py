@@ -4,19 +4,17 @@ import shutil
 
 import numpy as np
 import pytest
-from cluster import Cluster, shoal
+from cluster import shoal
 from faults import ENDLESS
 from jobs import program, read_variables, write_job
-from saved import manifest_of, whole_steps
+from saved import manifest_of, sharing_cluster, whole_steps
 
 pytestmark = pytest.mark.sanitize
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("divergence")
-    (folder / "data").mkdir()
-    with Cluster(folder, workers=2, worker_flags=["--data-dir", folder / "data"]) as cluster:
+    with sharing_cluster(tmp_path_factory) as cluster:
         yield cluster
 
 

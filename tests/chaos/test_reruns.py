@@ -11,16 +11,14 @@ from churn import await_steps
 from cluster import FULL, shoal
 from faults import ENDLESS, FaultyCluster, outputs, undisturbed
 from jobs import count_lines, program, read_bytes, read_lines, read_variables, summing_job, write_job
-from saved import await_checkpoint, tree, whole_steps
+from saved import await_checkpoint, sharing_cluster, tree, whole_steps
 
 pytestmark = pytest.mark.sanitize
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reruns")
-    (folder / "data").mkdir()
-    with FaultyCluster(folder, 2, worker_flags=["--data-dir", folder / "data"]) as cluster:
+    with sharing_cluster(tmp_path_factory, FaultyCluster) as cluster:
         yield cluster
 
 

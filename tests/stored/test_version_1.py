@@ -11,6 +11,7 @@ import zmq
 from cluster import Cluster, shoal
 from jobs import read_lines, read_variables, summing_job
 from safetensors import deserialize
+from saved import sharing_cluster
 from traces import Trace
 from zmq.utils import z85
 
@@ -22,9 +23,7 @@ pytestmark = pytest.mark.sanitize
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    (folder / "shared").mkdir()
-    with Cluster(folder, workers=2, worker_flags=["--data-dir", folder / "shared"]) as cluster:
+    with sharing_cluster(tmp_path_factory) as cluster:
         yield cluster
 
 
@@ -44,8 +43,8 @@ def test_a_checkpoint_of_sharded_and_distributed_variables_resumes(cluster, tmp_
     folder = copy_of("layouts", tmp_path)
     if writer == "workers":
         shutil.rmtree(folder / "out" / "checkpoints")
-        shutil.copytree(folder / "shared" / "layouts", cluster.folder / "shared" / "layouts")
-    resume(cluster, folder, *(["--data-dir", cluster.folder / "shared"] if writer == "workers" else []))
+        shutil.copytree(folder / "shared" / "layouts", cluster.folder / "data" / "layouts")
+    resume(cluster, folder, *(["--data-dir", cluster.folder / "data"] if writer == "workers" else []))
     x, g = np.load(folder / "x.npy").reshape(6, 2, 5, 7), np.load(folder / "g.npy").reshape(6, 2, 16)
     s = 2 + np.cumsum(x, axis=0, dtype=np.uint32)
     p = 3 - np.cumsum(g.sum(axis=1), axis=0)

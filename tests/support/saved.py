@@ -1,6 +1,15 @@
-"""Looking at the checkpoints that a run has left."""
+"""Where runs leave their checkpoints, and looking at those."""
 
 import json
+
+from cluster import Cluster
+
+
+def sharing_cluster(tmp_path_factory, kind=Cluster):
+    """Two workers, whose --data-dir is `data` in the cluster's folder."""
+    folder = tmp_path_factory.mktemp("sharing")
+    (folder / "data").mkdir()
+    return kind(folder, 2, worker_flags=["--data-dir", folder / "data"])
 
 
 def whole_steps(folder):

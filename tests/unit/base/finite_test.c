@@ -36,12 +36,12 @@ Test(finite, agrees_with_a_plain_loop_on_random_tiles) {
             shape.dims[d] = 1 + (int64_t)(random_next(&random) % 12);
             extent[d] = MAX(0, shape.dims[d] - (int64_t)(random_next(&random) % 3));
         }
-        size_t parts = dtype_is_complex(shape.dtype) ? 2 : 1, count = MAX(1, shape_elements(&shape) * parts);
+        size_t parts = dtype_is_complex(shape.dtype) ? 2 : 1, count = shape_elements(&shape) * parts;
         shoal_dtype_t dtype = parts == 2 ? SHOAL_F32 : shape.dtype;
         double *data = NEW_ARRAY(double, count);
         for (size_t i = 0; i < count; i++)
             element_set_double(dtype, data, i, (double)(random_next(&random) % 2001) - 1000);
-        for (int i = 0; i < 2; i++)
+        for (int i = 0; count && i < 2; i++)
             element_set_double(dtype, data, random_next(&random) % count, odd[random_next(&random) % COUNT_OF(odd)]);
         finiteness_t expected = ALL_FINITE;
         for (size_t i = 0; i < count; i++) {
