@@ -149,6 +149,20 @@ def test_a_failed_launch_leaves_a_checkpoint_even_within_a_step(cluster, tmp_pat
     assert [(line["step"], line["n"]) for line in read_lines(out, "evaluation.jsonl")] == [(4, 12), (8, 24), (9, 27)]
 
 
+def test_a_signal_cancels_long_launches_and_keeps_those_that_are_done(tmp_path, out):
+    job = counting_job(tmp_path / "job", failing=-1, per_step=1)
+    with FaultyCluster(tmp_path, 1) as cluster:
+        cluster.order("w0", "slow 600ms")
+        run = cluster.start_run(job, out, *ENDLESS)
+        await_steps(run, out, 1)
+        run.signal(signal.SIGTERM)
+        run.wait(status=1)
+        steps = count_lines(out) + 2
+        cluster.order("w0", "slow 1ms")
+        assert f"checkpoint of step {steps - 2} " in cluster.run(job, out, "--set", f"steps={steps}").stderr
+    assert outputs(out) == undisturbed(job, out, steps)
+
+
 def test_variables_that_cannot_be_written_are_in_a_checkpoint(cluster, job, out):
     run = cluster.start_run(job, out, "--set", "steps=300")
     await_steps(run, out, 1)
