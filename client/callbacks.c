@@ -33,12 +33,13 @@ void callbacks_post_done(shoal_job_t *job, event_callback_t callback, shoal_stat
 
 void callbacks_post_transfer(shoal_job_t *job, client_effect_t *effect) {
     const msg_host_transfer_t *message = &effect->transfer;
-    call_t call = {CALL_TRANSFER,
-                   .event = effect->ticket,
-                   .key = effect->key,
-                   .is_receive = message->is_receive,
-                   .transfer = {effect->sequence, (int)message->position, message->channel, .size = 0},
-                   .blob = effect->blob};
+    call_t call = {
+        CALL_TRANSFER,
+        .event = effect->ticket,
+        .key = effect->key,
+        .is_receive = message->is_receive,
+        .transfer = {effect->sequence, (int)message->position, message->channel, .occurrence = message->occurrence},
+        .blob = effect->blob};
     call.status = shape_from_message(&message->shape, &call.transfer.shape);
     call.event->references++;
     call.event->transfers++;

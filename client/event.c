@@ -21,6 +21,7 @@ void event_unref(shoal_event_t *event) {
     if (!event || --event->references)
         return;
     event->job->references--;
+    drop_tensors(event);
     shoal_status_free(event->status);
     free(event);
 }
@@ -54,7 +55,8 @@ static void count_down(shoal_event_t *event) {
         return;
     if (!event->status && event->deliver)
         event->status = event->deliver(event->delivery, event->tensors);
-    drop_tensors(event);
+    if (!event->job->options.takes_corrections)
+        drop_tensors(event);
     if (event->status)
         event->stats = (shoal_stats_t){0};
     add_stats(&event->job->stats, &event->stats);

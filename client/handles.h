@@ -9,6 +9,12 @@
 #include "common/wire/shell.h"
 #include "shoal.h"
 
+/* What a command should have delivered. Of a fetch, `transfer` has only the command's number. */
+typedef struct {
+    blob_t *blob;
+    shoal_transfer_t transfer;
+} correction_t;
+
 struct shoal_job {
     shoal_job_options_t options; /* with defaults filled in; its strings are not kept */
     uint64_t id;
@@ -50,6 +56,13 @@ struct shoal_job {
         uint64_t checkpoint_failures;
     } progress;
     tracing_t *tracing; /* or NULL */
+    bool is_paced_by_caller;
+    struct {
+        shoal_status_t status; /* the newest */
+        bool is_untold;
+        uint64_t count;
+    } alert; /* wrong values were delivered */
+    VEC(correction_t) corrections;
     /* For notices. */
     int64_t step;
     text_t lost_worker;
@@ -126,7 +139,8 @@ void job_unlock(shoal_job_t *job);
 void job_step(shoal_job_t *job, client_event_t event);
 /* Until `is_ready`, the job's end, or an interrupt. */
 SHOAL_MUST_USE shoal_status_t job_wait(shoal_job_t *job, bool (*is_ready)(const void *), const void *subject);
-/* Until the stream has room. What is submitted before the lock is next released is contiguous. */
+/* Until the stream has room; it also reports wrong values. What is submitted before the lock is next released is
+ * contiguous. */
 SHOAL_MUST_USE shoal_status_t job_wait_for_room(shoal_job_t *job);
 void job_flush_releases(shoal_job_t *job);
 /* Copies a struct that starts with its size, as the caller's version of shoal.h has it. */
@@ -154,6 +168,14 @@ void event_seal(shoal_event_t *event, shoal_event_t **out_event);
 void event_on_finish(client_effect_t *effect);
 SHOAL_MUST_USE shoal_status_t event_wait(shoal_event_t *event);
 void event_unref(shoal_event_t *event);
+
+/* verify.c */
+/* Both take what their arguments own. */
+void verify_on_alert(shoal_job_t *job, shoal_status_t status);
+void verify_on_correction(shoal_job_t *job, const client_effect_t *effect);
+/* The error about wrong values, once. */
+SHOAL_MUST_USE shoal_status_t verify_take_alert(shoal_job_t *job);
+void verify_clear(shoal_job_t *job);
 
 /* program.c */
 void program_unref(shoal_program_t *program);

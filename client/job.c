@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "client/handles.h"
+#include "client/pace.h"
 #include "client/settings.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
@@ -57,12 +58,14 @@ shoal_status_t job_lock(shoal_job_t *job) {
     if (!job)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a handle is NULL");
     if (!job_try_lock(job))
-        return status_errorf(SHOAL_FAILED_PRECONDITION, "a job cannot be used after fork; open one in the child");
+        return status_errorf(SHOAL_FAILED_PRECONDITION, "a job cannot be used after fork; open one in the child, or "
+                                                        "read arrays with numpy.asarray before the fork");
     return NULL;
 }
 
 static void job_free(shoal_job_t *job) {
     client_destroy(&job->client);
+    verify_clear(job);
     shell_free(&job->shell);
     keys_destroy(&job->keys);
     blob_pool_destroy(&job->pool);
@@ -98,6 +101,10 @@ static void perform(shoal_job_t *job, client_effect_t *effect) {
         callbacks_post_transfer(job, effect);
     else if (effect->kind == CLIENT_DO_NOTICE)
         callbacks_post_notice(job, effect->text);
+    else if (effect->kind == CLIENT_DO_CORRECT)
+        verify_on_correction(job, effect);
+    else if (effect->kind == CLIENT_DO_ALERT)
+        verify_on_alert(job, effect->status);
     else if (!peer)
         return;
     else if (effect->kind == CLIENT_DO_ADMIT)
@@ -155,6 +162,10 @@ static bool is_interrupted(shoal_job_t *job) {
     return interrupted;
 }
 
+static shoal_status_t interruption(void) {
+    return status_errorf(SHOAL_CANCELLED, "the wait was interrupted");
+}
+
 shoal_status_t job_wait(shoal_job_t *job, bool (*is_ready)(const void *), const void *subject) {
     uint64_t poll_ns = 0;
     while (!is_ready(subject)) {
@@ -166,7 +177,7 @@ shoal_status_t job_wait(shoal_job_t *job, bool (*is_ready)(const void *), const 
             bool first = !poll_ns;
             poll_ns = now_ns + INTERRUPT_POLL_NS;
             if (!first && is_interrupted(job))
-                return status_errorf(SHOAL_CANCELLED, "the wait was interrupted");
+                return interruption();
             continue;
         }
         if (client_next_deadline_ns(job->client) < job->sleeps_until_ns)
@@ -182,10 +193,32 @@ static bool has_room(const void *job) {
     return !client_is_full(((const shoal_job_t *)job)->client);
 }
 
+static shoal_status_t pace(shoal_job_t *job) {
+    if (runner_is_current(job->callbacks))
+        return NULL;
+    if (!has_room(job)) {
+        TRY(job_wait(job, has_room, job));
+        if (is_interrupted(job))
+            return interruption();
+    }
+    return verify_take_alert(job);
+}
+
+void job_pace_by_caller(shoal_job_t *job) {
+    job->is_paced_by_caller = true;
+}
+
+shoal_status_t job_pace(shoal_job_t *job) {
+    TRY(job_lock(job));
+    shoal_status_t status = pace(job);
+    job_unlock(job);
+    return status;
+}
+
 shoal_status_t job_wait_for_room(shoal_job_t *job) {
     TRY(status_clone(client_failure(job->client)));
-    if (!runner_is_current(job->callbacks))
-        TRY(job_wait(job, has_room, job));
+    if (!job->is_paced_by_caller)
+        TRY(pace(job));
     job_flush_releases(job);
     return status_clone(client_failure(job->client));
 }
@@ -337,7 +370,8 @@ static client_t *new_client(const shoal_job_t *job, digest_t secret) {
                                .wait_ns = to_ns(options->wait_seconds, 300),
                                .snapshot_interval_ns = to_ns(options->snapshot_seconds, 0.5),
                                .paces_snapshots = !(options->snapshot_seconds > 0),
-                               .pool = job->pool};
+                               .pool = job->pool,
+                               .takes_corrections = options->takes_corrections};
     client.spec.traced = job->tracing != NULL;
     client.spec.hears_cancel = options->on_cancel != NULL;
     return client_new(&client);
@@ -365,7 +399,7 @@ static void start_job(shoal_job_t *job, digest_t secret) {
     job->client = new_client(job, secret);
     job->effects.outbox = &job->shell.outbox;
     job->callbacks = runner_new("shoal-callbacks", callbacks_run, job);
-    job->thread = thread_start("shoal-job", job_main, job);
+    job->thread = thread_start("shoal-job", job_main, job); /* by this name, JAX in a child process finds the job */
 }
 
 static bool is_placed(const void *job) {
@@ -425,6 +459,8 @@ void shoal_job_close(shoal_job_t *job) {
         return;
     if (job->tracing)
         fetch_last_spans(job);
+    if (job->alert.is_untold)
+        callbacks_post_notice(job, mem_strdup(shoal_status_message(job->alert.status)));
     job_step(job, (client_event_t){CLIENT_END, .status = status_errorf(SHOAL_CANCELLED, "the job was closed")});
     variables_clear(job);
     job->closing = true;
@@ -459,7 +495,11 @@ shoal_status_t shoal_job_snapshot(shoal_job_t *job) {
     job_flush_releases(job);
     awaited_snapshot_t awaited = {job->client, client_next_sequence(job->client) - 1};
     job_step(job, (client_event_t){.kind = CLIENT_SNAPSHOT});
+    uint64_t alerts = job->alert.count - job->alert.is_untold;
     shoal_status_t status = job_wait(job, is_taken, &awaited);
+    /* Also if another thread has been told meanwhile: this one may be about to save what rests on those values. */
+    if (!status && job->alert.count != alerts)
+        status = status_join(verify_take_alert(job), status_clone(job->alert.status));
     job_unlock(job);
     return status;
 }

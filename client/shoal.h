@@ -71,6 +71,9 @@ typedef struct {
     /* If set, `shoal cancel` does not end the job at once. It has this called, on the job's callback thread and perhaps
      * many times, and waits for the caller to save what it can and close the job. */
     void (*on_cancel)(void *context);
+    /* A promise to call shoal_event_verify on every read and every launch that sends, in place of hearing of wrong
+     * values as an error. */
+    bool takes_corrections;
 } shoal_job_options_t;
 
 /* Connects, and waits until the job has its workers. An option that is left at zero is taken from its SHOAL_* variable,
@@ -123,8 +126,13 @@ typedef struct {
  * is sent ten times a second at most, and after the last step. */
 SHOAL_MUST_USE shoal_status_t shoal_job_report(shoal_job_t *job, const shoal_progress_t *progress);
 
-/* Waits until all that has been submitted is in a snapshot: its replicas compared, and its copies made. */
+/* A value is delivered before a snapshot has compared its replicas. If it then proves wrong, the next call that adds to
+ * the stream, or one of these two, fails with DATA_LOSS. That happens once, and the job goes on.
+ *
+ * Waits until all that has been submitted is in a snapshot: its replicas compared, and its copies made. */
 SHOAL_MUST_USE shoal_status_t shoal_job_snapshot(shoal_job_t *job);
+/* Takes no snapshot, and waits only if replicas have already disagreed. */
+SHOAL_MUST_USE shoal_status_t shoal_job_verify(shoal_job_t *job);
 
 /* ---- Events ---- */
 
@@ -141,6 +149,13 @@ void shoal_event_cancel(shoal_event_t *event);
 uint64_t shoal_event_id(const shoal_event_t *event);
 /* What a committed launch cost. */
 void shoal_event_stats(shoal_event_t *event, shoal_stats_t *out_stats);
+
+typedef enum { SHOAL_UNVERIFIED, SHOAL_VERIFIED, SHOAL_CORRECTED } shoal_verdict_t;
+
+/* For a job that `takes_corrections`; it never waits. UNVERIFIED until a snapshot covers the command. If what it
+ * delivered was wrong, this call then puts it right, on the caller's thread: a read's `out_data` is written again, or
+ * a launch's on_send is called again for each wrong tensor. Both must still be valid. */
+SHOAL_MUST_USE shoal_status_t shoal_event_verify(shoal_event_t *event, shoal_verdict_t *out_verdict);
 /* Accepts NULL. The command goes on. */
 void shoal_event_release(shoal_event_t *event);
 
@@ -282,6 +297,7 @@ typedef struct {
     shoal_shape_t shape;
     void *data; /* to read, or to fill; valid during the call */
     size_t size;
+    uint64_t occurrence; /* counts the launch's transfers of this position, channel and direction, from 0 */
 } shoal_transfer_t;
 
 typedef struct {

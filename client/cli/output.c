@@ -33,6 +33,13 @@ shoal_status_t output_append(output_t *self, output_file_t file, const char *lin
     return NULL;
 }
 
+shoal_status_t output_retract(output_t *self, output_file_t file, size_t bytes) {
+    FILE *log = self->logs[file];
+    if (fseeko(log, -(off_t)bytes, SEEK_END) != 0 || ftruncate(fileno(log), ftello(log)) != 0)
+        return status_errno(errno, "%s", self->folder.paths[file]);
+    return NULL;
+}
+
 shoal_status_t output_sync(output_t *self) {
     for (size_t i = 0; i < COUNT_OF(self->logs); i++)
         if (self->logs[i] && fdatasync(fileno(self->logs[i])) != 0 && errno != EINVAL)

@@ -15,6 +15,8 @@ typedef struct {
 SHOAL_MUST_USE shoal_status_t output_begin(output_t *self);
 /* Adds a line to one of the .jsonl files. */
 SHOAL_MUST_USE shoal_status_t output_append(output_t *self, output_file_t file, const char *line);
+/* Takes the last lines, of this size together, out of one of them. */
+SHOAL_MUST_USE shoal_status_t output_retract(output_t *self, output_file_t file, size_t bytes);
 /* Makes the lines so far durable. */
 SHOAL_MUST_USE shoal_status_t output_sync(output_t *self);
 /* Keeps the lines of the steps before `step`, to add to them. Another job's are moved aside, or if this one `adopts`

@@ -15,8 +15,8 @@ static void print_summary(const trainer_t *trainer, uint64_t training_ns) {
     text_printf(&line, "{\"steps\": %" PRId64 ", \"seconds\": %.3f, \"steps_per_second\": %.6g", trainer->steps_done,
                 (double)training_ns / NS_PER_S, progress_rate(&trainer->progress));
     accounting_append_job(trainer->cluster, &line);
-    if (trainer->last_evaluation.size)
-        text_printf(&line, ", \"evaluation\": %s", trainer->last_evaluation.data);
+    if (trainer->results.last_evaluation.size)
+        text_printf(&line, ", \"evaluation\": %s", trainer->results.last_evaluation.data);
     json_append_key(&line, "variables");
     quote_json(&line, trainer->output->folder.paths[OUTPUT_VARIABLES]);
     printf("%s}\n", line.data);
@@ -47,7 +47,7 @@ static const char *variables_path(const trainer_t *trainer) {
 static shoal_status_t save_variables(trainer_t *trainer) {
     TRY(nan_guard_verdict(&trainer->guard));
     TRY(data_checksums_verify(trainer->checksums));
-    TRY(shoal_job_snapshot(trainer->cluster));
+    TRY(trainer_verify(trainer));
     TRY(output_begin(trainer->output));
     return variables_save(trainer->cluster, &trainer->guard, variables_path(trainer));
 }
@@ -63,6 +63,7 @@ static shoal_status_t name_checkpoint(const keeper_t *keeper, shoal_status_t sta
 /* Saves what a run that has failed still has. Takes `failure`. */
 static shoal_status_t salvage(trainer_t *trainer, shoal_status_t failure) {
     keeper_t *keeper = &trainer->keeper;
+    shoal_status_free(trainer->is_intact ? trainer_verify(trainer) : NULL);
     shoal_status_t nan = nan_guard_verdict(&trainer->guard);
     if (!nan) {
         shoal_status_free(trainer->is_intact ? keeper_finish(keeper, trainer_position(trainer)) : keeper_wait(keeper));

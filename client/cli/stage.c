@@ -176,7 +176,7 @@ static shoal_status_t serve_infeed(void *context, const shoal_transfer_t *transf
     const job_slots_t *slots = &stage->source->infeed;
     if (transfer->channel != SHOAL_INFEED_CHANNEL || !slots->count)
         return refuse_channel(transfer);
-    size_t ordinal = self->received[transfer->position]++;
+    size_t ordinal = transfer->occurrence;
     const job_slot_t *slot = &slots->items[ordinal % slots->count];
     int64_t occurrence = (int64_t)(ordinal / slots->count);
     if (!shape_equal(&transfer->shape, &slot->value->shape))
@@ -197,9 +197,13 @@ static shoal_status_t take_outfeed(void *context, const shoal_transfer_t *transf
     size_t count = self->stage->source->outfeed.count;
     if (transfer->channel != SHOAL_OUTFEED_CHANNEL || !count)
         return refuse_channel(transfer);
-    text_t *items = &self->outfeed[transfer->position * count + self->sent[transfer->position]++ % count];
-    text_puts(items, items->size ? ", " : "");
-    json_append_tensor(items, &transfer->shape, transfer->data);
+    outfeed_t *sent = &self->outfeed[transfer->position];
+    if (transfer->occurrence > sent->count)
+        return status_errorf(SHOAL_INTERNAL, "a tensor of the outfeed came out of turn");
+    if (transfer->occurrence == sent->count) /* else it is a correction */
+        VEC_PUSH(sent, (text_t){0});
+    text_free(&sent->items[transfer->occurrence]);
+    json_append_tensor(&sent->items[transfer->occurrence], &transfer->shape, transfer->data);
     return NULL;
 }
 
@@ -231,12 +235,7 @@ shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t number, bool sc
     const job_program_t *source = self->source;
     size_t positions = self->job->replicas * self->job->cores;
     launch_t *launch = *out_launch = NEW(launch_t);
-    *launch = (launch_t){self,
-                         step,
-                         number,
-                         .received = NEW_ARRAY(size_t, positions),
-                         .sent = NEW_ARRAY(size_t, positions),
-                         .outfeed = NEW_ARRAY(text_t, positions * source->outfeed.count)};
+    *launch = (launch_t){self, step, number, .outfeed = source->outfeed.count ? NEW_ARRAY(outfeed_t, positions) : NULL};
     shoal_argument_t *arguments = NEW_ARRAY(shoal_argument_t, source->args.count);
     shoal_launch_t request = {.struct_size = sizeof request,
                               .arguments = arguments,
@@ -270,6 +269,17 @@ shoal_status_t launch_wait(launch_t *self) {
     return NULL;
 }
 
+shoal_status_t launch_verify(launch_t *self, shoal_verdict_t *out_verdict) {
+    *out_verdict = SHOAL_VERIFIED;
+    for (size_t i = 0; i <= self->readings.count && *out_verdict != SHOAL_UNVERIFIED; i++) {
+        TRY(shoal_event_verify(i ? self->readings.items[i - 1].event : self->event, out_verdict));
+        self->is_corrected |= *out_verdict == SHOAL_CORRECTED;
+    }
+    if (*out_verdict != SHOAL_UNVERIFIED && self->is_corrected)
+        *out_verdict = SHOAL_CORRECTED;
+    return NULL;
+}
+
 void launch_append_json(const launch_t *self, text_t *line) {
     const job_t *job = self->stage->job;
     VEC_EACH (reading, &self->readings) {
@@ -285,9 +295,12 @@ void launch_append_json(const launch_t *self, text_t *line) {
         json_append_key(line, slots->items[i].name);
         for (int64_t replica = 0; replica < job->replicas; replica++) {
             int64_t position = replica * job->cores; /* the first of its cores that sent anything */
-            while (!self->sent[position] && (position + 1) % job->cores)
+            while (!self->outfeed[position].count && (position + 1) % job->cores)
                 position++;
-            text_printf(line, "%s[%s]", replica ? ", " : "[", text_string(&self->outfeed[position * slots->count + i]));
+            text_puts(line, replica ? ", [" : "[[");
+            for (size_t k = i; k < self->outfeed[position].count; k += slots->count)
+                text_printf(line, "%s%s", k > i ? ", " : "", text_string(&self->outfeed[position].items[k]));
+            text_puts(line, "]");
         }
         text_puts(line, "]");
     }
@@ -302,12 +315,13 @@ void launch_destroy(launch_t **self) {
         blob_release(reading->data);
         free(reading->shapes);
     }
-    for (size_t i = 0; i < job->replicas * job->cores * launch->stage->source->outfeed.count; i++)
-        text_free(&launch->outfeed[i]);
+    for (int64_t position = 0; launch->outfeed && position < job->replicas * job->cores; position++) {
+        VEC_EACH (item, &launch->outfeed[position])
+            text_free(item);
+        VEC_FREE(&launch->outfeed[position]);
+    }
     VEC_FREE(&launch->readings);
     free(launch->outfeed);
-    free(launch->received);
-    free(launch->sent);
     free(launch);
     *self = NULL;
 }

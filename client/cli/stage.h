@@ -27,16 +27,19 @@ static inline const void *reading_data(const reading_t *self, int64_t replica) {
     return (const char *)self->data->data + replica * shoal_shape_size(&self->slot->shape);
 }
 
+/* The tensors that one position has sent, as JSON. The outfeed's slots take turns. */
+typedef VEC(text_t) outfeed_t;
+
 typedef struct {
     const stage_t *stage;
     int64_t step, number;
     shoal_event_t *event;
     VEC(reading_t) readings;
     size_t reading_bytes;
+    bool is_corrected;
     size_t batch_bytes; /* put for this launch alone */
-    /* The callbacks own these until the event is done. */
-    size_t *received, *sent; /* tensors so far, for each position */
-    text_t *outfeed;         /* JSON items, for each position and outfeed slot */
+    /* The callbacks own this until the event is done. */
+    outfeed_t *outfeed; /* for each position; NULL if the program has none */
 } launch_t;
 
 /* Also gives the program's variables their layouts, for the programs after it. */
@@ -52,6 +55,8 @@ SHOAL_MUST_USE shoal_status_t stage_launch(stage_t *self, int64_t step, int64_t 
                                            launch_t **out_launch);
 /* Waits for the launch and its readings. */
 SHOAL_MUST_USE shoal_status_t launch_wait(launch_t *self);
+/* As shoal_event_verify, for the launch and its readings together. */
+SHOAL_MUST_USE shoal_status_t launch_verify(launch_t *self, shoal_verdict_t *out_verdict);
 /* Appends `, "name": [a value for each replica]` for each named result and outfeed slot. */
 void launch_append_json(const launch_t *self, text_t *line);
 /* Only after launch_wait has succeeded, or the job is closed. */

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 
 #include "client/cli/accounting.h"
-#include "client/cli/json.h"
 #include "client/cli/recorder.h"
 #include "client/cli/variables.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/job/order.h"
 #include "common/tensor/element.h"
+#include "common/tensor/shape.h"
 
 /* The queue holds about this much work, within these bounds, so that the cluster never waits and Ctrl-C is prompt. */
 #define AHEAD_NS (NS_PER_S / 4)
@@ -17,6 +17,7 @@
 #define MOST_AHEAD 64
 #define MOST_RESULT_BYTES (256 * MIB)
 #define STOP_GRACE_NS (2 * NS_PER_S)
+#define STOPPED_NS NS_PER_S /* between polls: the wait is new, or this process was not running */
 #define INIT_STEP (-1)
 
 log_fields_t trainer_fields(const trainer_t *self) {
@@ -24,7 +25,7 @@ log_fields_t trainer_fields(const trainer_t *self) {
 }
 
 position_t trainer_position(const trainer_t *self) {
-    return (position_t){self->steps_done, self->next_program, text_string(&self->line)};
+    return (position_t){self->steps_done, self->next_program, results_open_line(&self->results)};
 }
 
 static bool is_asked_to_stop(trainer_t *self) {
@@ -39,6 +40,10 @@ static bool is_asked_to_stop(trainer_t *self) {
 
 /* Times the first launch that is not done. That is not the oldest while the library slows the queueing down. */
 static bool has_timed_out(trainer_t *self) {
+    uint64_t last_ns = self->polled_ns;
+    self->polled_ns = clock_now_ns();
+    if (self->polled_ns - last_ns > STOPPED_NS)
+        atomic_store(&self->notice_ns, self->polled_ns);
     for (size_t i = 0; self->job->timeout_ns && i < self->queue.count; i++) {
         const launch_t *launch = self->queue.items[i].launch;
         if (!launch->event || shoal_event_is_done(launch->event))
@@ -56,6 +61,9 @@ static bool has_timed_out(trainer_t *self) {
 
 static bool interrupted(void *context) {
     trainer_t *self = context;
+    /* A checkpoint may be completed during a long step, and the lines before it must be right by then. */
+    if (!self->unverified)
+        self->unverified = results_verify(&self->results);
     if (!is_asked_to_stop(self))
         return self->phase != SAVING && has_timed_out(self);
     return self->stop.at_once || self->phase == STARTING ||
@@ -76,6 +84,7 @@ static void on_notice(void *context, const shoal_notice_t *notice) {
 void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet) {
     *self =
         (trainer_t){.job = job, .output = output, .progress = progress_start(job->steps, quiet), .launch_ns = AHEAD_NS};
+    self->results.output = output;
     self->stages = ARENA_ARRAY(&job->arena, stage_t, job->programs.count);
     nan_guard_init(&self->guard, job);
     stop_block_signals();
@@ -96,6 +105,7 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper
     keeper.guard = &self->guard;
     keeper.interrupted = interrupted;
     keeper.context = self;
+    options.takes_corrections = true;
     for (size_t axis = 0; axis < COUNT_OF(job->topology); axis++)
         options.topology[axis] = (int)job->topology[axis];
     TRY(shoal_job_open(&options, &self->cluster));
@@ -113,11 +123,6 @@ static stage_t *stage_of(trainer_t *self, const job_program_t *program) {
 }
 
 static shoal_status_t report_step(trainer_t *self, const launch_t *launch, bool is_last) {
-    if (!self->next_program) {
-        self->line.size = 0;
-        text_printf(&self->line, "{\"step\": %" PRId64, launch->step);
-    }
-    launch_append_json(launch, &self->line);
     VEC_EACH (reading, &launch->readings)
         for (int64_t replica = 0; dtype_is_float(reading->slot->shape.dtype) && replica < self->job->replicas;
              replica++)
@@ -128,53 +133,25 @@ static shoal_status_t report_step(trainer_t *self, const launch_t *launch, bool 
     self->steps_done = launch->step + is_last;
     if (!is_last)
         return NULL;
-    text_puts(&self->line, "}");
-    TRY(output_append(self->output, OUTPUT_RESULTS, self->line.data));
     shoal_progress_t report = progress_of_step(&self->progress, self->steps_done);
     progress_advance(&self->progress, self->steps_done);
     return shoal_job_report(self->cluster, &report);
 }
 
-static shoal_status_t write_evaluation(trainer_t *self, int64_t step) {
-    const job_program_t *program = self->job->evaluate;
-    int64_t rows = program->dataset ? program->dataset->rows : self->job->replicas;
-    text_t *line = &self->last_evaluation;
-    double *totals = self->totals.items;
-    line->size = 0;
-    text_printf(line, "{\"step\": %" PRId64 ", \"rows\": %" PRId64, step, rows);
-    VEC_EACH (slot, &program->results) {
-        if (!slot->name)
-            continue;
-        shoal_shape_t shape = shape_make(SHOAL_F64, slot->shape.rank, slot->shape.dims);
-        for (int64_t i = 0; slot->reduce == JOB_REDUCE_MEAN && i < shape_elements(&shape); i++)
-            totals[i] /= (double)rows;
-        json_append_key(line, slot->name);
-        json_append_tensor(line, &shape, totals);
-        totals += shape_elements(&shape);
-    }
-    text_puts(line, "}");
-    self->totals.count = 0;
+static void show_evaluation(trainer_t *self) {
     progress_pause(&self->progress);
     if (!self->progress.quiet)
         log_to_user(LOG_LEVEL_INFO, log_is_json() ? trainer_fields(self) : (log_fields_t){0}, "evaluation: %s",
-                    line->data);
-    return output_append(self->output, OUTPUT_EVALUATION, line->data);
+                    self->results.last_evaluation.data);
 }
 
-/* Sums in a fixed order, so the totals are the same bits on any cluster. */
-static shoal_status_t report_evaluation(trainer_t *self, const launch_t *launch, bool is_last) {
-    size_t start = 0;
-    VEC_EACH (reading, &launch->readings) {
-        size_t count = shape_elements(&reading->slot->shape);
-        while (self->totals.count < start + count)
-            VEC_PUSH(&self->totals, 0);
-        for (int64_t replica = 0; reading->data->size && replica < self->job->replicas; replica++)
-            for (int64_t k = 0; k < shape_elements(&reading->shapes[replica]); k++)
-                self->totals.items[start + k] +=
-                    element_get_double(reading->slot->shape.dtype, reading_data(reading, replica), k);
-        start += count;
-    }
-    return is_last ? write_evaluation(self, launch->step) : NULL;
+static shoal_status_t verify_results(trainer_t *self) {
+    return self->unverified ? status_clone(self->unverified) : results_verify(&self->results);
+}
+
+shoal_status_t trainer_verify(trainer_t *self) {
+    TRY(shoal_job_snapshot(self->cluster));
+    return verify_results(self);
 }
 
 static shoal_status_t name_launch(const launch_t *launch, shoal_status_t status) {
@@ -205,13 +182,16 @@ static shoal_status_t retire(trainer_t *self) {
     VEC_REMOVE(&self->queue, 0, 1);
     self->queued_bytes -= oldest.launch->reading_bytes;
     job_role_t role = oldest.launch->stage->source->role;
-    shoal_status_t status = role == JOB_ROLE_STEP       ? report_step(self, oldest.launch, oldest.is_last)
-                            : role == JOB_ROLE_EVALUATE ? report_evaluation(self, oldest.launch, oldest.is_last)
-                                                        : NULL;
+    shoal_status_t status = role == JOB_ROLE_INIT ? NULL : results_add(&self->results, oldest.launch, oldest.is_last);
+    if (!status && role == JOB_ROLE_STEP)
+        status = report_step(self, oldest.launch, oldest.is_last);
+    if (!status && role == JOB_ROLE_EVALUATE && oldest.is_last)
+        show_evaluation(self);
     if (!status)
         status = accounting_report_launch(oldest.launch, self->output);
-    launch_destroy(&oldest.launch);
-    return status_join(outcome, status);
+    if (role == JOB_ROLE_INIT)
+        launch_destroy(&oldest.launch);
+    return status_join(outcome, status ? status : verify_results(self));
 }
 
 static shoal_status_t drain(trainer_t *self) {
@@ -278,7 +258,7 @@ static shoal_status_t examine_variables(trainer_t *self) {
     TRY(drain(self));
     uint64_t start_ns = clock_now_ns();
     self->saw_nan = false;
-    TRY(shoal_job_snapshot(self->cluster)); /* a flipped bit is repaired there */
+    TRY(trainer_verify(self)); /* a flipped bit is repaired there */
     TRY(variables_examine(self->cluster, &self->guard));
     nan_guard_rest(&self->guard, self->scan_ns + clock_now_ns() - start_ns);
     return NULL;
@@ -352,7 +332,7 @@ shoal_status_t trainer_initialize(trainer_t *self) {
     self->steps_done = self->keeper.step;
     if (self->steps_done) {
         self->next_program = self->keeper.found.next_program;
-        text_puts(&self->line, self->next_program ? self->keeper.found.line : "");
+        results_resume(&self->results, self->next_program ? self->keeper.found.line : "");
         return keeper_restore(&self->keeper, self->stages);
     }
     for (size_t i = 0; i < self->job->programs.count; i++)
@@ -383,12 +363,11 @@ void trainer_close(trainer_t *self) {
         shoal_job_close(self->cluster);
     keeper_close(&self->keeper);
     data_checksums_destroy(&self->checksums);
+    results_free(&self->results);
     VEC_EACH (queued, &self->queue)
         launch_destroy(&queued->launch);
     for (size_t i = 0; i < self->job->programs.count; i++)
         stage_free(&self->stages[i]);
     VEC_FREE(&self->queue);
-    VEC_FREE(&self->totals);
-    text_free(&self->line);
-    text_free(&self->last_evaluation);
+    shoal_status_free(self->unverified);
 }

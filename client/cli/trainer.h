@@ -4,6 +4,7 @@
 #include "client/cli/keeper.h"
 #include "client/cli/output.h"
 #include "client/cli/progress.h"
+#include "client/cli/results.h"
 #include "client/cli/stage.h"
 #include "client/cli/stop.h"
 
@@ -27,10 +28,9 @@ typedef struct {
     size_t queued_bytes;
     bool queue_is_broken; /* its newest launch was not queued whole */
     int64_t steps_done;
-    size_t next_program;    /* not 0 if some of a step's programs have committed, and not all */
-    text_t line;            /* that step's results so far */
-    VEC(double) totals;     /* of the evaluation under way */
-    text_t last_evaluation; /* JSON */
+    size_t next_program; /* not 0 if some of a step's programs have committed, and not all */
+    results_t results;
+    shoal_status_t unverified; /* why they could not be verified during a wait */
 
     bool scans;       /* the step that is being queued */
     bool saw_nan;     /* in a scanned result, since the variables were last examined */
@@ -47,7 +47,7 @@ typedef struct {
     uint64_t oldest_since_ns; /* when the launch before the oldest was seen done */
     uint64_t launch_ns;       /* a recent launch's duration */
 
-    uint64_t timed_event, timed_since_ns;
+    uint64_t timed_event, timed_since_ns, polled_ns;
     const launch_t *overdue; /* the launch that passed the job's timeout */
     atomic_ullong notice_ns; /* the last time that the job waited or recovered; a timeout counts from there */
 } trainer_t;
@@ -62,6 +62,8 @@ SHOAL_MUST_USE shoal_status_t trainer_initialize(trainer_t *self);
  * and the variables as they are after the last of them. Sets `is_intact`, after a failure too. */
 SHOAL_MUST_USE shoal_status_t trainer_train(trainer_t *self);
 position_t trainer_position(const trainer_t *self);
+/* Has a snapshot compare the replicas, and corrects the results if need be. */
+SHOAL_MUST_USE shoal_status_t trainer_verify(trainer_t *self);
 void trainer_close(trainer_t *self);
 /* The job, and the last step that has been reported. */
 log_fields_t trainer_fields(const trainer_t *self);

@@ -24,6 +24,7 @@ void client_destroy(client_t **self) {
     shoal_status_free(client->failure);
     VEC_FREE(&client->log);
     map_free(&client->programs);
+    text_free(&client->dispute.finding);
     text_free(&client->trouble.cause);
     text_free(&client->trouble.waiting_for);
     arena_clear(&client->placement_arena);
@@ -234,6 +235,7 @@ void client_step(client_t *self, const client_event_t *event, client_effects_t *
     log_settle(self);
     snapshot_try_commit(self);
     window_pump(self);
+    deliveries_report(self);
     saves_pump(self);
 }
 

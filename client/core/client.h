@@ -29,6 +29,13 @@ typedef struct {
     const char *name;      /* for traces; may be NULL */
 } client_program_t;
 
+/* What is kept of a tensor that the user was given, to compare with a replay's. */
+typedef struct {
+    digest_t checksum;
+    uint64_t time_ns;
+    bool is_noted;
+} delivery_note_t;
+
 typedef struct {
     /* Set by whoever submits it. */
     message_t message; /* prepare, put, copy, fetch, launch or release, without its stamp */
@@ -51,6 +58,9 @@ typedef struct {
     partial_tensor_t partial;
     map_t transfers; /* with the host */
     size_t transfers_running, logged_bytes;
+    uint64_t source;           /* of a fetch: the command that wrote what it reads */
+    delivery_note_t delivered; /* of a fetch */
+    bool in_doubt;             /* what it delivered is to be compared with a replay's */
 } command_entry_t;
 
 /* A file for a worker to write, from the newest snapshot. It is asked for again in each epoch, until it is answered. */
@@ -104,6 +114,8 @@ typedef enum {
     CLIENT_DO_CONNECT,   /* peer */
     CLIENT_DO_SEND,      /* peer, sequence, blob */
     CLIENT_DO_NOTICE,    /* text */
+    CLIENT_DO_CORRECT,   /* sequence, blob: what a fetch should have given, or a launch sent as `transfer` */
+    CLIENT_DO_ALERT,     /* status: the user was given wrong values, which were not corrected */
 } client_effect_kind_t;
 
 /* The shell takes `status`, `blob` and `text`, and performs effects before the next step. */
@@ -130,6 +142,7 @@ typedef struct {
     uint64_t started_ns, wait_ns, snapshot_interval_ns;
     bool paces_snapshots; /* puts off those that would cost more than their share of the job's time */
     blob_pool_t *pool;
+    bool takes_corrections;
 } client_options_t;
 
 client_t *client_new(const client_options_t *options);
@@ -151,6 +164,8 @@ const msg_placement_t *client_placement(const client_t *self);
 uint64_t client_next_sequence(const client_t *self);
 /* The newest snapshot, whose replicas have been compared; NULL until there is one. */
 const msg_manifest_t *client_manifest(const client_t *self);
+/* Whether replicas have disagreed, and the replay has yet to show which deliveries were wrong. */
+bool client_is_in_doubt(const client_t *self);
 /* Whether a caller should wait before it submits more. */
 bool client_is_full(const client_t *self);
 /* Whether the workers have launches queued, so that they lose nothing if the next are sent a moment later. The commands

@@ -1,7 +1,5 @@
 /* Silent corruption. Shards that should be equal are compared at each snapshot. If they differ, the job goes back to
  * the snapshot before and takes this one again: what the replay gives shows who was wrong. */
-#include <inttypes.h>
-
 #include "client/core/state.h"
 #include "common/wire/placement.h"
 
@@ -98,20 +96,12 @@ static void describe_value(const client_t *self, const msg_shard_t *shard, text_
         text_puts(out_text, "the replicas of a value");
 }
 
-static void describe_delivered(const client_t *self, text_t *out_text) {
-    const msg_launch_t *first = NULL, *last = NULL;
-    for (uint64_t sequence = self->base + 1; sequence < log_end(self); sequence++) {
-        const command_entry_t *command = log_at(self, sequence);
-        if (command->message.kind == MSG_launch && command->outcome == COMMAND_COMMITTED) {
-            last = &command->message.launch;
-            first = first ? first : last;
-        }
-    }
-    if (first && last->step > first->step && first->step < INT64_MAX)
-        text_printf(out_text, "; results already delivered for steps %" PRIu64 " to %" PRIu64 " may be wrong",
-                    first->step, last->step);
-    else
-        text_puts(out_text, "; results delivered since the last snapshot may be wrong");
+/* Takes `finding`. */
+static void conclude(client_t *self, text_t finding) {
+    epoch_note_cause(self, finding.data, true);
+    text_free(&self->dispute.finding);
+    self->dispute.finding = finding;
+    dispute_clear(self);
 }
 
 static void settle(client_t *self) {
@@ -125,32 +115,38 @@ static void settle(client_t *self) {
         text_printf(&line, "worker %s was wrong", culprit->name);
     else
         text_puts(&line, "the error had spread, so no one worker can be named");
-    describe_delivered(self, &line);
-    epoch_note_cause(self, line.data, true);
-    text_free(&line);
     if (culprit)
         CLIENT_SEND(self, blame, client_stamp(self, 0), culprit->node);
-    dispute_clear(self);
+    conclude(self, line);
 }
 
-/* The replay disagrees too. That is an error for a variable; JAX lets a program say "replicated" of what is not. */
-static bool give_up(client_t *self, const msg_shard_t *shard) {
+/* The replay disagrees too. If it does so in the same way, that is an error only for a variable: JAX lets a program say
+ * "replicated" of what is not. */
+static bool give_up(client_t *self, const msg_shard_t *shard, bool is_repeated) {
     text_t line = {0};
     describe_value(self, shard, &line);
-    text_puts(&line, " differ, and do so again when they are computed again");
-    bool is_variable = variable_name(self, shard->id);
-    if (is_variable) {
-        client_end(self, status_hint(shoal_status_new(SHOAL_FAILED_PRECONDITION, line.data),
-                                     "if it is `mirrored`, that promise is false: remove it, or all-reduce the update; "
-                                     "otherwise a worker computes wrongly every time"));
-    } else {
-        text_puts(&line, ", so this job's replicas are no longer compared");
-        epoch_note_cause(self, line.data, true);
-        dispute_clear(self);
+    if (is_repeated && !variable_name(self, shard->id)) {
+        text_puts(
+            &line,
+            " differ, and do so again when they are computed again, so this job's replicas are no longer compared");
+        conclude(self, line);
         self->dispute.gave_up = true;
+        return true;
     }
+    if (is_repeated)
+        client_end(self,
+                   status_hint(status_errorf(SHOAL_FAILED_PRECONDITION,
+                                             "%s differ, and do so again when they are computed again", line.data),
+                               "if it is `mirrored`, that promise is false: remove it, or all-reduce the update; "
+                               "otherwise a worker computes wrongly every time"));
+    else
+        client_end(
+            self,
+            status_hint(status_errorf(SHOAL_DATA_LOSS, "%s disagreed in each of %d replays, and never in the same way",
+                                      line.data, MAX_DISPUTES),
+                        "a worker's hardware is faulty, or its device does not compute deterministically"));
     text_free(&line);
-    return !is_variable;
+    return false;
 }
 
 void dispute_clear(client_t *self) {
@@ -168,12 +164,14 @@ bool dispute_judge(client_t *self) {
         settle(self);
     if (!shard)
         return true;
-    if (++self->dispute.tries > MAX_DISPUTES || (again && summarize(offered) == summarize(self->dispute.manifest)))
-        return give_up(self, shard);
+    bool is_repeated = again && summarize(offered) == summarize(self->dispute.manifest);
+    if (++self->dispute.tries > MAX_DISPUTES || is_repeated)
+        return give_up(self, shard, is_repeated);
     arena_clear(&self->dispute.arena);
     self->dispute.sequence = self->snapshot.sequence;
     self->dispute.manifest = message_clone(&self->dispute.arena, MSG_manifest, offered);
     self->dispute.placement = message_clone(&self->dispute.arena, MSG_placement, self->placement);
     epoch_recover(self, "replicas disagreed");
+    deliveries_doubt(self);
     return false;
 }

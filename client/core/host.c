@@ -5,6 +5,7 @@ typedef struct {
     msg_host_transfer_t request; /* as last asked, without its shape and data */
     bool returned;
     blob_t *answer;
+    delivery_note_t sent;
 } logged_transfer_t;
 
 void host_forget(command_entry_t *command) {
@@ -29,12 +30,6 @@ static void answer(client_t *self, const logged_transfer_t *logged) {
     message_encode(MSG_host_transfer, &message, outbox_to(self->effects->outbox, self->session));
 }
 
-static void charge(client_t *self, command_entry_t *command, size_t bytes) {
-    command->logged_bytes += bytes;
-    self->log_bytes += bytes;
-    self->window.sent_bytes += command->sequence < self->window.cursor ? bytes : 0;
-}
-
 static void call_host(client_t *self, command_entry_t *command, const msg_host_transfer_t *transfer) {
     blob_t *sent = NULL;
     shoal_status_t status =
@@ -44,7 +39,7 @@ static void call_host(client_t *self, command_entry_t *command, const msg_host_t
         return;
     }
     command->transfers_running++;
-    charge(self, command, sizeof(logged_transfer_t));
+    log_charge(self, command, sizeof(logged_transfer_t));
     CLIENT_DO(self, CLIENT_DO_CALL_HOST, .ticket = command->ticket, .sequence = command->sequence,
               .key = key_of(transfer), .transfer = *transfer, .blob = sent);
 }
@@ -65,6 +60,10 @@ void host_on_transfer(client_t *self, const msg_host_transfer_t *transfer) {
     logged->request = *transfer;
     logged->request.shape = (msg_shape_t){0};
     logged->request.data = (wire_BYTES){0};
+    if (is_new && !transfer->is_receive)
+        logged->sent = deliveries_note(self, command, transfer->data.data, transfer->data.size);
+    else
+        deliveries_compare(self, command, &logged->sent, transfer->data, transfer);
     if (is_new)
         call_host(self, command, transfer);
     else
@@ -83,6 +82,14 @@ void host_on_returned(client_t *self, const client_event_t *event) {
     self->may_settle = true;
     logged->returned = true;
     logged->answer = event->blob;
-    charge(self, command, event->blob ? event->blob->size : 0);
+    log_charge(self, command, event->blob ? event->blob->size : 0);
     answer(self, logged);
+}
+
+void host_count_unrepeated(client_t *self, const command_entry_t *command) {
+    MAP_EACH (entry, &command->transfers) {
+        const logged_transfer_t *logged = entry->value;
+        if (logged->sent.is_noted && logged->request.stamp.epoch != self->epoch)
+            deliveries_count_wrong(self, &logged->sent);
+    }
 }

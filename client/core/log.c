@@ -49,6 +49,8 @@ static void finish(client_t *self, command_entry_t *command, shoal_status_t stat
         fetched = command->tensor;
         command->tensor = NULL;
     }
+    if (fetched && !status)
+        command->delivered = deliveries_note(self, command, fetched->data, fetched->size);
     CLIENT_DO(self, CLIENT_DO_FINISH, .ticket = command->ticket, .sequence = command->sequence, .root = root,
               .status = status, .cost = command->cost, .blob = fetched);
     command->ticket = NULL;
@@ -150,6 +152,8 @@ static void depend_on(client_t *self, command_entry_t *command, wire_INTS ids) {
 static void link_dependencies(client_t *self, command_entry_t *command) {
     access_t access = access_of(command);
     wire_INTS frees = log_frees(command);
+    if (command->message.kind == MSG_fetch)
+        command->source = (uintptr_t)map_get(&self->producers, command->message.fetch.id);
     depend_on(self, command, access.reads[0]);
     depend_on(self, command, access.reads[1]);
     depend_on(self, command, access.writes);
@@ -173,6 +177,12 @@ void log_append(client_t *self, command_entry_t *command) {
         self->next_deadline_ns = MIN(self->next_deadline_ns, command->deadline_ns);
     link_dependencies(self, command);
     propagate(self, command, &self->poisons);
+}
+
+void log_charge(client_t *self, command_entry_t *command, size_t bytes) {
+    command->logged_bytes += bytes;
+    self->log_bytes += bytes;
+    self->window.sent_bytes += command->sequence < self->window.cursor ? bytes : 0;
 }
 
 void log_fail_all(client_t *self, shoal_status_t status) {

@@ -63,8 +63,13 @@ struct client {
         arena_t arena;
         const msg_manifest_t *manifest;
         const msg_placement_t *placement;
-        bool gave_up; /* this job's replicas differ by design */
+        bool gave_up;   /* this job's replicas differ by design */
+        text_t finding; /* how the last one ended */
     } dispute;
+    struct {
+        uint64_t in_doubt;               /* commands */
+        uint64_t wrong, oldest_wrong_ns; /* tensors that the user has yet to hear of */
+    } deliveries;
 
     struct {
         uint64_t length_ns, end_ns;
@@ -137,6 +142,8 @@ void log_settle(client_t *self);
 void log_expire(client_t *self);
 /* Drops the commands up to `sequence`. */
 void log_trim(client_t *self, uint64_t sequence);
+/* Counts memory that the command holds until it leaves the log. */
+void log_charge(client_t *self, command_entry_t *command, size_t bytes);
 /* The ids that the command frees, whatever its outcome. */
 wire_INTS log_frees(const command_entry_t *command);
 
@@ -184,6 +191,17 @@ bool snapshot_make_room(client_t *self, command_entry_t *command);
 bool dispute_judge(client_t *self);
 void dispute_clear(client_t *self);
 
+/* deliveries.c */
+delivery_note_t deliveries_note(client_t *self, command_entry_t *command, const void *data, size_t size);
+/* Puts all that the log's commands have delivered in doubt. */
+void deliveries_doubt(client_t *self);
+/* `transfer` is NULL for a fetch. */
+void deliveries_compare(client_t *self, const command_entry_t *command, delivery_note_t *note, wire_BYTES replayed,
+                        const msg_host_transfer_t *transfer);
+void deliveries_count_wrong(client_t *self, const delivery_note_t *note);
+void deliveries_on_done(client_t *self, command_entry_t *command);
+void deliveries_report(client_t *self);
+
 /* saves.c */
 void saves_add(client_t *self, client_save_t *save);
 void saves_pump(client_t *self);
@@ -194,3 +212,5 @@ void saves_fail_all(client_t *self);
 void host_on_transfer(client_t *self, const msg_host_transfer_t *transfer);
 void host_on_returned(client_t *self, const client_event_t *event);
 void host_forget(command_entry_t *command);
+/* A tensor that the launch sent before, and not in this replay, was wrong. */
+void host_count_unrepeated(client_t *self, const command_entry_t *command);

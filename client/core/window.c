@@ -25,6 +25,7 @@ void window_mark_done(client_t *self, command_entry_t *command) {
     if (command->done)
         return;
     command->done = self->may_settle = true;
+    deliveries_on_done(self, command);
     self->snapshot.idle_ns = self->now_ns;
     self->window.launches -= command->estimate_ns != 0;
     self->window.launch_ns -= command->estimate_ns;
@@ -94,7 +95,8 @@ static bool send_command(client_t *self, command_entry_t *command) {
             CLIENT_SEND(self, release, stamp, log_frees(command));
         return false;
     }
-    if (command->outcome == COMMAND_COMMITTED && (message->kind == MSG_fetch || message->kind == MSG_prepare))
+    if (command->outcome == COMMAND_COMMITTED && !command->in_doubt &&
+        (message->kind == MSG_fetch || message->kind == MSG_prepare))
         return false;
     switch (message->kind) {
     case MSG_put: send_put(self, command); return true;
@@ -159,15 +161,27 @@ void window_on_done(client_t *self, const msg_done_t *done) {
     window_mark_done(self, command);
 }
 
+/* Takes `status`. A fetch that has committed is sent again only to be compared, and cannot fail any more. */
+static void fail_fetch(client_t *self, command_entry_t *command, shoal_status_t status) {
+    if (command->outcome == COMMAND_COMMITTED)
+        client_end(self, status_context(status, "replicas disagreed, and a value could not be read again"));
+    else
+        log_fail(self, command, status);
+}
+
 void window_on_tensor(client_t *self, msg_stamp_t stamp, blob_t *tensor) {
     command_entry_t *command = window_find(self, stamp);
     if (!command || command->message.kind != MSG_fetch) {
         blob_release(tensor);
     } else if (tensor->size != command->fetch_bytes) {
-        log_fail(
+        fail_fetch(
             self, command,
             status_errorf(SHOAL_INTERNAL, "%zu bytes came for a fetch of %zu", tensor->size, command->fetch_bytes));
         blob_release(tensor);
+    } else if (command->outcome == COMMAND_COMMITTED) {
+        deliveries_compare(self, command, &command->delivered, (wire_BYTES){tensor->data, tensor->size}, NULL);
+        blob_release(tensor);
+        window_mark_done(self, command);
     } else {
         blob_release(command->tensor);
         command->tensor = tensor;
@@ -202,7 +216,7 @@ void window_on_chunk(client_t *self, const msg_chunk_t *chunk) {
                                 ? gather_batch(self, command, chunk, &whole)
                                 : chunk_gather(chunk, self->options.pool, &command->partial, &whole);
     if (status)
-        log_fail(self, command, status);
+        fail_fetch(self, command, status);
     else if (whole)
         window_on_tensor(self, chunk->stamp, whole);
 }

@@ -1,15 +1,37 @@
 /* A PJRT client: a job, on the cluster that the environment names or on a local one. */
+#include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "client/plugin/plugin.h"
 #include "client/settings.h"
+#include "common/base/clock.h"
 #include "common/base/log.h"
 
-enum { CLOSE_AT_EXIT_SECONDS = 3 };
+enum { CLOSE_AT_EXIT_SECONDS = 3, VERIFY_AT_EXIT_SECONDS = 60 };
 
 static void print_notice(void *context, const shoal_notice_t *notice) {
-    log_fields_t fields = {notice->job, context, notice->step >= 0, (uint64_t)notice->step, notice->worker};
+    const PJRT_Client *self = context;
+    log_fields_t fields = {notice->job, self->name, notice->step >= 0, (uint64_t)notice->step, notice->worker};
     log_to_user(LOG_LEVEL_WARNING, fields, "%s%s", log_is_json() ? "" : "shoal: ", notice->line);
+}
+
+static bool is_interrupted(void *context) {
+    const PJRT_Client *self = context;
+    return self->verify_until_ns ? clock_now_ns() > self->verify_until_ns : plugin_python_interrupted(!self->token);
+}
+
+/* A program that has been given a wrong value, and makes no further call, must not end as if all were well. */
+static void verify_at_end(PJRT_Client *self) {
+    if (!self->job || self->process != getpid())
+        return;
+    self->verify_until_ns = clock_now_ns() + VERIFY_AT_EXIT_SECONDS * NS_PER_S;
+    shoal_status_t status = shoal_job_verify(self->job);
+    if (status)
+        log_to_user(LOG_LEVEL_ERROR, (log_fields_t){shoal_job_id(self->job), self->name, .has_step = false}, "%s%s",
+                    log_is_json() ? "" : "shoal: ", shoal_status_message(status));
+    self->gave_wrong_values = status != NULL;
+    shoal_status_free(status);
 }
 
 static void *close_job(void *context) {
@@ -21,23 +43,34 @@ static void *close_job(void *context) {
 static void close_client(PJRT_Client *self) {
     if (atomic_exchange(&self->closed, true))
         return;
+    verify_at_end(self);
     close_job(self);
     shoal_local_stop(self->local);
 }
 
 /* Python need not destroy its objects, and the workers should not have to wait for the lease to run out. The job's
  * callback thread may be stuck for good in an interpreter that has ended, so the wait for it is bounded. */
-static void close_at_exit(int exit_status, void *context) {
-    (void)exit_status;
-    PJRT_Client *self = context;
+static void close_late(PJRT_Client *self) {
+    if (atomic_exchange(&self->closed, true))
+        return;
+    verify_at_end(self);
     pthread_t thread;
-    if (atomic_exchange(&self->closed, true) || pthread_create(&thread, NULL, close_job, self) != 0)
+    if (pthread_create(&thread, NULL, close_job, self) != 0)
         return;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += CLOSE_AT_EXIT_SECONDS;
     pthread_timedjoin_np(thread, NULL, &deadline);
     shoal_local_stop(self->local);
+}
+
+static void close_at_exit(int exit_status, void *context) {
+    PJRT_Client *self = context;
+    close_late(self);
+    if (self->gave_wrong_values && exit_status == EXIT_SUCCESS) {
+        fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
 }
 
 static shoal_status_t put_token(PJRT_Client *self) {
@@ -54,9 +87,12 @@ static shoal_status_t open_client(PJRT_Client *self) {
     self->switches = settings.switches;
     TRY(settings_start_local(&settings, &self->local));
     settings.job.on_notice = print_notice;
-    settings.job.context = arena_strdup(&self->arena, settings.job.name);
-    settings.job.interrupted = plugin_python_interrupted;
+    settings.job.interrupted = is_interrupted;
+    settings.job.context = self;
+    self->name = arena_strdup(&self->arena, settings.job.name);
+    self->process = getpid();
     TRY(shoal_job_open(&settings.job, &self->job));
+    job_pace_by_caller(self->job);
     TRY(plugin_devices_describe(self));
     return put_token(self);
 }

@@ -158,6 +158,7 @@ static shoal_status_t launch(call_t *call) {
 static PJRT_Error *execute(PJRT_LoadedExecutable_Execute_Args *args) {
     const PJRT_Executable *self = (const PJRT_Executable *)args->executable;
     PLUGIN_TRY(status_context(check_call(self, args), "%s", self->name));
+    PLUGIN_TRY(job_pace(self->client->job));
     size_t shards = args->num_args * self->position_count;
     call_t call = {self,
                    args,

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "client/pace.h"
 #include "client/shoal.h"
 #include "common/base/arena.h"
 #include "common/base/hash.h"
@@ -90,7 +91,11 @@ struct PJRT_Client {
     PJRT_DeviceDescription **descriptions;
     PJRT_Memory **memories;
     shoal_buffer_t *token; /* on every device */
+    const char *name;
+    int process; /* that opened the job */
     atomic_bool closed;
+    atomic_ullong verify_until_ns;  /* once it is closing */
+    bool gave_wrong_values;         /* and the program was not told */
     atomic_uint_least64_t launches; /* numbers them, so that each has a seed of its own */
 
     /* Guards these, every stored_t and every buffer's `stored` and marks. Never held across a call that can block. */
@@ -196,5 +201,6 @@ void plugin_host_detach(const shoal_launch_t *launch, shoal_event_t *event);
 bool plugin_host_is_calling(void);
 
 /* python.c */
-/* For shoal_job_options_t: whether Ctrl-C was pressed, if the process is a Python interpreter. */
-bool plugin_python_interrupted(void *context);
+/* Runs the handlers of pending signals, if the process is a Python interpreter. Returns whether one has raised an
+ * exception, which then takes the place of the error that the call returns. */
+bool plugin_python_interrupted(bool is_opening);

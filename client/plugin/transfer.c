@@ -101,6 +101,7 @@ static uint8_t *gather(uint8_t *to, const uint8_t *from, const int64_t *dims, co
 
 static shoal_status_t put_strided(const shoal_shape_t *shape, const void *data, const int64_t *strides,
                                   PJRT_Memory *memory, PJRT_Buffer **out_buffer) {
+    TRY(job_pace(memory->device->client->job));
     size_t size = shoal_shape_size(shape), row_bytes = 0;
     int strided = count_strided(shape, strides, &row_bytes);
     if (!size || (!strided && !is_narrow(shape->dtype)))
@@ -157,6 +158,7 @@ static PJRT_Error *create_zeros(PJRT_Client_CreateUninitializedBuffer_Args *args
 
 static shoal_status_t copy(PJRT_Buffer *buffer, PJRT_Memory *memory, PJRT_Buffer **out_buffer) {
     arrival_t source = {.device = buffer->memory->device};
+    TRY(job_pace(memory->device->client->job));
     TRY(plugin_buffer_use(buffer, &source.stored));
     source.key = (digest_t){source.stored->serial, (uint64_t)source.device->description.id};
     arrival_t earlier = find_arrival(memory->device, source.key, false);
@@ -187,6 +189,9 @@ static PJRT_Error *to_host(PJRT_Buffer_ToHostBuffer_Args *args) {
         return plugin_error(status_hint(
             status_errorf(SHOAL_FAILED_PRECONDITION, "a host callback cannot read an array that is on the workers"),
             "pass the array to the callback as an argument"));
+    /* No wait for room: JAX keeps the outcome of a read for good, so an interrupted one would lose the array. It reads
+     * each shard once, so reads cannot outgrow the commands that do wait. */
+    PLUGIN_TRY(job_check_values(device->client->job));
     stored_t *stored = NULL;
     PLUGIN_TRY(plugin_buffer_use(args->src, &stored));
     shoal_event_t *event = NULL;

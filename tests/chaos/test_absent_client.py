@@ -29,7 +29,7 @@ def test_a_stopped_client_gives_up_its_devices_and_goes_on(tmp_path, job, out):
         run.signal(signal.SIGCONT)
         await_notice(run, "this process was stopped for")
         check_same_bytes(run, job, out)
-    assert "coordinator" not in run.stderr and "checkpoint of step" not in run.stderr
+    assert "coordinator" not in run.stderr and "going on from" not in run.stderr
 
 
 def test_a_stop_does_not_count_as_waiting(tmp_path, job, out):

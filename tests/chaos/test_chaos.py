@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from churn import churning_job, fully_sharded_job
-from cluster import FULL, Cluster, shoal
+from cluster import FULL, SHOAL, Cluster, shoal
 
 JAX_SCRIPT = Path(__file__).with_name("jax_training.py")
 DENSE = [
@@ -94,9 +94,9 @@ def test_a_jax_process_that_dies_resumes_from_its_own_checkpoint(tmp_path):
 
 
 def test_the_verdict_can_fail(job):
-    """A flip reaches the results that are delivered before the next snapshot."""
-    done = chaos(job, "--fault", "flip:w0:0", "--snapshot-interval", "1h", "--quiet", status=1)
-    assert re.search(r"results.jsonl .*: DIFFERENT\nvariables.safetensors .*: same\nverdict: FAILED", done.stdout)
+    script = f'"{SHOAL}" run "{job}" --quiet --out "$SHOAL_OUT" >/dev/null; echo $$'
+    done = chaos("--devices", 4, "--fault", "delay:w0:0:10ms", "--", "sh", "-c", script, status=1)
+    assert re.search(r"results.jsonl .*: same\nstdout .*: DIFFERENT\n.*: same\nverdict: FAILED", done.stdout)
     done = chaos(
         job, "--workers", 2, "--fault", "slow:w0:0", "--fault", "freeze:coordinator:0", "--patience", 1, status=1
     )

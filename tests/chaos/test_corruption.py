@@ -1,9 +1,12 @@
 """Bits that flip, in live variables and in copies."""
 
+import json
+
+import numpy as np
 import pytest
 from churn import await_steps, churning_job
-from faults import FaultyCluster, await_notice, check_same_bytes, outputs, stop, undisturbed
-from jobs import program, read_variables, write_job
+from faults import FaultyCluster, await_notice, check_same_bytes, stop
+from jobs import program, read_lines, read_variables, write_job
 from safetensors.numpy import load_file
 
 
@@ -47,9 +50,8 @@ def test_a_flip_that_a_collective_has_spread_is_repaired_too(tmp_path, out):
     with FaultyCluster(tmp_path, 3) as cluster:
         run = cluster.start_endless(job, out, "--snapshot-interval", "300ms")
         cluster.order("w2", "flip")
-        await_notice(run, "worker w2 was wrong; results already delivered for steps")
-        steps = stop(run, out)
-    assert outputs(out)["variables.safetensors"] == undisturbed(job, out, steps)["variables.safetensors"]
+        await_notice(run, "worker w2 was wrong")
+        check_same_bytes(run, job, out)
 
 
 def test_a_damaged_copy_is_named_and_made_again(tmp_path, job, out):
@@ -78,3 +80,55 @@ def test_a_false_promise_of_mirroring_is_an_error(tmp_path, out, workers):
         assert 'the replicas of variable "w" differ' in done.stderr and "that promise is false" in done.stderr
         assert not (out / "variables.safetensors").exists()
         assert all(each["state"] != "set aside" for each in cluster.status()["workers"])
+
+
+def reporting_job(folder, reports):
+    """Each step tells of a replicated counter, as a result or on the outfeed. So do evaluations, in three batches."""
+    body = "%one = stablehlo.constant dense<1> : tensor<8xui32>\n%next = stablehlo.add %w, %one : tensor<8xui32>"
+    results, keys = {"next": "8xui32"}, {}
+    if reports == "outfeed":
+        body += """
+  %token = stablehlo.after_all : !stablehlo.token
+  %sent = "stablehlo.outfeed"(%w, %next, %token)
+      : (tensor<8xui32>, tensor<8xui32>, !stablehlo.token) -> !stablehlo.token"""
+        keys = {"outfeed": [{"name": "before"}, {"name": "seen"}]}
+    variable = {"name": "w", "kind": "variable", "value": 0}
+    updates = {"updates": "w"} | ({"name": "seen"} if reports == "result" else {})
+    kinds = {"w": "8xui32", "x": "1xf32"}
+    files = {
+        "step.mlir": program({"w": "8xui32"}, results, body),
+        "evaluate.mlir": program(kinds, kinds),
+        "x.npy": np.arange(6, dtype=np.float32),
+    }
+    evaluate = {
+        "program": "evaluate.mlir",
+        "every": 7,
+        "args": [{"name": "w", "kind": "variable"}, {"name": "x", "kind": "per_replica", "from": "x.npy"}],
+        "results": [{"name": "counter", "reduce": "mean"}, {"name": "row", "reduce": "sum"}],
+    }
+    return write_job(folder, files, replicas=2, steps=1, args=[variable], results=[updates], evaluate=evaluate, **keys)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("reports", ["result", "outfeed"])
+def test_results_that_were_wrong_are_written_again(tmp_path, out, reports):
+    """The flip waits for the first launch. Checkpoints bring snapshots about, in the midst of the run."""
+    job = reporting_job(tmp_path / "job", reports)
+    flags = ["--set", "steps=60", "--set", "checkpoint.every=25", "--snapshot-interval", "1h"]
+    with FaultyCluster(tmp_path, 2) as cluster:
+        clean = cluster.run(job, tmp_path / "clean", *flags, "--min-workers", 2)
+        cluster.order("w0", "flip")
+        done = cluster.run(job, out, *flags, "--min-workers", 2)
+    assert "were wrong, and have been written again" in done.stderr and "were wrong" not in clean.stderr
+    for name in ("results.jsonl", "evaluation.jsonl", "variables.safetensors"):
+        assert (out / name).read_bytes() == (tmp_path / "clean" / name).read_bytes(), name
+
+
+def test_the_last_evaluation_is_corrected_in_the_summary_too(tmp_path, out):
+    job = reporting_job(tmp_path / "job", "result")
+    with FaultyCluster(tmp_path, 2) as cluster:
+        cluster.order("w1", "flip")
+        done = cluster.run(job, out, "--set", "steps=3", "--snapshot-interval", "1h")
+    assert "have been written again" in done.stderr
+    assert json.loads(done.stdout)["evaluation"] == read_lines(out, "evaluation.jsonl")[-1]
+    assert read_lines(out, "evaluation.jsonl")[-1]["counter"] == [3] * 8

@@ -1,8 +1,11 @@
 """Makes Shoal a JAX platform. JAX imports this module at start-up; it does nothing unless JAX_PLATFORMS names shoal."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
+
+from . import children
 
 PLATFORM = "shoal"
 OLDEST_JAX = (0, 10, 2)
@@ -39,6 +42,7 @@ def make_client() -> Any:
     if not xla_client.pjrt_plugin_loaded(PLATFORM):
         xla_client.load_pjrt_plugin_dynamically(PLATFORM, str(plugin_path()))
         lowerings.register(PLATFORM)
+        os.register_at_fork(after_in_child=children.leave_job_after_fork)
     return xla_bridge.make_pjrt_c_api_client(PLATFORM)
 
 
@@ -49,6 +53,9 @@ def initialize() -> None:
 
     platforms = (jax.config.values["jax_platforms"] or "").split(",")
     if PLATFORM not in platforms:
+        return
+    if children.is_child() and children.an_ancestor_has_job():
+        children.use_own_cpu()
         return
     xla_bridge.register_backend_factory(PLATFORM, make_client, fail_quietly=False)
     if "cpu" not in platforms:  # JAX hands a callback its arguments on a CPU device. It is never the default.
