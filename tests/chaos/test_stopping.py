@@ -152,7 +152,7 @@ def test_a_failed_launch_leaves_a_checkpoint_even_within_a_step(cluster, tmp_pat
 def test_a_signal_cancels_long_launches_and_keeps_those_that_are_done(tmp_path, out):
     job = counting_job(tmp_path / "job", failing=-1, per_step=1)
     with FaultyCluster(tmp_path, 1) as cluster:
-        cluster.order("w0", "slow 600ms")
+        cluster.order("w0", "slow 800ms")
         run = cluster.start_run(job, out, *ENDLESS)
         await_steps(run, out, 1)
         run.signal(signal.SIGTERM)
