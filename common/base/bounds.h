@@ -72,7 +72,7 @@
 #define MAX_PROBE_BYTES (256 * MIB)
 
 /* PJRT devices */
-#define MAX_UNINTERRUPTED_TURNS 4096 /* of the loops in one piece; longer ones return to the executor at each turn */
+#define MAX_UNINTERRUPTED_TURNS 4096 /* of the loops in one piece; longer ones return to the executor now and then */
 #define DEFAULT_PLUGIN_CALL_SECONDS 600
 #define DEVICE_CHUNK_BYTES (1 * MIB)
 

@@ -195,8 +195,8 @@ def test_a_launch_that_ignores_its_cancel_ends_the_worker(meddler, tmp_path):
         assert "cancel_timeout" in worker.stderr
 
 
-@pytest.mark.parametrize(("turns", "is_driven"), [(4096, False), (4097, True)])
-def test_only_a_long_loop_leaves_its_piece(meddler, tmp_path, turns, is_driven):
+@pytest.mark.parametrize(("turns", "fetches"), [(4096, [0]), (4097, [2]), (1_000_000, range(3, 20))])
+def test_a_long_loop_runs_in_stretches(meddler, tmp_path, turns, fetches):
     (tmp_path / "loop.mlir").write_text(f"""func.func @main() {{
   %zero = stablehlo.constant dense<0> : tensor<i32>
   %one = stablehlo.constant dense<1> : tensor<i32>
@@ -212,4 +212,4 @@ def test_only_a_long_loop_leaves_its_piece(meddler, tmp_path, turns, is_driven):
   return
 }}""")
     shoal("check", "--device", meddler, tmp_path / "loop.mlir", env=meddling(log=tmp_path / "log"))
-    assert read_log(tmp_path / "log")["whole"].count(1) == (turns + 1 if is_driven else 0)
+    assert read_log(tmp_path / "log")["whole"].count(1) in fetches
