@@ -44,6 +44,7 @@ PARTS = {
                 test("conformance", "test_suites.py::test_the_conformance_suite"),
                 test("layouts", "test_suites.py::test_the_sharded_transformer"),
                 test("large", "test_large.py"),
+                test("scatters", "test_suites.py::test_scatters_drop_what_is_out_of_range"),
                 measurement("ptxas"),
             ],
         )
@@ -53,6 +54,9 @@ PARTS = {
 }
 assert all(sum(seconds + STOP_SECONDS for seconds, _ in stages) < 8 * 60 for stages in PARTS.values())
 WHOLE = {"stablehlo", "jax", "layouts"}  # the others run their seeded sample
+
+
+running = set()
 
 
 def stop(process):
@@ -72,17 +76,24 @@ def run(step, seconds, device):
     start, pipes = time.monotonic(), {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "replace"}
     command = [sys.executable, *step.words]
     with subprocess.Popen(command, cwd=ROOT, env=os.environ | variables, start_new_session=True, **pipes) as process:
+        running.add(process)
         try:
             out, err = process.communicate(timeout=seconds)
             outcome = "FAILED" if process.returncode else "passed"
         except subprocess.TimeoutExpired:
             stop(process)
             (out, err), outcome = process.communicate(), "RAN OUT OF TIME"
-    text = (out.splitlines() or [""])[-1] if step.is_test else out.split("\n---- ")[0].strip()
+    text = (out.splitlines() or [""])[-1] if step.is_test else out.strip()
     if outcome != "passed":
         text += "\n\n```\n" + (out if step.is_test else err)[-1500:].strip() + "\n```"
     section = f"## {step.name}: {outcome} after {time.monotonic() - start:.0f} s\n\n{text}\n\n"
     return outcome == "passed", section, f"==== {step.name}\n{out}{err}\n"
+
+
+def interrupt(*_):
+    for process in [each for each in running if each.returncode is None]:
+        stop(process)
+    sys.exit("interrupted")
 
 
 def main():
@@ -97,6 +108,7 @@ def main():
     if unknown := set(asked.names) - {*PARTS, *steps}:
         parser.error(f"there is no part or step {', '.join(sorted(unknown))}")
     asked.out.mkdir(parents=True, exist_ok=True)
+    signal.signal(signal.SIGINT, interrupt)
     failures = 0
     with open(asked.out / "report.md", "a") as report, open(asked.out / "log.txt", "a") as log:
         report.write(f"# Shoal on {asked.device}, {time.strftime('%Y-%m-%d %H:%M')}\n\n")

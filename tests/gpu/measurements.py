@@ -3,6 +3,7 @@
 A wrong result is an exception. A missed target is only marked, since the figure is what the report is for.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -49,8 +50,19 @@ def on_shoal(command, *flags, workers=1):
     return run(command_line(["exec", "--local", workers, "--device", DEVICE, *flags, "--", *command]), {})
 
 
+@contextlib.contextmanager
+def quiet_cluster(workers=0, **options):
+    """Its logs go to the kit's log, and not into the report."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.redirect_stdout(sys.stderr),
+        Cluster(folder, workers, **options) as cluster,
+    ):
+        yield cluster
+
+
 def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print("|", " | ".join(map(str, cells)), "|", file=sys.__stdout__, flush=True)
 
 
 def heading(*cells):
@@ -79,7 +91,7 @@ def host():
     row("Processor", f"{os.cpu_count()} x {re.search('model name.*: (.*)', Path('/proc/cpuinfo').read_text())[1]}")
     packages = {f"{each.name} {each.version}" for each in metadata.distributions()}
     row("Packages", ", ".join(sorted(p for p in packages if re.match(r"jax|xla|nvidia.(cublas|cudnn|cuda.nvcc)", p))))
-    with tempfile.TemporaryDirectory() as folder, Cluster(folder) as cluster:
+    with quiet_cluster() as cluster:
         start = time.monotonic()
         worker = cluster.start_worker("w", "--device", DEVICE)
         status = worker.wait_until(lambda: cluster.status()["workers"], "it joined")[0]
@@ -130,13 +142,12 @@ def recovery():
     steps, shared = (40 if ON_GPU else 400), ["--device-option", "preallocate=false"] if ON_GPU else []
     command = python("transformer.py", MEDIUM, "--steps", steps)
     alone = on_shoal(command, "--devices", 2)
-    with tempfile.TemporaryDirectory() as folder:
-        with Cluster(folder, 2, worker_flags=["--device", DEVICE, "--threads", 4, *shared]) as cluster:
-            job = cluster.start("job", "exec", *cluster.flags, "--devices", 2, "--", *command)
-            job.wait_until(lambda: len(json_lines(job.stdout)) >= steps // 2, "half of the steps")
-            cluster.kill("w1")
-            job.wait()
-            (survivor,) = cluster.status()["workers"]
+    with quiet_cluster(2, worker_flags=["--device", DEVICE, "--threads", 4, *shared]) as cluster:
+        job = cluster.start("job", "exec", *cluster.flags, "--devices", 2, "--", *command)
+        job.wait_until(lambda: len(json_lines(job.stdout)) >= steps // 2, "half of the steps")
+        cluster.kill("w1")
+        job.wait()
+        (survivor,) = cluster.status()["workers"]
         disturbed = json_lines(job.stdout)
         assert "was lost" in job.stderr, job.stderr
     repeated = survivor["launches"] - (steps + 2)  # the first state and the digest are launches too

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from churn import await_steps
-from cluster import Cluster, Process, shoal
+from cluster import ROOT, Cluster, Process, shoal
 from faults import ENDLESS
 from jax_runs import run_python
 from jobs import program, read_bytes, read_variables, summing_job, write_job
@@ -197,6 +197,12 @@ def test_steps_go_on_while_a_snapshot_leaves_the_device(meddler, tmp_path):
         await_steps(run, tmp_path / "out", 1000)
         gate.touch()
         run.kill()
+
+
+def test_a_scatter_gets_no_index_that_could_pass_for_another(site):
+    """That XLA's own fault is gone by this, only the GPU kit can show."""
+    run_python(ROOT / "tests/support/scatters.py", workers=1, devices=1, flags=["--device", "cuda"], env=on_gpu(site))
+    assert "dense<-48>" in (site / "texts").read_text()
 
 
 PRECISE = """

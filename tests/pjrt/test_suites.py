@@ -93,6 +93,10 @@ def test_jax_programs_agree_with_the_cpu_back_end(tmp_path):
                 np.testing.assert_array_equal(got, wanted, err_msg=name)
 
 
+def test_scatters_drop_what_is_out_of_range():
+    run_python(ROOT / "tests/support/scatters.py", workers=1, devices=1, flags=FLAGS)
+
+
 @pytest.mark.timeout(1800)
 def test_a_chaos_run(tmp_path):
     job = churning_job(tmp_path, steps=3000 if FULL else 600, checkpoint={"every": 200})

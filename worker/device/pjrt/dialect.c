@@ -81,8 +81,55 @@ static void keep_from_folding(ir_module_t *module, ir_op_t *op) {
         op->operands[i] = ir_build(&builder, OP_OPTIMIZATION_BARRIER, &op->operands[i], 1, op->operands[i]->type);
 }
 
+/* One number for each column of a scatter's indices, in their shape. */
+static ir_value_t *by_column(ir_builder_t *builder, const ir_type_t *type, int64_t dimension, const int64_t *numbers) {
+    if (dimension == type->rank)
+        return ir_build_splat_int(builder, type, numbers[0]);
+    const ir_type_t *row = ir_type_tensor(builder->module, type->dtype, 1, &type->dims[dimension]);
+    return ir_build_broadcast(builder, ir_build_dense_ints(builder, row, numbers), type->rank, type->dims, &dimension);
+}
+
+/* A deterministic scatter on a GPU sorts its updates by their flat position in the operand, and XLA may compute that
+ * without looking whether the index is in range. An update that should be dropped then merges with, or displaces, one
+ * that has the same number. Sharded scatters drop the other tiles' updates in just that way. So an index that is out of
+ * range becomes one whose flat position is negative, whatever its batch. */
+static void keep_dropped_updates_apart(ir_module_t *module, ir_op_t *op) {
+    ir_dict_t numbers = ir_dict_fields(op->attrs, "scatter_dimension_numbers");
+    ir_ints_t map = ir_dict_ints(numbers, "scatter_dims_to_operand_dims");
+    if (!map.count || map.count + ir_dict_ints(numbers, "input_batching_dims").count < 2 ||
+        ir_dict_int(op->attrs, "unique_indices", 0))
+        return;
+    const ir_type_t *operand = op->operands[0]->type;
+    int64_t limits[SHOAL_MAX_RANK], nowhere[SHOAL_MAX_RANK] = {0}, vector = ir_dict_int(numbers, "index_vector_dim", 0);
+    size_t major = 0;
+    for (size_t i = 0; i < map.count; i++) {
+        limits[i] = operand->dims[map.items[i]];
+        major = map.items[i] < map.items[major] ? i : major;
+    }
+    nowhere[major] = -1;
+    for (int64_t d = 0; d <= map.items[major]; d++)
+        nowhere[major] *= operand->dims[d];
+
+    ir_builder_t builder = ir_builder_before(module, op), *b = &builder;
+    ir_value_t **slot = &op->operands[op->result_count];
+    bool is_narrow = dtype_info((*slot)->type->dtype)->bits <= 32 && ir_type_elements(operand) <= INT32_MAX;
+    ir_value_t *indices = ir_build_convert(b, *slot, is_narrow ? SHOAL_I32 : SHOAL_I64);
+    const ir_type_t *type = indices->type;
+    ir_value_t *fits = ir_build_binary(b, OP_AND, ir_build_compare(b, "GE", indices, ir_build_splat_int(b, type, 0)),
+                                       ir_build_compare(b, "LT", indices, by_column(b, type, vector, limits)));
+    if (map.count > 1) {
+        int64_t others[SHOAL_MAX_RANK];
+        for (int d = 0; d + 1 < type->rank; d++)
+            others[d] = d + (d >= vector);
+        fits = ir_build_reduce(b, OP_AND, fits, ir_build_scalar(b, SHOAL_BOOL, 1), &vector, 1);
+        fits = ir_build_broadcast(b, fits, type->rank, type->dims, others);
+    }
+    *slot = ir_build_select(b, fits, indices, by_column(b, type, vector, nowhere));
+    ir_dict_set(module, &op->attrs, "indices_are_sorted", NULL);
+}
+
 /* `is_constant` is by value id. */
-static void adapt_region(ir_module_t *module, ir_region_t *region, bool *is_constant) {
+static void adapt_region(const plugin_t *plugin, ir_module_t *module, ir_region_t *region, bool *is_constant) {
     IR_EACH_OP (op, region) {
         ir_dict_t attrs = op->attrs;
         for (size_t i = 0; i < attrs.count; i++) {
@@ -97,14 +144,16 @@ static void adapt_region(ir_module_t *module, ir_region_t *region, bool *is_cons
             is_constant[op->results[i]->id] = folds;
         if (folds)
             keep_from_folding(module, op);
+        if (op->kind == OP_SCATTER && plugin_is_on_gpu(plugin))
+            keep_dropped_updates_apart(module, op);
         for (size_t r = 0; r < op->region_count; r++)
-            adapt_region(module, op->regions[r], is_constant);
+            adapt_region(plugin, module, op->regions[r], is_constant);
     }
 }
 
-void pjrt_adapt(ir_module_t *module, ir_region_t *region) {
+void pjrt_adapt(const plugin_t *plugin, ir_module_t *module, ir_region_t *region) {
     bool *is_constant = NEW_ARRAY(bool, module->value_count);
-    adapt_region(module, region, is_constant);
+    adapt_region(plugin, module, region, is_constant);
     free(is_constant);
 }
 

@@ -95,7 +95,7 @@ static void destroy_download(device_download_t *download) {
 /* Raw bytes are row-major only where the platform does not tile. */
 static bool has_raw_copies(const plugin_t *plugin) {
     return PJRT_HAS(plugin->api, PJRT_Buffer_CopyRawToHost) && plugin->api->PJRT_Buffer_CopyRawToHost &&
-           (plugin_is_on(plugin, "cpu") || plugin_is_on(plugin, "cuda") || plugin_is_on(plugin, "rocm"));
+           (plugin_is_on(plugin, "cpu") || plugin_is_on_gpu(plugin));
 }
 
 /* Without a layout, the bytes would come in the device's own order. */

@@ -153,7 +153,7 @@ shoal_status_t pjrt_compile(device_t *device, ir_module_t *module, device_execut
     const pjrt_device_t *self = (pjrt_device_t *)device;
     ir_function_t *function = ir_module_find(module, "main");
     executable_t *executable = executable_new(function);
-    pjrt_adapt(module, function->body);
+    pjrt_adapt(self->plugin, module, function->body);
     pjrt_alias(module, function, executable->is_donor);
     shoal_status_t status = compile_module(self, module, &executable->handle);
     if (status) {

@@ -176,7 +176,7 @@ void plugin_compile_options(const plugin_t *self, int device_id, text_t *out_byt
     put_number(&build, 5, 1);                  /* num_partitions */
     put_message(&build, 9, &assignment);       /* device_assignment */
     put_message(out_bytes, 3, &build);         /* executable_build_options */
-    if (plugin_is_on(self, "cuda") || plugin_is_on(self, "rocm")) {
+    if (plugin_is_on_gpu(self)) {
         put_switch(out_bytes, "xla_gpu_deterministic_ops", true);
         /* Nothing is tuned then, and Triton's first tiling of a product is far slower than cuBLASLt's. */
         put_switch(out_bytes, "xla_gpu_enable_triton_gemm", false);

@@ -39,6 +39,10 @@ bool plugin_is_on(const plugin_t *self, const char *platform) {
     return strcmp(self->platform, platform) == 0;
 }
 
+bool plugin_is_on_gpu(const plugin_t *self) {
+    return plugin_is_on(self, "cuda") || plugin_is_on(self, "rocm");
+}
+
 void plugin_identify(plugin_t *self, const void *data, size_t size) {
     self->identity = hash_mix(self->identity) + hash_checksum(data, size).low;
 }

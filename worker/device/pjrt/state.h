@@ -58,6 +58,7 @@ void plugin_identify(plugin_t *self, const void *data, size_t size);
 void plugin_identify_variable(plugin_t *self, const char *name);
 SHOAL_MUST_USE shoal_status_t plugin_identify_file(plugin_t *self, const char *path);
 bool plugin_is_on(const plugin_t *self, const char *platform);
+bool plugin_is_on_gpu(const plugin_t *self);
 /* Takes `error`. */
 SHOAL_MUST_USE shoal_status_t plugin_status(const plugin_t *self, PJRT_Error *error);
 /* Takes `event`. */
@@ -122,7 +123,7 @@ void pinned_give(pinned_t *self, void *chunk);
 bool pjrt_lacks_type(const plugin_t *plugin, shoal_dtype_t dtype);
 bool pjrt_lacks(device_t *device, const ir_op_t *op);
 /* Drops the attributes that the plugin has no business with, and steers it clear of its faults. */
-void pjrt_adapt(ir_module_t *module, ir_region_t *region);
+void pjrt_adapt(const plugin_t *plugin, ir_module_t *module, ir_region_t *region);
 /* Lets results overwrite the arguments that they are updates of, and sets those arguments' flags. */
 void pjrt_alias(ir_module_t *module, ir_function_t *function, bool *out_is_donor);
 
