@@ -1,9 +1,12 @@
 /* dot_general and convolution. Products are summed in index order, in a type that holds both operands and the result
- * and has at least single precision. */
+ * and has at least single precision. A long sum of floats is compensated. */
 #include <inttypes.h>
 
 #include "common/eval/kernel.h"
+#include "common/eval/sum.h"
 #include "common/tensor/element.h"
+
+enum { LONGEST_PLAIN_SUM = 128 };
 
 /* out[j] += a[k] * b[k * stride + j], for k below `depth` and j below `width`. */
 typedef void accumulate_t(void *out, const void *a, const void *b, int64_t depth, int64_t width, int64_t stride);
@@ -24,7 +27,8 @@ typedef void accumulate_t(void *out, const void *a, const void *b, int64_t depth
     }
 
 #define DEFINE_COMPLEX(name, type) \
-    static void name(void *out, const void *a, const void *b, int64_t depth, int64_t width, int64_t stride) { \
+    static void name(void *restrict out, const void *restrict a, const void *restrict b, int64_t depth, int64_t width, \
+                     int64_t stride) { \
         type *sums = out; \
         for (int64_t k = 0; k < depth; k++) { \
             const type *scale = (const type *)a + 2 * k, *row = (const type *)b + 2 * k * stride; \
@@ -47,6 +51,9 @@ typedef struct {
     accumulate_t *accumulate;
     const char *lhs, *rhs;
     char *sums; /* as many as the result has elements */
+    /* For the row of `width` sums at hand: where they are carried, or NULL, and the terms since they last were. */
+    char *totals;
+    int64_t width, pending;
 } contraction_t;
 
 static contraction_t choose_type(const kernel_t *kernel) {
@@ -66,15 +73,41 @@ static contraction_t choose_type(const kernel_t *kernel) {
     return (contraction_t){.dtype = SHOAL_I64, .accumulate = accumulate_integers};
 }
 
-static shoal_status_t begin(kernel_t *kernel, const axes_t *lhs_order, const axes_t *rhs_order, contraction_t *self) {
+static shoal_status_t begin(kernel_t *kernel, const axes_t *lhs_order, const axes_t *rhs_order, int64_t width,
+                            int64_t terms, contraction_t *self) {
     *self = choose_type(kernel);
+    self->width = width;
     self->size = (int64_t)shoal_dtype_size(self->dtype);
     int64_t count = ir_type_elements(out_type(kernel, 0));
     TRY(kernel_operand_as(kernel, 0, self->dtype, lhs_order, &self->lhs));
     TRY(kernel_operand_as(kernel, 1, self->dtype, rhs_order, &self->rhs));
     TRY(kernel_scratch(kernel, count, self->size, &self->sums));
     memset(self->sums, 0, count * self->size);
+    if (self->dtype == SHOAL_I64 || terms <= LONGEST_PLAIN_SUM)
+        return NULL;
+    TRY(kernel_scratch(kernel, width, self->size, &self->totals));
+    sum_clear(self->dtype, self->totals, width);
     return NULL;
+}
+
+/* How many of the terms that are left go into a row before its next carry. */
+static int64_t next_terms(const contraction_t *self, int64_t left) {
+    return self->totals ? MIN(left, SUM_CHAIN - self->pending) : left;
+}
+
+static void note_terms(contraction_t *self, char *row, int64_t terms) {
+    if (!self->totals || (self->pending += terms) < SUM_CHAIN)
+        return;
+    sum_carry(self->dtype, self->totals, row, self->width);
+    self->pending = 0;
+}
+
+static void end_row(contraction_t *self, char *row) {
+    if (!self->totals)
+        return;
+    sum_finish(self->dtype, self->totals, row, self->width);
+    sum_clear(self->dtype, self->totals, self->width);
+    self->pending = 0;
 }
 
 /* Appends the operand's dimensions that are neither batch nor contracting ones, and returns their size. */
@@ -101,11 +134,17 @@ shoal_status_t kernel_dot(kernel_t *kernel) {
     int64_t batch = axes_size(in_type(kernel, 0), lhs_batch), depth = axes_size(in_type(kernel, 0), lhs_contracting);
 
     contraction_t self;
-    TRY(begin(kernel, &lhs_order, &rhs_order, &self));
+    TRY(begin(kernel, &lhs_order, &rhs_order, width, depth, &self));
     for (int64_t row = 0; row < batch * rows; row++) {
         TRY(kernel_poll(kernel->context));
-        self.accumulate(self.sums + row * width * self.size, self.lhs + row * depth * self.size,
-                        self.rhs + row / rows * depth * width * self.size, depth, width, width);
+        char *sums = self.sums + row * width * self.size;
+        for (int64_t k = 0, terms; k < depth; k += terms) {
+            terms = next_terms(&self, depth - k);
+            self.accumulate(sums, self.lhs + (row * depth + k) * self.size,
+                            self.rhs + (row / rows * depth + k) * width * self.size, terms, width, width);
+            note_terms(&self, sums, terms);
+        }
+        end_row(&self, sums);
     }
     eval_convert(self.dtype, self.sums, out_type(kernel, 0)->dtype, out_data(kernel, 0), batch * rows * width);
     return NULL;
@@ -186,7 +225,7 @@ static int64_t input_point(const convolution_t *self) {
 }
 
 static void convolve_position(convolution_t *self, int64_t image, char *sums) {
-    const contraction_t *arrays = &self->arrays;
+    contraction_t *arrays = &self->arrays;
     int64_t groups = self->feature_groups * self->batch_groups, width = self->outputs / groups, size = arrays->size;
     /* From one group's input to the next's: along the features, or along the batch. */
     int64_t group_step =
@@ -194,11 +233,16 @@ static void convolve_position(convolution_t *self, int64_t image, char *sums) {
     const char *weights = arrays->rhs;
     WALK_EACH (&self->window) {
         int64_t point = input_point(self), first = (image * self->input_points + point) * self->features;
-        for (int64_t g = 0; g < groups && point >= 0; g++)
-            arrays->accumulate(sums + g * width * size, arrays->lhs + (first + g * group_step) * size,
-                               weights + g * width * size, self->depth, width, self->outputs);
+        for (int64_t k = 0, terms; k < self->depth && point >= 0; k += terms) {
+            terms = next_terms(arrays, self->depth - k);
+            for (int64_t g = 0; g < groups; g++)
+                arrays->accumulate(sums + g * width * size, arrays->lhs + (first + g * group_step + k) * size,
+                                   weights + (k * self->outputs + g * width) * size, terms, width, self->outputs);
+            note_terms(arrays, sums, terms);
+        }
         weights += self->depth * self->outputs * size;
     }
+    end_row(arrays, sums);
 }
 
 static shoal_status_t store_result(kernel_t *kernel, const contraction_t *arrays, const axes_t *order) {
@@ -236,7 +280,7 @@ shoal_status_t kernel_convolution(kernel_t *kernel) {
                           .batch_groups = ir_dict_int(attrs, "batch_group_count", 1)};
     for (int d = 1; d < last; d++)
         TRY(add_spatial(kernel, &self, lhs_dims[lhs.items[d]], rhs_dims[rhs.items[d - 1]], out_dims[out.items[d]]));
-    TRY(begin(kernel, &lhs, &rhs, &self.arrays));
+    TRY(begin(kernel, &lhs, &rhs, self.outputs, walk_count(&self.window) * self.depth, &self.arrays));
     char *sums = self.arrays.sums;
     for (int64_t image = 0; image < self.result_batch; image++) {
         WALK_EACH (&self.positions) {

@@ -1,6 +1,7 @@
 /* Gather and scatter. Both pair windows of an operand, placed by a tensor of indices, with the parts of a packed
  * tensor: gather's result, or scatter's updates. */
-#include "common/eval/kernel.h"
+#include "common/eval/reducer.h"
+#include "common/eval/sum.h"
 #include "common/ir/passes.h"
 
 /* The fields of the dimension numbers, under each op's names. */
@@ -108,11 +109,11 @@ shoal_status_t kernel_gather(kernel_t *kernel) {
 }
 
 typedef struct {
-    scalar_function_t *function;
+    reducer_t reducer;
     size_t count;
     int64_t *sizes;
     const char **updates;
-    blob_t **results;
+    char **sums; /* the results, in the reducer's types */
     const void **arguments;
     void **targets;
 } scatter_t;
@@ -120,10 +121,10 @@ typedef struct {
 /* Combines `length` consecutive updates into as many consecutive elements. */
 static shoal_status_t update_run(const scatter_t *self, int64_t update, int64_t target, int64_t length) {
     for (size_t i = 0; i < self->count; i++) {
-        self->arguments[i] = self->targets[i] = (char *)self->results[i]->data + target * self->sizes[i];
+        self->arguments[i] = self->targets[i] = self->sums[i] + target * self->sizes[i];
         self->arguments[self->count + i] = self->updates[i] + update * self->sizes[i];
     }
-    return scalar_function_apply(self->function, self->arguments, self->targets, length);
+    return reducer_apply(&self->reducer, self->arguments, self->targets, length);
 }
 
 /* Takes the innermost dimension as one run, where it is contiguous on both sides. */
@@ -158,37 +159,63 @@ static shoal_status_t update_clipped(const scatter_t *scatter, const indexing_t 
     return update_window(scatter, &window, update, target);
 }
 
+static shoal_status_t update_all(const scatter_t *scatter, indexing_t *self) {
+    kernel_t *kernel = scatter->reducer.kernel;
+    walk_t merged = self->window;
+    walk_merge(&merged);
+    bool clips = !ir_dict_int(kernel->op->attrs, IR_WHOLE_WINDOWS_ATTR, false);
+    shoal_dtype_t dtype = reducer_dtype(&scatter->reducer, 0);
+    int64_t count = ir_type_elements(self->operand), period = sum_scatter_period(count, walk_count(&merged)), done = 0;
+    char *totals = NULL;
+    if (scatter->reducer.plain == OP_ADD && walk_count(&self->batch) > period) {
+        TRY(kernel_scratch(kernel, count, scatter->sizes[0], &totals));
+        sum_clear(dtype, totals, count);
+    }
+    WALK_EACH (&self->batch) {
+        bool moved;
+        int64_t first = window_start(self, &moved);
+        if (!moved)
+            TRY(update_window(scatter, &merged, self->batch.at[0], first));
+        else if (clips)
+            TRY(update_clipped(scatter, self));
+        if (totals && ++done % period == 0)
+            sum_carry(dtype, totals, scatter->sums[0], count);
+    }
+    if (totals)
+        sum_finish(dtype, totals, scatter->sums[0], count);
+    return NULL;
+}
+
 shoal_status_t kernel_scatter(kernel_t *kernel) {
     static const field_names_t names = {"scatter_dimension_numbers",     "update_window_dims",
                                         "inserted_window_dims",          "input_batching_dims",
                                         "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"};
     size_t count = kernel->op->result_count;
-    scatter_t scatter = {.function = kernel_function(kernel, 0),
-                         .count = count,
-                         .sizes = ARENA_ARRAY(&kernel->arena, int64_t, count),
-                         .updates = ARENA_ARRAY(&kernel->arena, const char *, count),
-                         .results = kernel->results,
-                         .arguments = ARENA_ARRAY(&kernel->arena, const void *, 2 * count),
-                         .targets = ARENA_ARRAY(&kernel->arena, void *, count)};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         TRY(kernel_result_from_operand(kernel, i));
-        TRY(kernel_operand_as(kernel, count + 1 + i, out_type(kernel, i)->dtype, NULL, &scatter.updates[i]));
-        scatter.sizes[i] = item_size(out_type(kernel, i));
-    }
     if (ir_type_elements(in_type(kernel, count + 1)) == 0)
         return NULL;
     indexing_t self;
     plan(&self, kernel, &names, count, in_type(kernel, count + 1));
-    walk_t merged = self.window;
-    walk_merge(&merged);
-    bool clips = !ir_dict_int(kernel->op->attrs, IR_WHOLE_WINDOWS_ATTR, false);
-    WALK_EACH (&self.batch) {
-        bool moved;
-        int64_t first = window_start(&self, &moved);
-        if (!moved)
-            TRY(update_window(&scatter, &merged, self.batch.at[0], first));
-        else if (clips)
-            TRY(update_clipped(&scatter, &self));
+    scatter_t scatter = {.reducer = reducer_make(kernel, 0),
+                         .count = count,
+                         .sizes = ARENA_ARRAY(&kernel->arena, int64_t, count),
+                         .updates = ARENA_ARRAY(&kernel->arena, const char *, count),
+                         .sums = ARENA_ARRAY(&kernel->arena, char *, count),
+                         .arguments = ARENA_ARRAY(&kernel->arena, const void *, 2 * count),
+                         .targets = ARENA_ARRAY(&kernel->arena, void *, count)};
+    if (walk_count(&self.batch) > SUM_SHORT)
+        reducer_widen(&scatter.reducer, SHOAL_F32);
+    for (size_t i = 0; i < count; i++) {
+        shoal_dtype_t dtype = reducer_dtype(&scatter.reducer, i);
+        scatter.sizes[i] = (int64_t)shoal_dtype_size(dtype);
+        TRY(kernel_operand_as(kernel, count + 1 + i, dtype, NULL, &scatter.updates[i]));
+        TRY(reducer_totals(&scatter.reducer, i, &scatter.sums[i]));
     }
+    if (scatter.reducer.is_widened)
+        eval_convert(out_type(kernel, 0)->dtype, out_data(kernel, 0), SHOAL_F32, scatter.sums[0],
+                     ir_type_elements(self.operand));
+    TRY(update_all(&scatter, &self));
+    reducer_store(&scatter.reducer, 0, scatter.sums[0]);
     return NULL;
 }

@@ -1,21 +1,21 @@
-/* stablehlo.reduce. Up to BLOCK elements are folded from left to right. A longer row is cut into blocks whose totals
- * form a shorter row, which keeps the order of the elements and bounds the rounding error of a long sum. */
+/* stablehlo.reduce. A short row is folded from left to right. A longer one is cut into blocks whose totals form a
+ * shorter row, which keeps the order of the elements and bounds the rounding error of a long sum. */
 #include "common/eval/fold.h"
 #include "common/eval/lanes.h"
 
-enum { BLOCK = 32 };
-
-shoal_status_t fold_begin(fold_t *self, kernel_t *kernel) {
+shoal_status_t fold_begin(fold_t *self, reducer_t reducer) {
+    kernel_t *kernel = reducer.kernel;
     size_t count = kernel->op->result_count;
     *self = (fold_t){.kernel = kernel,
+                     .reducer = reducer,
                      .count = count,
                      .sizes = ARENA_ARRAY(&kernel->arena, int64_t, count),
                      .initial = ARENA_ARRAY(&kernel->arena, char *, count),
                      .arguments = ARENA_ARRAY(&kernel->arena, const void *, 2 * count),
                      .totals = ARENA_ARRAY(&kernel->arena, void *, count)};
     for (size_t i = 0; i < count; i++) {
-        self->sizes[i] = item_size(out_type(kernel, i));
-        TRY(kernel_operand_as(kernel, count + i, out_type(kernel, i)->dtype, NULL, (const char **)&self->initial[i]));
+        self->sizes[i] = (int64_t)shoal_dtype_size(reducer_dtype(&reducer, i));
+        TRY(kernel_operand_as(kernel, count + i, reducer_dtype(&reducer, i), NULL, (const char **)&self->initial[i]));
     }
     return NULL;
 }
@@ -28,11 +28,16 @@ shoal_status_t fold_inputs(const fold_t *self, const axes_t *order, arrays_t *ou
     return NULL;
 }
 
-arrays_t fold_results(const fold_t *self) {
-    arrays_t results = ARENA_ARRAY(&self->kernel->arena, char *, self->count);
+shoal_status_t fold_results(const fold_t *self, arrays_t *out_arrays) {
+    *out_arrays = ARENA_ARRAY(&self->kernel->arena, char *, self->count);
     for (size_t i = 0; i < self->count; i++)
-        results[i] = out_data(self->kernel, i);
-    return results;
+        TRY(reducer_totals(&self->reducer, i, &(*out_arrays)[i]));
+    return NULL;
+}
+
+void fold_end(const fold_t *self, arrays_t results) {
+    for (size_t i = 0; i < self->count; i++)
+        reducer_store(&self->reducer, i, results[i]);
 }
 
 shoal_status_t fold_scratch(const fold_t *self, int64_t length, arrays_t *out_arrays) {
@@ -52,15 +57,26 @@ shoal_status_t fold_step(const fold_t *self, arrays_t totals, int64_t first, arr
         self->arguments[i] = self->totals[i] = totals[i] + first * self->sizes[i];
         self->arguments[self->count + i] = values[i];
     }
-    return scalar_function_apply(kernel_function(self->kernel, 0), self->arguments, self->totals, length);
+    return reducer_apply(&self->reducer, self->arguments, self->totals, length);
 }
 
 /* `lanes` runs of `length` elements. Run i begins at element starts[i] of `in`. */
 typedef struct {
     arrays_t in;
+    bool is_narrow; /* `in` does not have the reducer's wider type yet */
     int64_t lanes, length;
     int64_t starts[LANE_COUNT];
 } runs_t;
+
+/* Element `k` of each run of input `index`. */
+static void take_column(const fold_t *self, const runs_t *runs, size_t index, int64_t k, char *out) {
+    const ir_type_t *type = out_type(self->kernel, index);
+    int64_t size = runs->is_narrow ? item_size(type) : self->sizes[index];
+    lanes_t narrow;
+    walk_pick(size, runs->is_narrow ? (char *)&narrow : out, runs->in[index] + k * size, runs->starts, runs->lanes);
+    if (runs->is_narrow)
+        eval_convert(type->dtype, &narrow, reducer_dtype(&self->reducer, index), out, runs->lanes);
+}
 
 /* Folds the runs into totals[first..]. A run's first element is its first total, unless `initialised`. */
 static shoal_status_t fold_runs(const fold_t *self, const runs_t *runs, bool initialised, arrays_t column,
@@ -68,35 +84,34 @@ static shoal_status_t fold_runs(const fold_t *self, const runs_t *runs, bool ini
     for (int64_t k = 0; k < runs->length; k++) {
         bool starts = k == 0 && !initialised;
         for (size_t i = 0; i < self->count; i++)
-            walk_pick(self->sizes[i], starts ? totals[i] + first * self->sizes[i] : column[i],
-                      runs->in[i] + k * self->sizes[i], runs->starts, runs->lanes);
+            take_column(self, runs, i, k, starts ? totals[i] + first * self->sizes[i] : column[i]);
         if (!starts)
             TRY(fold_step(self, totals, first, column, runs->lanes));
     }
     return NULL;
 }
 
-/* [rows, length] to [rows, ceil(length / BLOCK)]. The whole blocks are done first, then each row's short last one. */
-static shoal_status_t shorten(const fold_t *self, arrays_t column, int64_t rows, int64_t *length, arrays_t *arrays) {
-    int64_t whole = *length / BLOCK, rest = *length % BLOCK, blocks = whole + (rest > 0);
+/* [rows, length] to [rows, blocks]. The whole blocks are done first, then each row's short last one. */
+static shoal_status_t shorten(const fold_t *self, arrays_t column, int64_t rows, runs_t *row) {
+    int64_t length = row->length, whole = length / FOLD_FAN_IN, rest = length % FOLD_FAN_IN,
+            blocks = whole + (rest > 0);
     arrays_t totals, shorter;
     TRY(fold_scratch(self, rows * blocks, &totals));
-    runs_t runs = {.in = *arrays, .length = BLOCK};
+    runs_t runs = {.in = row->in, .is_narrow = row->is_narrow, .length = FOLD_FAN_IN};
     for (int64_t first = 0; first < rows * whole; first += LANE_COUNT) {
         runs.lanes = MIN(rows * whole - first, LANE_COUNT);
         for (int64_t i = 0; i < runs.lanes; i++)
-            runs.starts[i] = (first + i) * BLOCK + (first + i) / whole * rest;
+            runs.starts[i] = (first + i) * FOLD_FAN_IN + (first + i) / whole * rest;
         TRY(fold_runs(self, &runs, false, column, totals, first));
     }
     runs.length = rest;
     for (int64_t first = 0; first < rows && rest > 0; first += LANE_COUNT) {
         runs.lanes = MIN(rows - first, LANE_COUNT);
         for (int64_t i = 0; i < runs.lanes; i++)
-            runs.starts[i] = (first + i + 1) * *length - rest;
+            runs.starts[i] = (first + i + 1) * length - rest;
         TRY(fold_runs(self, &runs, false, column, totals, rows * whole + first));
     }
-    *length = blocks;
-    *arrays = totals;
+    *row = (runs_t){.in = totals, .length = blocks};
     if (rest == 0)
         return NULL;
     TRY(fold_scratch(self, rows * blocks, &shorter));
@@ -106,7 +121,7 @@ static shoal_status_t shorten(const fold_t *self, arrays_t column, int64_t rows,
             memcpy(shorter[i] + row * blocks * size, totals[i] + row * whole * size, whole * size);
         walk_copy_line(size, shorter[i] + whole * size, blocks, totals[i] + rows * whole * size, 1, rows);
     }
-    *arrays = shorter;
+    row->in = shorter;
     return NULL;
 }
 
@@ -119,15 +134,17 @@ shoal_status_t kernel_reduce(kernel_t *kernel) {
     axes_append_others(&order, type->rank, (ir_ints_t){kept.items, kept.count}, (ir_ints_t){0});
 
     fold_t fold;
-    arrays_t column;
+    arrays_t column, results;
     int64_t rows = ir_type_elements(out_type(kernel, 0));
-    runs_t runs = {.length = axes_size(type, reduced)};
-    TRY(fold_begin(&fold, kernel));
+    reducer_t reducer = reducer_make(kernel, 0);
+    reducer_widen_for(&reducer, axes_size(type, reduced));
+    runs_t runs = {.is_narrow = reducer.is_widened, .length = axes_size(type, reduced)};
+    TRY(fold_begin(&fold, reducer));
     TRY(fold_inputs(&fold, &order, &runs.in)); /* [rows, length] */
     TRY(fold_scratch(&fold, LANE_COUNT, &column));
-    while (runs.length > BLOCK)
-        TRY(shorten(&fold, column, rows, &runs.length, &runs.in));
-    arrays_t results = fold_results(&fold);
+    for (int64_t longest = SUM_SHORT; runs.length > longest; longest = FOLD_FAN_IN)
+        TRY(shorten(&fold, column, rows, &runs));
+    TRY(fold_results(&fold, &results));
     fold_reset(&fold, results, rows);
     for (int64_t first = 0; first < rows; first += LANE_COUNT) {
         runs.lanes = MIN(rows - first, LANE_COUNT);
@@ -135,5 +152,6 @@ shoal_status_t kernel_reduce(kernel_t *kernel) {
             runs.starts[i] = (first + i) * runs.length;
         TRY(fold_runs(&fold, &runs, true, column, results, first));
     }
+    fold_end(&fold, results);
     return NULL;
 }

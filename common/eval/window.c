@@ -1,7 +1,6 @@
 /* reduce_window and select_and_scatter. The operand is padded, and all windows then advance together. */
 #include "common/eval/fold.h"
-
-enum { SHORTEST_SCAN = 33 };
+#include "common/eval/scan.h"
 
 typedef struct {
     shoal_shape_t operand, padded;
@@ -57,7 +56,7 @@ static int scan_axis(const windows_t *self, const ir_type_t *result) {
         if (length != self->operand.dims[d] || self->padding.interior[d] != 0 ||
             self->origins.strides[d][1] != strides.of[d] || self->elements.strides[d][0] != strides.of[d])
             return -1;
-        if (axis < 0 && size == length && length >= SHORTEST_SCAN && (low == 0 || low == length - 1))
+        if (axis < 0 && size == length && length > SUM_CHAIN && (low == 0 || low == length - 1))
             axis = d;
         else if (size != 1 || low != 0)
             return -1;
@@ -65,71 +64,60 @@ static int scan_axis(const windows_t *self, const ir_type_t *result) {
     return axis;
 }
 
-/* A scan uses the initial values once, not once for each element of padding, so they must absorb themselves. */
-static shoal_status_t initial_is_idempotent(const fold_t *fold, bool *out_idempotent) {
-    arrays_t twice;
-    TRY(fold_scratch(fold, 1, &twice));
-    fold_reset(fold, twice, 1);
-    TRY(fold_step(fold, twice, 0, fold->initial, 1));
-    *out_idempotent = true;
-    for (size_t i = 0; i < fold->count; i++)
-        *out_idempotent &= memcmp(twice[i], fold->initial[i], fold->sizes[i]) == 0;
-    return NULL;
-}
+/* Totals for all the windows, for each level of the tree in which their elements are combined. */
+typedef struct {
+    const fold_t *fold;
+    windows_t *windows;
+    int64_t count;               /* of windows */
+    arrays_t padded, levels[64]; /* each level at least halves a count of 63 bits */
+} window_tree_t;
 
-static shoal_status_t scan(const fold_t *fold, arrays_t inputs, int axis, bool backwards) {
-    const ir_type_t *type = out_type(fold->kernel, 0);
-    int64_t length = type->dims[axis], inner = strides_of(type).of[axis], lanes = ir_type_elements(type) / length;
-    walk_t take = {0}, put = {0}; /* [outer, inner] at one place along the axis */
-    walk_add(&take, lanes / inner, inner, length * inner, 0);
-    walk_add(&take, inner, 1, 1, 0);
-    walk_add(&put, lanes / inner, length * inner, inner, 0);
-    walk_add(&put, inner, 1, 1, 0);
-    arrays_t totals, values;
-    TRY(fold_scratch(fold, lanes, &totals));
-    TRY(fold_scratch(fold, lanes, &values));
-    fold_reset(fold, totals, lanes);
-    for (int64_t k = 0; k < length; k++) {
-        int64_t first = (backwards ? length - 1 - k : k) * inner;
-        for (size_t i = 0; i < fold->count; i++)
-            walk_copy(&take, fold->sizes[i], values[i], inputs[i] + first * fold->sizes[i]);
-        if (backwards) { /* the new element goes on the left */
-            arrays_t later = totals;
-            totals = values;
-            values = later;
-        }
-        TRY(fold_step(fold, totals, 0, values, lanes));
-        for (size_t i = 0; i < fold->count; i++)
-            walk_copy(&put, fold->sizes[i], out_data(fold->kernel, i) + first * fold->sizes[i], totals[i]);
+/* Combines the next `length` elements of each window into the totals of `level`: after those that are there, if it
+ * `continues`. */
+static shoal_status_t fold_elements(window_tree_t *self, int level, int64_t length, bool continues) {
+    if (length == 1 && !continues) {
+        for (size_t i = 0; i < self->fold->count; i++)
+            take_elements(self->windows, self->fold->sizes[i], self->padded[i], self->levels[level][i]);
+        walk_next(&self->windows->elements);
+        return NULL;
+    }
+    if (!self->levels[level + 1])
+        TRY(fold_scratch(self->fold, self->count, &self->levels[level + 1]));
+    int64_t part = continues && length <= SUM_SHORT ? 1 : (length - 1) / FOLD_FAN_IN + 1;
+    for (int64_t done = 0; done < length; done += part) {
+        bool starts = done == 0 && !continues;
+        TRY(fold_elements(self, level + !starts, MIN(part, length - done), false));
+        if (!starts)
+            TRY(fold_step(self->fold, self->levels[level], 0, self->levels[level + 1], self->count));
     }
     return NULL;
 }
 
 shoal_status_t kernel_reduce_window(kernel_t *kernel) {
     windows_t windows;
-    fold_t fold;
-    arrays_t inputs, values;
     TRY(plan_windows(kernel, out_type(kernel, 0), &windows));
-    TRY(fold_begin(&fold, kernel));
-    TRY(fold_inputs(&fold, NULL, &inputs));
     int axis = scan_axis(&windows, out_type(kernel, 0));
-    bool scans = false;
+    bool is_done = false;
     if (axis >= 0)
-        TRY(initial_is_idempotent(&fold, &scans));
-    if (scans)
-        return scan(&fold, inputs, axis, windows.padding.low[axis] == 0);
+        TRY(scan_try(kernel, axis, windows.padding.low[axis] == 0, &is_done));
+    if (is_done)
+        return NULL;
 
-    int64_t count = ir_type_elements(out_type(kernel, 0));
-    arrays_t results = fold_results(&fold);
-    TRY(fold_scratch(&fold, count, &values));
-    for (size_t i = 0; i < fold.count; i++)
-        TRY(pad(kernel, &windows, out_type(kernel, i)->dtype, inputs[i], fold.initial[i], &inputs[i]));
-    fold_reset(&fold, results, count);
-    WALK_EACH (&windows.elements) {
-        for (size_t i = 0; i < fold.count; i++)
-            take_elements(&windows, fold.sizes[i], inputs[i], values[i]);
-        TRY(fold_step(&fold, results, 0, values, count));
+    fold_t fold;
+    reducer_t reducer = reducer_make(kernel, 0);
+    reducer_widen_for(&reducer, walk_count(&windows.elements));
+    TRY(fold_begin(&fold, reducer));
+    window_tree_t tree = {&fold, &windows, ir_type_elements(out_type(kernel, 0)),
+                          .padded = ARENA_ARRAY(&kernel->arena, char *, fold.count)};
+    for (size_t i = 0; i < fold.count; i++) {
+        const char *input;
+        TRY(kernel_operand_as(kernel, i, reducer_dtype(&reducer, i), NULL, &input));
+        TRY(pad(kernel, &windows, reducer_dtype(&reducer, i), input, fold.initial[i], &tree.padded[i]));
     }
+    TRY(fold_results(&fold, &tree.levels[0]));
+    fold_reset(&fold, tree.levels[0], tree.count);
+    TRY(fold_elements(&tree, 0, walk_count(&windows.elements), true));
+    fold_end(&fold, tree.levels[0]);
     return NULL;
 }
 
@@ -168,21 +156,27 @@ static shoal_status_t select_in_windows(kernel_t *kernel, int64_t count, int64_t
 }
 
 shoal_status_t kernel_select_and_scatter(kernel_t *kernel) {
-    const ir_type_t *result = out_type(kernel, 0);
-    int64_t count = ir_type_elements(in_type(kernel, 1)), size = item_size(result), *chosen;
+    int64_t count = ir_type_elements(in_type(kernel, 1)), *chosen = NULL;
+    reducer_t reducer = reducer_make(kernel, 1);
+    reducer_widen_for(&reducer, count);
+    shoal_dtype_t dtype = reducer_dtype(&reducer, 0);
+    int64_t size = (int64_t)shoal_dtype_size(dtype);
     const char *source, *initial;
-    TRY(kernel_operand_as(kernel, 1, result->dtype, NULL, &source));
-    TRY(kernel_operand_as(kernel, 2, result->dtype, NULL, &initial));
-    walk_copy_line(size, out_data(kernel, 0), 1, initial, 0, ir_type_elements(result));
-    if (count == 0)
-        return NULL;
-    TRY(kernel_scratch(kernel, count, sizeof *chosen, &chosen));
-    TRY(select_in_windows(kernel, count, chosen));
+    char *totals;
+    TRY(kernel_operand_as(kernel, 1, dtype, NULL, &source));
+    TRY(kernel_operand_as(kernel, 2, dtype, NULL, &initial));
+    TRY(reducer_totals(&reducer, 0, &totals));
+    walk_copy_line(size, totals, 1, initial, 0, ir_type_elements(out_type(kernel, 0)));
+    if (count > 0) {
+        TRY(kernel_scratch(kernel, count, sizeof *chosen, &chosen));
+        TRY(select_in_windows(kernel, count, chosen));
+    }
     for (int64_t i = 0; i < count; i++) {
         if (chosen[i] < 0)
             continue;
-        void *target = out_data(kernel, 0) + chosen[i] * size;
-        TRY(scalar_function_apply(kernel_function(kernel, 1), (const void *[]){target, source + i * size}, &target, 1));
+        void *target = totals + chosen[i] * size;
+        TRY(reducer_apply(&reducer, (const void *[]){target, source + i * size}, &target, 1));
     }
+    reducer_store(&reducer, 0, totals);
     return NULL;
 }

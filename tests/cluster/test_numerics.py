@@ -11,12 +11,12 @@ from jobs import all_reduce, program, read_variables, write_job
 
 # What each fingerprint gives. Never change a digest: raise NUMERICS_REVISION, and replace the table.
 DIGESTS = {
-    "reference x86_64+fma numerics-3 glibc-2.36": "8d131339db496cfb",
-    "cpu portable numerics-3 sleef-3.5.1 glibc-2.36": "c6c48afc9f812105",
-    "cpu avx2+native numerics-3 sleef-3.5.1 glibc-2.36": "ff3e189d84198894",
+    "reference x86_64+fma numerics-4 glibc-2.36": "c5c550f28bb42aa2",
+    "cpu portable numerics-4 sleef-3.5.1 glibc-2.36": "726fa323cce747f2",
+    "cpu avx2+native numerics-4 sleef-3.5.1 glibc-2.36": "f9afb118c50bd796",
 }
 
-MATRIX, IMAGES, FILTERS, ROWS = "96x600xf32", "6x10x10x96xf32", "3x3x96x16xf32", "96xf32"
+MATRIX, IMAGES, FILTERS, ROWS, HALVES = "96x600xf32", "6x10x10x96xf32", "3x3x96x16xf32", "96xf32", "2x28800xf32"
 FUNCTIONS = ("exponential", "tanh", "logistic", "sine", "cosine", "log_plus_one", "rsqrt")
 
 
@@ -38,10 +38,21 @@ def sample_job(folder):
   %filtered = stablehlo.convolution(%images, %filters)
       dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], window = {{pad = [[1, 1], [1, 1]]}}
       {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}
-      : (tensor<{IMAGES}>, tensor<{FILTERS}>) -> tensor<6x10x10x16xf32>"""
+      : (tensor<{IMAGES}>, tensor<{FILTERS}>) -> tensor<6x10x10x16xf32>
+  %halves = stablehlo.reshape %x : ({x}) -> tensor<{HALVES}>
+  %deep = stablehlo.dot_general %halves, %halves, contracting_dims = [1] x [1]
+      : (tensor<{HALVES}>, tensor<{HALVES}>) -> tensor<2x2xf32>
+  %long = stablehlo.reduce(%halves init: %zero) applies stablehlo.add across dimensions = [1]
+      : (tensor<{HALVES}>, tensor<f32>) -> tensor<2xf32>
+  %running = "stablehlo.reduce_window"(%x, %zero)
+      <{{window_dimensions = array<i64: 1, 600>, padding = dense<[[0, 0], [599, 0]]> : tensor<2x2xi64>}}> ({{
+  ^bb0(%earlier: tensor<f32>, %later: tensor<f32>):
+    %next = stablehlo.add %earlier, %later : tensor<f32>
+    stablehlo.return %next : tensor<f32>
+  }}) : ({x}, tensor<f32>) -> {x}"""
     body += "".join(f"\n  %{name} = stablehlo.{name} %size : {x}" for name in FUNCTIONS)
     results = {"wide": "96x96xf32", "rows": ROWS, "columns": "600xf32", "thin": ROWS, "filtered": "6x10x10x16xf32"}
-    results |= dict.fromkeys(FUNCTIONS, MATRIX)
+    results |= {"deep": "2x2xf32", "long": "2xf32", "running": MATRIX} | dict.fromkeys(FUNCTIONS, MATRIX)
     body += "".join(all_reduce(f"all_{name}", name, kind) for name, kind in results.items())
     step = program(
         {"x": MATRIX} | {f"old_{n}": k for n, k in results.items()}, {f"all_{n}": k for n, k in results.items()}, body

@@ -2,8 +2,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/eval/sum.h"
 #include "common/tensor/element.h"
 #include "worker/device/cpu/lanes/isa.h"
+
+#define SIDE_BY_SIDE 8 /* a fixed count lets the compiler use vector instructions */
 
 typedef float F32;
 typedef int32_t I32;
@@ -48,9 +51,16 @@ static inline uint32_t round_bf16(uint32_t bits) {
         } \
     } \
     static void name##_columns(void *out, const void *in, int64_t rows, int64_t width) { \
-        for (int64_t i = 0; i < rows; i++) { \
-            for (int64_t j = 0; j < width; j++) { \
-                T a = ((T *)out)[j], b = ((const T *)in)[i * width + j]; \
+        for (const T *row = in, *end = row + rows * width; row < end; row += width) { \
+            int64_t first = 0; \
+            for (; first + SIDE_BY_SIDE <= width; first += SIDE_BY_SIDE) { \
+                _Pragma("GCC ivdep") for (int j = 0; j < SIDE_BY_SIDE; j++) { \
+                    T a = ((T *)out)[first + j], b = row[first + j]; \
+                    ((T *)out)[first + j] = (T)(expression); \
+                } \
+            } \
+            for (int64_t j = first; j < width; j++) { \
+                T a = ((T *)out)[j], b = row[j]; \
                 ((T *)out)[j] = (T)(expression); \
             } \
         } \
@@ -138,11 +148,39 @@ static void add_as_f16(void *out, const void *in, int64_t rows, int64_t width) {
     }
 }
 
+/* A long row of floats has several totals side by side, as in vector code. A row over `longest` is halved first. */
+#define DEFINE_LONG_ROWS(fn, T, op, identity, longest) /* NOLINTBEGIN(bugprone-macro-parentheses) */ \
+    static T fn##_##T##_row(const T *row, int64_t width) { \
+        if (width > (longest)) \
+            return fn##_##T##_row(row, width / 2) op fn##_##T##_row(row + width / 2, width - width / 2); \
+        T totals[SIDE_BY_SIDE], rest = identity; \
+        _Pragma("GCC unroll 8") for (int k = 0; k < SIDE_BY_SIDE; k++) totals[k] = row[k]; \
+        int64_t j = SIDE_BY_SIDE; \
+        for (; j + SIDE_BY_SIDE <= width; j += SIDE_BY_SIDE) \
+            _Pragma("GCC unroll 8") for (int k = 0; k < SIDE_BY_SIDE; k++) totals[k] = totals[k] op row[j + k]; \
+        for (; j < width; j++) \
+            rest = rest op row[j]; \
+        _Pragma("GCC unroll 4") for (int k = 0; k < 4; k++) totals[k] = totals[k] op totals[k + 4]; \
+        return (totals[0] op totals[2])op(totals[1] op totals[3]) op rest; \
+    } \
+    static void fn##_##T##_long_rows(void *out, const void *in, int64_t rows, int64_t width) { \
+        if (width <= SUM_SHORT) \
+            fn##_##T##_rows(out, in, rows, width); \
+        for (int64_t i = 0; i < rows && width > SUM_SHORT; i++) \
+            ((T *)out)[i] = fn##_##T##_row((const T *)in + i * width, width); \
+    } /* NOLINTEND(bugprone-macro-parentheses) */
+DEFINE_LONG_ROWS(ADD, F32, +, 0, SIDE_BY_SIDE *SUM_CHAIN)
+DEFINE_LONG_ROWS(ADD, F64, +, 0, SIDE_BY_SIDE *SUM_CHAIN)
+DEFINE_LONG_ROWS(MUL, F64, *, 1, INT64_MAX)
+
 void cpu_isa_add_scalar(cpu_isa_t *isa) {
     isa->add_as_bf16 = add_as_bf16;
     isa->add_as_f16 = add_as_f16;
     ALL_LANES(LIST_FOLD, LIST_MAP)
     NARROW_TYPES(LIST_NARROW)
+    isa->fold_rows[FN_ADD][LANE_F32] = ADD_F32_long_rows;
+    isa->fold_rows[FN_ADD][LANE_F64] = ADD_F64_long_rows;
+    isa->fold_rows[FN_MUL][LANE_F64] = MUL_F64_long_rows;
     isa->map[FN_SELECT][LANE_U32] = select_32;
     isa->map[FN_SELECT][LANE_U64] = select_64;
 }

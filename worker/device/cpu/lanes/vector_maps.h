@@ -93,41 +93,70 @@ typedef vu vu_unaligned __attribute__((aligned(1), may_alias));
     X(NARROW_F16, 2, 4, vector_store_16(out, INTRINSIC(cvtps_ph)(LOAD_LANES(vf, as), _MM_FROUND_TO_NEAREST_INT)))
 /* clang-format on */
 
-/* Four sums run side by side, to hide the latency. The order of the operations depends on the shape alone. */
+/* Several sums run side by side, and take four terms at a time, which hides the latency and keeps the error small.
+ * The order of the operations depends on the shape alone. */
 #define DEFINE_FOLDS(fn, combine, identity) \
-    static void fn##_rows(void *out, const void *in, int64_t rows, int64_t width) { \
+    static inline vf fn##_four(const float *at, int64_t step, int64_t count) { \
         const vf none = vector_splat(identity); \
-        for (int64_t i = 0; i < rows; i++) { \
-            const float *row = (const float *)in + i * width; \
-            vf sums[4] = {none, none, none, none}; \
-            int64_t j = 0; \
-            for (; j + 4 * VECTOR_FLOATS <= width; j += 4 * VECTOR_FLOATS) { \
-                UNROLLED for (int k = 0; k < 4; k++) sums[k] = \
-                    combine(sums[k], vector_load(row + j + k * VECTOR_FLOATS)); \
-            } \
-            vf sum = j ? combine(combine(sums[0], sums[1]), combine(sums[2], sums[3])) : none; \
-            for (; j < width; j += VECTOR_FLOATS) \
-                sum = combine(sum, vector_load_part(row + j, width - j, none)); \
-            UNROLLED for (int half = VECTOR_FLOATS / 2; half; half /= 2) sum = combine(sum, vector_swap(sum, half)); \
-            ((float *)out)[i] = sum[0]; \
-        } \
+        return combine( \
+            combine(vector_load_part(at, count, none), vector_load_part(at + step, count, none)), \
+            combine(vector_load_part(at + 2 * step, count, none), vector_load_part(at + 3 * step, count, none))); \
     } \
-    static void fn##_columns(void *out, const void *in, int64_t rows, int64_t width) { \
+    ALWAYS_INLINE float fn##_row(const float *row, int64_t width, bool is_long) { \
         const vf none = vector_splat(identity); \
-        for (int64_t j = 0; j < width; j += VECTOR_FLOATS) { \
-            const float *column = (const float *)in + j; \
-            vf even = vector_load_part(column, width - j, none), odd = none; \
-            int64_t i = 1; \
-            for (; i + 1 < rows; i += 2) { \
-                odd = combine(odd, vector_load_part(column + i * width, width - j, none)); \
-                even = combine(even, vector_load_part(column + (i + 1) * width, width - j, none)); \
-            } \
-            if (i < rows) \
-                odd = combine(odd, vector_load_part(column + i * width, width - j, none)); \
-            vf before = vector_load_part((float *)out + j, width - j, none); \
-            vector_store_part((float *)out + j, width - j, combine(before, rows > 1 ? combine(even, odd) : even)); \
+        vf sums[4] = {none, none, none, none}; \
+        int64_t j = 0; \
+        for (; is_long && j + 16 * VECTOR_FLOATS <= width; j += 16 * VECTOR_FLOATS) { \
+            UNROLLED for (int k = 0; k < 4; k++) sums[k] = \
+                combine(sums[k], fn##_four(row + j + 4 * k * VECTOR_FLOATS, VECTOR_FLOATS, VECTOR_FLOATS)); \
         } \
+        for (; j + 4 * VECTOR_FLOATS <= width; j += 4 * VECTOR_FLOATS) { \
+            UNROLLED for (int k = 0; k < 4; k++) sums[k] = combine(sums[k], vector_load(row + j + k * VECTOR_FLOATS)); \
+        } \
+        vf sum = j ? combine(combine(sums[0], sums[1]), combine(sums[2], sums[3])) : none; \
+        for (; j < width; j += VECTOR_FLOATS) \
+            sum = combine(sum, vector_load_part(row + j, width - j, none)); \
+        UNROLLED for (int half = VECTOR_FLOATS / 2; half; half /= 2) sum = combine(sum, vector_swap(sum, half)); \
+        return sum[0]; \
+    } \
+    static void fn##_rows(void *out, const void *in, int64_t rows, int64_t width) { \
+        for (int64_t i = 0; i < rows && width >= 16 * VECTOR_FLOATS; i++) \
+            ((float *)out)[i] = fn##_row((const float *)in + i * width, width, true); \
+        for (int64_t i = 0; i < rows && width < 16 * VECTOR_FLOATS; i++) \
+            ((float *)out)[i] = fn##_row((const float *)in + i * width, width, false); \
+    } \
+    /* A vector of columns, of which only the first `count` need exist. */ \
+    ALWAYS_INLINE void fn##_column(float *out, const float *column, int64_t rows, int64_t width, int64_t count) { \
+        const vf none = vector_splat(identity); \
+        vf even = vector_load_part(column, count, none), odd = none; \
+        int64_t i = 1; \
+        for (; i + 8 <= rows; i += 8) { \
+            odd = combine(odd, fn##_four(column + i * width, width, count)); \
+            even = combine(even, fn##_four(column + (i + 4) * width, width, count)); \
+        } \
+        for (; i + 1 < rows; i += 2) { \
+            odd = combine(odd, vector_load_part(column + i * width, count, none)); \
+            even = combine(even, vector_load_part(column + (i + 1) * width, count, none)); \
+        } \
+        if (i < rows) \
+            odd = combine(odd, vector_load_part(column + i * width, count, none)); \
+        vf before = vector_load_part(out, count, none); \
+        vector_store_part(out, count, combine(before, rows > 1 ? combine(even, odd) : even)); \
+    } \
+    /* The usual counts of rows get loops of their own. */ \
+    static void fn##_columns(void *out, const void *in, int64_t rows, int64_t width) { \
+        int64_t j = 0; \
+        EACH_WHOLE_VECTOR(fn, 1) \
+        EACH_WHOLE_VECTOR(fn, 2) \
+        EACH_WHOLE_VECTOR(fn, 4) \
+        EACH_WHOLE_VECTOR(fn, 8) \
+        EACH_WHOLE_VECTOR(fn, rows) \
+        if (j < width) \
+            fn##_column((float *)out + j, (const float *)in + j, rows, width, width - j); \
     }
+#define EACH_WHOLE_VECTOR(fn, wanted) \
+    for (bool suits = rows - (wanted) == 0; suits && j + VECTOR_FLOATS <= width; j += VECTOR_FLOATS) \
+        fn##_column((float *)out + j, (const float *)in + j, wanted, width, VECTOR_FLOATS);
 #define LIST_FOLDS(fn) \
     isa->fold_rows[FN_##fn][LANE_F32] = fn##_rows, isa->fold_columns[FN_##fn][LANE_F32] = fn##_columns
 #define PLUS(a, b) ((a) + (b))

@@ -207,6 +207,8 @@ void cpu_lower_scatter(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t
         return;
     layout_t layout = read_layout(op);
     cpu_view_t base = cpu_whole(graph, fn == FN_MOVE ? in[0] : cpu_widen(graph, in[0]));
-    base.node = scatter_into(graph, &layout, base, in[1], fn == FN_MOVE ? in[2] : cpu_widen(graph, in[2]), fn, dtype);
+    int64_t windows = cpu_view_count(in[1]) / (int64_t)MAX(layout.indexed_axes.count, 1);
+    base.node = scatter_into(graph, &layout, base, in[1], fn == FN_MOVE ? in[2] : cpu_widen(graph, in[2]), fn,
+                             cpu_scatter_dtype(dtype, windows));
     *out = cpu_convert(graph, base, dtype);
 }

@@ -1,6 +1,7 @@
 /* From StableHLO regions to programs. An op that a lowering declines is left to the interpreter. */
 #pragma once
 
+#include "common/eval/sum.h"
 #include "worker/device/cpu/graph/view.h"
 #include "worker/device/cpu/program.h"
 
@@ -61,6 +62,11 @@ cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const i
  * stores none. */
 cpu_view_t cpu_pad_input(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t view, cpu_view_t fill, const int64_t *low,
                          const int64_t *high, const int64_t *interior);
+
+/* The type to which a scatter of so many windows rounds each of its sums. */
+static inline shoal_dtype_t cpu_scatter_dtype(shoal_dtype_t dtype, int64_t windows) {
+    return windows > SUM_SHORT && (dtype == SHOAL_BF16 || dtype == SHOAL_F16) ? SHOAL_F32 : dtype;
+}
 
 /* Item `index` of a list that may be absent. */
 static inline int64_t cpu_item_or(ir_ints_t list, size_t index, int64_t fallback) {

@@ -1,54 +1,21 @@
 /* Reductions, over whole axes and over windows. A window is a view with more axes. */
-#include "worker/device/cpu/lower/lower.h"
+#include "worker/device/cpu/lower/reducer.h"
 #include "worker/device/cpu/steps/indexed.h"
-#include "worker/device/cpu/steps/scan.h"
 
-#define MAX_INPUTS 8
-#define MAX_CHAIN 32 /* up to so many elements are combined one after another, in a single loop */
 #define MAX_SELECT_WINDOW 256
 
-/* The inputs of one reduction. */
-typedef struct {
-    size_t count;
-    cpu_view_t views[MAX_INPUTS];
-} bundle_t;
-
-typedef struct {
-    cpu_lowering_t *lowering;
-    const ir_region_t *body;
-    cpu_fn_t fn; /* FN_COUNT, or the fold that stands for the body: it rounds to a narrow type only at the end */
-    bool failed;
-} reducer_t;
-
-static bundle_t combine(reducer_t *self, bundle_t a, bundle_t b) {
-    cpu_view_t arguments[2 * MAX_INPUTS];
-    memcpy(arguments, a.views, a.count * sizeof *arguments);
-    memcpy(arguments + a.count, b.views, b.count * sizeof *arguments);
-    if (self->fn != FN_COUNT)
-        a.views[0] = cpu_binary(self->lowering->graph, self->fn, a.views[0], b.views[0]);
-    else
-        self->failed = self->failed || !cpu_lower_body(self->lowering, self->body, arguments, a.views);
-    return a;
-}
-
-static bundle_t slice_all(reducer_t *self, bundle_t bundle, int axis, int64_t start, int64_t size, int64_t step) {
-    for (size_t i = 0; i < bundle.count; i++)
-        bundle.views[i] = cpu_view_slice(self->lowering->arena, bundle.views[i], axis, start, size, step);
-    return bundle;
-}
-
 /* Leaves the axis with size 1. Only neighbours are combined, so the body need not commute. */
-static bundle_t reduce_axis(reducer_t *self, bundle_t bundle, int axis) {
+static cpu_bundle_t reduce_axis(cpu_reducer_t *self, cpu_bundle_t bundle, int axis) {
     int64_t size = bundle.views[0].axes[axis].size;
     if (size > 8) {
-        bundle_t pairs =
-            combine(self, slice_all(self, bundle, axis, 0, size / 2, 2), slice_all(self, bundle, axis, 1, size / 2, 2));
+        cpu_bundle_t pairs = cpu_combine(self, cpu_bundle_slice(self, bundle, axis, 0, size / 2, 2),
+                                         cpu_bundle_slice(self, bundle, axis, 1, size / 2, 2));
         pairs = reduce_axis(self, pairs, axis);
-        return size % 2 ? combine(self, pairs, slice_all(self, bundle, axis, size - 1, 1, 1)) : pairs;
+        return size % 2 ? cpu_combine(self, pairs, cpu_bundle_slice(self, bundle, axis, size - 1, 1, 1)) : pairs;
     }
-    bundle_t result = slice_all(self, bundle, axis, 0, 1, 1);
+    cpu_bundle_t result = cpu_bundle_slice(self, bundle, axis, 0, 1, 1);
     for (int64_t i = 1; i < size; i++)
-        result = combine(self, result, slice_all(self, bundle, axis, i, 1, 1));
+        result = cpu_combine(self, result, cpu_bundle_slice(self, bundle, axis, i, 1, 1));
     return result;
 }
 
@@ -71,37 +38,34 @@ static int64_t count_along(cpu_view_t view, uint64_t axes) {
     return count;
 }
 
-static bool is_identity(cpu_view_t init, cpu_fn_t fn) {
-    uint64_t identity = cpu_fold_identity(fn, cpu_lane_of(init.node->dtype));
-    return init.node->kind == NODE_CONSTANT && init.node->element_size >= 4 &&
-           memcmp(cpu_view_data(init), &identity, init.node->element_size) == 0;
+/* Each rounding of a product is an error in all of it, so no order helps a long one. A wider type does. */
+static cpu_view_t fold_widely(cpu_graph_t *graph, cpu_fn_t fn, cpu_view_t terms, uint64_t axes) {
+    if (fn != FN_MUL || cpu_lane_of(terms.node->dtype) != LANE_F32 || count_along(terms, axes) <= SUM_SHORT)
+        return cpu_fold(graph, fn, terms, axes);
+    return cpu_convert(graph, cpu_fold(graph, fn, cpu_convert(graph, terms, SHOAL_F64), axes), SHOAL_F32);
 }
 
-static void reduce_bundle(cpu_lowering_t *self, const ir_op_t *op, bundle_t inputs, const cpu_view_t *inits,
+static void reduce_bundle(cpu_lowering_t *self, const ir_op_t *op, cpu_bundle_t inputs, const cpu_view_t *inits,
                           uint64_t axes, cpu_view_t *out) {
-    reducer_t reducer = {self, op->regions[0], cpu_body_fold(op->regions[0]), false};
-    reducer.fn = reducer.fn == FN_MOVE ? FN_COUNT : reducer.fn;
-    bundle_t result = inputs;
-    for (size_t i = 0; i < inputs.count; i++) {
-        inputs.views[i] = cpu_convert(self->graph, inputs.views[i], op->results[i]->type->dtype);
-        result.views[i] = cpu_convert(self->graph, inits[i], op->results[i]->type->dtype);
-        if (!inputs.views[i].node || cpu_lane_of(inputs.views[i].node->dtype) == LANE_COUNT)
-            return;
-    }
-    bool is_short = count_along(inputs.views[0], axes) <= (op->kind == OP_REDUCE ? 4 : MAX_CHAIN);
+    cpu_reducer_t reducer = cpu_reducer_make(self, op);
+    cpu_bundle_t result;
+    if (!cpu_bundle_convert(self->graph, op, inputs.views, &inputs) ||
+        !cpu_bundle_convert(self->graph, op, inits, &result))
+        return;
+    bool is_short = count_along(inputs.views[0], axes) <= (op->kind == OP_REDUCE ? 4 : SUM_SHORT);
     reducer.fn = is_short ? FN_COUNT : reducer.fn;
     if (reducer.fn != FN_COUNT) {
-        inputs.views[0] = cpu_fold(self->graph, reducer.fn, inputs.views[0], axes);
+        inputs.views[0] = fold_widely(self->graph, reducer.fn, inputs.views[0], axes);
         /* A sum that starts from +0 is never -0, and neither is a fold's. */
-        result = is_identity(result.views[0], reducer.fn) ? inputs : combine(&reducer, result, inputs);
+        result = cpu_is_identity(result.views[0], reducer.fn) ? inputs : cpu_combine(&reducer, result, inputs);
     } else {
         for (int axis = inputs.views[0].rank; axis-- > 0 && !is_short;)
             inputs = axes >> axis & 1 ? reduce_axis(&reducer, inputs, axis) : inputs;
         for (int64_t index = 0; index < count_along(inputs.views[0], axes); index++) {
-            bundle_t next = inputs;
+            cpu_bundle_t next = inputs;
             for (size_t i = 0; i < inputs.count; i++)
                 next.views[i] = pick_element(self->arena, inputs.views[i], axes, index);
-            result = combine(&reducer, result, next);
+            result = cpu_combine(&reducer, result, next);
         }
     }
     for (size_t i = 0; i < inputs.count && !reducer.failed; i++)
@@ -109,8 +73,8 @@ static void reduce_bundle(cpu_lowering_t *self, const ir_op_t *op, bundle_t inpu
 }
 
 void cpu_lower_reduce(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
-    bundle_t inputs = {.count = op->result_count};
-    if (inputs.count > MAX_INPUTS)
+    cpu_bundle_t inputs = {.count = op->result_count};
+    if (inputs.count > CPU_MAX_INPUTS)
         return;
     memcpy(inputs.views, in, inputs.count * sizeof *in);
     reduce_bundle(self, op, inputs, in + inputs.count, cpu_axis_set(ir_dict_ints(op->attrs, "dimensions")), out);
@@ -141,41 +105,15 @@ static cpu_view_t window_view(arena_t *arena, const ir_op_t *op, cpu_view_t padd
     return view;
 }
 
-/* The axis along which the op is a long running total, as JAX writes cumsum, or -1. */
-static int scan_axis(const ir_op_t *op, cpu_view_t input) {
-    int found = -1;
-    for (int i = 0; i < input.rank; i++) {
-        int64_t size = ir_dict_ints(op->attrs, "window_dimensions").items[i];
-        int64_t low = cpu_padding(op, i, 0), high = cpu_padding(op, i, 1);
-        bool is_scan = found < 0 && size == input.axes[i].size && size > MAX_CHAIN;
-        if (MIN(low, high) != 0 || MAX(low, high) != size - 1 || (size > 1 && !is_scan))
-            return -1;
-        static const char *const steps[] = {"window_strides", "base_dilations", "window_dilations"};
-        for (size_t j = 0; j < COUNT_OF(steps); j++) {
-            if (cpu_item_or(ir_dict_ints(op->attrs, steps[j]), i, 1) != 1)
-                return -1;
-        }
-        found = is_scan ? i : found;
-    }
-    return found;
-}
-
 void cpu_lower_reduce_window(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
-    bundle_t inputs = {.count = op->result_count};
-    if (inputs.count > MAX_INPUTS)
+    cpu_bundle_t inputs = {.count = op->result_count};
+    if (inputs.count > CPU_MAX_INPUTS)
         return;
-    cpu_fn_t fn = cpu_body_fold(op->regions[0]);
-    shoal_dtype_t dtype = op->results[0]->type->dtype;
-    int axis = scan_axis(op, in[0]);
-    if (axis >= 0 && fn < FN_FOLD_COUNT && dtype == in[0].node->dtype && cpu_lane_of(dtype) != LANE_COUNT) {
-        cpu_view_t totals =
-            cpu_scan(self->graph, fn, cpu_widen(self->graph, in[0]), axis, cpu_padding(op, axis, 0) == 0);
-        *out = cpu_convert(self->graph, cpu_binary(self->graph, fn, cpu_widen(self->graph, in[1]), totals), dtype);
+    int axis = cpu_scan_axis(op, in[0]);
+    if (axis >= 0) {
+        cpu_lower_scan(self, op, in, axis, out);
         return;
     }
-    /* Window by window it would take quadratic time; the interpreter scans with any body. */
-    if (axis >= 0)
-        return;
     for (size_t i = 0; i < inputs.count; i++) {
         cpu_view_t padded = pad_for_windows(self->graph, op, in[i], in[inputs.count + i]);
         if (!padded.node)
@@ -259,6 +197,7 @@ void cpu_lower_select_and_scatter(cpu_lowering_t *self, const ir_op_t *op, const
     if (!offsets.node)
         return;
     cpu_view_t base = cpu_whole(graph, cpu_view_repeat(self->arena, cpu_widen(graph, in[2]), in[0]));
-    base.node = cpu_scatter(graph, (cpu_view_t){.node = base.node}, offsets, cpu_widen(graph, in[1]), fn, dtype);
+    base.node = cpu_scatter(graph, (cpu_view_t){.node = base.node}, offsets, cpu_widen(graph, in[1]), fn,
+                            cpu_scatter_dtype(dtype, cpu_view_count(in[1])));
     *out = cpu_convert(graph, base, dtype);
 }

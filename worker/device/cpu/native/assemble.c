@@ -69,6 +69,7 @@ size_t x86_begin_row(text_t *code, int32_t width) {
     size_t start = code->size;
     BYTES(code, 0x4c, 0x8d, 0x90); /* lea r10, [rax + i32] */
     put_i32(code, width);
+    BYTES(code, 0x49, 0x39, 0xf2, 0x4c, 0x0f, 0x47, 0xd6); /* cmp r10, rsi; cmova r10, rsi */
     return start;
 }
 
@@ -81,8 +82,9 @@ void x86_end_turn(text_t *code, size_t turn_start, int step, bool is_in_row) {
     jump_if_below(code, turn_start);
 }
 
-void x86_end_row(text_t *code, size_t row, int lanes) {
-    BYTES(code, 0x49, 0xff, 0xc0);        /* inc r8 */
+void x86_end_row(text_t *code, size_t row, int lanes, bool is_chunk) {
+    if (!is_chunk)
+        BYTES(code, 0x49, 0xff, 0xc0);    /* inc r8 */
     BYTES(code, 0x49, 0x83, 0xc1, lanes); /* add r9, lanes */
     BYTES(code, 0x48, 0x39, 0xf0);        /* cmp rax, rsi */
     jump_if_below(code, row);

@@ -1,4 +1,6 @@
 /* Turns a run of maps into one function. A turn of its loop takes CPU_BLOCK elements. */
+#include <assert.h>
+
 #include "worker/device/cpu/native/maps.h"
 #include "worker/device/cpu/native/native.h"
 
@@ -71,8 +73,11 @@ static void assemble(generator_t *self, text_t *code) {
         cpu_list_fold_end(listing, self->loop->instructions[self->folds[i]].fn, self->sums[i],
                           in_memory(self, HOME_ROW_LANES, self->folds[i]));
 
+    const cpu_loop_t *loop = self->loop;
+    bool has_chunks = self->fold_count && loop->chunk < loop->width;
+    assert(!has_chunks || loop->tile_size == loop->width);
     size_t function = x86_begin_function(code),
-           row = self->has_rows ? x86_begin_row(code, (int32_t)self->loop->width) : 0;
+           row = self->has_rows ? x86_begin_row(code, (int32_t)(has_chunks ? loop->chunk : loop->width)) : 0;
     cpu_listing_assemble(listing, turn_end, start_end, code);
     size_t turn = code->size;
     fetch_ahead(self, code);
@@ -80,7 +85,7 @@ static void assemble(generator_t *self, text_t *code) {
     x86_end_turn(code, turn, CPU_BLOCK, self->has_rows);
     cpu_listing_assemble(listing, start_end, listing->ops.count, code);
     if (self->has_rows)
-        x86_end_row(code, row, listing->lanes);
+        x86_end_row(code, row, listing->lanes, has_chunks);
     x86_end_function(code, function, listing->stack_bytes);
 }
 

@@ -6,10 +6,13 @@
 #define GROUP_FLOATS 6144 /* of A, where it is fetched a group ahead but not packed */
 #define BAND_STEPS 4096   /* of a tile, for one call of the kernel */
 #define MAX_DEPTH 1024
+#define LONG_SUM 8192
+#define LONG_SUM_DEPTH 256 /* of the blocks of a longer sum: a block's error grows with its depth */
 #define MAX_COLUMNS 1024
 #define LEAST_COLUMNS 256      /* of a block of B, where it has so many */
 #define WIDE_COLUMNS 640       /* the same where A is packed; the speed is flat from about 256 */
 #define AHEAD_FROM (64 * 1024) /* elements; a smaller operand is likely in the cache */
+#define MAX_CARRIED_ROWS 1536  /* of a part, to bound the memory of its totals */
 #define TASK_FLOPS 2000000
 
 typedef struct {
@@ -139,7 +142,9 @@ static void choose_blocks(cpu_gemm_t *self) {
     int64_t columns = self->columns.count, panel = self->panel_width;
     int64_t wanted_columns = MIN(cpu_round_up(columns, panel), a->is_packed ? WIDE_COLUMNS : LEAST_COLUMNS);
     int64_t deepest = MIN(PACKED_B_FLOATS / wanted_columns, a->runs_along_depth ? MAX_DEPTH : a->is_packed ? 256 : 128);
+    deepest = self->depth.count > LONG_SUM ? MIN(deepest, LONG_SUM_DEPTH) : deepest;
     self->depth_block = even_block(self->depth.count, deepest, 4);
+    self->carries = self->depth.count > 2 * GEMM_CARRY_BLOCKS * self->depth_block;
     b->breadth = even_block(columns, MIN(PACKED_B_FLOATS / self->depth_block / panel * panel, MAX_COLUMNS), panel);
     int64_t strips = GEMM_MAX_GROUP / self->tile_rows, panels = b->breadth / panel;
     if (a->runs_along_depth && a->is_fetched_ahead)
@@ -154,6 +159,7 @@ static void choose_blocks(cpu_gemm_t *self) {
 static void choose_tasks(cpu_gemm_t *self, int64_t threads, double work) {
     int64_t blocks = self->batch.count * cpu_divide_up(self->columns.count, self->supplies[GEMM_B].breadth);
     int64_t splits = blocks >= 4 * threads || work < 2 * TASK_FLOPS ? 1 : threads / cpu_gcd(blocks, threads);
+    splits *= self->carries ? cpu_divide_up(self->rows.count, splits * MAX_CARRIED_ROWS) : 1;
     self->part_rows = cpu_round_up(cpu_divide_up(self->rows.count, splits), self->tile_rows);
     self->part_count = blocks * cpu_divide_up(self->rows.count, self->part_rows);
     self->task_count = threads == 1 ? 1 : MIN(self->part_count, 4 * threads);

@@ -9,6 +9,7 @@
 #define GEMM_MAX_GROUP 96   /* rows */
 #define GEMM_MAX_AHEAD 1024 /* cache lines that one band fetches of one operand */
 #define GEMM_LINE_FLOATS 16
+#define GEMM_CARRY_BLOCKS 32
 
 enum { GEMM_A, GEMM_B, GEMM_C };
 
@@ -37,6 +38,7 @@ typedef struct {
     cpu_gemm_supply_t supplies[2];
     bool accumulates;
     int64_t depth_block;
+    bool carries; /* a part's sums, into totals of its thread's, after each GEMM_CARRY_BLOCKS of the depth */
     /* A part is one batch's block of columns and range of rows, through all the depth. A task is a run of parts. */
     int64_t part_rows, part_count, task_count;
     int tile_rows, panel_width;

@@ -1,4 +1,5 @@
 /* Walks through the blocks of a planned contraction, and calls the kernel on each band of rows. */
+#include "common/eval/sum.h"
 #include "worker/device/cpu/graph/view.h"
 #include "worker/device/cpu/steps/gemm_feed.h"
 
@@ -188,12 +189,25 @@ static void multiply_block(task_t *task, const block_t *block, const block_t *ne
     }
 }
 
+/* After a block has been multiplied. `totals` has a row for each of the part's. */
+static void carry_part(const cpu_gemm_t *gemm, const block_t *block, float *totals) {
+    int64_t width = block->columns.count, blocks = block->depth.start / gemm->depth_block + 1;
+    bool is_last = block->depth.start + block->depth.count == gemm->depth.count;
+    if (blocks == 1)
+        sum_clear(SHOAL_F32, totals, block->rows.count * width);
+    for (int64_t i = 0; i < block->rows.count && (is_last || blocks % GEMM_CARRY_BLOCKS == 0); i++) {
+        float *sums = block->data[GEMM_C] + cpu_gemm_offset(gemm->rows, GEMM_C, block->rows.start + i);
+        (is_last ? sum_finish : sum_carry)(SHOAL_F32, totals + i * width, sums + block->columns.start, width);
+    }
+}
+
 static size_t table_bytes(const cpu_gemm_t *self) {
     return cpu_align(AHEAD_ENTRIES * sizeof(float *) + (GEMM_MAX_GROUP + self->depth_block) * sizeof(int64_t));
 }
 
 size_t cpu_gemm_scratch_bytes(const cpu_gemm_t *self) {
-    return table_bytes(self) + 2 * (cpu_feed_bytes(self, GEMM_A) + cpu_feed_bytes(self, GEMM_B));
+    size_t totals_bytes = self->carries * self->part_rows * self->supplies[GEMM_B].breadth * sizeof(float);
+    return table_bytes(self) + 2 * (cpu_feed_bytes(self, GEMM_A) + cpu_feed_bytes(self, GEMM_B)) + totals_bytes;
 }
 
 static void list_packed_offsets(const task_t *task) {
@@ -229,6 +243,8 @@ static void run_task(const void *context, int64_t index, int thread) {
     for (bool has_next = true; has_next && !cpu_frame_is_cancelled(run->frame); block = next) {
         has_next = find_next_block(gemm, &block, end_part, &next);
         multiply_block(&task, &block, has_next ? &next : NULL);
+        if (gemm->carries)
+            carry_part(gemm, &block, (float *)memory);
     }
 }
 

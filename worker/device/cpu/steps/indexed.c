@@ -1,7 +1,9 @@
 #include "worker/device/cpu/steps/indexed.h"
 
+#include "common/eval/sum.h"
 #include "worker/device/cpu/graph/view.h"
 #include "worker/device/cpu/steps/copy.h"
+#include "worker/device/cpu/steps/fold.h"
 
 #define TASK_BYTES (128 * 1024)
 
@@ -13,6 +15,7 @@ typedef struct {
     int64_t slice_bytes, task_slices;
     cpu_fold_fn *combine; /* NULL to replace */
     bool adds_floats;
+    int64_t carry_period; /* in slices, if the sums are carried into totals in the scratch */
 } indexed_step_t;
 
 static inline int64_t offset_at(const cpu_node_t *offsets, int64_t index) {
@@ -55,13 +58,9 @@ static void combine_slice(const indexed_step_t *self, char *to, const char *from
     }
 }
 
-static shoal_status_t run_scatter(const cpu_step_t *step, cpu_frame_t *frame, char *scratch) {
-    (void)frame, (void)scratch;
-    const indexed_step_t *self = (const indexed_step_t *)step;
-    const cpu_node_t *output = step->outputs->node;
-    if (output->data != self->window.node->data)
-        memcpy(output->data, self->window.node->data, cpu_node_bytes(output));
-    for (int64_t i = 0; i < self->offsets->count; i++) {
+static void scatter_slices(const indexed_step_t *self, int64_t first, int64_t end) {
+    const cpu_node_t *output = self->step.outputs->node;
+    for (int64_t i = first; i < end; i++) {
         int64_t offset = offset_at(self->offsets, i);
         if (offset < 0)
             continue;
@@ -74,6 +73,24 @@ static shoal_status_t run_scatter(const cpu_step_t *step, cpu_frame_t *frame, ch
         else
             cpu_copy_run(&self->copy, to, from);
     }
+}
+
+static shoal_status_t run_scatter(const cpu_step_t *step, cpu_frame_t *frame, char *scratch) {
+    (void)frame;
+    const indexed_step_t *self = (const indexed_step_t *)step;
+    const cpu_node_t *output = step->outputs->node;
+    int64_t count = self->offsets->count, period = self->carry_period, done = 0;
+    if (output->data != self->window.node->data)
+        memcpy(output->data, self->window.node->data, cpu_node_bytes(output));
+    if (period)
+        sum_clear(output->dtype, scratch, output->count);
+    for (; period && done + period <= count; done += period) {
+        scatter_slices(self, done, done + period);
+        sum_carry(output->dtype, scratch, output->data, output->count);
+    }
+    scatter_slices(self, done, count);
+    if (period)
+        sum_finish(output->dtype, scratch, output->data, output->count);
     return NULL;
 }
 
@@ -117,6 +134,11 @@ cpu_node_t *cpu_scatter(cpu_graph_t *graph, cpu_view_t window, cpu_view_t offset
     if (fn == FN_ADD && (dtype == SHOAL_BF16 || dtype == SHOAL_F16))
         self->combine = dtype == SHOAL_BF16 ? graph->unit->isa->add_as_bf16 : graph->unit->isa->add_as_f16;
     self->adds_floats = fn == FN_ADD && dtype == SHOAL_F32;
+    int64_t period = sum_scatter_period(output->count, cpu_view_count(window));
+    if (cpu_is_float_sum(fn, cpu_lane_of(dtype)) && dtype == output->dtype && offsets.node->count > period) {
+        self->carry_period = period;
+        self->step.scratch_bytes = cpu_node_bytes(output);
+    }
     cpu_step_connect(graph, &self->step, (cpu_nodes_t){inputs, 3}, (cpu_nodes_t){&output, 1});
     self->step.updates_donor = true;
     if (inputs[0] != inputs[1] && inputs[0] != inputs[2])

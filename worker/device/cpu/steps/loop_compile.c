@@ -120,6 +120,7 @@ static int emit_node(emitter_t *self, cpu_node_t *node) {
         made.action = cpu_node_folds_rows(node) ? DO_FOLD_ROWS : DO_ACCUMULATE;
         made.node = node;
         made.per_row = made.action == DO_FOLD_ROWS;
+        made.carry_period = made.per_row ? 0 : cpu_loop_carry_period(self->loop, node);
         if (made.per_row && self->has_native_rows && cpu_native_folds(node->fn, node->lane))
             made.inputs[0] =
                 emit(self, (cpu_instruction_t){DO_MAP, .is_partial_fold = true, .element_size = 4, .input_count = 1,
@@ -198,6 +199,7 @@ static void find_donors(arena_t *arena, cpu_loop_t *loop) {
 static void connect(cpu_graph_t *graph, cpu_loop_t *loop) {
     VEC(cpu_node_t *) inputs = {0}, outputs = {0};
     int64_t task_count = cpu_divide_up(loop->count, loop->task_size);
+    size_t thread_bytes = cpu_align(assign_slots(loop));
     for (cpu_instruction_t *at = loop->instructions; at < loop->instructions + loop->instruction_count; at++) {
         if (at->action == DO_LOAD)
             VEC_PUSH(&inputs, at->view.node);
@@ -207,10 +209,14 @@ static void connect(cpu_graph_t *graph, cpu_loop_t *loop) {
             at->sums_offset = loop->step.scratch_bytes;
             loop->step.scratch_bytes += cpu_align((task_count - 1) * cpu_node_bytes(at->node));
         }
+        if (at->carry_period) {
+            at->slot = thread_bytes;
+            thread_bytes += cpu_align(at->node->inner * at->element_size);
+        }
     }
     cpu_step_connect(graph, &loop->step, (cpu_nodes_t){inputs.items, inputs.count},
                      (cpu_nodes_t){outputs.items, outputs.count});
-    cpu_step_needs_threads(graph, task_count, assign_slots(loop));
+    cpu_step_needs_threads(graph, task_count, thread_bytes);
     VEC_FREE(&inputs);
     VEC_FREE(&outputs);
 }

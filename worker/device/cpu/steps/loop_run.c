@@ -1,7 +1,9 @@
 /* Runs a fused loop. */
+#include "common/eval/sum.h"
 #include "worker/device/cpu/graph/view.h"
 #include "worker/device/cpu/native/native.h"
 #include "worker/device/cpu/steps/copy.h"
+#include "worker/device/cpu/steps/fold.h"
 #include "worker/device/cpu/steps/loop.h"
 
 typedef struct {
@@ -79,6 +81,20 @@ static void clear_sums(const task_t *task, const cpu_instruction_t *at, span_t s
                     (const char *)&identity, 1, span.count);
 }
 
+/* After the elements of `added`, which are all of one outer index, have gone into its sums. */
+static void carry_sums(const task_t *task, const cpu_instruction_t *at, span_t added) {
+    const cpu_node_t *fold = at->node;
+    int64_t period = fold->folded * fold->inner, outer = added.start / period, task_size = task->run->loop->task_size;
+    int64_t first = MAX(outer * period, task->index * task_size), done = added.start + added.count;
+    char *totals = task->scratch + at->slot, *sums = task_sums(task, at) + outer * fold->inner * at->element_size;
+    if (added.start == first)
+        sum_clear(fold->dtype, totals, fold->inner);
+    if (done == MIN((outer + 1) * period, (task->index + 1) * task_size))
+        sum_finish(fold->dtype, totals, sums, fold->inner);
+    else if ((done - first) % at->carry_period < added.count)
+        sum_carry(fold->dtype, totals, sums, fold->inner);
+}
+
 static void accumulate(const task_t *task, const cpu_instruction_t *at, const char *in, span_t span) {
     const cpu_node_t *fold = at->node;
     cpu_fold_fn *fold_columns = task->isa->fold_columns[fold->fn][fold->lane];
@@ -88,15 +104,17 @@ static void accumulate(const task_t *task, const cpu_instruction_t *at, const ch
         char *sums = task_sums(task, at) + (span.start / period * inner + column) * at->element_size;
         if (inner == 1) {
             uint64_t sum;
-            task->isa->fold_rows[fold->fn][fold->lane](&sum, in, 1, taken);
+            cpu_fold_rows(task->isa, fold->fn, fold->lane, (char *)&sum, in, 1, taken);
             fold_columns(sums, &sum, 1, 1);
         } else if (column || taken < inner) {
             taken = MIN(taken, inner - column);
             fold_columns(sums, in, 1, taken);
         } else {
             taken -= taken % inner;
-            fold_columns(sums, in, taken / inner, inner);
+            cpu_fold_columns(task->isa, fold->fn, fold->lane, sums, in, taken / inner, inner);
         }
+        if (at->carry_period)
+            carry_sums(task, at, (span_t){span.start, taken});
         in += taken * at->element_size;
         span = (span_t){span.start + taken, span.count - taken};
     }
@@ -130,8 +148,8 @@ static inline char *execute(const task_t *task, const cpu_instruction_t *at, spa
         clear_padding(out, span.count, at->element_size);
         break;
     case DO_FOLD_ROWS:
-        task->isa->fold_rows[at->fn][at->lane](out, values[at->inputs[0]], span.count,
-                                               is_partial ? task->isa->vector_floats : width);
+        width = is_partial ? cpu_divide_up(width, task->run->loop->chunk) * task->isa->vector_floats : width;
+        cpu_fold_rows(task->isa, at->fn, at->lane, out, values[at->inputs[0]], span.count, width);
         clear_padding(out, span.count, at->element_size);
         break;
     case DO_ACCUMULATE: accumulate(task, at, values[at->inputs[0]], span); break;
@@ -179,8 +197,8 @@ shoal_status_t cpu_loop_run(const cpu_step_t *step, cpu_frame_t *frame, char *sc
     for (int i = 0; i < loop->instruction_count && step->scratch_bytes; i++) {
         const cpu_instruction_t *at = &loop->instructions[i];
         if (at->action == DO_ACCUMULATE && at->node->count == at->node->inner)
-            frame->unit->isa->fold_columns[at->fn][at->lane](at->node->data, scratch + at->sums_offset, task_count - 1,
-                                                             at->node->count);
+            cpu_fold_columns_in_place(frame->unit->isa, at->fn, at->lane, at->node->data, scratch + at->sums_offset,
+                                      task_count - 1, at->node->count);
     }
     return NULL;
 }

@@ -1,5 +1,7 @@
 /* Cuts a loop's elements into rows, tiles, stretches and tasks. */
+#include "common/eval/sum.h"
 #include "worker/device/cpu/graph/view.h"
+#include "worker/device/cpu/steps/fold.h"
 #include "worker/device/cpu/steps/loop.h"
 
 #define TILE_ELEMENTS 2048
@@ -75,6 +77,8 @@ void cpu_loop_choose_tiles(cpu_loop_t *loop, const cpu_group_t *group) {
     int64_t row = natural_row(loop, group), blocks = common_multiple(row, CPU_BLOCK);
     int64_t unit = blocks <= 2 * TILE_ELEMENTS ? blocks : row;
     loop->tile_size = MIN(MAX(TILE_ELEMENTS / unit, 1) * unit, loop->count);
+    /* Only a row that has a tile to itself is cut. */
+    loop->chunk = 2 * loop->width > TILE_ELEMENTS ? SUM_CHAIN * CPU_BLOCK : loop->width;
     loop->stretch = choose_stretch(loop, group, row);
     /* A fold with several outer indices gives each task whole ones. A fold with one costs each task a set of sums. */
     int64_t multiple = loop->width, least = MAX(TASK_ELEMENTS, loop->count / MAX_TASKS);
@@ -91,6 +95,13 @@ void cpu_loop_choose_tiles(cpu_loop_t *loop, const cpu_group_t *group) {
             least = MAX(least, 32 * fold->inner);
     }
     loop->task_size = MIN(cpu_round_up(least, has_outer ? multiple : loop->tile_size), loop->count);
+}
+
+/* A sum grows once for each row, or once for each tile if that has several. A carry costs as much as a few rows. */
+int64_t cpu_loop_carry_period(const cpu_loop_t *loop, const cpu_node_t *fold) {
+    int64_t period = MAX(SUM_CHAIN * fold->inner, (fold->inner > SUM_SHORT ? SUM_CHAIN : 4) * loop->tile_size);
+    bool is_long = MIN(loop->task_size, fold->folded * fold->inner) > MAX(2 * period, SUM_CHAIN * loop->tile_size);
+    return is_long && cpu_is_float_sum(fold->fn, fold->lane) ? period : 0;
 }
 
 bool cpu_loop_keeps_step(const cpu_loop_t *loop, int64_t period) {
