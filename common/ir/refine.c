@@ -71,7 +71,10 @@ static const blob_t *fold_within(ir_refiner_t *self, const ir_value_t *value, in
     for (size_t i = 0; i < value->op->operand_count; i++)
         if (!fold_within(self, value->op->operands[i], depth - 1))
             return NULL;
-    fold(self, value->op);
+    if (value->op->kind == OP_SDY_SHARDING_CONSTRAINT)
+        remember(self, value, blob_retain(map_get(&self->known, value->op->operands[0]->id)));
+    else
+        fold(self, value->op);
     return map_get(&self->known, value->id);
 }
 

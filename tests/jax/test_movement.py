@@ -64,12 +64,35 @@ def expect_as_on_cpu(actual, function, *arguments):
         np.testing.assert_array_equal(actual, jax.jit(function)(*arguments))
 
 
+def collectives_in(compiled):
+    return re.findall(r"((?:all|collective|reduce)-[a-z-]+)\(\w+\[([\d,]*)", compiled.as_text())
+
+
 def collectives_of_move(name, mesh):
     function, rows = MOVES[name][0], NamedSharding(mesh, PartitionSpec("d"))
     x, others = whole_numbers(96, 8), (whole_numbers(40, 5), np.int32(3))
     compiled = jax.jit(function, out_shardings=rows).lower(jax.device_put(x, rows), *others).compile()
     expect_as_on_cpu(compiled(jax.device_put(x, rows), *others), function, x, *others)
-    return re.findall(r"((?:all|collective|reduce)-[a-z-]+)\(\w+\[([\d,]*)", compiled.as_text())
+    return collectives_in(compiled)
+
+
+def check_explicit_axes(mesh):
+    """JAX then constrains the result of every op, also within a scatter's combiner."""
+    with jax.set_mesh(jax.make_mesh((4,), ("d",), (jax.sharding.AxisType.Explicit,))):
+        host = whole_numbers(96, 8)
+        x, u = jax.device_put(host, PartitionSpec("d")), jax.device_put(host[:92], PartitionSpec("d"))
+        compiled = (
+            jax.jit(lambda x, u: (jnp.roll(x, 4, 0), x.at[:].add(x), x.at[4:].add(u, out_sharding=PartitionSpec("d"))))
+            .lower(x, u)
+            .compile()
+        )
+        results = compiled(x, u)
+    found = collectives_in(compiled)
+    assert found == [("collective-permute", rows) for rows in ("4,8", "4,8", "3,8")], found
+    for result, expected in zip(
+        results, [np.roll(host, 4, 0), 2 * host, host + np.pad(host[:92], ((4, 0), (0, 0)))], strict=True
+    ):
+        np.testing.assert_array_equal(result, expected)
 
 
 def check_named(name, mesh):
@@ -121,7 +144,7 @@ def check_negative_zeros(mesh):
     assert [np.asarray(value).tobytes() for value in picked] == [x[0].tobytes()] * 2
 
 
-CHECKS = [check_two_meshes, check_starts_that_differ, check_negative_zeros]
+CHECKS = [check_explicit_axes, check_two_meshes, check_starts_that_differ, check_negative_zeros]
 
 
 @pytest.fixture(scope="module")

@@ -24,6 +24,12 @@ bool box_is_known(ir_refiner_t *folder, const ir_value_t *index, double *out_ind
     return blob;
 }
 
+static const ir_op_t *maker_of(const ir_value_t *value) {
+    while (value->op && value->op->kind == OP_SDY_SHARDING_CONSTRAINT)
+        value = value->op->operands[0];
+    return value->op;
+}
+
 static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, line_t *out_line);
 
 static bool combine_lines(ir_refiner_t *folder, const ir_op_t *op, int depth, line_t *out_line) {
@@ -38,7 +44,7 @@ static bool combine_lines(ir_refiner_t *folder, const ir_op_t *op, int depth, li
 }
 
 static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, line_t *out_line) {
-    const ir_op_t *op = value->op;
+    const ir_op_t *op = maker_of(value);
     *out_line = (line_t){.dim = -1};
     if (ir_type_elements(value->type) == 1) {
         bool is_number = box_is_known(folder, value, &out_line->base) && fabs(out_line->base) <= INT32_MAX;
@@ -89,7 +95,7 @@ static bool read_indexing(ir_refiner_t *folder, const ir_op_t *op, indexing_t *o
                      .dropped_dims = ir_dict_ints(numbers, reads ? "collapsed_slice_dims" : "inserted_window_dims")};
     if (ir_dict_ints(numbers, reads ? "operand_batching_dims" : "input_batching_dims").count)
         return false;
-    const ir_op_t *joined = self->indices->op;
+    const ir_op_t *joined = maker_of(self->indices);
     bool is_joined = joined && joined->kind == OP_CONCATENATE && joined->operand_count == self->map.count &&
                      ir_dict_int(joined->attrs, "dimension", 0) == self->vector_dim;
     if (!is_joined && self->map.count != 1)

@@ -2,8 +2,9 @@
 
 #include "common/ir/build.h"
 #include "common/ir/passes.h"
+#include "coordinator/rewrite/ops.h"
 #include "coordinator/rewrite/spmd/box.h"
-#include "coordinator/rewrite/spmd/rule.h"
+#include "coordinator/rewrite/spmd/graph.h"
 
 ir_op_kind_t spmd_block_combiner(const ir_op_t *scatter) {
     const ir_region_t *region = scatter->regions[0];
@@ -198,12 +199,32 @@ static bool may_simplify(const ir_op_t *op) {
            !ir_dict_int(op->attrs, IR_HOST_ATTR, 0);
 }
 
+/* A reducer or a comparator works on scalars. Its annotations would only hide from the rules what it does. */
+static void strip_scalar_regions(ir_module_t *module, const ir_op_t *op) {
+    for (size_t r = 0; r < op->region_count; r++)
+        IR_EACH_OP (inner, op->regions[r]) {
+            spmd_drop_annotations(module, &inner->attrs);
+            inner->kind = inner->kind == OP_SDY_CONSTANT ? OP_CONSTANT : inner->kind;
+            for (size_t i = 0; i < inner->operand_count; i++)
+                inner->operands[i] = ir_current(inner->operands[i]);
+            strip_scalar_regions(module, inner);
+            if (inner->kind == OP_SDY_SHARDING_CONSTRAINT || inner->kind == OP_SDY_RESHARD ||
+                spmd_is_constraint_call(inner)) {
+                ir_replace(inner->results[0], inner->operands[0]);
+                ir_op_remove(inner);
+            }
+        }
+}
+
 static void simplify_region(ir_refiner_t *folder, ir_region_t *region) {
     IR_EACH_OP (op, region) {
         for (size_t i = 0; i < op->operand_count; i++)
             op->operands[i] = ir_current(op->operands[i]);
-        for (size_t r = 0; r < op->region_count; r++)
+        bool holds_tensors = rewrite_is_control(op) || op->kind == OP_SDY_MANUAL_COMPUTATION;
+        for (size_t r = 0; holds_tensors && r < op->region_count; r++)
             simplify_region(folder, op->regions[r]);
+        if (!holds_tensors)
+            strip_scalar_regions(folder->module, op);
         if (ir_dict_get(op->attrs, SPMD_STARTS_ATTR)) /* a program's own word for them counts for nothing */
             ir_dict_set(folder->module, &op->attrs, SPMD_STARTS_ATTR, NULL);
         if (may_simplify(op))

@@ -321,23 +321,6 @@ static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t
     return NULL;
 }
 
-/* The regions of other ops work on scalars and are copied as they are, but for their annotations. */
-static void import_scalar_regions(graph_t *graph, const ir_op_t *op) {
-    for (size_t r = 0; r < op->region_count; r++)
-        IR_EACH_OP (inner, op->regions[r]) {
-            spmd_drop_annotations(graph->module, &inner->attrs);
-            inner->kind = inner->kind == OP_SDY_CONSTANT ? OP_CONSTANT : inner->kind;
-            for (size_t i = 0; i < inner->operand_count; i++)
-                inner->operands[i] = ir_current(inner->operands[i]);
-            import_scalar_regions(graph, inner);
-            if (inner->kind == OP_SDY_SHARDING_CONSTRAINT || inner->kind == OP_SDY_RESHARD ||
-                spmd_is_constraint_call(inner)) {
-                ir_replace(inner->results[0], inner->operands[0]);
-                ir_op_remove(inner);
-            }
-        }
-}
-
 /* Without Shardy nothing says which devices a manual computation's ids mean, so its cores must be the grid's. */
 static shoal_status_t check_edge_order(import_t *import, const ir_op_t *op, bool entering) {
     graph_t *graph = import->graph;
@@ -392,7 +375,8 @@ static shoal_status_t import_plain_op(import_t *import, ir_op_t *op, scope_t sco
         MAX(graph->last_channel, MIN(ir_dict_int(ir_dict_fields(op->attrs, "channel_handle"), "handle", 0), INT32_MAX));
     if (op->kind == OP_WHILE || op->kind == OP_IF || op->kind == OP_CASE || op->kind == OP_OPTIMIZATION_BARRIER)
         return import_control_flow(import, op, (scope_t){facts->manual, scope.core_at});
-    import_scalar_regions(graph, op);
+    for (size_t r = 0; r < op->region_count; r++)
+        ir_resolve(op->regions[r]);
     return NULL;
 }
 

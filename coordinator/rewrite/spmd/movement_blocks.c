@@ -95,14 +95,24 @@ static bool is_worth_tracing(const movement_t *self, const ir_value_t *value) {
     return false;
 }
 
+/* On a mesh of explicit axes, JAX puts a constraint after each op. One that asks for the site's own sharding changes
+ * nothing here. */
+static const ir_value_t *behind_constraints(const movement_t *self, const ir_value_t *value) {
+    while (value->op && value->op->kind == OP_SDY_SHARDING_CONSTRAINT &&
+           sharding_equal(partitioner_assigned(self->partitioner, value), &self->sharding))
+        value = value->op->operands[0];
+    return value;
+}
+
 static void add_block(movement_t *self, block_t block, int ops_left) {
-    const ir_op_t *op = block.source->op;
-    if (op && op->kind == OP_BROADCAST_IN_DIM && !op->operands[0]->type->rank && ops_left >= 0)
-        block.source = op->operands[0];
-    if (ops_left > 0 && is_worth_tracing(self, block.source)) {
+    const ir_value_t *made = behind_constraints(self, block.source);
+    if (ops_left > 0 && is_worth_tracing(self, made)) {
+        block.source = made;
         trace(self, block, ops_left - 1);
         return;
     }
+    if (ops_left >= 0 && made->op && made->op->kind == OP_BROADCAST_IN_DIM && !made->op->operands[0]->type->rank)
+        block.source = made->op->operands[0];
     for (block_span_t *span = block.spans; span < block.spans + self->type->rank; span++)
         if (span->count == 1)
             span->step = span->spacing = 1;
