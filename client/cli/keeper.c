@@ -190,6 +190,14 @@ static void tell_differences(const keeper_t *self) {
              "the checkpoint was saved with other `options` or shardings: sums may round differently from here on");
 }
 
+/* A step at which no program is due has no line. */
+static bool has_results_between(const job_t *job, int64_t first, int64_t end) {
+    VEC_EACH (program, &job->programs)
+        if ((*program)->role == JOB_ROLE_STEP && end / (*program)->every > first / (*program)->every)
+            return true;
+    return false;
+}
+
 shoal_status_t keeper_restore(keeper_t *self, const stage_t *stages) {
     job_t *job = self->job;
     map_t restored = {0};
@@ -210,11 +218,15 @@ shoal_status_t keeper_restore(keeper_t *self, const stage_t *stages) {
         return status_hint(status, "run the job as it was when it was saved, or remove %s to start again",
                            self->folder);
     TRY(status);
-    bool has_lines = false;
-    TRY(output_resume(self->output, self->step, self->found.next_program > 0, self->options.adopt, &has_lines));
+    int64_t reported = 0;
+    TRY(output_resume(self->output, self->step, self->found.next_program > 0, self->options.adopt, &reported));
     progress_line(LOG_LEVEL_INFO, progress_fields(stages->cluster, job->name, self->step),
                   arena_printf(&job->arena, "going on from the checkpoint of step %" PRId64 " in %s%s", self->step,
-                               self->folder, has_lines ? "" : "; the output has no results of the steps before"));
+                               self->folder, reported ? "" : "; the output has no results of the steps before"));
+    if (reported && has_results_between(job, reported, self->step))
+        tell(self, LOG_LEVEL_WARNING,
+             arena_printf(&job->arena, "the output lacks the results of steps %" PRId64 " to %" PRId64, reported,
+                          self->step - 1));
     tell_differences(self);
     return NULL;
 }

@@ -20,8 +20,8 @@ SHOAL_MUST_USE shoal_status_t output_retract(output_t *self, output_file_t file,
 /* Makes the lines so far durable. */
 SHOAL_MUST_USE shoal_status_t output_sync(output_t *self);
 /* Keeps the lines of the steps before `step`, to add to them. Another job's are moved aside, or if this one `adopts`
- * that job's checkpoint, copied. */
+ * that job's checkpoint, copied. Gives the number of steps up to the last result that is left. */
 SHOAL_MUST_USE shoal_status_t output_resume(output_t *self, int64_t step, bool is_mid_step, bool adopts,
-                                            bool *out_has_lines);
+                                            int64_t *out_steps);
 /* Takes `status`, and returns the first error. */
 SHOAL_MUST_USE shoal_status_t output_close(output_t *self, shoal_status_t status);

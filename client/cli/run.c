@@ -206,6 +206,7 @@ int run_command(invocation_t *call) {
     if (keeper.data_folder) /* for the workers of --local */
         setenv("SHOAL_DATA_DIR", keeper.data_folder, true);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is then an error, after which the run can save */
     job_t *job = NULL;
     output_t output = {0};
     shoal_status_t status = job_load(call->operands[0], &options, &job);

@@ -183,8 +183,8 @@ static shoal_status_t retire(trainer_t *self) {
     self->queued_bytes -= oldest.launch->reading_bytes;
     job_role_t role = oldest.launch->stage->source->role;
     shoal_status_t status = role == JOB_ROLE_INIT ? NULL : results_add(&self->results, oldest.launch, oldest.is_last);
-    if (!status && role == JOB_ROLE_STEP)
-        status = report_step(self, oldest.launch, oldest.is_last);
+    if (role == JOB_ROLE_STEP) /* the position must follow the variables, even if the line could not be written */
+        status = status_join(status, report_step(self, oldest.launch, oldest.is_last));
     if (!status && role == JOB_ROLE_EVALUATE && oldest.is_last)
         show_evaluation(self);
     if (!status)

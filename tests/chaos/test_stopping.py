@@ -11,7 +11,7 @@ import pytest
 from churn import await_steps
 from cluster import PATIENCE, ROOT, SHOAL, command_line, environment, shoal, wait_until
 from faults import ENDLESS, FaultyCluster, await_notice, outputs, undisturbed
-from jobs import count_lines, program, read_lines, read_variables, write_job
+from jobs import count_lines, program, read_lines, read_variables, summing_job, write_job
 from saved import manifest_of, whole_steps
 from web import HTTP, address_of, samples
 
@@ -173,6 +173,15 @@ def test_variables_that_cannot_be_written_are_in_a_checkpoint(cluster, job, out)
     assert "variables.safetensors: Is a directory" in run.stderr
     (out / "variables.safetensors").rmdir()
     check_goes_on(cluster, job, out)
+
+
+def test_results_that_cannot_be_written_cost_their_lines_and_no_step(cluster, tmp_path, out):
+    job = summing_job(tmp_path / "job", steps=500)
+    assert "results.jsonl: File too large" in cluster.run(job, out, limit="--fsize=4000", status=1).stderr
+    written, (saved,) = count_lines(out), whole_steps(out / "checkpoints")
+    assert f"lacks the results of steps {written} to {saved - 1}" in cluster.run(job, out).stderr
+    assert [line["step"] for line in read_lines(out)] == [*range(written), *range(saved, 500)]
+    assert read_variables(out)["total"] == 100 * sum(range(41))
 
 
 def test_failing_checkpoints_show_in_the_metrics_and_fail_the_run(tmp_path, job, out):
