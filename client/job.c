@@ -58,8 +58,7 @@ shoal_status_t job_lock(shoal_job_t *job) {
     if (!job)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a handle is NULL");
     if (!job_try_lock(job))
-        return status_errorf(SHOAL_FAILED_PRECONDITION, "a job cannot be used after fork; open one in the child, or "
-                                                        "read arrays with numpy.asarray before the fork");
+        return status_errorf(SHOAL_FAILED_PRECONDITION, "a job cannot be used after fork; ${after-fork}");
     return NULL;
 }
 
@@ -325,7 +324,7 @@ static shoal_status_t resolve_topology(shoal_job_options_t *options) {
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a job has from 1 to %d logical devices, not %lld",
                              MAX_LOGICAL_DEVICES, (long long)product);
     if (options->devices && options->devices != product)
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "the topology has %d devices, not %d", (int)product,
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "${topology} has %d devices, and ${devices} is %d", (int)product,
                              options->devices);
     options->devices = (int)product;
     return NULL;
@@ -340,7 +339,7 @@ static shoal_status_t resolve_options(shoal_job_options_t *options) {
         !(options->snapshot_seconds >= 0) || !(options->lease_seconds >= 0))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a count or a time among the job's options is negative");
     if (options->lease_seconds > MAX_LEASE_SECONDS)
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "a lease is at most %d hours", MAX_LEASE_SECONDS / 3600);
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "${lease} is at most %d hours", MAX_LEASE_SECONDS / 3600);
     if (!(options->joules_per_byte >= 0 && options->joules_per_byte <= MAX_JOULES_PER_BYTE))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "joules_per_byte is from 0 to %g, not %g", MAX_JOULES_PER_BYTE,
                              options->joules_per_byte);

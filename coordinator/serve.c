@@ -5,6 +5,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/door.h"
 #include "common/base/file.h"
 #include "common/base/runner.h"
 #include "common/base/signals.h"
@@ -171,6 +172,7 @@ static shoal_status_t run(actor_t *self, int signals) {
 }
 
 shoal_status_t coordinator_serve(const coordinator_config_t *config) {
+    door_choose(DOOR_SERVER);
     if (config->cache_folder)
         TRY(file_make_folders(config->cache_folder, 0700));
     os_raise_file_limit();

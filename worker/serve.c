@@ -4,6 +4,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/door.h"
 #include "common/base/resources.h"
 #include "common/base/signals.h"
 #include "common/wire/os.h"
@@ -79,6 +80,7 @@ static shoal_status_t serve_devices(const worker_config_t *config, const device_
 }
 
 shoal_status_t worker_serve(const worker_config_t *asked) {
+    door_choose(DOOR_SERVER);
     os_raise_file_limit();
     int signals = signals_capture();
     if (signals < 0 || sodium_init() < 0)

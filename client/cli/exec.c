@@ -10,6 +10,7 @@
 #include "client/cli/cluster.h"
 #include "client/cli/commands.h"
 #include "client/local.h"
+#include "common/base/door.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -24,6 +25,7 @@ static shoal_status_t export_shim(arena_t *arena) {
     const char *rest = getenv("PYTHONPATH");
     setenv("PYTHONPATH", rest && *rest ? arena_printf(arena, "%s:%s", folder, rest) : folder, true);
     setenv("JAX_PLATFORMS", "shoal", true);
+    setenv(DOOR_VARIABLE, "exec", true);
     return NULL;
 }
 

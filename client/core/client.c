@@ -130,8 +130,8 @@ static void on_end(client_t *self, const msg_end_t *end) {
     if (self->trouble.cause.size)
         status = status_context(status, "%s", self->trouble.cause.data);
     if (end->error_code == SHOAL_DATA_LOSS && !strchr(end->error, '\n'))
-        status = status_hint(
-            status, "start the job again; with checkpoints, more workers or a higher `copies` it survives such a loss");
+        status =
+            status_hint(status, "${start-again}; with more workers or a higher ${copies} a job survives such a loss");
     client_end(self, status);
 }
 

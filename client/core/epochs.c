@@ -268,6 +268,18 @@ static char *describe_wait(const client_t *self, const char *verb) {
     return text_take(&line);
 }
 
+static void give_up(client_t *self) {
+    char verb[64];
+    snprintf(verb, sizeof verb, "gave up after %.3g s", (double)self->options.wait_ns / NS_PER_S);
+    char *line = describe_wait(self, verb);
+    shoal_status_t status =
+        shoal_status_new(self->trouble.lacks_state ? SHOAL_DATA_LOSS : SHOAL_DEADLINE_EXCEEDED, line);
+    bool asks_for_several = self->session && !self->placement && self->options.spec.min_workers > 1;
+    client_end(self, status_hint(status, "to wait longer, raise ${wait}%s",
+                                 asks_for_several ? "; to start with fewer workers, lower ${min-workers}" : ""));
+    free(line);
+}
+
 void epoch_tick(client_t *self) {
     uint64_t passed_ns = self->now_ns - self->trouble.ticked_ns;
     self->trouble.ticked_ns = self->now_ns;
@@ -283,11 +295,7 @@ void epoch_tick(client_t *self) {
     if (self->trouble.is_untimed || !client_is_awaited(self))
         self->trouble.stalled_ns = MIN(self->trouble.stalled_ns + passed_ns, self->now_ns);
     if (self->now_ns - self->trouble.stalled_ns >= self->options.wait_ns) {
-        char verb[64];
-        snprintf(verb, sizeof verb, "gave up after %.3g s", (double)self->options.wait_ns / NS_PER_S);
-        char *line = describe_wait(self, verb);
-        client_end(self, shoal_status_new(self->trouble.lacks_state ? SHOAL_DATA_LOSS : SHOAL_DEADLINE_EXCEEDED, line));
-        free(line);
+        give_up(self);
     } else if (self->phase == CLIENT_BACKING_OFF && self->now_ns >= self->trouble.reopen_ns) {
         epoch_open(self);
     } else if (self->trouble.waiting_for.size && !self->trouble.waiting_told &&

@@ -1,5 +1,6 @@
 /* The function table, errors, and what the plugin says of itself. */
 #include "client/plugin/plugin.h"
+#include "common/base/door.h"
 #include "common/ir/read.h"
 
 #define PJRT_CALL(name, ...) \
@@ -32,6 +33,7 @@ PLUGIN_GETTER(Plugin_Initialize, (void)args)
 PLUGIN_GETTER(Plugin_Attributes, args->attributes = &table.attribute, args->num_attributes = 1)
 
 static void fill_table(void) {
+    door_choose(getenv(DOOR_VARIABLE) ? DOOR_EXEC : DOOR_VARIABLES);
     char *number = IR_STABLEHLO_VERSION;
     for (size_t i = 0; i < COUNT_OF(table.version); i++, number++)
         table.version[i] = strtol(number, &number, 10);

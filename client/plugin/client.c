@@ -137,8 +137,10 @@ static PJRT_Error *lookup_addressable(PJRT_Client_LookupAddressableDevice_Args *
 static PJRT_Error *assign_by_default(PJRT_Client_DefaultDeviceAssignment_Args *args) {
     int64_t count = (int64_t)args->num_replicas * args->num_partitions;
     if (count > args->client->device_count || (size_t)count > args->default_assignment_size)
-        return plugin_error(status_errorf(SHOAL_INVALID_ARGUMENT, "%lld devices are asked for, and the job has %d",
-                                          (long long)count, args->client->device_count));
+        return plugin_error(
+            status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "%lld devices are asked for, and the job has %d",
+                                      (long long)count, args->client->device_count),
+                        "raise ${devices}"));
     for (int i = 0; i < count; i++)
         args->default_assignment[i] = i;
     return NULL;

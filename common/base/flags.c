@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/door.h"
 #include "common/base/log.h"
 #include "common/base/memory.h"
 
@@ -137,6 +138,7 @@ static int refuse_command(const command_t *commands, size_t count, const char *w
 
 int command_dispatch(const command_t *commands, size_t count, const command_t *implied, int argc, char **argv) {
     const char *first = argc > 1 ? argv[1] : NULL;
+    door_choose(DOOR_COMMAND);
     if (first && strcmp(first, "--version") == 0) {
         puts("shoal " SHOAL_VERSION);
         return EXIT_DONE;

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "common/base/clock.h"
+#include "common/base/door.h"
 #include "common/base/printable.h"
 #include "common/base/quote.h"
 
@@ -81,8 +82,10 @@ static void append_json(text_t *line, log_level_t level, const char *source, log
 /* `source` is NULL for a line to the user. One write keeps the line whole among those of other threads. */
 static void write_line(log_level_t level, const char *source, log_fields_t fields, const char *format,
                        va_list arguments) {
-    char *message = text_vformat(format, arguments);
-    text_t line = {0}, suffix = {0};
+    text_t text = {0}, line = {0}, suffix = {0};
+    text_vprintf(&text, format, arguments);
+    door_show(&text);
+    const char *message = text_string(&text);
     if (log_is_json()) {
         append_json(&line, level, source ? source : own_source, fields, message);
     } else {
@@ -101,7 +104,7 @@ static void write_line(log_level_t level, const char *source, log_fields_t field
     fputs(line.data, stderr);
     text_free(&suffix);
     text_free(&line);
-    free(message);
+    text_free(&text);
 }
 
 void log_line(log_level_t level, const char *source, const char *format, ...) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "common/base/door.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -17,6 +18,7 @@ struct shoal_status {
         va_start(arguments, format); \
         text_vprintf(text, format, arguments); \
         va_end(arguments); \
+        door_translate(text); \
     } while (0)
 
 shoal_status_t shoal_status_new(shoal_code_t code, const char *message) {
@@ -56,6 +58,7 @@ shoal_status_t status_verrorf(shoal_code_t code, const char *format, va_list arg
     shoal_status_t status = NEW(struct shoal_status);
     status->code = code > SHOAL_OK && code <= SHOAL_UNAUTHENTICATED ? code : SHOAL_UNKNOWN;
     text_vprintf(&status->message, format, arguments);
+    door_translate(&status->message);
     return status;
 }
 

@@ -49,7 +49,7 @@ static shoal_status_t read_file(const char *path, key_role_t role, bool secret, 
     return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "%s: this is a %s's %s key, not a %s's %s key", path,
                                      keys_role_name(out_file->role), out_file->secret ? "secret" : "public",
                                      keys_role_name(role), secret ? "secret" : "public"),
-                       "give --keys the folder that `shoal keygen` made, or this role's folder in it");
+                       "give ${keys} the folder that `shoal keygen` made, or this role's folder in it");
 }
 
 static shoal_status_t read_key(const char *path, key_role_t role, bool secret, uint8_t out_key[KEY_BYTES]) {
@@ -181,7 +181,7 @@ static shoal_status_t load_secret(keys_t *self, const char *folder) {
     if (shoal_status_code(status) == SHOAL_NOT_FOUND) {
         shoal_status_free(status);
         return status_hint(status_errorf(SHOAL_NOT_FOUND, "%s: no %s key here", folder, keys_role_name(self->role)),
-                           "make keys with `shoal keygen DIR`, and give --keys DIR or a copy of DIR/%s",
+                           "make keys with `shoal keygen DIR`, and give ${keys} DIR or a copy of DIR/%s",
                            keys_role_name(self->role));
     }
     crypto_scalarmult_base(self->public_key, self->secret_key);

@@ -42,13 +42,13 @@ static void expire(coordinator_t *self, cluster_job_t *job) {
     shoal_status_t status = status_errorf(
         SHOAL_DATA_LOSS, "the client was away for longer than its lease of %g s, so its state was dropped",
         (double)job->lease.length_ns / NS_PER_S);
-    jobs_end(self, job, status_hint(status, "start the job again; to allow longer absences, raise --lease"));
+    jobs_end(self, job, status_hint(status, "${start-again}; to allow longer absences, raise ${lease}"));
 }
 
 static void evict(coordinator_t *self, cluster_job_t *job, const char *why) {
     shoal_status_t status = status_errorf(
         SHOAL_DATA_LOSS, "the client's connection had closed, as if it had ended, and its state was dropped: %s", why);
-    jobs_end(self, job, status_hint(status, "start the job again"));
+    jobs_end(self, job, status_hint(status, "${start-again}"));
 }
 
 bool leases_yield_memory(coordinator_t *self, const member_t *member) {

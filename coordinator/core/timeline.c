@@ -1,6 +1,7 @@
 /* The newest events, how many there have been of each kind, and the last jobs to end. */
 #include <inttypes.h>
 
+#include "common/base/door.h"
 #include "coordinator/core/state.h"
 
 static const struct {
@@ -42,6 +43,7 @@ void timeline_add(coordinator_t *self, timeline_kind_t kind, const cluster_job_t
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
+    door_show(&text);
     if (timeline->events.count == MAX_TIMELINE_EVENTS) {
         event_free(timeline->events.items);
         VEC_REMOVE(&timeline->events, 0, 1);

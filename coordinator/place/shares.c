@@ -333,8 +333,8 @@ shoal_status_t shares_check_need(const coordinator_t *self, const cluster_job_t 
     shoal_status_t status =
         is_met ? NULL
                : status_errorf(SHOAL_RESOURCE_EXHAUSTED,
-                               "the job needs %s on each of %zu worker%s, with its snapshots and `copies: %" PRIu64
-                               "`, and the largest has %s free",
+                               "the job needs %s on each of %zu worker%s, with its snapshots and ${copies=%" PRIu64
+                               "}, and the largest has %s free",
                                label_bytes(room_for_programs(job, need, count)).text, count, count == 1 ? "" : "s",
                                job->open->spec.copies, label_bytes(offers.items[0]).text);
     VEC_FREE(&offers);

@@ -33,7 +33,7 @@ static shoal_status_t mark_steps(rewrite_t *self) {
         return NULL;
     return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "step_marker asks for a loop%s, and the program has none",
                                      marker == MARKER_SECOND_LOOP ? " inside a loop" : ""),
-                       "use step_marker=entry");
+                       "use ${option=step_marker=entry}");
 }
 
 shoal_status_t rewrite_annotate(rewrite_t *self, bool *out_changed) {

@@ -74,7 +74,7 @@ shoal_status_t rewrite_partition(rewrite_t *self, bool *out_changed) {
         return run_spmd(self);
     VEC_PUSH(&self->notices, arena_printf(self->arena, "%s, so each core runs its own program (MPMD)", reason));
     if (self->switches.sharding == SHARDING_AUTO)
-        VEC_PUSH(&self->notices, "`sharding: auto` has no effect under MPMD");
+        VEC_PUSH(&self->notices, "automatic sharding has no effect under MPMD");
     mpmd_placement_t placement;
     TRY(mpmd_place(self, &placement));
     self->mpmd = true;

@@ -104,7 +104,7 @@ def test_a_switch_that_is_not_honoured_has_a_notice(tmp_path):
     job = matrix_job(tmp_path, "core 1")
     assert len(plan(job, "options.memory=1KiB")["programs"][0]["notices"]) == 1
     _, automatic, memory = plan(job, "options.memory=100", "sharding=auto")["programs"][0]["notices"]
-    assert "`sharding: auto` has no effect" in automatic and "`memory` is 100 B" in memory
+    assert "automatic sharding has no effect" in automatic and "`memory` is 100 B" in memory
 
 
 def test_the_picture_joins_a_slot_to_the_cores_that_hold_it(tmp_path):

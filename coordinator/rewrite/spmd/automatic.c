@@ -230,9 +230,9 @@ shoal_status_t search_automatic(graph_t *graph, uint64_t memory_bytes, search_re
     if (excess(&self, self.best_needs) > 0)
         return status_hint(
             status_errorf(SHOAL_RESOURCE_EXHAUSTED,
-                          "sharding: auto found no layout that fits %s on each core; the smallest takes %s",
+                          "automatic sharding found no layout that fits %s on each core; the smallest takes %s",
                           label_bytes(memory_bytes).text, label_bytes(self.best_needs.peak_bytes).text),
-            "use more cores, a smaller batch or a larger `memory`");
+            "${use-more-cores}, use a smaller batch, or allow more with ${option=memory=BYTES}");
     *out_result = search_propagate(graph, self.best.regathers, NULL);
     return NULL;
 }

@@ -161,7 +161,7 @@ shoal_status_t spec_check(const spec_t *self, int64_t cores, int rank) {
         return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT,
                                          "the sharding is over %" PRId64 " cores, but a replica has %" PRId64,
                                          self->device_count, cores),
-                           "set `cores: %" PRId64 "`, or change the mesh", self->device_count);
+                           "${use-cores=%" PRId64 "}, or change the mesh", self->device_count);
     bool seen[MAX_LOGICAL_DEVICES];
     memset(seen, 0, cores);
     for (int64_t i = 0; self->devices && i < self->device_count; i++) {

@@ -34,7 +34,7 @@ Test(admission, what_can_never_fit_is_refused_with_the_sizes) {
     cr_assert(strstr(shoal_status_message(status), "embedding"), "%s", shoal_status_message(status));
     cr_assert_not(shoal_status_retryable(status));
     FAILS(status, SHOAL_RESOURCE_EXHAUSTED,
-          "on each of 2 workers, with its snapshots and `copies: 2`, and the largest has 64.0 MiB free");
+          "on each of 2 workers, with its snapshots and `.copies = 2`, and the largest has 64.0 MiB free");
     OK(compile_negate(job, 4, &program));
     shoal_program_release(program);
     shoal_job_close(job);
@@ -231,6 +231,8 @@ Test(admission, too_few_workers_are_named_at_the_deadline) {
     shoal_job_t *job = NULL;
     FAILS(open_job(local, (shoal_job_options_t){.devices = 4, .min_workers = 4, .wait_seconds = 2}, &job),
           SHOAL_DEADLINE_EXCEEDED, "3 of 4 workers have joined: ");
+    FAILS(open_job(local, (shoal_job_options_t){.devices = 4, .min_workers = 4, .wait_seconds = 1}, &job),
+          SHOAL_DEADLINE_EXCEEDED, "to wait longer, raise `wait_seconds`");
     cr_assert(shoal_local_stop(local));
 }
 

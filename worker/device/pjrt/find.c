@@ -54,7 +54,7 @@ shoal_status_t plugin_find(const char *kind, arena_t *arena, const char **out_pa
             return NULL;
         return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "device \"%s\" needs the Python package %s", kind,
                                          packages[i].package),
-                           "install it and activate its environment, or give --device the plugin's path");
+                           "install it and activate its environment, or name the device by its plugin's path");
     }
     *out_path = strchr(kind, '/') ? kind : arena_printf(arena, "./%s", kind);
     return NULL;
