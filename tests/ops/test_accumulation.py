@@ -123,6 +123,15 @@ def test_a_scan_with_any_body_keeps_the_order_of_its_terms(oracle, length, rever
     oracle.check(scan, scales, shifts, expected=list(expected))
 
 
+def test_a_scans_padding_counts_if_its_initial_value_is_no_identity(oracle):
+    x = np.arange(40, dtype=np.float32)
+
+    def scans(x, initial):
+        return [lax.reduce_window(x, value, lax.add, (40,), (1,), [(39, 0)]) for value in (np.float32(5), initial)]
+
+    oracle.check(scans, x, np.float32(5), expected=[x.cumsum() + 5 * (40 - x)] * 2)
+
+
 @pytest.mark.parametrize("width", [1056, 1536, 50304, 50257])
 def test_long_rows_meet_their_own_totals(oracle, width):
     """Generated code sums such a row in chunks, beside values that it has once for each row."""

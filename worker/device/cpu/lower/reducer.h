@@ -28,5 +28,6 @@ bool cpu_is_identity(cpu_view_t init, cpu_fn_t fn);
 
 /* scan.c. The axis along which the op is a long running total, as JAX writes cumsum, or -1. */
 int cpu_scan_axis(const ir_op_t *op, cpu_view_t input);
-/* The initial values enter each result once. */
+/* The initial values enter each result once, not once for each element of padding. It declines unless that is the
+ * same, and the interpreter then decides by their values. */
 void cpu_lower_scan(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, int axis, cpu_view_t *out);

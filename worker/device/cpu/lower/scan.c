@@ -69,6 +69,40 @@ static cpu_bundle_t scan_blocks(cpu_reducer_t *self, cpu_bundle_t terms, int axi
     return all;
 }
 
+static bool uses_outer_variables(const ir_region_t *body) {
+    IR_EACH_OP (op, body) {
+        for (size_t i = 0; i < op->operand_count; i++) {
+            const ir_value_t *value = op->operands[i];
+            if (value->op ? value->op->parent != body && value->op->kind != OP_CONSTANT : value->region != body)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the elementwise body is known to give its initial values back from two of them. */
+static bool is_idempotent(const cpu_reducer_t *self, cpu_bundle_t inits) {
+    bool is_known = !uses_outer_variables(self->body);
+    for (size_t i = 0; i < inits.count; i++)
+        is_known &= inits.views[i].node->kind == NODE_CONSTANT && inits.views[i].node->count == 1;
+    if (!is_known)
+        return false;
+    blob_t *arguments[2 * CPU_MAX_INPUTS], *results[CPU_MAX_INPUTS];
+    for (size_t i = 0; i < inits.count; i++) {
+        arguments[i] = blob_retain(inits.views[i].node->blob);
+        arguments[inits.count + i] = blob_retain(arguments[i]);
+    }
+    eval_context_t context = {.module = self->lowering->compiler->module};
+    shoal_status_t status = eval_region(&context, self->body, arguments, results);
+    bool is_same = !status;
+    for (size_t i = 0; i < inits.count && !status; i++) {
+        is_same &= memcmp(results[i]->data, cpu_view_data(inits.views[i]), results[i]->size) == 0;
+        blob_release(results[i]);
+    }
+    shoal_status_free(status);
+    return is_same;
+}
+
 void cpu_lower_scan(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, int axis, cpu_view_t *out) {
     cpu_reducer_t reducer = cpu_reducer_make(self, op);
     cpu_bundle_t totals, inits;
@@ -85,6 +119,8 @@ void cpu_lower_scan(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *i
     }
     if (reducer.fn == FN_COUNT || !cpu_is_identity(inits.views[0], reducer.fn))
         totals = follow(&reducer, inits, totals, is_reversed);
-    for (size_t i = 0; i < totals.count && !reducer.failed; i++)
+    if (reducer.failed || !is_idempotent(&reducer, inits))
+        return;
+    for (size_t i = 0; i < totals.count; i++)
         out[i] = cpu_convert(self->graph, totals.views[i], op->results[i]->type->dtype);
 }
