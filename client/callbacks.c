@@ -1,5 +1,6 @@
 /* The user's callbacks, which run on a thread of their own so that they cannot hold up the job's links. */
 #include "client/handles.h"
+#include "common/base/door.h"
 
 typedef struct {
     enum { CALL_NOTICE, CALL_DONE, CALL_TRANSFER } kind;
@@ -18,7 +19,12 @@ static void post(shoal_job_t *job, call_t call) {
     (job->shell.is_turning ? runner_add : runner_post)(job->callbacks, mem_copy(&call, sizeof call));
 }
 
-void callbacks_post_notice(shoal_job_t *job, char *line) {
+void callbacks_post_notice(shoal_job_t *job, char *untranslated) {
+    text_t text = {0};
+    text_puts(&text, untranslated);
+    free(untranslated);
+    door_translate(&text);
+    char *line = text_take(&text);
     if (job->tracing) {
         uint64_t now_ns = clock_now_ns();
         TRACE_SPAN(job->tracing->observer.trace, SPAN_NOTICE, line, now_ns, now_ns, .step = (uint64_t)job->step + 1);

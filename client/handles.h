@@ -155,7 +155,7 @@ void progress_send(shoal_job_t *job);
 /* `context` is the job. */
 void callbacks_run(void *context, void *task);
 /* All take what their pointers own. */
-void callbacks_post_notice(shoal_job_t *job, char *line);
+void callbacks_post_notice(shoal_job_t *job, char *untranslated);
 void callbacks_post_done(shoal_job_t *job, event_callback_t callback, shoal_status_t status);
 void callbacks_post_transfer(shoal_job_t *job, client_effect_t *effect);
 

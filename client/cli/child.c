@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-shoal_status_t child_spawn(const char *const *line, int output, const cpu_set_t *cores, pid_t *out_child) {
+shoal_status_t child_spawn(const char *const *line, int output, int errors, const cpu_set_t *cores, pid_t *out_child) {
     pid_t parent = getpid(), child = fork();
     if (child < 0)
         return status_errno(errno, "starting %s", line[0]);
@@ -22,6 +22,7 @@ shoal_status_t child_spawn(const char *const *line, int output, const cpu_set_t 
     sigprocmask(SIG_SETMASK, &none, NULL);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
     if (cores)
         sched_setaffinity(0, sizeof *cores, cores);
     if (getppid() == parent)

@@ -57,7 +57,7 @@ static shoal_status_t start_coordinator(supervisor_t *self) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return status_errno(errno, "starting the coordinator");
-    shoal_status_t status = child_spawn(line, ends[1], NULL, &self->children[0]);
+    shoal_status_t status = child_spawn(line, ends[1], STDERR_FILENO, NULL, &self->children[0]);
     close(ends[1]);
     char address[64] = {0};
     struct pollfd ready = {ends[0], POLLIN, 0};
@@ -107,7 +107,7 @@ static shoal_status_t start_worker(supervisor_t *self, int index) {
         VEC_PUSH(&line, arena_printf(arena, "--memory=%" PRIu64, memory_bytes));
     VEC_PUSH(&line, NULL);
     shoal_status_t status =
-        child_spawn(line.items, STDERR_FILENO, options->pin ? &cores : NULL, &self->children[1 + index]);
+        child_spawn(line.items, STDERR_FILENO, STDERR_FILENO, options->pin ? &cores : NULL, &self->children[1 + index]);
     VEC_FREE(&line);
     return status;
 }

@@ -1,5 +1,6 @@
 """`shoal chaos`, and long runs of faults with it."""
 
+import os
 import re
 import signal
 import sys
@@ -11,6 +12,10 @@ from churn import churning_job, fully_sharded_job
 from cluster import FULL, SHOAL, Cluster, shoal
 
 JAX_SCRIPT = Path(__file__).with_name("jax_training.py")
+FIRST_SEED = int(os.environ.get("SHOAL_TEST_SEED", "1"))
+LITTLE_MEMORY = "1MiB"
+DRAWN = {"kill", "restart", "freeze", "drain", "partition", "mute", "deafen", "delay", "garble", "corrupt", "full-disk"}
+DRAWN |= {"slow", "shrink", "join", "rival", "flap", "silence", "burst"}
 DENSE = [
     "--interval",
     "50ms",
@@ -24,8 +29,8 @@ DENSE = [
 ]
 
 
-def chaos(*words, status=0, timeout=280):
-    return shoal("chaos", *words, status=status, timeout=timeout)
+def chaos(*words, status=0, timeout=280, env=None):
+    return shoal("chaos", *words, status=status, timeout=timeout, env=env)
 
 
 def faults_of(done):
@@ -33,24 +38,57 @@ def faults_of(done):
 
 
 def workload(kind, folder):
+    """The pace spreads few steps over many faults, which saves processor time."""
     if kind == "jax":
-        return ["--devices", 4, "--", sys.executable, JAX_SCRIPT, 800 if FULL else 300]
+        return ["--pace", "20ms" if FULL else 0, "--devices", 4, "--", sys.executable, JAX_SCRIPT, 800 if FULL else 300]
     write = churning_job if kind == "data_parallel" else fully_sharded_job
-    return [write(folder, steps=2500 if FULL else 800, checkpoint={"every": 200})]
+    return ["--pace", "10ms" if FULL else 0, write(folder, steps=1500 if FULL else 800, checkpoint={"every": 200})]
+
+
+def counts_of(done):
+    (summary,) = re.findall(r"^\d+ of \d+ faults: (.*)$", done.stdout, re.MULTILINE)
+    return Counter({kind: int(count) for count, kind in map(str.split, summary.split(", "))})
 
 
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("kind", ["data_parallel", "fully_sharded", "jax"])
 def test_seeded_faults_change_no_byte(tmp_path, kind):
-    """The whole run has 350 faults for each kind of job."""
-    counts = Counter()
-    for seed in range(1, 100):
-        done = chaos("--seed", seed, "--faults", 400 if FULL else 8, *DENSE, *workload(kind, tmp_path), timeout=1200)
+    """The whole run has 350 faults for each kind of job, and every kind of fault. Odd seeds have little memory."""
+    counts, faults = Counter(), 0
+    for seed in range(FIRST_SEED, FIRST_SEED + 100):
+        flags = ["--seed", seed, "--faults", 400 if FULL else 8, *DENSE, *["--memory", LITTLE_MEMORY] * (seed % 2)]
+        done = chaos(*flags, *workload(kind, tmp_path), timeout=1200)
         assert done.stdout.endswith("verdict: the same bytes\n") and done.stdout.count(": same\n") == 2
-        counts.update(fault.split()[0] for fault in faults_of(done))
-        if counts.total() >= (350 if FULL else 1):
+        counts += counts_of(done)
+        faults += len(faults_of(done))
+        if not FULL or (faults >= 350 and len(counts) == len(DRAWN)):
             break
-    print(f"{kind}: {counts.total()} faults in {seed} runs: {dict(counts)}")
+    print(f"{kind}: {faults} faults in {seed - FIRST_SEED + 1} runs: {dict(counts)}")
+    assert set(counts) == DRAWN if FULL else faults
+
+
+@pytest.mark.sanitize
+def test_small_workers_rivals_flapping_and_silences_are_felt(job):
+    script = ["join:10000%:0:0", "rival:100%:step50:300ms", "shrink:w1:step100:0", "flap:w0:step150:0"]
+    script += [f"silence:{target}:step400:3s" for target in ("w0", "w1", "w2")] + ["silence:client:step500:2s"]
+    done = chaos(job, *(f"--fault={fault}" for fault in script), *DENSE, "--pace", "4ms", env={"SHOAL_LOG": "info"})
+    assert counts_of(done) == {"join": 1, "rival": 1, "shrink": 1, "flap": 1, "silence": 4}
+    for felt in (
+        "worker newcomer joined",
+        r"\(chaos-rival.1\) asks for 3 devices",
+        r"w1: computing with 1 thread and [\d.]+ KiB",
+        r"worker w0.\d is quarantined",
+        "some of the job's state is on no worker",
+        "this process was stopped for",
+    ):
+        assert re.search(felt, done.stderr), felt
+
+
+def test_a_burst_is_several_faults_at_once(job):
+    done = chaos(job, "--seed", 1, "--faults", 4, "--kinds", "burst", *DENSE, "--pace", "2ms")
+    starts = re.findall(r"^ *([\d.]+) s  step \d+ +[\w-]+ (\w+)$", done.stdout, re.MULTILINE)
+    assert len({time for time, _ in starts}) == 1 and len({target for _, target in starts}) == 4
+    assert counts_of(done)["burst"] == 1
 
 
 @pytest.mark.sanitize
@@ -113,6 +151,8 @@ def test_the_verdict_can_fail(job):
         ("--fault=slow:coordinator:1s", "from w0 to w2, not"),
         ("--fault=kill:w0:soon", "WHEN is a time"),
         ("--fault=kill:w0:1s:long", "LENGTH is a time"),
+        ("--fault=join:w0:1s", "from 1% to 10000%"),
+        ("--fault=burst:w0:1s", "give several faults one WHEN"),
         ("--kinds=kill,,", 'there is no fault ""'),
         ("--set=steps=many", "fails even without faults"),
     ],

@@ -25,7 +25,7 @@ typedef struct {
     schedule_t schedule;
     int seed;
     const char *folder;
-    uint64_t patience_ns;
+    uint64_t patience_ns, pace_ns;
     arena_t *arena;
 } chaos_t;
 
@@ -107,6 +107,8 @@ static shoal_status_t run_both(chaos_t *self) {
         return status_errorf(refused ? SHOAL_INVALID_ARGUMENT : SHOAL_ABORTED, "the job fails even without faults");
     }
     fprintf(stderr, "the same run with faults\n");
+    self->config.peak_bytes = clean.peak_bytes;
+    self->config.pace_ns = self->pace_ns;
     if (self->schedule.seeded)
         printf("seed %d\n", self->seed);
     fflush(stdout);
@@ -181,6 +183,8 @@ int chaos_command(invocation_t *call) {
         {"devices", "N", "for a command; default: one for each worker", .count = &config->devices, .least = 1,
          .most = MAX_LOGICAL_DEVICES},
         {"set", "KEY=VALUE", "in place of a key of the job file; may be repeated", .list = &config->settings},
+        {"pace", "TIME", "added to each launch of the run with faults, so that a short job meets more",
+         .duration_ns = &self.pace_ns},
         {"patience", "TIME", "without progress, before the job counts as hung", .duration_ns = &self.patience_ns},
         {"out", "DIR", "keep both runs' files in a new folder here", .string = &parent},
         {"quiet", NULL, "show no progress", .on = &config->quiet},

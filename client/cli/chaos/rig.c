@@ -11,8 +11,11 @@
 #include "client/cli/child.h"
 #include "client/cli/share.h"
 #include "client/local.h"
+#include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+
+#define LEAST_PEAK_BYTES (64 * KIB) /* a short run may never be seen to use any */
 
 typedef VEC(const char *) line_t;
 
@@ -21,12 +24,12 @@ typedef VEC(const char *) line_t;
 static void describe_worker(rig_t *self, const rig_process_t *process, line_t *line) {
     const shoal_local_options_t *options = &self->config->workers;
     WORD("worker");
-    WORD("--name=%s", process->name);
-    WORD("--domain=%s.%d", process->name, process->life);
+    WORD("--name=%s", process->alias);
+    WORD("--domain=%s", process->domain);
     WORD("--listen=127.0.0.1:%u", process->port);
     WORD("--advertise=127.0.0.1:%u", process->public_port);
     WORD("--threads=%d", share_threads(options));
-    uint64_t memory_bytes = share_memory_bytes(options);
+    uint64_t memory_bytes = process->memory_bytes ? process->memory_bytes : share_memory_bytes(options);
     if (memory_bytes)
         WORD("--memory=%" PRIu64, memory_bytes);
     WORD("--data-dir=%s", self->data);
@@ -59,6 +62,22 @@ static void describe_client(rig_t *self, line_t *line) {
         WORD("--set=%s", *setting);
 }
 
+static const char *rival_folder(rig_t *self) {
+    return arena_printf(&self->arena, "%s/rivals/%d", self->folder, rig_process(self, TARGET_RIVAL)->life);
+}
+
+static void describe_rival(rig_t *self, line_t *line) {
+    WORD("run");
+    WORD("%s/job.yaml", rival_folder(self));
+    WORD("--out=%s/out", rival_folder(self));
+    WORD("--snapshot-interval=100ms"); /* so that even a short visit leaves state */
+    WORD("--quiet");
+}
+
+static bool is_worker(int target) {
+    return target >= 0 || target == TARGET_NEWCOMER;
+}
+
 static void describe(rig_t *self, int target, line_t *line) {
     const rig_config_t *config = self->config;
     const rig_process_t *process = rig_process(self, target);
@@ -68,7 +87,10 @@ static void describe(rig_t *self, int target, line_t *line) {
         WORD("--listen=127.0.0.1:%u", process->port);
         WORD("--heartbeat-timeout=%.3f", (double)config->heartbeat_ns / NS_PER_S);
     } else {
-        target == TARGET_CLIENT ? describe_client(self, line) : describe_worker(self, process, line);
+        if (is_worker(target))
+            describe_worker(self, process, line);
+        else
+            (target == TARGET_CLIENT ? describe_client : describe_rival)(self, line);
         WORD("--coordinator=127.0.0.1:%u", process->coordinator_port);
     }
     WORD("--keys=%s", config->keys);
@@ -79,36 +101,64 @@ static void describe(rig_t *self, int target, line_t *line) {
     VEC_PUSH(line, NULL);
 }
 
-shoal_status_t rig_start(rig_t *self, int target) {
+static const char *pace_order(rig_t *self) {
+    return arena_printf(&self->arena, "slow %.6f\n", (double)self->config->pace_ns / NS_PER_S);
+}
+
+/* Each life of a worker has a failure domain of its own, or the coordinator would hold every one back as a crash loop.
+ * One that flaps is meant to be, so its lives differ by name. */
+static shoal_status_t begin_life(rig_t *self, int target) {
     rig_process_t *process = rig_process(self, target);
+    const char *numbered =
+        arena_printf(&self->arena, "%s.%d", target == TARGET_RIVAL ? RIVAL_NAME : process->name, ++process->life);
+    process->alias = process->flaps || target == TARGET_RIVAL ? numbered : process->name;
+    process->domain = process->flaps ? process->domain : numbered;
+    process->standing = STANDING_UNKNOWN;
+    if (target == TARGET_RIVAL) /* a job needs about eight times its state */
+        return rival_write_job(rival_folder(self), process->alias, self->config->workers.workers,
+                               process->memory_bytes / 8);
+    const char *orders = self->config->pace_ns ? pace_order(self) : "";
+    return is_worker(target) ? file_write(process->fault_file, orders, strlen(orders), 0600) : NULL;
+}
+
+shoal_status_t rig_start(rig_t *self, int target) {
+    TRY(begin_life(self, target));
     /* A command's output is one of its results. That of `shoal run` has timings. */
-    const char *path = target != TARGET_CLIENT ? "/dev/null"
-                       : self->config->job     ? arena_printf(&self->arena, "%s/summary.json", self->folder)
-                                               : arena_printf(&self->arena, "%s/stdout", self->out);
-    if (target >= 0)
-        TRY(file_write(process->fault_file, "", 0, 0600));
+    const char *path = target == TARGET_RIVAL    ? arena_printf(&self->arena, "%s/log", rival_folder(self))
+                       : target != TARGET_CLIENT ? "/dev/null"
+                       : self->config->job       ? arena_printf(&self->arena, "%s/summary.json", self->folder)
+                                                 : arena_printf(&self->arena, "%s/stdout", self->out);
     int output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (output < 0)
         return status_errno(errno, "%s", path);
     line_t line = {0};
-    process->life++;
     describe(self, target, &line);
-    shoal_status_t status = child_spawn(line.items, output, NULL, &process->pid);
+    shoal_status_t status = child_spawn(line.items, output, target == TARGET_RIVAL ? output : STDERR_FILENO, NULL,
+                                        &rig_process(self, target)->pid);
     VEC_FREE(&line);
     close(output);
     return status;
 }
 
+shoal_status_t rig_start_small(rig_t *self, const fault_t *fault) {
+    rig_process_t *process = rig_process(self, fault->target);
+    process->memory_bytes = MAX(self->config->peak_bytes, LEAST_PEAK_BYTES) * fault->percent / 100;
+    return process->pid ? NULL : rig_start(self, fault->target);
+}
+
 static shoal_status_t lay_out(rig_t *self, int target) {
     rig_process_t *process = rig_process(self, target);
-    process->name = target >= 0               ? arena_printf(&self->arena, "w%d", target)
-                    : target == TARGET_CLIENT ? "client"
-                                              : "coordinator";
+    static const char *const names[] = {[-TARGET_COORDINATOR] = "coordinator",
+                                        [-TARGET_CLIENT] = "client",
+                                        [-TARGET_NEWCOMER] = "newcomer",
+                                        [-TARGET_RIVAL] = "job"};
+    process->name = target >= 0 ? arena_printf(&self->arena, "w%d", target) : names[-target];
+    process->alias = process->domain = "";
     process->fault_file = arena_printf(&self->arena, "%s/%s.faults", self->folder, process->name);
     TRY(relay_reserve_port(&process->reservation, &process->port));
     process->public_port = process->port;
     process->coordinator_port = rig_process(self, TARGET_COORDINATOR)->port;
-    if (self->relay && target != TARGET_COORDINATOR)
+    if (self->relay && (target >= 0 || target == TARGET_CLIENT))
         TRY(relay_add(self->relay, process->coordinator_port, &process->weather, true, &process->coordinator_port));
     if (self->relay && target >= 0)
         TRY(relay_add(self->relay, process->port, &process->weather, false, &process->public_port));
@@ -118,7 +168,7 @@ static shoal_status_t lay_out(rig_t *self, int target) {
 shoal_status_t rig_open(rig_t *self, const rig_config_t *config, const char *folder, bool with_relay) {
     int workers = config->workers.workers;
     *self = (rig_t){config, folder, .relay = with_relay ? relay_new() : NULL};
-    self->processes = ARENA_ARRAY(&self->arena, rig_process_t, workers - TARGET_CLIENT);
+    self->processes = ARENA_ARRAY(&self->arena, rig_process_t, workers - TARGET_FIRST);
     self->out = arena_printf(&self->arena, "%s/out", folder);
     self->data = arena_printf(&self->arena, "%s/data", folder);
     TRY(local_find_program("shoal", &self->program));
@@ -127,7 +177,8 @@ shoal_status_t rig_open(rig_t *self, const rig_config_t *config, const char *fol
     setenv("SHOAL_OUT", self->out, true);
     for (int target = TARGET_COORDINATOR; target < workers; target++)
         TRY(lay_out(self, target));
-    TRY(lay_out(self, TARGET_CLIENT));
+    for (int target = TARGET_FIRST; target < TARGET_COORDINATOR; target++)
+        TRY(lay_out(self, target));
     if (self->relay)
         relay_start(self->relay);
     for (int target = TARGET_COORDINATOR; target < workers; target++)
@@ -146,12 +197,13 @@ static void kill_now(rig_process_t *process) {
     if (process->pid)
         waitpid(process->pid, NULL, 0);
     process->pid = 0;
+    process->doomed = false;
 }
 
 void rig_close(rig_t *self) {
-    for (int target = TARGET_CLIENT; target < self->config->workers.workers; target++)
+    for (int target = TARGET_FIRST; target < self->config->workers.workers; target++)
         send_signal(rig_process(self, target), SIGSTOP); /* so that none reports the others' end */
-    for (int target = TARGET_CLIENT; target < self->config->workers.workers; target++) {
+    for (int target = TARGET_FIRST; target < self->config->workers.workers; target++) {
         kill_now(rig_process(self, target));
         if (rig_process(self, target)->port)
             close(rig_process(self, target)->reservation);
@@ -162,13 +214,13 @@ void rig_close(rig_t *self) {
 }
 
 shoal_status_t rig_reap(rig_t *self) {
-    for (int target = TARGET_CLIENT; target < self->config->workers.workers; target++) {
+    for (int target = TARGET_FIRST; target < self->config->workers.workers; target++) {
         rig_process_t *process = rig_process(self, target);
         if (!process->pid || waitpid(process->pid, &process->outcome, WNOHANG) <= 0)
             continue;
         /* SIGTERM simply ends a worker that is still starting. */
         bool drained = process->doomed && (WIFEXITED(process->outcome) || WTERMSIG(process->outcome) == SIGTERM);
-        bool expected = target == TARGET_CLIENT || drained;
+        bool expected = target == TARGET_CLIENT || target == TARGET_RIVAL || drained;
         process->pid = 0;
         process->doomed = false;
         if (!expected)
@@ -180,15 +232,20 @@ shoal_status_t rig_reap(rig_t *self) {
     return NULL;
 }
 
-bool rig_is_alive(const rig_t *self, const char *domain) {
-    for (int target = 0; target < self->config->workers.workers; target++) {
-        const rig_process_t *process = rig_process(self, target);
-        char own[32];
-        snprintf(own, sizeof own, "%s.%d", process->name, process->life);
-        if (strcmp(own, domain) == 0)
-            return process->pid && !process->doomed;
+rig_process_t *rig_find_worker(const rig_t *self, const char *name, const char *domain) {
+    for (int target = TARGET_FIRST; target < self->config->workers.workers; target++) {
+        rig_process_t *process = rig_process(self, target);
+        size_t length = strlen(process->alias); /* a worker with several devices is NAME/0, NAME/1.. */
+        if (is_worker(target) && strcmp(process->domain, domain) == 0 && strncmp(process->alias, name, length) == 0 &&
+            (!name[length] || name[length] == '/'))
+            return process;
     }
-    return false;
+    return NULL;
+}
+
+static void ask_to_end(rig_process_t *process) {
+    process->doomed = process->pid;
+    send_signal(process, SIGTERM);
 }
 
 static shoal_status_t order(const rig_process_t *process, const char *line) {
@@ -211,11 +268,16 @@ shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
     switch (fault->kind) {
     case FAULT_KILL:
     case FAULT_RESTART: kill_now(process); break;
-    case FAULT_FREEZE: send_signal(process, SIGSTOP); break;
+    case FAULT_FREEZE:
+    case FAULT_SILENCE: send_signal(process, SIGSTOP); break;
     case FAULT_DRAIN:
-        process->doomed = process->pid;
-        send_signal(process, SIGTERM);
-        break;
+    case FAULT_SHRINK: ask_to_end(process); break;
+    case FAULT_JOIN:
+    case FAULT_RIVAL: return rig_start_small(self, fault);
+    case FAULT_FLAP:
+        kill_now(process);
+        process->flaps = true;
+        return rig_start(self, fault->target);
     case FAULT_PARTITION: set_weather(process, true, true, false); break;
     case FAULT_MUTE: set_weather(process, true, false, false); break;
     case FAULT_DEAFEN: set_weather(process, false, true, false); break;
@@ -229,13 +291,23 @@ shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
     return NULL;
 }
 
+void rig_dismiss(rig_t *self, const fault_t *fault) {
+    if (fault->kind == FAULT_RIVAL && fault->ends_abruptly)
+        kill_now(rig_process(self, fault->target));
+    else if (fault_traits(fault->kind)->arrives)
+        ask_to_end(rig_process(self, fault->target));
+}
+
 shoal_status_t rig_heal(rig_t *self, const fault_t *fault) {
     rig_process_t *process = rig_process(self, fault->target);
-    if (fault->kind == FAULT_KILL || fault->kind == FAULT_RESTART || fault->kind == FAULT_DRAIN)
+    process->flaps &= fault->kind != FAULT_FLAP;
+    process->memory_bytes = fault->kind == FAULT_SHRINK ? 0 : process->memory_bytes;
+    if (fault->kind == FAULT_KILL || fault->kind == FAULT_RESTART || fault->kind == FAULT_DRAIN ||
+        fault->kind == FAULT_SHRINK)
         return process->pid ? NULL : rig_start(self, fault->target);
     if (fault->kind == FAULT_FULL_DISK || fault->kind == FAULT_SLOW)
-        return order(process, fault->kind == FAULT_SLOW ? "slow 0\n" : "free-disk\n");
-    if (fault->kind == FAULT_FREEZE)
+        return order(process, fault->kind == FAULT_SLOW ? pace_order(self) : "free-disk\n");
+    if (fault->kind == FAULT_FREEZE || fault->kind == FAULT_SILENCE)
         send_signal(process, SIGCONT);
     if (fault_traits(fault->kind)->on_network)
         set_weather(process, false, false, false);

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "client/cli/chaos/relay.h"
+#include "client/cli/chaos/rival.h"
 #include "client/cli/chaos/schedule.h"
 #include "client/shoal.h"
 #include "common/base/arena.h"
@@ -15,13 +16,19 @@ typedef struct {
     shoal_local_options_t workers; /* what each worker is */
     int devices, copies, max_workers;
     uint64_t heartbeat_ns, snapshot_ns;
+    uint64_t pace_ns;    /* added to each launch */
+    uint64_t peak_bytes; /* what faults measure memory by */
     const char *keys;
     bool quiet;
 } rig_config_t;
 
 typedef struct {
     const char *name;
-    pid_t pid; /* 0: it is not running */
+    const char *alias, *domain; /* by which the coordinator knows this life of it, and no other */
+    enum { STANDING_UNKNOWN, STANDING_PRESENT, STANDING_SET_ASIDE } standing;
+    uint64_t memory_bytes; /* 0: as the others */
+    bool flaps;            /* so its next life is in the same failure domain */
+    pid_t pid;             /* 0: it is not running */
     int life;
     bool doomed; /* it has been told to end */
     int outcome;
@@ -37,23 +44,27 @@ typedef struct {
     arena_t arena;
     char *program;
     relay_t *relay;
-    rig_process_t *processes; /* the client, the coordinator, then the workers */
+    rig_process_t *processes; /* by target */
 } rig_t;
 
-/* Starts all but the client. `folder` is made. Close the rig whatever the outcome. */
+/* Starts the coordinator and the workers. `folder` is made. Close the rig whatever the outcome. */
 SHOAL_MUST_USE shoal_status_t rig_open(rig_t *self, const rig_config_t *config, const char *folder, bool with_relay);
 void rig_close(rig_t *self);
 
 static inline rig_process_t *rig_process(const rig_t *self, int target) {
-    return &self->processes[target - TARGET_CLIENT];
+    return &self->processes[target - TARGET_FIRST];
 }
 
 SHOAL_MUST_USE shoal_status_t rig_start(rig_t *self, int target);
 /* Notes the processes that have ended. A server that did so by itself is an error. */
 SHOAL_MUST_USE shoal_status_t rig_reap(rig_t *self);
-/* A worker's failure domain names its life too, which tells it from the one that it replaces. */
-bool rig_is_alive(const rig_t *self, const char *domain);
+/* NULL for one of an earlier life. */
+rig_process_t *rig_find_worker(const rig_t *self, const char *name, const char *domain);
 
 SHOAL_MUST_USE shoal_status_t rig_inflict(rig_t *self, const fault_t *fault);
-/* Not while the process is doomed. */
+/* Starts the fault's target, with the memory that the fault gives it. */
+SHOAL_MUST_USE shoal_status_t rig_start_small(rig_t *self, const fault_t *fault);
+/* Tells the process that the fault started, if any, to end. */
+void rig_dismiss(rig_t *self, const fault_t *fault);
+/* After that, and not while the process is doomed. */
 SHOAL_MUST_USE shoal_status_t rig_heal(rig_t *self, const fault_t *fault);

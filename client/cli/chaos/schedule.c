@@ -1,8 +1,9 @@
 #include "client/cli/chaos/schedule.h"
 
 #include "common/base/flags.h"
-#include "common/base/hash.h"
 #include "common/base/text.h"
+
+enum { MOST_PERCENT = 10000, SCRIPTED_PERCENT = 50 };
 
 static const fault_traits_t traits[FAULT_KIND_COUNT] = {
     [FAULT_KILL] = {"kill", .hits_coordinator = true, .destroys = true},
@@ -17,6 +18,12 @@ static const fault_traits_t traits[FAULT_KIND_COUNT] = {
     [FAULT_CORRUPT] = {"corrupt", .destroys = true},
     [FAULT_FULL_DISK] = {.name = "full-disk"},
     [FAULT_SLOW] = {.name = "slow"},
+    [FAULT_SHRINK] = {"shrink", .destroys = true, .arrives = true},
+    [FAULT_JOIN] = {"join", .arrives = true, .own_target = TARGET_NEWCOMER},
+    [FAULT_RIVAL] = {"rival", .arrives = true, .own_target = TARGET_RIVAL},
+    [FAULT_FLAP] = {"flap", .destroys = true},
+    [FAULT_SILENCE] = {"silence", .hits_client = true},
+    [FAULT_BURST] = {.name = "burst"},
     [FAULT_FLIP] = {.name = "flip"},
 };
 
@@ -24,7 +31,11 @@ const fault_traits_t *fault_traits(fault_kind_t kind) {
     return &traits[kind];
 }
 
-static shoal_status_t read_kind(const char *word, fault_kind_t *out_kind) {
+bool fault_destroys_copy(const fault_t *fault) {
+    return traits[fault->kind].destroys && fault->target >= 0;
+}
+
+shoal_status_t fault_read_kind(const char *word, fault_kind_t *out_kind) {
     for (*out_kind = 0; *out_kind < FAULT_KIND_COUNT; ++*out_kind)
         if (strcmp(word, traits[*out_kind].name) == 0)
             return NULL;
@@ -45,6 +56,18 @@ static bool read_numbered(const char *word, const char *prefix, uint64_t *out_nu
         return false;
     *out_number = strtoull(word + length, NULL, 10);
     return true;
+}
+
+static shoal_status_t read_percent(const char *word, fault_t *fault) {
+    char *end = NULL;
+    long percent = strtol(word, &end, 10);
+    if (percent < 1 || percent > MOST_PERCENT || strcmp(end, "%") != 0)
+        return status_errorf(SHOAL_INVALID_ARGUMENT,
+                             "%s takes a share of a worker's memory from 1%% to %d%%, not \"%s\"",
+                             traits[fault->kind].name, MOST_PERCENT, label_printable(word).text);
+    fault->target = traits[fault->kind].own_target;
+    fault->percent = (unsigned)percent;
+    return NULL;
 }
 
 static shoal_status_t read_target(const char *word, int workers, fault_t *fault) {
@@ -69,8 +92,11 @@ static shoal_status_t read_fault(char *rest, int workers, fault_t *fault) {
         words[i] = strsep(&rest, ":");
     if (!words[2] || rest)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "write it as KIND:TARGET:WHEN[:LENGTH], such as kill:w1:2s:500ms");
-    TRY(read_kind(words[0], &fault->kind));
-    TRY(read_target(words[1], workers, fault));
+    TRY(fault_read_kind(words[0], &fault->kind));
+    if (fault->kind == FAULT_BURST)
+        return status_errorf(SHOAL_INVALID_ARGUMENT,
+                             "a burst is only drawn; in a script, give several faults one WHEN");
+    TRY(traits[fault->kind].own_target ? read_percent(words[1], fault) : read_target(words[1], workers, fault));
     if (!read_numbered(words[2], "step", &fault->at_step) && !flags_read_duration(words[2], &fault->at_ns))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "WHEN is a time such as 1.5s, or a step such as step100");
     if (words[3] && !flags_read_duration(words[3], &fault->length_ns))
@@ -79,7 +105,7 @@ static shoal_status_t read_fault(char *rest, int workers, fault_t *fault) {
 }
 
 shoal_status_t schedule_add(schedule_t *self, const char *text, int workers) {
-    fault_t fault = {.length_ns = UINT64_MAX};
+    fault_t fault = {.length_ns = UINT64_MAX, .percent = SCRIPTED_PERCENT};
     char *copy = mem_strdup(text);
     shoal_status_t status = read_fault(copy, workers, &fault);
     free(copy);
@@ -87,39 +113,4 @@ shoal_status_t schedule_add(schedule_t *self, const char *text, int workers) {
         fault.length_ns = 0;
     VEC_PUSH(&self->faults, fault);
     return status_context(status, "--fault %s", label_printable(text).text);
-}
-
-static fault_t draw_fault(const schedule_dice_t *dice, fault_kind_t kind, uint64_t *random) {
-    fault_t fault = {kind, (int)(random_next(random) % dice->workers),
-                     .at_ns = random_next(random) % (2 * dice->interval_ns + 1)};
-    uint64_t other = random_next(random) % 5;
-    if (other == 0 && traits[kind].hits_coordinator)
-        fault.target = TARGET_COORDINATOR;
-    if (other == 1 && traits[kind].hits_client && kind != FAULT_RESTART)
-        fault.target = TARGET_CLIENT;
-    /* Some outages pass unnoticed, and some outlast the heartbeat. */
-    uint64_t length_ns = dice->heartbeat_ns / 4 + random_next(random) % (3 * dice->heartbeat_ns / 2 + 1);
-    fault.length_ns = kind == FAULT_RESTART ? 0 : kind == FAULT_CORRUPT ? 2 * dice->heartbeat_ns : length_ns;
-    return fault;
-}
-
-shoal_status_t schedule_draw(schedule_t *self, const schedule_dice_t *dice) {
-    VEC(fault_kind_t) kinds = {0};
-    shoal_status_t status = NULL;
-    char *copy = dice->kinds ? mem_strdup(dice->kinds) : NULL, *rest = copy;
-    for (fault_kind_t kind = 0; !copy && kind < FAULT_FLIP; kind++)
-        VEC_PUSH(&kinds, kind);
-    for (fault_kind_t kind; rest && !status;) {
-        status = read_kind(strsep(&rest, ","), &kind);
-        VEC_PUSH(&kinds, kind);
-    }
-    uint64_t random = hash_mix((uint64_t)dice->seed);
-    for (int i = 0; i < dice->count && kinds.count; i++) {
-        fault_kind_t kind = kinds.items[random_next(&random) % kinds.count];
-        VEC_PUSH(&self->faults, draw_fault(dice, kind, &random));
-    }
-    self->seeded = true;
-    VEC_FREE(&kinds);
-    free(copy);
-    return status;
 }

@@ -1,40 +1,44 @@
 #include "client/cli/chaos/trial.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 
-#include "client/cli/inquiry.h"
+#include "client/cli/chaos/view.h"
 #include "common/base/clock.h"
 
 #define LOOK_INTERVAL_NS (20 * NS_PER_MS)
-#define ANSWER_NS NS_PER_S
 #define START_NS (120 * NS_PER_S)
+/* A drawn fault, or a group of them, begins only while fewer than this are under way. */
 #define MOST_SEEDED_AT_ONCE 2
+/* The coordinator holds a worker back after its second death, and for longer after its third. */
+#define LEAST_FLAPS 3
+
+/* A fault that starts a process goes through all of these. Its length counts from when that process has arrived, so
+ * that it is felt on a slow machine too. */
+typedef enum { STAGE_MAKING_WAY, STAGE_ARRIVING, STAGE_LASTING, STAGE_LEAVING, STAGE_OVER } stage_t;
 
 typedef struct {
     const fault_t *fault;
+    stage_t stage;
     uint64_t since_ns;
+    uint64_t flaps, flapped_ns;
 } active_t;
 
 typedef struct {
     rig_t rig;
+    view_t view;
     const schedule_t *schedule;
     trial_result_t *result;
-    inquiry_t inquiry;
     VEC(active_t) active;
-    uint64_t now_ns, started_ns, last_fault_ns;
-
-    /* As the coordinator last told it. */
-    size_t joined;
-    bool is_safe; /* the job runs, with all its copies on live workers */
-    uint64_t step, launches, progress_ns;
-    uint64_t newest_launch, newest_at_loss;
+    uint64_t now_ns, last_fault_ns;
+    uint64_t newest_at_loss; /* the job's newest launch when a copy was last destroyed */
 } trial_t;
 
 static void tell(const trial_t *self, const fault_t *fault, const char *ending) {
-    printf("%8.3f s  step %-7" PRIu64 " %s %s%s\n", (double)(self->now_ns - self->started_ns) / NS_PER_S, self->step,
-           fault_traits(fault->kind)->name, rig_process(&self->rig, fault->target)->name, ending);
+    printf("%8.3f s  step %-7" PRIu64 " %s %s%s\n", (double)(self->now_ns - self->view.started_ns) / NS_PER_S,
+           self->view.step, fault_traits(fault->kind)->name, rig_process(&self->rig, fault->target)->name, ending);
     fflush(stdout);
 }
 
@@ -45,44 +49,6 @@ static bool is_afflicted(const trial_t *self, int target) {
     return false;
 }
 
-static void take_answer(trial_t *self, const msg_cluster_status_t *answer) {
-    bool all_alive = true;
-    self->joined = answer->workers.count;
-    VEC_EACH (worker, &answer->workers)
-        all_alive &= rig_is_alive(&self->rig, worker->domain);
-    VEC_EACH (job, &answer->jobs) {
-        if (strcmp(job->state, "running") != 0 || !job->launches)
-            continue;
-        self->is_safe = all_alive && !*job->reason;
-        self->started_ns = self->started_ns ? self->started_ns : self->now_ns;
-        self->progress_ns = job->launches != self->launches ? self->now_ns : self->progress_ns;
-        self->launches = job->launches;
-        self->newest_launch = MAX(self->newest_launch, job->newest_launch);
-        self->step = job->step < INT64_MAX ? job->step : 0;
-    }
-}
-
-static shoal_status_t look(trial_t *self) {
-    self->is_safe = false;
-    if (is_afflicted(self, TARGET_COORDINATOR))
-        return NULL;
-    if (!self->inquiry.control)
-        TRY(inquiry_open(&self->inquiry, self->inquiry.address, self->rig.config->keys));
-    arena_t arena = {0};
-    msg_cluster_status_t answer;
-    shoal_status_t status = inquiry_ask(&self->inquiry, 0, ANSWER_NS, &arena, &answer);
-    self->now_ns = clock_now_ns();
-    if (status) { /* its answer may yet come, and be taken for the next one's */
-        inquiry_close(&self->inquiry);
-        self->inquiry.session = 0;
-    } else {
-        take_answer(self, &answer);
-    }
-    shoal_status_free(status);
-    arena_clear(&arena);
-    return NULL;
-}
-
 static shoal_status_t pause_and_look(trial_t *self) {
     sigset_t signals;
     sigemptyset(&signals);
@@ -90,85 +56,149 @@ static shoal_status_t pause_and_look(trial_t *self) {
     sigaddset(&signals, SIGTERM);
     if (sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = LOOK_INTERVAL_NS}) > 0)
         return status_errorf(SHOAL_CANCELLED, "interrupted");
-    self->now_ns = clock_now_ns();
     TRY(rig_reap(&self->rig));
-    return look(self);
-}
-
-static bool destroys_copy(const fault_t *fault) {
-    return fault_traits(fault->kind)->destroys && fault->target >= 0;
+    TRY(view_refresh(&self->view, &self->rig, !is_afflicted(self, TARGET_COORDINATOR)));
+    self->now_ns = clock_now_ns();
+    return NULL;
 }
 
 /* No system survives the loss of its last copy. And a job takes three deaths during one launch for its own doing. */
 static bool can_lose_copy(const trial_t *self) {
-    VEC_EACH (active, &self->active)
+    size_t afflicted = 0;
+    VEC_EACH (active, &self->active) {
         if (active->fault->kind == FAULT_CORRUPT)
             return false;
-    return self->is_safe && self->newest_launch > self->newest_at_loss &&
-           self->joined + self->active.count >= (size_t)self->rig.config->workers.workers;
-}
-
-static bool is_due(const trial_t *self, const fault_t *fault) {
-    if (!self->started_ns || !rig_process(&self->rig, TARGET_CLIENT)->pid)
-        return false;
-    if (!self->schedule->seeded)
-        return self->now_ns - self->started_ns >= fault->at_ns && self->step >= fault->at_step;
-    return self->now_ns - MAX(self->started_ns, self->last_fault_ns) >= fault->at_ns &&
-           self->active.count < MOST_SEEDED_AT_ONCE && !is_afflicted(self, fault->target) &&
-           (!destroys_copy(fault) || can_lose_copy(self));
-}
-
-static shoal_status_t inflict_due(trial_t *self) {
-    while (self->result->total < self->schedule->faults.count) {
-        const fault_t *fault = &self->schedule->faults.items[self->result->total];
-        if (!is_due(self, fault))
-            break;
-        tell(self, fault, "");
-        TRY(rig_inflict(&self->rig, fault));
-        VEC_PUSH(&self->active, (active_t){fault, self->now_ns});
-        self->last_fault_ns = self->now_ns;
-        self->newest_at_loss = destroys_copy(fault) ? self->newest_launch : self->newest_at_loss;
-        self->is_safe = false;
-        self->result->counts[fault->kind]++;
-        self->result->total++;
+        afflicted += active->fault->target >= 0;
     }
+    return self->view.is_safe && self->view.newest_launch > self->newest_at_loss &&
+           self->view.joined + afflicted >= (size_t)self->rig.config->workers.workers;
+}
+
+static void note_loss(trial_t *self) {
+    self->newest_at_loss = self->view.newest_launch;
+    self->view.is_safe = false;
+}
+
+/* Of the next fault, and those that come together with it; 0 if their time has not come. */
+static size_t count_due(const trial_t *self) {
+    const fault_t *first = &self->schedule->faults.items[self->result->total];
+    size_t left = self->schedule->faults.count - self->result->total, count = 1;
+    uint64_t started_ns = self->view.started_ns;
+    if (!left || !started_ns || !rig_process(&self->rig, TARGET_CLIENT)->pid)
+        return 0;
+    if (!self->schedule->seeded) /* there is one newcomer, and one rival */
+        return self->now_ns - started_ns >= first->at_ns && self->view.step >= first->at_step &&
+               (first->target >= TARGET_CLIENT || !is_afflicted(self, first->target));
+    if (self->now_ns - MAX(started_ns, self->last_fault_ns) < first->at_ns || self->active.count >= MOST_SEEDED_AT_ONCE)
+        return 0;
+    while (count < left && first[count].is_together)
+        count++;
+    for (size_t i = 0; i < count; i++)
+        if (is_afflicted(self, first[i].target) || (fault_destroys_copy(&first[i]) && !can_lose_copy(self)))
+            return 0;
+    return count;
+}
+
+static shoal_status_t inflict(trial_t *self, const fault_t *fault) {
+    tell(self, fault, "");
+    TRY(rig_inflict(&self->rig, fault));
+    stage_t stage = fault->kind == FAULT_SHRINK          ? STAGE_MAKING_WAY
+                    : fault_traits(fault->kind)->arrives ? STAGE_ARRIVING
+                                                         : STAGE_LASTING;
+    VEC_PUSH(&self->active, (active_t){fault, stage, self->now_ns, 1, self->now_ns});
+    self->last_fault_ns = self->now_ns;
+    if (fault_destroys_copy(fault))
+        note_loss(self);
+    self->view.is_safe = false;
+    self->result->counts[fault->kind]++;
+    self->result->counts[FAULT_BURST] += fault->opens_burst;
+    self->result->total++;
     return NULL;
 }
 
-static shoal_status_t heal_due(trial_t *self) {
+static shoal_status_t inflict_due(trial_t *self) {
+    for (size_t count; (count = count_due(self));)
+        while (count--)
+            TRY(inflict(self, &self->schedule->faults.items[self->result->total]));
+    return NULL;
+}
+
+/* A worker that is held back has no copy to lose. */
+static shoal_status_t flap_if_due(trial_t *self, active_t *active) {
+    const rig_process_t *process = rig_process(&self->rig, active->fault->target);
+    bool is_harmless = process->standing == STANDING_SET_ASIDE;
+    if (self->now_ns - active->flapped_ns < self->rig.config->heartbeat_ns / 4 || !process->standing ||
+        (self->schedule->seeded && !is_harmless && !can_lose_copy(self)))
+        return NULL;
+    active->flaps++;
+    active->flapped_ns = self->now_ns;
+    note_loss(self);
+    return rig_inflict(&self->rig, active->fault);
+}
+
+static shoal_status_t last(trial_t *self, active_t *active) {
+    const fault_t *fault = active->fault;
+    bool is_over = self->now_ns - active->since_ns >= fault->length_ns;
+    if (fault->kind == FAULT_FLAP && (!is_over || active->flaps < LEAST_FLAPS))
+        return flap_if_due(self, active);
+    if (!is_over || rig_process(&self->rig, fault->target)->doomed)
+        return NULL;
+    if (fault->length_ns)
+        tell(self, fault, " ends");
+    rig_dismiss(&self->rig, fault);
+    active->stage = STAGE_LEAVING;
+    return NULL;
+}
+
+static shoal_status_t advance(trial_t *self, active_t *active) {
+    const rig_process_t *process = rig_process(&self->rig, active->fault->target);
+    if (active->stage == STAGE_MAKING_WAY && !process->doomed) {
+        active->stage = STAGE_ARRIVING;
+        return rig_start_small(&self->rig, active->fault);
+    }
+    if (active->stage == STAGE_ARRIVING && (process->standing || !process->pid)) {
+        active->stage = STAGE_LASTING;
+        active->since_ns = self->now_ns;
+    }
+    if (active->stage == STAGE_LASTING)
+        TRY(last(self, active));
+    if (active->stage != STAGE_LEAVING || process->doomed)
+        return NULL;
+    active->stage = STAGE_OVER;
+    return rig_heal(&self->rig, active->fault);
+}
+
+static shoal_status_t advance_all(trial_t *self) {
     for (size_t i = self->active.count; i-- > 0;) {
-        active_t active = self->active.items[i];
-        if (self->now_ns - active.since_ns < active.fault->length_ns ||
-            rig_process(&self->rig, active.fault->target)->doomed)
-            continue;
-        if (active.fault->length_ns)
-            tell(self, active.fault, " ends");
-        VEC_REMOVE(&self->active, i, 1);
-        TRY(rig_heal(&self->rig, active.fault));
+        assert(self->active.items[i].stage != STAGE_OVER);
+        TRY(advance(self, &self->active.items[i]));
+        if (self->active.items[i].stage == STAGE_OVER)
+            VEC_REMOVE(&self->active, i, 1);
     }
     return NULL;
 }
 
 static shoal_status_t run(trial_t *self, uint64_t patience_ns) {
     rig_t *rig = &self->rig;
-    self->inquiry.address = arena_printf(&rig->arena, "127.0.0.1:%u", rig_process(rig, TARGET_COORDINATOR)->port);
-    for (uint64_t since_ns = clock_now_ns(); self->joined < (size_t)rig->config->workers.workers;) {
+    view_open(&self->view, rig);
+    for (uint64_t since_ns = clock_now_ns(); self->view.joined < (size_t)rig->config->workers.workers;) {
         TRY(pause_and_look(self));
         if (self->now_ns - since_ns > START_NS)
-            return status_errorf(SHOAL_DEADLINE_EXCEEDED, "only %zu workers joined", self->joined);
+            return status_errorf(SHOAL_DEADLINE_EXCEEDED, "only %zu workers joined", self->view.joined);
     }
     TRY(rig_start(rig, TARGET_CLIENT));
-    uint64_t since_ns = self->progress_ns = self->now_ns;
+    uint64_t since_ns = self->view.progress_ns = self->now_ns;
     while (rig_process(rig, TARGET_CLIENT)->pid) {
         TRY(pause_and_look(self));
         TRY(inflict_due(self));
-        TRY(heal_due(self));
-        if (patience_ns && self->now_ns - self->progress_ns > patience_ns)
+        TRY(advance_all(self));
+        if (patience_ns && self->now_ns - self->view.progress_ns > patience_ns)
             return status_errorf(SHOAL_DEADLINE_EXCEEDED, "the job hangs: no launch has finished for %.0f s",
                                  (double)patience_ns / NS_PER_S);
     }
     self->result->outcome = rig_process(rig, TARGET_CLIENT)->outcome;
     self->result->duration_ns = self->now_ns - since_ns;
+    self->result->peak_bytes = self->view.peak_bytes;
     return NULL;
 }
 
@@ -182,7 +212,7 @@ shoal_status_t trial_run(const rig_config_t *config, const char *folder, const s
     shoal_status_t status = rig_open(&self.rig, config, folder, with_relay);
     if (!status)
         status = run(&self, patience_ns);
-    inquiry_close(&self.inquiry);
+    view_close(&self.view);
     rig_close(&self.rig);
     VEC_FREE(&self.active);
     return status;

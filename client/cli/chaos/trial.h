@@ -6,6 +6,7 @@
 typedef struct {
     int outcome; /* the client's, as from waitpid */
     uint64_t duration_ns;
+    uint64_t peak_bytes; /* that a worker was seen to use */
     size_t counts[FAULT_KIND_COUNT], total;
 } trial_result_t;
 

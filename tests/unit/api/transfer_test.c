@@ -43,7 +43,7 @@ static void far_worker_start(far_worker_t *self, shoal_local_t *local) {
                           arena_printf(&arena, "--advertise=127.0.0.1:%d", relay_port),
                           NULL};
     setenv("SHOAL_LOG", "error", false);
-    OK(child_spawn(line, STDERR_FILENO, NULL, &self->process));
+    OK(child_spawn(line, STDERR_FILENO, STDERR_FILENO, NULL, &self->process));
     relay_start(self->relay);
     arena_clear(&arena);
     free(program);
