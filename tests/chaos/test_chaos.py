@@ -78,7 +78,7 @@ def test_small_workers_rivals_flapping_and_silences_are_felt(job):
         r"\(chaos-rival.1\) asks for 3 devices",
         r"w1: computing with 1 thread and [\d.]+ KiB",
         r"worker w0.\d is quarantined",
-        "some of the job's state is on no worker",
+        "no heartbeat.*; waiting: ",
         "this process was stopped for",
     ):
         assert re.search(felt, done.stderr), felt
