@@ -58,17 +58,30 @@ static void combine_slice(const indexed_step_t *self, char *to, const char *from
     }
 }
 
+/* A segment sum or a histogram: each slice is one f32. */
+static void add_floats(const indexed_step_t *self, float *sums, int64_t first, int64_t end) {
+    const cpu_node_t offsets = *self->offsets;
+    const float *terms = (const float *)self->slices->data;
+    for (int64_t i = first; i < end; i++) {
+        int64_t offset = offset_at(&offsets, i);
+        if (offset >= 0)
+            sums[offset] += terms[i];
+    }
+}
+
 static void scatter_slices(const indexed_step_t *self, int64_t first, int64_t end) {
     const cpu_node_t *output = self->step.outputs->node;
+    if (self->adds_floats && self->slice_bytes == sizeof(float)) {
+        add_floats(self, (float *)output->data, first, end);
+        return;
+    }
     for (int64_t i = first; i < end; i++) {
         int64_t offset = offset_at(self->offsets, i);
         if (offset < 0)
             continue;
         char *to = output->data + offset * output->element_size;
         const char *from = self->slices->data + i * self->slice_bytes;
-        if (self->adds_floats && self->slice_bytes == sizeof(float))
-            *(float *)to += *(const float *)from;
-        else if (self->combine)
+        if (self->combine)
             combine_slice(self, to, from);
         else
             cpu_copy_run(&self->copy, to, from);
