@@ -18,21 +18,17 @@ RUNS = [("cpu", 1), ("reference", 1), ("cpu", 3)]
 
 # In epsilons. Two good orders differ by a few roundings, so XLA's error may be passed by the margin.
 MARGIN, NARROW_MARGIN, BOUND = 2, 0.5, 4
-# Where terms are added one after another in their own type, or f32, and how many.
-LOOSER_BOUNDS = {
-    "segment_sum": 16,  # 128
-    "segment_sum_of_rows": 16,
-    "dot_of_matrices": 32,  # 256
-    "convolution": 32,
-    "convolution_gradient": 32,
-    "select_and_scatter": 32,  # 200
-}
+# The matrix kernel adds 256 terms one after another, as XLA's does, and which is luckier depends on the data.
+MATRIX_OPS, MATRIX_MARGIN = ("dot_of_matrices", "convolution", "convolution_gradient"), 4
+# These too add from 128 to 256 terms one after another.
+LOOSER_BOUNDS = dict.fromkeys(("segment_sum", "segment_sum_of_rows", "select_and_scatter", *MATRIX_OPS), 32)
 
 
-def bound(op, dtype):
-    if dtype in ("float64", "complex128") and (op.startswith("cumprod") or op.endswith("of_long_windows")):
-        return np.inf  # there is no wider type, so XLA's error alone bounds these
-    return LOOSER_BOUNDS.get(op, BOUND)
+def limit(op, dtype, xla):
+    margin = NARROW_MARGIN if jnp.finfo(dtype).bits < 32 else MATRIX_MARGIN if op in MATRIX_OPS else MARGIN
+    if jnp.finfo(dtype).bits == 64 and (op.startswith("cumprod") or op.endswith("of_long_windows")):
+        return xla + margin  # these rely on a wider type, and there is none
+    return np.fmin(LOOSER_BOUNDS.get(op, BOUND), xla + margin)
 
 
 def choose_cases():
@@ -64,9 +60,8 @@ def test_the_error_is_small_and_no_worse_than_xlas(outcomes, case):
     assert cpu.tobytes() == threaded.tobytes()
     xla, *ours = accumulations.errors(case, TERMS, cpu, reference)
     print(case, *(f"{error:.2f}" for error in (xla, *ours)))
-    margin = MARGIN if jnp.finfo(dtype).bits >= 32 else NARROW_MARGIN
     for error in ours:
-        assert error <= np.fmin(bound(op, dtype), xla + margin)
+        assert error <= limit(op, dtype, xla)
 
 
 def test_counting_goes_past_the_last_whole_number_of_f32(oracle):

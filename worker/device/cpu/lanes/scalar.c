@@ -173,6 +173,27 @@ DEFINE_LONG_ROWS(ADD, F32, +, 0, SIDE_BY_SIDE *SUM_CHAIN)
 DEFINE_LONG_ROWS(ADD, F64, +, 0, SIDE_BY_SIDE *SUM_CHAIN)
 DEFINE_LONG_ROWS(MUL, F64, *, 1, INT64_MAX)
 
+/* Likewise, the rows of a column of floats are summed four at a time before they meet what is there. */
+#define DEFINE_TALL_COLUMNS(T) /* NOLINTBEGIN(bugprone-macro-parentheses) */ \
+    static inline void add_##T##_fours(T *out, const T *in, int64_t rows, int64_t width, int count) { \
+        T totals[SIDE_BY_SIDE] = {0}; \
+        for (const T *row = in; row < in + rows * width; row += 4 * width) { \
+            _Pragma("GCC unroll 8") for (int k = 0; k < count; k++) totals[k] += \
+                (row[k] + row[width + k]) + (row[2 * width + k] + row[3 * width + k]); \
+        } \
+        _Pragma("GCC unroll 8") for (int k = 0; k < count; k++) out[k] += totals[k]; \
+    } \
+    static void ADD_##T##_tall_columns(void *out, const void *in, int64_t rows, int64_t width) { \
+        int64_t whole = rows - rows % 4, j = 0; \
+        for (; whole && j + SIDE_BY_SIDE <= width; j += SIDE_BY_SIDE) \
+            add_##T##_fours((T *)out + j, (const T *)in + j, whole, width, SIDE_BY_SIDE); \
+        for (; whole && j < width; j++) \
+            add_##T##_fours((T *)out + j, (const T *)in + j, whole, width, 1); \
+        ADD_##T##_columns(out, (const T *)in + whole * width, rows - whole, width); \
+    } /* NOLINTEND(bugprone-macro-parentheses) */
+DEFINE_TALL_COLUMNS(F32)
+DEFINE_TALL_COLUMNS(F64)
+
 void cpu_isa_add_scalar(cpu_isa_t *isa) {
     isa->add_as_bf16 = add_as_bf16;
     isa->add_as_f16 = add_as_f16;
@@ -180,6 +201,8 @@ void cpu_isa_add_scalar(cpu_isa_t *isa) {
     NARROW_TYPES(LIST_NARROW)
     isa->fold_rows[FN_ADD][LANE_F32] = ADD_F32_long_rows;
     isa->fold_rows[FN_ADD][LANE_F64] = ADD_F64_long_rows;
+    isa->fold_columns[FN_ADD][LANE_F32] = ADD_F32_tall_columns;
+    isa->fold_columns[FN_ADD][LANE_F64] = ADD_F64_tall_columns;
     isa->fold_rows[FN_MUL][LANE_F64] = MUL_F64_long_rows;
     isa->map[FN_SELECT][LANE_U32] = select_32;
     isa->map[FN_SELECT][LANE_U64] = select_64;

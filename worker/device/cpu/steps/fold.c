@@ -26,13 +26,12 @@ void cpu_fold_rows(const cpu_isa_t *isa, cpu_fn_t fn, cpu_lane_t lane, char *out
     }
 }
 
-/* Many narrow rows are taken as a few wide ones, each made of `group` of them. Vector code has eight
- * partial sums of its own. */
+/* Many narrow rows are taken as a few wide ones, each made of `group` of them. A kernel takes four
+ * rows at a time. */
 void cpu_fold_columns(const cpu_isa_t *isa, cpu_fn_t fn, cpu_lane_t lane, char *out, const char *in, int64_t rows,
                       int64_t width) {
     cpu_fold_fn *fold = isa->fold_columns[fn][lane];
-    int64_t most_rows = lane == LANE_F32 && isa->vector_floats > 4 ? 8 * SUM_CHAIN : 2 * SUM_CHAIN;
-    if (rows <= most_rows || 2 * width > MAX_PARTIAL_SUMS || !cpu_is_float_sum(fn, lane)) {
+    if (rows <= 4 * SUM_CHAIN || 2 * width > MAX_PARTIAL_SUMS || !cpu_is_float_sum(fn, lane)) {
         fold(out, in, rows, width);
         return;
     }

@@ -99,7 +99,7 @@ void cpu_loop_choose_tiles(cpu_loop_t *loop, const cpu_group_t *group) {
 
 /* A sum grows once for each row, or once for each tile if that has several. A carry costs as much as a few rows. */
 int64_t cpu_loop_carry_period(const cpu_loop_t *loop, const cpu_node_t *fold) {
-    int64_t period = MAX(SUM_CHAIN * fold->inner, (fold->inner > SUM_SHORT ? SUM_CHAIN : 4) * loop->tile_size);
+    int64_t period = MAX(SUM_CHAIN * fold->inner, 4 * loop->tile_size);
     bool is_long = MIN(loop->task_size, fold->folded * fold->inner) > MAX(2 * period, SUM_CHAIN * loop->tile_size);
     return is_long && cpu_is_float_sum(fold->fn, fold->lane) ? period : 0;
 }
