@@ -101,8 +101,9 @@ static shoal_status_t await_cancel(query_t *query, uint64_t id) {
         const msg_job_status_t *job = status ? NULL : find_job(&answer, id);
         bool remains = job, waits = job && strcmp(job->state, "waiting") == 0;
         if (remains && is_first)
-            fprintf(stderr, "waiting for the job to save a checkpoint%s; --force would end it at once\n",
-                    waits ? ", for which it needs workers" : "");
+            fprintf(stderr, "%s\n",
+                    waits ? "the job has no workers, and saves a checkpoint only if it can get one now"
+                          : "waiting for the job to save a checkpoint; --force would end it at once");
         arena_clear(&arena);
         if (!is_first && shoal_status_code(status) == SHOAL_NOT_FOUND) {
             shoal_status_free(status);

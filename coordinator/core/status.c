@@ -188,11 +188,16 @@ static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint
         return status_errorf(SHOAL_NOT_FOUND, "there is no job %016" PRIx64, id);
     if (!may_see(session, job->user))
         return status_errorf(SHOAL_PERMISSION_DENIED, "job %016" PRIx64 " was not opened with this key", id);
-    job->history.is_cancelled = true;
-    if (!force && job->session && job->open->spec.hears_cancel)
-        TELL(self, job, cancel);
-    else
+    /* It may now use draining workers, so the scheduler looks again. The question is repeated until the job is gone. */
+    job->is_stuck &= job->history.is_cancelled;
+    job->history.is_cancelled = self->changed = true;
+    if (force || !job->session || !job->open->spec.hears_cancel)
         jobs_end(self, job, status_errorf(SHOAL_CANCELLED, "the job was cancelled"));
+    else if (job->phase == JOB_WAITING && job->is_stuck)
+        jobs_end(self, job,
+                 status_errorf(SHOAL_CANCELLED, "the job was cancelled while it had no workers to save with"));
+    else
+        TELL(self, job, cancel);
     return NULL;
 }
 

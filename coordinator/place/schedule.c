@@ -166,7 +166,8 @@ static void review_running(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &job->members)
         same &= (*member)->claim == job;
     VEC_EACH (member, &self->members)
-        if ((*member)->draining && !reason.size && ((*member)->job == job || members_contain(&job->keepers, *member)))
+        if ((*member)->draining && !job->history.is_cancelled && !reason.size &&
+            ((*member)->job == job || members_contain(&job->keepers, *member)))
             text_printf(&reason, "worker %s is draining", (*member)->identity->name);
     VEC_EACH (member, &job->members)
         if (!reason.size && !members_available(self, *member, job))

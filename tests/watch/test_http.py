@@ -47,7 +47,7 @@ def test_a_draining_worker_is_healthy_and_not_ready(tmp_path, decaying_job):
         wait_until(lambda: get(address, "/readyz")[:2] == (503, "draining\n"), "an unready worker")
         assert get(address, "/healthz").code == 200
         assert samples(address, "shoal_device_launches_total", "worker")["w0"] >= 60
-        shoal("cancel", "decay", "--force", *cluster.flags)
+        shoal("cancel", "decay", *cluster.flags)
         run.wait(status=1)
         worker.wait()
 
