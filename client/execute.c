@@ -189,6 +189,7 @@ static void submit(draft_t *draft, shoal_event_t **out_event) {
                                            .step = launch->step,
                                            .shards = list_shards(draft),
                                            .scans = launch->scan}};
+    command->is_in_order = program->job->commits_in_order;
     command->program = program->source;
     program->source->references++;
     if (launch->timeout_seconds > 0)

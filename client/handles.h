@@ -56,7 +56,7 @@ struct shoal_job {
         uint64_t checkpoint_failures;
     } progress;
     tracing_t *tracing; /* or NULL */
-    bool is_paced_by_caller;
+    bool is_paced_by_caller, commits_in_order;
     struct {
         shoal_status_t status; /* the newest */
         bool is_untold;

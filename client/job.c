@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "client/handles.h"
+#include "client/in_order.h"
 #include "client/pace.h"
 #include "client/settings.h"
 #include "common/base/bounds.h"
@@ -205,6 +206,10 @@ static shoal_status_t pace(shoal_job_t *job) {
 
 void job_pace_by_caller(shoal_job_t *job) {
     job->is_paced_by_caller = true;
+}
+
+void job_commit_in_order(shoal_job_t *job) {
+    job->commits_in_order = true;
 }
 
 shoal_status_t job_pace(shoal_job_t *job) {

@@ -1,4 +1,6 @@
 /* Variables: names for the ids that may be written more than once. */
+#include <assert.h>
+
 #include "client/handles.h"
 
 static uint64_t key_of(const char *name) {
@@ -15,6 +17,14 @@ void variables_clear(shoal_job_t *job) {
     map_free(&job->variables);
 }
 
+static void submit_copy(shoal_event_t *event, const shoal_buffer_t *to, const shoal_buffer_t *from, bool overwrites) {
+    command_entry_t *command = NEW(command_entry_t);
+    command->message = (message_t){MSG_copy, .copy = {.id = to->id, .from = from->id}};
+    command->overwrites = overwrites;
+    event_submit(event, command);
+    event_seal(event, NULL);
+}
+
 /* A buffer, or a variable, that names what `source` does. */
 static shoal_buffer_t *alias(const shoal_buffer_t *source, bool as_variable) {
     shoal_event_t *event = event_new(source->job);
@@ -23,10 +33,7 @@ static shoal_buffer_t *alias(const shoal_buffer_t *source, bool as_variable) {
         buffer_set_slot(buffer, source->program, source->slot);
     else
         buffer_set_devices(buffer, source->devices, source->device_count);
-    command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_copy, .copy = {.id = buffer->id, .from = source->id}};
-    event_submit(event, command);
-    event_seal(event, NULL);
+    submit_copy(event, buffer, source, false);
     return buffer;
 }
 
@@ -36,7 +43,12 @@ static shoal_status_t set(shoal_job_t *job, const char *name, const shoal_buffer
     if (buffer->sizes)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "variable \"%s\" cannot hold a value with a bounded dimension",
                              name);
-    buffer_unref(map_put(&job->variables, key_of(name), alias(buffer, true)));
+    const shoal_buffer_t *old = job->commits_in_order ? variable_find(job, name) : NULL;
+    assert(!old || shape_equal(&old->shape, &buffer->shape));
+    if (old)
+        submit_copy(event_new(job), old, buffer, true);
+    else
+        buffer_unref(map_put(&job->variables, key_of(name), alias(buffer, true)));
     return NULL;
 }
 

@@ -111,7 +111,8 @@ static shoal_status_t check_data(const keeper_t *self) {
             tell(self, LOG_LEVEL_WARNING, "the checkpoint has no checksums of the data, which is compared by samples");
         return NULL;
     }
-    for (uint64_t polls = 1; !data_checksums_await(self->options.checksums, CHECKSUMS_POLL_NS); polls++) {
+    bool has_stamp = data_checksums_has_stamp(earlier);
+    for (uint64_t polls = 1; !has_stamp && !data_checksums_await(self->options.checksums, CHECKSUMS_POLL_NS); polls++) {
         if (polls == QUIET_WAIT_NS / CHECKSUMS_POLL_NS)
             tell(self, LOG_LEVEL_INFO, "reading the data, to check that it is the checkpoint's");
         if (self->options.interrupted(self->options.context))
@@ -120,6 +121,12 @@ static shoal_status_t check_data(const keeper_t *self) {
     const char *changed = data_checksums_find_changed(self->options.checksums, earlier);
     if (!changed)
         return NULL;
+    if (has_stamp)
+        return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT,
+                                         "%s was written, touched or copied since the checkpoint in %s, which was "
+                                         "saved before all the data had been read for its checksums",
+                                         changed, self->folder),
+                           "if the data is the same, go on with --adopt; to start again, remove that folder");
     return refuse(self,
                   arena_printf(&self->job->arena, "%s holds a checkpoint of another job: %s has changed since",
                                self->folder, changed),
@@ -251,7 +258,11 @@ static shoal_status_t take_notes(keeper_t *self, position_t position) {
     snprintf(next, sizeof next, "%zu", position.next_program);
     TRY(shoal_checkpoints_set_note(checkpoints, NOTE_NEXT_PROGRAM, position.next_program ? next : NULL));
     TRY(shoal_checkpoints_set_note(checkpoints, NOTE_LINE, position.next_program ? position.line : NULL));
-    return shoal_checkpoints_set_note(checkpoints, NOTE_DATA, data_checksums_await(self->options.checksums, 0));
+    text_t data = {0};
+    data_checksums_describe(self->options.checksums, &data);
+    shoal_status_t status = shoal_checkpoints_set_note(checkpoints, NOTE_DATA, text_string(&data));
+    text_free(&data);
+    return status;
 }
 
 shoal_status_t keeper_wait(keeper_t *self) {
@@ -266,7 +277,6 @@ shoal_status_t keeper_save(keeper_t *self, position_t position) {
     TRY(nan_guard_verdict(self->options.guard));
     TRY(output_sync(self->output));
     TRY(take_notes(self, position));
-    TRY(data_checksums_verify(self->options.checksums));
     const char **names = NEW_ARRAY(const char *, job->variables.count);
     for (size_t i = 0; i < job->variables.count; i++)
         names[i] = job->variables.items[i]->name;

@@ -6,6 +6,7 @@
 #include "client/cli/cluster.h"
 #include "client/cli/commands.h"
 #include "client/cli/json.h"
+#include "client/cli/lost_pages.h"
 #include "client/cli/trainer.h"
 #include "client/cli/variables.h"
 #include "common/base/clock.h"
@@ -46,7 +47,6 @@ static const char *variables_path(const trainer_t *trainer) {
 
 static shoal_status_t save_variables(trainer_t *trainer) {
     TRY(nan_guard_verdict(&trainer->guard));
-    TRY(data_checksums_verify(trainer->checksums));
     TRY(trainer_verify(trainer));
     TRY(output_begin(trainer->output));
     return variables_save(trainer->cluster, &trainer->guard, variables_path(trainer));
@@ -210,6 +210,7 @@ int run_command(invocation_t *call) {
     job_t *job = NULL;
     output_t output = {0};
     shoal_status_t status = job_load(call->operands[0], &options, &job);
+    lost_pages_catch(job);
     if (!status && !folder) {
         char *name = arena_printf(&call->arena, "%s-out", job->name);
         for (char *slash = strchr(name, '/'); slash; slash = strchr(slash, '/'))
@@ -223,6 +224,7 @@ int run_command(invocation_t *call) {
                       : status  ? command_reject(status)
                                 : run_job(&(run_t){job, &cluster, &output, keeper, .quiet = quiet});
     out_folder_release(&output.folder);
+    lost_pages_catch(NULL);
     job_destroy(&job);
     return exit_status;
 }

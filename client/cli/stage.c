@@ -34,9 +34,10 @@ static shoal_status_t convert_slots(arena_t *arena, const msg_slot_options_t *me
     return NULL;
 }
 
-shoal_status_t stage_compile(stage_t *self, job_t *job, const job_program_t *program, shoal_job_t *cluster) {
-    *self =
-        (stage_t){job, program, cluster, .resident = ARENA_ARRAY(&job->arena, shoal_buffer_t *, program->args.count)};
+shoal_status_t stage_compile(stage_t *self, job_t *job, const job_program_t *program, shoal_job_t *cluster,
+                             data_checksums_t *checksums) {
+    *self = (stage_t){job, program, cluster, checksums,
+                      .resident = ARENA_ARRAY(&job->arena, shoal_buffer_t *, program->args.count)};
     msg_source_t source;
     TRY(job_source(job, program, &source));
     int *assignment = ARENA_ARRAY(&job->arena, int, source.assignment.count);
@@ -115,6 +116,8 @@ static shoal_status_t put_argument(const stage_t *self, size_t index, int64_t ba
         values[replica] = (shoal_tensor_t){*shape, data};
         status = write_value(self, slot, batch, (int64_t)replica, &values[replica].shape, data);
     }
+    if (slot->value)
+        status = status_join(data_checksums_verify(self->checksums), status);
     if (!status)
         status = shoal_put_argument(self->program, index, values, count, out_buffer);
     free(values);
@@ -188,8 +191,9 @@ static shoal_status_t serve_infeed(void *context, const shoal_transfer_t *transf
                                          slot->name, slot->per_step),
                            "raise its `per_step`");
     order_t order = order_of(stage->job, stage->source, slot->dataset);
-    return value_read_batch(slot->value, &order, self->number * slot->per_step + occurrence,
-                            transfer->position / stage->job->cores, transfer->data);
+    shoal_status_t status = value_read_batch(slot->value, &order, self->number * slot->per_step + occurrence,
+                                             transfer->position / stage->job->cores, transfer->data);
+    return status_join(data_checksums_verify(stage->checksums), status);
 }
 
 static shoal_status_t take_outfeed(void *context, const shoal_transfer_t *transfer) {

@@ -2,6 +2,7 @@
  * back. */
 #pragma once
 
+#include "client/cli/data_checksums.h"
 #include "client/shoal.h"
 #include "common/base/blob.h"
 #include "common/base/text.h"
@@ -11,6 +12,7 @@ typedef struct {
     job_t *job;
     const job_program_t *source;
     shoal_job_t *cluster;
+    data_checksums_t *checksums;
     shoal_program_t *program;
     shoal_buffer_t **resident; /* for each argument: a value that is the same at every launch, once it has been put */
 } stage_t;
@@ -44,7 +46,7 @@ typedef struct {
 
 /* Also gives the program's variables their layouts, for the programs after it. */
 SHOAL_MUST_USE shoal_status_t stage_compile(stage_t *self, job_t *job, const job_program_t *source,
-                                            shoal_job_t *cluster);
+                                            shoal_job_t *cluster, data_checksums_t *checksums);
 void stage_free(stage_t *self);
 /* Gives a first value to each variable that has one, and that this program is the first to take. */
 SHOAL_MUST_USE shoal_status_t stage_set_variables(stage_t *self);

@@ -5,6 +5,7 @@
 #include "client/cli/accounting.h"
 #include "client/cli/recorder.h"
 #include "client/cli/variables.h"
+#include "client/in_order.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/job/order.h"
@@ -88,7 +89,7 @@ void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet) {
     self->stages = ARENA_ARRAY(&job->arena, stage_t, job->programs.count);
     nan_guard_init(&self->guard, job);
     stop_block_signals();
-    self->checksums = job_keeps_checkpoints(job) ? data_checksums_start(job) : NULL;
+    self->checksums = data_checksums_start(job);
 }
 
 shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper_options_t keeper) {
@@ -109,9 +110,10 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper
     for (size_t axis = 0; axis < COUNT_OF(job->topology); axis++)
         options.topology[axis] = (int)job->topology[axis];
     TRY(shoal_job_open(&options, &self->cluster));
+    job_commit_in_order(self->cluster);
     self->progress.job = trainer_fields(self);
     for (size_t i = 0; i < job->programs.count; i++)
-        TRY(stage_compile(&self->stages[i], job, job->programs.items[i], self->cluster));
+        TRY(stage_compile(&self->stages[i], job, job->programs.items[i], self->cluster, self->checksums));
     return keeper_open(&self->keeper, job, self->output, self->cluster, keeper);
 }
 
@@ -305,8 +307,8 @@ static bool come_to_rest(trainer_t *self) {
     cancel_queue(self);
     while (self->queue.count > self->queue_is_broken && has_committed(self->queue.items[0].launch))
         shoal_status_free(retire(self));
-    /* Waiting for those that failed lets the variables be read again. One that did not depend on them may have
-     * committed, and then no position describes the variables. */
+    /* One that committed, but whose results were not all routed or read, leaves no position that describes the
+     * variables. */
     bool any_committed = false;
     VEC_EACH (queued, &self->queue) {
         shoal_status_t outcome = queued->launch->event ? shoal_event_wait(queued->launch->event) : NULL;

@@ -20,7 +20,7 @@ typedef struct {
     progress_t progress;
     shoal_job_t *cluster;
     keeper_t keeper;
-    data_checksums_t *checksums; /* or NULL */
+    data_checksums_t *checksums;
     nan_guard_t guard;
     stage_t *stages; /* one for each program */
 

@@ -45,6 +45,8 @@ typedef struct {
     client_program_t *program; /* a reference */
     uint64_t deadline_ns;      /* 0: none */
     void *ticket;              /* comes back in effects */
+    bool is_in_order;          /* a launch that depends on the last that was */
+    bool overwrites;           /* a copy to a variable that has a value */
 
     /* The state machine's own. */
     uint64_t sequence;

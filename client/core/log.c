@@ -3,15 +3,19 @@
 
 #include "client/core/state.h"
 
-/* Why an id has no value. A variable that a failed launch would have updated has its old one, and is only `blocked`. */
+/* Why an id has no value. A variable that a failed command would have updated has its old one, and is only `blocked`.
+ */
 typedef struct {
     shoal_status_t status;
     uint64_t root;
     bool blocked;
 } poison_t;
 
+/* No buffer has this id. Each command that is in order reads it and writes it. */
+static const uint64_t order_id = 1;
+
 typedef struct {
-    wire_INTS reads[2], writes;
+    wire_INTS reads[3], writes;
 } access_t;
 
 static wire_INTS one_id(const uint64_t *id) {
@@ -24,7 +28,10 @@ static access_t access_of(const command_entry_t *command) {
     case MSG_put: return (access_t){.writes = one_id(&message->put.id)};
     case MSG_copy: return (access_t){{one_id(&message->copy.from)}, one_id(&message->copy.id)};
     case MSG_fetch: return (access_t){.reads = {one_id(&message->fetch.id)}};
-    case MSG_launch: return (access_t){{message->launch.arguments, message->launch.shards}, message->launch.results};
+    case MSG_launch:
+        return (access_t){{message->launch.arguments, message->launch.shards,
+                           command->is_in_order ? one_id(&order_id) : (wire_INTS){0}},
+                          message->launch.results};
     default: return (access_t){0};
     }
 }
@@ -40,6 +47,12 @@ static void poison_free(poison_t *poison) {
     if (poison)
         shoal_status_free(poison->status);
     free(poison);
+}
+
+static void poison_put(map_t *poisons, uint64_t id, shoal_status_t status, uint64_t root, bool blocked) {
+    poison_t *poison = NEW(poison_t);
+    *poison = (poison_t){status_clone(status), root, blocked};
+    poison_free(map_put(poisons, id, poison));
 }
 
 static void finish(client_t *self, command_entry_t *command, shoal_status_t status, uint64_t root) {
@@ -61,13 +74,12 @@ static void finish(client_t *self, command_entry_t *command, shoal_status_t stat
 static bool fail_one(client_t *self, command_entry_t *command, map_t *poisons, shoal_status_t status, uint64_t root) {
     wire_INTS writes = access_of(command).writes;
     for (size_t i = 0; i < writes.count; i++) {
-        bool blocked = id_is_variable(writes.items[i]) && command->message.kind == MSG_launch;
-        if (blocked && map_get(poisons, writes.items[i]))
-            continue;
-        poison_t *poison = NEW(poison_t);
-        *poison = (poison_t){status_clone(status), root, blocked};
-        poison_free(map_put(poisons, writes.items[i], poison));
+        bool blocked = id_is_variable(writes.items[i]) && (command->message.kind == MSG_launch || command->overwrites);
+        if (!blocked || !map_get(poisons, writes.items[i]))
+            poison_put(poisons, writes.items[i], status, root, blocked);
     }
+    if (command->is_in_order)
+        poison_put(poisons, order_id, status, root, false);
     finish(self, command, status, root);
     bool sent = self->phase == CLIENT_RUNNING && command->sequence < self->window.cursor;
     if (sent)
@@ -154,11 +166,13 @@ static void link_dependencies(client_t *self, command_entry_t *command) {
     wire_INTS frees = log_frees(command);
     if (command->message.kind == MSG_fetch)
         command->source = (uintptr_t)map_get(&self->producers, command->message.fetch.id);
-    depend_on(self, command, access.reads[0]);
-    depend_on(self, command, access.reads[1]);
+    for (size_t list = 0; list < COUNT_OF(access.reads); list++)
+        depend_on(self, command, access.reads[list]);
     depend_on(self, command, access.writes);
     for (size_t i = 0; i < access.writes.count; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
         map_put(&self->producers, access.writes.items[i], (void *)(uintptr_t)command->sequence);
+    if (command->is_in_order) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        map_put(&self->producers, order_id, (void *)(uintptr_t)command->sequence);
     for (size_t i = 0; i < frees.count; i++)
         map_remove(&self->producers, frees.items[i]);
 }

@@ -19,6 +19,7 @@ struct runner {
 pthread_t thread_start(const char *name, void *(*main)(void *), void *argument) {
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* a fault that is blocked ends the process without its handler */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
     if (pthread_create(&thread, NULL, main, argument) != 0)

@@ -18,15 +18,16 @@ static shoal_status_t open_file(job_t *job, const char *path, shoal_dtype_t raw,
     return NULL;
 }
 
-static shoal_status_t open_view(job_t *job, const job_slot_t *slot, const char *path, tensor_view_t *out_view) {
+static shoal_status_t open_view(job_t *job, const job_slot_t *slot, const char *path, size_t part) {
     const job_value_t *self = slot->value;
     tensor_file_t *file = NULL;
     const tensor_view_t *view = NULL;
     TRY(open_file(job, job_resolve_path(job, path), self->raw, &file));
     shoal_status_t status = tensor_file_find(file, self->tensor ? self->tensor : slot->name, &view);
     TRY(status_hint(status, "`tensor: NAME` picks a tensor whose name is not the argument's"));
-    *out_view = *view;
-    out_view->name = file->path;
+    self->views[part] = *view;
+    self->views[part].name = file->path;
+    self->files[part] = file;
     return status_context(tensor_view_check(view, slot->shape.dtype), "%s", file->path);
 }
 
@@ -77,12 +78,13 @@ shoal_status_t value_open(job_t *job, job_slot_t *slot) {
     job_value_t *self = slot->value;
     self->view_count = self->literal ? 1 : node_length(self->from);
     self->views = ARENA_ARRAY(&job->arena, tensor_view_t, self->view_count);
+    self->files = ARENA_ARRAY(&job->arena, tensor_file_t *, self->view_count);
     if (self->literal)
         return open_literal(job, slot, self->views);
     for (size_t i = 0; i < self->view_count; i++) {
         const char *path = NULL;
         TRY(node_text(node_item(self->from, i), "from", &path));
-        TRY(slot_locate(slot, open_view(job, slot, path, &self->views[i])));
+        TRY(slot_locate(slot, open_view(job, slot, path, i)));
     }
     return NULL;
 }
@@ -216,9 +218,11 @@ shoal_status_t value_bind(job_t *job, job_slot_t *slot, uint32_t bounded_mask) {
     return NULL;
 }
 
-static shoal_status_t read_view(const tensor_view_t *view, int64_t first, int64_t count, shoal_dtype_t dtype,
-                                void *out_data) {
-    return status_context(tensor_view_read(view, first, count, dtype, out_data), "%s", view->name);
+static shoal_status_t read_part(const job_value_t *self, size_t part, int64_t first, int64_t count, void *out_data) {
+    shoal_status_t status = tensor_view_read(&self->views[part], first, count, self->shape.dtype, out_data);
+    if (self->files[part])
+        atomic_store_explicit(&self->files[part]->was_read, true, memory_order_release);
+    return status_context(status, "%s", self->views[part].name);
 }
 
 shoal_status_t value_read(const job_value_t *self, int64_t replica, void *out_data) {
@@ -232,8 +236,7 @@ shoal_status_t value_read(const job_value_t *self, int64_t replica, void *out_da
     }
     replica = self->kind == JOB_DISTRIBUTED ? replica : 0;
     bool stacked = self->view_count == 1;
-    return read_view(&self->views[stacked ? 0 : replica], stacked ? replica * count : 0, count, self->shape.dtype,
-                     out_data);
+    return read_part(self, stacked ? 0 : replica, stacked ? replica * count : 0, count, out_data);
 }
 
 bool value_has_nan(const job_value_t *self) {
@@ -267,8 +270,8 @@ shoal_status_t value_read_batch(const job_value_t *self, const order_t *order, i
     for (int64_t i = 0; i < real; i++) {
         int64_t row = order_row(order, batch, replica, i);
         size_t part = part_with_row(self, row);
-        TRY(read_view(&self->views[part], (row - self->rows_before[part]) * self->row_stride, elements,
-                      self->shape.dtype, (char *)out_data + i * row_bytes));
+        TRY(read_part(self, part, (row - self->rows_before[part]) * self->row_stride, elements,
+                      (char *)out_data + i * row_bytes));
     }
     memset((char *)out_data + real * row_bytes, 0, (order->batch_rows - real) * row_bytes);
     return NULL;

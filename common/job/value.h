@@ -11,6 +11,7 @@ struct job_value {
     shoal_dtype_t raw;            /* of the elements of a file without a header; or SHOAL_DTYPE_NONE */
     /* Set by value_open. Several views are the parts of a data set, or a value for each replica. */
     tensor_view_t *views;
+    struct tensor_file **files; /* for each view; NULL for a literal's */
     size_t view_count;
     /* Set by value_bind. */
     job_kind_t kind;

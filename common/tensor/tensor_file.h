@@ -15,7 +15,9 @@ typedef struct tensor_file {
     size_t count;
     arena_t arena;
     blob_t *content;
-    bool is_unpacked; /* `content` is a copy; else it shows whatever is written to the file */
+    bool is_unpacked;     /* `content` is a copy; else it shows whatever is written to the file */
+    atomic_bool was_read; /* since it was last checked for changes */
+    atomic_bool is_lost;  /* a page could not be read, and `content` is now zeros */
 } tensor_file_t;
 
 /* With a `raw` type, the content has no header, and is one vector of such elements, little-endian. */

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 import signal
 
@@ -11,7 +12,7 @@ from churn import await_steps
 from cluster import FULL, shoal
 from faults import ENDLESS, FaultyCluster, outputs, undisturbed
 from jobs import count_lines, program, read_bytes, read_lines, read_variables, summing_job, write_job
-from saved import await_checkpoint, sharing_cluster, tree, whole_steps
+from saved import sharing_cluster, tree, whole_steps
 
 pytestmark = pytest.mark.sanitize
 
@@ -134,20 +135,55 @@ def test_any_changed_byte_of_large_data_is_noticed_and_a_copy_is_the_same(cluste
     assert text == f"going on from the checkpoint of step {last} in {out}/checkpoints\n"
 
 
-def test_data_that_changes_under_a_run_stops_it_before_it_is_saved(cluster, job, out):
+@pytest.mark.parametrize("change", ["overwritten", "emptied", "shortened"])
+def test_data_that_changes_under_a_run_stops_it_with_a_checkpoint_of_the_old(cluster, job, out, change):
     path, folder = job.parent / "x.npy", out / "checkpoints"
-    run = cluster.start_endless(job, out, "--set", "checkpoint.every=30")
+    run = cluster.start_endless(job, out)
     path.touch()
-    await_checkpoint(run, folder, after=count_lines(out) + 100)
+    await_steps(run, out, 100)
     original = path.read_bytes()
     with path.open("r+b") as file:
-        file.write(original[:128] + bytes(len(original) - 128))
+        if change == "overwritten":
+            file.write(original[:128] + bytes(len(original) - 128))
+        else:
+            file.truncate(0 if change == "emptied" else len(original) - 8)
     run.wait(status=1)
-    assert "x.npy was changed during the run" in run.stderr and not (out / "variables.safetensors").exists()
+    assert re.search(r"x\.npy was (changed|cut short.*) during the run", run.stderr)
+    assert whole_steps(folder) == [count_lines(out)] and not (out / "variables.safetensors").exists()
     path.write_bytes(original)
     steps = count_lines(out) + 1
     assert "going on from" in cluster.run(job, out, "--set", f"steps={steps}").stderr
     assert outputs(out) == undisturbed(job, out, steps)
+
+
+def sparse_job(folder):
+    """Its data takes minutes to read, and no room."""
+    args = [{"name": "x", "kind": "per_replica", "from": "x.bin", "format": "bytes", "stride": 4}]
+    files = {"step.mlir": program({"x": "1x4xui8"}, {"x": "1x4xui8"}), "x.bin": b""}
+    job = write_job(folder, files, steps=10**6, args=args, results=[{"name": "x"}])
+    os.truncate(folder / "x.bin", 256 << 30)
+    return job
+
+
+def test_data_that_is_cut_short_while_its_checksum_is_taken_is_an_error(cluster, tmp_path, out):
+    run = cluster.start_endless(sparse_job(tmp_path), out)
+    os.truncate(tmp_path / "x.bin", 0)
+    run.wait(status=1)
+    assert "during the run" in run.stderr and whole_steps(out / "checkpoints") == [count_lines(out)]
+
+
+@pytest.mark.skipif(not FULL, reason="it reads for 10 s; set SHOAL_TEST_FULL=1")
+def test_a_checkpoint_from_before_the_checksums_still_notices_any_write(cluster, tmp_path, out):
+    job = sparse_job(tmp_path)
+    run = cluster.start_endless(job, out)
+    run.signal(signal.SIGTERM)
+    run.wait(status=1)
+    steps = ["--set", f"steps={count_lines(out)}"]
+    assert "going on from" in cluster.run(job, out, *steps).stderr
+    with (tmp_path / "x.bin").open("r+b") as file:
+        os.pwrite(file.fileno(), b"!", 300_000)
+    assert "x.bin was written, touched or copied since" in cluster.run(job, out, *steps, status=2).stderr
+    assert "going on from" in cluster.run(job, out, *steps, "--adopt").stderr
 
 
 def test_a_resume_says_what_will_change_its_course(cluster, tmp_path, out):

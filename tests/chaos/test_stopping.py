@@ -92,6 +92,37 @@ def test_cancel_ends_a_job_whose_client_does_not_save(tmp_path, job, out, flags)
     assert "the job was cancelled" in run.stderr
 
 
+def test_cancel_saves_a_job_whose_last_worker_is_draining(cluster, tmp_path, job, out):
+    with FaultyCluster(tmp_path, 1, worker_flags=["--grace", "10m"]) as own:
+        run = own.start_endless(job, out)
+        own.processes["w0"].signal(signal.SIGTERM)
+        await_notice(run, "waiting")
+        shoal("cancel", "churn", *own.flags)
+        run.wait(status=1)
+        own.processes["w0"].wait()
+    check_goes_on(cluster, job, out)
+
+
+def test_cancel_does_not_wait_for_a_job_that_has_no_way_to_save(tmp_path, job, out):
+    with FaultyCluster(tmp_path, 1, flags=["--heartbeat-timeout", "2s"]) as cluster:
+        run = cluster.start_endless(job, out)
+        cluster.processes["w0"].signal(signal.SIGSTOP)
+        await_notice(run, "waiting")
+        shoal("cancel", "churn", *cluster.flags)
+        run.wait(status=1)
+    assert "no workers to save with" in run.stderr
+
+
+def test_a_launch_that_crashes_three_workers_leaves_a_checkpoint(cluster, tmp_path, job, out):
+    with FaultyCluster(tmp_path, 4) as own:
+        for name in list(own.processes)[1:]:
+            own.order(name, "crash-at-step 100")
+        assert "workers died" in own.run(job, out, "--max-workers", 1, status=1).stderr
+        for process in own.processes.values():
+            process.popen.poll()
+    check_goes_on(cluster, job, out)
+
+
 def test_a_job_that_wants_no_checkpoints_gets_none(cluster, job, out):
     run = cluster.start_endless(job, out, "--set", "checkpoint.every=never")
     run.signal(signal.SIGTERM)
@@ -147,6 +178,25 @@ def test_a_failed_launch_leaves_a_checkpoint_even_within_a_step(cluster, tmp_pat
     assert json.loads(done.stdout)["launches"] == 27 - failing + len(evaluations)
     assert read_lines(out) == [{"step": s, "a": [3 * s + 1], "b": [3 * s + 2], "c": [3 * s + 3]} for s in range(9)]
     assert [(line["step"], line["n"]) for line in read_lines(out, "evaluation.jsonl")] == [(4, 12), (8, 24), (9, 27)]
+
+
+@pytest.mark.parametrize("second", ["independent", "overwriting"])
+def test_no_program_goes_on_past_a_failed_launch(cluster, tmp_path, out, second):
+    """The second program counts in `m`, or copies `n` there without taking `m`."""
+
+    def write(per_step):
+        count = {"program": "count.mlir", "results": [{"updates": "n"}]}
+        count["args"] = [{"name": "n", "kind": "variable", "value": 0}, {"name": "t", "kind": "broadcast", "value": 0}]
+        count["infeed"] = [{"name": "ones", "value": [1, 1], "per_step": per_step}]
+        twice = {"program": "twice.mlir", "args": [{"name": "m", "kind": "variable", "value": 1}]}
+        twice["results"] = [{"updates": "m", "name": "m"}]
+        copy = {"program": "twice.mlir", "args": [{"name": "n", "kind": "variable"}], "results": [{"updates": "m"}]}
+        doubling = program({"a": "i32"}, {"b": "i32"}, "%b = stablehlo.add %a, %a : tensor<i32>")
+        programs = [count, twice, *([copy] if second == "overwriting" else [])]
+        return write_job(tmp_path, {"count.mlir": counter(20), "twice.mlir": doubling}, steps=25, programs=programs)
+
+    assert "goes on from the checkpoint of step 20 " in cluster.run(write(1), out, status=1).stderr
+    check_goes_on(cluster, write(2), out)
 
 
 def test_a_signal_cancels_long_launches_and_keeps_those_that_are_done(tmp_path, out):
