@@ -151,6 +151,12 @@ void sized_write(void *to, const void *from, size_t size);
 /* Tells the coordinator of job->progress and the losses. */
 void progress_send(shoal_job_t *job);
 
+/* fork.c. Not with the job's lock. */
+/* From when the job has its connection, until it begins to close. */
+void fork_watch(shoal_job_t *job);
+void fork_forget(const shoal_job_t *job);
+bool fork_has_inherited(const shoal_job_t *job);
+
 /* callbacks.c */
 /* `context` is the job. */
 void callbacks_run(void *context, void *task);

@@ -36,20 +36,8 @@ void sized_write(void *to, const void *from, size_t size) {
     *(size_t *)to = room;
 }
 
-/* Every call checks for a fork, and getpid would cost each a system call. */
-static unsigned forks;
-
-static void count_fork(void) {
-    forks++;
-}
-
-static void watch_forks(void) {
-    if (pthread_atfork(NULL, NULL, count_fork) != 0)
-        abort();
-}
-
 bool job_try_lock(shoal_job_t *job) {
-    if (job->forks != forks)
+    if (fork_has_inherited(job))
         return false;
     shell_lock(&job->shell);
     return true;
@@ -400,6 +388,7 @@ static void start_job(shoal_job_t *job, digest_t secret) {
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&job->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
+    fork_watch(job);
     job->client = new_client(job, secret);
     job->effects.outbox = &job->shell.outbox;
     job->callbacks = runner_new("shoal-callbacks", callbacks_run, job);
@@ -414,10 +403,8 @@ shoal_status_t shoal_job_open(const shoal_job_options_t *asked, shoal_job_t **ou
     shoal_job_options_t options;
     TRY(sized_read(&options, sizeof options, asked, "shoal_job_options_t"));
     TRY(resolve_options(&options));
-    static pthread_once_t watching = PTHREAD_ONCE_INIT;
-    pthread_once(&watching, watch_forks);
     shoal_job_t *job = NEW(shoal_job_t);
-    *job = (shoal_job_t){.options = options, .forks = forks, .references = 1, .pool = blob_pool_new(0), .step = -1};
+    *job = (shoal_job_t){.options = options, .references = 1, .pool = blob_pool_new(0), .step = -1};
     digest_t secret = {0};
     shoal_status_t status = connect_job(job, &secret);
     if (status) {
@@ -459,8 +446,10 @@ static void end_tracing(shoal_job_t *job) {
 }
 
 void shoal_job_close(shoal_job_t *job) {
-    if (!job || !job_try_lock(job))
+    if (!job || fork_has_inherited(job))
         return;
+    fork_forget(job);
+    shell_lock(&job->shell);
     if (job->tracing)
         fetch_last_spans(job);
     if (job->alert.is_untold)

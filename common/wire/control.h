@@ -60,6 +60,8 @@ uint16_t control_port(const control_t *self);
 /* Keeps one session open: after any close it looks the name up again and dials with a fresh socket. It goes
  * on after a refusal too, since a key may yet be added. */
 SHOAL_MUST_USE shoal_status_t control_dial(const char *address, const keys_t *keys, control_t **out_control);
+/* For a dialer, in a forked child that will never use it: closes the child's copies of its session's sockets. */
+void control_disown(const control_t *self);
 /* Gives queued frames a moment to leave. */
 void control_destroy(control_t **self);
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/wire/connector.h"
 #include "common/wire/control_private.h"
@@ -167,6 +168,7 @@ static void on_answer(dialer_t *self) {
         self->session = control_session_open(base, &(key_holder_t){.role = KEY_ROLE_COORDINATOR},
                                              base->listener_address.host, self->near.host);
         self->session->gone = self->hung_up;
+        self->session->fd = zmq_msg_get(&base->message, ZMQ_SRCFD);
         self->state = OPEN;
         self->hang_ups = 0;
         self->pause_ns = FIRST_PAUSE_NS;
@@ -202,6 +204,17 @@ static void ended(control_t *base, const control_session_t *session) {
 
 static void destroy(control_t *base) {
     pause_dialling((dialer_t *)base, false);
+}
+
+void control_disown(const control_t *self) {
+    const control_session_t *session = ((const dialer_t *)self)->session;
+    if (!session)
+        return;
+    control_shortcut_disown(session);
+    /* libzmq may just have closed it, and the number been reused. */
+    address_t peer = address_of_socket(session->fd, true);
+    if (peer.port == self->listener_address.port && strcmp(peer.host, self->listener_address.host) == 0)
+        close(session->fd);
 }
 
 shoal_status_t control_dial(const char *address, const keys_t *keys, control_t **out_control) {

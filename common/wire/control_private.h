@@ -53,9 +53,10 @@ typedef struct {
     bool sent_terms, had_terms;   /* an ASK or an OFFER, of which there is only one */
     key_exchange_t exchange;      /* from the first until the second */
 
+    int fd; /* libzmq's */
+
     /* On a listener: */
     uint8_t route[ROUTE_BYTES];
-    int fd;
     key_holder_t holder;
     char identity[2 * KEY_BYTES + 1];
 } control_session_t;
@@ -165,6 +166,7 @@ bool control_shortcut_receives(const control_session_t *session);
 /* False if the session is to count as gone. */
 bool control_shortcut_send(control_t *self, control_shortcut_t *shortcut, piece_t piece);
 /* The session is about to be freed. */
+void control_shortcut_disown(const control_session_t *session);
 void control_shortcut_leave(control_t *self, control_session_t *session);
 /* Asks the system which have news, and sends what was waiting. */
 void control_shortcuts_poll(control_t *self);

@@ -15,6 +15,7 @@
 #include <netdb.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "common/wire/control_private.h"
 #include "common/wire/link.h"
@@ -305,6 +306,11 @@ bool control_shortcuts_receive(control_t *self) {
             return true;
     }
     return false;
+}
+
+void control_shortcut_disown(const control_session_t *session) {
+    if (session->shortcut && session->shortcut->link)
+        close(link_fd(session->shortcut->link));
 }
 
 void control_shortcut_leave(control_t *self, control_session_t *session) {

@@ -1,9 +1,11 @@
 """A JAX process that has a job, and starts others with `multiprocessing`."""
 
 import json
+import signal
 
+import psutil
 import pytest
-from cluster import Cluster, shoal
+from cluster import Cluster, shoal, wait_until
 from jax_runs import PYTHON
 
 PROGRAM = """
@@ -65,3 +67,24 @@ def test_children_compute_on_their_own_cpu(tmp_path, method, when):
 def test_the_child_of_a_process_without_a_job_opens_one(tmp_path):
     seen, jobs, notices = run(tmp_path, "spawn", "no_job")
     assert (seen, jobs) == ([[12, "shoal"]], 1) and "own CPU" not in notices
+
+
+def test_a_forked_child_does_not_keep_a_dead_parents_job_alive(tmp_path):
+    code = """
+import jax, os, time
+x = jax.numpy.zeros(4)
+for _ in range(100):  # so that its link is a busy one
+    x = (x + 1).block_until_ready()
+print(os.fork() or "", end="", flush=True)
+time.sleep(3600)
+"""
+    with Cluster(tmp_path, workers=1, flags=["--heartbeat-timeout", "1h"], worker_flags=["--grace", "1h"]) as cluster:
+        parent = cluster.start("job", "exec", *cluster.flags, "--", PYTHON, "-c", code)
+        child = psutil.Process(int(parent.wait_until(lambda: parent.stdout, "the fork")))
+        try:
+            parent.kill()
+            wait_until(lambda: cluster.status()["jobs"][0]["state"] == "detached", "the connection to close")
+        finally:
+            child.kill()
+        cluster.processes["w0"].signal(signal.SIGTERM)
+        cluster.processes["w0"].wait()
