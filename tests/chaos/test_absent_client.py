@@ -32,6 +32,17 @@ def test_a_stopped_client_gives_up_its_devices_and_goes_on(tmp_path, job, out):
     assert "coordinator" not in run.stderr and "going on from" not in run.stderr
 
 
+def test_a_stop_times_no_step_out_and_outlasts_the_coordinator(tmp_path, job, out):
+    with FaultyCluster(tmp_path, 2, flags=HASTY) as cluster:
+        run = cluster.start_endless(job, out, "--set", "timeout=5s")
+        stop_until_detached(cluster, run)
+        cluster.restart("coordinator")
+        time.sleep(5)
+        run.signal(signal.SIGCONT)
+        check_same_bytes(run, job, out)
+    assert "going on from" not in run.stderr
+
+
 def test_a_stop_does_not_count_as_waiting(tmp_path, job, out):
     with FaultyCluster(tmp_path, flags=HASTY) as cluster:
         run = cluster.start_run(job, out, "--wait", "6s", "--set", "steps=5")

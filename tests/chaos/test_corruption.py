@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from churn import await_steps, churning_job
+from cluster import wait_until
 from faults import FaultyCluster, await_notice, check_same_bytes, stop
 from jobs import program, read_lines, read_variables, write_job
 from safetensors.numpy import load_file
@@ -52,6 +53,20 @@ def test_a_flip_that_a_collective_has_spread_is_repaired_too(tmp_path, out):
         cluster.order("w2", "flip")
         await_notice(run, "worker w2 was wrong")
         check_same_bytes(run, job, out)
+
+
+def test_replicas_that_never_agree_end_the_job(tmp_path, job, out):
+    with FaultyCluster(tmp_path, 2) as cluster:
+        run = cluster.start_endless(job, out, "--snapshot-interval", "1s", "--set", "checkpoint.every=never")
+
+        def flip_both():
+            for name in ("w0", "w1"):
+                cluster.order(name, "flip")
+            return run.popen.poll() is not None
+
+        wait_until(flip_both, "the job to end")
+        run.wait(1)
+    assert "disagreed in each of 3 replays, and never in the same way" in run.stderr
 
 
 def test_a_damaged_copy_is_named_and_made_again(tmp_path, job, out):

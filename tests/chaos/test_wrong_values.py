@@ -34,6 +34,11 @@ if ending != "go on":  # it ends once there is such a file
     sys.stdout.flush()
     while not os.path.exists(ending):
         time.sleep(0.01)
+    if ending.endswith("read"):
+        try:
+            np.asarray(w)
+        except jax.errors.JaxRuntimeError as error:
+            print(str(error).split(":")[0], np.asarray(w.copy()).tolist())
     sys.exit()
 errors = 0
 for _ in range(9000):
@@ -65,13 +70,15 @@ def test_jax_hears_once_of_a_wrong_value_and_only_of_that(cluster, given):
     assert ("DATA_LOSS: 1 of the values that the program was given" in done.stderr) == was_wrong
 
 
-def test_a_jax_program_that_makes_no_further_call_fails_at_its_exit(cluster, tmp_path):
+@pytest.mark.parametrize("then", ["exit", "read"])
+def test_a_jax_program_that_launches_no_more_hears_at_its_exit_or_its_next_read(cluster, tmp_path, then):
     flags = [*cluster.flags, "--devices", 2, "--snapshot-interval", "3s"]
-    job = cluster.start("job", "exec", *flags, "--", PYTHON, "-c", JAX_PROGRAM, "wrong", tmp_path / "exit")
+    job = cluster.start("job", "exec", *flags, "--", PYTHON, "-c", JAX_PROGRAM, "wrong", tmp_path / then)
     job.wait_until(lambda: job.stdout and "a replay has repaired them" in job.stderr, "the flip was caught")
-    (tmp_path / "exit").touch()
-    job.wait(1)
-    assert job.stdout == "wrong\n" and "1 of the values that the program was given" in job.stderr
+    (tmp_path / then).touch()
+    job.wait(1 if then == "exit" else 0)
+    assert job.stdout == ("wrong\n" if then == "exit" else "wrong\nDATA_LOSS [1, 1, 1, 1]\n")
+    assert ("1 of the values that the program was given" in job.stderr) == (then == "exit")
 
 
 @pytest.mark.parametrize(("device", "told"), [(0, "wrong DATA_LOSS OK right"), (1, "right OK OK right")])
