@@ -57,6 +57,7 @@ struct shoal_job {
     } progress;
     tracing_t *tracing; /* or NULL */
     bool is_paced_by_caller, commits_in_order;
+    atomic_bool has_last_call;
     struct {
         shoal_status_t status; /* the newest */
         bool is_untold;

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "client/handles.h"
-#include "client/in_order.h"
 #include "client/pace.h"
+#include "client/run_support.h"
 #include "client/settings.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
@@ -200,6 +200,10 @@ void job_commit_in_order(shoal_job_t *job) {
     job->commits_in_order = true;
 }
 
+bool job_take_last_call(shoal_job_t *job) {
+    return job->has_last_call && atomic_exchange(&job->has_last_call, false);
+}
+
 shoal_status_t job_pace(shoal_job_t *job) {
     TRY(job_lock(job));
     shoal_status_t status = pace(job);
@@ -260,6 +264,8 @@ static void on_message(void *context, uint64_t session, const message_t *message
         note_lost_worker(job, message->restart.lost_node);
     if (message->kind == MSG_cancel && job->options.on_cancel)
         callbacks_post_done(job, (event_callback_t){tell_of_cancel, job}, NULL);
+    if (message->kind == MSG_last_call)
+        job->has_last_call = true;
     if (message->kind == MSG_usage)
         free(map_put(&job->usage, message->usage.node, mem_copy(&message->usage, sizeof message->usage)));
     else

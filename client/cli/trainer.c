@@ -5,7 +5,7 @@
 #include "client/cli/accounting.h"
 #include "client/cli/recorder.h"
 #include "client/cli/variables.h"
-#include "client/in_order.h"
+#include "client/run_support.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/job/order.h"
@@ -266,6 +266,13 @@ static shoal_status_t examine_variables(trainer_t *self) {
     return NULL;
 }
 
+static bool hears_last_call(trainer_t *self) {
+    if (!job_take_last_call(self->cluster) || !job_keeps_checkpoints(self->job))
+        return false;
+    progress_notice(LOG_LEVEL_WARNING, trainer_fields(self), "all workers are draining; saving a checkpoint");
+    return true;
+}
+
 static shoal_status_t run_steps(trainer_t *self) {
     const job_t *job = self->job;
     int64_t step = self->steps_done, every = job->evaluate ? job->evaluate->every : 0;
@@ -278,7 +285,7 @@ static shoal_status_t run_steps(trainer_t *self) {
         }
         TRY(enqueue_step(self, step++, first));
         TRY(self->saw_nan ? examine_variables(self) : nan_guard_verdict(&self->guard));
-        if (keeper_is_due(&self->keeper, step)) {
+        if (hears_last_call(self) || keeper_is_due(&self->keeper, step)) {
             TRY(drain(self));
             self->steps_done = step;
             TRY(keeper_save(&self->keeper, trainer_position(self)));

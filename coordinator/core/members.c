@@ -21,10 +21,19 @@ member_list_t members_concatenate(const member_list_t *first, const member_list_
     return both;
 }
 
+/* With no other worker to take its state, a job whose client can save stays for as long as its workers do. */
+static bool is_last_resort(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
+    VEC_EACH (other, &self->members)
+        if (!(*other)->draining || (*other)->drain_is_revocable)
+            return false;
+    return job->open && job->open->spec.hears_cancel && map_get(&member->holds, job->id);
+}
+
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
     bool is_shunned = self->now_ns < job->shunned_until_ns && nodes_contain(&job->shunned, member->node);
     bool is_suspect = is_shunned || self->now_ns < MAX(member->set_aside_until_ns, member->quarantine_end_ns);
-    return (!member->draining || job->history.is_cancelled) && (!is_suspect || job->takes_any);
+    return (!member->draining || job->history.is_cancelled || is_last_resort(self, member, job)) &&
+           (!is_suspect || job->takes_any);
 }
 
 void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch) {

@@ -160,7 +160,8 @@ struct cluster_job {
     bool linked;         /* workers take tensor links under that secret */
     node_list_t shunned; /* workers that its client has blamed */
     uint64_t shunned_until_ns;
-    bool takes_any;  /* worker, even one that is set aside, since it has no other way to go on */
+    bool takes_any; /* worker, even one that is set aside, since it has no other way to go on */
+    bool has_had_last_call;
     bool is_stuck;   /* it waits, so its copies cannot make way for others */
     bool is_untimed; /* as its client was last told */
     share_t share;

@@ -159,14 +159,23 @@ static size_t protection(const cluster_job_t *job, const member_list_t *keepers)
     return score;
 }
 
+static void warn_of_leaving(coordinator_t *self, cluster_job_t *job) {
+    const member_t *member = job->members.items[0];
+    bool is_leaving = member->draining && members_available(self, member, job) && !job->history.is_cancelled;
+    if (is_leaving && !job->has_had_last_call)
+        TELL(self, job, last_call);
+    job->has_had_last_call = is_leaving;
+}
+
 static void review_running(coordinator_t *self, cluster_job_t *job) {
+    warn_of_leaving(self, job);
     release_stale_holders(self, job);
     text_t reason = {0};
     bool same = job->share.claims.count == job->members.count;
     VEC_EACH (member, &job->members)
         same &= (*member)->claim == job;
     VEC_EACH (member, &self->members)
-        if ((*member)->draining && !job->history.is_cancelled && !reason.size &&
+        if ((*member)->draining && !members_available(self, *member, job) && !reason.size &&
             ((*member)->job == job || members_contain(&job->keepers, *member)))
             text_printf(&reason, "worker %s is draining", (*member)->identity->name);
     VEC_EACH (member, &job->members)

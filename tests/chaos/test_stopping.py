@@ -10,9 +10,9 @@ import jsonschema
 import pytest
 from churn import await_steps
 from cluster import PATIENCE, ROOT, SHOAL, command_line, environment, shoal, wait_until
-from faults import ENDLESS, FaultyCluster, await_notice, outputs, undisturbed
+from faults import ENDLESS, FaultyCluster, await_notice, check_same_bytes, outputs, undisturbed
 from jobs import count_lines, program, read_lines, read_variables, summing_job, write_job
-from saved import manifest_of, whole_steps
+from saved import await_checkpoint, manifest_of, whole_steps
 from web import HTTP, address_of, samples
 
 pytestmark = pytest.mark.sanitize
@@ -92,15 +92,31 @@ def test_cancel_ends_a_job_whose_client_does_not_save(tmp_path, job, out, flags)
     assert "the job was cancelled" in run.stderr
 
 
-def test_cancel_saves_a_job_whose_last_worker_is_draining(cluster, tmp_path, job, out):
+def test_cancel_saves_a_job_whose_last_worker_is_draining(tmp_path, job, out):
     with FaultyCluster(tmp_path, 1, worker_flags=["--grace", "10m"]) as own:
         run = own.start_endless(job, out)
         own.processes["w0"].signal(signal.SIGTERM)
-        await_notice(run, "waiting")
+        await_checkpoint(run, out / "checkpoints")
+        await_steps(run, out)
         shoal("cancel", "churn", *own.flags)
         run.wait(status=1)
         own.processes["w0"].wait()
-    check_goes_on(cluster, job, out)
+    assert whole_steps(out / "checkpoints")[1:] == [count_lines(out)]
+
+
+def test_a_run_saves_when_all_workers_are_told_to_leave_and_goes_on_with_the_next(tmp_path, job, out):
+    with FaultyCluster(tmp_path, 2, worker_flags=["--grace", "10m"]) as cluster:
+        run = cluster.start_endless(job, out)
+        done = count_lines(out)
+        for name in ("w0", "w1"):
+            cluster.processes[name].signal(signal.SIGTERM)
+        await_checkpoint(run, out / "checkpoints", after=done - 1)
+        for name in ("w0", "w1"):
+            cluster.kill(name)
+        await_notice(run, "last copy")
+        cluster.start_worker("w2")
+        await_notice(run, "going on from the checkpoint")
+        check_same_bytes(run, job, out)
 
 
 def test_cancel_does_not_wait_for_a_job_that_has_no_way_to_save(tmp_path, job, out):
