@@ -84,6 +84,10 @@ def test_small_workers_rivals_flapping_and_silences_are_felt(job):
         assert re.search(felt, done.stderr), felt
 
 
+def test_a_silence_that_will_end_is_no_hang(job):
+    chaos(job, "--fault=silence:client:0:6s", "--patience", "5s", "--set=steps=300", "--pace", "4ms", "--quiet")
+
+
 def test_a_burst_is_several_faults_at_once(job):
     done = chaos(job, "--seed", 1, "--faults", 4, "--kinds", "burst", *DENSE, "--pace", "2ms")
     starts = re.findall(r"^ *([\d.]+) s  step \d+ +[\w-]+ (\w+)$", done.stdout, re.MULTILINE)

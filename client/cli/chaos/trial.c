@@ -139,6 +139,8 @@ static shoal_status_t flap_if_due(trial_t *self, active_t *active) {
 static shoal_status_t last(trial_t *self, active_t *active) {
     const fault_t *fault = active->fault;
     bool is_over = self->now_ns - active->since_ns >= fault->length_ns;
+    if (!is_over && fault->length_ns != UINT64_MAX) /* the job may rightly wait for its end */
+        self->view.progress_ns = self->now_ns;
     if (fault->kind == FAULT_FLAP && (!is_over || active->flaps < LEAST_FLAPS))
         return flap_if_due(self, active);
     if (!is_over || rig_process(&self->rig, fault->target)->doomed)
