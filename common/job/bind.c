@@ -21,9 +21,13 @@ typedef struct {
 } binder_t;
 
 static shoal_status_t read_program(job_t *job, job_program_t *program, ir_module_t **out_module) {
-    blob_t *content = NULL;
+    blob_t *mapped = NULL, *content = NULL;
     const node_t *node = node_get(program->node, "program");
-    TRY(node_locate(node, job_explain_path(job, file_read(program->path, MAX_PROGRAM_BYTES, &content))));
+    TRY(node_locate(node, job_explain_path(job, file_read(program->path, MAX_PROGRAM_BYTES, &mapped))));
+    /* A run may compile it again much later, and the file may have been edited by then. */
+    shoal_status_t status = blob_copy(NULL, mapped->data, mapped->size, &content);
+    blob_release(mapped);
+    TRY(status);
     VEC_PUSH(&job->blobs, content);
     program->bytes = (wire_BYTES){content->data, content->size};
     TRY(ir_read(program->path, content->data, content->size, out_module));

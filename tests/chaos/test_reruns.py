@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from churn import await_steps
 from cluster import FULL, shoal
-from faults import ENDLESS, FaultyCluster, outputs, undisturbed
+from faults import ENDLESS, FaultyCluster, await_notice, check_same_bytes, outputs, undisturbed
 from jobs import count_lines, program, read_bytes, read_lines, read_variables, summing_job, write_job
-from saved import sharing_cluster, tree, whole_steps
+from saved import await_checkpoint, sharing_cluster, tree, whole_steps
 
 pytestmark = pytest.mark.sanitize
 
@@ -154,6 +154,20 @@ def test_data_that_changes_under_a_run_stops_it_with_a_checkpoint_of_the_old(clu
     steps = count_lines(out) + 1
     assert "going on from" in cluster.run(job, out, "--set", f"steps={steps}").stderr
     assert outputs(out) == undisturbed(job, out, steps)
+
+
+def test_a_run_that_goes_back_to_a_checkpoint_keeps_the_program_that_it_began_with(tmp_path, job, out):
+    with FaultyCluster(tmp_path, 1) as cluster:
+        run = cluster.start_endless(job, out, "--set", "checkpoint.every=30")
+        await_checkpoint(run, out / "checkpoints")
+        texts = {path: path.read_text() for path in (job, job.parent / "step.mlir")}
+        for path in texts:
+            path.write_text("")
+        cluster.restart("w0")
+        await_notice(run, "going on from the checkpoint")
+        for path, text in texts.items():
+            path.write_text(text)
+        check_same_bytes(run, job, out)
 
 
 def sparse_job(folder):
