@@ -1,14 +1,19 @@
-/* stablehlo.fft, in double precision: radix 2 for powers of two, and Bluestein's convolution for other lengths. */
+/* stablehlo.fft, in double precision: radix 2 for powers of two, mixed radices for other products of small primes, and
+ * for the rest Bluestein's convolution, which has a few times their error. */
+#include <assert.h>
 #include <math.h>
 
 #include "common/eval/kernel.h"
 #include "common/eval/lanes.h"
 
+enum { MAX_RADIX = 7 };
+
 typedef struct {
     int64_t length, padded;         /* `padded` is a power of two */
-    double complex *roots;          /* [padded / 2] */
+    double complex *roots;          /* [padded / 2], or [length] for mixed radices */
     double complex *line;           /* [padded]: what is transformed, in its first `length` elements */
     double complex *chirp, *filter; /* [length] and [padded], for Bluestein */
+    double complex *copy;           /* [length], for mixed radices */
 } transform_t;
 
 /* e^(-2 pi i k / n), exact at quarter turns. */
@@ -43,9 +48,58 @@ static void radix2(const transform_t *self, double complex *x) {
     }
 }
 
+/* The least factor of `n` from 2 to MAX_RADIX, or 0. */
+static int64_t radix_of(int64_t n) {
+    for (int64_t radix = 2; radix <= MAX_RADIX; radix++)
+        if (n % radix == 0)
+            return radix;
+    return 0;
+}
+
+static bool is_smooth(int64_t n) {
+    return n == 1 || (radix_of(n) && is_smooth(n / radix_of(n)));
+}
+
+/* The transform of the `n` elements of `in` that are `stride` apart, where n * stride is the whole length. */
+static void mixed_radix(const transform_t *self, double complex *out, const double complex *in, int64_t n,
+                        int64_t stride) {
+    int64_t radix = radix_of(n);
+    assert(radix > 0);
+    int64_t part = n / radix;
+    for (int64_t r = 0; r < radix; r++) {
+        if (part == 1)
+            out[r] = in[r * stride];
+        else
+            mixed_radix(self, out + r * part, in + r * stride, part, stride * radix);
+    }
+    for (int64_t k = 0; k < part; k++) {
+        double complex turned[MAX_RADIX];
+        turned[0] = out[k];
+        for (int64_t r = 1; r < radix; r++)
+            turned[r] = out[r * part + k] * self->roots[r * k * stride];
+        for (int64_t q = 0; q < radix; q++) {
+            double complex sum = turned[0];
+            for (int64_t r = 1, turns = q; r < radix; r++, turns += turns + q < radix ? q : q - radix)
+                sum += turned[r] * self->roots[turns * part * stride];
+            out[q * part + k] = sum;
+        }
+    }
+}
+
+static shoal_status_t plan_mixed_radix(kernel_t *kernel, transform_t *self) {
+    TRY(kernel_scratch(kernel, self->length, sizeof(double complex), &self->roots));
+    TRY(kernel_scratch(kernel, self->length, sizeof(double complex), &self->line));
+    TRY(kernel_scratch(kernel, self->length, sizeof(double complex), &self->copy));
+    for (int64_t k = 0; k < self->length; k++)
+        self->roots[k] = root_of_unity(k, self->length);
+    return NULL;
+}
+
 static shoal_status_t transform_plan(kernel_t *kernel, int64_t length, transform_t *self) {
     bool is_power = (length & (length - 1)) == 0;
     *self = (transform_t){.length = length, .padded = 1};
+    if (!is_power && is_smooth(length))
+        return plan_mixed_radix(kernel, self);
     while (self->padded < (is_power ? length : 2 * length))
         self->padded *= 2;
     int64_t padded = self->padded;
@@ -68,6 +122,11 @@ static shoal_status_t transform_plan(kernel_t *kernel, int64_t length, transform
 
 static void forward(const transform_t *self) {
     double complex *x = self->line;
+    if (self->copy) {
+        memcpy(self->copy, x, self->length * sizeof *x);
+        mixed_radix(self, x, self->copy, self->length, 1);
+        return;
+    }
     if (!self->chirp) {
         radix2(self, x);
         return;
