@@ -117,7 +117,7 @@ def test_a_revoked_user_loses_the_job_and_every_link(tmp_path):
         with cluster.job("bob") as job, cluster.peer("bob") as busy:
             shortcut = busy.take_shortcut()
             workers = job.open(devices=2, max_workers=2).placement["peers"]
-            job.open(copies=2, lease_ns=10**13)
+            job.open(devices=2, copies=2, lease_ns=10**13)
             links = [job.link(worker) for worker in workers]  # one worker computes, and the other keeps a copy
             assert [link.verdict for link in links] == [ACCEPTED] * 2
             shoal("keys", "revoke", "bob", "--keys", cluster.keys)
@@ -134,7 +134,7 @@ def test_no_link_outlives_its_session(tmp_path, absence):
     """Otherwise a key that is revoked during the absence would keep its links."""
     with SharedCluster(tmp_path, workers=2) as cluster, cluster.job("client") as job:
         workers = job.open(devices=2, max_workers=2).placement["peers"]
-        job.open(copies=2, lease_ns=10**13)
+        job.open(devices=2, copies=2, lease_ns=10**13)
         links = [job.link(worker) for worker in workers]
         assert [link.verdict for link in links] == [ACCEPTED] * 2
         job.goodbye = "left"
