@@ -291,8 +291,8 @@ shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
     return NULL;
 }
 
-void rig_dismiss(rig_t *self, const fault_t *fault) {
-    if (fault->kind == FAULT_RIVAL && fault->ends_abruptly)
+void rig_dismiss(rig_t *self, const fault_t *fault, bool abruptly) {
+    if (fault->kind == FAULT_RIVAL && abruptly)
         kill_now(rig_process(self, fault->target));
     else if (fault_traits(fault->kind)->arrives)
         ask_to_end(rig_process(self, fault->target));

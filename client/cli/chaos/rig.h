@@ -64,7 +64,7 @@ rig_process_t *rig_find_worker(const rig_t *self, const char *name, const char *
 SHOAL_MUST_USE shoal_status_t rig_inflict(rig_t *self, const fault_t *fault);
 /* Starts the fault's target, with the memory that the fault gives it. */
 SHOAL_MUST_USE shoal_status_t rig_start_small(rig_t *self, const fault_t *fault);
-/* Tells the process that the fault started, if any, to end. */
-void rig_dismiss(rig_t *self, const fault_t *fault);
+/* Tells the process that the fault started, if any, to end. Only a rival ends `abruptly`. */
+void rig_dismiss(rig_t *self, const fault_t *fault, bool abruptly);
 /* After that, and not while the process is doomed. */
 SHOAL_MUST_USE shoal_status_t rig_heal(rig_t *self, const fault_t *fault);

@@ -14,6 +14,8 @@
 #define MOST_SEEDED_AT_ONCE 2
 /* The coordinator holds a worker back after its second death, and for longer after its third. */
 #define LEAST_FLAPS 3
+/* A rival that has no workers to save its state on would wait for them for minutes. */
+#define RIVAL_GRACE_BEATS 5
 
 /* A fault that starts a process goes through all of these. Its length counts from when that process has arrived, so
  * that it is felt on a slow machine too. */
@@ -147,8 +149,9 @@ static shoal_status_t last(trial_t *self, active_t *active) {
         return NULL;
     if (fault->length_ns)
         tell(self, fault, " ends");
-    rig_dismiss(&self->rig, fault);
+    rig_dismiss(&self->rig, fault, fault->ends_abruptly);
     active->stage = STAGE_LEAVING;
+    active->since_ns = self->now_ns;
     return NULL;
 }
 
@@ -164,6 +167,9 @@ static shoal_status_t advance(trial_t *self, active_t *active) {
     }
     if (active->stage == STAGE_LASTING)
         TRY(last(self, active));
+    if (active->stage == STAGE_LEAVING && active->fault->kind == FAULT_RIVAL &&
+        self->now_ns - active->since_ns > RIVAL_GRACE_BEATS * self->rig.config->heartbeat_ns)
+        rig_dismiss(&self->rig, active->fault, true);
     if (active->stage != STAGE_LEAVING || process->doomed)
         return NULL;
     active->stage = STAGE_OVER;
