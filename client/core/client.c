@@ -141,9 +141,13 @@ static void on_failed(client_t *self, const msg_failed_t *failed) {
         return;
     log_settle(self);
     command_entry_t *command = log_at(self, failed->stamp.sequence);
-    if (command && failed->error_code == SHOAL_RESOURCE_EXHAUSTED && snapshot_make_room(self, command))
+    if (command && failed->error_code == SHOAL_RESOURCE_EXHAUSTED && snapshot_make_room(self, command)) {
+        epoch_roll_back(self);
         return;
-    if (!command || command->outcome == COMMAND_COMMITTED || (failed->may_fit && command->outcome == COMMAND_PENDING)) {
+    }
+    /* A new command fails before the job's wait does. */
+    if (!command || command->outcome == COMMAND_COMMITTED ||
+        (failed->may_fit && command->outcome == COMMAND_PENDING && !epoch_has_waited_long(self))) {
         self->trouble.retries = true;
         epoch_recover(self, failed->error);
         return;

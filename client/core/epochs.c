@@ -49,18 +49,15 @@ void epoch_open(client_t *self) {
     self->phase = CLIENT_OPENING;
     text_free(&self->trouble.waiting_for);
     VEC(int64_t) previous = {0};
-    VEC(const char *) names = {0};
-    for (size_t i = 0; self->placement && i < self->placement->peers.count; i++) {
+    for (size_t i = 0; self->placement && i < self->placement->peers.count; i++)
         VEC_PUSH(&previous, (int64_t)self->placement->peers.items[i].node);
-        VEC_PUSH(&names, self->placement->peers.items[i].name);
-    }
     const msg_manifest_t *manifest = self->manifest ? self->manifest : &(msg_manifest_t){0};
     CLIENT_SEND(self, open, client_stamp(self, self->base), self->options.secret, self->options.spec, self->need,
                 self->placement ? self->placement->fingerprint : NULL, {previous.items, previous.count},
-                {manifest->shards.items, manifest->shards.count}, {names.items, names.count}, self->trouble.retries);
+                {manifest->shards.items, manifest->shards.count},
+                self->placement ? self->placement->holders : (wire_STRS){0}, self->trouble.retries);
     self->trouble.retries = false;
     VEC_FREE(&previous);
-    VEC_FREE(&names);
 }
 
 /* A worker's death explains the link failures that came just before it. */
@@ -87,6 +84,10 @@ void epoch_recover(client_t *self, const char *cause) {
         epoch_open(self);
     else
         self->trouble.reopen_ns = self->now_ns + MIN(NS_PER_MS << MIN(attempts, 20), LONGEST_BACKOFF_NS);
+}
+
+bool epoch_has_waited_long(const client_t *self) {
+    return self->trouble.attempts && self->trouble.placed_ns >= self->trouble.stalled_ns + self->options.wait_ns / 2;
 }
 
 void epoch_roll_back(client_t *self) {
@@ -165,7 +166,7 @@ void epoch_on_restart(client_t *self, const msg_restart_t *restart) {
         epoch_note_cause(self, restart->reason, true);
     if (current)
         epoch_recover(self, restart->reason);
-    if (restart->lost_node && !restart->is_flapping)
+    if (restart->lost_node && !restart->is_unrelated)
         count_death(self, restart->lost_node);
 }
 

@@ -28,6 +28,8 @@ static bool is_due(const client_t *self, uint64_t sequence) {
         return true;
     if (self->dispute.sequence)
         return sequence == self->dispute.sequence;
+    if (self->snapshot.room_at > self->base && sequence <= self->snapshot.room_at)
+        return sequence == self->snapshot.room_at;
     if (self->snapshot.replay_end > self->base)
         return sequence >= self->snapshot.replay_end;
     bool due = (self->now_ns >= self->snapshot.due_ns && is_affordable(self)) ||
@@ -41,10 +43,13 @@ void snapshot_start_if_due(client_t *self) {
     uint64_t sequence = self->window.cursor - 1;
     if (self->snapshot.sequence)
         return;
+    /* A snapshot in the middle of a replay could leave the rest of it less room than it first had. */
+    if (self->trouble.moving && (sequence == self->base || sequence < self->snapshot.replay_end)) {
+        epoch_open(self);
+        return;
+    }
     if (sequence == self->base) {
         self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
-        if (self->trouble.moving)
-            epoch_open(self);
         return;
     }
     if (!is_due(self, sequence))
@@ -53,22 +58,27 @@ void snapshot_start_if_due(client_t *self) {
     self->snapshot.work_ns = self->worked_ns + self->window.launch_ns;
     /* After a rollback the next failure may be close behind, and would undo the snapshot too. With one copy, memory is
      * at a premium: the old snapshot goes before the state changes again. */
-    self->snapshot.holds_stream =
-        (self->trouble.rolling_back && self->snapshot.replay_end > self->base) || client_copies(self) == 1;
+    self->snapshot.holds_stream = (self->trouble.rolling_back && self->snapshot.replay_end > self->base) ||
+                                  sequence == self->snapshot.room_at || client_copies(self) == 1;
     CLIENT_SEND(self, snapshot, client_stamp(self, sequence), self->options.paces_snapshots);
 }
 
-/* The last snapshot holds on to what has been freed since. A put may also have overtaken the word to drop the one
- * before. */
+/* The last snapshot holds on to what has been freed since, and later commands bring their tensors early. A put may also
+ * have overtaken the word to drop the snapshot before.
+ *
+ * A command that has committed did so without a snapshot just before it, which would keep it from working in place. So
+ * it gets one only as a last resort. */
 bool snapshot_make_room(client_t *self, command_entry_t *command) {
-    bool may_help = (self->manifest || self->snapshot.sequence) &&
-                    (command->sequence - 1 > self->base || command->message.kind == MSG_put);
-    if (!may_help || command->made_room || command->outcome == COMMAND_FAILED)
-        return false;
+    bool has_snapshot = self->manifest || self->snapshot.sequence;
+    bool was_alone = self->window.cursor <= command->sequence + 1 || command->sequence < self->trouble.frugal_end;
+    bool may_help =
+        !was_alone || (has_snapshot && (command->sequence - 1 > self->base || command->message.kind == MSG_put));
+    bool is_first = !command->made_room;
     command->made_room = true;
-    epoch_roll_back(self);
-    self->snapshot.replay_end = command->sequence - 1;
-    return true;
+    self->trouble.frugal_end = MAX(self->trouble.frugal_end, self->window.cursor);
+    if (has_snapshot && (command->outcome == COMMAND_PENDING || epoch_has_waited_long(self)))
+        self->snapshot.room_at = command->sequence - 1;
+    return may_help && is_first && command->outcome != COMMAND_FAILED;
 }
 
 void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest) {

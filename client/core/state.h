@@ -49,6 +49,7 @@ struct client {
         const msg_manifest_t *offered;
         uint64_t due_ns;
         uint64_t replay_end; /* a snapshot is due once the replay has reached this */
+        uint64_t room_at;    /* and at just this one, with the stream held, to make room for the next command */
         uint64_t wanted;     /* and once the stream has reached this */
         uint64_t cost_ns[3]; /* of the last ones, newest first */
         bool is_cold;        /* the next will have the cost of a restore in place of that of a snapshot's copies */
@@ -89,6 +90,7 @@ struct client {
         uint64_t suspect, culprit, deaths;  /* the launch that was running when workers died */
         uint64_t fallen[MAX_WORKER_DEATHS]; /* their nodes */
         uint64_t verdict_ns;
+        uint64_t frugal_end; /* commands that were in flight when memory ran out are then sent one at a time */
         uint64_t sent_end, careful_end; /* launches that were in flight at a death are then sent one at a time */
     } trouble;
 
@@ -167,6 +169,8 @@ void epoch_open(client_t *self);
 void epoch_recover(client_t *self, const char *cause);
 /* The same, to undo a failed command. */
 void epoch_roll_back(client_t *self);
+/* For a job that runs: whether half of its wait went by before this epoch, with no progress since. */
+bool epoch_has_waited_long(const client_t *self);
 /* Adds to what the next notice of a recovery says. One that names a worker replaces those that do not. */
 void epoch_note_cause(client_t *self, const char *cause, bool names_worker);
 void epoch_on_resumed(client_t *self, uint64_t stopped_ns);
@@ -183,7 +187,8 @@ void snapshot_start_if_due(client_t *self);
 void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest);
 void snapshot_try_commit(client_t *self);
 void snapshot_abandon(client_t *self);
-/* For a command that ran out of memory. Returns whether it will be tried again, after a snapshot. */
+/* For a command that ran out of memory. Gives its next try all the room that the client can make, and returns whether
+ * that is more than it has had. */
 bool snapshot_make_room(client_t *self, command_entry_t *command);
 
 /* dispute.c */

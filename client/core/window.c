@@ -54,7 +54,8 @@ static uint64_t byte_credit(const client_t *self) {
 static bool has_credit(const client_t *self, const command_entry_t *command) {
     if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT || client_awaits_verdict(self))
         return false;
-    if (command->program && command->outcome == COMMAND_PENDING && command->sequence < self->trouble.careful_end)
+    if (command->sequence <= self->trouble.frugal_end ||
+        (command->program && command->outcome == COMMAND_PENDING && command->sequence < self->trouble.careful_end))
         return self->window.open == command->sequence;
     if (command->message.kind == MSG_launch)
         return self->window.launches < LEAST_LAUNCHES_IN_FLIGHT || self->window.launch_ns < LAUNCH_TIME_IN_FLIGHT_NS;

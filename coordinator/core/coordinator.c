@@ -23,7 +23,7 @@ void coordinator_destroy(coordinator_t **self) {
     while (coordinator->jobs.count)
         jobs_free(coordinator, coordinator->jobs.items[0]);
     while (coordinator->members.count)
-        members_remove(coordinator, coordinator->members.items[0], NULL);
+        members_remove(coordinator, coordinator->members.items[0], NULL, false);
     MAP_EACH (entry, &coordinator->sessions)
         session_free(entry->value);
     plans_clear(coordinator);
@@ -72,7 +72,7 @@ static void on_closed(coordinator_t *self, uint64_t id, const char *reason, bool
     if (!session)
         return;
     if (session->member)
-        members_remove(self, session->member, reason);
+        members_remove(self, session->member, reason, is_silent);
     if (session->job)
         jobs_detach(self, session->job, is_silent);
     session_free(session);
@@ -138,6 +138,8 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
     case MSG_failed:
         if ((job = current_job(member, message->failed.stamp)))
             on_failed(self, member, job, &message->failed);
+        else
+            handover_on_failed(member, &message->failed);
         break;
     case MSG_chunk:
         if ((job = current_job(member, message->chunk.stamp)) && member->job == job)
@@ -247,13 +249,6 @@ static void on_opened(coordinator_t *self, const coordinator_event_t *event) {
     map_put(&self->sessions, event->session, session);
 }
 
-static void on_silent(coordinator_t *self, uint64_t id) {
-    const session_t *session = map_get(&self->sessions, id);
-    if (session && session->member)
-        MAP_EACH (entry, &session->member->holds)
-            recovery_note_absent(entry->value, session->member->identity->name);
-}
-
 static void on_quiet(coordinator_t *self, uint64_t id, bool is_quiet) {
     const session_t *session = map_get(&self->sessions, id);
     if (!session || !session->member)
@@ -291,8 +286,6 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
     case COORDINATOR_TICK: on_tick(self); break;
     case COORDINATOR_OPENED: on_opened(self, event); break;
     case COORDINATOR_CLOSED:
-        if (event->silent)
-            on_silent(self, event->session);
         if (event->revoked)
             on_revoked(self, event->session, event->text);
         on_closed(self, event->session, event->text, event->silent);

@@ -38,28 +38,41 @@ member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job
     return best;
 }
 
+/* Linking has both check their copies, and they answer the next census only after that. */
+static void start(coordinator_t *self, cluster_job_t *job, member_t *leaver) {
+    member_t *heir = handover_find_heir(self, job, leaver);
+    job->handover.from = heir ? leaver->node : 0;
+    if (!heir)
+        return;
+    job->handover.to = heir->node;
+    job->handover.lacking = SIZE_MAX;
+    job->handover.due_ns = self->now_ns + STALLED_NS;
+    recovery_link(self, job, job->handover.epoch, leaver, heir);
+}
+
 void handover_advance(coordinator_t *self, cluster_job_t *job) {
     member_t *leaver = handover_find_leaver(self, job), *heir = map_get(&self->members_by_node, job->handover.to);
     if (!leaver)
         return;
     bool goes_on = leaver->node == job->handover.from && heir && !heir->draining && self->now_ns < job->handover.due_ns;
-    heir = goes_on ? heir : handover_find_heir(self, job, leaver);
-    size_t lacking = copies_hand_over(self, job, 0, leaver, heir);
+    uint64_t epoch = job->handover.epoch;
+    size_t lacking = copies_hand_over(self, job, goes_on && job->handover.lacking == SIZE_MAX ? epoch : 0, leaver,
+                                      goes_on ? heir : NULL);
     if (!lacking) {
-        members_release(self, leaver, job, job->handover.epoch);
+        members_release(self, leaver, job, epoch);
         if (goes_on) /* the secret of its links leaves with the worker */
-            TELL(self, heir, placement, {.job = job->id, .epoch = job->handover.epoch});
+            TELL(self, heir, placement, {.job = job->id, .epoch = epoch});
         job->handover.from = 0;
-    }
-    if (!lacking || !heir)
-        return;
-    if (!goes_on) {
-        recovery_link(self, job, job->handover.epoch, leaver, heir);
-        copies_hand_over(self, job, job->handover.epoch, leaver, heir);
-    }
-    if (!goes_on || lacking < job->handover.lacking)
+    } else if (!goes_on) {
+        start(self, job, leaver);
+    } else if (lacking < job->handover.lacking) {
+        job->handover.lacking = lacking;
         job->handover.due_ns = self->now_ns + STALLED_NS;
-    job->handover.from = leaver->node;
-    job->handover.to = heir->node;
-    job->handover.lacking = lacking;
+    }
+}
+
+void handover_on_failed(const member_t *member, const msg_failed_t *failed) {
+    cluster_job_t *job = map_get(&member->holds, failed->stamp.job);
+    if (job && (member->node == job->handover.from || member->node == job->handover.to))
+        job->handover.from = 0;
 }

@@ -75,6 +75,7 @@ void jobs_free(coordinator_t *self, cluster_job_t *job) {
     VEC_FREE(&job->footprint.fullest);
     VEC_FREE(&job->recent_peak.fullest);
     VEC_FREE(&job->shortage.full_backups);
+    VEC_FREE(&job->proven.nodes);
     recovery_forget_absent(job);
     VEC_FREE(&job->shunned);
     free(job->member_of);
@@ -125,7 +126,7 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
     bool counts_valid = open->stamp.epoch >= 1 && spec->devices >= 1 && spec->devices <= MAX_LOGICAL_DEVICES &&
                         spec->min_workers >= 1 && spec->min_workers <= MAX_WORKERS && spec->max_workers >= 1 &&
                         spec->copies >= 1 && spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS &&
-                        open->previous_names.count <= MAX_WORKERS;
+                        open->holders.count <= MAX_WORKERS;
     bool names_valid = strlen(spec->name) <= MAX_NAME_BYTES && strlen(spec->kind) <= MAX_NAME_BYTES &&
                        strlen(open->fingerprint) <= LONGEST_FINGERPRINT_BYTES;
     return counts_valid && names_valid && shards_valid(open) ? NULL : "the job's description is not valid";
@@ -134,8 +135,8 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
 /* Its snapshot is from another coordinator's time, and may be on workers that have not found us yet. */
 static void adopt(const coordinator_t *self, cluster_job_t *job, const msg_open_t *open) {
     job->is_adopted = true;
-    VEC_EACH (name, &open->previous_names)
-        recovery_note_absent(job, *name);
+    VEC_EACH (name, &open->holders)
+        recovery_note_absent(self, job, *name);
     VEC_EACH (member, &self->members)
         recovery_on_join(job, (*member)->identity->name);
 }
@@ -213,9 +214,9 @@ void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason) {
 
 /* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
 void jobs_restart_without(coordinator_t *self, cluster_job_t *job, const member_t *lost, const char *reason,
-                          bool is_flapping) {
+                          bool is_unrelated) {
     restart(self, job, lost,
-            (msg_restart_t){job_stamp(job, 0), reason, .lost_node = lost->node, .is_flapping = is_flapping});
+            (msg_restart_t){job_stamp(job, 0), reason, .lost_node = lost->node, .is_unrelated = is_unrelated});
 }
 
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {

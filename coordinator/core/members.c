@@ -55,7 +55,7 @@ static bool has_part_in(const member_t *member, const cluster_job_t *job) {
 }
 
 /* A NULL `reason` is for shutting down. */
-void members_remove(coordinator_t *self, member_t *member, const char *reason) {
+void members_remove(coordinator_t *self, member_t *member, const char *reason, bool is_silent) {
     const char *name = member->identity->name;
     if (reason)
         coordinator_log(self, member->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, NULL, member, "worker %s left: %s",
@@ -73,10 +73,12 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason) {
         cluster_job_t *job = *entry;
         if (member->job == job) {
             job->lost_bytes = member->peak_bytes;
-            jobs_restart_without(self, job, member, line, is_flapping);
+            jobs_restart_without(self, job, member, line, is_flapping || is_silent);
         } else if (has_part_in(member, job)) {
             jobs_restart(self, job, line);
         }
+        if (is_silent && map_get(&member->holds, job->id))
+            recovery_note_absent(self, job, name);
         if (map_get(&member->holds, job->id))
             job->census.awaited = job->census.due_ns = 0; /* one under way may have counted on this worker */
         drop_from(&job->members, member);

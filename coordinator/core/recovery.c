@@ -23,7 +23,7 @@ void recovery_reset(cluster_job_t *job) {
     job->fenced.count = job->awaited = job->census.awaited = job->census.due_ns = 0;
 }
 
-static void encode_placement(const cluster_job_t *job, const uint8_t *secret, text_t *out_bytes) {
+static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wire_STRS holders, text_t *out_bytes) {
     msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
     for (size_t i = 0; i < job->members.count; i++) {
         const msg_join_t *worker = job->members.items[i]->identity;
@@ -37,6 +37,7 @@ static void encode_placement(const cluster_job_t *job, const uint8_t *secret, te
                                  {peers, job->members.count},
                                  job->fingerprint,
                                  job->open->spec.copies - job_copies(job),
+                                 holders,
                                  .traced = job->trace != NULL};
     message_encode(MSG_placement, &placement, out_bytes);
     free(peers);
@@ -69,7 +70,7 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
     recovery_reset(job);
     mint_link_secret(self, job);
     text_t placement = {0};
-    encode_placement(job, job->link_secret, &placement);
+    encode_placement(job, job->link_secret, (wire_STRS){0}, &placement);
     VEC_EACH (member, &self->members) {
         if ((*member)->job != job && !members_contain(&job->keepers, *member) && !map_get(&(*member)->holds, job->id))
             continue;
@@ -87,7 +88,7 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
 
 void recovery_invite(coordinator_t *self, cluster_job_t *job, member_t *member) {
     map_put(&member->holds, job->id, job);
-    encode_placement(job, job->link_secret, outbox_to(self->effects->outbox, member->session));
+    encode_placement(job, job->link_secret, (wire_STRS){0}, outbox_to(self->effects->outbox, member->session));
 }
 
 void recovery_link(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *first, member_t *second) {
@@ -131,7 +132,13 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     job->reason = NULL;
     uint8_t secret[LINK_SECRET_BYTES];
     courier_client_secret(job->link_secret, secret);
-    encode_placement(job, secret, outbox_to(self->effects->outbox, job->session));
+    VEC(const char *) holders = {0};
+    VEC_EACH (member, &self->members)
+        if (map_get(&(*member)->holds, job->id))
+            VEC_PUSH(&holders, (*member)->identity->name);
+    encode_placement(job, secret, (wire_STRS){holders.items, holders.count},
+                     outbox_to(self->effects->outbox, job->session));
+    VEC_FREE(&holders);
     self->changed = true;
 }
 
@@ -145,7 +152,8 @@ void recovery_on_join(cluster_job_t *job, const char *name) {
     }
 }
 
-void recovery_note_absent(cluster_job_t *job, const char *name) {
+void recovery_note_absent(const coordinator_t *self, cluster_job_t *job, const char *name) {
+    job->absent_ns = self->now_ns;
     if (job->absent.count < MAX_WORKERS)
         VEC_PUSH(&job->absent, mem_strdup(name));
 }
@@ -192,7 +200,7 @@ static void finish_census(coordinator_t *self, cluster_job_t *job) {
     bool whole = job->phase == JOB_DETACHED || copies_exist(job, job->open->shards.items, job->open->shards.count);
     handover_advance(self, job);
     copies_clear(job);
-    job->census.due_ns = self->now_ns + CENSUS_INTERVAL_NS;
+    job->census.due_ns = self->now_ns + (handover_find_leaver(self, job) ? 0 : CENSUS_INTERVAL_NS);
     if (whole)
         job->missing_since_ns = 0;
     else
@@ -313,6 +321,7 @@ void recovery_on_keep(coordinator_t *self, cluster_job_t *job) {
     if (job->snapshot.phase != SNAPSHOT_OFFERED)
         return;
     job->snapshot.phase = SNAPSHOT_NONE;
-    recovery_forget_absent(job);
+    if (self->now_ns - job->absent_ns >= job->open->spec.wait_ns) /* tensors that have not changed are still there */
+        recovery_forget_absent(job);
     copies_prune(self, job);
 }

@@ -6,7 +6,7 @@
  *   1. a share that meets the floor, even if younger jobs have to give up workers for it;
  *   2. a worker whose drain can be called off;
  *   3. one copy fewer of the state;
- *   4. waiting for room, with another try now and then.
+ *   4. waiting for room, with another try now and then, if possible on the very workers where it last made progress.
  * A new command gets the last two only if the job has had more room before. Otherwise it simply is too large, and
  * fails alone. */
 #include <assert.h>
@@ -18,8 +18,9 @@
 #define RETRY_NS (5 * NS_PER_S)
 /* Dropped copies are tried again after a second, and after twice as long each time that they do not fit. */
 #define MOST_DOUBLINGS 9
+/* A share that should have met the floor may be full of copies that have yet to move away, or never will. */
+#define MOST_REPEATS 4
 
-/* The rest of the wait is left for the command to fail in, so that its job does not. */
 bool shortage_may_pass(const coordinator_t *self, const cluster_job_t *job) {
     return job->reduced_ns && self->now_ns - job->reduced_ns < job->open->spec.wait_ns / 2;
 }
@@ -29,7 +30,7 @@ static bool has_roomier_share(coordinator_t *self, cluster_job_t *job, uint64_t 
     job->shortage.floor_bytes = floor_bytes;
     bool has = shares_would_meet_floor(self, job);
     job->shortage.floor_bytes = before;
-    return has && floor_bytes < UINT64_MAX;
+    return has && floor_bytes < UINT64_MAX && job->shortage.failure.repeats < MOST_REPEATS;
 }
 
 bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member_t *member,
@@ -42,16 +43,11 @@ bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member
     shortage->failure.node = member->node;
     shortage->failure.sequence = sequence;
     shortage->failure.floor_bytes = lacks_memory ? MAX(shortage->floor_bytes, room_floor_above(member, job)) : 0;
+    shortage->failure.repeats =
+        shortage->failure.floor_bytes > shortage->floor_bytes ? 0 : shortage->failure.repeats + 1;
     return lacks_memory &&
            (shortage_may_pass(self, job) || (job->reduced_ns && job_copies(job) > 1) ||
             drain_is_in_the_way(self, job) || has_roomier_share(self, job, shortage->failure.floor_bytes));
-}
-
-static double sum_budgets(const member_list_t *workers) {
-    double bytes = 0;
-    VEC_EACH (member, workers)
-        bytes += (double)room_budget(*member);
-    return bytes;
 }
 
 static void drop_a_copy(coordinator_t *self, cluster_job_t *job) {
@@ -59,7 +55,7 @@ static void drop_a_copy(coordinator_t *self, cluster_job_t *job) {
     shortage->dropped_copies++;
     shortage->drops = self->now_ns - shortage->dropped_ns < 2 * FLOOR_NS ? shortage->drops + 1 : 1;
     shortage->dropped_ns = self->now_ns;
-    shortage->dropped_at_bytes = sum_budgets(&job->members);
+    shortage->dropped_at_bytes = job->placed_bytes;
     coordinator_log(self, LOG_LEVEL_WARNING, job, NULL,
                     "job %016" PRIx64 " keeps %zu of its copies, for lack of memory", job->id, job_copies(job));
 }
@@ -74,7 +70,7 @@ static void find_memory(coordinator_t *self, cluster_job_t *job, uint64_t floor_
         return;
     } else if (!is_met) {
         shortage->retry_ns = self->now_ns + MIN(RETRY_NS, job->open->spec.wait_ns / 8);
-        shortage->is_desperate = true;
+        shortage->waits++;
     }
     shortage->floor_bytes = floor_bytes;
 }
@@ -86,7 +82,7 @@ void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries) {
     shortage->failure.node = 0;
     if (node && !retries) {
         shortage->floor_bytes = shortage->failure.floor_before;
-        shortage->is_desperate = false;
+        shortage->waits = 0;
     }
     if (!member || !retries)
         return;
@@ -100,14 +96,31 @@ void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries) {
         VEC_PUSH(&shortage->full_backups, node);
 }
 
+void shortage_on_done(cluster_job_t *job, uint64_t sequence) {
+    if (sequence <= job->proven.sequence)
+        return;
+    if (job->proven.epoch == job->epoch) {
+        job->proven.sequence = sequence;
+        return;
+    }
+    MAP_EACH (entry, &job->pending)
+        if (entry->key < sequence)
+            return;
+    job->proven.sequence = sequence;
+    job->proven.epoch = job->epoch;
+    job->proven.nodes.count = 0;
+    VEC_EACH (member, &job->members)
+        VEC_PUSH(&job->proven.nodes, (*member)->node);
+}
+
 void shortage_on_placed(const coordinator_t *self, cluster_job_t *job) {
     assert(job->share.claims.count);
-    double bytes = sum_budgets(&job->share.claims);
+    double bytes = shares_bytes_within_reach(self, job);
     if (bytes > job->shortage.dropped_at_bytes)
         job->shortage.dropped_copies = 0;
     /* Another coordinator knew the budgets. */
     if (!job->best_bytes)
-        job->best_bytes = bytes * (double)job->open->previous.count / (double)job->share.claims.count;
+        job->best_bytes = bytes * MAX(1, (double)job->open->previous.count / (double)job->share.claims.count);
     if (bytes >= job->best_bytes)
         job->reduced_ns = 0;
     else if (!job->reduced_ns || bytes < job->placed_bytes)
@@ -122,7 +135,7 @@ void shortage_review(coordinator_t *self, cluster_job_t *job) {
         return;
     if (self->now_ns - shortage->learned_ns >= FLOOR_NS || job->recent_peak.total_bytes < shortage->state_bytes / 2) {
         shortage->floor_bytes = shortage->full_backups.count = 0;
-        shortage->is_desperate = false;
+        shortage->waits = 0;
     }
     if (shortage->dropped_copies && !job->moving && job->snapshot.phase == SNAPSHOT_NONE &&
         self->now_ns - shortage->dropped_ns >= NS_PER_S << MIN(shortage->drops - 1, MOST_DOUBLINGS) &&

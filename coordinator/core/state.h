@@ -103,12 +103,13 @@ typedef struct {
     node_list_t full_backups; /* workers that had no room for the job's copies */
     uint64_t state_bytes, learned_ns;
     uint64_t dropped_copies, drops, dropped_ns;
-    double dropped_at_bytes; /* the budgets of its workers then */
+    double dropped_at_bytes; /* that were within its reach then */
     uint64_t retry_ns;       /* until then the job is not placed on less than its floor */
-    bool is_desperate;       /* nothing else has helped */
+    uint64_t waits;          /* for room, since nothing else helped */
     struct {
         uint64_t node, sequence; /* no node: there is none, or it has been dealt with */
         uint64_t floor_bytes;    /* that it implies; 0 if memory was not the cause */
+        uint64_t repeats;        /* failures in a row that have not raised the floor */
         uint64_t floor_before;   /* that command first failed */
     } failure;
 } shortage_t;
@@ -120,6 +121,8 @@ typedef struct {
     size_t least, cursor;    /* the first `least` claims are enough */
     uint64_t bytes;          /* that a further worker must have room for */
     bool is_settled, is_full;
+    bool goes_back; /* to its proven workers */
+    bool is_pinned; /* it may be left without workers, and its copies could then not make way for others */
 } share_t;
 
 /* How long a job without a client keeps its state. */
@@ -147,6 +150,7 @@ struct cluster_job {
     uint64_t opened_ns;
     uint64_t missing_since_ns; /* when some of its state was first found on no worker */
     VEC(char *) absent;        /* the names of workers that we do not hear, and that may be alive with some of it */
+    uint64_t absent_ns;        /* when the last was added */
     bool is_adopted;           /* from another coordinator, and not yet restored */
     bool awaits_holders;       /* its state is not all here, and no worker has joined since */
     uint64_t lost_bytes;       /* a lost member's peak, until the job is placed again */
@@ -162,13 +166,17 @@ struct cluster_job {
     uint64_t shunned_until_ns;
     bool takes_any; /* worker, even one that is set aside, since it has no other way to go on */
     bool has_had_last_call;
-    bool is_stuck;   /* it waits, so its copies cannot make way for others */
+    bool is_stuck;   /* it waits for more than other jobs to move */
     bool is_untimed; /* as its client was last told */
     share_t share;
     footprint_t footprint, recent_peak; /* of its newest snapshot, and of the largest since `peak_ns` */
     uint64_t peak_ns;
     shortage_t shortage;
-    double placed_bytes, best_bytes; /* the budgets of its workers together, and the most that they have been */
+    struct {
+        node_list_t nodes; /* in the order of their seats */
+        uint64_t epoch, sequence;
+    } proven; /* the placement on which its newest command completed, so that all of its log fits there */
+    double placed_bytes, best_bytes; /* within its reach when it was last placed, and at the most */
     uint64_t reduced_ns;             /* since when it has had less, or 0 */
 
     size_t awaited; /* answers, in a fence, a restore or a snapshot */
@@ -181,7 +189,7 @@ struct cluster_job {
     struct {
         uint64_t from, to; /* nodes; 0 for none */
         uint64_t epoch, due_ns;
-        size_t lacking;
+        size_t lacking;  /* SIZE_MAX until the copies have been ordered */
         bool has_linked; /* in this epoch */
     } handover;
     struct {
@@ -330,7 +338,7 @@ bool members_available(const coordinator_t *self, const member_t *member, const 
 void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *join);
 /* Closes the session, and has the worker exit rather than try again. */
 void members_dismiss(coordinator_t *self, uint64_t session, const char *reason);
-void members_remove(coordinator_t *self, member_t *member, const char *reason);
+void members_remove(coordinator_t *self, member_t *member, const char *reason, bool is_silent);
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed);
 void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job);
 void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node);
@@ -364,12 +372,14 @@ member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job
 member_t *handover_find_leaver(const coordinator_t *self, const cluster_job_t *job);
 /* While job->holdings has the answers to a census. */
 void handover_advance(coordinator_t *self, cluster_job_t *job);
+void handover_on_failed(const member_t *member, const msg_failed_t *failed);
 
 /* shortage.c */
 /* A worker has failed the job, and not through a link. Returns whether it lacked memory that the job could be given. */
 bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member_t *member, const msg_failed_t *failed);
 /* Before the next epoch. If what failed is to be tried again, changes what the job asks for so that it may succeed. */
 void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries);
+void shortage_on_done(cluster_job_t *job, uint64_t sequence);
 /* For a job that is about to be placed on its claims. */
 void shortage_on_placed(const coordinator_t *self, cluster_job_t *job);
 /* Whether the job has lately lost room that it may well get back. */
@@ -396,7 +406,7 @@ void jobs_release(coordinator_t *self, cluster_job_t *job);
 void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason);
 /* Likewise, for a worker that computed for it. */
 void jobs_restart_without(coordinator_t *self, cluster_job_t *job, const member_t *lost, const char *reason,
-                          bool is_flapping);
+                          bool is_unrelated);
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
 /* Tells the client why it waits, if that has changed. */
 void jobs_wait(coordinator_t *self, cluster_job_t *job, msg_waiting_t waiting);
@@ -436,6 +446,8 @@ const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *j
 /* Whether the job would get what its floor asks for: now, or if it had the workers to itself. */
 bool shares_would_meet_floor(coordinator_t *self, cluster_job_t *job);
 bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job);
+/* Once every job has its claims: the memory of the best workers that the others have left it. */
+double shares_bytes_within_reach(const coordinator_t *self, const cluster_job_t *job);
 /* Whether the job would fit, by the estimate, without that worker. */
 bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const member_t *member);
 /* A worker that holds nothing and could take this one's place in its job, in another domain if possible; or NULL. */
@@ -478,7 +490,7 @@ void recovery_on_held(coordinator_t *self, member_t *member, cluster_job_t *job,
 /* Lets these two workers, and no others, exchange copies of a job that is not running. */
 void recovery_link(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *first, member_t *second);
 /* The job waits for a worker of this name before it takes any state for lost, until one joins. */
-void recovery_note_absent(cluster_job_t *job, const char *name);
+void recovery_note_absent(const coordinator_t *self, cluster_job_t *job, const char *name);
 void recovery_on_join(cluster_job_t *job, const char *name);
 void recovery_forget_absent(cluster_job_t *job);
 /* For a job that is not running: finds out whether it waits in vain, since its state is gone, and what a draining

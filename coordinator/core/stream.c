@@ -391,6 +391,7 @@ void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, c
         pending->failure = shoal_status_new((shoal_code_t)done->error_code, done->error);
     if (--pending->awaited)
         return;
+    shortage_on_done(job, done->stamp.sequence);
     job->launches += pending->is_launch;
     job->history.completed_ns = self->now_ns;
     if (pending->is_launch)

@@ -73,11 +73,11 @@ static others_t bytes_of_others(const coordinator_t *self, const member_t *membe
     others_t others = {0};
     MAP_EACH (entry, &member->holds) {
         const cluster_job_t *other = entry->value;
-        if (other == job || other == member->job || leases_will_yield(self, other))
+        bool is_fixed = other->phase == JOB_DETACHED || other->share.is_pinned;
+        if (other == job || (other == member->job && !is_fixed) || leases_will_yield(self, other))
             continue;
-        double bytes = members_contain(&other->keepers, member) ? bytes_to_keep(member, other)
-                                                                : (double)room_stored(member, other);
-        bool is_fixed = other->phase == JOB_DETACHED || other->is_stuck;
+        double bytes = !is_fixed && members_contain(&other->keepers, member) ? bytes_to_keep(member, other)
+                                                                             : (double)room_stored(member, other);
         *(is_fixed ? &others.fixed : other->phase == JOB_WAITING ? &others.pending : &others.movable) += bytes;
     }
     return others;

@@ -27,7 +27,8 @@ static member_list_t choose_keepers(const coordinator_t *self, const cluster_job
 /* A worker keeps the place that it had, so that the shards that it holds need not move. */
 static void seat_members(cluster_job_t *job) {
     size_t count = job->share.claims.count;
-    wire_INTS previous = job->open->previous;
+    wire_INTS previous =
+        job->share.goes_back ? (wire_INTS){(const int64_t *)job->proven.nodes.items, count} : job->open->previous;
     VEC_EACH (member, &job->members)
         (*member)->job = NULL;
     VEC_RESERVE(&job->members, count);

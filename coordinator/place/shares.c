@@ -147,6 +147,7 @@ static void drop_claims(cluster_job_t *job) {
     VEC_EACH (member, &share->claims)
         (*member)->claim = NULL;
     share->claims.count = share->cursor = share->least = 0;
+    share->goes_back = false;
 }
 
 /* In place of the claims that it had. */
@@ -161,6 +162,21 @@ static void claim(coordinator_t *self, cluster_job_t *job, const offers_t *offer
     assert(share->claims.count == workers);
 }
 
+/* For every other try after a wait. Estimates and floors take all of a job's devices to be alike, and this placement is
+ * known to do. */
+static bool claim_proven(coordinator_t *self, cluster_job_t *job) {
+    drop_claims(job);
+    VEC_EACH (node, &job->proven.nodes) {
+        member_t *member = map_get(&self->members_by_node, *node);
+        if (!member || member->claim || !shares_suits(self, job, member, job->share.fingerprint))
+            return false;
+        member->claim = job;
+        VEC_PUSH(&job->share.claims, member);
+    }
+    job->share.least = job->share.claims.count;
+    return job->share.goes_back = job->share.is_full = job->share.least;
+}
+
 /* `min_workers` is what a job that has started would like, and the best that is left may be fewer. */
 static bool claim_best(coordinator_t *self, cluster_job_t *job) {
     offers_t offers = collect_offers(self, job, AMONG_UNCLAIMED, NULL);
@@ -168,7 +184,10 @@ static bool claim_best(coordinator_t *self, cluster_job_t *job) {
     workers = workers ? workers : most_that_fit(job, &offers);
     workers = workers ? workers : roomiest(job, &offers);
     bool is_enough = workers && meets_floor(job, &offers, workers);
-    claim(self, job, &offers, is_enough || self->now_ns >= job->shortage.retry_ns ? workers : 0);
+    bool may_try = is_enough || self->now_ns >= job->shortage.retry_ns;
+    bool goes_back = may_try && job->shortage.waits % 2 && (!is_enough || job->shortage.failure.repeats);
+    if (!goes_back || !claim_proven(self, job))
+        claim(self, job, &offers, may_try ? workers : 0);
     VEC_FREE(&offers);
     return is_enough;
 }
@@ -252,7 +271,7 @@ static void claim_the_rest(coordinator_t *self) {
         drop_claims_that_do_not_fit(self, *job);
 }
 
-void shares_claim(coordinator_t *self) {
+static void claim_in_rounds(coordinator_t *self) {
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
         job->share.is_settled = job->phase == JOB_DETACHED || !job_has_started(job);
@@ -260,7 +279,7 @@ void shares_claim(coordinator_t *self) {
             continue;
         job->takes_any = false;
         job->takes_any = job_has_started(job) &&
-                         (job->shortage.is_desperate || !shares_count_suited(self, job, shares_fingerprint(self, job)));
+                         (job->shortage.waits || !shares_count_suited(self, job, shares_fingerprint(self, job)));
         job->share.fingerprint = shares_fingerprint(self, job);
         if (job_has_started(job))
             claim_own(self, job);
@@ -276,6 +295,23 @@ void shares_claim(coordinator_t *self) {
     }
     claim_for_new_jobs(self);
     claim_the_rest(self);
+}
+
+/* A job that gets no workers leaves its copies where they are. Others must not count on that room, or they would take
+ * its workers, find them too full, and give them back. */
+void shares_claim(coordinator_t *self) {
+    VEC_EACH (job, &self->jobs)
+        (*job)->share.is_pinned = (*job)->awaits_holders || (*job)->shortage.waits;
+    for (bool pins_more = true; pins_more;) {
+        shares_clear(self);
+        claim_in_rounds(self);
+        pins_more = false;
+        VEC_EACH (entry, &self->jobs) {
+            cluster_job_t *job = *entry;
+            if (job->phase != JOB_DETACHED && job_has_started(job) && !job->share.claims.count && !job->share.is_pinned)
+                pins_more = job->share.is_pinned = true;
+        }
+    }
 }
 
 void shares_clear(coordinator_t *self) {
@@ -300,6 +336,15 @@ bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job
         is_met |= meets_floor(job, &offers, workers);
     VEC_FREE(&offers);
     return is_met;
+}
+
+double shares_bytes_within_reach(const coordinator_t *self, const cluster_job_t *job) {
+    offers_t offers = collect_offers(self, job, AMONG_UNCLAIMED, NULL);
+    double bytes = 0;
+    VEC_EACH (offer, &offers)
+        bytes += (double)*offer;
+    VEC_FREE(&offers);
+    return bytes;
 }
 
 bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const member_t *member) {

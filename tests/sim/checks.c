@@ -4,13 +4,25 @@
 #include "client/core/state.h"
 #include "tests/sim/sim.h"
 
+/* Far more than its commands, the faults and the other jobs explain. */
+#define MOST_EPOCHS 1000
+
+/* A new coordinator cannot know of a worker that is silent, unless the client names it. */
+static bool can_be_awaited(const sim_t *sim, const client_t *client, const sim_worker_t *worker) {
+    bool is_named = false;
+    VEC_EACH (name, &client->placement->holders)
+        is_named |= strcmp(*name, worker->name) == 0;
+    return is_named || worker->process.frozen_until_ns + NS_PER_S <= sim->now_ns;
+}
+
 /* How many live workers hold the least copied tensor of the job's snapshot. */
-static size_t fewest_copies(const sim_t *sim, const client_t *client) {
+static size_t fewest_copies(const sim_t *sim, const client_t *client, bool only_awaited) {
     size_t fewest = SIM_WORKERS;
     for (size_t s = 0; client->manifest && s < client->manifest->shards.count; s++) {
         size_t copies = 0;
         for (size_t w = 0; w < sim->worker_count; w++)
-            copies += sim_worker_keeps(&sim->workers[w], client->id, client->manifest->shards.items[s].digest);
+            copies += (!only_awaited || can_be_awaited(sim, client, &sim->workers[w])) &&
+                      sim_worker_keeps(&sim->workers[w], client->id, client->manifest->shards.items[s].digest);
         fewest = MIN(fewest, copies);
     }
     return fewest;
@@ -21,13 +33,15 @@ void check_snapshots(sim_t *sim, bool killed) {
         const client_t *client = user->core;
         if (client->phase == CLIENT_ENDED)
             continue;
+        if (client->epoch > MOST_EPOCHS)
+            sim_fail(sim, "a job keeps moving");
         if (killed)
             user->disturbed_epoch = client->epoch;
-        size_t copies = fewest_copies(sim, client);
+        size_t copies = fewest_copies(sim, client, false);
         bool fresh = client->counts.snapshots != user->checked_snapshots;
         bool undisturbed = client->manifest && client->manifest->stamp.epoch > user->disturbed_epoch;
         user->checked_snapshots = client->counts.snapshots;
-        if (fresh && undisturbed && copies < MIN(client->options.spec.copies, client->placement->peers.count))
+        if (fresh && undisturbed && copies < MIN(client_copies(client), client->placement->peers.count))
             sim_fail(sim, "a snapshot committed with %zu copies", copies);
         /* A copy may be dropped, as planned, just after the worker that took it over has died. */
         bool overtaken = sim->pruned_epoch && sim->pruned_epoch <= user->disturbed_epoch;
@@ -38,16 +52,50 @@ void check_snapshots(sim_t *sim, bool killed) {
     sim->pruned_epoch = 0;
 }
 
+static size_t count_roomy(const sim_t *sim) {
+    size_t roomy = 0;
+    for (size_t w = 0; w < sim->worker_count; w++)
+        roomy += sim->workers[w].is_roomy;
+    return roomy;
+}
+
+/* Jobs can fill a small cluster to the last tensor, and then be unable to replay their logs on it. */
+bool check_is_crowded_out(const sim_t *sim, shoal_status_t failure) {
+    return shoal_status_code(failure) == SHOAL_DEADLINE_EXCEEDED && sim->shortages && !count_roomy(sim) &&
+           sim->now_ns >= SIM_WAIT_NS;
+}
+
+/* Intact state is never given up. Nobody cancels a job here, and no fault lasts as long as its wait or its lease. */
 static void check_job_failure(const sim_t *sim, const sim_user_t *user, shoal_status_t failure) {
-    if (shoal_status_code(failure) != SHOAL_DATA_LOSS || !user->state_lost)
-        sim_fail(sim, "a job failed without cause: %s", shoal_status_message(failure));
+    /* A worker that was wrong is set aside for longer than a new job waits for its min_workers. */
+    bool never_started = !user->core->placement && user->core->options.spec.min_workers > 1 && sim->flips;
+    bool is_lost =
+        shoal_status_code(failure) == SHOAL_DATA_LOSS && (user->state_lost || !fewest_copies(sim, user->core, true));
+    if (!is_lost && !never_started && !check_is_crowded_out(sim, failure))
+        sim_fail(sim, "a job whose state is intact was ended: %s", shoal_status_message(failure));
+}
+
+void check_lack_of_memory(const sim_t *sim, const sim_user_t *user) {
+    size_t roomy = count_roomy(sim), wanted = 0;
+    for (size_t u = 0; u < sim->user_count; u++)
+        wanted += &sim->users[u] == user ? 1 : sim->users[u].core->options.spec.min_workers;
+    bool all_have_joined = sim->now_ns > NS_PER_S + 100 * NS_PER_MS;
+    if (!sim->elements || (!sim->faults && all_have_joined && roomy >= wanted))
+        sim_fail(sim, "a command failed for lack of memory, though a worker had room for its whole job");
+}
+
+/* A worker that keeps dying counts once against the launch, unless there was no other to compare it with. */
+static bool may_blame_launch(const sim_t *sim, const sim_user_t *user) {
+    bool has_steady_peer = !user->has_run_alone && sim->faults == 1;
+    return sim->kills + sim->faults >= MAX_WORKER_DEATHS && !has_steady_peer;
 }
 
 static void check_outcome(const sim_t *sim, const sim_user_t *user, uint64_t sequence) {
     const record_t *root = &user->records[user->records[sequence].root];
-    if (root->code == SHOAL_INTERNAL && sim->kills >= MAX_WORKER_DEATHS)
-        return;
-    if (root->kind != DID_STEP || !(root->cancelled || root->step & STEP_FAILS) || root > &user->records[sequence])
+    bool has_cause =
+        root->code == SHOAL_RESOURCE_EXHAUSTED || (root->code == SHOAL_INTERNAL && may_blame_launch(sim, user)) ||
+        (root->kind == DID_STEP && root->code != SHOAL_INTERNAL && (root->cancelled || root->step & STEP_FAILS));
+    if (!has_cause || root > &user->records[sequence])
         sim_fail(sim, "command %" PRIu64 " failed without cause", sequence);
 }
 
@@ -55,6 +103,8 @@ void check_results(const sim_t *sim, const sim_user_t *user) {
     shoal_status_t failure = client_failure(user->core);
     if (failure)
         check_job_failure(sim, user, failure);
+    if (user->program && user->program->failure && !sim->elements)
+        sim_fail(sim, "a program was refused: %s", shoal_status_message(user->program->failure));
     uint64_t weight = 1, state[SIM_DEVICES] = {2, 2, 2, 2};
     const record_t *last_step = NULL;
     for (uint64_t sequence = 1; sequence < client_next_sequence(user->core); sequence++) {

@@ -5,7 +5,7 @@ static void step(sim_t *sim, sim_coordinator_t *self, coordinator_event_t event)
 
 /* The source is {devices, elements}, and the sealed plan {devices, elements, 1}.
  * Arguments: weight, state, batch. Results: weight, state, output. */
-static void compile(compile_task_t *task) {
+static void compile(const sim_t *sim, compile_task_t *task) {
     const int64_t *source = task->source->data;
     int64_t assignment[SIM_DEVICES], tile_at[SIM_DEVICES] = {0}, one = 1;
     for (int64_t device = 0; device < source[0]; device++)
@@ -17,6 +17,9 @@ static void compile(compile_task_t *task) {
         slots[i] = (msg_slot_t){.shape = {SHOAL_U64, {&source[1], 1}}, .layout = i > 0};
     msg_plan_t plan = {
         .signature = {source[0], 1, {assignment, source[0]}, {layouts, 2}, {slots, 3}, .results = {slots, 3}}};
+    uint64_t bytes = sim->understates ? 0 : source[1] * sizeof(uint64_t);
+    plan.signature.shared_bytes = plan.signature.temporary_bytes = bytes;
+    plan.signature.device_bytes = 2 * bytes;
     task->plan = *(msg_plan_t *)message_clone(&task->arena, MSG_plan, &plan);
     const int64_t sealed[] = {source[0], source[1], 1};
     task->sealed = (wire_BYTES){arena_copy(&task->arena, sealed, sizeof sealed), sizeof sealed};
@@ -24,7 +27,7 @@ static void compile(compile_task_t *task) {
 }
 
 void sim_compile_finish(sim_t *sim, happening_t *happening) {
-    compile(happening->task);
+    compile(sim, happening->task);
     step(sim, (sim_coordinator_t *)happening->process,
          (coordinator_event_t){COORDINATOR_COMPILED, .task = happening->task});
     happening->task = NULL;
@@ -53,9 +56,11 @@ void coordinator_handle(sim_t *sim, sim_coordinator_t *self, const session_t *se
     if (session) {
         event.kind = message ? COORDINATOR_MESSAGE : session->closed[1] ? COORDINATOR_CLOSED : COORDINATOR_OPENED;
         event.session = session->id;
+        event.silent = session->is_silent;
         event.is_operator = session->id % 2;
         event.role = session->ends[0]->role == ROLE_USER ? KEY_ROLE_CLIENT : KEY_ROLE_WORKER;
     }
+    sim->shortages += message && message->kind == MSG_failed && message->failed.error_code == SHOAL_RESOURCE_EXHAUSTED;
     step(sim, self, event);
 }
 
@@ -66,6 +71,14 @@ void sim_coordinator_notice(sim_t *sim, const session_t *session, bool is_quiet)
     step(sim, (sim_coordinator_t *)process,
          (coordinator_event_t){COORDINATOR_QUIET, .session = session->id, .silent = is_quiet});
     network_flush(sim, process);
+}
+
+void sim_coordinator_drain(sim_t *sim, const session_t *session, const char *name) {
+    if (!session || session->broken || session->ends[1]->frozen_until_ns > sim->now_ns)
+        return;
+    message_t query = {MSG_status_query, .status_query = {.drain_worker = name}};
+    coordinator_handle(sim, (sim_coordinator_t *)session->ends[1], session, &query);
+    network_flush(sim, session->ends[1]);
 }
 
 void sim_coordinator_start(sim_t *sim, sim_coordinator_t *self) {

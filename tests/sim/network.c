@@ -108,7 +108,7 @@ static void on_courier(sim_t *sim, happening_t *happening) {
     happening->blob = NULL;
     happening->courier.status = NULL;
     if (happening->process->role == ROLE_WORKER)
-        sim_worker_step(sim, (sim_worker_t *)happening->process, (worker_event_t){WORKER_COURIER, .courier = &event});
+        sim_worker_receive(sim, (sim_worker_t *)happening->process, event);
     else
         sim_user_step(sim, (sim_user_t *)happening->process, (client_event_t){CLIENT_COURIER, .courier = &event});
 }

@@ -1,7 +1,8 @@
 /* A cluster in one thread: the shipped state machines, with the network, the devices and the clock made of one seed.
  *
  * Jobs train a toy model whose every result depends on every earlier step. Links delay, reorder across sessions, and
- * break; workers and coordinators crash and freeze; bits flip. Invariants are checked after every event. */
+ * break; workers and coordinators crash, flap and freeze; bits flip; and jobs come and grow on workers of unequal
+ * memory. Invariants are checked after every event. */
 #pragma once
 
 #include "client/core/client.h"
@@ -10,7 +11,9 @@
 #include "tests/sim/agenda.h"
 #include "worker/core/worker.h"
 
-enum { SIM_WORKERS = 4, SIM_USERS = 2, SIM_COORDINATORS = 2, SIM_DEVICES = 4, SIM_COMMANDS = 160 };
+enum { SIM_WORKERS = 4, SIM_USERS = 3, SIM_COORDINATORS = 2, SIM_DEVICES = 4, SIM_COMMANDS = 160 };
+
+#define SIM_WAIT_NS (300 * NS_PER_S)
 
 /* A step's number says what it does. */
 enum { STEP_FAILS = 1, STEP_ASKS_HOST = 2, STEP_FLAG_BITS = 2 };
@@ -44,6 +47,7 @@ typedef struct session {
     process_t *ends[2];
     uint64_t lives[2], last_arrival_ns[2];
     bool broken, closed[2];
+    bool is_silent; /* it broke because heartbeats stopped */
 } session_t;
 
 typedef struct {
@@ -56,7 +60,11 @@ typedef struct {
     worker_t *core;
     char name[8], domain[8];
     uint64_t node;
-    bool host_memory;
+    blob_pool_t *pool;          /* of every life, with the worker's budget */
+    bool is_roomy;              /* all jobs together fit in that */
+    bool is_retired;            /* it is not started again */
+    bool got_sigterm;           /* in this life */
+    size_t flaps;               /* it dies in this many more launches, and is back at once */
     bool damaged;               /* one of its copies may be */
     bool flips;                 /* its next snapshot of a replicated value has other bits than its peers' */
     VEC(worker_task_t *) tasks; /* that are out */
@@ -86,6 +94,8 @@ typedef struct {
     int64_t last_id;
     size_t unfinished;
     bool started, closed, state_lost;
+    bool hoards;        /* it releases no output */
+    bool has_run_alone; /* on one worker */
     uint64_t checked_snapshots, disturbed_epoch;
 } sim_user_t;
 
@@ -99,10 +109,12 @@ struct sim {
     sim_worker_t workers[SIM_WORKERS];
     size_t worker_count;
     sim_user_t users[SIM_USERS];
-    size_t user_count;
+    size_t user_count, users_due; /* that have come, and that will have */
+    size_t elements;              /* of every tensor, if workers have budgets; else 0 */
+    bool understates;             /* plans claim to need no memory, so only running out of it shows what they do */
     map_t reductions;
     blob_pool_t *pool;
-    uint64_t kills, damages, flips, faults;
+    uint64_t kills, damages, flips, faults, shortages, crowded_out;
     uint64_t pruned_epoch; /* of the order to drop copies that a worker got in this event, or 0 */
 };
 
@@ -116,6 +128,9 @@ happening_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (
 /* False when nothing is left to happen. */
 bool sim_run_next(sim_t *sim);
 void sim_clear_agenda(sim_t *sim);
+
+/* faults.c */
+void sim_on_fault(sim_t *sim, happening_t *happening);
 
 /* network.c */
 void network_dial(sim_t *sim, process_t *process, uint64_t delay_ns);
@@ -139,6 +154,8 @@ void process_start(sim_t *sim, process_t *process);
 void sim_coordinator_start(sim_t *sim, sim_coordinator_t *self);
 /* Tells the coordinator at its other end that the worker is quiet, or is heard again. */
 void sim_coordinator_notice(sim_t *sim, const session_t *session, bool is_quiet);
+/* As an operator would, over a session of theirs. */
+void sim_coordinator_drain(sim_t *sim, const session_t *session, const char *name);
 void sim_coordinator_kill(sim_t *sim, sim_coordinator_t *self);
 void sim_compile_finish(sim_t *sim, happening_t *happening);
 
@@ -146,9 +163,13 @@ void sim_compile_finish(sim_t *sim, happening_t *happening);
 void sim_worker_start(sim_t *sim, sim_worker_t *self);
 void sim_worker_kill(sim_t *sim, sim_worker_t *self);
 void sim_worker_step(sim_t *sim, sim_worker_t *self, worker_event_t event);
+/* Has the tensor drawn from the worker's budget, or turns the event into the failure to do so. */
+void sim_worker_receive(sim_t *sim, sim_worker_t *self, courier_event_t event);
 bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest);
 
 /* users.c */
+/* Of a tensor that travels inline, or of one that does not. */
+size_t sim_draw_elements(sim_t *sim);
 void sim_user_start(sim_t *sim, sim_user_t *self);
 void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event);
 void sim_user_stop(sim_user_t *self);
@@ -156,6 +177,10 @@ void sim_user_stop(sim_user_t *self);
 /* checks.c */
 /* After every event. `killed`: it was a worker's death or damage to a copy, the things that may lose state. */
 void check_snapshots(sim_t *sim, bool killed);
+/* When a command has failed for it: no share that the job could have had would have done better. */
+void check_lack_of_memory(const sim_t *sim, const sim_user_t *user);
+/* Whether a job that failed so has waited out its time on a cluster that is too small. */
+bool check_is_crowded_out(const sim_t *sim, shoal_status_t failure);
 /* When a job is over: its outcomes and results are those of an undisturbed run of the steps that committed. */
 void check_results(const sim_t *sim, const sim_user_t *user);
 

@@ -1,5 +1,6 @@
 """The simulator's schedules hold for the shipped state machines, and do not once those are broken."""
 
+import re
 import subprocess
 
 import pytest
@@ -25,6 +26,38 @@ BUGS = {
     "copies are not checked": ("worker/core/kept.c", "!digest_equal(task->digest, expected)", "false"),
     "a snapshot has one copy": ("coordinator/core/copies.c", "choose_holders(self, job, &candidates, holding);", ""),
 }
+ENDED = "a job whose state is intact was ended"
+# These give up intact state. Each is with what the simulator then says.
+LOSSES = {
+    "silent workers are not waited for": (
+        ("coordinator/core/recovery.c", "if (job->absent.count)", "if (false)"),
+        ENDED,
+    ),
+    "a copy that does not fit ends the job": (
+        ("coordinator/core/coordinator.c", "if (failed->is_fatal)", "if (!failed->link && !failed->stamp.sequence)"),
+        ENDED,
+    ),
+    "a move that does not fit is not undone": (
+        ("coordinator/core/shortage.c", "shortage->floor_bytes = floor_bytes;\n}", "}"),
+        f"{ENDED}|though a worker had room",
+    ),
+    "min_workers governs recovery": (
+        (
+            "coordinator/place/shares.c",
+            "bool is_enough = workers &&",
+            "workers *= workers >= shares_fewest_workers(job); bool is_enough = workers &&",
+        ),
+        ENDED,
+    ),
+    "a drained worker is told to leave at once": (
+        ("coordinator/core/drain.c", "&& process_is_empty(self, *member)", ""),
+        "left with state",
+    ),
+    "a handover does not wait for its copies": (
+        ("coordinator/core/handover.c", "if (!lacking)", "if (!lacking || goes_on)"),
+        "the last copy of a snapshot's tensor was dropped",
+    ),
+}
 
 
 def simulate(program, count):
@@ -36,6 +69,10 @@ def test_schedules_hold():
     count = 200_000 if FULL else 10_000
     done = simulate(BUILD / "tests" / "shoal-sim", count)
     assert done.returncode == 0 and done.stdout.startswith(f"{count} schedules hold"), done.stdout + done.stderr
+    shortages, crowded_out = map(
+        int, re.search(r"(\d+) times out of memory.* (\d+) were crowded", done.stdout).groups()
+    )
+    assert shortages > count / 2 and crowded_out <= count / 1000
 
 
 @pytest.mark.sanitize
@@ -45,9 +82,8 @@ def test_a_seed_replays():
     assert first.stdout == second.stdout
 
 
-@pytest.mark.parametrize("bug", BUGS)
-def test_finds_a_bug(bug, tmp_path):
-    path, right, wrong = BUGS[bug]
+def simulate_with(bug, tmp_path):
+    path, right, wrong = bug
     source = (ROOT / path).read_text()
     assert source.count(right) == 1
     (tmp_path / "broken.c").write_text(source.replace(right, wrong))
@@ -58,3 +94,15 @@ def test_finds_a_bug(bug, tmp_path):
     subprocess.run([*compile_line, *simulator, *archives, *LIBRARIES, "-o", "sim"], cwd=tmp_path, check=True)
     done = simulate(tmp_path / "sim", 5000)
     assert done.returncode == 1 and "an invariant is broken" in done.stdout, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_finds_a_bug(bug, tmp_path):
+    assert simulate_with(BUGS[bug], tmp_path).startswith("seed ")
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_finds_intact_state_given_up(loss, tmp_path):
+    bug, verdict = LOSSES[loss]
+    assert re.search(verdict, simulate_with(bug, tmp_path))

@@ -30,6 +30,8 @@ static void on_finish(sim_t *sim, sim_user_t *self, const client_effect_t *effec
     record->finished = true;
     record->code = shoal_status_code(effect->status);
     record->root = effect->root;
+    if (record->code == SHOAL_RESOURCE_EXHAUSTED && effect->root == effect->sequence)
+        check_lack_of_memory(sim, self);
     record->fetched = effect->blob ? ((const uint64_t *)effect->blob->data)[record->batched ? record->device : 0] : 0;
     self->unfinished--;
     if (effect->status && effect->root == effect->sequence)
@@ -50,6 +52,7 @@ void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event) {
     event.now_ns = sim->now_ns;
     client_step(self->core, &event, &effects);
     const msg_placement_t *placement = client_placement(self->core);
+    self->has_run_alone |= placement && placement->peers.count == 1;
     VEC_EACH (effect, &effects.list) {
         if (effect->kind == CLIENT_DO_FINISH)
             on_finish(sim, self, effect);
@@ -165,21 +168,33 @@ static void train(sim_t *sim, sim_user_t *self) {
     if (sim_below(sim, 12) == 0)
         sim_after(sim, sim_latency_ns(sim), &self->process, on_cancel)->courier.key = sequence;
     fetch(sim, self, sim_below(sim, 4) ? output : STATE_ID, (int64_t)sim_below(sim, self->devices));
-    if (sim_below(sim, 4))
+    if (!self->hoards && sim_below(sim, 4))
         submit(sim, self, (record_t){0}, (message_t){MSG_release, .release = {.ids = {&output, 1}}}, NULL);
     if (--self->steps_left == 0)
         fetch(sim, self, WEIGHT_ID, 0);
 }
 
+/* As with libshoal, once the job has been placed. */
+static void compile(sim_t *sim, sim_user_t *self) {
+    blob_t *source = tensor_new(sim, 2, self->devices);
+    ((uint64_t *)source->data)[1] = self->elements;
+    self->program = client_program_acquire(self->core, hash_checksum(source->data, source->size), source);
+    sim_user_step(sim, self, (client_event_t){CLIENT_COMPILE, .program = self->program});
+}
+
 static void on_turn(sim_t *sim, happening_t *happening) {
     sim_user_t *self = (sim_user_t *)happening->process;
-    if (client_failure(self->core) || (!self->steps_left && !self->unfinished)) {
+    if (!self->program && client_placement(self->core))
+        compile(sim, self);
+    bool is_refused = self->program && self->program->failure;
+    if (client_failure(self->core) || is_refused || (!self->steps_left && !self->unfinished)) {
         check_results(sim, self);
+        sim->crowded_out += check_is_crowded_out(sim, client_failure(self->core));
         self->closed = true;
         sim_user_step(sim, self, (client_event_t){CLIENT_END, .status = status_errorf(SHOAL_CANCELLED, "closed")});
         return;
     }
-    bool ready = self->program->signature && self->steps_left;
+    bool ready = self->program && self->program->signature && self->steps_left;
     if (ready && !self->started) {
         self->started = true;
         submit(sim, self, (record_t){0}, (message_t){MSG_prepare, .prepare = {.key = self->program->plan_key}}, NULL);
@@ -191,27 +206,29 @@ static void on_turn(sim_t *sim, happening_t *happening) {
     sim_after(sim, ready ? sim_below(sim, 25 * NS_PER_MS) : 20 * NS_PER_MS, &self->process, on_turn);
 }
 
+size_t sim_draw_elements(sim_t *sim) {
+    return sim_below(sim, 3) ? 1 : MAX_INLINE_TENSOR_BYTES / sizeof(uint64_t) + 1;
+}
+
 void sim_user_start(sim_t *sim, sim_user_t *self) {
     self->process.role = ROLE_USER;
     self->devices = 1 + sim_below(sim, SIM_DEVICES);
-    self->elements = sim_below(sim, 3) ? 1 : MAX_INLINE_TENSOR_BYTES / sizeof(uint64_t) + 1;
+    self->elements = sim->elements ? sim->elements : sim_draw_elements(sim);
+    self->hoards = sim_below(sim, 2);
     self->steps_left = 4 + sim_below(sim, 10);
     msg_job_spec_t spec = {"toy",
                            self->devices,
                            1 + (sim_below(sim, 4) == 0),
                            SIM_WORKERS,
                            sim_below(sim, 6) ? 2 : 1,
-                           .lease_ns = 30 * NS_PER_S};
+                           .lease_ns = 3600 * NS_PER_S};
     self->core = client_new(&(client_options_t){{sim->random, self - sim->users},
                                                 spec,
                                                 sim->now_ns,
-                                                300 * NS_PER_S,
+                                                SIM_WAIT_NS,
                                                 sim_below(sim, 60 * NS_PER_MS),
                                                 .paces_snapshots = sim_below(sim, 2),
                                                 .pool = sim->pool});
-    blob_t *source = tensor_new(sim, 2, self->devices);
-    ((uint64_t *)source->data)[1] = self->elements;
-    self->program = client_program_acquire(self->core, hash_checksum(source->data, source->size), source);
     process_start(sim, &self->process);
     sim_after(sim, 0, &self->process, on_turn);
 }

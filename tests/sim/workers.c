@@ -60,12 +60,31 @@ static void end_run(sim_t *sim, sim_worker_t *self, shoal_status_t status) {
     sim_after(sim, sim_latency_ns(sim), &self->process, on_task_over)->task = self->running;
 }
 
-/* Overwrites the argument where the device may: a snapshot that shares it would then be wrong. */
-static blob_t *updated(sim_t *sim, blob_t *argument, uint64_t value) {
-    if (!blob_is_unique(argument))
-        return tensor_new(sim, argument->size / sizeof value, value);
-    memcpy(argument->data, &value, sizeof value);
-    return blob_retain(argument);
+/* Overwrites `argument` where the device may: a snapshot that shares it would then be wrong. It may be NULL. */
+static shoal_status_t write_result(sim_worker_t *self, blob_t *argument, size_t size, uint64_t value,
+                                   blob_t **out_result) {
+    if (argument && blob_is_unique(argument))
+        *out_result = blob_retain(argument);
+    else
+        TRY(blob_new(self->pool, size, out_result));
+    memset((*out_result)->data, 0, size);
+    memcpy((*out_result)->data, &value, sizeof value);
+    return NULL;
+}
+
+static shoal_status_t write_results(sim_worker_t *self, const executor_launch_t *launch, uint64_t sum) {
+    for (size_t s = 0; s < launch->strand_count; s++) {
+        blob_t **arguments = launch->strands[s].arguments, **results = launch->strands[s].out_results;
+        uint64_t state = tensor_value(arguments[1]) + sum + launch->strands[s].position;
+        size_t size = arguments[0]->size;
+        if (s)
+            results[0] = blob_retain(launch->strands[0].out_results[0]);
+        else
+            TRY(write_result(self, arguments[0], size, sum, &results[0]));
+        TRY(write_result(self, arguments[1], size, state, &results[1]));
+        TRY(write_result(self, NULL, size, hash_mix(state), &results[2]));
+    }
+    return NULL;
 }
 
 static void finish_run(sim_t *sim, sim_worker_t *self, uint64_t sum) {
@@ -75,15 +94,12 @@ static void finish_run(sim_t *sim, sim_worker_t *self, uint64_t sum) {
         end_run(sim, self, status_errorf(SHOAL_OUT_OF_RANGE, "the step fails"));
         return;
     }
-    for (size_t s = 0; s < launch->strand_count; s++) {
-        blob_t **arguments = launch->strands[s].arguments, **results = launch->strands[s].out_results;
-        uint64_t state = tensor_value(arguments[1]) + sum + launch->strands[s].position;
-        results[0] = s ? blob_retain(launch->strands[0].out_results[0]) : updated(sim, arguments[0], sum);
-        results[1] = updated(sim, arguments[1], state);
-        results[2] = tensor_new(sim, arguments[0]->size / sizeof sum, hash_mix(state));
-    }
+    shoal_status_t status = write_results(self, launch, sum);
+    for (size_t s = 0; status && s < launch->strand_count; s++)
+        for (size_t r = 0; r < 3; r++)
+            blob_release(launch->strands[s].out_results[r]);
     self->running->cost.compute_ns = sim_below(sim, 30 * NS_PER_MS);
-    end_run(sim, self, NULL);
+    end_run(sim, self, status);
 }
 
 static size_t position_count(const sim_worker_t *self) {
@@ -129,6 +145,16 @@ static void on_run(sim_t *sim, happening_t *happening) {
         sim_after(sim, sim_latency_ns(sim), &sim->workers[i].process, on_reduced);
 }
 
+static void on_ended(sim_t *sim, happening_t *happening) {
+    sim_worker_kill(sim, happening->task);
+}
+
+static void on_flap(sim_t *sim, happening_t *happening) {
+    sim_worker_t *self = happening->task;
+    sim_worker_kill(sim, self);
+    self->flaps -= self->flaps != 0;
+}
+
 static void start_run(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
     const msg_stamp_t *last = &self->last_started;
     if (self->running)
@@ -140,7 +166,7 @@ static void start_run(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
     self->running = task;
     self->run_phase = RUN_STARTING;
     self->host_value = self->answers = 0;
-    sim_after(sim, sim_latency_ns(sim), &self->process, on_run);
+    sim_after(sim, sim_latency_ns(sim), &self->process, self->flaps ? on_flap : on_run)->task = self;
 }
 
 static void start_task(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
@@ -161,10 +187,6 @@ static void restart(sim_t *sim, happening_t *happening) {
     sim_worker_start(sim, happening->task);
 }
 
-static void on_ended(sim_t *sim, happening_t *happening) {
-    sim_worker_kill(sim, happening->task);
-}
-
 static void perform(sim_t *sim, sim_worker_t *self, worker_effects_t *effects) {
     VEC_EACH (effect, &effects->list) {
         msg_stamp_t stamp = {effect->stamp.job, effect->stamp.epoch, effect->key};
@@ -180,8 +202,12 @@ static void perform(sim_t *sim, sim_worker_t *self, worker_effects_t *effects) {
         } else if (effect->kind == WORKER_DO_SEND) {
             network_send_tensor(sim, &self->process, self->node, stamp, effect->node,
                                 tensor_new(sim, effect->blob->size / 8, tensor_value(effect->blob)));
+        } else if (effect->kind == WORKER_DO_LOG) {
+            sim_trace(sim, "worker %s: %s", self->name, effect->text);
         } else if (effect->kind == WORKER_DO_EXIT) {
             sim_trace(sim, "worker %s exits: %s", self->name, effect->text ? effect->text : "drained");
+            if (effect->text && !self->got_sigterm && worker_is_draining(self->core) && self->core->jobs.count)
+                sim_fail(sim, "worker %s was drained by an operator, and left with state", self->name);
             sim_after(sim, 0, &self->process, on_ended)->task = self;
         }
         blob_release(effect->blob);
@@ -195,6 +221,17 @@ void sim_worker_step(sim_t *sim, sim_worker_t *self, worker_event_t event) {
     event.now_ns = sim->now_ns;
     worker_step(self->core, &event, &effects);
     perform(sim, self, &effects);
+}
+
+void sim_worker_receive(sim_t *sim, sim_worker_t *self, courier_event_t event) {
+    blob_t *sent = event.blob;
+    if (sent) {
+        event.blob = NULL;
+        event.status = blob_copy(self->pool, sent->data, sent->size, &event.blob);
+        event.kind = event.status ? COURIER_BROKEN : event.kind;
+        blob_release(sent);
+    }
+    sim_worker_step(sim, self, (worker_event_t){WORKER_COURIER, .courier = &event});
 }
 
 void worker_handle(sim_t *sim, sim_worker_t *self, const session_t *session, const message_t *message) {
@@ -215,15 +252,18 @@ void sim_worker_start(sim_t *sim, sim_worker_t *self) {
     self->process.role = ROLE_WORKER;
     self->node = random_next(&sim->random) >> 1 | 1;
     self->last_started = (msg_stamp_t){0};
+    self->got_sigterm = false;
     self->core = worker_new(
-        &(worker_options_t){.identity = {self->node, self->name, self->domain, .kind = "cpu", .fingerprint = "same"},
-                            .host_memory = sim_below(sim, 2),
-                            .pool = sim->pool,
+        &(worker_options_t){.identity = {self->node, self->name, self->domain, .kind = "cpu", .fingerprint = "same",
+                                         .memory_limit_bytes = blob_pool_usage(self->pool).limit_bytes},
+                            .host_memory = sim->elements || sim_below(sim, 2),
+                            .pool = self->pool,
                             .keep_ns = 3600 * NS_PER_S,
                             .grace_ns = 2 * NS_PER_S,
                             .scrub_ns = sim_below(sim, 2) * 50 * NS_PER_MS,
                             .pause_from_bytes = sim_below(sim, 2) * GIB,
                             .max_programs = sim_below(sim, 3)});
+    sim_trace(sim, "worker %s starts, with a budget of %" PRIu64, self->name, blob_pool_usage(self->pool).limit_bytes);
     process_start(sim, &self->process);
 }
 
@@ -242,7 +282,8 @@ void sim_worker_kill(sim_t *sim, sim_worker_t *self) {
     worker_destroy(&self->core);
     VEC_FREE(&self->tasks);
     outbox_free(&self->process.outbox);
-    sim_after(sim, sim_below(sim, 150 * NS_PER_MS), NULL, restart)->task = self;
+    if (!self->is_retired)
+        sim_after(sim, self->flaps ? 0 : sim_below(sim, 150 * NS_PER_MS), NULL, restart)->task = self;
 }
 
 bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest) {

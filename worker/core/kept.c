@@ -36,7 +36,8 @@ void worker_keep_only(worker_job_t *job, wire_INTS digests) {
 
 /* Beside another device, copies are in the host's memory, which is not what the coordinator shares out. */
 void worker_report_stored(worker_t *self, worker_job_t *job) {
-    if (!self->session || !self->options.host_memory || job->kept_bytes == job->reported_bytes)
+    if (!self->session || !self->options.host_memory || job->snapshot.under_way ||
+        job->kept_bytes == job->reported_bytes)
         return;
     job->reported_bytes = job->kept_bytes;
     WORKER_SEND(self, stored, job->id, job->kept_bytes);
@@ -57,8 +58,12 @@ static wire_INTS list_kept(const worker_job_t *job, arena_t *arena) {
 }
 
 void worker_on_census(worker_t *self, const msg_census_t *census) {
+    worker_job_t *job = map_get(&self->jobs, census->stamp.job);
+    if (job && job->check.reports_held) {
+        job->check.census = census->stamp.sequence;
+        return;
+    }
     arena_t arena = {0};
-    const worker_job_t *job = map_get(&self->jobs, census->stamp.job);
     WORKER_SEND(self, census, job ? worker_stamp(job, census->stamp.sequence) : census->stamp, list_kept(job, &arena));
     arena_clear(&arena);
 }
@@ -109,6 +114,8 @@ void worker_on_checked(worker_t *self, worker_task_t *task) {
     if (--job->check.tasks == 0 && job->check.reports_held) {
         job->check.reports_held = false;
         send_held(self, job);
+        if (job->check.census)
+            worker_on_census(self, &(msg_census_t){.stamp = worker_stamp(job, job->check.census)});
     }
 }
 

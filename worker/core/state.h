@@ -48,6 +48,7 @@ typedef struct {
     struct {
         size_t tasks;
         bool reports_held; /* when they are done */
+        uint64_t census;   /* the number of one that is answered then; or 0 */
         uint64_t due_ns;
     } check;
 } worker_job_t;
