@@ -81,7 +81,7 @@ DEFINE_SCAN(sums_f64, double, double, 0, add_compensated)
 DEFINE_SCAN(products_f32, float, double, 1, MULTIPLY)
 DEFINE_SCAN(products_f64, double, double, 1, MULTIPLY)
 DEFINE_SCAN(products_c64, float complex, double complex, 1, MULTIPLY)
-DEFINE_SCAN(products_c128, double complex, double complex, 1, MULTIPLY)
+DEFINE_SCAN(products_c128, double complex, long double complex, 1, MULTIPLY)
 
 void sum_clear(shoal_dtype_t dtype, void *totals, int64_t count) {
     if (as_reals(dtype, &count) == SHOAL_F32) {
