@@ -132,7 +132,7 @@ size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch,
         const holding_t *holding = entry->value;
         if (!has_node(&holding->holders, from->node) || (to && has_node(&holding->holders, to->node)))
             continue;
-        if (epoch)
+        if (epoch && to)
             mirror(self, job, epoch, holding, from, to, false);
         lacking++;
     }

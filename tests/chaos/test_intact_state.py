@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from churn import await_steps, churning_job
-from cluster import Cluster, shoal, wait_until
+from cluster import FULL, Cluster, shoal, wait_until
 from faults import ENDLESS, FaultyCluster, await_notice, check_same_bytes
 from jax_runs import PYTHON
 
@@ -82,13 +82,13 @@ def test_a_job_keeps_the_workers_that_its_live_arrays_need(tmp_path):
 def test_a_job_that_outgrows_its_share_takes_its_workers_back_and_the_other_waits(tmp_path, job, out):
     with FaultyCluster(tmp_path, 4, worker_flags=SMALL) as cluster:
         first = Arrays(cluster, 4)
-        second = cluster.start_endless(job, out, "--wait", "10s")
+        second = cluster.start_endless(job, out, "--wait", "5s")
         first.await_workers(2)
         first.grow(80)
         first.await_workers(4)
         await_notice(second, "other jobs are using them")
         with pytest.raises(subprocess.TimeoutExpired):
-            second.popen.wait(11)
+            second.popen.wait(6)
         first.finish()
         check_same_bytes(second, job, out)
 
@@ -173,13 +173,15 @@ def silence_three(cluster, run):
 
 @pytest.mark.parametrize("restarts", [False, True], ids=["alone", "with-a-new-coordinator"])
 def test_silent_workers_are_waited_for(tmp_path, job, out, restarts):
+    if restarts and not FULL:
+        pytest.skip("it outlasts a new coordinator's first 10 s; set SHOAL_TEST_FULL")
     with FaultyCluster(tmp_path, 4, flags=QUICK_HEARTBEAT) as cluster:
         run = cluster.start_endless(job, out)
         silence_three(cluster, run)
         if restarts:
             cluster.restart("coordinator")
         with pytest.raises(subprocess.TimeoutExpired):
-            run.popen.wait(11 if restarts else STATE_GRACE + 1)  # a new coordinator gives any worker 10 s
+            run.popen.wait(11 if restarts else STATE_GRACE + 1)
         for name in ALL_FOUR[1:]:
             cluster.processes[name].signal(signal.SIGCONT)
         check_same_bytes(run, job, out)

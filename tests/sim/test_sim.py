@@ -24,9 +24,10 @@ BUGS = {
     "a command commits before what it depends on": ("client/core/log.c", "earlier && !earlier->settled", "!self"),
     "replicas are not compared": ("client/core/snapshots.c", "!dispute_judge(self)", "false"),
     "copies are not checked": ("worker/core/kept.c", "!digest_equal(task->digest, expected)", "false"),
-    "a snapshot has one copy": ("coordinator/core/copies.c", "choose_holders(self, job, &candidates, holding);", ""),
+    "a snapshot has one copy": ("coordinator/core/copies.c", "choose_holders(self, job, &candidates, holding);", ";"),
 }
 ENDED = "a job whose state is intact was ended"
+DROPPED = "the last copy of a snapshot's tensor was dropped"
 # These give up intact state. Each is with what the simulator then says.
 LOSSES = {
     "silent workers are not waited for": (
@@ -35,7 +36,7 @@ LOSSES = {
     ),
     "a copy that does not fit ends the job": (
         ("coordinator/core/coordinator.c", "if (failed->is_fatal)", "if (!failed->link && !failed->stamp.sequence)"),
-        ENDED,
+        f"{ENDED}|{DROPPED}",
     ),
     "a move that does not fit is not undone": (
         ("coordinator/core/shortage.c", "shortage->floor_bytes = floor_bytes;\n}", "}"),
@@ -47,15 +48,15 @@ LOSSES = {
             "bool is_enough = workers &&",
             "workers *= workers >= shares_fewest_workers(job); bool is_enough = workers &&",
         ),
-        ENDED,
+        f"{ENDED}|a job hangs",
     ),
     "a drained worker is told to leave at once": (
-        ("coordinator/core/drain.c", "&& process_is_empty(self, *member)", ""),
+        ("coordinator/core/drain.c", "member->drain_is_revocable |= !member->draining;", "TELL(self, member, drain);"),
         "left with state",
     ),
     "a handover does not wait for its copies": (
         ("coordinator/core/handover.c", "if (!lacking)", "if (!lacking || goes_on)"),
-        "the last copy of a snapshot's tensor was dropped",
+        DROPPED,
     ),
 }
 

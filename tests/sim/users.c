@@ -52,7 +52,6 @@ void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event) {
     event.now_ns = sim->now_ns;
     client_step(self->core, &event, &effects);
     const msg_placement_t *placement = client_placement(self->core);
-    self->has_run_alone |= placement && placement->peers.count == 1;
     VEC_EACH (effect, &effects.list) {
         if (effect->kind == CLIENT_DO_FINISH)
             on_finish(sim, self, effect);
@@ -78,6 +77,7 @@ void user_handle(sim_t *sim, sim_user_t *self, const session_t *session, const m
         event.kind = message ? CLIENT_MESSAGE : session->closed[0] ? CLIENT_DISCONNECTED : CLIENT_CONNECTED;
         event.session = session->id;
     }
+    self->has_run_alone |= message && message->kind == MSG_placement && message->placement.peers.count == 1;
     sim_user_step(sim, self, event);
 }
 
