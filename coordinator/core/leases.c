@@ -7,8 +7,9 @@
 
 /* A client that is running dials again well within this time. */
 #define REDIAL_NS (2 * NS_PER_S)
-/* For a job that only workers have spoken of: its client may be waiting for a new coordinator this long. */
-#define UNCLAIMED_NS (300 * NS_PER_S)
+/* For a job that only workers have spoken of: its client has this long to find the new coordinator. Jobs that need the
+ * memory wait meanwhile, so it is well below half of their default wait, after which their commands fail. */
+#define UNCLAIMED_NS (60 * NS_PER_S)
 #define ENDINGS_REMEMBERED MAX_JOBS
 
 lease_t leases_unclaimed(const coordinator_t *self) {
@@ -36,6 +37,13 @@ bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job) {
 
 bool leases_will_yield(const coordinator_t *self, const cluster_job_t *job) {
     return job->phase == JOB_DETACHED && job->lease.abandoned_ns <= self->now_ns + REDIAL_NS;
+}
+
+bool leases_may_yield_later(const member_t *member) {
+    MAP_EACH (entry, &member->holds)
+        if (!((const cluster_job_t *)entry->value)->open)
+            return true;
+    return false;
 }
 
 static void expire(coordinator_t *self, cluster_job_t *job) {

@@ -45,9 +45,9 @@ bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member
     shortage->failure.floor_bytes = lacks_memory ? MAX(shortage->floor_bytes, room_floor_above(member, job)) : 0;
     shortage->failure.repeats =
         shortage->failure.floor_bytes > shortage->floor_bytes ? 0 : shortage->failure.repeats + 1;
-    return lacks_memory &&
-           (shortage_may_pass(self, job) || (job->reduced_ns && job_copies(job) > 1) ||
-            drain_is_in_the_way(self, job) || has_roomier_share(self, job, shortage->failure.floor_bytes));
+    return lacks_memory && (shortage_may_pass(self, job) || (job->reduced_ns && job_copies(job) > 1) ||
+                            drain_is_in_the_way(self, job) || leases_may_yield_later(member) ||
+                            has_roomier_share(self, job, shortage->failure.floor_bytes));
 }
 
 static void drop_a_copy(coordinator_t *self, cluster_job_t *job) {

@@ -421,6 +421,8 @@ void leases_on_hang_up(coordinator_t *self, uint64_t session);
 bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job);
 /* Whether it is abandoned, or will be unless its client dials again at once. */
 bool leases_will_yield(const coordinator_t *self, const cluster_job_t *job);
+/* Whether the worker holds state whose client has yet to come to this coordinator, and may never. */
+bool leases_may_yield_later(const member_t *member);
 /* For a worker that is out of memory: ends the abandoned jobs there. Returns whether another try may find more. */
 bool leases_yield_memory(coordinator_t *self, const member_t *member);
 /* Ends the jobs whose lease has run out, and abandoned ones that are in the way. */

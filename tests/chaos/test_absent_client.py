@@ -90,3 +90,15 @@ def test_clients_that_have_ended_keep_no_memory_from_the_next(tmp_path):
         for index in range(5):
             cluster.start_endless(job, tmp_path / f"out{index}").kill()
         assert "another job needed the memory" in cluster.processes["coordinator"].stderr
+
+
+@pytest.mark.skipif(not FULL, reason="a new coordinator waits a minute for clients; set SHOAL_TEST_FULL")
+def test_a_job_outwaits_state_that_a_new_coordinator_cannot_place(tmp_path, out):
+    """The ended clients' state would yield at once, but the new coordinator does not know that they have ended."""
+    job = churning_job(tmp_path / "job", size=1 << 18)
+    with FaultyCluster(tmp_path, 1, worker_flags=["--memory", "48MiB"]) as cluster:
+        for index in range(7):
+            cluster.start_endless(job, tmp_path / f"out{index}").kill()
+        cluster.restart("coordinator")
+        cluster.run(churning_job(tmp_path / "larger", size=1 << 19), out, "--set", "steps=100")
+        assert "another job needed the memory" in cluster.processes["coordinator"].stderr
