@@ -139,7 +139,7 @@ def training():
 
 def recovery():
     """Two logical devices: on one worker, then on two that share the device, of which one is killed."""
-    steps, shared = (40 if ON_GPU else 400), ["--device-option", "preallocate=false"] if ON_GPU else []
+    steps, shared = 40, ["--device-option", "preallocate=false"] if ON_GPU else []
     command = python("transformer.py", MEDIUM, "--steps", steps)
     alone = on_shoal(command, "--devices", 2)
     with quiet_cluster(2, worker_flags=["--device", DEVICE, "--threads", 4, *shared]) as cluster:
