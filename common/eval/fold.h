@@ -26,6 +26,9 @@ SHOAL_MUST_USE shoal_status_t fold_inputs(const fold_t *self, const axes_t *orde
 /* Totals for all the results, which fold_end delivers. */
 SHOAL_MUST_USE shoal_status_t fold_results(const fold_t *self, arrays_t *out_arrays);
 void fold_end(const fold_t *self, arrays_t results);
+/* The same pair for a reducer that needs long double. The products start at the initial value. */
+SHOAL_MUST_USE shoal_status_t fold_products(const fold_t *self, long double **out_products);
+void fold_end_products(const fold_t *self, const long double *products);
 SHOAL_MUST_USE shoal_status_t fold_scratch(const fold_t *self, int64_t length, arrays_t *out_arrays);
 /* Sets `length` elements to the initial values. */
 void fold_reset(const fold_t *self, arrays_t totals, int64_t length);

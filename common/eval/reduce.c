@@ -40,6 +40,20 @@ void fold_end(const fold_t *self, arrays_t results) {
         reducer_store(&self->reducer, i, results[i]);
 }
 
+shoal_status_t fold_products(const fold_t *self, long double **out_products) {
+    int64_t parts = *self->sizes / (int64_t)sizeof(double), count = parts * ir_type_elements(out_type(self->kernel, 0));
+    TRY(kernel_scratch(self->kernel, count, sizeof(long double), (char **)out_products));
+    for (int64_t i = 0; i < count; i++)
+        (*out_products)[i] = ((const double *)*self->initial)[i % parts];
+    return NULL;
+}
+
+void fold_end_products(const fold_t *self, const long double *products) {
+    int64_t count = *self->sizes / (int64_t)sizeof(double) * ir_type_elements(out_type(self->kernel, 0));
+    for (int64_t i = 0; i < count; i++)
+        ((double *)out_data(self->kernel, 0))[i] = (double)products[i];
+}
+
 shoal_status_t fold_scratch(const fold_t *self, int64_t length, arrays_t *out_arrays) {
     *out_arrays = ARENA_ARRAY(&self->kernel->arena, char *, self->count);
     for (size_t i = 0; i < self->count; i++)
@@ -141,6 +155,13 @@ shoal_status_t kernel_reduce(kernel_t *kernel) {
     runs_t runs = {.is_narrow = reducer.is_widened, .length = axes_size(type, reduced)};
     TRY(fold_begin(&fold, reducer));
     TRY(fold_inputs(&fold, &order, &runs.in)); /* [rows, length] */
+    if (reducer_needs_long_double(&reducer, runs.length)) {
+        long double *products;
+        TRY(fold_products(&fold, &products));
+        sum_multiply_rows(reducer_dtype(&reducer, 0), *runs.in, rows, runs.length, products);
+        fold_end_products(&fold, products);
+        return NULL;
+    }
     TRY(fold_scratch(&fold, LANE_COUNT, &column));
     for (int64_t longest = SUM_SHORT; runs.length > longest; longest = FOLD_FAN_IN)
         TRY(shorten(&fold, column, rows, &runs));

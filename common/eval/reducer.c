@@ -36,6 +36,11 @@ void reducer_widen_for(reducer_t *self, int64_t terms) {
         reducer_widen(self, SHOAL_F64);
 }
 
+bool reducer_needs_long_double(const reducer_t *self, int64_t terms) {
+    shoal_dtype_t dtype = out_type(self->kernel, 0)->dtype;
+    return terms > SUM_SHORT && self->plain == OP_MULTIPLY && (dtype == SHOAL_F64 || dtype == SHOAL_C128);
+}
+
 shoal_dtype_t reducer_dtype(const reducer_t *self, size_t index) {
     return self->is_widened ? self->widened.dtype : out_type(self->kernel, index)->dtype;
 }

@@ -18,6 +18,9 @@ reducer_t reducer_make(kernel_t *kernel, size_t region);
 void reducer_widen(reducer_t *self, shoal_dtype_t component);
 /* The same to f64, if a result has more than SUM_SHORT terms. */
 void reducer_widen_for(reducer_t *self, int64_t terms);
+/* Whether it multiplies over SUM_SHORT factors of f64 or c128. No dtype is wider, and in a tree equal factors repeat
+ * one rounding in every node. */
+bool reducer_needs_long_double(const reducer_t *self, int64_t terms);
 /* The type in which it computes the op's result `index`. */
 shoal_dtype_t reducer_dtype(const reducer_t *self, size_t index);
 /* As scalar_function_apply, on arrays of those types. */

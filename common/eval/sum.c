@@ -62,6 +62,16 @@ static shoal_dtype_t as_reals(shoal_dtype_t dtype, int64_t *count) {
             EACH_COLUMN(width, results[at + j] = (T)next(highs + j, lows + j, terms[at + j])) \
         } \
     }
+
+#define DEFINE_ROW_PRODUCTS(name, T, Total) \
+    static void name(const T *factors, int64_t rows, int64_t length, Total *products) { \
+        for (int64_t row = 0; row < rows; row++) { \
+            Total product = products[row]; \
+            for (int64_t at = row * length; at < (row + 1) * length; at++) \
+                product *= factors[at]; \
+            products[row] = product; \
+        } \
+    }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define ADD(high, low, term) ((void)(low), *(high) += (term))
@@ -82,6 +92,8 @@ DEFINE_SCAN(products_f32, float, double, 1, MULTIPLY)
 DEFINE_SCAN(products_f64, double, double, 1, MULTIPLY)
 DEFINE_SCAN(products_c64, float complex, double complex, 1, MULTIPLY)
 DEFINE_SCAN(products_c128, double complex, long double complex, 1, MULTIPLY)
+DEFINE_ROW_PRODUCTS(row_products_f64, double, long double)
+DEFINE_ROW_PRODUCTS(row_products_c128, double complex, long double complex)
 
 void sum_clear(shoal_dtype_t dtype, void *totals, int64_t count) {
     if (as_reals(dtype, &count) == SHOAL_F32) {
@@ -100,6 +112,14 @@ void sum_carry(shoal_dtype_t dtype, void *totals, void *sums, int64_t count) {
 
 int64_t sum_scatter_period(int64_t result_count, int64_t window_count) {
     return MAX(result_count / window_count * 2 * SUM_CHAIN, LEAST_SCATTER_PERIOD);
+}
+
+void sum_multiply_rows(shoal_dtype_t dtype, const void *factors, int64_t rows, int64_t length, long double *products) {
+    assert(dtype == SHOAL_F64 || dtype == SHOAL_C128);
+    if (dtype == SHOAL_F64)
+        row_products_f64(factors, rows, length, products);
+    else
+        row_products_c128(factors, rows, length, (long double complex *)products);
 }
 
 void sum_scan(shoal_dtype_t dtype, bool multiplies, scan_shape_t shape, const void *in, void *out) {

@@ -27,6 +27,9 @@ static inline void sum_finish(shoal_dtype_t dtype, void *totals, void *sums, int
 /* The windows that a scatter adds between two carries of its whole result, which then cost little beside them. */
 int64_t sum_scatter_period(int64_t result_count, int64_t window_count);
 
+/* Multiplies each of `products` by its row of `factors`, which are f64 or c128. A complex product has two parts. */
+void sum_multiply_rows(shoal_dtype_t dtype, const void *factors, int64_t rows, int64_t length, long double *products);
+
 /* Along the middle axis of [outer, length, inner]. */
 typedef struct {
     int64_t outer, length, inner;

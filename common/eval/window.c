@@ -93,6 +93,22 @@ static shoal_status_t fold_elements(window_tree_t *self, int level, int64_t leng
     return NULL;
 }
 
+static shoal_status_t multiply_elements(window_tree_t *self, int64_t length) {
+    const fold_t *fold = self->fold;
+    long double *products;
+    arrays_t factors;
+    TRY(fold_products(fold, &products));
+    TRY(fold_scratch(fold, self->count, &factors));
+    for (int64_t done = 0; done < length; done++) {
+        take_elements(self->windows, *fold->sizes, *self->padded, *factors);
+        walk_next(&self->windows->elements);
+        sum_multiply_rows(reducer_dtype(&fold->reducer, 0), *factors, self->count, 1, products);
+        TRY(kernel_poll(fold->kernel->context));
+    }
+    fold_end_products(fold, products);
+    return NULL;
+}
+
 shoal_status_t kernel_reduce_window(kernel_t *kernel) {
     windows_t windows;
     TRY(plan_windows(kernel, out_type(kernel, 0), &windows));
@@ -114,6 +130,8 @@ shoal_status_t kernel_reduce_window(kernel_t *kernel) {
         TRY(kernel_operand_as(kernel, i, reducer_dtype(&reducer, i), NULL, &input));
         TRY(pad(kernel, &windows, reducer_dtype(&reducer, i), input, fold.initial[i], &tree.padded[i]));
     }
+    if (reducer_needs_long_double(&reducer, walk_count(&windows.elements)))
+        return multiply_elements(&tree, walk_count(&windows.elements));
     TRY(fold_results(&fold, &tree.levels[0]));
     fold_reset(&fold, tree.levels[0], tree.count);
     TRY(fold_elements(&tree, 0, walk_count(&windows.elements), true));

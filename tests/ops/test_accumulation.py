@@ -64,6 +64,19 @@ def test_the_error_is_small_and_no_worse_than_xlas(outcomes, case):
         assert error <= limit(op, dtype, xla)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_equal_factors_do_not_repeat_one_rounding(oracle, dtype):
+    """In a tree of f64 these are off by thousands of roundings."""
+    count, factors = 100_000, (1 + np.array([1e-7, 3e-7, -7e-7])).astype(dtype)
+    true = accumulations.extended(factors) ** count
+
+    def is_close(factors, true):
+        products = lax.optimization_barrier(jnp.tile(factors, (count, 1))).prod(0)
+        return abs(products - true) <= 4 * np.finfo(dtype).eps
+
+    oracle.check(is_close, factors, true.astype(dtype), expected=np.full(3, True))
+
+
 def test_counting_goes_past_the_last_whole_number_of_f32(oracle):
     count = 20_000_000
 

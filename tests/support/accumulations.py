@@ -132,9 +132,14 @@ def cumprod_reversed(x, _):
     return lax.cumprod(factors(x), reverse=True)
 
 
-@op(["float32", "complex64"], lambda x: true_products(x)[-1])
+@op(["float32", "float64", "complex64", "complex128"], lambda x: true_products(x)[-1])
 def product(x, _):
     return jnp.prod(factors(x))
+
+
+@op(["float32", "float64", "complex128"], lambda x: true_products(x)[-1])
+def product_of_a_window(x, _):
+    return lax.reduce_window(factors(x), np.ones((), x.dtype), lax.mul, x.shape, (1,), "VALID")
 
 
 def true_logsumexps(x):

@@ -3,6 +3,7 @@
 #include "worker/device/cpu/steps/indexed.h"
 
 #define MAX_SELECT_WINDOW 256
+#define MAX_F64_FACTORS 1024 /* the interpreter has a wider type for more */
 
 /* Leaves the axis with size 1. Only neighbours are combined, so the body need not commute. */
 static cpu_bundle_t reduce_axis(cpu_reducer_t *self, cpu_bundle_t bundle, int axis) {
@@ -51,6 +52,9 @@ static void reduce_bundle(cpu_lowering_t *self, const ir_op_t *op, cpu_bundle_t 
     cpu_bundle_t result;
     if (!cpu_bundle_convert(self->graph, op, inputs.views, &inputs) ||
         !cpu_bundle_convert(self->graph, op, inits, &result))
+        return;
+    if (reducer.fn == FN_MUL && inputs.views[0].node->dtype == SHOAL_F64 &&
+        count_along(inputs.views[0], axes) > MAX_F64_FACTORS)
         return;
     bool is_short = count_along(inputs.views[0], axes) <= (op->kind == OP_REDUCE ? 4 : SUM_SHORT);
     reducer.fn = is_short ? FN_COUNT : reducer.fn;
