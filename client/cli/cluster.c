@@ -25,7 +25,9 @@ void cluster_check(cluster_t *self, const invocation_t *call) {
             flags_refuse(call, "give --coordinator or --local, not both");
         *workers = is_on_line(call, "--local") ? *workers : 0;
     }
-    if (!*workers && (!job->coordinator || !job->keys))
+    if (!*workers && job->coordinator && !job->keys)
+        flags_refuse(call, "--coordinator needs --keys DIR, the folder that `shoal keygen` made");
+    if (!*workers && !job->coordinator)
         flags_refuse(call, "name a cluster: --coordinator HOST:PORT --keys DIR, or --local WORKERS");
     if (job->max_workers && job->min_workers > job->max_workers)
         flags_refuse(call, "--min-workers %d is above --max-workers %d", job->min_workers, job->max_workers);

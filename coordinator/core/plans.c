@@ -106,7 +106,9 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
     if (status) {
         for (size_t i = 0; i < signature->largest.count; i++)
             status = status_hint(status, "%s%s", i ? "         " : "largest: ", signature->largest.items[i]);
-        status = status_hint(status, "add workers or memory, shard the model, or set ${copies=1}");
+        status = job->open->spec.copies > 1
+                     ? status_hint(status, "add workers or memory, shard the model, or set ${copies=1}")
+                     : status_hint(status, "add workers or memory, or shard the model");
         refuse(self, job, plan->key, status);
         shoal_status_free(status);
         return;

@@ -50,6 +50,11 @@ def test_shoal_exec_is_told_of_its_flags(cluster):
     assert "use --option step_marker=entry" in errors
 
 
+def test_a_job_with_one_copy_is_not_told_to_keep_one(cluster, tmp_path):
+    errors = cluster.run(churning_job(tmp_path / "job", size=1 << 22, copies=1), tmp_path / "out", status=1).stderr
+    assert "add workers or memory, or shard the model" in errors and "or set" not in errors
+
+
 def test_a_notebook_is_told_of_variables(cluster):
     def run(**variables):
         variables |= {"JAX_PLATFORMS": "shoal", "PYTHONPATH": str(BUILD / "lib/shoal/python")}

@@ -99,6 +99,7 @@ def test_every_command_has_help_and_is_in_the_manual():
         ("stauts", 'did you mean "status"?'),
         ("run", "JOB.yaml is missing"),
         ("run job.yaml", "name a cluster"),
+        ("run job.yaml --coordinator 127.0.0.1:1", "--coordinator needs --keys DIR"),
         ("run job.yaml --locl 2", "did you mean --local?"),
         ("run job.yaml --local", "--local needs a value"),
         ("run job.yaml --local two", 'from 1 to 256, not "two"'),
