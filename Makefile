@@ -39,7 +39,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 library_objects = $(call objects,$(filter-out %/main.c,$(call sources,$(1))))
 
 ARCHIVES := $(addprefix $(BUILD)/obj/,cli.a client.a coordinator.a worker.a common.a)
-CLIENT_SOURCES := $(filter-out client/cli/% client/plugin/%,$(call sources,client))
+CLIENT_SOURCES := $(filter-out client/cli/% client/pjrt/%,$(call sources,client))
 PROGRAMS := $(if $(wildcard client/cli/main.c),$(BUILD)/bin/shoal) \
 	$(patsubst %/main.c,$(BUILD)/bin/shoal-%,$(wildcard coordinator/main.c worker/main.c))
 LIBRARIES := $(if $(CLIENT_SOURCES),$(BUILD)/lib/libshoal.so)
@@ -49,7 +49,7 @@ SHIM := $(patsubst client/%,shoal/%,$(wildcard client/python/jax_plugins/shoal/*
 # Each folder of tests/unit is one Criterion program.
 UNIT_TESTS := $(patsubst tests/unit/%/,$(BUILD)/tests/%,$(wildcard tests/unit/*/))
 SIMULATORS := $(BUILD)/tests/shoal-sim $(BUILD)/tests/shoal-projection
-THREADED_TESTS := wire api
+THREADED_TESTS := net api
 RUNNER := $(if $(SANITIZE),tests/sanitize/runner.c)
 C_FILES := $(sort $(shell find common coordinator worker client schemas tests examples -name '*.[ch]' 2>/dev/null))
 
@@ -69,7 +69,7 @@ $(BUILD)/obj/%.o: %.c
 	@echo "CC $<"
 	@$(CC) $(ALL_CFLAGS) $(call isa_flags,$<) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/coordinator/monitor/page.o: $(addprefix coordinator/monitor/page.,html css js)
+$(BUILD)/obj/coordinator/shell/monitor/page.o: $(addprefix coordinator/shell/monitor/page.,html css js)
 $(BUILD)/obj/common.a: $(call library_objects,common schemas)
 $(BUILD)/obj/coordinator.a: $(call library_objects,coordinator)
 $(BUILD)/obj/worker.a: $(call library_objects,worker)
@@ -86,8 +86,8 @@ $(BUILD)/bin/shoal: $(BUILD)/obj/client/cli/main.o $(addprefix $(BUILD)/obj/,cli
 	$(call link)
 $(BUILD)/bin/shoal-%: $(BUILD)/obj/%/main.o $(BUILD)/obj/%.a $(BUILD)/obj/common.a
 	$(call link)
-SHARED_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--version-script=client/libshoal.map
-$(BUILD)/lib/$(SONAME): $(call objects,$(CLIENT_SOURCES)) $(BUILD)/obj/common.a client/libshoal.map
+SHARED_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--version-script=client/lib/libshoal.map
+$(BUILD)/lib/$(SONAME): $(call objects,$(CLIENT_SOURCES)) $(BUILD)/obj/common.a client/lib/libshoal.map
 	$(call link,$(SHARED_FLAGS))
 $(BUILD)/lib/libshoal.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
@@ -95,8 +95,8 @@ $(BUILD)/tests/shoal-sim: $(call objects,$(wildcard tests/sim/*.c)) $(ARCHIVES)
 	$(call link)
 $(BUILD)/tests/shoal-projection: $(call objects,$(call sources,tests/sim/projection) tests/sim/agenda.c) $(ARCHIVES)
 	$(call link)
-PLUGIN_FLAGS := -shared -Wl,-z,nodelete -Wl,--version-script=client/plugin/plugin.map
-$(PLUGIN): $(call library_objects,client/plugin) $(addprefix $(BUILD)/obj/,client.a common.a) client/plugin/plugin.map
+PLUGIN_FLAGS := -shared -Wl,-z,nodelete -Wl,--version-script=client/pjrt/plugin.map
+$(PLUGIN): $(call library_objects,client/pjrt) $(addprefix $(BUILD)/obj/,client.a common.a) client/pjrt/plugin.map
 	$(call link,$(PLUGIN_FLAGS))
 $(BUILD)/lib/shoal/%.py: client/%.py
 	@install -D -m 644 $< $@
@@ -241,7 +241,7 @@ install: all $(BUILD)/shoal.1 ## Install the programs, libraries, headers, man p
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/shoal/python/jax_plugins/shoal" $(SHIM:%=$(BUILD)/lib/%)
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libshoal.so"
 	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
-	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' client/shoal.pc.in \
+	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' client/lib/shoal.pc.in \
 		>"$(DESTDIR)$(LIBDIR)/pkgconfig/shoal.pc"
 	install -D -m 644 $(BUILD)/shoal.1 "$(DESTDIR)$(PREFIX)/$(MAN_PAGE)"
 	install -D -m 644 deploy/manual/completion.bash "$(DESTDIR)$(PREFIX)/$(COMPLETION)"

@@ -3,8 +3,8 @@
 
 #include "common/base/flags.h"
 #include "common/base/log.h"
-#include "coordinator/plan/command.h"
-#include "coordinator/serve.h"
+#include "coordinator/shell/serve.h"
+#include "coordinator/tools/plan/command.h"
 
 /* For whoever asked for port 0. */
 static void print_address(void *context, uint16_t port) {

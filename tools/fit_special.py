@@ -1,4 +1,4 @@
-"""Prints common/ir/lower/coefficients.h: Chebyshev fits for the special functions. Needs mpmath."""
+"""Prints common/stablehlo/lower/coefficients.h: Chebyshev fits for the special functions. Needs mpmath."""
 
 from collections.abc import Callable
 from importlib import import_module

@@ -1,8 +1,8 @@
 #include "common/base/flags.h"
 #include "common/base/log.h"
-#include "worker/check/check.h"
-#include "worker/replay/replay.h"
-#include "worker/serve.h"
+#include "worker/shell/serve.h"
+#include "worker/tools/check/check.h"
+#include "worker/tools/replay/replay.h"
 
 static int worker_command(invocation_t *call) {
     worker_config_t config = {0};

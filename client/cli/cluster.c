@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/log.h"
-#include "common/wire/keys.h"
+#include "common/net/keys/keys.h"
 
 static bool is_on_line(const invocation_t *call, const char *flag) {
     size_t length = strlen(flag);

@@ -1,7 +1,7 @@
 /* The flags that choose a cluster: one that is running, or --local. */
 #pragma once
 
-#include "client/settings.h"
+#include "client/lib/settings.h"
 
 typedef struct {
     settings_t settings; /* for CLUSTER_FLAGS */

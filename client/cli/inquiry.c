@@ -1,7 +1,7 @@
 #include "client/cli/inquiry.h"
 
 #include "common/base/clock.h"
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 
 shoal_status_t inquiry_open(inquiry_t *self, const char *address, const char *key_folder) {
     self->address = address;

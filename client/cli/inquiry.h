@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/arena.h"
-#include "common/wire/control.h"
+#include "common/net/control/control.h"
 
 /* Zeroed before inquiry_open. */
 typedef struct {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "client/cli/commands.h"
-#include "client/local.h"
+#include "client/lib/local.h"
 #include "common/base/log.h"
-#include "common/wire/keys.h"
+#include "common/net/keys/keys.h"
 
 static int hand_over(invocation_t *call, const char *program) {
     char *path = NULL;

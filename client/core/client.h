@@ -5,8 +5,8 @@
  * failed. Errors follow data dependencies through the log, so workers never see a failed value. */
 #pragma once
 
-#include "common/wire/courier.h"
-#include "common/wire/outbox.h"
+#include "common/net/transfer/courier.h"
+#include "common/protocol/outbox.h"
 
 typedef struct client client_t;
 

@@ -1,7 +1,7 @@
 /* Silent corruption. Shards that should be equal are compared at each snapshot. If they differ, the job goes back to
  * the snapshot before and takes this one again: what the replay gives shows who was wrong. */
 #include "client/core/state.h"
-#include "common/wire/placement.h"
+#include "common/protocol/placement.h"
 
 /* The launch that last wrote an id, and which of its results that is. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Sending the log, ahead of completions and under credits, and hearing that its commands are done. */
 #include "client/core/state.h"
-#include "common/wire/placement.h"
+#include "common/protocol/placement.h"
 
 void window_reset(client_t *self) {
     memset(&self->window, 0, sizeof self->window);

@@ -1,8 +1,8 @@
 /* Tiles of a tensor, as shoal_layout_t cuts it. */
 #pragma once
 
+#include "common/protocol/cycle.h"
 #include "common/tensor/shape.h"
-#include "common/wire/cycle.h"
 
 /* Both check what a peer sent. The layout points into `message`. */
 SHOAL_MUST_USE shoal_status_t shape_from_message(const msg_shape_t *message, shoal_shape_t *out_shape);

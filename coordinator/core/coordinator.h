@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/base/log.h"
-#include "common/wire/keys.h"
-#include "common/wire/outbox.h"
+#include "common/net/keys/keys.h"
+#include "common/protocol/outbox.h"
 
 typedef struct coordinator coordinator_t;
 

@@ -4,9 +4,9 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/lru.h"
-#include "common/trace/trace.h"
+#include "common/observe/trace/trace.h"
 #include "coordinator/core/coordinator.h"
-#include "coordinator/core/history.h"
+#include "coordinator/core/observe/history.h"
 
 typedef struct cluster_job cluster_job_t;
 typedef struct cached_plan cached_plan_t;
@@ -315,23 +315,23 @@ void coordinator_close(coordinator_t *self, uint64_t session, const char *reason
 /* A new secret at each call. */
 digest_t coordinator_mint(coordinator_t *self);
 
-/* doctor.c */
+/* observe/doctor.c */
 /* False if the message is for another part. */
 bool doctor_on_message(coordinator_t *self, uint64_t id, session_t *session, const message_t *message);
 void doctor_on_complaint(coordinator_t *self, const char *text);
 
-/* probes.c */
+/* membership/probes.c */
 /* Returns why it did not start, or NULL. */
 const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uint64_t to, bool loads);
 void probes_on_result(coordinator_t *self, uint64_t session, const msg_probed_t *result);
 void probes_expire(coordinator_t *self);
 
-/* reach.c */
+/* membership/reach.c */
 void reach_on_join(coordinator_t *self, const member_t *joiner);
 void reach_check_due(coordinator_t *self);
 void reach_on_probed(coordinator_t *self, const msg_probed_t *result);
 
-/* members.c */
+/* membership/members.c */
 /* A new list. */
 member_list_t members_concatenate(const member_list_t *first, const member_list_t *second);
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
@@ -348,13 +348,13 @@ void members_on_stored(member_t *member, const msg_stored_t *stored);
 /* Has the worker drop all that it has of the job. */
 void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch);
 
-/* quarantine.c */
+/* membership/quarantine.c */
 void quarantine_on_join(coordinator_t *self, member_t *member);
 /* For a worker whose loss interrupts a job. Returns whether it keeps dying while a peer in its job does not. */
 bool quarantine_on_loss(coordinator_t *self, const member_t *member);
 void quarantine_clear(coordinator_t *self);
 
-/* drain.c */
+/* membership/drain.c */
 /* Starts to empty the worker of that name, or each of its devices. */
 SHOAL_MUST_USE shoal_status_t drain_start(coordinator_t *self, const char *name);
 /* Once every job has its claims: calls off the drains that a job could not bear. Returns whether there were any. */
@@ -365,7 +365,7 @@ void drain_call_off_for(coordinator_t *self, const cluster_job_t *job);
 /* Tells the workers that have been emptied to leave. */
 void drain_finish(coordinator_t *self);
 
-/* handover.c */
+/* recovery/handover.c */
 /* The worker that would take what `leaver` holds of a job that is not running; or NULL. */
 member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job, const member_t *leaver);
 /* A worker that is draining, and holds state of this job, which is not running and so cannot move; or NULL. */
@@ -374,7 +374,7 @@ member_t *handover_find_leaver(const coordinator_t *self, const cluster_job_t *j
 void handover_advance(coordinator_t *self, cluster_job_t *job);
 void handover_on_failed(const member_t *member, const msg_failed_t *failed);
 
-/* shortage.c */
+/* schedule/shortage.c */
 /* A worker has failed the job, and not through a link. Returns whether it lacked memory that the job could be given. */
 bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member_t *member, const msg_failed_t *failed);
 /* Before the next epoch. If what failed is to be tried again, changes what the job asks for so that it may succeed. */
@@ -387,11 +387,11 @@ bool shortage_may_pass(const coordinator_t *self, const cluster_job_t *job);
 /* Forgets what is out of date. */
 void shortage_review(coordinator_t *self, cluster_job_t *job);
 
-/* standby.c */
+/* recovery/standby.c */
 /* Gives each quiet worker of a running job a spare, if there is one, and dismisses those that are of no more use. */
 void standby_review(coordinator_t *self);
 
-/* jobs.c */
+/* schedule/jobs.c */
 cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id);
 void jobs_on_open(coordinator_t *self, uint64_t session, const msg_open_t *open);
 void jobs_detach(coordinator_t *self, cluster_job_t *job, bool is_silent);
@@ -413,7 +413,7 @@ void jobs_wait(coordinator_t *self, cluster_job_t *job, msg_waiting_t waiting);
 /* Ends every epoch, and so every link secret that a worker has been told. */
 void jobs_change_secrets(coordinator_t *self);
 
-/* leases.c */
+/* schedule/leases.c */
 lease_t leases_unclaimed(const coordinator_t *self);
 void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent);
 void leases_on_hang_up(coordinator_t *self, uint64_t session);
@@ -432,10 +432,10 @@ void leases_remember_end(coordinator_t *self, const cluster_job_t *job, shoal_st
 SHOAL_MUST_USE shoal_status_t leases_check_return(const coordinator_t *self, const msg_open_t *open);
 void leases_clear(coordinator_t *self);
 
-/* place/schedule.c */
+/* schedule/schedule.c */
 void schedule_jobs(coordinator_t *self);
 
-/* place/shares.c */
+/* schedule/shares.c */
 /* Gives every job that has a client its claims, until shares_clear. */
 void shares_claim(coordinator_t *self);
 void shares_clear(coordinator_t *self);
@@ -457,13 +457,13 @@ member_t *shares_find_spare(const coordinator_t *self, const member_t *member);
 /* Refuses a need that no share of the workers here could meet. */
 SHOAL_MUST_USE shoal_status_t shares_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need);
 
-/* place/footprint.c */
+/* schedule/footprint.c */
 void bytes_sort_falling(uint64_t *bytes, size_t count);
 void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);
 /* Lets the recent peak fall back to the newest snapshot's size. */
 void footprint_review(const coordinator_t *self, cluster_job_t *job);
 
-/* place/room.c */
+/* schedule/room.c */
 /* Each is for the fullest of `workers` workers. The last covers the first two, and the state that no program takes. */
 uint64_t room_for_programs(const cluster_job_t *job, msg_need_t need, size_t workers);
 uint64_t room_for_floor(const cluster_job_t *job, size_t workers);
@@ -483,7 +483,7 @@ bool room_can_keep(const coordinator_t *self, const member_t *member, const clus
 /* Whether the job need not wait for other jobs' copies to leave a worker that it has claimed. */
 bool room_is_clear(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 
-/* recovery.c */
+/* recovery/recovery.c */
 /* Starts the epoch on job->members and job->keepers. */
 void recovery_start(coordinator_t *self, cluster_job_t *job);
 /* Lets a further worker into the epoch, to hold copies. */
@@ -505,7 +505,7 @@ void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *
 void recovery_on_keep(coordinator_t *self, cluster_job_t *job);
 void recovery_reset(cluster_job_t *job);
 
-/* copies.c */
+/* recovery/copies.c */
 void copies_note(cluster_job_t *job, digest_t digest, uint64_t node);
 bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t count);
 /* Decides where each tensor must be. */
@@ -523,7 +523,7 @@ size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch,
 void copies_prune(coordinator_t *self, cluster_job_t *job);
 void copies_clear(cluster_job_t *job);
 
-/* place/domains.c */
+/* schedule/domains.c */
 /* How far apart copies can be, the safest first. */
 typedef enum { APART_DOMAINS, APART_PROCESSES, APART_DEVICES, SEPARATIONS } separation_t;
 
@@ -544,14 +544,14 @@ candidates_t domains_survey(member_list_t workers, size_t copies);
  * and then those from index `start` on. */
 void domains_spread(const candidates_t *candidates, const member_list_t *holders, size_t start, member_list_t *chosen);
 
-/* stream.c */
+/* dispatch/stream.c */
 void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t *message);
 void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_done_t *done);
 /* Goes on after job->stalled_on has been compiled. */
 void stream_resume(coordinator_t *self, cluster_job_t *job);
 void stream_reset(coordinator_t *self, cluster_job_t *job);
 
-/* tracing.c. All do nothing for a job that is not traced. */
+/* observe/tracing.c. All do nothing for a job that is not traced. */
 void tracing_on_open(coordinator_t *self, cluster_job_t *job);
 void tracing_on_end(coordinator_t *self, cluster_job_t *job);
 void tracing_free(coordinator_t *self, cluster_job_t *job);
@@ -563,7 +563,7 @@ void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_tra
 /* After each event: records the phases that have ended. */
 void tracing_watch(coordinator_t *self);
 
-/* plans.c */
+/* dispatch/plans.c */
 struct cached_plan {
     digest_t key;
     digest_t cache_key, alias_key; /* `key` and `plan_key`, each joined with the user. Workers know the second */
@@ -586,12 +586,12 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task);
 void plans_on_missing(coordinator_t *self, member_t *member, const msg_missing_t *missing);
 void plans_clear(coordinator_t *self);
 
-/* status.c */
+/* observe/status.c */
 void status_on_query(coordinator_t *self, uint64_t session, const msg_status_query_t *query);
 /* It points into the job. */
 msg_job_status_t status_of_job(const coordinator_t *self, const cluster_job_t *job, bool curves, arena_t *arena);
 
-/* pace.c */
+/* observe/pace.c */
 /* For a job that has been placed anew. */
 void pace_restart(cluster_job_t *job);
 /* A worker has completed its part of a launch, which may be `on_all` of the job's workers. */
@@ -600,7 +600,7 @@ void pace_on_done(member_t *member, const msg_cost_t *cost, bool on_all);
 void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step);
 void pace_on_progress(const coordinator_t *self, cluster_job_t *job, const msg_progress_t *progress);
 
-/* timeline.c */
+/* observe/timeline.c */
 /* `job` and `member` may be NULL. */
 void timeline_add(coordinator_t *self, timeline_kind_t kind, const cluster_job_t *job, const member_t *member,
                   const char *format, ...) PRINTF_LIKE(5);

@@ -1,6 +1,6 @@
 /* What the plan tells its executor besides the ops: the grid, where steps begin, and which arguments want fast memory.
  */
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/ops.h"
 #include "coordinator/rewrite/passes.h"
 

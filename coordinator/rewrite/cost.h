@@ -1,7 +1,7 @@
 /* Estimates of what a function of a plan needs, from its ops alone. */
 #pragma once
 
-#include "common/ir/ir.h"
+#include "common/stablehlo/ir/ir.h"
 
 typedef struct {
     uint64_t peak_bytes;       /* the arguments included */

@@ -1,7 +1,7 @@
 /* Host compute under SPMD. The partitioner is told to keep the marked ops whole; each run of them then goes in a branch
  * that only the chosen core takes, and that core sends the results to the others. With one core, and under MPMD, the
  * marked ops are already on one core. */
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/cluster.h"
 #include "coordinator/rewrite/passes.h"
 

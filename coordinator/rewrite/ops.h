@@ -1,7 +1,7 @@
 /* Questions about ops, and builders of collectives, that several passes need. */
 #pragma once
 
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 
 typedef VEC(ir_value_t *) values_t;
 typedef VEC(ir_op_t *) ops_t;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 #include "coordinator/rewrite/rewrite.h"
 #include "coordinator/rewrite/switches.h"
 

@@ -1,11 +1,11 @@
 #include "coordinator/rewrite/rewrite.h"
 
 #include "common/base/bounds.h"
-#include "common/ir/passes.h"
-#include "common/ir/print.h"
-#include "common/ir/read.h"
-#include "coordinator/place/topology.h"
+#include "common/stablehlo/ir/print.h"
+#include "common/stablehlo/lower/passes.h"
+#include "common/stablehlo/read/read.h"
 #include "coordinator/rewrite/passes.h"
+#include "coordinator/rewrite/topology.h"
 
 static const struct {
     const char *name;

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "common/base/bounds.h"
-#include "common/ir/normalize.h"
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/normalize.h"
+#include "common/stablehlo/lower/passes.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/passes.h"
 

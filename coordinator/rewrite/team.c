@@ -1,6 +1,6 @@
 #include "coordinator/rewrite/team.h"
 
-#include "common/ir/groups.h"
+#include "common/stablehlo/ir/groups.h"
 #include "coordinator/rewrite/ops.h"
 
 team_t team_of(const rewrite_t *rewrite) {

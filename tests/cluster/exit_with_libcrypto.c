@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/wire/libcrypto.h"
+#include "common/net/link/libcrypto.h"
 
 static void ask_last(void) {
     int (*initialise)(uint64_t, const void *) =

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/wire/codec.h"
-#include "common/wire/control.h"
+#include "common/net/control/control.h"
+#include "common/protocol/codec.h"
 #include "coordinator/rewrite/rewrite.h"
 
 #ifndef ASKS_FOR_FEATURE

@@ -19,13 +19,14 @@ jax.jit(lambda x: x + 2, compiler_options={"shoal_step_marker": "outer_loop"})(1
 """
 SHARED = [
     "coordinator/core",
-    "coordinator/place",
     "coordinator/rewrite",
     "worker/core",
     "worker/execute",
-    "common/wire",
+    "worker/collective",
+    "common/net",
+    "common/protocol",
 ]
-SHARED += ["client/core", "client/checkpoint", "client/plugin"]
+SHARED += ["client/core", "client/lib/checkpoint", "client/pjrt"]
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_every_marker_has_terms_and_every_term_is_used():
 
 
 def test_shared_code_names_no_one_doors_terms():
-    flags = re.findall(r'^    \{"([a-z-]+)", ', (ROOT / "client/settings.h").read_text(), re.MULTILINE)
+    flags = re.findall(r'^    \{"([a-z-]+)", ', (ROOT / "client/lib/settings.h").read_text(), re.MULTILINE)
     assert "min-workers" in flags
     names = "|".join(f"--{flag}|`{flag.replace('-', '_')}[`:]|SHOAL_{flag.upper().replace('-', '_')}" for flag in flags)
     strings = strings_in(path for folder in SHARED for path in (ROOT / folder).rglob("*.c"))

@@ -6,6 +6,6 @@ from cluster import ROOT
 
 
 def test_libcrypto_is_not_taken_apart(tmp_path):
-    sources = ["tests/cluster/exit_with_libcrypto.c", "common/wire/libcrypto.c"]
+    sources = ["tests/cluster/exit_with_libcrypto.c", "common/net/link/libcrypto.c"]
     subprocess.run(["cc", "-I.", "-pthread", *sources, "-ldl", "-o", tmp_path / "program"], cwd=ROOT, check=True)
     assert subprocess.run([tmp_path / "program"]).returncode == 0

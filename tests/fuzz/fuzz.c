@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "common/ir/print.h"
-#include "common/ir/read.h"
-#include "common/ir/verify/verify.h"
+#include "common/stablehlo/ir/print.h"
+#include "common/stablehlo/read/read.h"
+#include "common/stablehlo/verify/verify.h"
 
 void fuzz_require(bool holds, const char *what) {
     if (holds)

@@ -1,8 +1,8 @@
 /* What the libFuzzer targets share. Each other .c file here is one target. */
 #pragma once
 
-#include "common/ir/ir.h"
-#include "common/tensor/view.h"
+#include "common/formats/data/view.h"
+#include "common/stablehlo/ir/ir.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/wire/courier_private.h"
+#include "common/net/transfer/private.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { PEER_ACCEPTS = 1, HAS_SECRET = 2, HAS_CLIENTS_SECRET = 4, HAS_OWN_KEY = 8 };

@@ -1,4 +1,4 @@
-#include "common/tensor/npy.h"
+#include "common/formats/data/npy.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

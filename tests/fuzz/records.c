@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "common/base/memory.h"
-#include "common/wire/link.h"
-#include "common/wire/os.h"
+#include "common/net/link/link.h"
+#include "common/net/os.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { HEADER_BYTES = 32, STEP_BYTES = HEADER_BYTES + 4, MOST_STEPS = 32, LONGEST = TENSOR_RECORD_BYTES + 64 };

@@ -1,4 +1,4 @@
-#include "common/tensor/safetensors.h"
+#include "common/formats/data/safetensors.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

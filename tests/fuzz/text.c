@@ -1,4 +1,4 @@
-#include "common/ir/read.h"
+#include "common/stablehlo/read/read.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

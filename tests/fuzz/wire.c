@@ -1,4 +1,4 @@
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool is_known(msg_kind_t kind) {

@@ -4,10 +4,10 @@
 
 #include "common/base/bounds.h"
 #include "common/base/file.h"
-#include "common/ir/normalize.h"
-#include "common/ir/print.h"
-#include "common/ir/read.h"
-#include "common/ir/verify/verify.h"
+#include "common/stablehlo/ir/print.h"
+#include "common/stablehlo/lower/normalize.h"
+#include "common/stablehlo/read/read.h"
+#include "common/stablehlo/verify/verify.h"
 
 static shoal_status_t reprint(const char *mode, const char *path, text_t *out_text) {
     blob_t *content;

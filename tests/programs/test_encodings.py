@@ -61,7 +61,9 @@ def test_the_samples_are_valid(reprint):
 
 def test_the_samples_hold_every_op_that_jaxlib_knows(reprint):
     printed = "".join(reprint({f"{name}.mlir": source for name, source in SAMPLES.items()}).values())
-    names = re.findall(r'IR_OP\(\w+, "((?:stablehlo|chlo|sdy)\.[^"]+)"', (ROOT / "common/ir/ops.def").read_text())
+    names = re.findall(
+        r'IR_OP\(\w+, "((?:stablehlo|chlo|sdy)\.[^"]+)"', (ROOT / "common/stablehlo/ir/ops.def").read_text()
+    )
     absent = {name for name in names if f'"{name}"(' not in printed}
     assert absent == {"stablehlo.async_start", "stablehlo.async_done", "stablehlo.collective_reduce"}
 

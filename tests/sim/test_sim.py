@@ -20,18 +20,26 @@ BUGS = {
         "job && job->active && job->epoch == stamp.epoch",
         "job && job->active",
     ),
-    "a command commits when one worker is done": ("coordinator/core/stream.c", "if (--pending->awaited)", "if (false)"),
+    "a command commits when one worker is done": (
+        "coordinator/core/dispatch/stream.c",
+        "if (--pending->awaited)",
+        "if (false)",
+    ),
     "a command commits before what it depends on": ("client/core/log.c", "earlier && !earlier->settled", "!self"),
     "replicas are not compared": ("client/core/snapshots.c", "!dispute_judge(self)", "false"),
     "copies are not checked": ("worker/core/kept.c", "!digest_equal(task->digest, expected)", "false"),
-    "a snapshot has one copy": ("coordinator/core/copies.c", "choose_holders(self, job, &candidates, holding);", ";"),
+    "a snapshot has one copy": (
+        "coordinator/core/recovery/copies.c",
+        "choose_holders(self, job, &candidates, holding);",
+        ";",
+    ),
 }
 ENDED = "a job whose state is intact was ended"
 DROPPED = "the last copy of a snapshot's tensor was dropped"
 # These give up intact state. Each is with what the simulator then says.
 LOSSES = {
     "silent workers are not waited for": (
-        ("coordinator/core/recovery.c", "if (job->absent.count)", "if (false)"),
+        ("coordinator/core/recovery/recovery.c", "if (job->absent.count)", "if (false)"),
         ENDED,
     ),
     "a copy that does not fit ends the job": (
@@ -39,23 +47,27 @@ LOSSES = {
         f"{ENDED}|{DROPPED}",
     ),
     "a move that does not fit is not undone": (
-        ("coordinator/core/shortage.c", "shortage->floor_bytes = floor_bytes;\n}", "}"),
+        ("coordinator/core/schedule/shortage.c", "shortage->floor_bytes = floor_bytes;\n}", "}"),
         f"{ENDED}|though a worker had room",
     ),
     "min_workers governs recovery": (
         (
-            "coordinator/place/shares.c",
+            "coordinator/core/schedule/shares.c",
             "bool is_enough = workers &&",
             "workers *= workers >= shares_fewest_workers(job); bool is_enough = workers &&",
         ),
         f"{ENDED}|a job hangs",
     ),
     "a drained worker is told to leave at once": (
-        ("coordinator/core/drain.c", "member->drain_is_revocable |= !member->draining;", "TELL(self, member, drain);"),
+        (
+            "coordinator/core/membership/drain.c",
+            "member->drain_is_revocable |= !member->draining;",
+            "TELL(self, member, drain);",
+        ),
         "left with state",
     ),
     "a handover does not wait for its copies": (
-        ("coordinator/core/handover.c", "if (!lacking)", "if (!lacking || goes_on)"),
+        ("coordinator/core/recovery/handover.c", "if (!lacking)", "if (!lacking || goes_on)"),
         DROPPED,
     ),
 }

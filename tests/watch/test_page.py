@@ -44,7 +44,7 @@ def log_in(page, token=TOKEN):
 
 
 def test_the_pages_script_and_style_pass_their_linter():
-    sources = [ROOT / "coordinator" / "monitor" / name for name in ("page.js", "page.css")]
+    sources = [ROOT / "coordinator" / "shell" / "monitor" / name for name in ("page.js", "page.css")]
     subprocess.run([program("biome=2.4.10", "biome"), "lint", "--error-on-warnings", *sources], check=True)
 
 

@@ -5,8 +5,8 @@
  * largest power of two below their count, and left is combined with right. */
 #pragma once
 
-#include "common/wire/fabric.h"
 #include "worker/collective/combine.h"
+#include "worker/collective/fabric.h"
 #include "worker/collective/route.h"
 
 /* What is known at load time. */

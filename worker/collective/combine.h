@@ -1,7 +1,7 @@
 /* A collective's reducer, applied to whole arrays. An element's bits do not depend on where in the array it lies. */
 #pragma once
 
-#include "common/eval/eval.h"
+#include "common/stablehlo/interpreter/eval.h"
 
 typedef struct {
     const ir_module_t *module;

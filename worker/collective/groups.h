@@ -1,7 +1,7 @@
 /* Who takes part in a collective: the specification's process groups, over a grid of replicas and cores. */
 #pragma once
 
-#include "common/ir/ir.h"
+#include "common/stablehlo/ir/ir.h"
 
 #define GROUPS_NONE UINT32_MAX
 

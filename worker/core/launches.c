@@ -1,6 +1,6 @@
 /* The queue of launches: each starts in stream order, when its plan is loaded and its inputs are defined. */
+#include "common/protocol/placement.h"
 #include "common/tensor/layout.h"
-#include "common/wire/placement.h"
 #include "worker/core/state.h"
 
 struct queued_launch {

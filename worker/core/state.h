@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/lru.h"
+#include "worker/core/store.h"
 #include "worker/core/worker.h"
-#include "worker/store.h"
 
 typedef struct loaded_plan loaded_plan_t;
 typedef struct queued_launch queued_launch_t;

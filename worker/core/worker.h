@@ -6,8 +6,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/wire/courier.h"
-#include "common/wire/outbox.h"
+#include "common/net/transfer/courier.h"
+#include "common/protocol/outbox.h"
 #include "worker/execute/executor.h"
 
 #define WORKER_TICK_NS (100 * NS_PER_MS) /* the longest time between two ticks */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/base/blob.h"
-#include "common/ir/ir.h"
+#include "common/stablehlo/ir/ir.h"
 
 typedef struct device device_t;
 typedef struct device_executable device_executable_t;

@@ -6,9 +6,9 @@
  * Blobs are released at their last use, so that the device can reuse them in place. */
 #pragma once
 
-#include "common/trace/trace.h"
-#include "common/wire/fabric.h"
+#include "common/observe/trace/trace.h"
 #include "schemas/messages.h"
+#include "worker/collective/fabric.h"
 #include "worker/device/device.h"
 
 /* The channels of infeed and outfeed, among those of a host's sends and receives. */

@@ -9,8 +9,8 @@
 #include <math.h>
 
 #include "common/base/bounds.h"
-#include "common/ir/build.h"
-#include "common/ir/passes.h"
+#include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/lower/passes.h"
 #include "worker/execute/program.h"
 #include "worker/execute/schedule.h"
 

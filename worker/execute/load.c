@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "common/base/bounds.h"
-#include "common/ir/groups.h"
-#include "common/ir/read.h"
+#include "common/stablehlo/ir/groups.h"
+#include "common/stablehlo/read/read.h"
 #include "common/tensor/layout.h"
 #include "worker/execute/program.h"
 

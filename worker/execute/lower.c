@@ -1,5 +1,5 @@
 /* From a scheduled function to steps: slots, jumps for driven control flow, and the last use of every buffer. */
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "worker/execute/piece.h"
 #include "worker/execute/program.h"
 

@@ -1,6 +1,6 @@
 #include "worker/execute/piece.h"
 
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 
 typedef struct {
     piece_source_t piece;

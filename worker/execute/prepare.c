@@ -1,5 +1,5 @@
 /* Readies a function for scheduling, and predicts which of its values differ from strand to strand. */
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "worker/execute/schedule.h"
 
 /* A loop's values settle in a pass or two. A wrong prediction costs sharing, never a wrong result. */

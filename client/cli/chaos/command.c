@@ -10,13 +10,13 @@
 
 #include "client/cli/chaos/trial.h"
 #include "client/cli/commands.h"
-#include "client/cli/out_folder.h"
+#include "client/cli/run/out_folder.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/wire/keys.h"
+#include "common/net/keys/keys.h"
 
 #define LEAST_PATIENCE_NS (60 * NS_PER_S)
 

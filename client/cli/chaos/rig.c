@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/cli/child.h"
-#include "client/cli/share.h"
-#include "client/local.h"
+#include "client/cli/local/child.h"
+#include "client/cli/local/share.h"
+#include "client/lib/local.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/base/vec.h"
-#include "common/wire/keys.h"
-#include "common/wire/prober.h"
-#include "common/wire/shell.h"
+#include "common/net/control/shell.h"
+#include "common/net/keys/keys.h"
+#include "common/net/transfer/prober.h"
 
 typedef struct {
     const char *coordinator, *key_folder;

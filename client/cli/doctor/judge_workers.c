@@ -1,6 +1,6 @@
 /* What the doctor makes of the coordinator's and the workers' answers. */
 #include "client/cli/doctor/checkup.h"
-#include "common/wire/cipher.h"
+#include "common/net/link/cipher.h"
 
 #define CLOCK_TOLERANCE_NS NS_PER_S
 #define RECENT_NS (600 * NS_PER_S)

@@ -6,7 +6,7 @@
 #include "client/cli/table.h"
 #include "common/base/json_text.h"
 #include "common/base/printable.h"
-#include "common/wire/protocol.h"
+#include "common/protocol/versions.h"
 
 static const char *const LEVELS[FINDING_LEVELS] = {"ok", "note", "warning", "error"};
 

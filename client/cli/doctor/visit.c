@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "client/cli/doctor/checkup.h"
-#include "common/checkpoint/folder_mark.h"
-#include "common/wire/address.h"
-#include "common/wire/connector.h"
+#include "common/formats/checkpoint/folder_mark.h"
+#include "common/net/address.h"
+#include "common/net/connector.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 

@@ -1,7 +1,7 @@
 /* A core for each value. An own sharding comes first, then the lowest core among annotated neighbours, then the nearest
  * annotation. A minimum cut then moves each border between two cores to where the fewest bytes cross, which for a
  * pipeline is the activation between its stages. */
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/mpmd/graph.h"
 #include "coordinator/rewrite/mpmd/mpmd.h"

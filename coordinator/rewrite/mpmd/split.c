@@ -5,7 +5,7 @@
  * once, before the loop. Each core that has a part in a loop or a branch gets its own copy, and is sent the condition.
  */
 #include "common/base/bounds.h"
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/divergence.h"
 #include "coordinator/rewrite/mpmd/mpmd.h"

@@ -1,8 +1,8 @@
 /* The walk, control flow and the signature. */
 #include "coordinator/rewrite/pad/pad.h"
 
-#include "common/ir/lower/lower.h"
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/lower.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/passes.h"
 
 pad_sizes_t pad_sizes(const padder_t *self, const ir_value_t *value) {

@@ -1,5 +1,5 @@
 /* The program's own collectives and partition ids, once it runs on a grid of replicas and cores. */
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 #include "coordinator/rewrite/spmd/graph.h"
 
 /* For each core, the device of the manual computation's mesh whose part it plays; or the other way round. */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/eval/eval.h"
-#include "common/ir/build.h"
+#include "common/stablehlo/interpreter/eval.h"
+#include "common/stablehlo/ir/build.h"
 #include "coordinator/rewrite/spmd/rule.h"
 
 #define MAX_LINE_DEPTH 8

@@ -1,7 +1,7 @@
 /* Recognises a gather that reads, or a scatter that writes, one strided box of its operand, as `x[2:9:3, i]` does. */
 #pragma once
 
-#include "common/ir/refine.h"
+#include "common/stablehlo/lower/refine.h"
 
 /* By dimension of the operand. The elements of the gather's result, or of the scatter's update, are in this order. */
 typedef struct {

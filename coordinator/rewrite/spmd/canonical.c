@@ -1,7 +1,7 @@
 #include "coordinator/rewrite/spmd/canonical.h"
 
-#include "common/ir/build.h"
-#include "common/ir/passes.h"
+#include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/ops.h"
 #include "coordinator/rewrite/spmd/box.h"
 #include "coordinator/rewrite/spmd/graph.h"

@@ -2,7 +2,7 @@
  * update of one as a scatter. They compute constant start indices with ops, and leave empty operands in. */
 #pragma once
 
-#include "common/ir/ir.h"
+#include "common/stablehlo/ir/ir.h"
 
 /* On a dynamic slice, a dynamic update and a scatter of one block: the start in each dimension, where that is known.
  * Such a scatter has an update of its operand's rank, and a vector with an index for each dimension. */

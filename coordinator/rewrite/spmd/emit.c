@@ -1,6 +1,6 @@
 #include "coordinator/rewrite/spmd/emit.h"
 
-#include "common/ir/groups.h"
+#include "common/stablehlo/ir/groups.h"
 
 /* Up to here a table of groups is no longer than the compact form, and easier to read. */
 #define MAX_LISTED_POSITIONS 8

@@ -3,7 +3,7 @@
  * are given a table that follows no rule. */
 #pragma once
 
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 #include "coordinator/rewrite/spmd/route.h"
 #include "coordinator/rewrite/spmd/rule.h"
 

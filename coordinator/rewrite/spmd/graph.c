@@ -1,7 +1,7 @@
 #include "coordinator/rewrite/spmd/graph.h"
 
 #include "common/base/hash.h"
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/scan.h"

@@ -4,7 +4,7 @@
  * axes are either the same or independent. */
 #pragma once
 
-#include "common/ir/ir.h"
+#include "common/stablehlo/ir/ir.h"
 
 #define GRID_MAX_AXES 12 /* the prime factors of a count up to MAX_LOGICAL_DEVICES */
 

@@ -8,7 +8,7 @@
 #include <assert.h>
 #include <math.h>
 
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 
 /* A collective's members and lengths are fixed. So where the running program gives a block's place, the places that it

@@ -1,5 +1,5 @@
 /* Finds the blocks of an op that moves elements, and traces each back through the ops of that kind before it. */
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/movement.h"
 

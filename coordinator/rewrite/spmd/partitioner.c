@@ -1,7 +1,7 @@
 /* Walks main: control flow, ops that run on one core, and the arguments and results. */
 #include "coordinator/rewrite/spmd/partitioner.h"
 
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/spmd/movement.h"
 
 static void partition_op(partitioner_t *self, const ir_op_t *op);

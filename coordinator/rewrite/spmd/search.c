@@ -1,7 +1,7 @@
 #include "coordinator/rewrite/spmd/search.h"
 
-#include "common/ir/groups.h"
-#include "common/ir/passes.h"
+#include "common/stablehlo/ir/groups.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/cost.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 #include "coordinator/rewrite/spmd/propagate.h"

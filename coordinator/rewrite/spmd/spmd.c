@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/bounds.h"
-#include "common/ir/print.h"
+#include "common/stablehlo/ir/print.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 #include "coordinator/rewrite/spmd/scan.h"
 #include "coordinator/rewrite/spmd/search.h"

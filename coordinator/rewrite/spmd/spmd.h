@@ -2,7 +2,7 @@
  * and collectives. docs/sharding.md is the manual. */
 #pragma once
 
-#include "common/ir/ir.h"
+#include "common/stablehlo/ir/ir.h"
 #include "coordinator/rewrite/rewrite.h"
 
 #define SPMD_NOT_MAXIMAL (-1)
@@ -46,7 +46,7 @@ SHOAL_MUST_USE shoal_status_t spmd_text_maximal_core(const char *sharding, int64
 /* Takes the core form with static shapes, and leaves main as what each core runs: it takes and returns one shard for
  * each slot, and has no shardings and none of Shardy's ops. Other attributes stay. The program's own collectives
  * across replicas keep their meaning. Those that are added stay within a replica, have channels that the program does
- * not use, and may give their groups in the compact form of common/ir/groups.h.
+ * not use, and may give their groups in the compact form of common/stablehlo/ir/groups.h.
  *
  * With one core it only strips annotations. The outcome is in `arena`. */
 SHOAL_MUST_USE shoal_status_t spmd_partition(ir_module_t *module, const spmd_options_t *options, arena_t *arena,

@@ -1,6 +1,6 @@
 #include "coordinator/rewrite/update/gradients.h"
 
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/ops.h"
 
 /* Gives each operand of an all_reduce its own, so that some can be scattered. Bucketing joins the others again. */

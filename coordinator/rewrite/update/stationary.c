@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/base/bounds.h"
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 
 /* A step waits for each exchange of rows, where a gather of weights runs beside other work. So each counts as this many
  * bytes more, and together they must save a quarter. */

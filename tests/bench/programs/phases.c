@@ -4,7 +4,7 @@
  * Each line of input is "compile", "initialize", "step" or "snapshot", and is echoed when that is done. */
 #include <stdio.h>
 
-#include "client/cli/trainer.h"
+#include "client/cli/run/trainer.h"
 
 static void must(shoal_status_t status) {
     if (!status)

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "client/cli/chaos/relay.h"
-#include "client/cli/child.h"
-#include "client/local.h"
+#include "client/cli/local/child.h"
+#include "client/lib/local.h"
 #include "common/base/bounds.h"
 #include "tests/unit/api/support.h"
 

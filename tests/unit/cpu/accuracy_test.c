@@ -5,7 +5,7 @@
 #include "common/base/bounds.h"
 #include "common/base/file.h"
 #include "common/base/hash.h"
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 #include "tests/unit/cpu/harness.h"
 
 /* A third of them are of any size, subnormal ones aside; the first few are special. */

@@ -2,7 +2,7 @@
  * numbers. So a device must match the reference bit for bit, in whatever order it works. */
 #pragma once
 
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 
 typedef struct {
     ir_builder_t builder;

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "common/base/hash.h"
-#include "common/ir/normalize.h"
-#include "common/ir/print.h"
-#include "common/ir/read.h"
+#include "common/stablehlo/ir/print.h"
+#include "common/stablehlo/lower/normalize.h"
+#include "common/stablehlo/read/read.h"
 #include "common/tensor/element.h"
 
 void expect_ok(shoal_status_t status) {

@@ -2,11 +2,11 @@
 #include <math.h>
 
 #include "common/base/flags.h"
-#include "common/job/document.h"
-#include "common/job/order.h"
-#include "common/tensor/idx.h"
-#include "common/tensor/npy.h"
-#include "common/tensor/safetensors.h"
+#include "common/formats/data/idx.h"
+#include "common/formats/data/npy.h"
+#include "common/formats/data/safetensors.h"
+#include "common/formats/job/document.h"
+#include "common/formats/job/order.h"
 
 static order_t random_order(uint64_t *state) {
     return (order_t){.rows = 1 + (int64_t)(random_next(state) % 300),

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "coordinator/place/topology.h"
+#include "coordinator/rewrite/topology.h"
 #include "tests/unit/rewrite/trial.h"
 
 static void refused(shoal_status_t status, const char *expected) {

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "common/base/hash.h"
-#include "common/ir/groups.h"
-#include "common/ir/read.h"
-#include "common/ir/verify/verify.h"
+#include "common/stablehlo/ir/groups.h"
+#include "common/stablehlo/read/read.h"
+#include "common/stablehlo/verify/verify.h"
 #include "common/tensor/element.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/rewrite.h"

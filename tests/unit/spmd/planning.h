@@ -1,7 +1,7 @@
 /* Plans and runs programs for the partitioner's tests. A failure ends the test, unless a status is returned. */
 #pragma once
 
-#include "common/ir/ir.h"
+#include "common/stablehlo/ir/ir.h"
 #include "schemas/messages.h"
 #include "tests/support/plan_run.h"
 

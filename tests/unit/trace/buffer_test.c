@@ -3,10 +3,10 @@
 #include <jansson.h>
 #include <unistd.h>
 
-#include "client/trace/file.h"
+#include "client/lib/trace/file.h"
 #include "common/base/bounds.h"
-#include "common/trace/trace.h"
-#include "common/wire/codec.h"
+#include "common/observe/trace/trace.h"
+#include "common/protocol/codec.h"
 
 /* How many spans of each kind the batch has. */
 static void count_kinds(wire_BYTES spans, uint64_t out_counts[SPAN_KIND_COUNT]) {

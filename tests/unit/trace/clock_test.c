@@ -1,9 +1,9 @@
 /* Clocks that drift and jump, over links that are slow and uneven. */
 #include <criterion/criterion.h>
 
-#include "client/trace/clock_map.h"
+#include "client/lib/trace/clock_map.h"
 #include "common/base/clock.h"
-#include "common/trace/asker.h"
+#include "common/observe/trace/asker.h"
 
 #define LEAST_DELAY_NS 50000
 

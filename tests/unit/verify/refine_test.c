@@ -1,9 +1,9 @@
 /* Refinement from argument shapes. tests/jax/test_polymorphic.py compares the values with JAX's. */
 #include <criterion/criterion.h>
 
-#include "common/ir/normalize.h"
-#include "common/ir/print.h"
-#include "common/ir/read.h"
+#include "common/stablehlo/ir/print.h"
+#include "common/stablehlo/lower/normalize.h"
+#include "common/stablehlo/read/read.h"
 
 /* Of one f32 vector with `size` elements, or as declared if that is negative. The outcome is the program or the error.
  */

@@ -1,9 +1,9 @@
 /* Each case is a valid op, and small changes that each break one constraint. */
 #include <criterion/criterion.h>
 
-#include "common/ir/normalize.h"
-#include "common/ir/read.h"
-#include "common/ir/verify/verify.h"
+#include "common/stablehlo/lower/normalize.h"
+#include "common/stablehlo/read/read.h"
+#include "common/stablehlo/verify/verify.h"
 
 #define ADD "({^bb0(%a: !f, %b: !f): %c = stablehlo.add %a, %b : !f stablehlo.return %c : !f}) "
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "common/base/flags.h"
+#include "worker/device/cpu/jit/jit.h"
 #include "worker/device/cpu/lower/lower.h"
-#include "worker/device/cpu/native/native.h"
 #include "worker/device/cpu/overlap.h"
 #include "worker/device/cpu/profile.h"
 #include "worker/device/numerics.h"

@@ -1,6 +1,6 @@
 #include "worker/device/cpu/profile.h"
 
-#include "worker/device/cpu/steps/loop.h"
+#include "worker/device/cpu/kernels/loop.h"
 
 size_t cpu_step_bytes(const cpu_step_t *step) {
     size_t bytes = 0;

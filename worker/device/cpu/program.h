@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
-#include "worker/device/cpu/steps/step.h"
+#include "worker/device/cpu/kernels/step.h"
 
 /* Values are kept in the nodes, so one thread runs a program at a time. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* Decides where each value lives. Arguments, results and whatever is handed on have blobs; the rest share an arena. */
-#include "worker/device/cpu/graph/fuse.h"
+#include "worker/device/cpu/fuse/fuse.h"
 #include "worker/device/cpu/program.h"
 
 #define MAX_HOLES 256 /* keeps planning linear; past it the smallest hole is given up */

@@ -1,5 +1,5 @@
 /* Runs a program's steps, and passes its blobs along. */
-#include "common/trace/trace.h"
+#include "common/observe/trace/trace.h"
 #include "worker/device/cpu/overlap.h"
 #include "worker/device/cpu/profile.h"
 

@@ -7,7 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 #include "common/base/resources.h"
-#include "worker/device/cpu/lanes/isa.h"
+#include "worker/device/cpu/simd/isa.h"
 
 /* The next step usually comes sooner than a sleeping thread can wake. */
 #define SPIN_NS 100000

@@ -8,8 +8,8 @@
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
-#include "common/ir/normalize.h"
-#include "common/ir/read.h"
+#include "common/stablehlo/lower/normalize.h"
+#include "common/stablehlo/read/read.h"
 #include "worker/device/pjrt/state.h"
 
 #define SIDE 64

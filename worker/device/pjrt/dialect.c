@@ -1,5 +1,5 @@
 /* What of StableHLO a plugin is given, and in which form. */
-#include "common/ir/build.h"
+#include "common/stablehlo/ir/build.h"
 #include "worker/device/pjrt/state.h"
 
 /* How far back from a result its argument is looked for. */

@@ -2,8 +2,8 @@
 #include <time.h>
 
 #include "common/base/clock.h"
-#include "common/ir/build.h"
-#include "common/ir/print.h"
+#include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/print.h"
 #include "worker/device/pjrt/state.h"
 
 #define MEANWHILE_PAUSE_NS 50000

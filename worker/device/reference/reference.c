@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
-#include "common/eval/eval.h"
+#include "common/stablehlo/interpreter/eval.h"
 #include "worker/device/numerics.h"
 
 typedef struct {

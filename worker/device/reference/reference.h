@@ -1,4 +1,4 @@
-/* The `reference` device: the interpreter of common/eval, on one thread. It is the oracle for the other devices. */
+/* The `reference` device: the StableHLO interpreter, on one thread. It is the oracle for the other devices. */
 #pragma once
 
 #include "worker/device/device.h"

@@ -1,8 +1,8 @@
 /* What dots and convolutions share: two views of one shape, multiplied and summed along their last axes. */
 #pragma once
 
+#include "worker/device/cpu/kernels/gemm.h"
 #include "worker/device/cpu/lower/lower.h"
-#include "worker/device/cpu/steps/gemm.h"
 
 /* The operand in the lane of the op's result, or no view. */
 cpu_view_t cpu_factor(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t operand);

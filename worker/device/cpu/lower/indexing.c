@@ -1,8 +1,8 @@
 /* Ops whose indices are data. A loop turns the indices into offsets, and a step copies a slice at each. */
-#include "common/ir/passes.h"
+#include "common/stablehlo/lower/passes.h"
 #include "common/tensor/element.h"
+#include "worker/device/cpu/kernels/indexed.h"
 #include "worker/device/cpu/lower/lower.h"
-#include "worker/device/cpu/steps/indexed.h"
 
 /* The offset of each slice, summed one axis at a time. */
 typedef struct {

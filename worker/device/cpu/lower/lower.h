@@ -1,8 +1,8 @@
 /* From StableHLO regions to programs. An op that a lowering declines is left to the interpreter. */
 #pragma once
 
-#include "common/eval/sum.h"
-#include "worker/device/cpu/graph/view.h"
+#include "common/stablehlo/interpreter/sum.h"
+#include "worker/device/cpu/lower/view.h"
 #include "worker/device/cpu/program.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Ops that move elements by a pattern known when compiling. Most only make a view. */
+#include "worker/device/cpu/kernels/copy.h"
 #include "worker/device/cpu/lower/lower.h"
-#include "worker/device/cpu/steps/copy.h"
 
 #define ALWAYS_PADDED (1 << 24) /* elements */
 

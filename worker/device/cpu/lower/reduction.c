@@ -1,6 +1,6 @@
 /* Reductions, over whole axes and over windows. A window is a view with more axes. */
+#include "worker/device/cpu/kernels/indexed.h"
 #include "worker/device/cpu/lower/reducer.h"
-#include "worker/device/cpu/steps/indexed.h"
 
 #define MAX_SELECT_WINDOW 256
 #define MAX_F64_FACTORS 1024 /* the interpreter has a wider type for more */

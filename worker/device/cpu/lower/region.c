@@ -1,7 +1,7 @@
 /* Walks a region: values, constants, control flow, and the choice between a lowering and the interpreter. */
+#include "worker/device/cpu/kernels/control.h"
 #include "worker/device/cpu/label.h"
 #include "worker/device/cpu/lower/lower.h"
-#include "worker/device/cpu/steps/control.h"
 
 struct cpu_uses {
     size_t count, by_dots;

@@ -1,8 +1,8 @@
 /* A reduce_window over all the prefixes or all the suffixes of an axis, in linear time. */
-#include "worker/device/cpu/steps/scan.h"
+#include "worker/device/cpu/kernels/scan.h"
 
+#include "worker/device/cpu/kernels/copy.h"
 #include "worker/device/cpu/lower/reducer.h"
-#include "worker/device/cpu/steps/copy.h"
 
 int cpu_scan_axis(const ir_op_t *op, cpu_view_t input) {
     int found = -1;

@@ -1,6 +1,6 @@
 #include "worker/device/cpu/lower/taps.h"
 
-#include "worker/device/cpu/steps/step.h"
+#include "worker/device/cpu/kernels/step.h"
 
 /* The outputs or the taps of a phase. */
 typedef struct {

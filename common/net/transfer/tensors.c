@@ -1,0 +1,155 @@
+/* Tensors over an open courier link. Receipts tell a link that failed with a tensor under way from an idle one. */
+#include "common/base/clock.h"
+#include "common/net/transfer/private.h"
+
+/* So that one busy link cannot hold up the others. */
+enum { BATCHES_PER_TURN = 4 };
+
+bool courier_has_output(const courier_connection_t *connection) {
+    return link_has_unsent(connection->link) || connection->sending || connection->route->small.first ||
+           connection->route->large.first || connection->receipted < connection->received;
+}
+
+static void emit_tensor(courier_t *self, courier_connection_t *connection, courier_event_t event) {
+    event.work_ns = connection->work_ns;
+    connection->work_ns = 0;
+    courier_emit(self, connection->route, event);
+}
+
+static void seal_receipt(courier_connection_t *connection) {
+    if (connection->receipted < connection->received && link_has_room(connection->link)) {
+        connection->receipted = connection->received;
+        link_seal_receipt(connection->link, connection->received);
+    }
+}
+
+/* Small tensors and the current large one take turns. */
+static void seal_batch(courier_connection_t *connection) {
+    courier_route_t *route = connection->route;
+    seal_receipt(connection);
+    while (link_has_room(connection->link)) {
+        if (!connection->sending)
+            connection->sending = parcel_take(&route->large, NULL);
+        bool large = connection->sending && (connection->large_has_turn || !route->small.first);
+        parcel_t *parcel = large ? connection->sending : parcel_take(&route->small, NULL);
+        if (!parcel)
+            return;
+        connection->sent += !parcel->started;
+        if (link_seal(connection->link, parcel)) {
+            parcel_push(&connection->sealed, parcel);
+            connection->sending = large ? NULL : connection->sending;
+        }
+        connection->large_has_turn = !large && !link_has_room(connection->link);
+    }
+}
+
+static shoal_status_t send_some(courier_t *self, courier_connection_t *connection) {
+    for (int i = 0; i < BATCHES_PER_TURN && courier_has_output(connection); i++) {
+        if (!link_has_unsent(connection->link))
+            seal_batch(connection);
+        TRY(link_flush(connection->link));
+        if (link_has_unsent(connection->link))
+            break;
+        for (parcel_t *parcel; (parcel = parcel_take(&connection->sealed, NULL));) {
+            uint64_t key = parcel->label[0];
+            parcel_free(parcel); /* first, so that the handler finds the blob released */
+            emit_tensor(self, connection, (courier_event_t){.kind = COURIER_SENT, .key = key});
+        }
+    }
+    return NULL;
+}
+
+/* Takes `blob`, which is NULL if there was no memory for the tensor. */
+static void arrived(courier_t *self, courier_connection_t *connection, uint64_t key, blob_t *blob) {
+    /* The receipt leaves before the handler can end the epoch. A failed write shows at the next. */
+    connection->received++;
+    seal_receipt(connection);
+    shoal_status_free(link_flush(connection->link));
+    if (blob)
+        emit_tensor(self, connection, (courier_event_t){.kind = COURIER_RECEIVED, .key = key, .blob = blob});
+}
+
+/* A record that begins a tensor. Without memory for it the tensor is dropped, and the link goes on. */
+static shoal_status_t receive_first(courier_t *self, courier_connection_t *connection, const record_t *record) {
+    bool whole = record->kind == RECORD_WHOLE, is_probe = connection->route->epoch->job & COURIER_PROBE_BIT;
+    /* Any user may probe a worker, whose memory is for the job that it runs. */
+    if (!whole && is_probe)
+        return status_errorf(SHOAL_UNAVAILABLE, "a probe's message was too long");
+    if (!whole)
+        TRY(link_open(connection->link, record, NULL));
+    blob_t *blob = NULL;
+    shoal_status_t no_memory = blob_new(is_probe ? NULL : self->config.pool, record->message_bytes, &blob);
+    shoal_status_t status = whole ? link_open(connection->link, record, blob ? blob->data : NULL) : NULL;
+    if (status) {
+        blob_release(blob);
+        return status_join(status, no_memory);
+    }
+    if (no_memory)
+        courier_emit(self, connection->route,
+                     (courier_event_t){.kind = COURIER_BROKEN, .key = record->label[0], .status = no_memory});
+    if (whole)
+        arrived(self, connection, record->label[0], blob);
+    else
+        connection->arriving = blob;
+    return NULL;
+}
+
+/* A page's first use costs far more than its bytes, in some virtual machines ten times, and does not come again. So it
+ * is kept out of the link's work. */
+static uint8_t *touch_pages(courier_connection_t *connection, uint8_t *data, size_t size) {
+    enum { LEAST_PAGE_BYTES = 4096 };
+    uint64_t start_ns = clock_thread_ns();
+    for (size_t at = 0; at < size; at += LEAST_PAGE_BYTES)
+        ((volatile uint8_t *)data)[at] = 0;
+    ((volatile uint8_t *)data)[size - 1] = 0;
+    connection->touching_ns += clock_thread_ns() - start_ns;
+    return data;
+}
+
+static shoal_status_t receive_more(courier_t *self, courier_connection_t *connection, const record_t *record) {
+    blob_t *blob = connection->arriving;
+    uint8_t *place = blob ? touch_pages(connection, (uint8_t *)blob->data + record->offset, record->size) : NULL;
+    TRY(link_open(connection->link, record, place));
+    if (record->offset + record->size == record->message_bytes) {
+        connection->arriving = NULL;
+        arrived(self, connection, record->label[0], blob);
+    }
+    return NULL;
+}
+
+static shoal_status_t receive_some(courier_t *self, courier_connection_t *connection) {
+    for (int records = 0;; records++) {
+        record_t record;
+        TRY(link_peek(connection->link, records < BATCHES_PER_TURN, &record));
+        if (!record.kind)
+            return NULL;
+        if (record.kind == RECORD_RECEIPT) {
+            TRY(link_open(connection->link, &record, NULL));
+            connection->confirmed = record.label[0];
+        } else {
+            TRY((record.kind == RECORD_MORE ? receive_more : receive_first)(self, connection, &record));
+        }
+    }
+}
+
+void courier_transfer(courier_t *self, courier_connection_t *connection, bool readable) {
+    uint64_t start_ns = clock_thread_ns();
+    shoal_status_t status = readable ? receive_some(self, connection) : NULL;
+    if (!status)
+        status = send_some(self, connection);
+    connection->work_ns += clock_thread_ns() - start_ns - connection->touching_ns;
+    connection->touching_ns = 0;
+    if (!status)
+        return;
+    courier_route_t *route = connection->route;
+    bool under_way =
+        connection->sending || connection->confirmed < connection->sent || link_is_mid_message(connection->link);
+    courier_disconnect(connection);
+    route->redial_ns = self->awake_ns + REDIAL_PAUSE_NS;
+    if (under_way)
+        courier_emit(
+            self, route,
+            (courier_event_t){.kind = COURIER_BROKEN, .status = status_context(status, "the tensor link failed")});
+    else
+        shoal_status_free(status);
+}

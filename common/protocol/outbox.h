@@ -1,0 +1,45 @@
+/* What a state machine says: frames of encoded messages, in order for each session. A zeroed outbox_t is ready. */
+#pragma once
+
+#include "common/base/blob.h"
+#include "common/base/map.h"
+#include "common/base/vec.h"
+#include "common/protocol/codec.h"
+
+typedef struct {
+    uint64_t session;
+    text_t bytes;
+} frame_t;
+
+typedef struct {
+    VEC(frame_t *) frames;
+    map_t newest; /* by session */
+} outbox_t;
+
+/* The frame to append a message to. Messages share a frame until it is large. */
+text_t *outbox_to(outbox_t *self, uint64_t session);
+void outbox_clear(outbox_t *self);
+void outbox_free(outbox_t *self);
+
+/* SEND(outbox, session, missing, .key = key) */
+#define SEND(outbox, session, name, ...) ENCODE(outbox_to(outbox, session), name, __VA_ARGS__)
+
+/* Sends a tensor in chunks, for the coordinator to relay. */
+void outbox_chunks(outbox_t *self, uint64_t session, msg_stamp_t stamp, uint64_t node, const blob_t *tensor);
+
+/* Zeroed before the first chunk. */
+typedef struct {
+    blob_t *blob;
+    size_t filled_bytes;
+} partial_tensor_t;
+
+/* Puts chunks together, and sets `*out_whole` after the last. They must come in order: a gap would hand the sender
+ * whatever the memory held before. */
+SHOAL_MUST_USE shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, partial_tensor_t *partial,
+                                           blob_t **out_whole);
+
+/* A command's tensor travels with its sequence number as the key. The copies of snapshots have keys from here up. */
+#define MIRROR_KEYS (1ULL << 62)
+
+/* A job's id, which only the holder of its secret can claim. It is positive as an int64_t. */
+uint64_t job_id_of(digest_t secret);

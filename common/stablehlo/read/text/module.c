@@ -1,0 +1,219 @@
+/* A whole file: aliases, the module, its functions and its meshes. */
+#include "common/base/bounds.h"
+#include "common/stablehlo/read/read.h"
+#include "common/stablehlo/read/text/parser.h"
+
+static void set_name(mlir_t *self, ir_draft_t *draft) {
+    ir_draft_set(&self->reader, draft, "sym_name", ir_attr_string(self->module, mlir_symbol(self)->text));
+}
+
+static void push_dict(mlir_t *self, ir_attr_list_t *dicts, ir_field_list_t fields) {
+    IR_PUSH(&self->reader, dicts, ir_reader_dict_attr(&self->reader, ir_reader_dict(&self->reader, fields)));
+}
+
+/* results = type | "(" (type [dictionary]),* ")" */
+static ir_type_list_t function_results(mlir_t *self, ir_draft_t *draft) {
+    if (!mlir_accept(self, "("))
+        return mlir_type_group(self);
+    ir_type_list_t types = {0};
+    ir_attr_list_t dicts = {0};
+    while (mlir_more(self, types.count, ")")) {
+        ir_field_list_t fields = {0};
+        IR_PUSH(&self->reader, &types, mlir_type(self));
+        mlir_optional_dict(self, &fields);
+        push_dict(self, &dicts, fields);
+    }
+    ir_draft_set(&self->reader, draft, "res_attrs", ir_attr_array(self->module, dicts.items, dicts.count));
+    return types;
+}
+
+/* function = [visibility] symbol "(" argument,* ")" ["->" results] ["attributes" dictionary] [region] */
+static void function(mlir_t *self, ir_draft_t *draft) {
+    bool is_private = mlir_accept(self, "private");
+    if (is_private)
+        ir_draft_set(&self->reader, draft, "sym_visibility", ir_attr_string(self->module, "private"));
+    else if (!mlir_accept(self, "public"))
+        (void)mlir_accept(self, "nested");
+    set_name(self, draft);
+    mlir_arguments_t arguments = {0};
+    ir_type_list_t inputs = {0}, results = {0};
+    ir_attr_list_t dicts = {0};
+    mlir_expect(self, "(");
+    bool is_named = mlir_peek(self) == '%';
+    while (mlir_more(self, inputs.count, ")")) {
+        ir_field_list_t fields = {0};
+        mlir_argument_t argument = is_named ? mlir_argument(self, &fields) : (mlir_argument_t){.type = mlir_type(self)};
+        if (is_named)
+            IR_PUSH(&self->reader, &arguments, argument);
+        else
+            mlir_optional_dict(self, &fields);
+        IR_PUSH(&self->reader, &inputs, argument.type);
+        push_dict(self, &dicts, fields);
+    }
+    ir_draft_set(&self->reader, draft, "arg_attrs", ir_attr_array(self->module, dicts.items, dicts.count));
+    if (mlir_accept(self, "->"))
+        results = function_results(self, draft);
+    ir_draft_set(&self->reader, draft, "function_type", ir_reader_function_type(&self->reader, inputs, results));
+    if (mlir_accept(self, "attributes"))
+        mlir_optional_dict(self, &draft->attrs);
+    if (!is_private || is_named || mlir_peek(self) == '{')
+        mlir_region(self, draft, arguments);
+}
+
+/* mesh = symbol "=" mesh [dictionary] */
+static void mesh(mlir_t *self, ir_draft_t *draft) {
+    set_name(self, draft);
+    mlir_expect(self, "=");
+    (void)mlir_accept(self, "#sdy.mesh");
+    ir_draft_set(&self->reader, draft, "mesh", mlir_sdy_mesh(self));
+    mlir_optional_dict(self, &draft->attrs);
+}
+
+static void declaration(mlir_t *self);
+
+static void module_body(mlir_t *self, ir_draft_t *draft) {
+    (void)draft;
+    mlir_expect(self, "{");
+    ir_reader_enter(&self->reader);
+    if (mlir_peek(self) == '^') {
+        (void)mlir_sigil_name(self, '^');
+        mlir_expect(self, ":");
+    }
+    while (!mlir_accept(self, "}"))
+        declaration(self);
+    ir_reader_leave(&self->reader);
+}
+
+/* module = [symbol] ["attributes" dictionary] "{" declaration* "}" */
+static void module(mlir_t *self, ir_draft_t *draft) {
+    if (mlir_peek(self) == '@')
+        set_name(self, draft);
+    if (mlir_accept(self, "attributes"))
+        mlir_optional_dict(self, &draft->attrs);
+    module_body(self, draft);
+}
+
+static void declaration(mlir_t *self) {
+    static const struct {
+        const char *name;
+        void (*own_form)(mlir_t *, ir_draft_t *), (*region)(mlir_t *, ir_draft_t *);
+        void (*add)(ir_reader_t *, ir_draft_t *);
+    } kinds[] = {
+        {"func.func", function, mlir_labelled_region, ir_reader_add_function},
+        {"sdy.mesh", mesh, mlir_labelled_region, ir_reader_add_mesh},
+        {"module", module, module_body, ir_reader_name_module},
+        {"builtin.module", module, module_body, ir_reader_name_module},
+    };
+    ir_draft_t draft = {.loc = mlir_new_loc(self)};
+    draft.at = self->reader.at;
+    mlir_word_t name = *draft.at == '"' ? mlir_string(self) : mlir_word(self);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (!mlir_is(name, kinds[i].name))
+            continue;
+        if (*draft.at == '"')
+            mlir_generic(self, &draft, kinds[i].region);
+        else
+            kinds[i].own_form(self, &draft);
+        mlir_optional_loc(self, draft.loc);
+        kinds[i].add(&self->reader, &draft);
+        return;
+    }
+    self->reader.at = draft.at;
+    mlir_expected(self, self->reader.depth ? "'func.func' or '}'" : "'module' or 'func.func'");
+}
+
+/* alias = "#" name "=" (attribute | location) | "!" name "=" type */
+static void alias(mlir_t *self, char sigil) {
+    mlir_word_t name = mlir_sigil_name(self, sigil);
+    mlir_expect(self, "=");
+    if (sigil == MLIR_ATTRS && mlir_accept(self, "loc")) {
+        mlir_define_loc(self, name);
+        return;
+    }
+    mlir_alias_t *defined = ir_reader_alloc(&self->reader, 1, sizeof *defined);
+    ir_cost_t begun = ir_reader_measure_begin(&self->reader);
+    defined->value = sigil == MLIR_ATTRS ? mlir_attr(self) : mlir_type_attr(self);
+    defined->cost = ir_reader_measure_end(&self->reader, begun, self->reader.at - name.text);
+    *ir_reader_slot(&self->reader, sigil, name.text, name.length) = defined;
+}
+
+/* `text` begins with its byte-order mark. Returns the size written, which is at most twice `size`. */
+static size_t utf16_to_utf8(const char *text, size_t size, char *out) {
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t high = bytes[0] == 0xff, written = 0;
+    for (size_t at = 0; at + 1 < size; at += 2) {
+        uint32_t code = (uint32_t)bytes[at + high] << 8 | bytes[at + !high];
+        if (code >> 10 == 0x36 && at + 3 < size) {
+            at += 2;
+            code = 0x10000 + ((code & 0x3ff) << 10 | (uint32_t)(bytes[at + high] & 3) << 8 | bytes[at + !high]);
+        }
+        int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        out[written++] = (char)((tail ? 0xff80 >> tail : 0) | code >> (6 * tail));
+        while (tail-- > 0)
+            out[written++] = (char)(0x80 | (code >> (6 * tail) & 0x3f));
+    }
+    return written;
+}
+
+/* Keeps the text in the module as UTF-8, without a byte-order mark. PowerShell's `>` saves UTF-16. */
+static void adopt_text(mlir_t *self) {
+    ir_reader_t *reader = &self->reader;
+    const char *text = reader->start;
+    size_t size = reader->end - text;
+    if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
+        char *narrow = ir_reader_alloc(reader, size, 2);
+        size = utf16_to_utf8(text, size, narrow);
+        text = narrow;
+    }
+    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    self->module->text_size = size - mark;
+    self->module->text = arena_strndup(&self->module->arena, text + mark, size - mark);
+    reader->start = reader->at = self->module->text;
+    reader->end = reader->start + self->module->text_size;
+}
+
+/* Each line that begins `%name = op` is an op, so most programs that are too long show it before any op is built. */
+static void count_ops_by_lines(mlir_t *self) {
+    uint64_t count = 0;
+    for (const char *line = self->reader.start; line; line = strchr(line, '\n')) {
+        line += strspn(line, "\n \t");
+        const char *after = line + strcspn(line, "=, \n");
+        after += *after == ' ';
+        if (*line == '%' && *after == '=' && after[1 + strspn(after + 1, " \t\r\n")] != '%') {
+            self->reader.at = line;
+            ir_reader_expect_ops(&self->reader, ++count);
+        }
+    }
+    self->reader.at = self->reader.start;
+}
+
+typedef struct {
+    mlir_t parser;
+    uint32_t first_line;
+} job_t;
+
+static void read_file(void *context) {
+    job_t *job = context;
+    mlir_t *self = &job->parser;
+    self->module = self->reader.module;
+    self->module->lines_before = job->first_line ? job->first_line - 1 : 0;
+    adopt_text(self);
+    if (self->module->text_size > MAX_PROGRAM_OPS)
+        count_ops_by_lines(self);
+    for (char next; (next = mlir_peek(self)) || self->reader.at < self->reader.end;) {
+        if (next == MLIR_ATTRS || next == MLIR_TYPES)
+            alias(self, next);
+        else if (next == '{')
+            mlir_metadata(self);
+        else
+            declaration(self);
+    }
+    mlir_resolve_locs(self);
+}
+
+shoal_status_t ir_read_text(const char *name, const char *text, size_t size, uint32_t first_line,
+                            ir_module_t **out_module) {
+    text = size ? text : "";
+    job_t job = {.parser.reader = {.file = name, .start = text, .end = text + size}, .first_line = first_line};
+    return ir_reader_run(&job.parser.reader, read_file, &job, out_module);
+}

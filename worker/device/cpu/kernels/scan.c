@@ -1,0 +1,48 @@
+#include "worker/device/cpu/kernels/scan.h"
+
+#include "common/stablehlo/interpreter/sum.h"
+#include "worker/device/cpu/lower/view.h"
+
+typedef struct {
+    cpu_step_t step;
+    cpu_fn_t fn;
+    scan_shape_t shape;
+} scan_step_t;
+
+static shoal_status_t run_scan(const cpu_step_t *step, cpu_frame_t *frame, char *scratch) {
+    (void)scratch;
+    const scan_step_t *self = (const scan_step_t *)step;
+    const cpu_node_t *input = step->inputs.items[0], *output = step->outputs->node;
+    scan_shape_t shape = self->shape;
+    if (dtype_is_float(output->dtype) && (self->fn == FN_ADD || self->fn == FN_MUL)) {
+        sum_scan(output->dtype, self->fn == FN_MUL, shape, input->data, output->data);
+        return NULL;
+    }
+    /* The other folds are exact. */
+    cpu_fold_fn *combine = frame->unit->isa->fold_columns[self->fn][cpu_lane_of(output->dtype)];
+    if (output->data != input->data)
+        memcpy(output->data, input->data, cpu_node_bytes(output));
+    int64_t row_bytes = shape.inner * (int64_t)output->element_size,
+            advance = shape.is_reversed ? -row_bytes : row_bytes;
+    for (size_t start = 0; start < cpu_node_bytes(output); start += shape.length * row_bytes) {
+        char *row = output->data + start + (shape.is_reversed ? (shape.length - 1) * row_bytes : 0);
+        for (int64_t i = 1; i < shape.length; i++, row += advance)
+            combine(row + advance, row, 1, shape.inner);
+    }
+    return NULL;
+}
+
+cpu_view_t cpu_scan(cpu_graph_t *graph, cpu_fn_t fn, cpu_view_t input, int axis, bool is_reversed) {
+    int64_t sizes[CPU_MAX_AXES];
+    cpu_view_sizes(input, sizes);
+    cpu_node_t *whole = cpu_whole(graph, input).node,
+               *output = cpu_node_new(graph, NODE_OUTPUT, whole->dtype, whole->count);
+    cpu_view_t result = cpu_view_dense(graph->arena, output, input.rank, sizes);
+    scan_step_t *self = ARENA_NEW(graph->arena, scan_step_t);
+    int64_t length = sizes[axis], inner = result.axes[axis].stride;
+    *self = (scan_step_t){
+        {.name = "scan", .run = run_scan}, fn, {whole->count / (length * inner), length, inner, is_reversed}};
+    cpu_step_connect(graph, &self->step, (cpu_nodes_t){&whole, 1}, (cpu_nodes_t){&output, 1});
+    self->step.outputs->donors = (cpu_nodes_t){arena_copy(graph->arena, &whole, sizeof whole), 1};
+    return result;
+}

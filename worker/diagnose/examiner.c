@@ -1,0 +1,127 @@
+#include "worker/diagnose/examiner.h"
+
+#include "common/base/log.h"
+#include "common/base/runner.h"
+#include "common/formats/checkpoint/folder_mark.h"
+#include "common/net/transfer/prober.h"
+#include "common/protocol/versions.h"
+
+/* A mark is removed after this time, should the doctor not ask for that. */
+#define MARK_LIFE_NS (30 * NS_PER_S)
+
+enum { MOST_MARKS = 8 }; /* in the data folder, with the chores that wait for the disk */
+
+typedef struct {
+    msg_examine_t question;
+    uint64_t session, deadline_ns;
+} chore_t;
+
+struct examiner {
+    examiner_config_t config;
+    prober_t *prober;
+    runner_t *disk; /* a folder may hang, and heartbeats must not */
+    size_t chores;
+    VEC(chore_t) marks;
+};
+
+static void do_chore(void *context, void *task) {
+    examiner_t *self = context;
+    chore_t *chore = task;
+    const char *folder = self->config.data_folder;
+    bool marks = chore->question.topic == EXAMINE_FOLDER;
+    uint64_t first = 0;
+    shoal_status_t status = marks ? folder_mark(folder, chore->question.token, self->config.node, &first) : NULL;
+    if (!marks)
+        folder_unmark(folder, chore->question.token);
+    shell_lock(self->config.shell);
+    self->chores--;
+    if (marks)
+        SEND(&self->config.shell->outbox, chore->session, examined, chore->question, .data_folder = folder,
+             .mark = first, .error = shoal_status_message(status));
+    shell_unlock(self->config.shell);
+    shoal_status_free(status);
+    free(chore);
+}
+
+static void post(examiner_t *self, const chore_t *chore) {
+    self->disk = self->disk ? self->disk : runner_new("shoal-examine", do_chore, self);
+    self->chores++;
+    runner_post(self->disk, mem_copy(chore, sizeof *chore));
+}
+
+/* Those that are due by `now_ns`, or have that token. */
+static void remove_marks(examiner_t *self, uint64_t now_ns, uint64_t token) {
+    for (size_t i = self->marks.count; i-- > 0;) {
+        chore_t mark = self->marks.items[i];
+        if (mark.deadline_ns > now_ns && mark.question.token != token)
+            continue;
+        VEC_REMOVE(&self->marks, i, 1);
+        mark.question.topic = EXAMINE_DONE;
+        post(self, &mark);
+    }
+}
+
+examiner_t *examiner_new(const examiner_config_t *config) {
+    examiner_t *self = NEW(examiner_t);
+    self->config = *config;
+    self->prober = prober_new(config->courier, config->node, &config->shell->outbox);
+    return self;
+}
+
+void examiner_destroy(examiner_t **self) {
+    examiner_t *examiner = *self;
+    if (!examiner)
+        return;
+    shell_lock(examiner->config.shell);
+    remove_marks(examiner, UINT64_MAX, 0);
+    shell_unlock(examiner->config.shell);
+    if (examiner->disk)
+        runner_destroy(&examiner->disk);
+    prober_destroy(&examiner->prober);
+    VEC_FREE(&examiner->marks);
+    free(examiner);
+    *self = NULL;
+}
+
+static void examine_folder(examiner_t *self, uint64_t session, const msg_examine_t *question) {
+    const char *folder = self->config.data_folder;
+    if (!folder || self->chores + self->marks.count >= MOST_MARKS) {
+        SEND(&self->config.shell->outbox, session, examined, *question, .data_folder = folder,
+             .error = folder ? "earlier checks of the folder have not ended" : NULL);
+        return;
+    }
+    chore_t mark = {*question, session, clock_now_ns() + MARK_LIFE_NS};
+    VEC_PUSH(&self->marks, mark);
+    post(self, &mark);
+}
+
+static void on_question(examiner_t *self, uint64_t session, const msg_examine_t *question) {
+    if (question->topic == EXAMINE_PROCESS)
+        SEND(&self->config.shell->outbox, session, examined, *question, SHOAL_VERSION, protocol_own_range(),
+             courier_cipher(self->config.courier), clock_wall_ns());
+    else if (question->topic == EXAMINE_FOLDER)
+        examine_folder(self, session, question);
+    else if (question->topic == EXAMINE_DONE)
+        remove_marks(self, 0, question->token);
+}
+
+bool examiner_on_message(examiner_t *self, uint64_t session, const message_t *message) {
+    switch (message->kind) {
+    case MSG_examine: on_question(self, session, &message->examine); return true;
+    case MSG_probe: prober_on_order(self->prober, session, &message->probe); return true;
+    case MSG_advice: log_worker(LOG_LEVEL_WARNING, self->config.name, "%s", message->advice.text); return true;
+    default: return false;
+    }
+}
+
+bool examiner_on_courier(examiner_t *self, const courier_event_t *event) {
+    if (event->job & COURIER_PROBE_BIT)
+        prober_on_courier(self->prober, event);
+    return event->job & COURIER_PROBE_BIT;
+}
+
+void examiner_on_tick(examiner_t *self) {
+    prober_on_tick(self->prober);
+    if (self->marks.count)
+        remove_marks(self, clock_now_ns(), 0);
+}

@@ -1,0 +1,369 @@
+#include "worker/shell/actor.h"
+
+#include <malloc.h>
+#include <sodium.h>
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/runner.h"
+#include "common/net/address.h"
+#include "common/net/control/shell.h"
+#include "worker/diagnose/examiner.h"
+#include "worker/diagnose/tracer.h"
+#include "worker/shell/lane.h"
+
+#define SHRINK_AFTER_NS (500 * NS_PER_MS)
+#define PAUSE_FROM_BYTES (256 * MIB) /* a smaller snapshot's pause is much of it a wait for messages */
+
+struct worker_actor {
+    const worker_config_t *config;
+    char name[MAX_NAME_BYTES + 1];
+    size_t index;
+    device_t *device, *host;
+    device_report_t report;
+    uint64_t node;
+    zactor_t *thread;
+    atomic_bool connected, draining;
+    atomic_ullong turned_ns; /* 0 while the loop does not run */
+
+    shell_t shell; /* its lock guards the rest */
+    worker_t *worker;
+    worker_effects_t effects;
+    courier_t *courier;
+    lane_t *lane;
+    runner_t *warmer;
+    examiner_t *examiner;
+    tracer_t tracer;
+    faults_t *faults; /* or NULL */
+    address_t listening, advertised;
+    text_t address;
+    bool ended;
+    shoal_status_t outcome;
+    worker_vitals_t vitals;
+    uint64_t launches_posted;
+    uint64_t shrink_ns; /* 0, or when to give free memory back to the system */
+};
+
+/* Takes `outcome`. */
+static void end(worker_actor_t *self, shoal_status_t outcome) {
+    if (self->ended)
+        shoal_status_free(outcome);
+    else
+        self->outcome = outcome;
+    self->ended = true;
+    shell_wake(&self->shell);
+}
+
+static void perform(worker_actor_t *self, worker_effect_t *effect) {
+    msg_stamp_t stamp = effect->stamp;
+    tracer_on_effect(&self->tracer, effect);
+    switch (effect->kind) {
+    case WORKER_DO_TASK:
+        self->launches_posted += effect->task->kind == TASK_RUN;
+        lane_post(self->lane, effect->task, !self->shell.is_turning);
+        break;
+    case WORKER_DO_ABORT: lane_abort(self->lane); break;
+    case WORKER_DO_ANSWER: lane_answer(self->lane, blob_retain(effect->blob)); break;
+    case WORKER_DO_ADMIT: courier_admit(self->courier, stamp.job, stamp.epoch, self->node, effect->secret); break;
+    case WORKER_DO_FORGET:
+        courier_forget(self->courier, stamp.job);
+        blob_pool_trim(self->device->pool);
+        self->shrink_ns = clock_now_ns() + SHRINK_AFTER_NS;
+        break;
+    case WORKER_DO_SEND:
+        courier_send(self->courier, stamp.job, stamp.epoch, effect->node, effect->text, effect->key, effect->blob);
+        break;
+    case WORKER_DO_UNSEND: courier_hang_up(self->courier, stamp.job, stamp.epoch, effect->node); break;
+    case WORKER_DO_WARM:
+        blob_pool_expect(self->device->pool, effect->bytes);
+        runner_post(self->warmer, self->device->pool);
+        break;
+    case WORKER_DO_LOG:
+        effect->fields.worker = self->name;
+        log_about(effect->level, self->name, effect->fields, "%s", effect->text);
+        break;
+    case WORKER_DO_EXIT: end(self, effect->text ? shoal_status_new(SHOAL_ABORTED, effect->text) : NULL); break;
+    }
+    blob_release(effect->blob);
+    free(effect->text);
+}
+
+static void perform_all(worker_actor_t *self) {
+    VEC_EACH (effect, &self->effects.list)
+        perform(self, effect);
+    self->effects.list.count = 0;
+}
+
+static void step(worker_actor_t *self, worker_event_t *event) {
+    event->now_ns = clock_now_ns();
+    worker_step(self->worker, event, &self->effects);
+    perform_all(self);
+}
+
+static void count_launch(worker_vitals_t *vitals, const worker_task_t *task) {
+    vitals->launches += !task->status;
+    vitals->failed_launches += task->status != NULL;
+    vitals->compute_ns += task->cost.compute_ns;
+    vitals->collective_ns += task->cost.collective_ns;
+    vitals->collective_bytes += task->cost.collective_bytes;
+}
+
+static void step_from_thread(void *context, worker_event_t *event) {
+    worker_actor_t *self = context;
+    shell_lock(&self->shell);
+    bool ran = event->kind == WORKER_TASK_DONE && event->task->kind == TASK_RUN;
+    uint64_t posted = self->launches_posted;
+    if (ran)
+        count_launch(&self->vitals, event->task);
+    step(self, event);
+    if (ran && self->launches_posted > posted)
+        shell_unlock_batching(&self->shell); /* short launches in a row report together */
+    else
+        shell_unlock(&self->shell);
+}
+
+static void on_courier(void *context, const courier_event_t *event) {
+    worker_actor_t *self = context;
+    if (self->tracer.is_busy) {
+        shell_lock(&self->shell);
+        tracer_on_courier(&self->tracer, event);
+        shell_unlock(&self->shell);
+    }
+    if (event->kind == COURIER_SENT && event->key < MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
+        return;
+    shell_lock(&self->shell);
+    if (!examiner_on_courier(self->examiner, event))
+        step(self, &(worker_event_t){WORKER_COURIER, .courier = event});
+    shell_unlock(&self->shell);
+}
+
+/* Each of a process's devices has the next port. */
+static shoal_status_t own_address(const worker_actor_t *self, const char *text, address_t *out_address) {
+    TRY(address_parse_host(text, out_address));
+    if (out_address->port && out_address->port + self->index > UINT16_MAX)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "there is no port %zu above %u for the next device", self->index,
+                             out_address->port);
+    out_address->port += out_address->port ? self->index : 0;
+    return NULL;
+}
+
+static shoal_status_t open_tensor_port(worker_actor_t *self, const char *text) {
+    TRY(own_address(self, text, &self->listening));
+    address_text_t listen = address_format(self->listening.host, self->listening.port);
+    return courier_new(&(courier_config_t){listen.text, self->device->pool, on_courier, self}, &self->courier);
+}
+
+/* This may look a name up, so it comes before there are heartbeats to send. */
+static shoal_status_t apply_address_flags(worker_actor_t *self) {
+    const worker_config_t *config = self->config;
+    if (config->advertise) {
+        TRY(status_context(own_address(self, config->advertise, &self->advertised), "--advertise"));
+        if (address_is_wildcard(&self->advertised))
+            return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "--advertise %s names no host",
+                                             label_printable(config->advertise).text),
+                               "give the name or address at which peers reach this worker");
+    }
+    return config->listen ? status_context(open_tensor_port(self, config->listen), "--listen") : NULL;
+}
+
+static void warm_pool(void *context, void *pool) {
+    (void)context;
+    blob_pool_warm(pool);
+}
+
+/* `local_host` is our address on the way to the coordinator. */
+static shoal_status_t start_serving(worker_actor_t *self, const char *local_host) {
+    const worker_config_t *config = self->config;
+    if (!self->courier)
+        TRY(open_tensor_port(self, local_host));
+    const char *own_host = address_is_wildcard(&self->listening) ? local_host : self->listening.host;
+    uint16_t port = self->advertised.port ? self->advertised.port : courier_port(self->courier);
+    text_puts(&self->address, address_format(config->advertise ? self->advertised.host : own_host, port).text);
+    self->examiner =
+        examiner_new(&(examiner_config_t){&self->shell, self->courier, self->node, self->name, config->data_folder});
+    self->lane = lane_new(&(lane_config_t){self->device, self->host, self->courier, self->node, step_from_thread, self,
+                                           config->data_folder, self->faults});
+    self->warmer = runner_new("shoal-warmer", warm_pool, NULL);
+    return NULL;
+}
+
+static void on_opened(worker_actor_t *self, const control_event_t *event) {
+    shoal_status_t status = self->lane ? NULL : start_serving(self, event->local_host);
+    if (status) {
+        end(self, status);
+        return;
+    }
+    log_worker(LOG_LEVEL_INFO, self->name, "joined %s with a %s device; tensors on %s", self->config->coordinator,
+               self->report.kind, self->address.data);
+    step(self, &(worker_event_t){WORKER_CONNECTED, .session = event->session, .address = self->address.data});
+}
+
+static void on_link(void *context, const control_event_t *event) {
+    worker_actor_t *self = context;
+    const char *cause = shoal_status_message(event->status);
+    if (event->kind == CONTROL_OPENED) {
+        on_opened(self, event);
+    } else if (event->kind == CONTROL_CLOSED) {
+        log_worker(LOG_LEVEL_WARNING, self->name, "lost the coordinator: %s", cause);
+        step(self, &(worker_event_t){.kind = WORKER_DISCONNECTED});
+    } else if (event->kind == CONTROL_REFUSED && !(control_refused_version(event) && self->lane)) {
+        /* One that has served may hold state, so it outwaits a coordinator of the wrong version. */
+        end(self, status_clone(event->status));
+    } else {
+        log_worker(LOG_LEVEL_WARNING, self->name, "%s; trying again", cause);
+    }
+}
+
+static void on_message(void *context, uint64_t session, const message_t *message) {
+    worker_actor_t *self = context;
+    tracer_on_message(&self->tracer, message, &self->shell.outbox, session);
+    if (self->lane && !examiner_on_message(self->examiner, session, message))
+        step(self, &(worker_event_t){WORKER_MESSAGE, .message = message});
+}
+
+/* A while after a job has left, since its tasks and links let go of their memory on other threads. */
+static void shrink_if_due(worker_actor_t *self, uint64_t now_ns) {
+    if (!self->shrink_ns || now_ns < self->shrink_ns)
+        return;
+    self->shrink_ns = 0;
+    blob_pool_trim(self->device->pool);
+    malloc_trim(0);
+}
+
+static void on_tick(void *context) {
+    worker_actor_t *self = context;
+    tracer_expire(&self->tracer, self->config->keep_ns);
+    if (self->examiner)
+        examiner_on_tick(self->examiner);
+    if (self->faults)
+        faults_read(self->faults, self->name);
+    if (self->faults && self->faults->corrupt) {
+        self->faults->corrupt = false;
+        step(self, &(worker_event_t){.kind = WORKER_CORRUPT});
+    }
+    device_report_t report;
+    self->device->vtable->report(self->device, &report);
+    worker_event_t tick = {WORKER_TICK, .usage = report.memory};
+    step(self, &tick);
+    shrink_if_due(self, tick.now_ns);
+    self->vitals.memory = report.memory;
+    atomic_store_explicit(&self->connected, worker_is_connected(self->worker), memory_order_relaxed);
+    atomic_store_explicit(&self->draining, worker_is_draining(self->worker), memory_order_relaxed);
+    atomic_store_explicit(&self->turned_ns, tick.now_ns, memory_order_relaxed);
+}
+
+static void actor_main(zsock_t *pipe, void *argument) {
+    static const shell_handlers_t handlers = {on_link, on_message, on_tick};
+    worker_actor_t *self = argument;
+    zsock_signal(pipe, 0);
+    while (!worker_actor_has_ended(self)) {
+        shell_turn(&self->shell, WORKER_TICK_NS, &handlers, self);
+        if (self->lane)
+            lane_wake(self->lane);
+    }
+    self->connected = false;
+    self->turned_ns = 0;
+    shell_close(&self->shell);
+    zsock_signal(pipe, 0);
+    char *terminate = zstr_recv(pipe);
+    zstr_free(&terminate);
+}
+
+shoal_status_t worker_actor_new(const worker_config_t *config, const char *name, size_t index, device_t *device,
+                                device_t *host, worker_actor_t **out_actor) {
+    control_t *control = NULL;
+    TRY(control_dial(config->coordinator, config->keys, &control));
+    worker_actor_t *self = NEW(worker_actor_t);
+    *self = (worker_actor_t){.config = config, .index = index, .device = device, .host = host};
+    shoal_status_t status = shell_init(&self->shell, control);
+    if (!status && (status = faults_open(config->fault_file, &self->faults)))
+        shell_free(&self->shell);
+    if (status) {
+        free(self);
+        return status;
+    }
+    snprintf(self->name, sizeof self->name, "%s", name);
+    randombytes_buf(&self->node, sizeof self->node);
+    self->node = self->node >> 1 | 1;
+    device_report_t *report = &self->report;
+    device->vtable->report(device, report);
+    self->worker = worker_new(&(worker_options_t){.identity = {self->node, self->name, config->domain,
+                                                               .kind = report->kind, .fingerprint = report->fingerprint,
+                                                               .memory_limit_bytes = report->memory.limit_bytes},
+                                                  .accelerator = device->is_accelerator,
+                                                  .host_memory = device == host,
+                                                  .pool = device->pool,
+                                                  .keep_ns = config->keep_ns,
+                                                  .grace_ns = config->grace_ns,
+                                                  .scrub_ns = config->scrub_ns,
+                                                  .pause_from_bytes = PAUSE_FROM_BYTES,
+                                                  .max_programs = config->max_programs});
+    self->effects.outbox = &self->shell.outbox;
+    if ((status = apply_address_flags(self)))
+        end(self, status);
+    self->thread = zactor_new(actor_main, self);
+    *out_actor = self;
+    return NULL;
+}
+
+shoal_status_t worker_actor_destroy(worker_actor_t **self) {
+    worker_actor_t *actor = *self;
+    shell_lock(&actor->shell);
+    end(actor, NULL);
+    shell_unlock(&actor->shell);
+    zactor_destroy(&actor->thread);
+    shell_lock(&actor->shell);
+    worker_stop(actor->worker, &actor->effects);
+    perform_all(actor);
+    shell_unlock(&actor->shell);
+    lane_destroy(&actor->lane);
+    runner_destroy(&actor->warmer);
+    faults_close(&actor->faults);
+    courier_destroy(&actor->courier);
+    examiner_destroy(&actor->examiner);
+    worker_destroy(&actor->worker);
+    tracer_free(&actor->tracer);
+    shell_free(&actor->shell);
+    VEC_FREE(&actor->effects.list);
+    text_free(&actor->address);
+    shoal_status_t outcome = actor->outcome;
+    free(actor);
+    *self = NULL;
+    return outcome;
+}
+
+zactor_t *worker_actor_thread(worker_actor_t *self) {
+    return self->thread;
+}
+
+bool worker_actor_has_ended(worker_actor_t *self) {
+    shell_lock(&self->shell);
+    bool ended = self->ended;
+    shell_unlock(&self->shell);
+    return ended;
+}
+
+void worker_actor_drain(worker_actor_t *self) {
+    shell_lock(&self->shell);
+    step(self, &(worker_event_t){.kind = WORKER_DRAIN});
+    shell_wake(&self->shell);
+    shell_unlock(&self->shell);
+}
+
+const char *worker_actor_why_unhealthy(worker_actor_t *self) {
+    uint64_t turned_ns = self->turned_ns;
+    return turned_ns && clock_now_ns() - turned_ns > MAX_STALL_SECONDS * NS_PER_S ? "stuck" : NULL;
+}
+
+const char *worker_actor_why_unready(worker_actor_t *self) {
+    return self->draining ? "draining" : self->connected ? worker_actor_why_unhealthy(self) : "disconnected";
+}
+
+worker_vitals_t worker_actor_vitals(worker_actor_t *self) {
+    shell_lock(&self->shell);
+    worker_vitals_t vitals = self->vitals;
+    shell_unlock(&self->shell);
+    vitals.name = self->name;
+    vitals.connected = self->connected;
+    return vitals;
+}

@@ -1,0 +1,279 @@
+#include "worker/shell/lane.h"
+
+#include <signal.h>
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/runner.h"
+#include "common/tensor/layout.h"
+#include "worker/diagnose/energy.h"
+#include "worker/diagnose/scan.h"
+#include "worker/diagnose/tracer.h"
+#include "worker/shell/save.h"
+
+/* A launch waits for the client after sending this much without an answer. */
+#define UNANSWERED_SENDS 64
+#define UNANSWERED_BYTES (16 * MIB)
+
+struct lane {
+    lane_config_t config;
+    runner_t *driver, *mover, *checker, *saver;
+    atomic_bool cancel;
+
+    pthread_mutex_t lock; /* for the fields below, and for changing `fabric` */
+    pthread_cond_t changed;
+    fabric_t *fabric;
+    blob_t *answer;
+    size_t tasks_out;
+
+    /* The driver's own. */
+    energy_meter_t *meter; /* may be NULL */
+    msg_stamp_t running;
+    size_t unanswered_sends, unanswered_bytes;
+};
+
+static void connect_fabric(lane_t *self, const worker_task_t *task) {
+    fabric_t *fabric = NULL;
+    if (task->placement && task->placement->peers.count > 1) {
+        size_t count = task->placement->peers.count;
+        fabric_peer_t *peers = NEW_ARRAY(fabric_peer_t, count);
+        for (size_t i = 0; i < count; i++) {
+            const msg_peer_t *peer = &task->placement->peers.items[i];
+            peers[i] = (fabric_peer_t){peer->node, peer->name, peer->address};
+        }
+        fabric = fabric_new(self->config.courier, task->stamp.job, task->stamp.epoch, peers, count, task->self_index);
+        free(peers);
+    }
+    pthread_mutex_lock(&self->lock);
+    fabric_t *old = self->fabric;
+    self->fabric = fabric;
+    pthread_mutex_unlock(&self->lock);
+    fabric_destroy(&old);
+}
+
+static shoal_status_t await_answer(lane_t *self, blob_t **out_blob) {
+    pthread_mutex_lock(&self->lock);
+    while (!self->answer && !self->cancel)
+        pthread_cond_wait(&self->changed, &self->lock);
+    *out_blob = self->answer;
+    self->answer = NULL;
+    pthread_mutex_unlock(&self->lock);
+    self->unanswered_sends = self->unanswered_bytes = 0;
+    return *out_blob ? NULL : status_errorf(SHOAL_CANCELLED, "the launch was stopped");
+}
+
+static shoal_status_t ask_host(lane_t *self, const executor_transfer_t *transfer, const blob_t *sent,
+                               bool wants_answer) {
+    if (shoal_shape_size(&transfer->shape) > MAX_HOST_TRANSFER_BYTES)
+        return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "%s is past the limit of %s for a transfer with the host",
+                             shape_label(&transfer->shape).text, label_bytes(MAX_HOST_TRANSFER_BYTES).text);
+    message_t message = {MSG_host_transfer, .host_transfer = {self->running,
+                                                              self->config.node,
+                                                              transfer->position,
+                                                              transfer->channel,
+                                                              transfer->occurrence,
+                                                              !sent,
+                                                              wants_answer,
+                                                              shape_to_message(&transfer->shape),
+                                                              {sent ? sent->data : NULL, sent ? sent->size : 0}}};
+    self->config.step(self->config.context, &(worker_event_t){WORKER_HOST_TRANSFER, .message = &message});
+    return NULL;
+}
+
+static shoal_status_t host_send(void *context, const executor_transfer_t *transfer, blob_t *host) {
+    lane_t *self = context;
+    self->unanswered_bytes += host->size;
+    bool waits = ++self->unanswered_sends >= UNANSWERED_SENDS || self->unanswered_bytes >= UNANSWERED_BYTES;
+    TRY(ask_host(self, transfer, host, waits));
+    blob_t *answer = NULL;
+    if (waits)
+        TRY(await_answer(self, &answer));
+    blob_release(answer);
+    return NULL;
+}
+
+static shoal_status_t host_receive(void *context, const executor_transfer_t *transfer, blob_t **out_host) {
+    TRY(ask_host(context, transfer, NULL, true));
+    blob_t *answer = NULL;
+    TRY(await_answer(context, &answer));
+    if (answer->size == shoal_shape_size(&transfer->shape)) {
+        *out_host = answer;
+        return NULL;
+    }
+    blob_release(answer);
+    return status_errorf(SHOAL_INVALID_ARGUMENT, "the host's answer is not %s", shape_label(&transfer->shape).text);
+}
+
+/* Returns how long the device dawdled. */
+static uint64_t fault_before_run(lane_t *self, const worker_task_t *task) {
+    faults_t *faults = self->config.faults;
+    if (faults->crash_step >= 0 && (uint64_t)faults->crash_step == task->launch.step)
+        raise(SIGKILL);
+    uint64_t start_ns = clock_now_ns();
+    while (!self->cancel && clock_now_ns() - start_ns < faults->slow_ns)
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    return clock_now_ns() - start_ns;
+}
+
+/* In an f32 it is the mantissa's highest bit, which no rounding hides. */
+static void fault_after_run(faults_t *faults, const worker_task_t *task) {
+    blob_t *result = task->status || !task->result_count ? NULL : task->launch.strands[0].out_results[0];
+    if (result && result->data && result->size && atomic_exchange(&faults->flip, false))
+        ((uint8_t *)result->data)[MIN(2, result->size - 1)] ^= 0x40;
+}
+
+static void run_launch(lane_t *self, worker_task_t *task) {
+    device_t *device = self->config.device;
+    self->running = task->stamp;
+    task->launch.fabric = self->fabric;
+    task->launch.host = (executor_host_t){host_send, host_receive, self};
+    task->launch.cancel = &self->cancel;
+    if (self->cancel && self->fabric)
+        fabric_abort(self->fabric); /* the abort may have reached the fabric before this one */
+    executor_stats_t stats = {0};
+    blob_pool_reset_peak(device->budget ? device->budget : device->pool);
+    if (self->meter)
+        energy_meter_lap(self->meter);
+    uint64_t dawdled_ns = self->config.faults ? fault_before_run(self, task) : 0;
+    task->status = executor_run(task->program, &task->launch, &stats);
+    stats.compute_ns += dawdled_ns;
+    if (self->config.faults)
+        fault_after_run(self->config.faults, task);
+    task->cost.energy_uj = self->meter ? energy_meter_lap(self->meter) : 0;
+    task->cost.unmetered = !self->meter;
+    if (task->status && self->fabric)
+        task->lost_node = fabric_lost_node(self->fabric);
+    if (task->scanned && !task->status)
+        task->status = scan_results(device, task->scanned, &task->launch, &task->cost.has_nan);
+    device_report_t report;
+    device->vtable->report(device, &report);
+    task->cost.compute_ns = stats.compute_ns;
+    task->cost.collective_ns = stats.collective_ns;
+    task->cost.collective_bytes = stats.sent_bytes;
+    task->cost.peak_memory_bytes = report.memory.peak_bytes;
+}
+
+static void move_tensor(device_t *device, worker_task_t *task) {
+    blob_t *moved = NULL;
+    uint64_t start_ns = clock_now_ns();
+    if (task->kind == TASK_UPLOAD)
+        task->status = device->vtable->upload(device, &task->shape, task->blob, &moved);
+    else if (task->blob->data)
+        moved = blob_retain(task->blob);
+    else
+        task->status = device->vtable->download(device, task->blob, &moved);
+    if (task->status)
+        return;
+    blob_release(task->blob);
+    task->blob = moved;
+    task->cost.transfer_ns = clock_now_ns() - start_ns;
+    if (!task->checksum)
+        return;
+    start_ns = clock_thread_ns();
+    task->digest = hash_checksum(moved->data, moved->size);
+    task->cost.compute_ns = clock_thread_ns() - start_ns;
+}
+
+static void run_task(void *context, void *argument) {
+    lane_t *self = context;
+    worker_task_t *task = argument;
+    uint64_t start_ns = trace_now_ns(task->trace);
+    switch (task->kind) {
+    case TASK_CONNECT: connect_fabric(self, task); break;
+    case TASK_LOAD:
+        task->status = executor_load(self->config.device, self->config.host, &task->plan, &task->program);
+        break;
+    case TASK_UNLOAD: executor_unload(&task->program); break;
+    case TASK_RUN: run_launch(self, task); break;
+    case TASK_UPLOAD:
+    case TASK_DOWNLOAD: move_tensor(self->config.device, task); break;
+    case TASK_SAVE: task->status = save_run(self->config.data_folder, self->config.faults, task); break;
+    }
+    if (task->trace)
+        tracer_on_task_done(task, start_ns);
+    self->config.step(self->config.context, &(worker_event_t){WORKER_TASK_DONE, .task = task});
+    pthread_mutex_lock(&self->lock);
+    if (--self->tasks_out == 0)
+        pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
+lane_t *lane_new(const lane_config_t *config) {
+    lane_t *self = NEW(lane_t);
+    self->config = *config;
+    self->meter = energy_meter_open();
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->changed, NULL);
+    self->driver = runner_new("shoal-device", run_task, self);
+    self->mover = runner_new("shoal-mover", run_task, self);
+    self->checker = runner_new("shoal-checker", run_task, self);
+    self->saver = runner_new("shoal-saver", run_task, self);
+    return self;
+}
+
+void lane_destroy(lane_t **self) {
+    lane_t *lane = *self;
+    if (!lane)
+        return;
+    pthread_mutex_lock(&lane->lock);
+    while (lane->tasks_out)
+        pthread_cond_wait(&lane->changed, &lane->lock);
+    pthread_mutex_unlock(&lane->lock);
+    runner_destroy(&lane->saver);
+    runner_destroy(&lane->checker);
+    runner_destroy(&lane->mover);
+    runner_destroy(&lane->driver);
+    fabric_destroy(&lane->fabric);
+    energy_meter_close(&lane->meter);
+    blob_release(lane->answer);
+    pthread_cond_destroy(&lane->changed);
+    pthread_mutex_destroy(&lane->lock);
+    free(lane);
+    *self = NULL;
+}
+
+/* A snapshot is seconds of checksums, behind which a step's batch and its loss must not wait. */
+static runner_t *runner_for(const lane_t *self, const worker_task_t *task) {
+    switch (task->kind) {
+    case TASK_UPLOAD: return self->mover;
+    case TASK_DOWNLOAD: return task->checksum ? self->checker : self->mover;
+    case TASK_SAVE: return self->saver;
+    default: return self->driver;
+    }
+}
+
+void lane_post(lane_t *self, worker_task_t *task, bool wakes) {
+    pthread_mutex_lock(&self->lock);
+    self->tasks_out++;
+    if (task->kind == TASK_RUN) {
+        self->cancel = false;
+        blob_release(self->answer);
+        self->answer = NULL;
+    }
+    pthread_mutex_unlock(&self->lock);
+    (wakes ? runner_post : runner_add)(runner_for(self, task), task);
+}
+
+void lane_wake(lane_t *self) {
+    runner_wake(self->mover);
+    runner_wake(self->checker);
+    runner_wake(self->saver);
+    runner_wake(self->driver);
+}
+
+void lane_abort(lane_t *self) {
+    pthread_mutex_lock(&self->lock);
+    self->cancel = true;
+    if (self->fabric)
+        fabric_abort(self->fabric);
+    pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void lane_answer(lane_t *self, blob_t *blob) {
+    pthread_mutex_lock(&self->lock);
+    blob_release(self->answer);
+    self->answer = blob;
+    pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
