@@ -184,10 +184,10 @@ static void on_connected(client_t *self, uint64_t session) {
             ask_compile(self, entry->value, false);
 }
 
-static void on_courier(client_t *self, const courier_event_t *event) {
-    if (event->kind == COURIER_RECEIVED)
+static void on_transfer_event(client_t *self, const transfer_event_t *event) {
+    if (event->kind == TRANSFER_RECEIVED)
         window_on_tensor(self, (msg_stamp_t){event->job, event->epoch, event->key}, event->blob);
-    else if (event->kind != COURIER_SENT)
+    else if (event->kind != TRANSFER_SENT)
         epoch_on_link_failure(self, event);
     shoal_status_free(event->status);
 }
@@ -195,7 +195,7 @@ static void on_courier(client_t *self, const courier_event_t *event) {
 static void on_event(client_t *self, const client_event_t *event) {
     bool ended = self->phase == CLIENT_ENDED;
     switch (event->kind) {
-    case CLIENT_COURIER: on_courier(self, event->courier); return;
+    case CLIENT_TRANSFER_EVENT: on_transfer_event(self, event->transfer_event); return;
     case CLIENT_SUBMIT: log_append(self, event->command); return;
     case CLIENT_HOST_RETURNED: host_on_returned(self, event); return;
     case CLIENT_SAVE: saves_add(self, event->save); return;

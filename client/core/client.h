@@ -5,7 +5,7 @@
  * failed. Errors follow data dependencies through the log, so workers never see a failed value. */
 #pragma once
 
-#include "common/net/transfer/courier.h"
+#include "common/net/transfer/engine.h"
 #include "common/protocol/outbox.h"
 
 typedef struct client client_t;
@@ -77,21 +77,21 @@ typedef struct {
 
 typedef enum {
     CLIENT_TICK,
-    CLIENT_RESUMED,       /* stopped_ns: for so long the process has not run */
-    CLIENT_CONNECTED,     /* session */
-    CLIENT_DISCONNECTED,  /* text */
-    CLIENT_DIAL_FAILED,   /* text */
-    CLIENT_MESSAGE,       /* message */
-    CLIENT_COURIER,       /* courier */
-    CLIENT_COMPILE,       /* program */
-    CLIENT_SUBMIT,        /* command, which gets the next sequence number */
-    CLIENT_CANCEL,        /* sequence */
-    CLIENT_ACKNOWLEDGE,   /* sequence: the user knows that it failed, so its variables can be used again */
-    CLIENT_HOST_RETURNED, /* sequence, key, and status or (for a receive) blob, which are taken */
-    CLIENT_SNAPSHOT,      /* asks for one that holds all that has been submitted */
-    CLIENT_SAVE,          /* save */
-    CLIENT_REPORT,        /* message: a `progress`, which is dropped if there is no coordinator */
-    CLIENT_END,           /* status, which is taken */
+    CLIENT_RESUMED,        /* stopped_ns: for so long the process has not run */
+    CLIENT_CONNECTED,      /* session */
+    CLIENT_DISCONNECTED,   /* text */
+    CLIENT_DIAL_FAILED,    /* text */
+    CLIENT_MESSAGE,        /* message */
+    CLIENT_TRANSFER_EVENT, /* transfer_event */
+    CLIENT_COMPILE,        /* program */
+    CLIENT_SUBMIT,         /* command, which gets the next sequence number */
+    CLIENT_CANCEL,         /* sequence */
+    CLIENT_ACKNOWLEDGE,    /* sequence: the user knows that it failed, so its variables can be used again */
+    CLIENT_HOST_RETURNED,  /* sequence, key, and status or (for a receive) blob, which are taken */
+    CLIENT_SNAPSHOT,       /* asks for one that holds all that has been submitted */
+    CLIENT_SAVE,           /* save */
+    CLIENT_REPORT,         /* message: a `progress`, which is dropped if there is no coordinator */
+    CLIENT_END,            /* status, which is taken */
 } client_event_kind_t;
 
 typedef struct {
@@ -100,7 +100,7 @@ typedef struct {
     uint64_t session, sequence, key, stopped_ns;
     const char *text;
     const message_t *message;
-    const courier_event_t *courier;
+    const transfer_event_t *transfer_event;
     client_program_t *program;
     command_entry_t *command;
     client_save_t *save;

@@ -208,12 +208,12 @@ void epoch_on_placement(client_t *self, const msg_placement_t *placement) {
     CLIENT_DO(self, CLIENT_DO_ADMIT);
 }
 
-void epoch_on_link_failure(client_t *self, const courier_event_t *event) {
+void epoch_on_link_failure(client_t *self, const transfer_event_t *event) {
     if (self->phase != CLIENT_RUNNING || event->epoch != self->epoch)
         return;
     if (shoal_status_code(event->status) == SHOAL_RESOURCE_EXHAUSTED)
         log_fail(self, log_at(self, event->key), status_clone(event->status));
-    self->relay |= event->kind == COURIER_UNREACHABLE || ++self->trouble.link_failures >= 2;
+    self->relay |= event->kind == TRANSFER_UNREACHABLE || ++self->trouble.link_failures >= 2;
     text_t cause = {0};
     const char *name = "?";
     for (size_t i = 0; i < self->placement->peers.count; i++)

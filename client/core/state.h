@@ -177,7 +177,7 @@ void epoch_on_resumed(client_t *self, uint64_t stopped_ns);
 void epoch_on_disconnected(client_t *self, const char *reason);
 void epoch_on_restart(client_t *self, const msg_restart_t *restart);
 void epoch_on_placement(client_t *self, const msg_placement_t *placement);
-void epoch_on_link_failure(client_t *self, const courier_event_t *event);
+void epoch_on_link_failure(client_t *self, const transfer_event_t *event);
 void epoch_on_waiting(client_t *self, const msg_waiting_t *waiting);
 void epoch_waits_for(client_t *self, const char *reason);
 void epoch_tick(client_t *self);

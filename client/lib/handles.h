@@ -23,7 +23,7 @@ struct shoal_job {
     runner_t *callbacks;
     runner_t *saver; /* for checkpoints; NULL until the first */
     keys_t *keys;
-    courier_t *courier;
+    transfer_engine_t *transfer_engine;
     blob_pool_t *pool;
     atomic_bool closing;
     bool in_transfer; /* the callback thread's own */

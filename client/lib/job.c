@@ -96,13 +96,13 @@ static void perform(shoal_job_t *job, client_effect_t *effect) {
     else if (!peer)
         return;
     else if (effect->kind == CLIENT_DO_ADMIT)
-        courier_admit(job->courier, placement->stamp.job, placement->stamp.epoch, COURIER_CLIENT,
-                      placement->link_secret.data);
+        transfer_admit(job->transfer_engine, placement->stamp.job, placement->stamp.epoch, CLIENT_NODE,
+                       placement->link_secret.data);
     else if (effect->kind == CLIENT_DO_CONNECT)
-        courier_connect(job->courier, placement->stamp.job, placement->stamp.epoch, peer->node, peer->address);
+        transfer_connect(job->transfer_engine, placement->stamp.job, placement->stamp.epoch, peer->node, peer->address);
     else
-        courier_send(job->courier, placement->stamp.job, placement->stamp.epoch, peer->node, peer->address,
-                     effect->sequence, effect->blob);
+        transfer_send(job->transfer_engine, placement->stamp.job, placement->stamp.epoch, peer->node, peer->address,
+                      effect->sequence, effect->blob);
     if (effect->kind == CLIENT_DO_SEND)
         blob_release(effect->blob);
 }
@@ -284,12 +284,12 @@ static void on_tick(void *context) {
     job->sleeps_until_ns = MIN(now_ns + TICK_NS, client_next_deadline_ns(job->client));
 }
 
-static void on_courier(void *context, const courier_event_t *event) {
+static void on_transfer_event(void *context, const transfer_event_t *event) {
     shoal_job_t *job = context;
-    if (event->kind == COURIER_SENT)
+    if (event->kind == TRANSFER_SENT)
         return;
     shell_lock(&job->shell);
-    job_step(job, (client_event_t){CLIENT_COURIER, .courier = event});
+    job_step(job, (client_event_t){CLIENT_TRANSFER_EVENT, .transfer_event = event});
     job_unlock(job);
 }
 
@@ -383,7 +383,8 @@ static shoal_status_t connect_job(shoal_job_t *job, digest_t *out_secret) {
     control_t *control = NULL;
     TRY(keys_load(job->options.keys, KEY_ROLE_CLIENT, &job->keys));
     TRY(tracing_new(job->options.trace, job->id, &job->shell.outbox, &job->tracing));
-    TRY(courier_new(&(courier_config_t){NULL, job->pool, on_courier, job}, &job->courier));
+    TRY(transfer_engine_new(&(transfer_engine_config_t){NULL, job->pool, on_transfer_event, job},
+                            &job->transfer_engine));
     TRY(control_dial(job->options.coordinator, job->keys, &control));
     return shell_init(&job->shell, control);
 }
@@ -415,7 +416,7 @@ shoal_status_t shoal_job_open(const shoal_job_options_t *asked, shoal_job_t **ou
     shoal_status_t status = connect_job(job, &secret);
     if (status) {
         shoal_status_free(tracing_destroy(job->tracing, NULL));
-        courier_destroy(&job->courier);
+        transfer_engine_destroy(&job->transfer_engine);
         keys_destroy(&job->keys);
         blob_pool_destroy(&job->pool);
         free(job);
@@ -468,7 +469,7 @@ void shoal_job_close(shoal_job_t *job) {
     pthread_join(job->thread, NULL);
     if (job->saver)
         runner_stop(job->saver);
-    courier_destroy(&job->courier);
+    transfer_engine_destroy(&job->transfer_engine);
     end_tracing(job);
     runner_stop(job->callbacks);
     shell_lock(&job->shell);

@@ -102,10 +102,10 @@
 #define MAX_DECODED_BYTES (256 * MIB)    /* one control message's lists and strings, in memory */
 #define MAX_UNREAD_BYTES (4 * GIB)       /* sent on one control link and not yet acknowledged */
 #define MAX_UNDELIVERED_BYTES (96 * MIB) /* taken in on one control link and not yet handed over */
-#define MAX_STRANGERS 256                /* connections to one port that have not yet shown a key */
+#define MAX_UNAUTHENTICATED_PEERS 256    /* connections to one port that have not yet shown a key */
 #define MAX_CLIENT_LINKS 8               /* open from one job's client to one worker */
 #define MAX_EARLY_BYTES (16 * GIB)       /* collective messages that arrive before their receive is posted */
-#define CONTROL_PIECE_BYTES (64 * KIB)
+#define CONTROL_PACKET_BYTES (64 * KIB)
 #define MAX_INLINE_TENSOR_BYTES (8 * KIB) /* larger tensors leave the control link */
 #define MAX_BATCH_BYTES (256 * KIB)       /* of such small tensors, for many devices, in one put or fetch */
 #define MAX_HOST_TRANSFER_BYTES (256 * MIB)

@@ -36,5 +36,5 @@ static inline uint64_t os_load64(const void *bytes) {
     return le64toh(value);
 }
 
-/* For servers: under the usual soft limit, a crowd of strangers would leave no descriptor for a peer. */
+/* For servers: under the usual soft limit, a crowd of unauthenticated peers would leave no descriptor for a peer. */
 void os_raise_file_limit(void);

@@ -1,6 +1,6 @@
-/* Either end of a tensor link's handshake, without the courier's thread. An input is a byte of choices, a byte that
- * says where to cut the greeting, and what the peer says. A peer that has a secret signs its greeting, and if it dials,
- * it then proves that it has the keys. */
+/* Either end of a tensor link's handshake, without the transfer engine's thread. An input is a byte of choices, a byte
+ * that says where to cut the greeting, and what the peer says. A peer that has a secret signs its greeting, and if it
+ * dials, it then proves that it has the keys. */
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,8 +13,8 @@ enum { JOB = 7, EPOCH = 2, OWN_NODE = 2, PEER_NODE = 1, KEY_AT = 72 };
 static const uint8_t epoch_secret[LINK_SECRET_BYTES] = {1};
 
 typedef struct {
-    courier_t courier;
-    courier_connection_t *connection;
+    transfer_engine_t engine;
+    transfer_connection_t *connection;
     int fd; /* the peer's */
     uint8_t secret[LINK_SECRET_BYTES];
     key_exchange_t exchange;
@@ -23,7 +23,7 @@ typedef struct {
 
 static void advance(trial_t *self) {
     if (self->connection->state != CONNECTION_CLOSED && self->connection->state != CONNECTION_OPEN)
-        courier_shake_hands(&self->courier, self->connection, true);
+        transfer_shake_hands(&self->engine, self->connection, true);
 }
 
 static void say(trial_t *self, const uint8_t *bytes, size_t size) {
@@ -34,17 +34,17 @@ static void say(trial_t *self, const uint8_t *bytes, size_t size) {
 static void start(trial_t *self, bool we_dial) {
     int ends[2];
     fuzz_require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0, "there are sockets");
-    courier_order_t admit = {ORDER_ADMIT, JOB, EPOCH, .node = OWN_NODE};
+    transfer_order_t admit = {ORDER_ADMIT, JOB, EPOCH, .node = OWN_NODE};
     memcpy(admit.secret, epoch_secret, sizeof admit.secret);
-    courier_obey(&self->courier, &admit);
-    courier_connection_t *connection = self->connection = NEW(courier_connection_t);
-    *connection = (courier_connection_t){CONNECTION_AWAITING_HELLO, .fd = ends[0], .deadline_ns = UINT64_MAX};
-    VEC_PUSH(&self->courier.connections, connection);
+    transfer_obey(&self->engine, &admit);
+    transfer_connection_t *connection = self->connection = NEW(transfer_connection_t);
+    *connection = (transfer_connection_t){CONNECTION_AWAITING_HELLO, .fd = ends[0], .deadline_ns = UINT64_MAX};
+    VEC_PUSH(&self->engine.connections, connection);
     self->fd = ends[1];
     if (!we_dial)
         return;
     connection->state = CONNECTION_AWAITING_ANSWER;
-    connection->route = courier_route(map_get(&self->courier.epochs, JOB), LINK_FOR_COURIER, PEER_NODE);
+    connection->route = transfer_route(map_get(&self->engine.epochs, JOB), LINK_FOR_TRANSFER, PEER_NODE);
     connection->route->address = mem_strdup("peer");
     key_exchange_start(&connection->exchange);
     connection->hello = self->hello =
@@ -60,7 +60,7 @@ static void prove(trial_t *self) {
         return;
     fuzz_require(handshake_verify(&answer, self->secret, &self->hello), "an answer is authentic");
     fuzz_require(handshake_finish(&self->exchange, self->secret, &self->hello, &answer, true, &secrets), "a fit key");
-    link_t *link = link_new(dup(self->fd), &self->courier.ciphers, fields.ciphers, &secrets);
+    link_t *link = link_new(dup(self->fd), &self->engine.ciphers, fields.ciphers, &secrets);
     link_seal_receipt(link, 0);
     fuzz_require(fuzz_accepted(link_flush(link)), "the proof is sent");
     link_destroy(&link);
@@ -68,9 +68,9 @@ static void prove(trial_t *self) {
 }
 
 static bool has_link(const trial_t *self) {
-    const courier_epoch_t *epoch = map_get(&self->courier.epochs, JOB);
-    MAP_EACH (entry, &epoch->routes[LINK_FOR_FABRIC])
-        if (((courier_route_t *)entry->value)->delivered)
+    const transfer_epoch_t *epoch = map_get(&self->engine.epochs, JOB);
+    MAP_EACH (entry, &epoch->routes[LINK_FOR_COMMUNICATOR])
+        if (((transfer_route_t *)entry->value)->delivered)
             return true;
     return self->connection->state == CONNECTION_OPEN;
 }
@@ -79,7 +79,7 @@ static bool is_entitled(unsigned choices, const greeting_fields_t *said) {
     bool has_all = choices & HAS_SECRET && !(choices & HAS_CLIENTS_SECRET);
     if (choices & PEER_ACCEPTS)
         return has_all && said->verdict == VERDICT_ACCEPTED;
-    bool is_client = said->from_node == COURIER_CLIENT && said->purpose == LINK_FOR_COURIER;
+    bool is_client = said->from_node == CLIENT_NODE && said->purpose == LINK_FOR_TRANSFER;
     return choices & HAS_SECRET && choices & HAS_OWN_KEY && (has_all || is_client) && said->job == JOB &&
            said->epoch == EPOCH && said->to_node == OWN_NODE;
 }
@@ -91,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     unsigned choices = data[0];
     size_t length = MIN(size - 2, GREETING_BYTES), cut = MIN(data[1], length);
-    trial_t trial = {.courier.ciphers = suite};
+    trial_t trial = {.engine.ciphers = suite};
     start(&trial, choices & PEER_ACCEPTS);
     greeting_t greeting = {{0}};
     greeting_fields_t said;
@@ -99,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     handshake_read(&greeting, &said);
     memcpy(trial.secret, epoch_secret, sizeof trial.secret);
     if (choices & HAS_CLIENTS_SECRET)
-        courier_client_secret(epoch_secret, trial.secret);
+        transfer_client_secret(epoch_secret, trial.secret);
     if (choices & HAS_OWN_KEY)
         key_exchange_start(&trial.exchange);
     if (choices & HAS_SECRET)
@@ -116,11 +116,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_require(trial.connection->state == CONNECTION_AWAITING_ANSWER ||
                      sodium_is_zero((const uint8_t *)&trial.connection->exchange, sizeof trial.exchange),
                  "the ephemeral key is wiped");
-    courier_disconnect(trial.connection);
-    courier_end_epoch(&trial.courier, JOB);
+    transfer_disconnect(trial.connection);
+    transfer_end_epoch(&trial.engine, JOB);
     free(trial.connection);
-    VEC_FREE(&trial.courier.connections);
-    map_free(&trial.courier.epochs);
+    VEC_FREE(&trial.engine.connections);
+    map_free(&trial.engine.epochs);
     close(trial.fd);
     return 0;
 }

@@ -102,19 +102,20 @@ void network_break_all(sim_t *sim, const process_t *process) {
             network_break(sim, *session);
 }
 
-static void on_courier(sim_t *sim, happening_t *happening) {
-    courier_event_t event = happening->courier;
+static void on_transfer_event(sim_t *sim, happening_t *happening) {
+    transfer_event_t event = happening->transfer_event;
     event.blob = happening->blob;
     happening->blob = NULL;
-    happening->courier.status = NULL;
+    happening->transfer_event.status = NULL;
     if (happening->process->role == ROLE_WORKER)
         sim_worker_receive(sim, (sim_worker_t *)happening->process, event);
     else
-        sim_user_step(sim, (sim_user_t *)happening->process, (client_event_t){CLIENT_COURIER, .courier = &event});
+        sim_user_step(sim, (sim_user_t *)happening->process,
+                      (client_event_t){CLIENT_TRANSFER_EVENT, .transfer_event = &event});
 }
 
 static process_t *find_node(sim_t *sim, uint64_t job, uint64_t node) {
-    for (size_t i = 0; node == COURIER_CLIENT && i < sim->user_count; i++)
+    for (size_t i = 0; node == CLIENT_NODE && i < sim->user_count; i++)
         if (sim->users[i].process.alive && sim->users[i].core->id == job)
             return &sim->users[i].process;
     for (size_t i = 0; i < sim->worker_count; i++)
@@ -127,14 +128,15 @@ void network_send_tensor(sim_t *sim, process_t *from, uint64_t from_node, msg_st
                          blob_t *blob) {
     process_t *to = find_node(sim, stamp.job, to_node);
     bool arrives = to && sim_below(sim, 400);
-    happening_t *happening = sim_after(sim, sim_latency_ns(sim), arrives ? to : from, on_courier);
-    happening->courier = (courier_event_t){COURIER_RECEIVED, stamp.job, stamp.epoch, from_node, .key = stamp.sequence};
+    happening_t *happening = sim_after(sim, sim_latency_ns(sim), arrives ? to : from, on_transfer_event);
+    happening->transfer_event =
+        (transfer_event_t){TRANSFER_RECEIVED, stamp.job, stamp.epoch, from_node, .key = stamp.sequence};
     if (arrives) {
         happening->blob = blob;
         return;
     }
     blob_release(blob);
-    happening->courier.kind = sim_below(sim, 2) ? COURIER_UNREACHABLE : COURIER_BROKEN;
-    happening->courier.node = to_node;
-    happening->courier.status = status_errorf(SHOAL_UNAVAILABLE, "the link broke");
+    happening->transfer_event.kind = sim_below(sim, 2) ? TRANSFER_UNREACHABLE : TRANSFER_BROKEN;
+    happening->transfer_event.node = to_node;
+    happening->transfer_event.status = status_errorf(SHOAL_UNAVAILABLE, "the link broke");
 }

@@ -30,7 +30,7 @@ struct happening {
     struct session *session;
     blob_t *blob;
     void *task;
-    courier_event_t courier;
+    transfer_event_t transfer_event;
 };
 
 typedef struct process {
@@ -164,7 +164,7 @@ void sim_worker_start(sim_t *sim, sim_worker_t *self);
 void sim_worker_kill(sim_t *sim, sim_worker_t *self);
 void sim_worker_step(sim_t *sim, sim_worker_t *self, worker_event_t event);
 /* Has the tensor drawn from the worker's budget, or turns the event into the failure to do so. */
-void sim_worker_receive(sim_t *sim, sim_worker_t *self, courier_event_t event);
+void sim_worker_receive(sim_t *sim, sim_worker_t *self, transfer_event_t event);
 bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest);
 
 /* users.c */

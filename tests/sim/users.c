@@ -9,15 +9,15 @@ enum { WEIGHT_ID = 1, STATE_ID = 3 };
 
 static void on_host_returned(sim_t *sim, happening_t *happening) {
     sim_user_t *self = (sim_user_t *)happening->process;
-    uint64_t sequence = happening->courier.epoch;
+    uint64_t sequence = happening->transfer_event.epoch;
     sim_user_step(sim, self,
-                  (client_event_t){CLIENT_HOST_RETURNED, .sequence = sequence, .key = happening->courier.key,
+                  (client_event_t){CLIENT_HOST_RETURNED, .sequence = sequence, .key = happening->transfer_event.key,
                                    .blob = tensor_new(sim, 1, model_host_value(self->records[sequence].step))});
 }
 
 static void on_acknowledge(sim_t *sim, happening_t *happening) {
     sim_user_step(sim, (sim_user_t *)happening->process,
-                  (client_event_t){CLIENT_ACKNOWLEDGE, .sequence = happening->courier.key});
+                  (client_event_t){CLIENT_ACKNOWLEDGE, .sequence = happening->transfer_event.key});
 }
 
 static void on_finish(sim_t *sim, sim_user_t *self, const client_effect_t *effect) {
@@ -35,7 +35,7 @@ static void on_finish(sim_t *sim, sim_user_t *self, const client_effect_t *effec
     record->fetched = effect->blob ? ((const uint64_t *)effect->blob->data)[record->batched ? record->device : 0] : 0;
     self->unfinished--;
     if (effect->status && effect->root == effect->sequence)
-        sim_after(sim, sim_latency_ns(sim), &self->process, on_acknowledge)->courier.key = effect->root;
+        sim_after(sim, sim_latency_ns(sim), &self->process, on_acknowledge)->transfer_event.key = effect->root;
 }
 
 static void on_call_host(sim_t *sim, sim_user_t *self, const client_effect_t *effect) {
@@ -43,8 +43,8 @@ static void on_call_host(sim_t *sim, sim_user_t *self, const client_effect_t *ef
     if (*calls & bit)
         sim_fail(sim, "launch %" PRIu64 " called the host twice", effect->sequence);
     *calls |= bit;
-    sim_after(sim, sim_latency_ns(sim), &self->process, on_host_returned)->courier =
-        (courier_event_t){.epoch = effect->sequence, .key = effect->key};
+    sim_after(sim, sim_latency_ns(sim), &self->process, on_host_returned)->transfer_event =
+        (transfer_event_t){.epoch = effect->sequence, .key = effect->key};
 }
 
 void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event) {
@@ -60,7 +60,7 @@ void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event) {
         else if (effect->kind == CLIENT_DO_NOTICE)
             sim_trace(sim, "notice: %s", effect->text);
         else if (effect->kind == CLIENT_DO_SEND)
-            network_send_tensor(sim, &self->process, COURIER_CLIENT,
+            network_send_tensor(sim, &self->process, CLIENT_NODE,
                                 (msg_stamp_t){placement->stamp.job, placement->stamp.epoch, effect->sequence},
                                 placement->peers.items[effect->peer].node,
                                 tensor_new(sim, self->elements, tensor_value(effect->blob)));
@@ -149,8 +149,8 @@ static void fetch(sim_t *sim, sim_user_t *self, int64_t id, int64_t device) {
 
 static void on_cancel(sim_t *sim, happening_t *happening) {
     sim_user_t *self = (sim_user_t *)happening->process;
-    self->records[happening->courier.key].cancelled = true;
-    sim_user_step(sim, self, (client_event_t){CLIENT_CANCEL, .sequence = happening->courier.key});
+    self->records[happening->transfer_event.key].cancelled = true;
+    sim_user_step(sim, self, (client_event_t){CLIENT_CANCEL, .sequence = happening->transfer_event.key});
 }
 
 static void train(sim_t *sim, sim_user_t *self) {
@@ -166,7 +166,7 @@ static void train(sim_t *sim, sim_user_t *self) {
                            .step = record.step};
     uint64_t sequence = submit(sim, self, record, (message_t){MSG_launch, .launch = launch}, NULL);
     if (sim_below(sim, 12) == 0)
-        sim_after(sim, sim_latency_ns(sim), &self->process, on_cancel)->courier.key = sequence;
+        sim_after(sim, sim_latency_ns(sim), &self->process, on_cancel)->transfer_event.key = sequence;
     fetch(sim, self, sim_below(sim, 4) ? output : STATE_ID, (int64_t)sim_below(sim, self->devices));
     if (!self->hoards && sim_below(sim, 4))
         submit(sim, self, (record_t){0}, (message_t){MSG_release, .release = {.ids = {&output, 1}}}, NULL);

@@ -223,15 +223,15 @@ void sim_worker_step(sim_t *sim, sim_worker_t *self, worker_event_t event) {
     perform(sim, self, &effects);
 }
 
-void sim_worker_receive(sim_t *sim, sim_worker_t *self, courier_event_t event) {
+void sim_worker_receive(sim_t *sim, sim_worker_t *self, transfer_event_t event) {
     blob_t *sent = event.blob;
     if (sent) {
         event.blob = NULL;
         event.status = blob_copy(self->pool, sent->data, sent->size, &event.blob);
-        event.kind = event.status ? COURIER_BROKEN : event.kind;
+        event.kind = event.status ? TRANSFER_BROKEN : event.kind;
         blob_release(sent);
     }
-    sim_worker_step(sim, self, (worker_event_t){WORKER_COURIER, .courier = &event});
+    sim_worker_step(sim, self, (worker_event_t){WORKER_TRANSFER_EVENT, .transfer_event = &event});
 }
 
 void worker_handle(sim_t *sim, sim_worker_t *self, const session_t *session, const message_t *message) {

@@ -59,7 +59,7 @@ happening_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (
 
 static void discard(happening_t *happening) {
     blob_release(happening->blob);
-    shoal_status_free(happening->courier.status);
+    shoal_status_free(happening->transfer_event.status);
     free(happening);
 }
 

@@ -124,20 +124,20 @@ blob_t *collective_result(const collective_t *self, size_t rank) {
     return self->shared_result ? self->shared_result : collective_seat(self, rank)->result;
 }
 
-static fabric_tag_t tag_of(const collective_t *self, collective_phase_t phase) {
-    return (fabric_tag_t){self->context.tag.launch, (self->context.tag.operation & ~1ULL) | phase};
+static communicator_tag_t tag_of(const collective_t *self, collective_phase_t phase) {
+    return (communicator_tag_t){self->context.tag.launch, (self->context.tag.operation & ~1ULL) | phase};
 }
 
 void collective_send(collective_t *self, uint32_t peer, collective_phase_t phase, const void *data, size_t size) {
     *self->context.sent_bytes += size;
     if (size)
-        fabric_send(self->context.fabric, peer, tag_of(self, phase), data, size, &self->pending);
+        communicator_send(self->context.communicator, peer, tag_of(self, phase), data, size, &self->pending);
 }
 
 void collective_receive(collective_t *self, uint32_t peer, collective_phase_t phase, void *data, size_t size,
                         size_t *pending) {
     if (size)
-        fabric_receive(self->context.fabric, peer, tag_of(self, phase), data, size, pending);
+        communicator_receive(self->context.communicator, peer, tag_of(self, phase), data, size, pending);
 }
 
 shoal_status_t collective_scratch(collective_t *self, size_t size, blob_t **out_blob) {

@@ -1,12 +1,12 @@
 /* One collective, on one tensor, within one group, as one worker sees it. It works on host bytes.
  *
- * The local ranks contribute in any order, and the last starts the exchange. Whoever drives the fabric then polls until
- * it is done. Reductions follow one tree, whatever the placement: the ranks, in the group's order, are split at the
- * largest power of two below their count, and left is combined with right. */
+ * The local ranks contribute in any order, and the last starts the exchange. Whoever drives the communicator then polls
+ * until it is done. Reductions follow one tree, whatever the placement: the ranks, in the group's order, are split at
+ * the largest power of two below their count, and left is combined with right. */
 #pragma once
 
 #include "worker/collective/combine.h"
-#include "worker/collective/fabric.h"
+#include "worker/collective/communicator.h"
 #include "worker/collective/route.h"
 
 /* What is known at load time. */
@@ -19,8 +19,8 @@ typedef struct {
 } collective_spec_t;
 
 typedef struct {
-    fabric_t *fabric; /* may be NULL if every rank is local */
-    fabric_tag_t tag; /* the lowest bit of its operation is the collective's to use */
+    communicator_t *communicator; /* may be NULL if every rank is local */
+    communicator_tag_t tag;       /* the lowest bit of its operation is the collective's to use */
     blob_pool_t *pool;
     const atomic_bool *cancel;
     uint64_t *sent_bytes; /* is added to */
@@ -35,7 +35,7 @@ SHOAL_MUST_USE shoal_status_t collective_spec_init(collective_spec_t *self, cons
 
 /* `spec` and `route` outlive it. */
 collective_t *collective_new(const collective_spec_t *spec, const route_t *route, const collective_context_t *context);
-/* It must be done, or not started, or its fabric must have failed. */
+/* It must be done, or not started, or its communicator must have failed. */
 void collective_destroy(collective_t **self);
 
 /* Takes `operand`, and may overwrite it if that is its only reference. A broadcast needs only the root's. */
@@ -46,8 +46,8 @@ SHOAL_MUST_USE shoal_status_t collective_contribute(collective_t *self, size_t r
 bool collective_can_stream(const collective_t *self);
 void collective_set_ready(collective_t *self, size_t bytes);
 bool collective_is_started(const collective_t *self);
-/* Goes on with what has arrived. If a started collective is not done, it has something posted on the fabric, or lacks
- * bytes. */
+/* Goes on with what has arrived. If a started collective is not done, it has something posted on the communicator, or
+ * lacks bytes. */
 SHOAL_MUST_USE shoal_status_t collective_poll(collective_t *self, bool *out_done);
 /* A local rank's result, borrowed; NULL stands for zeros. Ranks with the same result have the same blob. */
 blob_t *collective_result(const collective_t *self, size_t rank);

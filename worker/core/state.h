@@ -61,7 +61,7 @@ struct worker {
     map_t jobs;
     worker_job_t *computing;
     uint64_t placements; /* counts those that it has computed in */
-    uint64_t fabric_job;
+    uint64_t communicator_job;
     worker_task_t *running;
     map_t plans; /* by key.low */
     lru_t idle_plans;
@@ -129,7 +129,7 @@ void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch
 void worker_on_chunk(worker_t *self, worker_job_t *job, const msg_chunk_t *chunk);
 void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mirror);
 void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *restore);
-void worker_on_courier(worker_t *self, const courier_event_t *event);
+void worker_on_transfer_event(worker_t *self, const transfer_event_t *event);
 void worker_on_moved(worker_t *self, worker_task_t *task);
 void worker_sends_advance(worker_t *self, worker_job_t *job);
 void worker_transfers_clear(worker_job_t *job);

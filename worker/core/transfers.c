@@ -356,17 +356,17 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
     }
 }
 
-void worker_on_courier(worker_t *self, const courier_event_t *event) {
+void worker_on_transfer_event(worker_t *self, const transfer_event_t *event) {
     worker_job_t *job = worker_active_job(self, (msg_stamp_t){event->job, event->epoch, 0});
     if (job && map_get(&job->standbys, event->node))
         job = NULL;
     if (job && event->key >= MIRROR_KEYS)
         worker_charge_snapshot(job, event->work_ns);
-    if (!job || event->kind == COURIER_SENT) {
+    if (!job || event->kind == TRANSFER_SENT) {
         blob_release(event->blob);
         shoal_status_free(event->status);
-    } else if (event->kind == COURIER_RECEIVED) {
-        if (event->node != COURIER_CLIENT || admit_from_client(self, job, event->key))
+    } else if (event->kind == TRANSFER_RECEIVED) {
+        if (event->node != CLIENT_NODE || admit_from_client(self, job, event->key))
             on_tensor(self, job, event->key, event->blob);
         else
             blob_release(event->blob);

@@ -53,8 +53,8 @@ static void halt(worker_t *self, worker_job_t *job) {
 /* Links outlive a halt, or peers would report their loss ahead of the failure that caused it. */
 static void leave_epoch(worker_t *self, worker_job_t *job) {
     halt(self, job);
-    if (self->fabric_job == job->id) {
-        self->fabric_job = 0;
+    if (self->communicator_job == job->id) {
+        self->communicator_job = 0;
         worker_start_task(self, TASK_CONNECT, worker_stamp(job, 0), NULL);
     }
 }
@@ -100,7 +100,7 @@ static void start_computing(worker_t *self, worker_job_t *job, size_t self_index
         halt(self, self->computing);
     self->computing = job;
     self->placements++;
-    self->fabric_job = job->id;
+    self->communicator_job = job->id;
     worker_task_t *task = worker_start_task(self, TASK_CONNECT, worker_stamp(job, 0), NULL);
     task->placement = message_clone(&task->arena, MSG_placement, job->placement);
     task->self_index = self_index;
@@ -306,7 +306,7 @@ void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *
     case WORKER_CONNECTED: on_connected(self, event); break;
     case WORKER_DISCONNECTED: on_disconnected(self); break;
     case WORKER_MESSAGE: on_message(self, event->message); return;
-    case WORKER_COURIER: worker_on_courier(self, event->courier); break;
+    case WORKER_TRANSFER_EVENT: worker_on_transfer_event(self, event->transfer_event); break;
     case WORKER_TASK_DONE: on_task_done(self, event->task); break;
     case WORKER_HOST_TRANSFER:
         if (worker_active_job(self, event->message->host_transfer.stamp))

@@ -6,7 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/net/transfer/courier.h"
+#include "common/net/transfer/engine.h"
 #include "common/protocol/outbox.h"
 #include "worker/execute/executor.h"
 
@@ -16,7 +16,7 @@ typedef struct worker worker_t;
 
 typedef enum {
     /* For the device's own thread, one at a time and in order. */
-    TASK_CONNECT, /* placement: the fabric that later runs use; with no peers, none */
+    TASK_CONNECT, /* placement: the communicator that later runs use; with no peers, none */
     TASK_LOAD,    /* plan -> program */
     TASK_UNLOAD,  /* program */
     TASK_RUN,     /* program, launch -> the strands' results, cost, lost_node */
@@ -38,7 +38,7 @@ typedef struct {
     size_t self_index;
     msg_plan_t plan;
     executor_program_t *program;
-    executor_launch_t launch;       /* without its fabric, host and cancel flag */
+    executor_launch_t launch;       /* without its communicator, host and cancel flag */
     const msg_signature_t *scanned; /* the program's, if its results are to be scanned for NaNs */
     size_t result_count;
     msg_cost_t cost;
@@ -64,10 +64,10 @@ typedef enum {
     WORKER_TICK,      /* usage. Launches start here and when a task ends, so all of a frame is seen first */
     WORKER_CONNECTED, /* session, address */
     WORKER_DISCONNECTED,
-    WORKER_MESSAGE,       /* message */
-    WORKER_COURIER,       /* courier */
-    WORKER_TASK_DONE,     /* task */
-    WORKER_HOST_TRANSFER, /* message, from the running launch */
+    WORKER_MESSAGE,        /* message */
+    WORKER_TRANSFER_EVENT, /* transfer_event */
+    WORKER_TASK_DONE,      /* task */
+    WORKER_HOST_TRANSFER,  /* message, from the running launch */
     WORKER_DRAIN,
     WORKER_CORRUPT, /* a fault point: flips a bit in one of a snapshot's tensors */
 } worker_event_kind_t;
@@ -78,7 +78,7 @@ typedef struct {
     uint64_t session;
     const char *address; /* of our tensor port */
     const message_t *message;
-    const courier_event_t *courier;
+    const transfer_event_t *transfer_event;
     worker_task_t *task;
     blob_usage_t usage;
 } worker_event_t;

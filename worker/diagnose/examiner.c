@@ -64,7 +64,7 @@ static void remove_marks(examiner_t *self, uint64_t now_ns, uint64_t token) {
 examiner_t *examiner_new(const examiner_config_t *config) {
     examiner_t *self = NEW(examiner_t);
     self->config = *config;
-    self->prober = prober_new(config->courier, config->node, &config->shell->outbox);
+    self->prober = prober_new(config->transfer_engine, config->node, &config->shell->outbox);
     return self;
 }
 
@@ -98,7 +98,7 @@ static void examine_folder(examiner_t *self, uint64_t session, const msg_examine
 static void on_question(examiner_t *self, uint64_t session, const msg_examine_t *question) {
     if (question->topic == EXAMINE_PROCESS)
         SEND(&self->config.shell->outbox, session, examined, *question, SHOAL_VERSION, protocol_own_range(),
-             courier_cipher(self->config.courier), clock_wall_ns());
+             transfer_cipher(self->config.transfer_engine), clock_wall_ns());
     else if (question->topic == EXAMINE_FOLDER)
         examine_folder(self, session, question);
     else if (question->topic == EXAMINE_DONE)
@@ -114,10 +114,10 @@ bool examiner_on_message(examiner_t *self, uint64_t session, const message_t *me
     }
 }
 
-bool examiner_on_courier(examiner_t *self, const courier_event_t *event) {
-    if (event->job & COURIER_PROBE_BIT)
-        prober_on_courier(self->prober, event);
-    return event->job & COURIER_PROBE_BIT;
+bool examiner_on_transfer_event(examiner_t *self, const transfer_event_t *event) {
+    if (event->job & TRANSFER_PROBE_BIT)
+        prober_on_transfer_event(self->prober, event);
+    return event->job & TRANSFER_PROBE_BIT;
 }
 
 void examiner_on_tick(examiner_t *self) {

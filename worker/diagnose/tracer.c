@@ -88,19 +88,19 @@ static msg_span_t transfer_span(bool is_send, uint64_t epoch, uint64_t node, uin
                                            {"received a snapshot's copy", "send a snapshot's copy"}};
     bool is_copy = key >= MIRROR_KEYS;
     return (msg_span_t){SPAN_TRANSFER,
-                        names[is_copy ? 2 : node != COURIER_CLIENT][is_send],
+                        names[is_copy ? 2 : node != CLIENT_NODE][is_send],
                         clock_now_ns(),
                         .epoch = epoch,
                         .sequence = is_copy ? 0 : key,
                         .bytes = tensor->size};
 }
 
-void tracer_on_courier(tracer_t *self, const courier_event_t *event) {
+void tracer_on_transfer_event(tracer_t *self, const transfer_event_t *event) {
     traced_job_t *job = map_get(&self->jobs, event->job);
-    if (job && event->kind == COURIER_RECEIVED) {
+    if (job && event->kind == TRANSFER_RECEIVED) {
         msg_span_t span = transfer_span(false, event->epoch, event->node, event->key, event->blob);
         trace_add(job->trace, &span);
-    } else if (job && event->kind == COURIER_SENT && event->epoch == job->epoch) {
+    } else if (job && event->kind == TRANSFER_SENT && event->epoch == job->epoch) {
         msg_span_t *span = map_remove(&job->sends, hash_mix(event->node) + event->key);
         if (!span)
             return;

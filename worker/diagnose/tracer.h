@@ -13,7 +13,7 @@ void tracer_free(tracer_t *self);
 
 /* Before the state machine hears of it. Answers go to `outbox`. */
 void tracer_on_message(tracer_t *self, const message_t *message, outbox_t *outbox, uint64_t session);
-void tracer_on_courier(tracer_t *self, const courier_event_t *event);
+void tracer_on_transfer_event(tracer_t *self, const transfer_event_t *event);
 /* Before it is performed. A task of a traced job gets a reference to the trace. */
 void tracer_on_effect(tracer_t *self, const worker_effect_t *effect);
 /* Drops the traces that nobody has asked for since well before `keep_ns` ago. */

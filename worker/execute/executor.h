@@ -8,7 +8,7 @@
 
 #include "common/observe/trace/trace.h"
 #include "schemas/messages.h"
-#include "worker/collective/fabric.h"
+#include "worker/collective/communicator.h"
 #include "worker/device/device.h"
 
 /* The channels of infeed and outfeed, among those of a host's sends and receives. */
@@ -40,13 +40,13 @@ typedef struct {
 } executor_host_t;
 
 typedef struct {
-    uint64_t id;                /* the same on every worker, and different for each launch on a fabric */
+    uint64_t id;                /* the same on every worker, and different for each launch on a communicator */
     uint64_t seed, step;        /* for rng, and the arguments of SHOAL_KIND_SEED and SHOAL_KIND_STEP */
     executor_strand_t *strands; /* by rising position */
     size_t strand_count;
-    fabric_t *fabric;        /* may be NULL if every position is here */
-    const uint32_t *peer_at; /* the fabric's peer for each position; may be NULL like the fabric */
-    uint64_t placement;      /* a number that changes whenever `peer_at` does */
+    communicator_t *communicator; /* may be NULL if every position is here */
+    const uint32_t *peer_at;      /* the communicator's peer for each position; may be NULL like the communicator */
+    uint64_t placement;           /* a number that changes whenever `peer_at` does */
     executor_host_t host;
     const atomic_bool *cancel;
     /* For traces: called where the plan's step marker says that a step begins. May be NULL. */
@@ -66,6 +66,6 @@ SHOAL_MUST_USE shoal_status_t executor_load(device_t *device, device_t *host, co
                                             executor_program_t **out_program);
 void executor_unload(executor_program_t **program);
 
-/* An error names the replica and the op. After one, the fabric has nothing posted and is not used again. */
+/* An error names the replica and the op. After one, the communicator has nothing posted and is not used again. */
 SHOAL_MUST_USE shoal_status_t executor_run(executor_program_t *program, const executor_launch_t *launch,
                                            executor_stats_t *out_stats);

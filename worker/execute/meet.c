@@ -33,12 +33,12 @@ static placed_group_t *place_group(executor_program_t *program, const group_t *g
 }
 
 /* The lowest bit of a tag is the collective's own. */
-static uint64_t key_of(fabric_tag_t tag) {
+static uint64_t key_of(communicator_tag_t tag) {
     return tag.operation >> 1;
 }
 
 /* Thousands of collectives may be under way, so only those with news are polled. */
-static void stir(void *context, fabric_tag_t tag) {
+static void stir(void *context, communicator_tag_t tag) {
     run_t *self = context;
     meeting_t *meeting = map_get(&self->started, key_of(tag));
     if (!meeting || meeting->is_stirred)
@@ -48,8 +48,8 @@ static void stir(void *context, fabric_tag_t tag) {
 }
 
 static void start_meeting(run_t *self, meeting_t *meeting) {
-    if (self->launch->fabric)
-        fabric_watch(self->launch->fabric, stir, self);
+    if (self->launch->communicator)
+        communicator_watch(self->launch->communicator, stir, self);
     map_put(&self->started, key_of(meeting->context.tag), meeting);
     stir(self, meeting->context.tag);
 }
@@ -73,8 +73,9 @@ static shoal_status_t find_meeting(run_t *self, const step_t *step, const route_
                                    meeting_t **out_meeting) {
     meeting_t *meeting = *out_meeting = map_get(&self->gathering, tag);
     if (!meeting) {
-        collective_context_t context = {self->launch->fabric, {self->launch->id, tag}, self->program->device->pool,
-                                        self->launch->cancel, &self->stats.sent_bytes, root};
+        collective_context_t context = {self->launch->communicator,  {self->launch->id, tag},
+                                        self->program->device->pool, self->launch->cancel,
+                                        &self->stats.sent_bytes,     root};
         meeting = *out_meeting = mem_alloc(1, sizeof *meeting + route->local_count * sizeof(guest_t));
         *meeting = (meeting_t){
             .route = route, .context = context, .step = step, .start_ns = trace_now_ns(self->launch->trace)};
@@ -255,8 +256,8 @@ void run_free_collectives(run_t *self) {
     VEC_FREE(&self->arrivals);
     MAP_EACH (entry, &self->gathering)
         destroy_meeting(entry->value);
-    if (self->launch->fabric)
-        fabric_watch(self->launch->fabric, NULL, NULL);
+    if (self->launch->communicator)
+        communicator_watch(self->launch->communicator, NULL, NULL);
     MAP_EACH (entry, &self->started)
         destroy_meeting(entry->value);
     map_free(&self->gathering);

@@ -37,8 +37,8 @@ static shoal_status_t poll(run_t *run, size_t *finished) {
 static shoal_status_t nudge(run_t *run) {
     size_t finished = 0;
     TRY(poll(run, &finished));
-    for (bool moved = true; moved && run_uses_fabric(run);) {
-        TRY(run_blame_waiter(run, fabric_nudge(run->launch->fabric, &moved)));
+    for (bool moved = true; moved && run_uses_communicator(run);) {
+        TRY(run_blame_waiter(run, communicator_nudge(run->launch->communicator, &moved)));
         TRY(moved ? poll(run, &finished) : NULL);
     }
     return NULL;
@@ -46,7 +46,7 @@ static shoal_status_t nudge(run_t *run) {
 
 static shoal_status_t between(void *context) {
     run_overlap_t *self = context;
-    uint64_t now_ns = run_uses_fabric(self->run) ? clock_now_ns() : 0;
+    uint64_t now_ns = run_uses_communicator(self->run) ? clock_now_ns() : 0;
     return now_ns < self->nudged_ns + NUDGE_EVERY_NS ? NULL : resume(self, now_ns, nudge(self->run));
 }
 
@@ -56,8 +56,8 @@ static shoal_status_t wait_for(run_t *run, const strand_t *strand, uint32_t slot
         if (!strand->is_awaited[slot])
             break;
         RUN_TRACE(run, idle, true);
-        TRY(run_uses_fabric(run) ? run_blame_waiter(run, fabric_progress(run->launch->fabric, true))
-                                 : run_report_deadlock(run));
+        TRY(run_uses_communicator(run) ? run_blame_waiter(run, communicator_progress(run->launch->communicator, true))
+                                       : run_report_deadlock(run));
     }
     return NULL;
 }

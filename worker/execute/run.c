@@ -240,15 +240,15 @@ shoal_status_t run_blame_waiter(const run_t *self, shoal_status_t status) {
     return status;
 }
 
-bool run_uses_fabric(const run_t *self) {
-    return self->launch->fabric && (self->started.count || self->parcels.count);
+bool run_uses_communicator(const run_t *self) {
+    return self->launch->communicator && (self->started.count || self->transfers.count);
 }
 
 static shoal_status_t progress(run_t *self, bool wait) {
-    return run_blame_waiter(self, fabric_progress(self->launch->fabric, wait));
+    return run_blame_waiter(self, communicator_progress(self->launch->communicator, wait));
 }
 
-/* Until a chunk has left the device or, if none is under way, until the fabric has finished a message. */
+/* Until a chunk has left the device or, if none is under way, until the communicator has finished a message. */
 static shoal_status_t await_transfers(run_t *self) {
     TRY(progress(self, !self->departures));
     return run_poll_departures(self, true);
@@ -256,11 +256,12 @@ static shoal_status_t await_transfers(run_t *self) {
 
 /* Enough before a piece on an accelerator, during which the rest goes on. */
 static shoal_status_t start_sends(run_t *self) {
-    TRY(run_uses_fabric(self) ? progress(self, false) : NULL);
+    TRY(run_uses_communicator(self) ? progress(self, false) : NULL);
     return check_cancel(self);
 }
 
-/* The fabric moves only while this thread drives it, so a peer would wait out the whole piece for an unsent tensor. */
+/* The communicator moves only while this thread drives it, so a peer would wait out the whole piece for an unsent
+ * tensor. */
 static shoal_status_t flush_sends(run_t *self) {
     size_t finished = 0;
     TRY(start_sends(self));
@@ -278,13 +279,13 @@ static shoal_status_t flush_sends(run_t *self) {
 static bool keep_moving(void *context) {
     run_t *self = context;
     size_t finished = 0;
-    if (!self->deferred && run_uses_fabric(self))
+    if (!self->deferred && run_uses_communicator(self))
         self->deferred = progress(self, false);
     if (!self->deferred)
         self->deferred = run_poll_collectives(self, &finished);
     if (!self->deferred)
         self->deferred = run_poll_transfers(self, &finished);
-    return !self->deferred && (self->arrivals.count || run_uses_fabric(self));
+    return !self->deferred && (self->arrivals.count || run_uses_communicator(self));
 }
 
 shoal_status_t run_report_deadlock(const run_t *self) {
@@ -300,11 +301,11 @@ shoal_status_t run_report_deadlock(const run_t *self) {
     return status;
 }
 
-/* With nothing to compute: a blocking receive from the host, or the fabric. */
+/* With nothing to compute: a blocking receive from the host, or the communicator. */
 static shoal_status_t wait_once(run_t *self, bool *out_finished) {
     *out_finished = !self->arrivals.count;
     if (self->arrivals.count) {
-        TRY(run_uses_fabric(self) ? progress(self, false) : NULL);
+        TRY(run_uses_communicator(self) ? progress(self, false) : NULL);
         return run_poll_arrivals(self, true);
     }
     VEC_EACH (strand, &self->strands) {
@@ -316,7 +317,7 @@ static shoal_status_t wait_once(run_t *self, bool *out_finished) {
             return NULL;
         }
     }
-    if (!run_uses_fabric(self))
+    if (!run_uses_communicator(self))
         return *out_finished ? NULL : run_report_deadlock(self);
     *out_finished = false;
     return await_transfers(self);
@@ -344,7 +345,7 @@ static shoal_status_t run_strands(run_t *self) {
 /* Routes are kept for as long as launches keep their placement. */
 static shoal_status_t adopt_placement(executor_program_t *program, const executor_launch_t *launch) {
     size_t positions = program->grid.replicas * program->grid.cores;
-    if (launch->strand_count != positions && (!launch->fabric || !launch->peer_at))
+    if (launch->strand_count != positions && (!launch->communicator || !launch->peer_at))
         return status_errorf(SHOAL_INVALID_ARGUMENT,
                              "the launch has %zu of the plan's %zu positions, and no way to the rest",
                              launch->strand_count, positions);
@@ -381,9 +382,9 @@ static void begin(run_t *self) {
 }
 
 static void end(run_t *self, bool succeeded) {
-    if (!succeeded && self->launch->fabric) {
-        fabric_abort(self->launch->fabric);
-        shoal_status_free(fabric_progress(self->launch->fabric, false));
+    if (!succeeded && self->launch->communicator) {
+        communicator_abort(self->launch->communicator);
+        shoal_status_free(communicator_progress(self->launch->communicator, false));
     }
     run_free_collectives(self);
     run_free_transfers(self);

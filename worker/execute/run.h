@@ -20,7 +20,7 @@ typedef struct strand {
 } strand_t;
 
 typedef struct meeting meeting_t;
-typedef struct parcel parcel_t;
+typedef struct run_transfer run_transfer_t;
 
 typedef struct {
     device_download_t *download;
@@ -49,16 +49,16 @@ typedef struct {
     run_early_t *early;         /* likewise */
     bool *is_early;
 
-    map_t gathering;         /* by tag: collectives that some local ranks have not reached */
-    map_t started;           /* likewise: the others that are not done */
-    VEC(uint64_t) stirred;   /* the keys of those that may be able to go on */
-    VEC(arrival_t) arrivals; /* their operands that are on the way from the device, oldest first */
-    shoal_status_t deferred; /* a failure that came up while the device computed */
-    map_t mailboxes;         /* by tag: transfers between local strands */
-    VEC(parcel_t *) parcels; /* transfers on the fabric */
-    size_t unsent;           /* of those, the sends */
-    size_t departures;       /* and of those, the ones that are still leaving the device */
-    uint64_t idle_ns;        /* if traced: since when there has been nothing to compute, or 0 */
+    map_t gathering;                 /* by tag: collectives that some local ranks have not reached */
+    map_t started;                   /* likewise: the others that are not done */
+    VEC(uint64_t) stirred;           /* the keys of those that may be able to go on */
+    VEC(arrival_t) arrivals;         /* their operands that are on the way from the device, oldest first */
+    shoal_status_t deferred;         /* a failure that came up while the device computed */
+    map_t mailboxes;                 /* by tag: transfers between local strands */
+    VEC(run_transfer_t *) transfers; /* transfers on the communicator */
+    size_t unsent;                   /* of those, the sends */
+    size_t departures;               /* and of those, the ones that are still leaving the device */
+    uint64_t idle_ns;                /* if traced: since when there has been nothing to compute, or 0 */
 } run_t;
 
 typedef struct {
@@ -91,7 +91,7 @@ void run_trace_idle(run_t *self, bool is_idle);
 /* The same for the first strand that waits for a collective or a receive. */
 SHOAL_MUST_USE shoal_status_t run_blame_waiter(const run_t *self, shoal_status_t status);
 SHOAL_MUST_USE shoal_status_t run_report_deadlock(const run_t *self);
-bool run_uses_fabric(const run_t *self);
+bool run_uses_communicator(const run_t *self);
 
 bool run_may_start_without_inputs(const run_t *self, const step_t *step);
 /* For the strand's piece; NULL where the device cannot overlap it. A failure in its calls is left in `deferred`. */

@@ -1,23 +1,23 @@
 /* Tensors from one position to another, and to and from the client. Those on one channel arrive in order. A send never
- * waits for its receive. On the fabric a tensor is a message for each chunk, whatever the devices at its ends. */
+ * waits for its receive. On the communicator a tensor is a message for each chunk, whatever the devices at its ends. */
 #include "common/base/bounds.h"
 #include "worker/execute/run.h"
 
 /* A tensor on its way, or a receive that waits for one. */
-struct parcel {
+struct run_transfer {
     strand_t *strand;
     const step_t *step;
     blob_t *blob;
     size_t pending;
-    parcel_t *next;
-    uint64_t start_ns;           /* on the fabric, if traced */
+    run_transfer_t *next;
+    uint64_t start_ns;           /* on the communicator, if traced */
     device_download_t *download; /* while a send's bytes are leaving the device */
     size_t posted_bytes;
 };
 
 /* Holds only sends or only receives. */
 typedef struct {
-    parcel_t *first, *last;
+    run_transfer_t *first, *last;
 } mailbox_t;
 
 static uint64_t tag_of(const step_t *step, size_t source, size_t target) {
@@ -28,30 +28,30 @@ static bool is_local(const run_t *self, size_t position) {
     return self->program->peer_at[position] == self->program->self_peer;
 }
 
-static parcel_t *parcel_new(strand_t *strand, const step_t *step, blob_t *blob) {
-    return mem_copy(&(parcel_t){.strand = strand, .step = step, .blob = blob}, sizeof(parcel_t));
+static run_transfer_t *transfer_new(strand_t *strand, const step_t *step, blob_t *blob) {
+    return mem_copy(&(run_transfer_t){.strand = strand, .step = step, .blob = blob}, sizeof(run_transfer_t));
 }
 
-static void parcel_free(parcel_t *parcel) {
-    if (parcel->download)
-        parcel->download->destroy(parcel->download);
-    blob_release(parcel->blob);
-    free(parcel);
+static void transfer_free(run_transfer_t *transfer) {
+    if (transfer->download)
+        transfer->download->destroy(transfer->download);
+    blob_release(transfer->blob);
+    free(transfer);
 }
 
 /* Between local strands the buffer itself is handed over, and never leaves the device. */
-static shoal_status_t post_locally(run_t *self, uint64_t tag, parcel_t *parcel) {
+static shoal_status_t post_locally(run_t *self, uint64_t tag, run_transfer_t *transfer) {
     mailbox_t *box = map_get(&self->mailboxes, tag);
     if (!box)
         map_put(&self->mailboxes, tag, box = ARENA_NEW(&self->arena, mailbox_t));
-    parcel_t *other = box->first;
-    if (!other || other->step->kind == parcel->step->kind) {
-        *(other ? &box->last->next : &box->first) = parcel;
-        box->last = parcel;
+    run_transfer_t *other = box->first;
+    if (!other || other->step->kind == transfer->step->kind) {
+        *(other ? &box->last->next : &box->first) = transfer;
+        box->last = transfer;
         return NULL;
     }
     box->first = other->next;
-    const parcel_t *send = parcel->blob ? parcel : other, *receive = parcel->blob ? other : parcel;
+    const run_transfer_t *send = transfer->blob ? transfer : other, *receive = transfer->blob ? other : transfer;
     shoal_status_t status = NULL;
     if (ir_type_equal(send->step->type, receive->step->type))
         run_store(receive->strand, receive->step->outputs[0], blob_retain(send->blob));
@@ -60,44 +60,46 @@ static shoal_status_t post_locally(run_t *self, uint64_t tag, parcel_t *parcel) 
             status_errorf(SHOAL_FAILED_PRECONDITION, "%s sends %s, and %s expects %s",
                           run_label(self, send->strand->position).text, ir_type_label(send->step->type).text,
                           run_label(self, receive->strand->position).text, ir_type_label(receive->step->type).text);
-    parcel_free(parcel);
-    parcel_free(other);
+    transfer_free(transfer);
+    transfer_free(other);
     return status;
 }
 
-/* Gives the fabric the whole chunks among the first `ready_bytes`. */
-static void post_chunks(run_t *self, parcel_t *parcel, size_t ready_bytes) {
-    const step_t *step = parcel->step;
+/* Gives the communicator the whole chunks among the first `ready_bytes`. */
+static void post_chunks(run_t *self, run_transfer_t *transfer, size_t ready_bytes) {
+    const step_t *step = transfer->step;
     bool sends = step->kind == STEP_SEND;
-    size_t own = parcel->strand->position, other = (sends ? step->pairs->target_of : step->pairs->source_of)[own];
-    fabric_tag_t tag = {self->launch->id, sends ? tag_of(step, own, other) : tag_of(step, other, own)};
-    while (parcel->posted_bytes < parcel->blob->size) {
-        size_t size = MIN(DEVICE_CHUNK_BYTES, parcel->blob->size - parcel->posted_bytes);
-        char *data = (char *)parcel->blob->data + parcel->posted_bytes;
-        if (parcel->posted_bytes + size > ready_bytes)
+    size_t own = transfer->strand->position, other = (sends ? step->pairs->target_of : step->pairs->source_of)[own];
+    communicator_tag_t tag = {self->launch->id, sends ? tag_of(step, own, other) : tag_of(step, other, own)};
+    while (transfer->posted_bytes < transfer->blob->size) {
+        size_t size = MIN(DEVICE_CHUNK_BYTES, transfer->blob->size - transfer->posted_bytes);
+        char *data = (char *)transfer->blob->data + transfer->posted_bytes;
+        if (transfer->posted_bytes + size > ready_bytes)
             return;
         if (sends)
-            fabric_send(self->launch->fabric, self->program->peer_at[other], tag, data, size, &parcel->pending);
+            communicator_send(self->launch->communicator, self->program->peer_at[other], tag, data, size,
+                              &transfer->pending);
         else
-            fabric_receive(self->launch->fabric, self->program->peer_at[other], tag, data, size, &parcel->pending);
-        parcel->posted_bytes += size;
+            communicator_receive(self->launch->communicator, self->program->peer_at[other], tag, data, size,
+                                 &transfer->pending);
+        transfer->posted_bytes += size;
         self->stats.sent_bytes += sends ? size : 0;
     }
 }
 
 /* A send waits for the ones before it, since two on one channel have one tag. */
 shoal_status_t run_poll_departures(run_t *self, bool wait) {
-    for (size_t i = 0; self->departures && i < self->parcels.count; i++) {
-        parcel_t *parcel = self->parcels.items[i];
-        device_download_t *download = parcel->download;
+    for (size_t i = 0; self->departures && i < self->transfers.count; i++) {
+        run_transfer_t *transfer = self->transfers.items[i];
+        device_download_t *download = transfer->download;
         if (!download)
             continue;
-        TRY(run_blame(self, parcel->strand, parcel->step->op, download->poll(download, wait)));
-        post_chunks(self, parcel, download->ready_bytes);
-        if (parcel->posted_bytes < parcel->blob->size)
+        TRY(run_blame(self, transfer->strand, transfer->step->op, download->poll(download, wait)));
+        post_chunks(self, transfer, download->ready_bytes);
+        if (transfer->posted_bytes < transfer->blob->size)
             break;
         download->destroy(download);
-        parcel->download = NULL;
+        transfer->download = NULL;
         self->departures--;
         wait = false;
     }
@@ -105,14 +107,14 @@ shoal_status_t run_poll_departures(run_t *self, bool wait) {
 }
 
 /* Takes `buffer`. An accelerator's bytes come in the background. */
-static shoal_status_t begin_departure(run_t *self, blob_t *buffer, parcel_t *parcel) {
+static shoal_status_t begin_departure(run_t *self, blob_t *buffer, run_transfer_t *transfer) {
     device_t *device = self->program->device;
     if (!device->begin_download)
-        return run_download(self, buffer, &parcel->blob);
-    shoal_status_t status = device->begin_download(device, buffer, &parcel->download);
+        return run_download(self, buffer, &transfer->blob);
+    shoal_status_t status = device->begin_download(device, buffer, &transfer->download);
     blob_release(buffer);
     TRY(status);
-    parcel->blob = blob_retain(parcel->download->host);
+    transfer->blob = blob_retain(transfer->download->host);
     self->departures++;
     return NULL;
 }
@@ -125,14 +127,14 @@ shoal_status_t run_send(run_t *self, strand_t *strand, const step_t *step) {
         return NULL;
     }
     if (is_local(self, target))
-        return post_locally(self, tag_of(step, strand->position, target), parcel_new(strand, step, buffer));
-    parcel_t *parcel = parcel_new(strand, step, NULL);
-    parcel->start_ns = trace_now_ns(self->launch->trace);
-    VEC_PUSH(&self->parcels, parcel);
-    TRY(begin_departure(self, buffer, parcel));
+        return post_locally(self, tag_of(step, strand->position, target), transfer_new(strand, step, buffer));
+    run_transfer_t *transfer = transfer_new(strand, step, NULL);
+    transfer->start_ns = trace_now_ns(self->launch->trace);
+    VEC_PUSH(&self->transfers, transfer);
+    TRY(begin_departure(self, buffer, transfer));
     self->unsent++;
-    if (!parcel->download)
-        post_chunks(self, parcel, SIZE_MAX);
+    if (!transfer->download)
+        post_chunks(self, transfer, SIZE_MAX);
     return NULL;
 }
 
@@ -146,12 +148,12 @@ shoal_status_t run_start_receive(run_t *self, strand_t *strand, const step_t *st
     }
     run_await(strand, step->outputs[0]);
     if (is_local(self, source))
-        return post_locally(self, tag_of(step, source, strand->position), parcel_new(strand, step, NULL));
+        return post_locally(self, tag_of(step, source, strand->position), transfer_new(strand, step, NULL));
     TRY(blob_new(self->program->device->pool, ir_type_size(step->type), &blob));
-    parcel_t *parcel = parcel_new(strand, step, blob);
-    parcel->start_ns = trace_now_ns(self->launch->trace);
-    VEC_PUSH(&self->parcels, parcel);
-    post_chunks(self, parcel, SIZE_MAX);
+    run_transfer_t *transfer = transfer_new(strand, step, blob);
+    transfer->start_ns = trace_now_ns(self->launch->trace);
+    VEC_PUSH(&self->transfers, transfer);
+    post_chunks(self, transfer, SIZE_MAX);
     return NULL;
 }
 
@@ -165,22 +167,22 @@ static shoal_status_t deliver(run_t *self, strand_t *strand, const step_t *step,
 shoal_status_t run_poll_transfers(run_t *self, size_t *finished) {
     shoal_status_t status = run_poll_departures(self, false);
     size_t kept = 0;
-    VEC_EACH (entry, &self->parcels) {
-        parcel_t *parcel = *entry;
-        if (status || parcel->pending || parcel->download) {
-            self->parcels.items[kept++] = parcel;
+    VEC_EACH (entry, &self->transfers) {
+        run_transfer_t *transfer = *entry;
+        if (status || transfer->pending || transfer->download) {
+            self->transfers.items[kept++] = transfer;
             continue;
         }
-        if (parcel->step->kind == STEP_SEND)
+        if (transfer->step->kind == STEP_SEND)
             self->unsent--;
         else
-            status = run_blame(self, parcel->strand, parcel->step->op,
-                               deliver(self, parcel->strand, parcel->step, blob_retain(parcel->blob)));
-        RUN_TRACE(self, step, parcel->strand, parcel->step, parcel->start_ns);
-        parcel_free(parcel);
+            status = run_blame(self, transfer->strand, transfer->step->op,
+                               deliver(self, transfer->strand, transfer->step, blob_retain(transfer->blob)));
+        RUN_TRACE(self, step, transfer->strand, transfer->step, transfer->start_ns);
+        transfer_free(transfer);
         ++*finished;
     }
-    self->parcels.count = kept;
+    self->transfers.count = kept;
     return status;
 }
 
@@ -229,13 +231,13 @@ shoal_status_t run_host_receive(run_t *self, strand_t *strand, const step_t *ste
 
 void run_free_transfers(run_t *self) {
     MAP_EACH (entry, &self->mailboxes) {
-        for (parcel_t *parcel = ((mailbox_t *)entry->value)->first, *next; parcel; parcel = next) {
-            next = parcel->next;
-            parcel_free(parcel);
+        for (run_transfer_t *transfer = ((mailbox_t *)entry->value)->first, *next; transfer; transfer = next) {
+            next = transfer->next;
+            transfer_free(transfer);
         }
     }
-    VEC_EACH (parcel, &self->parcels)
-        parcel_free(*parcel);
+    VEC_EACH (transfer, &self->transfers)
+        transfer_free(*transfer);
     map_free(&self->mailboxes);
-    VEC_FREE(&self->parcels);
+    VEC_FREE(&self->transfers);
 }

@@ -29,7 +29,7 @@ struct worker_actor {
     shell_t shell; /* its lock guards the rest */
     worker_t *worker;
     worker_effects_t effects;
-    courier_t *courier;
+    transfer_engine_t *transfer_engine;
     lane_t *lane;
     runner_t *warmer;
     examiner_t *examiner;
@@ -64,16 +64,19 @@ static void perform(worker_actor_t *self, worker_effect_t *effect) {
         break;
     case WORKER_DO_ABORT: lane_abort(self->lane); break;
     case WORKER_DO_ANSWER: lane_answer(self->lane, blob_retain(effect->blob)); break;
-    case WORKER_DO_ADMIT: courier_admit(self->courier, stamp.job, stamp.epoch, self->node, effect->secret); break;
+    case WORKER_DO_ADMIT:
+        transfer_admit(self->transfer_engine, stamp.job, stamp.epoch, self->node, effect->secret);
+        break;
     case WORKER_DO_FORGET:
-        courier_forget(self->courier, stamp.job);
+        transfer_forget(self->transfer_engine, stamp.job);
         blob_pool_trim(self->device->pool);
         self->shrink_ns = clock_now_ns() + SHRINK_AFTER_NS;
         break;
     case WORKER_DO_SEND:
-        courier_send(self->courier, stamp.job, stamp.epoch, effect->node, effect->text, effect->key, effect->blob);
+        transfer_send(self->transfer_engine, stamp.job, stamp.epoch, effect->node, effect->text, effect->key,
+                      effect->blob);
         break;
-    case WORKER_DO_UNSEND: courier_hang_up(self->courier, stamp.job, stamp.epoch, effect->node); break;
+    case WORKER_DO_UNSEND: transfer_hang_up(self->transfer_engine, stamp.job, stamp.epoch, effect->node); break;
     case WORKER_DO_WARM:
         blob_pool_expect(self->device->pool, effect->bytes);
         runner_post(self->warmer, self->device->pool);
@@ -122,18 +125,18 @@ static void step_from_thread(void *context, worker_event_t *event) {
         shell_unlock(&self->shell);
 }
 
-static void on_courier(void *context, const courier_event_t *event) {
+static void on_transfer_event(void *context, const transfer_event_t *event) {
     worker_actor_t *self = context;
     if (self->tracer.is_busy) {
         shell_lock(&self->shell);
-        tracer_on_courier(&self->tracer, event);
+        tracer_on_transfer_event(&self->tracer, event);
         shell_unlock(&self->shell);
     }
-    if (event->kind == COURIER_SENT && event->key < MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
+    if (event->kind == TRANSFER_SENT && event->key < MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
         return;
     shell_lock(&self->shell);
-    if (!examiner_on_courier(self->examiner, event))
-        step(self, &(worker_event_t){WORKER_COURIER, .courier = event});
+    if (!examiner_on_transfer_event(self->examiner, event))
+        step(self, &(worker_event_t){WORKER_TRANSFER_EVENT, .transfer_event = event});
     shell_unlock(&self->shell);
 }
 
@@ -150,7 +153,8 @@ static shoal_status_t own_address(const worker_actor_t *self, const char *text, 
 static shoal_status_t open_tensor_port(worker_actor_t *self, const char *text) {
     TRY(own_address(self, text, &self->listening));
     address_text_t listen = address_format(self->listening.host, self->listening.port);
-    return courier_new(&(courier_config_t){listen.text, self->device->pool, on_courier, self}, &self->courier);
+    return transfer_engine_new(&(transfer_engine_config_t){listen.text, self->device->pool, on_transfer_event, self},
+                               &self->transfer_engine);
 }
 
 /* This may look a name up, so it comes before there are heartbeats to send. */
@@ -174,15 +178,15 @@ static void warm_pool(void *context, void *pool) {
 /* `local_host` is our address on the way to the coordinator. */
 static shoal_status_t start_serving(worker_actor_t *self, const char *local_host) {
     const worker_config_t *config = self->config;
-    if (!self->courier)
+    if (!self->transfer_engine)
         TRY(open_tensor_port(self, local_host));
     const char *own_host = address_is_wildcard(&self->listening) ? local_host : self->listening.host;
-    uint16_t port = self->advertised.port ? self->advertised.port : courier_port(self->courier);
+    uint16_t port = self->advertised.port ? self->advertised.port : transfer_port(self->transfer_engine);
     text_puts(&self->address, address_format(config->advertise ? self->advertised.host : own_host, port).text);
-    self->examiner =
-        examiner_new(&(examiner_config_t){&self->shell, self->courier, self->node, self->name, config->data_folder});
-    self->lane = lane_new(&(lane_config_t){self->device, self->host, self->courier, self->node, step_from_thread, self,
-                                           config->data_folder, self->faults});
+    self->examiner = examiner_new(
+        &(examiner_config_t){&self->shell, self->transfer_engine, self->node, self->name, config->data_folder});
+    self->lane = lane_new(&(lane_config_t){self->device, self->host, self->transfer_engine, self->node,
+                                           step_from_thread, self, config->data_folder, self->faults});
     self->warmer = runner_new("shoal-warmer", warm_pool, NULL);
     return NULL;
 }
@@ -319,7 +323,7 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     lane_destroy(&actor->lane);
     runner_destroy(&actor->warmer);
     faults_close(&actor->faults);
-    courier_destroy(&actor->courier);
+    transfer_engine_destroy(&actor->transfer_engine);
     examiner_destroy(&actor->examiner);
     worker_destroy(&actor->worker);
     tracer_free(&actor->tracer);

@@ -20,9 +20,9 @@ struct lane {
     runner_t *driver, *mover, *checker, *saver;
     atomic_bool cancel;
 
-    pthread_mutex_t lock; /* for the fields below, and for changing `fabric` */
+    pthread_mutex_t lock; /* for the fields below, and for changing `communicator` */
     pthread_cond_t changed;
-    fabric_t *fabric;
+    communicator_t *communicator;
     blob_t *answer;
     size_t tasks_out;
 
@@ -32,23 +32,24 @@ struct lane {
     size_t unanswered_sends, unanswered_bytes;
 };
 
-static void connect_fabric(lane_t *self, const worker_task_t *task) {
-    fabric_t *fabric = NULL;
+static void connect_communicator(lane_t *self, const worker_task_t *task) {
+    communicator_t *communicator = NULL;
     if (task->placement && task->placement->peers.count > 1) {
         size_t count = task->placement->peers.count;
-        fabric_peer_t *peers = NEW_ARRAY(fabric_peer_t, count);
+        communicator_peer_t *peers = NEW_ARRAY(communicator_peer_t, count);
         for (size_t i = 0; i < count; i++) {
             const msg_peer_t *peer = &task->placement->peers.items[i];
-            peers[i] = (fabric_peer_t){peer->node, peer->name, peer->address};
+            peers[i] = (communicator_peer_t){peer->node, peer->name, peer->address};
         }
-        fabric = fabric_new(self->config.courier, task->stamp.job, task->stamp.epoch, peers, count, task->self_index);
+        communicator = communicator_new(self->config.transfer_engine, task->stamp.job, task->stamp.epoch, peers, count,
+                                        task->self_index);
         free(peers);
     }
     pthread_mutex_lock(&self->lock);
-    fabric_t *old = self->fabric;
-    self->fabric = fabric;
+    communicator_t *old = self->communicator;
+    self->communicator = communicator;
     pthread_mutex_unlock(&self->lock);
-    fabric_destroy(&old);
+    communicator_destroy(&old);
 }
 
 static shoal_status_t await_answer(lane_t *self, blob_t **out_blob) {
@@ -125,11 +126,11 @@ static void fault_after_run(faults_t *faults, const worker_task_t *task) {
 static void run_launch(lane_t *self, worker_task_t *task) {
     device_t *device = self->config.device;
     self->running = task->stamp;
-    task->launch.fabric = self->fabric;
+    task->launch.communicator = self->communicator;
     task->launch.host = (executor_host_t){host_send, host_receive, self};
     task->launch.cancel = &self->cancel;
-    if (self->cancel && self->fabric)
-        fabric_abort(self->fabric); /* the abort may have reached the fabric before this one */
+    if (self->cancel && self->communicator)
+        communicator_abort(self->communicator); /* the abort may have reached the communicator before this one */
     executor_stats_t stats = {0};
     blob_pool_reset_peak(device->budget ? device->budget : device->pool);
     if (self->meter)
@@ -141,8 +142,8 @@ static void run_launch(lane_t *self, worker_task_t *task) {
         fault_after_run(self->config.faults, task);
     task->cost.energy_uj = self->meter ? energy_meter_lap(self->meter) : 0;
     task->cost.unmetered = !self->meter;
-    if (task->status && self->fabric)
-        task->lost_node = fabric_lost_node(self->fabric);
+    if (task->status && self->communicator)
+        task->lost_node = communicator_lost_node(self->communicator);
     if (task->scanned && !task->status)
         task->status = scan_results(device, task->scanned, &task->launch, &task->cost.has_nan);
     device_report_t report;
@@ -179,7 +180,7 @@ static void run_task(void *context, void *argument) {
     worker_task_t *task = argument;
     uint64_t start_ns = trace_now_ns(task->trace);
     switch (task->kind) {
-    case TASK_CONNECT: connect_fabric(self, task); break;
+    case TASK_CONNECT: connect_communicator(self, task); break;
     case TASK_LOAD:
         task->status = executor_load(self->config.device, self->config.host, &task->plan, &task->program);
         break;
@@ -223,7 +224,7 @@ void lane_destroy(lane_t **self) {
     runner_destroy(&lane->checker);
     runner_destroy(&lane->mover);
     runner_destroy(&lane->driver);
-    fabric_destroy(&lane->fabric);
+    communicator_destroy(&lane->communicator);
     energy_meter_close(&lane->meter);
     blob_release(lane->answer);
     pthread_cond_destroy(&lane->changed);
@@ -264,8 +265,8 @@ void lane_wake(lane_t *self) {
 void lane_abort(lane_t *self) {
     pthread_mutex_lock(&self->lock);
     self->cancel = true;
-    if (self->fabric)
-        fabric_abort(self->fabric);
+    if (self->communicator)
+        communicator_abort(self->communicator);
     pthread_cond_broadcast(&self->changed);
     pthread_mutex_unlock(&self->lock);
 }

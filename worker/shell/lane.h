@@ -8,7 +8,7 @@ typedef struct lane lane_t;
 
 typedef struct {
     device_t *device, *host;
-    courier_t *courier;
+    transfer_engine_t *transfer_engine;
     uint64_t node;
     /* Steps the state machine. Called on the lane's threads. */
     void (*step)(void *context, worker_event_t *event);

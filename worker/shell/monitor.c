@@ -11,21 +11,21 @@ struct worker_monitor {
     size_t count;
 };
 
-static const char *first_trouble(worker_monitor_t *self, const char *(*ask)(worker_actor_t *), const char *if_none) {
+static const char *first_problem(worker_monitor_t *self, const char *(*ask)(worker_actor_t *), const char *if_none) {
     pthread_mutex_lock(&self->lock);
-    const char *trouble = self->count ? NULL : if_none;
-    for (size_t i = 0; i < self->count && !trouble; i++)
-        trouble = ask(self->actors[i]);
+    const char *problem = self->count ? NULL : if_none;
+    for (size_t i = 0; i < self->count && !problem; i++)
+        problem = ask(self->actors[i]);
     pthread_mutex_unlock(&self->lock);
-    return trouble;
+    return problem;
 }
 
 static const char *why_unhealthy(void *context) {
-    return first_trouble(context, worker_actor_why_unhealthy, NULL);
+    return first_problem(context, worker_actor_why_unhealthy, NULL);
 }
 
 static const char *why_unready(void *context) {
-    return first_trouble(context, worker_actor_why_unready, "starting");
+    return first_problem(context, worker_actor_why_unready, "starting");
 }
 
 #define EACH_DEVICE(declare, family, help, value) \

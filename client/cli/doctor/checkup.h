@@ -62,7 +62,7 @@ typedef struct {
     size_t awaited;
     shoal_status_t trouble; /* the newest reason that there is no session */
     bool refused, lost;
-    courier_t *courier;
+    transfer_engine_t *transfer_engine;
     prober_t *prober;
     VEC(checked_link_t *) under_way;
 } checkup_t;

@@ -32,7 +32,7 @@ static void choose_links(checkup_t *self) {
 }
 
 static uint64_t node_of(const checked_worker_t *worker) {
-    return worker ? worker->identity->node : COURIER_CLIENT;
+    return worker ? worker->identity->node : CLIENT_NODE;
 }
 
 void checkup_on_probed(checkup_t *self, const msg_probed_t *result) {
@@ -96,24 +96,25 @@ static void probe_all(checkup_t *self, bool loads, uint64_t deadline_ns) {
     VEC_FREE(&queue);
 }
 
-static void on_courier(void *context, const courier_event_t *event) {
+static void on_transfer_event(void *context, const transfer_event_t *event) {
     checkup_t *self = context;
     shell_lock(&self->shell);
-    prober_on_courier(self->prober, event);
+    prober_on_transfer_event(self->prober, event);
     shell_unlock(&self->shell);
 }
 
 void checkup_survey_links(checkup_t *self) {
-    shoal_status_t status = courier_new(&(courier_config_t){.handler = on_courier, .context = self}, &self->courier);
+    shoal_status_t status = transfer_engine_new(
+        &(transfer_engine_config_t){.handler = on_transfer_event, .context = self}, &self->transfer_engine);
     if (status)
         checkup_find_status(self, "links", "mend that on this host", status);
     else
-        self->prober = prober_new(self->courier, COURIER_CLIENT, &self->shell.outbox);
+        self->prober = prober_new(self->transfer_engine, CLIENT_NODE, &self->shell.outbox);
     choose_links(self);
     uint64_t deadline_ns = clock_now_ns() + self->options.time_limit_ns;
     probe_all(self, false, deadline_ns);
     if (!self->options.quick)
         probe_all(self, true, deadline_ns);
-    courier_destroy(&self->courier);
+    transfer_engine_destroy(&self->transfer_engine);
     prober_destroy(&self->prober);
 }

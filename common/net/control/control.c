@@ -10,7 +10,7 @@
 #define LONGEST_TICK_NS (250 * NS_PER_MS)
 #define SERVICE_INTERVAL_NS (10 * NS_PER_MS) /* while frames keep the caller from waiting */
 
-enum { LINGER_MS = 500, END_CONTEXT_S = 4, CURVE_OVERHEAD_BYTES = 64, PIECES_PER_CALL = 64 };
+enum { LINGER_MS = 500, END_CONTEXT_S = 4, CURVE_OVERHEAD_BYTES = 64, PACKETS_PER_CALL = 64 };
 
 shoal_status_t control_init(control_t *self, const control_side_t *side, const keys_t *keys) {
     self->side = side;
@@ -34,9 +34,9 @@ shoal_status_t control_open_socket(control_t *self, int type) {
     os_restore_signals(&saved);
     if (self->monitor) {
         control_set_option(self->socket, ZMQ_SNDHWM, 0);
-        control_set_option(self->socket, ZMQ_RCVHWM, PIECES_QUEUED);
+        control_set_option(self->socket, ZMQ_RCVHWM, PACKETS_QUEUED);
         zmq_setsockopt(self->socket, ZMQ_MAXMSGSIZE,
-                       &(int64_t){CONTROL_PIECE_BYTES + PIECE_HEADER_BYTES + CURVE_OVERHEAD_BYTES}, sizeof(int64_t));
+                       &(int64_t){CONTROL_PACKET_BYTES + PACKET_HEADER_BYTES + CURVE_OVERHEAD_BYTES}, sizeof(int64_t));
         control_set_option(self->monitor, ZMQ_RCVHWM, 0); /* a full monitor would block libzmq's I/O thread */
         /* When a secured message is refused, libzmq 4.3.4 reports it, and reporting can turn its errno into EAGAIN.
          * It then stops reading the connection and never closes it. A dialer can close its whole socket instead. */
@@ -134,7 +134,7 @@ static bool receive_from_libzmq(control_t *self) {
     return !self->socket_is_dry;
 }
 
-static bool receive_piece(control_t *self) {
+static bool receive_packet(control_t *self) {
     self->libzmq_goes_first = !self->libzmq_goes_first;
     return (self->libzmq_goes_first && receive_from_libzmq(self)) || control_shortcuts_receive(self) ||
            receive_from_libzmq(self);
@@ -144,8 +144,8 @@ static void gather_events(control_t *self) {
     forget_events(self);
     text_free(&self->assembled);
     run_timers(self);
-    for (int i = 0; i < PIECES_PER_CALL && !self->events.count && !self->frame.session; i++) {
-        if (receive_piece(self))
+    for (int i = 0; i < PACKETS_PER_CALL && !self->events.count && !self->frame.session; i++) {
+        if (receive_packet(self))
             continue;
         if (self->some_gone) {
             self->some_gone = false;

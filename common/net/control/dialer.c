@@ -64,11 +64,11 @@ static shoal_status_t greet(dialer_t *self) {
     control_set_option(base->socket, ZMQ_IPV6, strchr(far->host, ':') != NULL);
     char endpoint[sizeof(address_text_t) + 8];
     snprintf(endpoint, sizeof endpoint, "tcp://%s", address_format(far->host, far->port).text);
-    piece_t hello = {PIECE_HELLO, protocol_own_range(), 0, {SHOAL_VERSION, strlen(SHOAL_VERSION)}};
+    packet_t hello = {PACKET_HELLO, protocol_own_range(), 0, {SHOAL_VERSION, strlen(SHOAL_VERSION)}};
     if (zmq_setsockopt(base->socket, ZMQ_CURVE_SERVERKEY, base->keys->coordinator_key, KEY_BYTES) != 0 ||
         zmq_setsockopt(base->socket, ZMQ_CURVE_PUBLICKEY, base->keys->public_key, KEY_BYTES) != 0 ||
         zmq_setsockopt(base->socket, ZMQ_CURVE_SECRETKEY, base->keys->secret_key, KEY_BYTES) != 0 ||
-        zmq_connect(base->socket, endpoint) != 0 || !control_send_piece(base, NULL, hello))
+        zmq_connect(base->socket, endpoint) != 0 || !control_send_packet(base, NULL, hello))
         return status_errno(errno, "cannot connect to %s", self->address.text);
     self->state = GREETING;
     return NULL;
@@ -160,10 +160,10 @@ static void service(control_t *base) {
 
 static void on_answer(dialer_t *self) {
     control_t *base = &self->base;
-    piece_t piece = {0};
-    if (control_parse_piece(&base->message, &piece) && piece.kind == PIECE_WELCOME &&
-        protocol_agree(protocol_own_range(), piece.first)) {
-        base->timeout_ns = MAX(piece.second, CONTROL_LEAST_TIMEOUT_NS);
+    packet_t packet = {0};
+    if (control_parse_packet(&base->message, &packet) && packet.kind == PACKET_WELCOME &&
+        protocol_agree(protocol_own_range(), packet.first)) {
+        base->timeout_ns = MAX(packet.second, CONTROL_LEAST_TIMEOUT_NS);
         base->cause_count = base->next_tick_ns = 0;
         self->session = control_session_open(base, &(key_holder_t){.role = KEY_ROLE_COORDINATOR},
                                              base->listener_address.host, self->near.host);
@@ -172,10 +172,10 @@ static void on_answer(dialer_t *self) {
         self->state = OPEN;
         self->hang_ups = 0;
         self->pause_ns = FIRST_PAUSE_NS;
-    } else if (piece.kind == PIECE_REFUSAL) {
+    } else if (packet.kind == PACKET_REFUSAL) {
         fail(self, CONTROL_REFUSED,
              status_errorf(SHOAL_FAILED_PRECONDITION, "the coordinator at %s refused: %s", self->address.text,
-                           control_piece_text(&piece).text));
+                           control_packet_text(&packet).text));
     } else {
         fail_because(self, "is not a Shoal coordinator");
     }

@@ -140,14 +140,14 @@ static void watch_monitor(listener_t *self) {
     }
 }
 
-/* The monitor names only a descriptor, and those are reused. A session has closed when its route refuses a piece. */
+/* The monitor names only a descriptor, and those are reused. A session has closed when its route refuses a packet. */
 static void check_suspect(control_t *base, control_session_t *session) {
     listener_t *self = (listener_t *)base;
     int *checks_left = map_get(&self->suspects, session->id);
     if (!checks_left)
         return;
     zmq_getsockopt(base->socket, ZMQ_EVENTS, &(int){0}, &(size_t){sizeof(int)}); /* takes in the I/O thread's news */
-    control_session_speak(base, session, PIECE_HEARTBEAT, (wire_BYTES){0});
+    control_session_speak(base, session, PACKET_HEARTBEAT, (wire_BYTES){0});
     if (session->gone || --*checks_left == 0)
         free(map_remove(&self->suspects, session->id));
 }
@@ -189,20 +189,20 @@ static void sweep(listener_t *self) {
             connection->useful_ns = UINT64_MAX;
     }
     VEC(connection_t) all = {0};
-    size_t strangers = 0;
+    size_t unauthenticated = 0;
     MAP_EACH (entry, &self->connections) {
         connection_t *connection = entry->value;
         VEC_PUSH(&all, *connection);
-        strangers += connection->useful_ns != UINT64_MAX;
+        unauthenticated += connection->useful_ns != UINT64_MAX;
         connection->useful_ns = MIN(connection->useful_ns, awake_ns);
     }
-    if (strangers > MAX_STRANGERS)
+    if (unauthenticated > MAX_UNAUTHENTICATED_PEERS)
         qsort(all.items, all.count, sizeof *all.items, compare_by_age);
     for (size_t i = 0; i < all.count; i++) {
         const connection_t *seen = &all.items[i], *current = map_get(&self->connections, seen->fd);
         uint64_t patience_ns = seen->silent_session ? MAX_LEASE_SECONDS * NS_PER_S : HANDSHAKE_TIMEOUT_NS;
         if (current && current->useful_ns <= seen->useful_ns &&
-            (i + MAX_STRANGERS < strangers || awake_ns - current->useful_ns > patience_ns ||
+            (i + MAX_UNAUTHENTICATED_PEERS < unauthenticated || awake_ns - current->useful_ns > patience_ns ||
              (current->doomed_ns && awake_ns > current->doomed_ns) || is_hoarding(current)))
             cut_off(self, seen->fd);
     }
@@ -219,7 +219,7 @@ static void service(control_t *base) {
         (self->reread_ns < doubt_until_ns && base->now_ns >= doubt_until_ns))
         reread_keys(self);
     if (base->now_ns - self->swept_ns >= SWEEP_INTERVAL_NS ||
-        self->connections.count > base->sessions.count + 2 * (size_t)MAX_STRANGERS)
+        self->connections.count > base->sessions.count + 2 * (size_t)MAX_UNAUTHENTICATED_PEERS)
         sweep(self);
     if (self->suspects.count) {
         control_each_session(base, check_suspect);
@@ -227,7 +227,7 @@ static void service(control_t *base) {
     }
 }
 
-static void on_hello(listener_t *self, const uint8_t route[ROUTE_BYTES], const char *identity, const piece_t *hello) {
+static void on_hello(listener_t *self, const uint8_t route[ROUTE_BYTES], const char *identity, const packet_t *hello) {
     control_t *base = &self->base;
     watch_monitor(self);
     connection_t *connection = map_get(&self->connections, zmq_msg_get(&base->message, ZMQ_SRCFD));
@@ -245,13 +245,13 @@ static void on_hello(listener_t *self, const uint8_t route[ROUTE_BYTES], const c
             snprintf(why, sizeof why,
                      "the %s is Shoal %.32s (%.36s) and the coordinator is " SHOAL_VERSION
                      " (%.36s); upgrade the older one",
-                     keys_role_name(holder->role), control_piece_text(hello).text, protocol_label(hello->first).text,
+                     keys_role_name(holder->role), control_packet_text(hello).text, protocol_label(hello->first).text,
                      protocol_label(protocols).text);
-        control_send_piece(base, route, (piece_t){PIECE_REFUSAL, protocols, 0, {why, strlen(why)}});
+        control_send_packet(base, route, (packet_t){PACKET_REFUSAL, protocols, 0, {why, strlen(why)}});
         refuse(self, host, why);
         return;
     }
-    if (!control_send_piece(base, route, (piece_t){PIECE_WELCOME, protocols, base->timeout_ns, {0}}))
+    if (!control_send_packet(base, route, (packet_t){PACKET_WELCOME, protocols, base->timeout_ns, {0}}))
         return;
     control_session_t *session = control_session_open(base, holder, host, "");
     memcpy(session->route, route, ROUTE_BYTES);
@@ -282,10 +282,10 @@ static bool receive(control_t *base) {
     if (route_size != ROUTE_BYTES || !identity)
         return true;
     control_session_t *session = map_get(&self->routes, route_key(route));
-    piece_t piece;
+    packet_t packet;
     if (!session) {
-        if (parts == 1 && control_parse_piece(&base->message, &piece) && piece.kind == PIECE_HELLO)
-            on_hello(self, route, identity, &piece);
+        if (parts == 1 && control_parse_packet(&base->message, &packet) && packet.kind == PACKET_HELLO)
+            on_hello(self, route, identity, &packet);
     } else if (parts != 1 || strcmp(identity, session->identity) != 0) {
         control_close(base, session->id, "a control message was malformed, or came under another key");
     } else {

@@ -12,28 +12,28 @@
 #include "common/net/link/key_exchange.h"
 #include "common/net/os.h"
 
-/* One ZeroMQ message is a piece: a kind, two numbers, and a body. The first three kinds are the same in every version
+/* One ZeroMQ message is a packet: a kind, two numbers, and a body. The first three kinds are the same in every version
  * of the protocol, so that any two versions can tell each other apart. */
 typedef enum {
-    PIECE_HELLO = 1, /* protocols, 0; the release */
-    PIECE_WELCOME,   /* protocols, heartbeat timeout */
-    PIECE_REFUSAL,   /* protocols, 0; the reason */
-    PIECE_PART,      /* from here on: sequence number, bytes received; some of a frame */
-    PIECE_FRAME,     /* a frame, or its last part */
-    PIECE_HEARTBEAT,
-    PIECE_GOODBYE, /* the reason */
-    PIECE_ASK,     /* these three: see shortcut.c */
-    PIECE_OFFER,
-    PIECE_SWITCH,
-} piece_kind_t;
+    PACKET_HELLO = 1, /* protocols, 0; the release */
+    PACKET_WELCOME,   /* protocols, heartbeat timeout */
+    PACKET_REFUSAL,   /* protocols, 0; the reason */
+    PACKET_PART,      /* from here on: sequence number, bytes received; some of a frame */
+    PACKET_FRAME,     /* a frame, or its last part */
+    PACKET_HEARTBEAT,
+    PACKET_GOODBYE, /* the reason */
+    PACKET_ASK,     /* these three: see shortcut.c */
+    PACKET_OFFER,
+    PACKET_SWITCH,
+} packet_kind_t;
 
 typedef struct {
-    piece_kind_t kind;
+    packet_kind_t kind;
     uint64_t first, second;
     wire_BYTES body;
-} piece_t;
+} packet_t;
 
-enum { PIECE_HEADER_BYTES = 17, ROUTE_BYTES = 5, PIECES_QUEUED = 256, CAUSES_REMEMBERED = 32 };
+enum { PACKET_HEADER_BYTES = 17, ROUTE_BYTES = 5, PACKETS_QUEUED = 256, CAUSES_REMEMBERED = 32 };
 
 enum { BUSY_FRAMES = 32 }; /* a dialer that has received as many asks for a shortcut */
 
@@ -43,7 +43,7 @@ typedef struct control_shortcut control_shortcut_t;
 
 typedef struct {
     uint64_t id;
-    uint64_t sent_pieces, received_pieces, received_frames;
+    uint64_t sent_packets, received_packets, received_frames;
     uint64_t sent_bytes, received_bytes, acknowledged_bytes;
     uint64_t spoke_ns, heard_ns; /* the first on the system's clock, the second on control_t's awake_ns */
     bool gone;                   /* its socket has closed: it ends once what had arrived is delivered */
@@ -99,9 +99,9 @@ struct control {
         bool offered;
         map_t all; /* by session */
         int epoll;
-        VEC(uint64_t) ready; /* sessions that may have a piece to take */
+        VEC(uint64_t) ready; /* sessions that may have a packet to take */
         cipher_suite_t ciphers;
-        uint8_t *piece; /* the newest */
+        uint8_t *packet; /* the newest */
     } shortcuts;
     bool libzmq_goes_first; /* it and the shortcuts take turns */
 
@@ -110,7 +110,7 @@ struct control {
     uint64_t causes[CAUSES_REMEMBERED];
     size_t cause_count;
 
-    zmq_msg_t message; /* the newest piece */
+    zmq_msg_t message; /* the newest packet */
     text_t assembled;
     control_event_t frame; /* to be delivered, if it has a session */
 };
@@ -137,17 +137,17 @@ static inline int control_socket_fd(void *socket) {
 /* session.c */
 /* No bytes if it has several parts. */
 wire_BYTES control_message_bytes(zmq_msg_t *message);
-bool control_parse_piece(zmq_msg_t *message, piece_t *out_piece);
-void control_write_piece(piece_t piece, uint8_t *out_bytes);
+bool control_parse_packet(zmq_msg_t *message, packet_t *out_packet);
+void control_write_packet(packet_t packet, uint8_t *out_bytes);
 /* False if the connection has closed. `route` matters only on a listener. */
-bool control_send_piece(control_t *self, const uint8_t *route, piece_t piece);
-/* A piece's body as text that is safe to show. */
-address_text_t control_piece_text(const piece_t *piece);
+bool control_send_packet(control_t *self, const uint8_t *route, packet_t packet);
+/* A packet's body as text that is safe to show. */
+address_text_t control_packet_text(const packet_t *packet);
 
 control_session_t *control_session_open(control_t *self, const key_holder_t *holder, const char *peer_host,
                                         const char *local_host);
-void control_session_speak(control_t *self, control_session_t *session, piece_kind_t kind, wire_BYTES body);
-/* Acts on a piece. The session may end. */
+void control_session_speak(control_t *self, control_session_t *session, packet_kind_t kind, wire_BYTES body);
+/* Acts on a packet. The session may end. */
 void control_session_hear(control_t *self, control_session_t *session, wire_BYTES bytes);
 /* Sends a heartbeat if one is due. The session may end. */
 void control_session_tick(control_t *self, control_session_t *session);
@@ -159,18 +159,18 @@ void control_each_session(control_t *self, void (*visit)(control_t *, control_se
 /* shortcut.c */
 void control_shortcut_ask(control_t *self, control_session_t *session);
 /* Acts on an ASK, an OFFER or a SWITCH. False if it is out of place. */
-bool control_shortcut_hear(control_t *self, control_session_t *session, const piece_t *piece);
+bool control_shortcut_hear(control_t *self, control_session_t *session, const packet_t *packet);
 /* Whether that direction has left libzmq. Once the incoming one has, libzmq's connection no longer matters. */
 bool control_shortcut_sends(const control_session_t *session);
 bool control_shortcut_receives(const control_session_t *session);
 /* False if the session is to count as gone. */
-bool control_shortcut_send(control_t *self, control_shortcut_t *shortcut, piece_t piece);
+bool control_shortcut_send(control_t *self, control_shortcut_t *shortcut, packet_t packet);
 /* The session is about to be freed. */
 void control_shortcut_disown(const control_session_t *session);
 void control_shortcut_leave(control_t *self, control_session_t *session);
 /* Asks the system which have news, and sends what was waiting. */
 void control_shortcuts_poll(control_t *self);
-/* Takes one piece from those, without blocking. False if there was none. */
+/* Takes one packet from those, without blocking. False if there was none. */
 bool control_shortcuts_receive(control_t *self);
 /* Drops those that have had their time. */
 void control_shortcuts_sweep(control_t *self);

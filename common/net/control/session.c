@@ -1,6 +1,6 @@
-/* One session: frames cut into numbered pieces, and heartbeats.
+/* One session: frames cut into numbered packets, and heartbeats.
  *
- * Pieces are small, so a long frame keeps the peer's timeout at bay, and libzmq never allocates much for one message.
+ * Packets are small, so a long frame keeps the peer's timeout at bay, and libzmq never allocates much for one message.
  */
 #include <errno.h>
 
@@ -8,11 +8,13 @@
 
 #define SILENCE "no heartbeat"
 
-static bool parse(const uint8_t *bytes, size_t size, piece_t *out_piece) {
-    if (size < PIECE_HEADER_BYTES)
+static bool parse(const uint8_t *bytes, size_t size, packet_t *out_packet) {
+    if (size < PACKET_HEADER_BYTES)
         return false;
-    *out_piece = (piece_t){
-        bytes[0], os_load64(bytes + 1), os_load64(bytes + 9), {bytes + PIECE_HEADER_BYTES, size - PIECE_HEADER_BYTES}};
+    *out_packet = (packet_t){bytes[0],
+                             os_load64(bytes + 1),
+                             os_load64(bytes + 9),
+                             {bytes + PACKET_HEADER_BYTES, size - PACKET_HEADER_BYTES}};
     return true;
 }
 
@@ -20,17 +22,17 @@ wire_BYTES control_message_bytes(zmq_msg_t *message) {
     return (wire_BYTES){zmq_msg_data(message), zmq_msg_more(message) ? 0 : zmq_msg_size(message)};
 }
 
-bool control_parse_piece(zmq_msg_t *message, piece_t *out_piece) {
+bool control_parse_packet(zmq_msg_t *message, packet_t *out_packet) {
     wire_BYTES bytes = control_message_bytes(message);
-    return parse(bytes.data, bytes.size, out_piece);
+    return parse(bytes.data, bytes.size, out_packet);
 }
 
-void control_write_piece(piece_t piece, uint8_t *out_bytes) {
-    out_bytes[0] = piece.kind;
-    os_store64(out_bytes + 1, piece.first);
-    os_store64(out_bytes + 9, piece.second);
-    if (piece.body.size)
-        memcpy(out_bytes + PIECE_HEADER_BYTES, piece.body.data, piece.body.size);
+void control_write_packet(packet_t packet, uint8_t *out_bytes) {
+    out_bytes[0] = packet.kind;
+    os_store64(out_bytes + 1, packet.first);
+    os_store64(out_bytes + 9, packet.second);
+    if (packet.body.size)
+        memcpy(out_bytes + PACKET_HEADER_BYTES, packet.body.data, packet.body.size);
 }
 
 static bool send_message(void *socket, zmq_msg_t *message, int flags) {
@@ -40,11 +42,11 @@ static bool send_message(void *socket, zmq_msg_t *message, int flags) {
     return true;
 }
 
-bool control_send_piece(control_t *self, const uint8_t *route, piece_t piece) {
+bool control_send_packet(control_t *self, const uint8_t *route, packet_t packet) {
     zmq_msg_t envelope, message;
-    if (zmq_msg_init_size(&message, PIECE_HEADER_BYTES + piece.body.size) != 0)
+    if (zmq_msg_init_size(&message, PACKET_HEADER_BYTES + packet.body.size) != 0)
         return false;
-    control_write_piece(piece, zmq_msg_data(&message));
+    control_write_packet(packet, zmq_msg_data(&message));
     self->socket_is_dry = false;
     bool sent = true;
     if (self->port) {
@@ -57,10 +59,10 @@ bool control_send_piece(control_t *self, const uint8_t *route, piece_t piece) {
     return sent;
 }
 
-address_text_t control_piece_text(const piece_t *piece) {
+address_text_t control_packet_text(const packet_t *packet) {
     address_text_t result = {{0}};
-    const char *body = piece->body.data;
-    for (size_t i = 0; i < MIN(piece->body.size, sizeof result.text - 1); i++)
+    const char *body = packet->body.data;
+    for (size_t i = 0; i < MIN(packet->body.size, sizeof result.text - 1); i++)
         result.text[i] = body[i] < ' ' || body[i] > '~' ? '?' : body[i];
     return result;
 }
@@ -83,21 +85,21 @@ control_session_t *control_session_open(control_t *self, const key_holder_t *hol
     return session;
 }
 
-void control_session_speak(control_t *self, control_session_t *session, piece_kind_t kind, wire_BYTES body) {
+void control_session_speak(control_t *self, control_session_t *session, packet_kind_t kind, wire_BYTES body) {
     if (session->gone)
         return;
-    session->sent_bytes += PIECE_HEADER_BYTES + body.size;
+    session->sent_bytes += PACKET_HEADER_BYTES + body.size;
     session->spoke_ns = self->now_ns;
-    piece_t piece = {kind, session->sent_pieces++, session->received_bytes, body};
-    if (!(control_shortcut_sends(session) ? control_shortcut_send(self, session->shortcut, piece)
-                                          : control_send_piece(self, session->route, piece)))
+    packet_t packet = {kind, session->sent_packets++, session->received_bytes, body};
+    if (!(control_shortcut_sends(session) ? control_shortcut_send(self, session->shortcut, packet)
+                                          : control_send_packet(self, session->route, packet)))
         session->gone = self->some_gone = true;
 }
 
 void control_session_end(control_t *self, control_session_t *session, shoal_status_t why, bool tell_peer) {
     const char *reason = shoal_status_message(why);
     if (tell_peer)
-        control_session_speak(self, session, PIECE_GOODBYE, (wire_BYTES){reason, strnlen(reason, KIB)});
+        control_session_speak(self, session, PACKET_GOODBYE, (wire_BYTES){reason, strnlen(reason, KIB)});
     VEC_PUSH(&self->events, (queued_event_t){.event = {.kind = CONTROL_CLOSED, .session = session->id, .status = why}});
     map_remove(&self->sessions, session->id);
     self->side->ended(self, session);
@@ -111,13 +113,13 @@ static shoal_status_t frame_too_large(void) {
                          label_bytes(MAX_FRAME_BYTES).text);
 }
 
-static shoal_status_t take_part(control_t *self, control_session_t *session, const piece_t *piece) {
-    wire_BYTES frame = piece->body;
-    if (piece->kind == PIECE_PART || session->parts.size) {
+static shoal_status_t take_part(control_t *self, control_session_t *session, const packet_t *packet) {
+    wire_BYTES frame = packet->body;
+    if (packet->kind == PACKET_PART || session->parts.size) {
         if (session->parts.size + frame.size > MAX_FRAME_BYTES)
             return frame_too_large();
         text_append(&session->parts, frame.data, frame.size);
-        if (piece->kind == PIECE_PART)
+        if (packet->kind == PACKET_PART)
             return NULL;
         self->assembled = session->parts;
         session->parts = (text_t){0};
@@ -140,23 +142,23 @@ static shoal_status_t malformed(void) {
 }
 
 void control_session_hear(control_t *self, control_session_t *session, wire_BYTES bytes) {
-    piece_t piece;
+    packet_t packet;
     shoal_status_t fault = NULL;
-    if (!parse(bytes.data, bytes.size, &piece) || piece.kind < PIECE_PART || piece.kind > PIECE_SWITCH ||
-        piece.second > session->sent_bytes) {
+    if (!parse(bytes.data, bytes.size, &packet) || packet.kind < PACKET_PART || packet.kind > PACKET_SWITCH ||
+        packet.second > session->sent_bytes) {
         fault = malformed();
-    } else if (piece.first != session->received_pieces++) {
+    } else if (packet.first != session->received_packets++) {
         fault = status_errorf(SHOAL_UNAVAILABLE, "a control message was lost or repeated");
-    } else if (piece.kind == PIECE_GOODBYE) {
-        control_session_end(self, session, goodbye_status(control_piece_text(&piece).text), false);
+    } else if (packet.kind == PACKET_GOODBYE) {
+        control_session_end(self, session, goodbye_status(control_packet_text(&packet).text), false);
     } else {
         session->heard_ns = self->awake_ns;
-        session->received_bytes += PIECE_HEADER_BYTES + piece.body.size;
-        session->acknowledged_bytes = piece.second;
-        if (piece.kind >= PIECE_ASK)
-            fault = control_shortcut_hear(self, session, &piece) ? NULL : malformed();
-        else if (piece.kind != PIECE_HEARTBEAT)
-            fault = take_part(self, session, &piece);
+        session->received_bytes += PACKET_HEADER_BYTES + packet.body.size;
+        session->acknowledged_bytes = packet.second;
+        if (packet.kind >= PACKET_ASK)
+            fault = control_shortcut_hear(self, session, &packet) ? NULL : malformed();
+        else if (packet.kind != PACKET_HEARTBEAT)
+            fault = take_part(self, session, &packet);
     }
     if (fault)
         control_session_end(self, session, fault, true);
@@ -187,7 +189,7 @@ void control_session_tick(control_t *self, control_session_t *session) {
     self->next_tick_ns = MIN(self->next_tick_ns, self->now_ns + self->timeout_ns - silent_ns + NS_PER_MS);
     note_quiet(self, session, silent_ns);
     if (self->now_ns - session->spoke_ns >= self->timeout_ns / 8)
-        control_session_speak(self, session, PIECE_HEARTBEAT, (wire_BYTES){0});
+        control_session_speak(self, session, PACKET_HEARTBEAT, (wire_BYTES){0});
 }
 
 void control_each_session(control_t *self, void (*visit)(control_t *, control_session_t *)) {
@@ -205,7 +207,7 @@ static bool is_past_unread_limit(const control_session_t *session, size_t size) 
 
 bool control_can_send_aside(const control_t *self, uint64_t session, size_t size) {
     const control_session_t *open = map_get(&self->sessions, session);
-    return open && control_shortcut_receives(open) && size <= CONTROL_PIECE_BYTES && !is_past_unread_limit(open, size);
+    return open && control_shortcut_receives(open) && size <= CONTROL_PACKET_BYTES && !is_past_unread_limit(open, size);
 }
 
 void control_send(control_t *self, uint64_t session, const void *data, size_t size) {
@@ -221,9 +223,9 @@ void control_send(control_t *self, uint64_t session, const void *data, size_t si
                             true);
     } else {
         const char *rest = data;
-        for (; size > CONTROL_PIECE_BYTES; rest += CONTROL_PIECE_BYTES, size -= CONTROL_PIECE_BYTES)
-            control_session_speak(self, open, PIECE_PART, (wire_BYTES){rest, CONTROL_PIECE_BYTES});
-        control_session_speak(self, open, PIECE_FRAME, (wire_BYTES){rest, size});
+        for (; size > CONTROL_PACKET_BYTES; rest += CONTROL_PACKET_BYTES, size -= CONTROL_PACKET_BYTES)
+            control_session_speak(self, open, PACKET_PART, (wire_BYTES){rest, CONTROL_PACKET_BYTES});
+        control_session_speak(self, open, PACKET_FRAME, (wire_BYTES){rest, size});
     }
 }
 

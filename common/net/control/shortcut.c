@@ -1,5 +1,5 @@
 /* A busy session moves to a TCP connection of its own, which the caller's thread reads and writes. Through libzmq, each
- * piece wakes an I/O thread at both ends, and that is most of what a small launch costs.
+ * packet wakes an I/O thread at both ends, and that is most of what a small launch costs.
  *
  *     dialer                            listener
  *     ASK: the port that it dialled ->
@@ -8,9 +8,10 @@
  *                                    <- SWITCH
  *     SWITCH                        ->
  *
- * All four pieces travel under CURVE, which authenticates the ephemeral public keys that ASK and OFFER carry. CURVE's
+ * All four packets travel under CURVE, which authenticates the ephemeral public keys that ASK and OFFER carry. CURVE's
  * own key lasts as long as its connection, so no secret of the shortcut is entrusted to it. A SWITCH is its sender's
- * last piece there, so the order of pieces holds. Until the first, any failure just leaves the session where it is. */
+ * last packet there, so the order of packets holds. Until the first, any failure just leaves the session where it
+ * is. */
 #include <linux/sockios.h>
 #include <netdb.h>
 #include <sys/epoll.h>
@@ -20,7 +21,7 @@
 #include "common/net/control/private.h"
 #include "common/net/link/link.h"
 
-enum { READY_AT_ONCE = 64, LONGEST_PIECE = PIECE_HEADER_BYTES + CONTROL_PIECE_BYTES };
+enum { READY_AT_ONCE = 64, LONGEST_PACKET = PACKET_HEADER_BYTES + CONTROL_PACKET_BYTES };
 
 typedef struct {
     uint8_t port[8], ciphers[8];
@@ -28,17 +29,17 @@ typedef struct {
 } terms_t;
 
 struct control_shortcut {
-    uint64_t id; /* its session's, which it outlives until its last pieces have arrived */
+    uint64_t id; /* its session's, which it outlives until its last packets have arrived */
     control_session_t *session;
     int door; /* a listener's port, until the connection comes */
     link_t *link;
     cipher_kind_t cipher;
     link_secrets_t secrets;     /* until there is a link */
-    uint64_t deadline_awake_ns; /* for the dialer's receipt, or for the last pieces; 0 for none */
+    uint64_t deadline_awake_ns; /* for the dialer's receipt, or for the last packets; 0 for none */
     bool sends, receives;       /* which directions have switched */
     bool is_broken, is_readable;
     uint32_t watched; /* epoll's events */
-    parcel_queue_t unsent;
+    link_message_queue_t unsent;
 };
 
 static bool is_listener(const control_t *self) {
@@ -69,7 +70,7 @@ static void drop(control_t *self, control_shortcut_t *shortcut) {
     map_remove(&self->shortcuts.all, shortcut->id);
     os_close(&shortcut->door);
     link_destroy(&shortcut->link);
-    parcel_clear(&shortcut->unsent);
+    link_message_clear(&shortcut->unsent);
     sodium_memzero(shortcut, sizeof *shortcut);
     free(shortcut);
 }
@@ -107,23 +108,23 @@ static void flush(control_t *self, control_shortcut_t *shortcut) {
     do {
         while (shortcut->unsent.first && link_has_room(shortcut->link))
             if (link_seal(shortcut->link, shortcut->unsent.first))
-                parcel_free(parcel_take(&shortcut->unsent, NULL));
+                link_message_free(link_message_take(&shortcut->unsent, NULL));
         shortcut->is_broken = shortcut->is_broken || !succeeds(link_flush(shortcut->link));
     } while (shortcut->unsent.first && !link_has_unsent(shortcut->link));
     if (shortcut->is_broken)
-        parcel_clear(&shortcut->unsent);
+        link_message_clear(&shortcut->unsent);
     if (!shortcut->session && !has_unsent(shortcut))
         shutdown(link_fd(shortcut->link), SHUT_WR);
     watch(self, shortcut);
 }
 
 static void switch_over(control_t *self, control_shortcut_t *shortcut) {
-    control_session_speak(self, shortcut->session, PIECE_SWITCH, (wire_BYTES){0});
+    control_session_speak(self, shortcut->session, PACKET_SWITCH, (wire_BYTES){0});
     shortcut->sends = true;
     shortcut->deadline_awake_ns = 0;
 }
 
-static void send_terms(control_t *self, control_session_t *session, piece_kind_t kind, uint16_t port,
+static void send_terms(control_t *self, control_session_t *session, packet_kind_t kind, uint16_t port,
                        unsigned ciphers) {
     terms_t terms;
     os_store64(terms.port, port);
@@ -147,7 +148,7 @@ static control_shortcut_t *agree(control_t *self, control_session_t *session, co
 
 void control_shortcut_ask(control_t *self, control_session_t *session) {
     if (is_possible(self))
-        send_terms(self, session, PIECE_ASK, self->listener_address.port, self->shortcuts.ciphers.kinds);
+        send_terms(self, session, PACKET_ASK, self->listener_address.port, self->shortcuts.ciphers.kinds);
 }
 
 void control_offer_shortcuts(control_t *self) {
@@ -162,7 +163,7 @@ static void on_ask(control_t *self, control_session_t *session, const terms_t *a
     cipher_kind_t cipher = cipher_best(os_load64(asked->ciphers) & self->shortcuts.ciphers.kinds);
     if (!cipher || !succeeds(address_listen(address_format(self->listener_address.host, 0).text, &door)))
         return;
-    send_terms(self, session, PIECE_OFFER, address_of_socket(door, false).port, cipher);
+    send_terms(self, session, PACKET_OFFER, address_of_socket(door, false).port, cipher);
     control_shortcut_t *shortcut = agree(self, session, asked, cipher);
     if (!shortcut) {
         os_close(&door);
@@ -206,15 +207,15 @@ static bool on_switch(control_t *self, control_shortcut_t *shortcut) {
     return true;
 }
 
-bool control_shortcut_hear(control_t *self, control_session_t *session, const piece_t *piece) {
-    if (piece->kind == PIECE_SWITCH)
+bool control_shortcut_hear(control_t *self, control_session_t *session, const packet_t *packet) {
+    if (packet->kind == PACKET_SWITCH)
         return on_switch(self, session->shortcut);
     terms_t terms;
-    bool is_due = is_listener(self) ? piece->kind == PIECE_ASK : piece->kind == PIECE_OFFER && session->sent_terms;
-    if (!is_due || piece->body.size < sizeof terms || session->had_terms)
+    bool is_due = is_listener(self) ? packet->kind == PACKET_ASK : packet->kind == PACKET_OFFER && session->sent_terms;
+    if (!is_due || packet->body.size < sizeof terms || session->had_terms)
         return false;
     session->had_terms = true;
-    memcpy(&terms, piece->body.data, sizeof terms);
+    memcpy(&terms, packet->body.data, sizeof terms);
     (is_listener(self) ? on_ask : on_offer)(self, session, &terms);
     return true;
 }
@@ -227,18 +228,19 @@ bool control_shortcut_receives(const control_session_t *session) {
     return session->shortcut && session->shortcut->receives;
 }
 
-bool control_shortcut_send(control_t *self, control_shortcut_t *shortcut, piece_t piece) {
+bool control_shortcut_send(control_t *self, control_shortcut_t *shortcut, packet_t packet) {
     blob_t *blob = NULL;
-    if (!succeeds(blob_new(NULL, PIECE_HEADER_BYTES + piece.body.size, &blob)))
+    if (!succeeds(blob_new(NULL, PACKET_HEADER_BYTES + packet.body.size, &blob)))
         return false;
-    control_write_piece(piece, blob->data);
-    parcel_push(&shortcut->unsent, parcel_new((parcel_t){.data = blob->data, .size = blob->size, .blob = blob}));
+    control_write_packet(packet, blob->data);
+    link_message_push(&shortcut->unsent,
+                      link_message_new((link_message_t){.data = blob->data, .size = blob->size, .blob = blob}));
     if (!has_unsent(shortcut))
         flush(self, shortcut);
     return !shortcut->is_broken || shortcut->receives;
 }
 
-/* Only the first connection is looked at, so a stranger can at most keep the session on libzmq. */
+/* Only the first connection is looked at, so an unauthenticated peer can at most keep the session on libzmq. */
 static void admit(control_t *self, control_shortcut_t *shortcut) {
     int fd = shortcut->link ? -1 : accept4(shortcut->door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
@@ -277,24 +279,24 @@ void control_shortcuts_poll(control_t *self) {
     }
 }
 
-/* False if no whole piece is there. The session may end. */
-static bool take_piece(control_t *self, control_shortcut_t *shortcut) {
+/* False if no whole packet is there. The session may end. */
+static bool take_packet(control_t *self, control_shortcut_t *shortcut) {
     record_t record = {0};
     shoal_status_t fault = link_peek(shortcut->link, shortcut->is_readable, &record);
     shortcut->is_readable = false;
     if (!fault && !record.kind)
         return false;
-    if (!self->shortcuts.piece)
-        self->shortcuts.piece = mem_alloc(1, LONGEST_PIECE);
-    if (!fault && (record.kind != RECORD_WHOLE || record.size > LONGEST_PIECE))
+    if (!self->shortcuts.packet)
+        self->shortcuts.packet = mem_alloc(1, LONGEST_PACKET);
+    if (!fault && (record.kind != RECORD_WHOLE || record.size > LONGEST_PACKET))
         fault = status_errorf(SHOAL_UNAVAILABLE, "a control message was malformed");
     if (!fault)
-        fault = link_open(shortcut->link, &record, self->shortcuts.piece);
+        fault = link_open(shortcut->link, &record, self->shortcuts.packet);
     if (fault) {
         shortcut->is_broken = true;
         control_session_end(self, shortcut->session, fault, false);
     } else {
-        control_session_hear(self, shortcut->session, (wire_BYTES){self->shortcuts.piece, record.size});
+        control_session_hear(self, shortcut->session, (wire_BYTES){self->shortcuts.packet, record.size});
     }
     return true;
 }
@@ -302,7 +304,7 @@ static bool take_piece(control_t *self, control_shortcut_t *shortcut) {
 bool control_shortcuts_receive(control_t *self) {
     for (; self->shortcuts.ready.count; VEC_REMOVE(&self->shortcuts.ready, 0, 1)) {
         control_shortcut_t *shortcut = map_get(&self->shortcuts.all, self->shortcuts.ready.items[0]);
-        if (shortcut && shortcut->session && take_piece(self, shortcut))
+        if (shortcut && shortcut->session && take_packet(self, shortcut))
             return true;
     }
     return false;
@@ -359,6 +361,6 @@ void control_shortcuts_free(control_t *self, uint64_t linger_ns) {
         drop(self, map_next(&self->shortcuts.all, NULL)->value);
     map_free(&self->shortcuts.all);
     VEC_FREE(&self->shortcuts.ready);
-    free(self->shortcuts.piece);
+    free(self->shortcuts.packet);
     os_close(&self->shortcuts.epoll);
 }

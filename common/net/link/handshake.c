@@ -33,7 +33,7 @@ static void digest(uint8_t out_digest[DIGEST_BYTES], const uint8_t *secret, subk
     sodium_memzero(&state, sizeof state);
 }
 
-void courier_client_secret(const uint8_t secret[LINK_SECRET_BYTES], uint8_t out_secret[LINK_SECRET_BYTES]) {
+void transfer_client_secret(const uint8_t secret[LINK_SECRET_BYTES], uint8_t out_secret[LINK_SECRET_BYTES]) {
     derive(out_secret, secret, SUBKEY_CLIENT);
 }
 

@@ -6,14 +6,14 @@
 #pragma once
 
 #include "common/net/link/link.h"
-#include "common/net/transfer/courier.h"
+#include "common/net/transfer/engine.h"
 
-typedef enum { LINK_FOR_COURIER, LINK_FOR_FABRIC, LINK_PURPOSES } link_purpose_t;
+typedef enum { LINK_FOR_TRANSFER, LINK_FOR_COMMUNICATOR, LINK_PURPOSES } link_purpose_t;
 
 typedef enum {
     VERDICT_HELLO, /* not an answer */
     VERDICT_ACCEPTED,
-    VERDICT_RETRY, /* too many strangers, or our own link to the dialer comes first */
+    VERDICT_RETRY, /* too many unauthenticated peers, or our own link to the dialer comes first */
     VERDICT_VERSION,
     VERDICT_UNKNOWN_EPOCH,
     VERDICT_OLD_EPOCH,

@@ -95,34 +95,34 @@ shoal_status_t link_check_route(link_t *self) {
     return status_errorf(SHOAL_UNAVAILABLE, "its host has not answered for %u s", info.tcpi_last_ack_recv / 1000);
 }
 
-static void seal(link_t *self, record_kind_t kind, const parcel_t *parcel, size_t size) {
+static void seal(link_t *self, record_kind_t kind, const link_message_t *message, size_t size) {
     size_t record_bytes = HEADER_BYTES + size + self->outgoing.tag_bytes;
     make_room(&self->out, record_bytes);
     uint8_t *record = self->out.bytes + self->out.end;
     bool ends_key = cipher_spend(&self->outgoing, size, clock_now_ns());
     os_store64(record, (ends_key ? ENDS_KEY : 0) | (uint64_t)kind << 32 | size);
-    os_store64(record + 8, parcel->label[0]);
-    os_store64(record + 16, parcel->label[1]);
-    os_store64(record + 24, parcel->size);
-    cipher_seal(&self->outgoing, record, HEADER_BYTES, size ? parcel->data + parcel->done_bytes : NULL, size);
+    os_store64(record + 8, message->label[0]);
+    os_store64(record + 16, message->label[1]);
+    os_store64(record + 24, message->size);
+    cipher_seal(&self->outgoing, record, HEADER_BYTES, size ? message->data + message->done_bytes : NULL, size);
     self->out.end += record_bytes;
     if (ends_key)
         cipher_change_key(&self->outgoing);
 }
 
-bool link_seal(link_t *self, parcel_t *parcel) {
-    record_kind_t kind = parcel->started                      ? RECORD_MORE
-                         : parcel->size > TENSOR_RECORD_BYTES ? RECORD_START
-                                                              : RECORD_WHOLE;
-    size_t size = kind == RECORD_START ? 0 : MIN(parcel->size - parcel->done_bytes, TENSOR_RECORD_BYTES);
-    seal(self, kind, parcel, size);
-    parcel->started = true;
-    parcel->done_bytes += size;
-    return parcel->done_bytes == parcel->size;
+bool link_seal(link_t *self, link_message_t *message) {
+    record_kind_t kind = message->started                      ? RECORD_MORE
+                         : message->size > TENSOR_RECORD_BYTES ? RECORD_START
+                                                               : RECORD_WHOLE;
+    size_t size = kind == RECORD_START ? 0 : MIN(message->size - message->done_bytes, TENSOR_RECORD_BYTES);
+    seal(self, kind, message, size);
+    message->started = true;
+    message->done_bytes += size;
+    return message->done_bytes == message->size;
 }
 
 void link_seal_receipt(link_t *self, uint64_t messages) {
-    seal(self, RECORD_RECEIPT, &(parcel_t){.label = {messages}}, 0);
+    seal(self, RECORD_RECEIPT, &(link_message_t){.label = {messages}}, 0);
 }
 
 bool link_has_room(const link_t *self) {

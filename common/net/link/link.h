@@ -23,27 +23,27 @@ typedef struct {
 } record_t;
 
 /* A message on its way out or in. */
-typedef struct parcel {
-    struct parcel *next;
+typedef struct link_message {
+    struct link_message *next;
     uint64_t label[2];
     uint8_t *data;
     size_t size, done_bytes;
     bool started;
     blob_t *blob;    /* keeps `data` alive, if not NULL */
-    size_t *pending; /* the fabric's counter */
-} parcel_t;
+    size_t *pending; /* the communicator's counter */
+} link_message_t;
 
 typedef struct {
-    parcel_t *first, *last;
-} parcel_queue_t;
+    link_message_t *first, *last;
+} link_message_queue_t;
 
-parcel_t *parcel_new(parcel_t fields);
+link_message_t *link_message_new(link_message_t fields);
 /* Accepts NULL. */
-void parcel_free(parcel_t *self);
-void parcel_push(parcel_queue_t *queue, parcel_t *parcel);
-/* Removes the first parcel with this label, or the very first for NULL. Returns NULL if there is none. */
-parcel_t *parcel_take(parcel_queue_t *queue, const uint64_t label[2]);
-void parcel_clear(parcel_queue_t *queue);
+void link_message_free(link_message_t *self);
+void link_message_push(link_message_queue_t *queue, link_message_t *message);
+/* Removes the first message with this label, or the very first for NULL. Returns NULL if there is none. */
+link_message_t *link_message_take(link_message_queue_t *queue, const uint64_t label[2]);
+void link_message_clear(link_message_queue_t *queue);
 
 /* Takes `fd`, and wipes `secrets`. */
 link_t *link_new(int fd, const cipher_suite_t *suite, cipher_kind_t kind, link_secrets_t *secrets);
@@ -55,8 +55,8 @@ void link_expect_prompt_reader(link_t *self);
 /* For the others: fails if the peer's host has stopped answering. A peer that is only slow to read is fine. */
 SHOAL_MUST_USE shoal_status_t link_check_route(link_t *self);
 
-/* Encrypts the parcel's next record into the link's buffer. True if that was its last. */
-bool link_seal(link_t *self, parcel_t *parcel);
+/* Encrypts the message's next record into the link's buffer. True if that was its last. */
+bool link_seal(link_t *self, link_message_t *message);
 void link_seal_receipt(link_t *self, uint64_t messages);
 /* Whether to seal more before a flush. */
 bool link_has_room(const link_t *self);

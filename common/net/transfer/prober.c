@@ -17,16 +17,16 @@ typedef struct {
 } probe_t;
 
 struct prober {
-    courier_t *courier;
+    transfer_engine_t *transfer_engine;
     uint64_t node;
     outbox_t *outbox;
     blob_t *nothing;
     VEC(probe_t) probes;
 };
 
-prober_t *prober_new(courier_t *courier, uint64_t node, outbox_t *outbox) {
+prober_t *prober_new(transfer_engine_t *transfer_engine, uint64_t node, outbox_t *outbox) {
     prober_t *self = NEW(prober_t);
-    *self = (prober_t){courier, node, outbox, .nothing = blob_wrap((void *)"", 0, NULL, NULL)};
+    *self = (prober_t){transfer_engine, node, outbox, .nothing = blob_wrap((void *)"", 0, NULL, NULL)};
     return self;
 }
 
@@ -53,7 +53,7 @@ static uint64_t most_messages(const probe_t *probe) {
 }
 
 static void drop(prober_t *self, probe_t *probe) {
-    courier_forget(self->courier, probe->result.id);
+    transfer_forget(self->transfer_engine, probe->result.id);
     blob_release(probe->block);
     size_t index = probe - self->probes.items;
     VEC_REMOVE(&self->probes, index, 1);
@@ -70,8 +70,8 @@ static void finish(prober_t *self, probe_t *probe, shoal_status_t status) {
 }
 
 static void send_next(prober_t *self, probe_t *probe, const char *address, blob_t *blob) {
-    courier_send(self->courier, probe->result.id, EPOCH, probe->dials ? probe->result.to : probe->result.from, address,
-                 probe->sent++, blob);
+    transfer_send(self->transfer_engine, probe->result.id, EPOCH, probe->dials ? probe->result.to : probe->result.from,
+                  address, probe->sent++, blob);
 }
 
 static void ping(prober_t *self, probe_t *probe, const char *address) {
@@ -83,14 +83,15 @@ void prober_on_order(prober_t *self, uint64_t session, const msg_probe_t *order)
     probe_t *known = find(self, order->id);
     if (known)
         drop(self, known);
-    if (order->secret.size != LINK_SECRET_BYTES || !(order->id & COURIER_PROBE_BIT) || self->probes.count >= MAX_PROBES)
+    if (order->secret.size != LINK_SECRET_BYTES || !(order->id & TRANSFER_PROBE_BIT) ||
+        self->probes.count >= MAX_PROBES)
         return;
     VEC_PUSH(&self->probes, (probe_t){{order->from, order->to, .id = order->id},
                                       session,
                                       clock_now_ns() + PROBE_TIMEOUT_NS,
                                       .dials = order->from == self->node,
                                       .loads = order->loads});
-    courier_admit(self->courier, order->id, EPOCH, self->node, order->secret.data);
+    transfer_admit(self->transfer_engine, order->id, EPOCH, self->node, order->secret.data);
     if (order->from == self->node)
         ping(self, &self->probes.items[self->probes.count - 1], order->address);
 }
@@ -142,9 +143,9 @@ static void on_arrival(prober_t *self, probe_t *probe) {
         on_block_answered(self, probe, elapsed_ns);
 }
 
-void prober_on_courier(prober_t *self, const courier_event_t *event) {
+void prober_on_transfer_event(prober_t *self, const transfer_event_t *event) {
     probe_t *probe = find(self, event->job);
-    if (probe && event->kind == COURIER_RECEIVED)
+    if (probe && event->kind == TRANSFER_RECEIVED)
         on_arrival(self, probe);
     else if (probe && event->status)
         finish(self, probe, status_clone(event->status));

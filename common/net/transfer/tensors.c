@@ -1,22 +1,22 @@
-/* Tensors over an open courier link. Receipts tell a link that failed with a tensor under way from an idle one. */
+/* Tensors over an open tensor link. Receipts tell a link that failed with a tensor under way from an idle one. */
 #include "common/base/clock.h"
 #include "common/net/transfer/private.h"
 
 /* So that one busy link cannot hold up the others. */
 enum { BATCHES_PER_TURN = 4 };
 
-bool courier_has_output(const courier_connection_t *connection) {
+bool transfer_has_output(const transfer_connection_t *connection) {
     return link_has_unsent(connection->link) || connection->sending || connection->route->small.first ||
            connection->route->large.first || connection->receipted < connection->received;
 }
 
-static void emit_tensor(courier_t *self, courier_connection_t *connection, courier_event_t event) {
+static void emit_tensor(transfer_engine_t *self, transfer_connection_t *connection, transfer_event_t event) {
     event.work_ns = connection->work_ns;
     connection->work_ns = 0;
-    courier_emit(self, connection->route, event);
+    transfer_emit(self, connection->route, event);
 }
 
-static void seal_receipt(courier_connection_t *connection) {
+static void seal_receipt(transfer_connection_t *connection) {
     if (connection->receipted < connection->received && link_has_room(connection->link)) {
         connection->receipted = connection->received;
         link_seal_receipt(connection->link, connection->received);
@@ -24,54 +24,55 @@ static void seal_receipt(courier_connection_t *connection) {
 }
 
 /* Small tensors and the current large one take turns. */
-static void seal_batch(courier_connection_t *connection) {
-    courier_route_t *route = connection->route;
+static void seal_batch(transfer_connection_t *connection) {
+    transfer_route_t *route = connection->route;
     seal_receipt(connection);
     while (link_has_room(connection->link)) {
         if (!connection->sending)
-            connection->sending = parcel_take(&route->large, NULL);
+            connection->sending = link_message_take(&route->large, NULL);
         bool large = connection->sending && (connection->large_has_turn || !route->small.first);
-        parcel_t *parcel = large ? connection->sending : parcel_take(&route->small, NULL);
-        if (!parcel)
+        link_message_t *message = large ? connection->sending : link_message_take(&route->small, NULL);
+        if (!message)
             return;
-        connection->sent += !parcel->started;
-        if (link_seal(connection->link, parcel)) {
-            parcel_push(&connection->sealed, parcel);
+        connection->sent += !message->started;
+        if (link_seal(connection->link, message)) {
+            link_message_push(&connection->sealed, message);
             connection->sending = large ? NULL : connection->sending;
         }
         connection->large_has_turn = !large && !link_has_room(connection->link);
     }
 }
 
-static shoal_status_t send_some(courier_t *self, courier_connection_t *connection) {
-    for (int i = 0; i < BATCHES_PER_TURN && courier_has_output(connection); i++) {
+static shoal_status_t send_some(transfer_engine_t *self, transfer_connection_t *connection) {
+    for (int i = 0; i < BATCHES_PER_TURN && transfer_has_output(connection); i++) {
         if (!link_has_unsent(connection->link))
             seal_batch(connection);
         TRY(link_flush(connection->link));
         if (link_has_unsent(connection->link))
             break;
-        for (parcel_t *parcel; (parcel = parcel_take(&connection->sealed, NULL));) {
-            uint64_t key = parcel->label[0];
-            parcel_free(parcel); /* first, so that the handler finds the blob released */
-            emit_tensor(self, connection, (courier_event_t){.kind = COURIER_SENT, .key = key});
+        for (link_message_t *message; (message = link_message_take(&connection->sealed, NULL));) {
+            uint64_t key = message->label[0];
+            link_message_free(message); /* first, so that the handler finds the blob released */
+            emit_tensor(self, connection, (transfer_event_t){.kind = TRANSFER_SENT, .key = key});
         }
     }
     return NULL;
 }
 
 /* Takes `blob`, which is NULL if there was no memory for the tensor. */
-static void arrived(courier_t *self, courier_connection_t *connection, uint64_t key, blob_t *blob) {
+static void arrived(transfer_engine_t *self, transfer_connection_t *connection, uint64_t key, blob_t *blob) {
     /* The receipt leaves before the handler can end the epoch. A failed write shows at the next. */
     connection->received++;
     seal_receipt(connection);
     shoal_status_free(link_flush(connection->link));
     if (blob)
-        emit_tensor(self, connection, (courier_event_t){.kind = COURIER_RECEIVED, .key = key, .blob = blob});
+        emit_tensor(self, connection, (transfer_event_t){.kind = TRANSFER_RECEIVED, .key = key, .blob = blob});
 }
 
 /* A record that begins a tensor. Without memory for it the tensor is dropped, and the link goes on. */
-static shoal_status_t receive_first(courier_t *self, courier_connection_t *connection, const record_t *record) {
-    bool whole = record->kind == RECORD_WHOLE, is_probe = connection->route->epoch->job & COURIER_PROBE_BIT;
+static shoal_status_t receive_first(transfer_engine_t *self, transfer_connection_t *connection,
+                                    const record_t *record) {
+    bool whole = record->kind == RECORD_WHOLE, is_probe = connection->route->epoch->job & TRANSFER_PROBE_BIT;
     /* Any user may probe a worker, whose memory is for the job that it runs. */
     if (!whole && is_probe)
         return status_errorf(SHOAL_UNAVAILABLE, "a probe's message was too long");
@@ -85,8 +86,8 @@ static shoal_status_t receive_first(courier_t *self, courier_connection_t *conne
         return status_join(status, no_memory);
     }
     if (no_memory)
-        courier_emit(self, connection->route,
-                     (courier_event_t){.kind = COURIER_BROKEN, .key = record->label[0], .status = no_memory});
+        transfer_emit(self, connection->route,
+                      (transfer_event_t){.kind = TRANSFER_BROKEN, .key = record->label[0], .status = no_memory});
     if (whole)
         arrived(self, connection, record->label[0], blob);
     else
@@ -96,7 +97,7 @@ static shoal_status_t receive_first(courier_t *self, courier_connection_t *conne
 
 /* A page's first use costs far more than its bytes, in some virtual machines ten times, and does not come again. So it
  * is kept out of the link's work. */
-static uint8_t *touch_pages(courier_connection_t *connection, uint8_t *data, size_t size) {
+static uint8_t *touch_pages(transfer_connection_t *connection, uint8_t *data, size_t size) {
     enum { LEAST_PAGE_BYTES = 4096 };
     uint64_t start_ns = clock_thread_ns();
     for (size_t at = 0; at < size; at += LEAST_PAGE_BYTES)
@@ -106,7 +107,7 @@ static uint8_t *touch_pages(courier_connection_t *connection, uint8_t *data, siz
     return data;
 }
 
-static shoal_status_t receive_more(courier_t *self, courier_connection_t *connection, const record_t *record) {
+static shoal_status_t receive_more(transfer_engine_t *self, transfer_connection_t *connection, const record_t *record) {
     blob_t *blob = connection->arriving;
     uint8_t *place = blob ? touch_pages(connection, (uint8_t *)blob->data + record->offset, record->size) : NULL;
     TRY(link_open(connection->link, record, place));
@@ -117,7 +118,7 @@ static shoal_status_t receive_more(courier_t *self, courier_connection_t *connec
     return NULL;
 }
 
-static shoal_status_t receive_some(courier_t *self, courier_connection_t *connection) {
+static shoal_status_t receive_some(transfer_engine_t *self, transfer_connection_t *connection) {
     for (int records = 0;; records++) {
         record_t record;
         TRY(link_peek(connection->link, records < BATCHES_PER_TURN, &record));
@@ -132,7 +133,7 @@ static shoal_status_t receive_some(courier_t *self, courier_connection_t *connec
     }
 }
 
-void courier_transfer(courier_t *self, courier_connection_t *connection, bool readable) {
+void transfer_tensors(transfer_engine_t *self, transfer_connection_t *connection, bool readable) {
     uint64_t start_ns = clock_thread_ns();
     shoal_status_t status = readable ? receive_some(self, connection) : NULL;
     if (!status)
@@ -141,15 +142,15 @@ void courier_transfer(courier_t *self, courier_connection_t *connection, bool re
     connection->touching_ns = 0;
     if (!status)
         return;
-    courier_route_t *route = connection->route;
+    transfer_route_t *route = connection->route;
     bool under_way =
         connection->sending || connection->confirmed < connection->sent || link_is_mid_message(connection->link);
-    courier_disconnect(connection);
+    transfer_disconnect(connection);
     route->redial_ns = self->awake_ns + REDIAL_PAUSE_NS;
     if (under_way)
-        courier_emit(
+        transfer_emit(
             self, route,
-            (courier_event_t){.kind = COURIER_BROKEN, .status = status_context(status, "the tensor link failed")});
+            (transfer_event_t){.kind = TRANSFER_BROKEN, .status = status_context(status, "the tensor link failed")});
     else
         shoal_status_free(status);
 }

@@ -27,7 +27,7 @@ typedef struct {
     int fd;
     uint64_t deadline_ns;
     bool has_asked;
-} guest_t;
+} http_client_t;
 
 struct http_server {
     http_site_t site;
@@ -40,9 +40,9 @@ struct http_server {
     atomic_bool stopping;
 
     /* The thread's own. */
-    VEC(guest_t) guests; /* that have not been shown out */
-    body_t **bodies;     /* the newest of each route */
-    size_t body_bytes;   /* of all that are alive */
+    VEC(http_client_t) clients; /* that have not been disconnected */
+    body_t **bodies;            /* the newest of each route */
+    size_t body_bytes;          /* of all that are alive */
 };
 
 static void body_release(void *argument) {
@@ -98,8 +98,8 @@ static enum MHD_Result reply_line(http_server_t *self, struct MHD_Connection *co
                  self->mhd.create_response_from_buffer_with_free_callback_cls(text.size, text.data, free, text.data));
 }
 
-static enum MHD_Result reply_probe(http_server_t *self, struct MHD_Connection *connection, const char *trouble) {
-    return reply_line(self, connection, trouble ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK, trouble ? trouble : "ok");
+static enum MHD_Result reply_probe(http_server_t *self, struct MHD_Connection *connection, const char *problem) {
+    return reply_line(self, connection, problem ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK, problem ? problem : "ok");
 }
 
 static enum MHD_Result reply_route(http_server_t *self, struct MHD_Connection *connection, unsigned code,
@@ -115,10 +115,10 @@ static int descriptor_of(const http_server_t *self, struct MHD_Connection *conne
     return self->mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-static guest_t *find_guest(http_server_t *self, int fd) {
-    VEC_EACH (guest, &self->guests)
-        if (guest->fd == fd)
-            return guest;
+static http_client_t *find_client(http_server_t *self, int fd) {
+    VEC_EACH (client, &self->clients)
+        if (client->fd == fd)
+            return client;
     return NULL;
 }
 
@@ -129,9 +129,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)version, (void)upload, (void)upload_size, (void)state;
     http_server_t *self = context;
     const http_site_t *site = &self->site;
-    guest_t *guest = find_guest(self, descriptor_of(self, connection));
-    if (guest)
-        guest->has_asked = true;
+    http_client_t *client = find_client(self, descriptor_of(self, connection));
+    if (client)
+        client->has_asked = true;
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return reply_line(self, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this port is read-only");
     if (strcmp(path, "/healthz") == 0)
@@ -157,55 +157,55 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return reply_line(self, connection, MHD_HTTP_UNAUTHORIZED, "send the header \"Authorization: Bearer TOKEN\"");
     if (!route)
         return reply_line(self, connection, MHD_HTTP_NOT_FOUND, "there is no such page");
-    if (guest)
-        guest->deadline_ns = clock_now_ns() + MAX_HTTP_ANSWER_SECONDS * NS_PER_S;
+    if (client)
+        client->deadline_ns = clock_now_ns() + MAX_HTTP_ANSWER_SECONDS * NS_PER_S;
     return reply_route(self, connection, MHD_HTTP_OK, route);
 }
 
 /* The library sees the end of the stream, and closes the descriptor. */
 static void show_out(http_server_t *self, size_t index) {
-    shutdown(self->guests.items[index].fd, SHUT_RDWR);
-    VEC_REMOVE(&self->guests, index, 1);
+    shutdown(self->clients.items[index].fd, SHUT_RDWR);
+    VEC_REMOVE(&self->clients, index, 1);
 }
 
-/* A full house turns out the guest with the least time left, not the newcomer: else idlers could starve the probes. */
+/* A full server drops the client with the least time left, not the newcomer: else idlers could starve the probes. */
 static void on_connection(void *context, struct MHD_Connection *connection, void **state,
                           enum MHD_ConnectionNotificationCode event) {
     (void)state;
     http_server_t *self = context;
     int fd = descriptor_of(self, connection);
-    const guest_t *known = find_guest(self, fd);
+    const http_client_t *known = find_client(self, fd);
     if (known)
-        VEC_REMOVE(&self->guests, known - self->guests.items, 1);
+        VEC_REMOVE(&self->clients, known - self->clients.items, 1);
     if (event != MHD_CONNECTION_NOTIFY_STARTED)
         return;
-    if (self->guests.count == MAX_HTTP_CONNECTIONS) {
+    if (self->clients.count == MAX_HTTP_CONNECTIONS) {
         size_t first = 0;
-        for (size_t i = 1; i < self->guests.count; i++)
-            first = self->guests.items[i].deadline_ns < self->guests.items[first].deadline_ns ? i : first;
+        for (size_t i = 1; i < self->clients.count; i++)
+            first = self->clients.items[i].deadline_ns < self->clients.items[first].deadline_ns ? i : first;
         show_out(self, first);
     }
-    VEC_PUSH(&self->guests, (guest_t){fd, clock_now_ns() + MAX_HTTP_REQUEST_SECONDS * NS_PER_S, false});
+    VEC_PUSH(&self->clients, (http_client_t){fd, clock_now_ns() + MAX_HTTP_REQUEST_SECONDS * NS_PER_S, false});
 }
 
-/* The library's own timeout starts again with each byte, so it would keep a guest who drips them for ever. */
+/* The library's own timeout starts again with each byte, so it would keep a client that drips them for ever. */
 static uint64_t enforce_deadlines(http_server_t *self) {
     uint64_t now_ns = clock_now_ns(), wait_ns = UINT64_MAX;
-    for (size_t i = self->guests.count; i-- > 0;) {
-        if (self->guests.items[i].deadline_ns <= now_ns)
+    for (size_t i = self->clients.count; i-- > 0;) {
+        if (self->clients.items[i].deadline_ns <= now_ns)
             show_out(self, i);
         else
-            wait_ns = MIN(wait_ns, self->guests.items[i].deadline_ns - now_ns);
+            wait_ns = MIN(wait_ns, self->clients.items[i].deadline_ns - now_ns);
     }
     return wait_ns;
 }
 
 /* The library misses the end of a stream that comes together with the last bytes of an unfinished request. */
 static void await_news(http_server_t *self, uint64_t wait_ns) {
-    size_t count = self->guests.count;
+    size_t count = self->clients.count;
     struct pollfd news[MAX_HTTP_CONNECTIONS + 2];
     for (size_t i = 0; i < count; i++)
-        news[i] = (struct pollfd){self->guests.items[i].has_asked ? -1 : self->guests.items[i].fd, POLLRDHUP, 0};
+        news[i] = (struct pollfd){self->clients.items[i].has_asked ? -1 : self->clients.items[i].fd, POLLRDHUP, 0};
     news[count] =
         (struct pollfd){self->mhd.get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0};
     news[count + 1] = (struct pollfd){self->bell, POLLIN, 0};
@@ -281,7 +281,7 @@ void http_server_destroy(http_server_t **self) {
     for (size_t i = 0; i < server->site.route_count; i++)
         body_release(server->bodies[i]);
     os_close(&server->bell);
-    VEC_FREE(&server->guests);
+    VEC_FREE(&server->clients);
     free(server->bodies);
     free(server);
     *self = NULL;

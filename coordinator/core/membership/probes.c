@@ -34,8 +34,8 @@ const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uin
     for (size_t end = 0; end < 2; end++)
         memcpy(secrets[end], minted, sizeof minted);
     if (!dialer)
-        courier_client_secret(secrets[1], secrets[0]);
-    probe.id = coordinator_mint(self).low | COURIER_PROBE_BIT;
+        transfer_client_secret(secrets[1], secrets[0]);
+    probe.id = coordinator_mint(self).low | TRANSFER_PROBE_BIT;
     loads = loads && dialer && !dialer->job && !target->job;
     for (size_t end = 0; end < 2; end++)
         SEND(self->effects->outbox, probe.sessions[end], probe, from, to, loads, probe.id,

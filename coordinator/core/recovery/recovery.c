@@ -1,6 +1,6 @@
 /* Starting an epoch from a snapshot, and taking the next snapshot. A job's first epoch is one with an empty snapshot.
  */
-#include "common/net/transfer/courier.h"
+#include "common/net/transfer/engine.h"
 #include "coordinator/core/state.h"
 
 /* How long a job waits for a worker whose connection closed to come back with state that no other has; and longer after
@@ -131,7 +131,7 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     free(job->reason);
     job->reason = NULL;
     uint8_t secret[LINK_SECRET_BYTES];
-    courier_client_secret(job->link_secret, secret);
+    transfer_client_secret(job->link_secret, secret);
     VEC(const char *) holders = {0};
     VEC_EACH (member, &self->members)
         if (map_get(&(*member)->holds, job->id))

@@ -41,7 +41,7 @@ typedef struct {
     uint64_t session;
     bool on_wire; /* it has yet to pass the host's port */
     text_t frame;
-    courier_event_t tensor;
+    transfer_event_t tensor;
     void *task;
 } news_t;
 

@@ -128,7 +128,7 @@ static void perform(world_t *self, host_t *host, const worker_effect_t *effect) 
     } else if (effect->kind == WORKER_DO_SEND) {
         news_t news = {.kind = NEWS_TENSOR,
                        .host = &self->hosts[effect->node - 1],
-                       .tensor = {COURIER_RECEIVED, effect->stamp.job, effect->stamp.epoch, host->number,
+                       .tensor = {TRANSFER_RECEIVED, effect->stamp.job, effect->stamp.epoch, host->number,
                                   .key = effect->key, .blob = blob_retain(effect->blob)}};
         VEC_PUSH(&host->outgoing, mem_copy(&news, sizeof news));
     } else if (effect->kind == WORKER_DO_EXIT) {
@@ -146,9 +146,9 @@ void worker_take(world_t *self, host_t *host, const news_t *news, const message_
     if (news) {
         event.kind = news->kind == NEWS_FRAME    ? WORKER_MESSAGE
                      : news->kind == NEWS_OPENED ? WORKER_CONNECTED
-                     : news->kind == NEWS_TENSOR ? WORKER_COURIER
+                     : news->kind == NEWS_TENSOR ? WORKER_TRANSFER_EVENT
                                                  : WORKER_TASK_DONE;
-        event.courier = &news->tensor;
+        event.transfer_event = &news->tensor;
         event.task = news->task;
     }
     worker_effects_t effects = {.outbox = &host->outbox};

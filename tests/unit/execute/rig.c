@@ -141,9 +141,9 @@ typedef struct worker {
     struct worker *all;
     size_t index, count;
     pthread_t thread;
-    courier_t *courier;
+    transfer_engine_t *transfer_engine;
     address_text_t address;
-    fabric_t *fabric;
+    communicator_t *communicator;
     shoal_status_t status;
 } worker_t;
 
@@ -177,7 +177,7 @@ static void launch(worker_t *self, executor_program_t *program, blob_pool_t *poo
                                 rig->step,
                                 strands,
                                 count,
-                                self->fabric,
+                                self->communicator,
                                 rig->worker_at,
                                 .host = rig->host,
                                 .cancel = rig->cancel};
@@ -206,8 +206,8 @@ static void *work(void *argument) {
     self->status = executor_load(self->rig->on_cpu ? device.inner : &device.base, &host.base, self->plan, &program);
     if (!self->status)
         launch(self, program, pool, &stats);
-    for (size_t w = 0; self->status && self->fabric && w < self->count; w++)
-        fabric_abort(self->all[w].fabric); /* as the coordinator would */
+    for (size_t w = 0; self->status && self->communicator && w < self->count; w++)
+        communicator_abort(self->all[w].communicator); /* as the coordinator would */
     executor_unload(&program);
     device_destroy(&device.inner);
     device_destroy(&host.inner);
@@ -223,7 +223,7 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void ignore_event(void *context, const courier_event_t *event) {
+static void ignore_event(void *context, const transfer_event_t *event) {
     (void)context;
     blob_release(event->blob);
     shoal_status_free(event->status);
@@ -231,15 +231,16 @@ static void ignore_event(void *context, const courier_event_t *event) {
 
 static void connect_workers(worker_t *workers, size_t count, arena_t *arena) {
     static const uint8_t secret[LINK_SECRET_BYTES] = {1};
-    fabric_peer_t *peers = ARENA_ARRAY(arena, fabric_peer_t, count);
+    communicator_peer_t *peers = ARENA_ARRAY(arena, communicator_peer_t, count);
     for (size_t w = 0; w < count; w++) {
-        cr_assert_null(courier_new(&(courier_config_t){"127.0.0.1:0", NULL, ignore_event, NULL}, &workers[w].courier));
-        courier_admit(workers[w].courier, 1, 1, w + 1, secret);
-        workers[w].address = address_format("127.0.0.1", courier_port(workers[w].courier));
-        peers[w] = (fabric_peer_t){w + 1, arena_printf(arena, "w%zu", w), workers[w].address.text};
+        cr_assert_null(transfer_engine_new(&(transfer_engine_config_t){"127.0.0.1:0", NULL, ignore_event, NULL},
+                                           &workers[w].transfer_engine));
+        transfer_admit(workers[w].transfer_engine, 1, 1, w + 1, secret);
+        workers[w].address = address_format("127.0.0.1", transfer_port(workers[w].transfer_engine));
+        peers[w] = (communicator_peer_t){w + 1, arena_printf(arena, "w%zu", w), workers[w].address.text};
     }
     for (size_t w = 0; w < count; w++)
-        workers[w].fabric = fabric_new(workers[w].courier, 1, 1, peers, count, w);
+        workers[w].communicator = communicator_new(workers[w].transfer_engine, 1, 1, peers, count, w);
 }
 
 static msg_plan_t make_plan(rig_t *self, const char *module, arena_t *arena) {
@@ -299,8 +300,8 @@ shoal_status_t rig_try(rig_t *self, const char *module) {
         status = is_cause ? status_join(workers[w].status, status) : status_join(status, workers[w].status);
     }
     for (size_t w = 0; count > 1 && w < count; w++) {
-        fabric_destroy(&workers[w].fabric);
-        courier_destroy(&workers[w].courier);
+        communicator_destroy(&workers[w].communicator);
+        transfer_engine_destroy(&workers[w].transfer_engine);
     }
     arena_clear(&arena);
     return status;

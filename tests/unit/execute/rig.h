@@ -1,4 +1,4 @@
-/* Runs a plan on several workers, each a thread with a device and a real fabric on loopback.
+/* Runs a plan on several workers, each a thread with a device and a real communicator on loopback.
  *
  * The device is `reference` behind buffers that have no host bytes, as an accelerator's have none. */
 #pragma once

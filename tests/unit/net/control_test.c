@@ -68,7 +68,7 @@ static void open_session(const char *listen_host, const char *dial_host, uint64_
 
 Test(control, frames_of_any_size_arrive_in_order_and_before_the_goodbye) {
     open_session("127.0.0.1", "localhost", 0);
-    static const size_t sizes[] = {1, 0, CONTROL_PIECE_BYTES, CONTROL_PIECE_BYTES + 1, 20 * MIB, 7};
+    static const size_t sizes[] = {1, 0, CONTROL_PACKET_BYTES, CONTROL_PACKET_BYTES + 1, 20 * MIB, 7};
     static uint64_t words[21 * MIB / 8];
     for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = hash_mix(i);
@@ -177,24 +177,24 @@ Test(control, a_closed_socket_is_seen_without_waiting_for_the_timeout) {
     expect_words(dialer, NULL, CONTROL_CLOSED, "the connection was closed");
 }
 
-Test(control, a_repeated_piece_closes_the_session) {
+Test(control, a_repeated_packet_closes_the_session) {
     open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
     for (int i = 0; i < 2; i++)
-        cr_assert(control_send_piece(dialer, NULL, (piece_t){PIECE_FRAME, 0, 0, {"x", 1}}));
+        cr_assert(control_send_packet(dialer, NULL, (packet_t){PACKET_FRAME, 0, 0, {"x", 1}}));
     expect(listener, NULL, CONTROL_FRAME);
     expect_words(listener, NULL, CONTROL_CLOSED, "lost or repeated");
 }
 
-Test(control, an_oversized_piece_closes_the_session) {
+Test(control, an_oversized_packet_closes_the_session) {
     open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
-    static char body[2 * CONTROL_PIECE_BYTES];
-    cr_assert(control_send_piece(dialer, NULL, (piece_t){PIECE_FRAME, 0, 0, {body, sizeof body}}));
+    static char body[2 * CONTROL_PACKET_BYTES];
+    cr_assert(control_send_packet(dialer, NULL, (packet_t){PACKET_FRAME, 0, 0, {body, sizeof body}}));
     expect_words(listener, NULL, CONTROL_CLOSED, "the connection was closed");
 }
 
 Test(control, a_huge_multipart_message_is_cut_off) {
     open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
-    static char part[CONTROL_PIECE_BYTES];
+    static char part[CONTROL_PACKET_BYTES];
     enum { PARTS = 4 * MAX_UNDELIVERED_BYTES / sizeof part };
     for (int i = 0; i <= PARTS; i++)
         cr_assert_geq(zmq_send_const(dialer->socket, part, sizeof part, i < PARTS ? ZMQ_SNDMORE : 0), 0);
@@ -205,14 +205,14 @@ Test(control, another_protocol_version_is_refused_with_both_versions) {
     open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
     control_close(listener, 1, "again");
     expect(listener, NULL, CONTROL_CLOSED);
-    cr_assert(control_send_piece(dialer, NULL, (piece_t){PIECE_HELLO, 99, 0, {"9.0.0", 5}}));
+    cr_assert(control_send_packet(dialer, NULL, (packet_t){PACKET_HELLO, 99, 0, {"9.0.0", 5}}));
     expect_words(listener, NULL, CONTROL_PROBLEM, "Shoal 9.0.0 (protocol 99) and the coordinator is " SHOAL_VERSION);
-    piece_t piece = {0};
-    while (piece.kind != PIECE_REFUSAL) {
+    packet_t packet = {0};
+    while (packet.kind != PACKET_REFUSAL) {
         cr_assert_geq(zmq_msg_recv(&dialer->message, dialer->socket, 0), 0);
-        cr_assert(control_parse_piece(&dialer->message, &piece));
+        cr_assert(control_parse_packet(&dialer->message, &packet));
     }
-    cr_assert_not_null(strstr(control_piece_text(&piece).text, "upgrade the older one"));
+    cr_assert_not_null(strstr(control_packet_text(&packet).text, "upgrade the older one"));
 }
 
 Test(control, a_peer_without_a_key_is_refused) {
@@ -227,7 +227,7 @@ Test(control, a_peer_without_a_key_is_refused) {
 
 Test(control, a_crowd_of_idle_connections_is_thinned_while_a_session_goes_on) {
     open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
-    int fds[MAX_STRANGERS + 20];
+    int fds[MAX_UNAUTHENTICATED_PEERS + 20];
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fds[i] = connect_to(control_port(listener));
     size_t closed = 0;
@@ -321,7 +321,7 @@ Test(control, a_dialer_that_came_by_another_port_stays_on_libzmq) {
     cr_assert_eq(listener->shortcuts.all.count + dialer->shortcuts.all.count, 0);
 }
 
-Test(control, a_stranger_at_the_offered_port_is_dropped_and_the_session_goes_on) {
+Test(control, an_unauthenticated_peer_at_the_offered_port_is_dropped_and_the_session_goes_on) {
     open_session("127.0.0.1", "127.0.0.1", 1000 * PATIENCE_NS);
     control_shortcut_ask(dialer, session_of(dialer));
     session_of(dialer)->received_frames = BUSY_FRAMES;
@@ -330,8 +330,8 @@ Test(control, a_stranger_at_the_offered_port_is_dropped_and_the_session_goes_on)
         cr_assert_not(control_next(listener, &event));
         control_wait(listener, -1, NS_PER_MS);
     }
-    piece_t offer = {0};
-    cr_assert(control_parse_piece(&dialer->message, &offer) && offer.kind == PIECE_OFFER);
+    packet_t offer = {0};
+    cr_assert(control_parse_packet(&dialer->message, &offer) && offer.kind == PACKET_OFFER);
     int fd = connect_to(os_load64(offer.body.data));
     uint8_t forged[64] = {[4] = RECORD_RECEIPT};
     cr_assert_eq(write(fd, forged, sizeof forged), sizeof forged);
@@ -344,12 +344,12 @@ Test(control, a_stranger_at_the_offered_port_is_dropped_and_the_session_goes_on)
     cr_assert_not(control_can_send_aside(dialer, 1, 0));
 }
 
-Test(control, a_piece_of_a_shortcut_out_of_place_closes_the_session) {
+Test(control, a_packet_of_a_shortcut_out_of_place_closes_the_session) {
     static const uint8_t terms[128];
     static const struct {
-        piece_kind_t kind;
+        packet_kind_t kind;
         size_t size, count;
-    } cases[] = {{PIECE_SWITCH, 0, 1}, {PIECE_OFFER, sizeof terms, 1}, {PIECE_ASK, 47, 1}, {PIECE_ASK, 48, 2}};
+    } cases[] = {{PACKET_SWITCH, 0, 1}, {PACKET_OFFER, sizeof terms, 1}, {PACKET_ASK, 47, 1}, {PACKET_ASK, 48, 2}};
     start_dialer("127.0.0.1", start_listener("127.0.0.1", 0, 1000 * PATIENCE_NS), "keys", KEY_ROLE_WORKER);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         expect(listener, dialer, CONTROL_OPENED);

@@ -4,7 +4,7 @@
 
 const uint8_t SECRET[LINK_SECRET_BYTES] = {1, 2, 3};
 
-static void record_event(void *context, const courier_event_t *event) {
+static void record_event(void *context, const transfer_event_t *event) {
     node_t *self = context;
     pthread_mutex_lock(&self->lock);
     VEC_PUSH(&self->events, *event);
@@ -17,11 +17,12 @@ node_t *node_new(const char *host, uint64_t number, blob_pool_t *pool) {
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
     address_text_t listen = address_format(host ? host : "", 0);
-    OK(courier_new(&(courier_config_t){host ? listen.text : NULL, pool, record_event, self}, &self->courier));
-    self->address = address_format(host ? host : "", courier_port(self->courier));
+    OK(transfer_engine_new(&(transfer_engine_config_t){host ? listen.text : NULL, pool, record_event, self},
+                           &self->transfer_engine));
+    self->address = address_format(host ? host : "", transfer_port(self->transfer_engine));
     uint8_t client_secret[LINK_SECRET_BYTES];
-    courier_client_secret(SECRET, client_secret);
-    courier_admit(self->courier, JOB, 1, number, number == COURIER_CLIENT ? client_secret : SECRET);
+    transfer_client_secret(SECRET, client_secret);
+    transfer_admit(self->transfer_engine, JOB, 1, number, number == CLIENT_NODE ? client_secret : SECRET);
     return self;
 }
 
@@ -31,7 +32,7 @@ static void forget_taken(node_t *self) {
 }
 
 void node_destroy(node_t *self) {
-    courier_destroy(&self->courier);
+    transfer_engine_destroy(&self->transfer_engine);
     forget_taken(self);
     VEC_EACH (event, &self->events) {
         OK(event->status);
@@ -41,7 +42,7 @@ void node_destroy(node_t *self) {
     free(self);
 }
 
-const courier_event_t *node_expect(node_t *self, courier_event_kind_t kind) {
+const transfer_event_t *node_expect(node_t *self, transfer_event_kind_t kind) {
     struct timespec deadline = {.tv_sec = (time_t)((clock_wall_ns() + PATIENCE_NS) / NS_PER_S)};
     forget_taken(self);
     pthread_mutex_lock(&self->lock);

@@ -1,4 +1,4 @@
-#include "worker/collective/fabric.h"
+#include "worker/collective/communicator.h"
 
 #include <assert.h>
 #include <sched.h>
@@ -7,7 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/net/os.h"
-#include "common/net/transfer/dock.h"
+#include "common/net/transfer/accept_queue.h"
 
 #define SPIN_NS (200 * 1000ULL)
 #define ROUTE_CHECK_NS NS_PER_S
@@ -21,26 +21,26 @@ enum {
 };
 
 typedef struct {
-    fabric_peer_t about;
+    communicator_peer_t about;
     link_t *link;
     shoal_status_t lost; /* why there is no link; an error only once the peer is needed */
     bool listed;         /* in `used`: its link has been asked for, or has come */
-    parcel_queue_t unsent, sealed, posted, early;
-    parcel_t *arriving; /* a long message: a posted receive, or an early one that has a blob */
+    link_message_queue_t unsent, sealed, posted, early;
+    link_message_t *arriving; /* a long message: a posted receive, or an early one that has a blob */
 } peer_t;
 
-struct fabric {
-    courier_t *courier;
-    dock_t *dock;
+struct communicator {
+    transfer_engine_t *transfer_engine;
+    accept_queue_t *accept_queue;
     uint64_t job, epoch;
     arena_t arena;
     peer_t *peers, *local;
     size_t peer_count;
     VEC(peer_t *) used;
-    struct pollfd *polls; /* one for each of `used`, then the dock's bell */
+    struct pollfd *polls; /* one for each of `used`, then the accept queue's bell */
     blob_pool_t *early_pool;
 
-    void (*on_complete)(void *context, fabric_tag_t tag);
+    void (*on_complete)(void *context, communicator_tag_t tag);
     void *watcher;
     size_t outstanding;
     uint64_t completed, records;
@@ -49,145 +49,150 @@ struct fabric {
     uint64_t lost_node;
 };
 
-fabric_t *fabric_new(courier_t *courier, uint64_t job, uint64_t epoch, const fabric_peer_t *peers, size_t peer_count,
-                     size_t self_index) {
-    fabric_t *self = NEW(fabric_t);
-    *self = (fabric_t){.courier = courier, .job = job, .epoch = epoch, .peer_count = peer_count};
+communicator_t *communicator_new(transfer_engine_t *transfer_engine, uint64_t job, uint64_t epoch,
+                                 const communicator_peer_t *peers, size_t peer_count, size_t self_index) {
+    communicator_t *self = NEW(communicator_t);
+    *self = (communicator_t){.transfer_engine = transfer_engine, .job = job, .epoch = epoch, .peer_count = peer_count};
     self->peers = ARENA_ARRAY(&self->arena, peer_t, peer_count);
     self->polls = ARENA_ARRAY(&self->arena, struct pollfd, peer_count + 1);
     for (size_t i = 0; i < peer_count; i++)
         self->peers[i].about =
-            (fabric_peer_t){peers[i].node, arena_strdup(&self->arena, peers[i].name ? peers[i].name : ""),
-                            arena_strdup(&self->arena, peers[i].address ? peers[i].address : "")};
+            (communicator_peer_t){peers[i].node, arena_strdup(&self->arena, peers[i].name ? peers[i].name : ""),
+                                  arena_strdup(&self->arena, peers[i].address ? peers[i].address : "")};
     self->local = &self->peers[self_index];
     self->early_pool = blob_pool_new(MAX_EARLY_BYTES);
-    self->failure = dock_new(&self->dock);
+    self->failure = accept_queue_new(&self->accept_queue);
     if (!self->failure && peer_count > 1)
-        courier_attach_dock(courier, job, epoch, self->dock);
+        transfer_attach_accept_queue(transfer_engine, job, epoch, self->accept_queue);
     return self;
 }
 
-static void drop_messages(fabric_t *self) {
+static void drop_messages(communicator_t *self) {
     for (peer_t *peer = self->peers; peer < self->peers + self->peer_count; peer++) {
-        parcel_clear(&peer->unsent);
-        parcel_clear(&peer->sealed);
-        parcel_clear(&peer->posted);
-        parcel_clear(&peer->early);
-        parcel_free(peer->arriving);
+        link_message_clear(&peer->unsent);
+        link_message_clear(&peer->sealed);
+        link_message_clear(&peer->posted);
+        link_message_clear(&peer->early);
+        link_message_free(peer->arriving);
         peer->arriving = NULL;
     }
     self->outstanding = 0;
 }
 
-void fabric_destroy(fabric_t **self) {
-    fabric_t *fabric = *self;
-    if (!fabric)
+void communicator_destroy(communicator_t **self) {
+    communicator_t *communicator = *self;
+    if (!communicator)
         return;
-    drop_messages(fabric);
-    VEC_EACH (peer, &fabric->used) {
+    drop_messages(communicator);
+    VEC_EACH (peer, &communicator->used) {
         link_destroy(&(*peer)->link);
         shoal_status_free((*peer)->lost);
     }
-    VEC_FREE(&fabric->used);
-    dock_leave(fabric->dock);
-    blob_pool_destroy(&fabric->early_pool);
-    shoal_status_free(fabric->failure);
-    arena_clear(&fabric->arena);
-    free(fabric);
+    VEC_FREE(&communicator->used);
+    accept_queue_release(communicator->accept_queue);
+    blob_pool_destroy(&communicator->early_pool);
+    shoal_status_free(communicator->failure);
+    arena_clear(&communicator->arena);
+    free(communicator);
     *self = NULL;
 }
 
 /* The links stay open: closing them would make the other workers blame this one. */
-static void fail(fabric_t *self, shoal_status_t status) {
+static void fail(communicator_t *self, shoal_status_t status) {
     self->failure = status_join(self->failure, status);
 }
 
-void fabric_watch(fabric_t *self, void (*on_complete)(void *context, fabric_tag_t tag), void *context) {
+void communicator_watch(communicator_t *self, void (*on_complete)(void *context, communicator_tag_t tag),
+                        void *context) {
     self->on_complete = on_complete;
     self->watcher = context;
 }
 
-static void complete(fabric_t *self, parcel_t *parcel) {
+static void complete(communicator_t *self, link_message_t *message) {
     if (self->on_complete)
-        self->on_complete(self->watcher, (fabric_tag_t){parcel->label[0], parcel->label[1]});
-    --*parcel->pending;
+        self->on_complete(self->watcher, (communicator_tag_t){message->label[0], message->label[1]});
+    --*message->pending;
     self->outstanding--;
     self->completed++;
-    parcel_free(parcel);
+    link_message_free(message);
 }
 
-static bool sizes_agree(fabric_t *self, const peer_t *peer, size_t sent, size_t expected) {
+static bool sizes_agree(communicator_t *self, const peer_t *peer, size_t sent, size_t expected) {
     if (sent != expected)
         fail(self, status_errorf(SHOAL_INTERNAL, "worker \"%s\" sent %zu bytes to a collective that expects %zu",
                                  label_printable(peer->about.name).text, sent, expected));
     return sent == expected;
 }
 
-/* NULL, and the fabric has failed, if there is no memory. */
-static parcel_t *new_early(fabric_t *self, const uint64_t label[2], size_t size) {
+/* NULL, and the communicator has failed, if there is no memory. */
+static link_message_t *new_early(communicator_t *self, const uint64_t label[2], size_t size) {
     blob_t *blob = NULL;
     fail(self, status_context(blob_new(self->early_pool, size + EARLY_OVERHEAD_BYTES, &blob),
                               "keeping a collective's message that came early"));
-    return blob ? parcel_new((parcel_t){.label = {label[0], label[1]}, .data = blob->data, .size = size, .blob = blob})
+    return blob ? link_message_new(
+                      (link_message_t){.label = {label[0], label[1]}, .data = blob->data, .size = size, .blob = blob})
                 : NULL;
 }
 
 /* Moves what has arrived of `early` to where `receive` wants it, and frees `early`. */
-static void adopt(fabric_t *self, const peer_t *peer, parcel_t *early, parcel_t *receive) {
+static void adopt(communicator_t *self, const peer_t *peer, link_message_t *early, link_message_t *receive) {
     if (sizes_agree(self, peer, early->size, receive->size) && early->done_bytes) {
         memcpy(receive->data, early->data, early->done_bytes);
         receive->done_bytes = early->done_bytes;
     }
-    parcel_free(early);
+    link_message_free(early);
 }
 
 /* Gives a message that has fully arrived to its receive, or keeps it. */
-static void arrived(fabric_t *self, peer_t *peer, parcel_t *message) {
+static void arrived(communicator_t *self, peer_t *peer, link_message_t *message) {
     if (message->pending) {
         complete(self, message);
         return;
     }
-    parcel_t *receive = parcel_take(&peer->posted, message->label);
+    link_message_t *receive = link_message_take(&peer->posted, message->label);
     if (!receive) {
-        parcel_push(&peer->early, message);
+        link_message_push(&peer->early, message);
         return;
     }
     adopt(self, peer, message, receive);
     if (self->failure)
-        parcel_free(receive);
+        link_message_free(receive);
     else
         complete(self, receive);
 }
 
-static void enlist(fabric_t *self, peer_t *peer) {
+static void enlist(communicator_t *self, peer_t *peer) {
     if (!peer->listed)
         VEC_PUSH(&self->used, peer);
     peer->listed = true;
 }
 
-/* NULL once the fabric has failed. */
-static parcel_t *post(fabric_t *self, peer_t *peer, fabric_tag_t tag, void *data, size_t size, size_t *pending) {
+/* NULL once the communicator has failed. */
+static link_message_t *post(communicator_t *self, peer_t *peer, communicator_tag_t tag, void *data, size_t size,
+                            size_t *pending) {
     assert(peer < self->peers + self->peer_count);
     ++*pending;
-    if (self->failure || dock_is_closed(self->dock))
+    if (self->failure || accept_queue_is_closed(self->accept_queue))
         return NULL;
     /* A receive asks for the link too, so that a dead peer is noticed. */
     if (peer != self->local && !peer->listed) {
-        courier_order_link(self->courier, self->job, self->epoch, peer->about.node, peer->about.address);
+        transfer_order_link(self->transfer_engine, self->job, self->epoch, peer->about.node, peer->about.address);
         enlist(self, peer);
     }
     self->outstanding++;
-    return parcel_new((parcel_t){.label = {tag.launch, tag.operation}, .data = data, .size = size, .pending = pending});
+    return link_message_new(
+        (link_message_t){.label = {tag.launch, tag.operation}, .data = data, .size = size, .pending = pending});
 }
 
-void fabric_send(fabric_t *self, size_t peer, fabric_tag_t tag, const void *data, size_t size, size_t *pending) {
+void communicator_send(communicator_t *self, size_t peer, communicator_tag_t tag, const void *data, size_t size,
+                       size_t *pending) {
     peer_t *to = &self->peers[peer];
-    parcel_t *send = post(self, to, tag, (void *)data, size, pending);
+    link_message_t *send = post(self, to, tag, (void *)data, size, pending);
     if (!send)
         return;
-    parcel_t *copy = to == self->local ? new_early(self, send->label, size) : NULL;
+    link_message_t *copy = to == self->local ? new_early(self, send->label, size) : NULL;
     if (!copy) {
-        parcel_push(&to->unsent, send);
+        link_message_push(&to->unsent, send);
         return;
     }
     if (size)
@@ -197,12 +202,13 @@ void fabric_send(fabric_t *self, size_t peer, fabric_tag_t tag, const void *data
     complete(self, send);
 }
 
-void fabric_receive(fabric_t *self, size_t peer, fabric_tag_t tag, void *data, size_t size, size_t *pending) {
+void communicator_receive(communicator_t *self, size_t peer, communicator_tag_t tag, void *data, size_t size,
+                          size_t *pending) {
     peer_t *from = &self->peers[peer];
-    parcel_t *receive = post(self, from, tag, data, size, pending);
+    link_message_t *receive = post(self, from, tag, data, size, pending);
     if (!receive)
         return;
-    parcel_t *early = parcel_take(&from->early, receive->label), *partial = from->arriving;
+    link_message_t *early = link_message_take(&from->early, receive->label), *partial = from->arriving;
     if (!early && partial && !partial->pending && memcmp(partial->label, receive->label, sizeof receive->label) == 0) {
         from->arriving = receive;
         adopt(self, from, partial, receive);
@@ -213,7 +219,7 @@ void fabric_receive(fabric_t *self, size_t peer, fabric_tag_t tag, void *data, s
     if (early && !self->failure)
         complete(self, receive);
     else
-        parcel_push(&from->posted, receive);
+        link_message_push(&from->posted, receive);
 }
 
 static bool is_awaited(const peer_t *peer) {
@@ -224,38 +230,38 @@ static bool has_output(const peer_t *peer) {
     return peer->unsent.first || peer->sealed.first;
 }
 
-static shoal_status_t send_some(fabric_t *self, peer_t *peer) {
+static shoal_status_t send_some(communicator_t *self, peer_t *peer) {
     for (int i = 0; i < BATCHES_PER_TURN && has_output(peer); i++) {
         for (; peer->unsent.first && link_has_room(peer->link); self->records++)
             if (link_seal(peer->link, peer->unsent.first))
-                parcel_push(&peer->sealed, parcel_take(&peer->unsent, NULL));
+                link_message_push(&peer->sealed, link_message_take(&peer->unsent, NULL));
         TRY(link_flush(peer->link));
         if (link_has_unsent(peer->link))
             break;
         while (peer->sealed.first)
-            complete(self, parcel_take(&peer->sealed, NULL));
+            complete(self, link_message_take(&peer->sealed, NULL));
     }
     return NULL;
 }
 
 /* Finds the place for a message that begins. A size that is wrong gets a place of its own, and is judged once it is
  * known to be authentic. */
-static parcel_t *place_for(fabric_t *self, peer_t *peer, const record_t *record) {
-    const parcel_t *receive = peer->posted.first;
+static link_message_t *place_for(communicator_t *self, peer_t *peer, const record_t *record) {
+    const link_message_t *receive = peer->posted.first;
     while (receive && memcmp(receive->label, record->label, sizeof record->label) != 0)
         receive = receive->next;
-    return receive && receive->size == record->message_bytes ? parcel_take(&peer->posted, record->label)
+    return receive && receive->size == record->message_bytes ? link_message_take(&peer->posted, record->label)
                                                              : new_early(self, record->label, record->message_bytes);
 }
 
-static shoal_status_t receive_record(fabric_t *self, peer_t *peer, const record_t *record) {
+static shoal_status_t receive_record(communicator_t *self, peer_t *peer, const record_t *record) {
     if (record->kind == RECORD_RECEIPT || (record->kind == RECORD_WHOLE && peer->arriving))
         return status_errorf(SHOAL_UNAVAILABLE, "a record is out of place");
     if (record->kind == RECORD_START)
         TRY(link_open(peer->link, record, NULL));
     if (record->kind != RECORD_MORE)
         peer->arriving = place_for(self, peer, record);
-    parcel_t *message = peer->arriving;
+    link_message_t *message = peer->arriving;
     if (!message || record->kind == RECORD_START)
         return NULL;
     TRY(link_open(peer->link, record, record->size ? message->data + record->offset : NULL));
@@ -268,7 +274,7 @@ static shoal_status_t receive_record(fabric_t *self, peer_t *peer, const record_
 }
 
 /* Stops when the posted receives are done: what follows them is best left until its own receive is posted. */
-static shoal_status_t receive_some(fabric_t *self, peer_t *peer, bool readable) {
+static shoal_status_t receive_some(communicator_t *self, peer_t *peer, bool readable) {
     bool awaited = is_awaited(peer);
     for (int records = 0; !self->failure && awaited == is_awaited(peer); records++, self->records++) {
         record_t record;
@@ -287,8 +293,8 @@ static void lose(peer_t *peer, shoal_status_t status) {
     peer->lost = status_join(peer->lost, status);
 }
 
-static void take_arrivals(fabric_t *self) {
-    for (dock_arrival_t arrival; dock_take(self->dock, &arrival);) {
+static void take_arrivals(communicator_t *self) {
+    for (accepted_link_t arrival; accept_queue_take(self->accept_queue, &arrival);) {
         peer_t *peer = self->peers, *end = self->peers + self->peer_count;
         while (peer < end && peer->about.node != arrival.node)
             peer++;
@@ -304,20 +310,20 @@ static void take_arrivals(fabric_t *self) {
 }
 
 /* `eager` also reads from peers for which no receive is posted, which may be waiting for us to. */
-static void poll_links(fabric_t *self, bool eager, uint64_t timeout_ns) {
+static void poll_links(communicator_t *self, bool eager, uint64_t timeout_ns) {
     size_t count = self->used.count;
     for (size_t i = 0; i < count; i++) {
         const peer_t *peer = self->used.items[i];
         short events = (eager || is_awaited(peer) ? POLLIN : 0) | (has_output(peer) ? POLLOUT : 0);
         self->polls[i] = (struct pollfd){peer->link && events ? link_fd(peer->link) : -1, events, 0};
     }
-    self->polls[count] = (struct pollfd){dock_bell(self->dock), POLLIN, 0};
+    self->polls[count] = (struct pollfd){accept_queue_bell(self->accept_queue), POLLIN, 0};
     os_poll(self->polls, count + 1, timeout_ns);
 }
 
 /* One pass over the links. True if any record moved. */
-static bool move_bytes(fabric_t *self, bool eager) {
-    if (dock_is_closed(self->dock)) {
+static bool move_bytes(communicator_t *self, bool eager) {
+    if (accept_queue_is_closed(self->accept_queue)) {
         fail(self, status_errorf(SHOAL_CANCELLED, "the collective was aborted"));
         return false;
     }
@@ -342,11 +348,11 @@ static bool move_bytes(fabric_t *self, bool eager) {
     return self->records != records;
 }
 
-static void sleep_on_links(fabric_t *self) {
+static void sleep_on_links(communicator_t *self) {
     uint64_t start_ns = clock_now_ns();
     poll_links(self, true, ROUTE_CHECK_NS);
     if (self->polls[self->used.count].revents)
-        os_bell_clear(dock_bell(self->dock));
+        os_bell_clear(accept_queue_bell(self->accept_queue));
     if (clock_now_ns() - start_ns < ROUTE_CHECK_NS)
         return;
     VEC_EACH (peer, &self->used)
@@ -354,7 +360,7 @@ static void sleep_on_links(fabric_t *self) {
             lose(*peer, link_check_route((*peer)->link));
 }
 
-static void wait_for_completion(fabric_t *self) {
+static void wait_for_completion(communicator_t *self) {
     uint64_t completed = self->completed, spin_until_ns = 0;
     bool may_spin = self->waits_without_spin == 0, eager = !may_spin;
     self->waits_without_spin -= !may_spin;
@@ -380,7 +386,7 @@ static void wait_for_completion(fabric_t *self) {
     }
 }
 
-shoal_status_t fabric_progress(fabric_t *self, bool wait) {
+shoal_status_t communicator_progress(communicator_t *self, bool wait) {
     if (!self->failure && wait && self->outstanding > 0)
         wait_for_completion(self);
     else if (!self->failure)
@@ -390,16 +396,16 @@ shoal_status_t fabric_progress(fabric_t *self, bool wait) {
     return status_clone(self->failure);
 }
 
-shoal_status_t fabric_nudge(fabric_t *self, bool *out_moved) {
+shoal_status_t communicator_nudge(communicator_t *self, bool *out_moved) {
     *out_moved = !self->failure && move_bytes(self, false);
-    return self->failure ? fabric_progress(self, false) : NULL;
+    return self->failure ? communicator_progress(self, false) : NULL;
 }
 
-uint64_t fabric_lost_node(const fabric_t *self) {
+uint64_t communicator_lost_node(const communicator_t *self) {
     return self->lost_node;
 }
 
-void fabric_abort(fabric_t *self) {
-    if (self->dock)
-        dock_close(self->dock);
+void communicator_abort(communicator_t *self) {
+    if (self->accept_queue)
+        accept_queue_close(self->accept_queue);
 }

@@ -1,39 +1,39 @@
-#include "common/net/transfer/dock.h"
+#include "common/net/transfer/accept_queue.h"
 
 #include "common/net/os.h"
 
-struct dock {
+struct accept_queue {
     atomic_int references;
     atomic_bool closed, has_arrivals;
     int bell;
     pthread_mutex_t lock;
-    VEC(dock_arrival_t) arrivals;
+    VEC(accepted_link_t) arrivals;
 };
 
-shoal_status_t dock_new(dock_t **out_dock) {
+shoal_status_t accept_queue_new(accept_queue_t **out_accept_queue) {
     int bell = -1;
     TRY(os_bell_new(&bell));
-    dock_t *self = *out_dock = NEW(dock_t);
+    accept_queue_t *self = *out_accept_queue = NEW(accept_queue_t);
     self->references = 1;
     self->bell = bell;
     pthread_mutex_init(&self->lock, NULL);
     return NULL;
 }
 
-dock_t *dock_retain(dock_t *self) {
+accept_queue_t *accept_queue_retain(accept_queue_t *self) {
     self->references++;
     return self;
 }
 
-void dock_close(dock_t *self) {
+void accept_queue_close(accept_queue_t *self) {
     self->closed = true;
     os_bell_ring(self->bell);
 }
 
-void dock_leave(dock_t *self) {
+void accept_queue_release(accept_queue_t *self) {
     if (!self)
         return;
-    dock_close(self);
+    accept_queue_close(self);
     if (atomic_fetch_sub(&self->references, 1) > 1)
         return;
     VEC_EACH (arrival, &self->arrivals) {
@@ -46,15 +46,15 @@ void dock_leave(dock_t *self) {
     free(self);
 }
 
-bool dock_is_closed(const dock_t *self) {
+bool accept_queue_is_closed(const accept_queue_t *self) {
     return self->closed;
 }
 
-int dock_bell(const dock_t *self) {
+int accept_queue_bell(const accept_queue_t *self) {
     return self->bell;
 }
 
-void dock_put(dock_t *self, dock_arrival_t arrival) {
+void accept_queue_put(accept_queue_t *self, accepted_link_t arrival) {
     pthread_mutex_lock(&self->lock);
     VEC_PUSH(&self->arrivals, arrival);
     self->has_arrivals = true;
@@ -62,7 +62,7 @@ void dock_put(dock_t *self, dock_arrival_t arrival) {
     os_bell_ring(self->bell);
 }
 
-bool dock_take(dock_t *self, dock_arrival_t *out_arrival) {
+bool accept_queue_take(accept_queue_t *self, accepted_link_t *out_arrival) {
     if (!self->has_arrivals)
         return false;
     pthread_mutex_lock(&self->lock);
