@@ -19,10 +19,10 @@ static reduction_t *reduction_of(sim_t *sim, const msg_stamp_t *stamp) {
 }
 
 static void release_arguments(worker_task_t *task) {
-    for (size_t s = 0; s < task->launch.strand_count; s++)
+    for (size_t s = 0; s < task->launch.fiber_count; s++)
         for (size_t a = 0; a < 3; a++)
-            blob_release(task->launch.strands[s].arguments[a]);
-    task->launch.strand_count = task->status ? 0 : task->launch.strand_count;
+            blob_release(task->launch.fibers[s].arguments[a]);
+    task->launch.fiber_count = task->status ? 0 : task->launch.fiber_count;
 }
 
 static void give_back(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
@@ -73,12 +73,12 @@ static shoal_status_t write_result(sim_worker_t *self, blob_t *argument, size_t 
 }
 
 static shoal_status_t write_results(sim_worker_t *self, const executor_launch_t *launch, uint64_t sum) {
-    for (size_t s = 0; s < launch->strand_count; s++) {
-        blob_t **arguments = launch->strands[s].arguments, **results = launch->strands[s].out_results;
-        uint64_t state = tensor_value(arguments[1]) + sum + launch->strands[s].position;
+    for (size_t s = 0; s < launch->fiber_count; s++) {
+        blob_t **arguments = launch->fibers[s].arguments, **results = launch->fibers[s].out_results;
+        uint64_t state = tensor_value(arguments[1]) + sum + launch->fibers[s].position;
         size_t size = arguments[0]->size;
         if (s)
-            results[0] = blob_retain(launch->strands[0].out_results[0]);
+            results[0] = blob_retain(launch->fibers[0].out_results[0]);
         else
             TRY(write_result(self, arguments[0], size, sum, &results[0]));
         TRY(write_result(self, arguments[1], size, state, &results[1]));
@@ -90,14 +90,14 @@ static shoal_status_t write_results(sim_worker_t *self, const executor_launch_t 
 static void finish_run(sim_t *sim, sim_worker_t *self, uint64_t sum) {
     const executor_launch_t *launch = &self->running->launch;
     /* One replica fails after the collective, so the others complete and must not commit. */
-    if (launch->step & STEP_FAILS && launch->strands[0].position == 0) {
+    if (launch->step & STEP_FAILS && launch->fibers[0].position == 0) {
         end_run(sim, self, status_errorf(SHOAL_OUT_OF_RANGE, "the step fails"));
         return;
     }
     shoal_status_t status = write_results(self, launch, sum);
-    for (size_t s = 0; status && s < launch->strand_count; s++)
+    for (size_t s = 0; status && s < launch->fiber_count; s++)
         for (size_t r = 0; r < 3; r++)
-            blob_release(launch->strands[s].out_results[r]);
+            blob_release(launch->fibers[s].out_results[r]);
     self->running->cost.compute_ns = sim_below(sim, 30 * NS_PER_MS);
     end_run(sim, self, status);
 }
@@ -117,7 +117,7 @@ static void on_reduced(sim_t *sim, happening_t *happening) {
 
 static void ask_host(sim_t *sim, sim_worker_t *self) {
     message_t message = {MSG_host_transfer, .host_transfer = {self->running->stamp, self->node,
-                                                              self->running->launch.strands[self->answers].position,
+                                                              self->running->launch.fibers[self->answers].position,
                                                               .is_receive = true, .wants_answer = true}};
     self->run_phase = RUN_ASKING;
     sim_worker_step(sim, self, (worker_event_t){WORKER_HOST_TRANSFER, .message = &message});
@@ -128,13 +128,13 @@ static void on_run(sim_t *sim, happening_t *happening) {
     if (!self->running || self->run_phase != RUN_STARTING)
         return;
     const executor_launch_t *launch = &self->running->launch;
-    if (launch->step & STEP_ASKS_HOST && self->answers < launch->strand_count) {
+    if (launch->step & STEP_ASKS_HOST && self->answers < launch->fiber_count) {
         ask_host(sim, self);
         return;
     }
     reduction_t *reduction = reduction_of(sim, &self->running->stamp);
-    for (size_t s = 0; s < launch->strand_count; s++, reduction->count++) {
-        blob_t **arguments = launch->strands[s].arguments;
+    for (size_t s = 0; s < launch->fiber_count; s++, reduction->count++) {
+        blob_t **arguments = launch->fibers[s].arguments;
         reduction->sum += model_contribution(tensor_value(arguments[0]), tensor_value(arguments[1]),
                                              tensor_value(arguments[2]), self->host_value);
     }
@@ -288,6 +288,6 @@ void sim_worker_kill(sim_t *sim, sim_worker_t *self) {
 
 bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest) {
     const worker_job_t *state = self->process.alive ? map_get(&self->core->jobs, job) : NULL;
-    const blob_t *kept = state ? worker_kept_find(state, digest) : NULL;
+    const blob_t *kept = state ? snapshot_store_find(state, digest) : NULL;
     return kept && (!self->damaged || digest_equal(hash_checksum(kept->data, kept->size), digest));
 }

@@ -6,7 +6,7 @@
 typedef struct {
     const msg_signature_t *signature;
     size_t positions;
-    executor_strand_t *strands;
+    executor_fiber_t *fibers;
     arena_t *arena;
 } runner_t;
 
@@ -39,7 +39,7 @@ static shoal_status_t give_argument(runner_t *self, size_t index, const plan_val
     shoal_shape_t shard = layout_shard_shape(&layout, &shape);
     for (size_t at = 0; at < self->positions; at++) {
         const plan_value_t *value = &values[layout.per_replica ? at / self->signature->cores : 0];
-        blob_t **blobs = self->strands[at].arguments;
+        blob_t **blobs = self->fibers[at].arguments;
         for (size_t d = 0; d < slot->sizes.count; d++)
             if (slot->sizes.items[d] >= 0)
                 TRY(blob_copy(NULL, &(int32_t){(int32_t)value->shape.dims[d]}, sizeof(int32_t),
@@ -63,18 +63,18 @@ static shoal_status_t take_result(runner_t *self, size_t index, size_t replica, 
     out_value->shape = shape;
     for (size_t d = 0; d < slot->sizes.count; d++)
         if (slot->sizes.items[d] >= 0)
-            out_value->shape.dims[d] = *(int32_t *)self->strands[first].out_results[slot->sizes.items[d]]->data;
+            out_value->shape.dims[d] = *(int32_t *)self->fibers[first].out_results[slot->sizes.items[d]]->data;
     size_t size = shoal_shape_size(&out_value->shape);
     out_value->data = arena_alloc(self->arena, 1, size + 1);
     for (size_t at = first; size && at < end; at++)
         if (layout.tile_at[at] >= 0)
             layout_insert(&layout, &shape, &out_value->shape, layout.tile_at[at],
-                          self->strands[at].out_results[index]->data, out_value->data);
+                          self->fibers[at].out_results[index]->data, out_value->data);
     for (size_t at = first; size && at < end; at++) {
         void *copy = arena_copy(self->arena, out_value->data, size);
         if (layout.tile_at[at] >= 0)
             layout_insert(&layout, &shape, &out_value->shape, layout.tile_at[at],
-                          self->strands[at].out_results[index]->data, copy);
+                          self->fibers[at].out_results[index]->data, copy);
         if (memcmp(copy, out_value->data, size) != 0)
             return status_errorf(SHOAL_INTERNAL, "position %zu disagrees on result %zu", at, index);
     }
@@ -89,15 +89,15 @@ static shoal_status_t run_loaded(runner_t *self, executor_program_t *program, co
             signature->arguments.items[i].shape.dtype != SHOAL_TOKEN)
             TRY(give_argument(self, i, arguments + i * signature->replicas));
     executor_launch_t launch = {.id = 1,
-                                .strands = self->strands,
-                                .strand_count = self->positions,
+                                .fibers = self->fibers,
+                                .fiber_count = self->positions,
                                 .peer_at = ARENA_ARRAY(self->arena, uint32_t, self->positions)};
     TRY(executor_run(program, &launch, &(executor_stats_t){0}));
     shoal_status_t status = NULL;
     for (size_t i = 0; !status && i < signature->results.count * signature->replicas; i++)
         status = take_result(self, i / signature->replicas, i % signature->replicas, &results[i]);
     for (size_t i = 0; i < signature->results.count * self->positions; i++)
-        blob_release(self->strands[i % self->positions].out_results[i / self->positions]);
+        blob_release(self->fibers[i % self->positions].out_results[i / self->positions]);
     return status;
 }
 
@@ -105,10 +105,10 @@ shoal_status_t plan_run(const msg_plan_t *plan, const plan_value_t *arguments, a
                         plan_value_t **out_results) {
     const msg_signature_t *signature = &plan->signature;
     runner_t runner = {signature, signature->replicas * signature->cores, NULL, arena};
-    runner.strands = ARENA_ARRAY(arena, executor_strand_t, runner.positions);
+    runner.fibers = ARENA_ARRAY(arena, executor_fiber_t, runner.positions);
     for (size_t at = 0; at < runner.positions; at++)
-        runner.strands[at] = (executor_strand_t){at, ARENA_ARRAY(arena, blob_t *, signature->arguments.count),
-                                                 ARENA_ARRAY(arena, blob_t *, signature->results.count)};
+        runner.fibers[at] = (executor_fiber_t){at, ARENA_ARRAY(arena, blob_t *, signature->arguments.count),
+                                               ARENA_ARRAY(arena, blob_t *, signature->results.count)};
     *out_results = ARENA_ARRAY(arena, plan_value_t, signature->results.count * signature->replicas);
     device_list_t devices = {0};
     TRY(device_open(&(device_config_t){.kind = "reference"}, &devices));

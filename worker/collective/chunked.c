@@ -39,6 +39,6 @@ void collective_chunked_start(collective_t *self, char *parts) {
     for (size_t index = 0; index < (gathers ? 1 : route->runs.count); index++)
         for (size_t at = 0; at < part; at += DEVICE_CHUNK_BYTES)
             for (size_t rank = index; rank < (gathers ? route->runs.count : index + 1); rank++)
-                add_chunk(self, &route->runs.items[rank], collective_seat(self, own)->operand->data, index * part + at,
-                          MIN(DEVICE_CHUNK_BYTES, part - at), parts + own * part + at);
+                add_chunk(self, &route->runs.items[rank], collective_local_rank(self, own)->operand->data,
+                          index * part + at, MIN(DEVICE_CHUNK_BYTES, part - at), parts + own * part + at);
 }

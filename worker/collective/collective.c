@@ -46,11 +46,12 @@ shoal_status_t collective_spec_init(collective_spec_t *self, const ir_module_t *
 }
 
 collective_t *collective_new(const collective_spec_t *spec, const route_t *route, const collective_context_t *context) {
-    size_t seat_bytes = route->local_span * sizeof(collective_seat_t);
-    collective_t *self = mem_alloc(1, sizeof *self + seat_bytes + route->subtrees.count * sizeof *self->sources);
-    *self = (collective_t){.spec = spec, .route = route, .context = *context, .seats = (collective_seat_t *)(self + 1)};
+    size_t local_rank_bytes = route->local_span * sizeof(collective_rank_t);
+    collective_t *self = mem_alloc(1, sizeof *self + local_rank_bytes + route->subtrees.count * sizeof *self->sources);
+    *self = (collective_t){
+        .spec = spec, .route = route, .context = *context, .local_ranks = (collective_rank_t *)(self + 1)};
     self->ready_bytes = SIZE_MAX;
-    self->sources = (const char **)(self->seats + route->local_span);
+    self->sources = (const char **)(self->local_ranks + route->local_span);
     return self;
 }
 
@@ -59,8 +60,8 @@ void collective_destroy(collective_t **self) {
     if (!collective)
         return;
     for (size_t i = 0; i < collective->route->local_span; i++) {
-        blob_release(collective->seats[i].operand);
-        blob_release(collective->seats[i].result);
+        blob_release(collective->local_ranks[i].operand);
+        blob_release(collective->local_ranks[i].result);
     }
     blob_release(collective->shared_result);
     VEC_EACH (blob, &collective->scratch)
@@ -95,7 +96,7 @@ bool collective_is_started(const collective_t *self) {
 
 shoal_status_t collective_contribute(collective_t *self, size_t rank, blob_t *operand) {
     bool reduces = self->spec->combine.region;
-    collective_seat(self, rank)->operand = operand;
+    collective_local_rank(self, rank)->operand = operand;
     self->contributed++;
     if (reduces)
         TRY(collective_reduce_add(self, rank));
@@ -121,7 +122,7 @@ shoal_status_t collective_poll(collective_t *self, bool *out_done) {
 }
 
 blob_t *collective_result(const collective_t *self, size_t rank) {
-    return self->shared_result ? self->shared_result : collective_seat(self, rank)->result;
+    return self->shared_result ? self->shared_result : collective_local_rank(self, rank)->result;
 }
 
 static communicator_tag_t tag_of(const collective_t *self, collective_phase_t phase) {

@@ -5,7 +5,7 @@
 #include "common/base/bounds.h"
 #include "common/base/hash.h"
 
-_Static_assert(MAX_LOGICAL_DEVICES <= UINT16_MAX, "a seat holds a rank");
+_Static_assert(MAX_LOGICAL_DEVICES <= UINT16_MAX, "a rank fits 16 bits");
 
 typedef enum { CROSS_REPLICA, CROSS_PARTITION, CROSS_REPLICA_AND_PARTITION, FLATTENED_IDS } group_mode_t;
 
@@ -117,9 +117,9 @@ static shoal_status_t add_row(grid_t *self, const table_t *table, size_t row, gr
                 continue;
             TRY(check_id(table, id));
             uint32_t position = position_of(self, table->mode, id, copy);
-            if (groups->seat_at[position].group)
+            if (groups->rank_at[position].group)
                 return repeated(table, id);
-            groups->seat_at[position] = (group_seat_t){groups->count + 1, count};
+            groups->rank_at[position] = (group_rank_t){groups->count + 1, count};
             (*members)[count++] = position;
         }
         if (count && (table->mode != CROSS_REPLICA_AND_PARTITION || copy + 1 == copies)) {
@@ -143,7 +143,7 @@ shoal_status_t grid_groups(grid_t *self, const ir_module_t *module, const ir_op_
         return NULL;
     size_t positions = self->replicas * self->cores;
     groups_t *groups = ARENA_NEW(&self->arena, groups_t);
-    *groups = (groups_t){ARENA_ARRAY(&self->arena, group_seat_t, positions),
+    *groups = (groups_t){ARENA_ARRAY(&self->arena, group_rank_t, positions),
                          ARENA_ARRAY(&self->arena, const group_t *, 1 + table.rows * copy_count(self, table.mode)),
                          .smallest = SIZE_MAX};
     uint32_t *members = ARENA_ARRAY(&self->arena, uint32_t, positions);

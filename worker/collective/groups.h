@@ -15,17 +15,17 @@ typedef struct {
 /* Small, since every worker has one for each of the job's devices. */
 typedef struct {
     uint16_t group, rank;
-} group_seat_t;
+} group_rank_t;
 
 /* The groups of one op. */
 typedef struct {
-    group_seat_t *seat_at; /* by position */
-    const group_t **list;  /* by a seat's `group`; the first is NULL, for a position in no group */
+    group_rank_t *rank_at; /* by position */
+    const group_t **list;  /* by a rank's `group`; the first is NULL, for a position in no group */
     size_t count, smallest, largest;
 } groups_t;
 
 static inline const group_t *groups_at(const groups_t *self, size_t position) {
-    return self->list[self->seat_at[position].group];
+    return self->list[self->rank_at[position].group];
 }
 
 /* The pairs of a collective_permute, send or recv, by position; GROUPS_NONE where there is no partner. */

@@ -37,7 +37,7 @@ static shoal_status_t start_all_gather(collective_t *self) {
     VEC_EACH (run, &self->route->runs) {
         char *at = (char *)parts->data + run->first * part;
         for (size_t i = 0; is_local(self, run) && part && i < run->count; i++)
-            memcpy(at + i * part, collective_seat(self, run->first + i)->operand->data, part);
+            memcpy(at + i * part, collective_local_rank(self, run->first + i)->operand->data, part);
         if (!relays && is_local(self, run))
             send_to_others(self, at, run->count * part);
         else if (!relays)
@@ -60,8 +60,8 @@ static shoal_status_t start_all_to_all(collective_t *self) {
     VEC_EACH (sources, &route->runs) {
         for (size_t source = sources->first; part && source < sources->first + sources->count; source++) {
             if (is_local(self, sources))
-                TRY(collective_split(self, &collective_seat(self, source)->operand));
-            const char *from = is_local(self, sources) ? collective_seat(self, source)->operand->data : NULL;
+                TRY(collective_split(self, &collective_local_rank(self, source)->operand));
+            const char *from = is_local(self, sources) ? collective_local_rank(self, source)->operand->data : NULL;
             blob_t **parts = self->scratch.items;
             VEC_EACH (targets, &route->runs) {
                 size_t size = targets->count * part;
@@ -82,7 +82,7 @@ static shoal_status_t start_broadcast(collective_t *self) {
     uint32_t source = route_peer_of(self->route, self->context.root);
     size_t size = shoal_shape_size(&self->spec->operand);
     if (source == self->route->self)
-        self->shared_result = blob_retain(collective_seat(self, self->context.root)->operand);
+        self->shared_result = blob_retain(collective_local_rank(self, self->context.root)->operand);
     else
         TRY(blob_new(self->context.pool, size, &self->shared_result));
     if (self->route->peers.count > 1)
@@ -112,7 +112,7 @@ shoal_status_t collective_move_finish(collective_t *self) {
         if (self->spec->kind != OP_ALL_TO_ALL || !is_local(self, run))
             continue;
         for (size_t i = 0; i < run->count; i++)
-            TRY(concatenate(self, *parts, run->count, i, &collective_seat(self, run->first + i)->result));
+            TRY(concatenate(self, *parts, run->count, i, &collective_local_rank(self, run->first + i)->result));
         parts++;
     }
     return NULL;

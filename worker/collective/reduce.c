@@ -27,7 +27,7 @@ static shoal_status_t convert(collective_t *self, shoal_dtype_t from, shoal_dtyp
 
 /* Leaves the two sibling subtrees' result at `left`. */
 static shoal_status_t merge(collective_t *self, size_t left, size_t right) {
-    blob_t *a = collective_seat(self, left)->operand, *b = collective_seat(self, right)->operand, *out;
+    blob_t *a = collective_local_rank(self, left)->operand, *b = collective_local_rank(self, right)->operand, *out;
     if (blob_is_unique(a) || blob_is_unique(b))
         out = blob_retain(blob_is_unique(a) ? a : b);
     else
@@ -36,21 +36,22 @@ static shoal_status_t merge(collective_t *self, size_t left, size_t right) {
         combine_apply(&self->spec->combine, self->context.cancel, a->data, b->data, out->data, a->size);
     blob_release(a);
     blob_release(b);
-    collective_seat(self, left)->operand = out;
-    collective_seat(self, right)->operand = NULL;
-    collective_seat(self, left)->covered += collective_seat(self, right)->covered;
-    collective_seat(self, right)->covered = 0;
+    collective_local_rank(self, left)->operand = out;
+    collective_local_rank(self, right)->operand = NULL;
+    collective_local_rank(self, left)->covered += collective_local_rank(self, right)->covered;
+    collective_local_rank(self, right)->covered = 0;
     return status;
 }
 
 static size_t covered_at(const collective_t *self, size_t rank) {
-    return rank - self->route->local_first < self->route->local_span ? collective_seat(self, rank)->covered : 0;
+    return rank - self->route->local_first < self->route->local_span ? collective_local_rank(self, rank)->covered : 0;
 }
 
 /* Merging on arrival keeps few operands alive. The tree's nodes are the aligned spans of 1, 2, 4.. ranks. */
 shoal_status_t collective_reduce_add(collective_t *self, size_t rank) {
-    TRY(convert(self, self->spec->operand.dtype, self->spec->combine.dtype, &collective_seat(self, rank)->operand));
-    collective_seat(self, rank)->covered = 1;
+    TRY(convert(self, self->spec->operand.dtype, self->spec->combine.dtype,
+                &collective_local_rank(self, rank)->operand));
+    collective_local_rank(self, rank)->covered = 1;
     size_t ranks = self->route->group->count;
     for (size_t span = 1; span < ranks; span *= 2) {
         size_t left = rank & ~(2 * span - 1), right = left + span;
@@ -71,7 +72,7 @@ static shoal_status_t reduce_bytes(collective_t *self, const collective_slice_t 
     for (size_t s = 0; s < count; s++)
         self->sources[s] =
             subtrees[s].peer == self->route->self
-                ? (const char *)collective_seat(self, subtrees[s].first)->operand->data + slice->offset + skip
+                ? (const char *)collective_local_rank(self, subtrees[s].first)->operand->data + slice->offset + skip
                 : slice->received + remote++ * slice->size + skip;
     if (count == 1) {
         memcpy(out, self->sources[0], size);
@@ -103,9 +104,9 @@ static void assign(collective_t *self, uint32_t owner, size_t round, size_t offs
     }
     VEC_EACH (subtree, &self->route->subtrees)
         if (subtree->peer == self->route->self)
-            VEC_PUSH(
-                &self->unsent,
-                (collective_part_t){owner, round, collective_seat(self, subtree->first)->operand->data, offset, size});
+            VEC_PUSH(&self->unsent,
+                     (collective_part_t){owner, round, collective_local_rank(self, subtree->first)->operand->data,
+                                         offset, size});
 }
 
 static void post_receives(collective_t *self) {
@@ -159,7 +160,7 @@ static shoal_status_t begin_rounds(collective_t *self) {
 static shoal_status_t start_all_reduce(collective_t *self, size_t size) {
     const route_t *route = self->route;
     if (route->peers.count == 1) {
-        self->shared_result = blob_retain(collective_seat(self, 0)->operand);
+        self->shared_result = blob_retain(collective_local_rank(self, 0)->operand);
         return NULL;
     }
     if (route->peers.count <= FEW_PEERS && size * route->subtrees.count <= ONE_EXCHANGE_BYTES) {
@@ -172,8 +173,8 @@ static shoal_status_t start_all_reduce(collective_t *self, size_t size) {
         return collective_relay_all_reduce(self, size);
     VEC_EACH (subtree, &route->subtrees)
         if (!self->shared_result && subtree->peer == route->self &&
-            blob_is_unique(collective_seat(self, subtree->first)->operand))
-            self->shared_result = blob_retain(collective_seat(self, subtree->first)->operand);
+            blob_is_unique(collective_local_rank(self, subtree->first)->operand))
+            self->shared_result = blob_retain(collective_local_rank(self, subtree->first)->operand);
     if (!self->shared_result)
         TRY(blob_new(self->context.pool, size, &self->shared_result));
     self->returns_slices = true;
@@ -190,11 +191,11 @@ static shoal_status_t start_reduce_scatter(collective_t *self, size_t size) {
     size_t part = size / self->route->group->count;
     VEC_EACH (subtree, &self->route->subtrees)
         if (subtree->peer == self->route->self)
-            TRY(collective_split(self, &collective_seat(self, subtree->first)->operand));
+            TRY(collective_split(self, &collective_local_rank(self, subtree->first)->operand));
     size_t longest = 0;
     VEC_EACH (run, &self->route->runs) {
         for (size_t rank = run->first; run->peer == self->route->self && rank < run->first + run->count; rank++)
-            TRY(blob_new(self->context.pool, part, &collective_seat(self, rank)->result));
+            TRY(blob_new(self->context.pool, part, &collective_local_rank(self, rank)->result));
         longest = MAX(longest, run->count * part);
     }
     for (size_t at = 0; at < longest; at += SLICE_BYTES)
@@ -208,7 +209,7 @@ static shoal_status_t start_reduce_scatter(collective_t *self, size_t size) {
 static shoal_status_t start_reduce_to_root(collective_t *self, size_t size) {
     uint32_t owner = route_peer_of(self->route, self->context.root);
     if (owner == self->route->self)
-        TRY(blob_new(self->context.pool, size, &collective_seat(self, self->context.root)->result));
+        TRY(blob_new(self->context.pool, size, &collective_local_rank(self, self->context.root)->result));
     assign(self, owner, 0, 0, size);
     return begin_rounds(self);
 }
@@ -231,7 +232,7 @@ static shoal_status_t reduce_slice(collective_t *self, const collective_slice_t 
         for (size_t done = 0, size; done < slice->size; done += size) {
             size_t rank = (slice->offset + done) / part, at = (slice->offset + done) % part;
             size = MIN(part - at, slice->size - done);
-            TRY(reduce_bytes(self, slice, done, size, (char *)collective_seat(self, rank)->result->data + at));
+            TRY(reduce_bytes(self, slice, done, size, (char *)collective_local_rank(self, rank)->result->data + at));
         }
         return NULL;
     }
@@ -259,6 +260,6 @@ shoal_status_t collective_reduce_step(collective_t *self) {
 shoal_status_t collective_reduce_finish(collective_t *self) {
     shoal_dtype_t from = self->spec->combine.dtype, to = self->spec->result.dtype;
     for (size_t i = 0; from != to && i < self->route->local_span; i++)
-        TRY(convert(self, from, to, &self->seats[i].result));
+        TRY(convert(self, from, to, &self->local_ranks[i].result));
     return convert(self, from, to, &self->shared_result);
 }

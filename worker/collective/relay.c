@@ -86,8 +86,9 @@ shoal_status_t collective_relay_all_reduce(collective_t *self, size_t size) {
     node_t stack[TREE_DEPTH + 1] = {0};
     size_t depth = 0;
     VEC_EACH (subtree, &route->subtrees) {
-        stack[depth++] = (node_t){
-            subtree->peer, subtree->peer == route->self ? collective_seat(self, subtree->first)->operand->data : NULL};
+        stack[depth++] =
+            (node_t){subtree->peer,
+                     subtree->peer == route->self ? collective_local_rank(self, subtree->first)->operand->data : NULL};
         for (size_t m = 0; m < subtree->merges && depth > 1; m++, depth--)
             TRY(join_nodes(self, &stack[depth - 2], stack[depth - 1], size));
     }

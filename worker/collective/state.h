@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     blob_t *operand, *result;
     uint32_t covered;
-} collective_seat_t;
+} collective_rank_t;
 
 struct collective {
     const collective_spec_t *spec;
@@ -55,8 +55,8 @@ struct collective {
     collective_context_t context;
     size_t contributed;
     size_t pending;
-    collective_seat_t *seats; /* for the route's local span */
-    blob_t *shared_result;    /* for every rank, where they all have the same */
+    collective_rank_t *local_ranks; /* for the route's local span */
+    blob_t *shared_result;          /* for every rank, where they all have the same */
     VEC(blob_t *) scratch;
     VEC(collective_hop_t) hops;
     size_t hops_taken;
@@ -74,9 +74,9 @@ struct collective {
     const char **sources; /* by subtree */
 };
 
-static inline collective_seat_t *collective_seat(const collective_t *self, size_t rank) {
+static inline collective_rank_t *collective_local_rank(const collective_t *self, size_t rank) {
     assert(rank - self->route->local_first < self->route->local_span);
-    return &self->seats[rank - self->route->local_first];
+    return &self->local_ranks[rank - self->route->local_first];
 }
 
 void collective_send(collective_t *self, uint32_t peer, collective_phase_t phase, const void *data, size_t size);

@@ -8,10 +8,10 @@ struct queued_launch {
     uint64_t arrived_ns, first_ns; /* when it came, and when only its inputs held it up */
     loaded_plan_t *plan;
     bool scans;
-    size_t strand_count; /* 0 for a prepare */
+    size_t fiber_count; /* 0 for a prepare */
     size_t argument_count, result_count;
     size_t *positions;
-    slot_t **arguments, **results; /* [strand][index] */
+    slot_t **arguments, **results; /* [fiber][index] */
     size_t defined;                /* this many of the arguments are known to be */
 };
 
@@ -23,8 +23,8 @@ static void release_slots(slot_t **slots, size_t count) {
 }
 
 static void launch_free(worker_t *self, queued_launch_t *launch) {
-    release_slots(launch->arguments, launch->strand_count * launch->argument_count);
-    release_slots(launch->results, launch->strand_count * launch->result_count);
+    release_slots(launch->arguments, launch->fiber_count * launch->argument_count);
+    release_slots(launch->results, launch->fiber_count * launch->result_count);
     worker_plan_release(self, launch->plan);
     free(launch->positions);
     free(launch->arguments);
@@ -59,17 +59,17 @@ static void admit(worker_job_t *job, queued_launch_t *launch, const msg_launch_t
                   const msg_execute_t *execute) {
     size_t shard = 0;
     for (size_t i = 0; i < execute->positions.count && i < execute->devices.count; i++) {
-        size_t strand = launch->strand_count++;
+        size_t fiber = launch->fiber_count++;
         int64_t device = execute->devices.items[i];
-        launch->positions[strand] = execute->positions.items[i];
+        launch->positions[fiber] = execute->positions.items[i];
         for (size_t a = 0; a < launch->argument_count; a++) {
             int64_t id = message->arguments.items[a];
             if (id < 0 && shard < execute->shards.count)
                 id = execute->shards.items[shard++];
-            launch->arguments[strand * launch->argument_count + a] = slot_retain(store_find(&job->store, id, device));
+            launch->arguments[fiber * launch->argument_count + a] = slot_retain(store_find(&job->store, id, device));
         }
         for (size_t r = 0; r < launch->result_count; r++) {
-            slot_t *slot = launch->results[strand * launch->result_count + r] = slot_new();
+            slot_t *slot = launch->results[fiber * launch->result_count + r] = slot_new();
             store_bind(&job->store, message->results.items[r], device, slot);
         }
     }
@@ -79,17 +79,17 @@ void worker_on_launch(worker_t *self, worker_job_t *job, const msg_launch_t *mes
     queued_launch_t *launch = enqueue(self, job, message->stamp.sequence, message->key);
     if (!launch)
         return;
-    size_t strands = 0;
+    size_t fibers = 0;
     for (size_t e = 0; e < message->executes.count; e++)
-        strands += message->executes.items[e].positions.count;
+        fibers += message->executes.items[e].positions.count;
     launch->seed = message->seed;
     launch->step = message->step;
     launch->scans = message->scans;
     launch->argument_count = message->arguments.count;
     launch->result_count = message->results.count;
-    launch->positions = NEW_ARRAY(size_t, strands);
-    launch->arguments = NEW_ARRAY(slot_t *, strands * launch->argument_count);
-    launch->results = NEW_ARRAY(slot_t *, strands * launch->result_count);
+    launch->positions = NEW_ARRAY(size_t, fibers);
+    launch->arguments = NEW_ARRAY(slot_t *, fibers * launch->argument_count);
+    launch->results = NEW_ARRAY(slot_t *, fibers * launch->result_count);
     for (size_t e = 0; e < message->executes.count; e++)
         admit(job, launch, message, &message->executes.items[e]);
     for (size_t i = 0; i < message->frees.count; i++)
@@ -116,11 +116,11 @@ static bool is_passed(const msg_signature_t *signature, const msg_slot_t *slot, 
 /* libshoal has checked all this, but kernels trust their shapes, and a client need not be libshoal. */
 static shoal_status_t check_arguments(const queued_launch_t *launch) {
     const msg_signature_t *signature = launch->plan->signature;
-    for (size_t strand = 0; strand < launch->strand_count; strand++) {
+    for (size_t fiber = 0; fiber < launch->fiber_count; fiber++) {
         for (size_t a = 0; a < launch->argument_count; a++) {
             const msg_slot_t *declared = &signature->arguments.items[a];
-            const slot_t *slot = launch->arguments[strand * launch->argument_count + a];
-            size_t position = launch->positions[strand];
+            const slot_t *slot = launch->arguments[fiber * launch->argument_count + a];
+            size_t position = launch->positions[fiber];
             if (!is_passed(signature, declared, position))
                 continue;
             shoal_shape_t wanted = shard_shape(signature, declared, position);
@@ -149,17 +149,17 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     const msg_signature_t *signature = launch->plan->signature;
     worker_task_t *task = self->running =
         worker_start_task(self, TASK_RUN, worker_stamp(job, launch->sequence), launch);
-    executor_strand_t *strands = ARENA_ARRAY(&task->arena, executor_strand_t, launch->strand_count);
-    for (size_t s = 0; s < launch->strand_count; s++) {
-        strands[s] =
-            (executor_strand_t){launch->positions[s], ARENA_ARRAY(&task->arena, blob_t *, launch->argument_count),
-                                ARENA_ARRAY(&task->arena, blob_t *, launch->result_count)};
+    executor_fiber_t *fibers = ARENA_ARRAY(&task->arena, executor_fiber_t, launch->fiber_count);
+    for (size_t s = 0; s < launch->fiber_count; s++) {
+        fibers[s] =
+            (executor_fiber_t){launch->positions[s], ARENA_ARRAY(&task->arena, blob_t *, launch->argument_count),
+                               ARENA_ARRAY(&task->arena, blob_t *, launch->result_count)};
         for (size_t a = 0; a < launch->argument_count; a++)
-            if (is_passed(signature, &signature->arguments.items[a], strands[s].position))
-                strands[s].arguments[a] = blob_retain(launch->arguments[s * launch->argument_count + a]->buffer);
+            if (is_passed(signature, &signature->arguments.items[a], fibers[s].position))
+                fibers[s].arguments[a] = blob_retain(launch->arguments[s * launch->argument_count + a]->buffer);
     }
     /* From here the run holds the only reference to whatever was donated. */
-    release_slots(launch->arguments, launch->strand_count * launch->argument_count);
+    release_slots(launch->arguments, launch->fiber_count * launch->argument_count);
     job->has_step = true;
     job->step = launch->step;
     task->program = launch->plan->program;
@@ -167,8 +167,8 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     task->launch = (executor_launch_t){launch->sequence,
                                        launch->seed,
                                        launch->step,
-                                       strands,
-                                       launch->strand_count,
+                                       fibers,
+                                       launch->fiber_count,
                                        .peer_at = place(self, job, launch->plan),
                                        .placement = self->placements};
     task->result_count = launch->result_count;
@@ -177,7 +177,7 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
 }
 
 static bool inputs_defined(queued_launch_t *launch) {
-    for (; launch->defined < launch->strand_count * launch->argument_count; launch->defined++)
+    for (; launch->defined < launch->fiber_count * launch->argument_count; launch->defined++)
         if (launch->arguments[launch->defined] && !launch->arguments[launch->defined]->buffer)
             return false;
     return true;
@@ -189,14 +189,14 @@ void worker_launches_advance(worker_t *self, worker_job_t *job) {
         const loaded_plan_t *plan = launch->plan;
         if (plan->state != PLAN_READY && plan->state != PLAN_FAILED)
             return;
-        if (launch->strand_count && worker_pause_holds(self, job, launch->sequence))
+        if (launch->fiber_count && worker_pause_holds(self, job, launch->sequence))
             return;
         if (!launch->first_ns)
             launch->first_ns = MAX(self->now_ns, launch->arrived_ns);
         if (!inputs_defined(launch))
             return;
         VEC_REMOVE(&job->launches, 0, 1);
-        if (!launch->strand_count) {
+        if (!launch->fiber_count) {
             WORKER_SEND(self, done, worker_stamp(job, launch->sequence), .error_code = shoal_status_code(plan->failure),
                         .error = shoal_status_message(plan->failure));
             launch_free(self, launch);
@@ -225,14 +225,14 @@ static uint64_t twin_of(const queued_launch_t *launch, size_t result, size_t pos
     return hash_mix(hash_mix(hash_mix(launch->sequence) + result) + (replica << 40) + (term << 20) + (uint64_t)tile);
 }
 
-static void define_results(const queued_launch_t *launch, const executor_strand_t *strands) {
+static void define_results(const queued_launch_t *launch, const executor_fiber_t *fibers) {
     const msg_signature_t *signature = launch->plan->signature;
-    for (size_t s = 0; s < launch->strand_count; s++) {
+    for (size_t s = 0; s < launch->fiber_count; s++) {
         for (size_t r = 0; r < launch->result_count; r++) {
             slot_t *slot = launch->results[s * launch->result_count + r];
-            slot->buffer = strands[s].out_results[r];
-            slot->shape = shard_shape(signature, &signature->results.items[r], strands[s].position);
-            slot->twin = twin_of(launch, r, strands[s].position);
+            slot->buffer = fibers[s].out_results[r];
+            slot->shape = shard_shape(signature, &signature->results.items[r], fibers[s].position);
+            slot->twin = twin_of(launch, r, fibers[s].position);
             if (!slot->buffer)
                 slot->buffer = blob_wrap("", 0, NULL, NULL);
         }
@@ -244,7 +244,7 @@ void worker_on_ran(worker_t *self, worker_task_t *task) {
     worker_job_t *job = worker_active_job(self, task->stamp);
     self->running = NULL;
     if (!task->status)
-        define_results(launch, task->launch.strands);
+        define_results(launch, task->launch.fibers);
     launch_free(self, launch);
     self->reported.peak_bytes = MAX(self->reported.peak_bytes, task->cost.peak_memory_bytes);
     if (!job)

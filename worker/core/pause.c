@@ -12,7 +12,7 @@
 
 void worker_pause_plan(const worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot) {
     bool pays = self->options.host_memory && job->pause.overruns < MOST_OVERRUNS &&
-                job->kept_bytes >= self->options.pause_from_bytes;
+                job->snapshot_bytes >= self->options.pause_from_bytes;
     job->pause.phase = snapshot->may_pause && pays ? PAUSE_DUE : PAUSE_NONE;
 }
 

@@ -22,13 +22,13 @@ static bool all_defined(const store_t *store) {
     return true;
 }
 
-/* One task for each buffer that is not kept already. */
+/* One task for each buffer that is not in the snapshot store already. */
 static void start_hashing(worker_t *self, worker_job_t *job) {
     map_t tasks = {0};
     MAP_EACH (entry, &job->snapshot.pinned.ids) {
         VEC_EACH (binding, (bindings_t *)entry->value) {
             slot_t *slot = binding->slot;
-            if (slot->has_digest && worker_kept_find(job, slot->digest))
+            if (slot->has_digest && snapshot_store_find(job, slot->digest))
                 continue;
             worker_task_t *task = map_get(&tasks, (uintptr_t)slot->buffer);
             if (!task) {
@@ -66,7 +66,7 @@ void worker_on_hashed(worker_t *self, worker_task_t *task) {
     if (job && task->status) {
         worker_fail(self, job, 0, status_context(status_clone(task->status), "taking a snapshot"));
     } else if (job) {
-        worker_kept_add(self, job, task->digest, task->blob);
+        snapshot_store_add(self, job, task->digest, task->blob);
         job->snapshot.tasks--;
         worker_charge_snapshot(job, cost_to_job_ns(self, task));
     }

@@ -14,15 +14,15 @@ typedef struct {
     digest_t digest;
     blob_t *host;
     uint64_t checked_ns;
-} kept_t;
+} snapshot_tensor_t;
 
 typedef struct {
     uint64_t id, epoch;
     bool has_step;
-    uint64_t step; /* of the launch that started last, for the log */
-    bool active;   /* in this epoch: placed, and not failed */
-    map_t kept;    /* by digest.low; the only part that outlives an epoch */
-    uint64_t kept_bytes, reported_bytes;
+    uint64_t step;        /* of the launch that started last, for the log */
+    bool active;          /* in this epoch: placed, and not failed */
+    map_t snapshot_store; /* by digest.low; the only part that outlives an epoch */
+    uint64_t snapshot_bytes, reported_bytes;
 
     arena_t arena;
     const msg_placement_t *placement;
@@ -146,17 +146,17 @@ bool worker_pause_holds(const worker_t *self, worker_job_t *job, uint64_t sequen
 /* When the snapshot has committed. */
 void worker_pause_end(const worker_t *self, worker_job_t *job);
 
-/* kept.c */
-blob_t *worker_kept_find(const worker_job_t *job, digest_t digest);
-void worker_kept_add(const worker_t *self, worker_job_t *job, digest_t digest, blob_t *host);
+/* snapshot_store.c */
+blob_t *snapshot_store_find(const worker_job_t *job, digest_t digest);
+void snapshot_store_add(const worker_t *self, worker_job_t *job, digest_t digest, blob_t *host);
 /* `digests` are [high, low] pairs. */
 void worker_keep_only(worker_job_t *job, wire_INTS digests);
 void worker_report_stored(worker_t *self, worker_job_t *job);
-/* Checks every kept tensor, then tells the coordinator which are here. */
+/* Checks every tensor of the snapshot store, then tells the coordinator which are here. */
 void worker_report_held(worker_t *self, worker_job_t *job);
 void worker_on_census(worker_t *self, const msg_census_t *census);
 void worker_scrub(worker_t *self, worker_job_t *job);
 void worker_on_checked(worker_t *self, worker_task_t *task);
-void worker_kept_corrupt(worker_t *self, worker_job_t *job);
+void snapshot_store_corrupt(worker_t *self, worker_job_t *job);
 void worker_on_save(worker_t *self, worker_job_t *job, const msg_save_t *save);
 void worker_on_saved(worker_t *self, worker_task_t *task);

@@ -295,7 +295,7 @@ void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mir
         try_accept(self, job, mirror->key);
         return;
     }
-    blob_t *host = worker_kept_find(job, mirror->digest);
+    blob_t *host = snapshot_store_find(job, mirror->digest);
     if (mirror->for_standby)
         map_put(&job->standbys, mirror->to, job);
     if (host)
@@ -309,7 +309,7 @@ void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *r
     for (size_t i = 0; i < restore->shards.count && job->active; i++) {
         const msg_shard_t *shard = &restore->shards.items[i];
         transfer_t *transfer = NEW(transfer_t);
-        transfer->whole = blob_retain(worker_kept_find(job, shard->digest));
+        transfer->whole = blob_retain(snapshot_store_find(job, shard->digest));
         shoal_status_t status = bind_new(job, shard->id, shard->devices, &shard->shape, &transfer->slot);
         if (status || !transfer->whole) {
             transfer_free(transfer);
@@ -328,7 +328,7 @@ void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *r
 
 static void finish_mirror(worker_t *self, worker_job_t *job, transfer_t *transfer, digest_t digest) {
     if (digest_equal(digest, transfer->digest)) {
-        worker_kept_add(self, job, digest, transfer->whole);
+        snapshot_store_add(self, job, digest, transfer->whole);
         WORKER_SEND(self, done, worker_stamp(job, 0));
     } else {
         worker_fail_link(self, job, transfer->node,

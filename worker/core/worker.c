@@ -316,7 +316,7 @@ void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *
     case WORKER_DRAIN: on_drain(self); break;
     case WORKER_CORRUPT:
         MAP_EACH (entry, &self->jobs)
-            worker_kept_corrupt(self, entry->value);
+            snapshot_store_corrupt(self, entry->value);
         break;
     }
     advance(self);

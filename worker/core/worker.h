@@ -19,7 +19,7 @@ typedef enum {
     TASK_CONNECT, /* placement: the communicator that later runs use; with no peers, none */
     TASK_LOAD,    /* plan -> program */
     TASK_UNLOAD,  /* program */
-    TASK_RUN,     /* program, launch -> the strands' results, cost, lost_node */
+    TASK_RUN,     /* program, launch -> the fibers' results, cost, lost_node */
     /* For another thread. */
     TASK_UPLOAD,   /* blob, shape -> blob */
     TASK_DOWNLOAD, /* blob -> blob, and its digest if `checksum` */
@@ -120,8 +120,9 @@ typedef struct {
     bool host_memory;    /* buffers need no upload */
     blob_pool_t *pool;
     uint64_t keep_ns, grace_ns;
-    uint64_t scrub_ns;         /* how often kept tensors are checked; 0: only when an epoch starts */
-    uint64_t pause_from_bytes; /* kept for a job: from here on its launches wait while a snapshot replaces them */
+    uint64_t scrub_ns; /* how often the snapshot store is checked; 0: only when an epoch starts */
+    uint64_t
+        pause_from_bytes; /* in a job's snapshot store: from here on its launches wait while a snapshot replaces them */
     size_t max_programs;
 } worker_options_t;
 

@@ -54,19 +54,18 @@ shoal_status_t scan_argument(const msg_signature_t *signature, size_t position, 
     return scan_tile(signature, &signature->arguments.items[index], position, NULL, data, out_finiteness);
 }
 
-shoal_status_t scan_result(device_t *device, const msg_signature_t *signature, const executor_strand_t *strand,
+shoal_status_t scan_result(device_t *device, const msg_signature_t *signature, const executor_fiber_t *fiber,
                            size_t index, finiteness_t *out_finiteness) {
     const msg_slot_t *slot = &signature->results.items[index];
     shoal_shape_t filled;
     *out_finiteness = ALL_FINITE;
     TRY(shape_from_message(&slot->shape, &filled));
-    if (!dtype_has_floats(filled.dtype) ||
-        layout_tile_at(&signature->layouts.items[slot->layout], strand->position) < 0)
+    if (!dtype_has_floats(filled.dtype) || layout_tile_at(&signature->layouts.items[slot->layout], fiber->position) < 0)
         return NULL;
     blob_t *host = NULL;
-    TRY(shrink(device, signature, slot, strand->out_results, &filled));
-    TRY(device->vtable->download(device, strand->out_results[index], &host));
-    shoal_status_t status = scan_tile(signature, slot, strand->position, &filled, host->data, out_finiteness);
+    TRY(shrink(device, signature, slot, fiber->out_results, &filled));
+    TRY(device->vtable->download(device, fiber->out_results[index], &host));
+    shoal_status_t status = scan_tile(signature, slot, fiber->position, &filled, host->data, out_finiteness);
     blob_release(host);
     return status;
 }
@@ -75,17 +74,17 @@ shoal_status_t scan_results(device_t *device, const msg_signature_t *signature, 
                             bool *out_has_nan) {
     size_t count = signature->results.count;
     shoal_status_t status = NULL;
-    for (size_t at = 0; at < launch->strand_count * count && !status && !*out_has_nan; at++) {
-        const executor_strand_t *strand = &launch->strands[at / count];
+    for (size_t at = 0; at < launch->fiber_count * count && !status && !*out_has_nan; at++) {
+        const executor_fiber_t *fiber = &launch->fibers[at / count];
         size_t r = at % count;
-        bool is_seen = at >= count && strand->out_results[r] == strand[-1].out_results[r] && signature->cores == 1 &&
+        bool is_seen = at >= count && fiber->out_results[r] == fiber[-1].out_results[r] && signature->cores == 1 &&
                        !signature->results.items[r].sizes.count;
         finiteness_t finiteness = ALL_FINITE;
         if (!is_seen)
-            status = scan_result(device, signature, strand, r, &finiteness);
+            status = scan_result(device, signature, fiber, r, &finiteness);
         *out_has_nan = finiteness == HAS_NAN;
     }
-    for (size_t at = 0; status && at < launch->strand_count * count; at++)
-        blob_release(launch->strands[at / count].out_results[at % count]);
+    for (size_t at = 0; status && at < launch->fiber_count * count; at++)
+        blob_release(launch->fibers[at / count].out_results[at % count]);
     return status;
 }

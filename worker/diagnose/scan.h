@@ -11,7 +11,7 @@ int64_t scan_find(const shoal_shape_t *shape, const void *data, bool infinite);
 SHOAL_MUST_USE shoal_status_t scan_argument(const msg_signature_t *signature, size_t position, size_t index,
                                             const void *data, finiteness_t *out_finiteness);
 SHOAL_MUST_USE shoal_status_t scan_result(device_t *device, const msg_signature_t *signature,
-                                          const executor_strand_t *strand, size_t index, finiteness_t *out_finiteness);
+                                          const executor_fiber_t *fiber, size_t index, finiteness_t *out_finiteness);
 /* Whether a finished launch has a NaN in a result. A failure releases the results. */
 SHOAL_MUST_USE shoal_status_t scan_results(device_t *device, const msg_signature_t *signature,
                                            const executor_launch_t *launch, bool *out_has_nan);

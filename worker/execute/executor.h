@@ -1,8 +1,8 @@
 /* Runs a plan for all the positions that one physical device carries.
  *
  * The executor sits above the device: it cuts the plan into compute pieces, collectives and transfers, and drives the
- * control flow that contains them. Each position is a strand that runs until it must wait for another. A piece whose
- * inputs are the same blobs on several strands runs once, and they share its results, as they do a collective's.
+ * control flow that contains them. Each position is a fiber that runs until it must wait for another. A piece whose
+ * inputs are the same blobs on several fibers runs once, and they share its results, as they do a collective's.
  * Blobs are released at their last use, so that the device can reuse them in place. */
 #pragma once
 
@@ -23,7 +23,7 @@ typedef struct {
      * takes them, whatever its outcome. */
     blob_t **arguments;
     blob_t **out_results; /* one for each result, set on success */
-} executor_strand_t;
+} executor_fiber_t;
 
 typedef struct {
     size_t position;
@@ -40,10 +40,10 @@ typedef struct {
 } executor_host_t;
 
 typedef struct {
-    uint64_t id;                /* the same on every worker, and different for each launch on a communicator */
-    uint64_t seed, step;        /* for rng, and the arguments of SHOAL_KIND_SEED and SHOAL_KIND_STEP */
-    executor_strand_t *strands; /* by rising position */
-    size_t strand_count;
+    uint64_t id;              /* the same on every worker, and different for each launch on a communicator */
+    uint64_t seed, step;      /* for rng, and the arguments of SHOAL_KIND_SEED and SHOAL_KIND_STEP */
+    executor_fiber_t *fibers; /* by rising position */
+    size_t fiber_count;
     communicator_t *communicator; /* may be NULL if every position is here */
     const uint32_t *peer_at;      /* the communicator's peer for each position; may be NULL like the communicator */
     uint64_t placement;           /* a number that changes whenever `peer_at` does */

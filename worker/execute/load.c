@@ -22,7 +22,7 @@ void executor_unload(executor_program_t **program) {
     VEC_EACH (piece, &self->pieces)
         (*piece)->device->vtable->unload((*piece)->device, (*piece)->executable);
     VEC_EACH (routine, &self->routines)
-        VEC_FREE(&(*routine)->steps);
+        VEC_FREE(&(*routine)->instructions);
     VEC_EACH (module, &self->modules)
         ir_module_destroy(module);
     program_drop_routes(self);

@@ -1,4 +1,4 @@
-/* From a scheduled function to steps: slots, jumps for driven control flow, and the last use of every buffer. */
+/* From a scheduled function to instructions: slots, jumps for driven control flow, and the last use of every buffer. */
 #include "common/stablehlo/lower/passes.h"
 #include "worker/execute/piece.h"
 #include "worker/execute/program.h"
@@ -7,7 +7,7 @@
 #define PERMUTE_CHANNEL INT64_MIN
 
 typedef struct {
-    const ir_region_t *owner; /* only its own steps may take the slot's reference */
+    const ir_region_t *owner; /* only its own instructions may take the slot's reference */
     bool is_used_later;
 } slot_t;
 
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     piece_t *piece;
     ir_module_t *module;
-    size_t step;
+    size_t instruction;
 } uncompiled_t;
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     schedule_t schedule;
     uint32_t *slot_after; /* by value id: 1 + its slot, or 0 */
     VEC(slot_t) slots;
-    VEC(size_t) own_steps; /* those of the regions being lowered, the innermost's last */
+    VEC(size_t) own_instructions; /* those of the regions being lowered, the innermost's last */
     VEC(uncompiled_t) uncompiled;
 } lowering_t;
 
@@ -40,32 +40,32 @@ static uint32_t slot_of(lowering_t *self, const ir_value_t *value) {
     return self->slot_after[value->id] - 1;
 }
 
-/* Leaves out tokens. The step moves when the next is added. */
-static step_t *emit(lowering_t *self, step_kind_t kind, const ir_op_t *op, ir_value_t *const *inputs,
-                    size_t input_count, ir_value_t *const *outputs, size_t output_count) {
+/* Leaves out tokens. The instruction moves when the next is added. */
+static instruction_t *emit(lowering_t *self, instruction_kind_t kind, const ir_op_t *op, ir_value_t *const *inputs,
+                           size_t input_count, ir_value_t *const *outputs, size_t output_count) {
     arena_t *arena = &self->program->arena;
-    step_t step = {.kind = kind,
-                   .op = op,
-                   .inputs = ARENA_ARRAY(arena, step_input_t, input_count),
-                   .outputs = ARENA_ARRAY(arena, uint32_t, MAX(input_count, output_count))};
+    instruction_t instruction = {.kind = kind,
+                                 .op = op,
+                                 .inputs = ARENA_ARRAY(arena, instruction_input_t, input_count),
+                                 .outputs = ARENA_ARRAY(arena, uint32_t, MAX(input_count, output_count))};
     for (size_t i = 0; i < input_count; i++)
         if (!is_token(inputs[i]))
-            step.inputs[step.input_count++].slot = slot_of(self, inputs[i]);
+            instruction.inputs[instruction.input_count++].slot = slot_of(self, inputs[i]);
     for (size_t i = 0; i < output_count; i++)
         if (!is_token(outputs[i]))
-            step.outputs[step.output_count++] = slot_of(self, outputs[i]);
-    self->program->widest_step = MAX(self->program->widest_step, MAX(input_count, output_count));
-    VEC_PUSH(&self->own_steps, self->routine->steps.count);
-    VEC_PUSH(&self->routine->steps, step);
-    return &self->routine->steps.items[self->routine->steps.count - 1];
+            instruction.outputs[instruction.output_count++] = slot_of(self, outputs[i]);
+    self->program->widest_instruction = MAX(self->program->widest_instruction, MAX(input_count, output_count));
+    VEC_PUSH(&self->own_instructions, self->routine->instructions.count);
+    VEC_PUSH(&self->routine->instructions, instruction);
+    return &self->routine->instructions.items[self->routine->instructions.count - 1];
 }
 
 /* Returns its targets, to be filled in. */
 static size_t *emit_branch(lowering_t *self, const ir_op_t *op, ir_value_t *selector, size_t target_count) {
-    step_t *step = emit(self, STEP_BRANCH, op, &selector, selector != NULL, NULL, 0);
-    step->type = selector ? selector->type : NULL;
-    step->target_count = target_count;
-    return step->targets = ARENA_ARRAY(&self->program->arena, size_t, target_count);
+    instruction_t *instruction = emit(self, INSTRUCTION_BRANCH, op, &selector, selector != NULL, NULL, 0);
+    instruction->type = selector ? selector->type : NULL;
+    instruction->target_count = target_count;
+    return instruction->targets = ARENA_ARRAY(&self->program->arena, size_t, target_count);
 }
 
 static void lower_piece(lowering_t *self, task_list_t tasks) {
@@ -73,16 +73,16 @@ static void lower_piece(lowering_t *self, task_list_t tasks) {
     piece_source_t source = piece_extract(&self->schedule, tasks);
     if (source.outputs.count || (source.traits & IR_SIDE_EFFECT)) {
         piece_t *piece = ARENA_NEW(&program->arena, piece_t);
-        piece->device = tasks.items[0].lane == TASK_HOST ? program->host : program->device;
+        piece->device = tasks.items[0].category == TASK_HOST ? program->host : program->device;
         piece->is_shareable = !(source.traits & (IR_SIDE_EFFECT | IR_PER_DEVICE));
         if (piece->device != program->device)
             piece->shapes = ARENA_ARRAY(&program->arena, shoal_shape_t, source.outputs.count);
         for (size_t i = 0; piece->shapes && i < source.outputs.count; i++)
             piece->shapes[i] = ir_type_shape(source.outputs.items[i]->type);
-        emit(self, STEP_PIECE, tasks.items[0].op, source.inputs.items, source.inputs.count, source.outputs.items,
+        emit(self, INSTRUCTION_PIECE, tasks.items[0].op, source.inputs.items, source.inputs.count, source.outputs.items,
              source.outputs.count)
             ->piece = piece;
-        VEC_PUSH(&self->uncompiled, (uncompiled_t){piece, source.module, self->routine->steps.count - 1});
+        VEC_PUSH(&self->uncompiled, (uncompiled_t){piece, source.module, self->routine->instructions.count - 1});
     } else {
         ir_module_destroy(&source.module);
     }
@@ -92,11 +92,11 @@ static void lower_piece(lowering_t *self, task_list_t tasks) {
 
 /* Takes the module. */
 static shoal_status_t compile_piece(const lowering_t *self, const uncompiled_t *source) {
-    const step_t *step = &self->routine->steps.items[source->step];
+    const instruction_t *instruction = &self->routine->instructions.items[source->instruction];
     ir_function_t *function = ir_module_find(source->module, "main");
     const ir_attr_t *yes = ir_attr_bool(source->module, true);
-    for (size_t i = 0; i < step->input_count; i++)
-        if (step->inputs[i].is_last)
+    for (size_t i = 0; i < instruction->input_count; i++)
+        if (instruction->inputs[i].is_last)
             ir_dict_set(source->module, &function->argument_attrs[i], DEVICE_LAST_USE_ATTR, yes);
     piece_t *piece = source->piece;
     TRY(piece->device->vtable->compile(piece->device, source->module, &piece->executable));
@@ -111,27 +111,27 @@ static shoal_status_t lower_collective(lowering_t *self, const ir_op_t *op) {
         collective_spec_t *spec = ARENA_NEW(&self->program->arena, collective_spec_t);
         TRY(collective_spec_init(spec, self->routine->module, op, i, groups));
         ir_value_t *inputs[] = {op->operands[i], op->operands[op->operand_count - 1]};
-        step_t *step =
-            emit(self, STEP_COLLECTIVE, op, inputs, 1 + (op->operand_count > op->result_count), &op->results[i], 1);
-        step->type = op->results[i]->type;
-        step->spec = spec;
-        step->groups = groups;
-        step->operand_index = i;
+        instruction_t *instruction = emit(self, INSTRUCTION_COLLECTIVE, op, inputs,
+                                          1 + (op->operand_count > op->result_count), &op->results[i], 1);
+        instruction->type = op->results[i]->type;
+        instruction->spec = spec;
+        instruction->groups = groups;
+        instruction->operand_index = i;
     }
     return NULL;
 }
 
-static void emit_transfers(lowering_t *self, step_kind_t kind, const ir_op_t *op, int64_t channel,
+static void emit_transfers(lowering_t *self, instruction_kind_t kind, const ir_op_t *op, int64_t channel,
                            const pairs_t *pairs) {
-    bool sends = kind == STEP_SEND || kind == STEP_HOST_SEND;
+    bool sends = kind == INSTRUCTION_SEND || kind == INSTRUCTION_HOST_SEND;
     ir_value_t *const *values = sends ? op->operands : op->results;
     for (size_t i = 0; i < (sends ? op->operand_count : op->result_count); i++) {
         if (is_token(values[i]))
             continue;
-        step_t *step = emit(self, kind, op, &values[i], sends, &values[i], !sends);
-        step->type = values[i]->type;
-        step->channel = channel;
-        step->pairs = pairs;
+        instruction_t *instruction = emit(self, kind, op, &values[i], sends, &values[i], !sends);
+        instruction->type = values[i]->type;
+        instruction->channel = channel;
+        instruction->pairs = pairs;
     }
 }
 
@@ -142,45 +142,46 @@ static shoal_status_t lower_transfer(lowering_t *self, const ir_op_t *op) {
                       : op->kind == OP_OUTFEED ? EXECUTOR_OUTFEED_CHANNEL
                                                : groups_channel(op);
     if (!permutes && !schedule_is_device_transfer(op)) {
-        emit_transfers(self, sends ? STEP_HOST_SEND : STEP_HOST_RECEIVE, op, channel, NULL);
+        emit_transfers(self, sends ? INSTRUCTION_HOST_SEND : INSTRUCTION_HOST_RECEIVE, op, channel, NULL);
         return NULL;
     }
     const pairs_t *pairs;
     TRY(grid_pairs(&self->program->grid, self->routine->module, op, &pairs));
     if (permutes || sends)
-        emit_transfers(self, STEP_SEND, op, channel, pairs);
+        emit_transfers(self, INSTRUCTION_SEND, op, channel, pairs);
     if (!sends)
-        emit_transfers(self, STEP_RECEIVE, op, channel, pairs);
+        emit_transfers(self, INSTRUCTION_RECEIVE, op, channel, pairs);
     return NULL;
 }
 
 static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region);
 
-/* Marks the last uses among the region's own steps, which begin at own_steps[first]. */
+/* Marks the last uses among the region's own instructions, which begin at own_instructions[first]. */
 static void close_region(lowering_t *self, const ir_region_t *region, size_t first) {
-    while (self->own_steps.count > first) {
-        step_t *step = &self->routine->steps.items[self->own_steps.items[--self->own_steps.count]];
-        for (size_t i = step->input_count; i-- > 0;) {
-            slot_t *slot = &self->slots.items[step->inputs[i].slot];
-            step->inputs[i].is_last = slot->owner == region && !slot->is_used_later;
+    while (self->own_instructions.count > first) {
+        instruction_t *instruction =
+            &self->routine->instructions.items[self->own_instructions.items[--self->own_instructions.count]];
+        for (size_t i = instruction->input_count; i-- > 0;) {
+            slot_t *slot = &self->slots.items[instruction->inputs[i].slot];
+            instruction->inputs[i].is_last = slot->owner == region && !slot->is_used_later;
             slot->is_used_later |= slot->owner == region;
         }
-        if (step->kind != STEP_RELEASE)
+        if (instruction->kind != INSTRUCTION_RELEASE)
             continue;
         size_t kept = 0;
-        for (size_t i = 0; i < step->input_count; i++)
-            if (step->inputs[i].is_last)
-                step->inputs[kept++] = step->inputs[i];
-        step->input_count = kept;
+        for (size_t i = 0; i < instruction->input_count; i++)
+            if (instruction->inputs[i].is_last)
+                instruction->inputs[kept++] = instruction->inputs[i];
+        instruction->input_count = kept;
     }
 }
 
 /* A region whose results go to `destinations`, followed by a jump, whose target is returned. */
 static shoal_status_t lower_arm(lowering_t *self, const ir_region_t *region, ir_value_t *const *destinations,
                                 size_t **out_jump) {
-    size_t first = self->own_steps.count, count = region->last->operand_count;
+    size_t first = self->own_instructions.count, count = region->last->operand_count;
     TRY(lower_tasks(self, region));
-    emit(self, STEP_MOVE, region->owner, region->last->operands, count, destinations, count);
+    emit(self, INSTRUCTION_MOVE, region->owner, region->last->operands, count, destinations, count);
     *out_jump = emit_branch(self, region->owner, NULL, 1);
     close_region(self, region, first);
     return NULL;
@@ -192,21 +193,21 @@ static shoal_status_t lower_while(lowering_t *self, const ir_op_t *op) {
     size_t count = op->operand_count, *again;
     for (size_t i = 0; i < count; i++)
         self->slot_after[condition->arguments[i]->id] = slot_of(self, body->arguments[i]) + 1;
-    emit(self, STEP_MOVE, op, op->operands, count, body->arguments, count);
-    size_t start = self->routine->steps.count, first = self->own_steps.count;
+    emit(self, INSTRUCTION_MOVE, op, op->operands, count, body->arguments, count);
+    size_t start = self->routine->instructions.count, first = self->own_instructions.count;
     TRY(lower_tasks(self, condition));
     size_t *targets = emit_branch(self, op, condition->last->operands[0], 2);
     close_region(self, condition, first);
-    targets[0] = self->routine->steps.count;
+    targets[0] = self->routine->instructions.count;
     if (ir_dict_int(op->attrs, IR_STEP_MARKER_ATTR, 0))
-        emit(self, STEP_MARK, op, NULL, 0, NULL, 0);
+        emit(self, INSTRUCTION_MARK, op, NULL, 0, NULL, 0);
     TRY(lower_arm(self, body, body->arguments, &again));
     *again = start;
-    targets[1] = self->routine->steps.count;
-    step_t *leave = emit(self, STEP_MOVE, op, body->arguments, count, op->results, count);
+    targets[1] = self->routine->instructions.count;
+    instruction_t *leave = emit(self, INSTRUCTION_MOVE, op, body->arguments, count, op->results, count);
     for (size_t i = 0; i < leave->input_count; i++)
         leave->inputs[i].is_last = true;
-    self->own_steps.count--;
+    self->own_instructions.count--;
     return NULL;
 }
 
@@ -214,11 +215,11 @@ static shoal_status_t lower_branches(lowering_t *self, const ir_op_t *op) {
     size_t *targets = emit_branch(self, op, op->operands[0], op->region_count);
     size_t **exits = ARENA_ARRAY(&self->schedule.arena, size_t *, op->region_count);
     for (size_t r = 0; r < op->region_count; r++) {
-        targets[r] = self->routine->steps.count;
+        targets[r] = self->routine->instructions.count;
         TRY(lower_arm(self, op->regions[r], op->results, &exits[r]));
     }
     for (size_t r = 0; r < op->region_count; r++)
-        *exits[r] = self->routine->steps.count;
+        *exits[r] = self->routine->instructions.count;
     return NULL;
 }
 
@@ -234,7 +235,7 @@ static shoal_status_t lower_control_flow(lowering_t *self, const task_t *task) {
     }
     for (size_t i = 0; i < op->result_count; i++)
         VEC_PUSH(&held, op->results[i]);
-    emit(self, STEP_RELEASE, op, held.items, held.count, NULL, 0);
+    emit(self, INSTRUCTION_RELEASE, op, held.items, held.count, NULL, 0);
     VEC_FREE(&held);
     return NULL;
 }
@@ -250,13 +251,13 @@ static shoal_status_t lower_driven(lowering_t *self, const task_t *task) {
 
 /* All but the region's return. */
 static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region) {
-    emit(self, STEP_RELEASE, region->last, region->arguments, region->argument_count, NULL, 0);
+    emit(self, INSTRUCTION_RELEASE, region->last, region->arguments, region->argument_count, NULL, 0);
     task_list_t tasks = schedule_region(&self->schedule, region);
-    for (task_t *task = tasks.items, *end; task->lane != TASK_RETURN; task = end) {
+    for (task_t *task = tasks.items, *end; task->category != TASK_RETURN; task = end) {
         end = task + 1;
-        while (task->lane != TASK_DRIVEN && end->lane == task->lane && end->level == task->level)
+        while (task->category != TASK_DRIVEN && end->category == task->category && end->level == task->level)
             end++;
-        if (task->lane == TASK_DRIVEN)
+        if (task->category == TASK_DRIVEN)
             TRY(lower_driven(self, task));
         else
             lower_piece(self, (task_list_t){task, end - task});
@@ -266,15 +267,15 @@ static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region) {
 
 static void link_collectives(routine_t *routine) {
     size_t *made_as = NEW_ARRAY(size_t, routine->slot_count + 1);
-    VEC_EACH (piece, &routine->steps) {
-        if (piece->kind != STEP_PIECE)
+    VEC_EACH (piece, &routine->instructions) {
+        if (piece->kind != INSTRUCTION_PIECE)
             continue;
         for (size_t i = 0; i < piece->output_count; i++)
             made_as[piece->outputs[i]] = i + 1;
-        for (step_t *step = piece + 1; step->kind == STEP_COLLECTIVE; step++) {
-            step->made_as = made_as[step->inputs[0].slot];
-            for (size_t i = 0; i < step->input_count; i++)
-                made_as[step->inputs[i].slot] = 0;
+        for (instruction_t *instruction = piece + 1; instruction->kind == INSTRUCTION_COLLECTIVE; instruction++) {
+            instruction->made_as = made_as[instruction->inputs[0].slot];
+            for (size_t i = 0; i < instruction->input_count; i++)
+                made_as[instruction->inputs[i].slot] = 0;
         }
         for (size_t i = 0; i < piece->output_count; i++)
             made_as[piece->outputs[i]] = 0;
@@ -287,13 +288,13 @@ static shoal_status_t lower_function(lowering_t *self, const ir_region_t *body) 
     for (size_t i = 0; i < body->argument_count; i++)
         slot_of(self, body->arguments[i]);
     if (ir_dict_int(self->routine->function->attrs, IR_STEP_MARKER_ATTR, 0))
-        emit(self, STEP_MARK, NULL, NULL, 0, NULL, 0);
+        emit(self, INSTRUCTION_MARK, NULL, NULL, 0, NULL, 0);
     TRY(lower_tasks(self, body));
     const ir_op_t *last = body->last;
-    step_t *step = emit(self, STEP_RETURN, last, last->operands, last->operand_count, NULL, 0);
+    instruction_t *instruction = emit(self, INSTRUCTION_RETURN, last, last->operands, last->operand_count, NULL, 0);
     for (size_t i = 0, count = 0; i < last->operand_count; i++)
         if (!is_token(last->operands[i]))
-            step->outputs[count++] = i;
+            instruction->outputs[count++] = i;
     close_region(self, body, 0);
     self->routine->slot_count = self->slots.count;
     link_collectives(self->routine);
@@ -320,6 +321,6 @@ shoal_status_t program_lower(executor_program_t *self, program_entry_t entry, co
     VEC_FREE(&lowering.uncompiled);
     schedule_free(&lowering.schedule);
     VEC_FREE(&lowering.slots);
-    VEC_FREE(&lowering.own_steps);
+    VEC_FREE(&lowering.own_instructions);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Readies a function for scheduling, and predicts which of its values differ from strand to strand. */
+/* Readies a function for scheduling, and predicts which of its values differ from fiber to fiber. */
 #include "common/stablehlo/lower/passes.h"
 #include "worker/execute/schedule.h"
 

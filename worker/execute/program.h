@@ -1,6 +1,6 @@
-/* A loaded plan: for each function, a flat list of steps over numbered slots that hold the device's buffers.
+/* A loaded plan: for each function, a flat list of instructions over numbered slots that hold the device's buffers.
  *
- * Tokens have no slots. They only order the steps. */
+ * Tokens have no slots. They only order the instructions. */
 #pragma once
 
 #include "worker/collective/collective.h"
@@ -14,29 +14,29 @@ typedef struct {
 } piece_t;
 
 typedef enum {
-    STEP_PIECE,
-    STEP_COLLECTIVE, /* starts it; a second input holds the roots */
-    STEP_SEND,
-    STEP_RECEIVE, /* starts it */
-    STEP_HOST_SEND,
-    STEP_HOST_RECEIVE,
-    STEP_MOVE, /* all inputs to all outputs at once */
-    STEP_RELEASE,
-    STEP_MARK,   /* a training step begins */
-    STEP_BRANCH, /* to the target that its input picks, or without one to the first */
-    STEP_RETURN, /* its outputs are the indices of results */
-} step_kind_t;
+    INSTRUCTION_PIECE,
+    INSTRUCTION_COLLECTIVE, /* starts it; a second input holds the roots */
+    INSTRUCTION_SEND,
+    INSTRUCTION_RECEIVE, /* starts it */
+    INSTRUCTION_HOST_SEND,
+    INSTRUCTION_HOST_RECEIVE,
+    INSTRUCTION_MOVE, /* all inputs to all outputs at once */
+    INSTRUCTION_RELEASE,
+    INSTRUCTION_MARK,   /* a training step begins */
+    INSTRUCTION_BRANCH, /* to the target that its input picks, or without one to the first */
+    INSTRUCTION_RETURN, /* its outputs are the indices of results */
+} instruction_kind_t;
 
 typedef struct {
     uint32_t slot;
-    bool is_last; /* the step takes the slot's reference */
-} step_input_t;
+    bool is_last; /* the instruction takes the slot's reference */
+} instruction_input_t;
 
-/* A step waits until no collective or receive is under way to its inputs or its outputs. */
+/* An instruction waits until no collective or receive is under way to its inputs or its outputs. */
 typedef struct {
-    step_kind_t kind;
+    instruction_kind_t kind;
     const ir_op_t *op;
-    step_input_t *inputs;
+    instruction_input_t *inputs;
     uint32_t *outputs;
     size_t input_count, output_count;
     const ir_type_t *type; /* of what a collective or transfer gives or moves, or of a branch's input */
@@ -56,7 +56,7 @@ typedef struct {
             size_t *targets, target_count;
         };
     };
-} step_t;
+} instruction_t;
 
 /* A function's first slots are its arguments, then its replica id and its partition id. */
 typedef struct {
@@ -64,7 +64,7 @@ typedef struct {
     const ir_function_t *function;
     size_t argument_count; /* without the ids */
     bool uses_ids[2];
-    VEC(step_t) steps;
+    VEC(instruction_t) instructions;
     size_t slot_count;
 } routine_t;
 
@@ -95,8 +95,8 @@ struct executor_program {
     VEC(piece_t *) pieces;
     VEC(filled_argument_t) filled;
     VEC(size_t) fast_arguments;
-    size_t widest_step; /* the most inputs or outputs */
-    bool communicates;  /* between positions */
+    size_t widest_instruction; /* the most inputs or outputs */
+    bool communicates;         /* between positions */
 
     uint64_t serial;         /* counts launches */
     uint64_t placement;      /* the latest launch's */
@@ -124,6 +124,6 @@ static inline const routine_t *program_routine_at(const executor_program_t *self
 void program_drop_routes(executor_program_t *self);
 /* Marks what the device cannot run, or could not be stopped in. */
 void program_fit(device_t *device, program_entry_t entry);
-/* Fills in the routine's steps, and compiles its pieces. `is_replicated` has one flag for each argument. */
+/* Fills in the routine's instructions, and compiles its pieces. `is_replicated` has one flag for each argument. */
 SHOAL_MUST_USE shoal_status_t program_lower(executor_program_t *self, program_entry_t entry, const bool *is_replicated,
                                             bool is_only_function, routine_t *routine);

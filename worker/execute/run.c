@@ -1,5 +1,5 @@
-/* Runs a launch in rounds. Every strand first goes as far as it can without computing. Each then runs one piece, so
- * strands stay level, and those that share a piece reach it together and can all give up their references. */
+/* Runs a launch in rounds. Every fiber first goes as far as it can without computing. Each then runs one piece, so
+ * fibers stay level, and those that share a piece reach it together and can all give up their references. */
 #include "worker/execute/run.h"
 
 #include <stdio.h>
@@ -16,12 +16,12 @@ label_t run_label(const run_t *self, size_t position) {
     return label;
 }
 
-shoal_status_t run_blame(const run_t *self, const strand_t *strand, const ir_op_t *op, shoal_status_t status) {
+shoal_status_t run_locate_error(const run_t *self, const fiber_t *fiber, const ir_op_t *op, shoal_status_t status) {
     if (!status)
         return NULL;
     if (op)
-        status = ir_op_blame(strand->routine->module, op, status);
-    return status_context(status, "%s", run_label(self, strand->position).text);
+        status = ir_op_locate_error(fiber->routine->module, op, status);
+    return status_context(status, "%s", run_label(self, fiber->position).text);
 }
 
 static shoal_status_t check_cancel(const run_t *self) {
@@ -31,81 +31,83 @@ static shoal_status_t check_cancel(const run_t *self) {
     return NULL;
 }
 
-static bool is_ready(const run_t *self, strand_t *strand) {
-    const step_t *step = strand->step;
-    if (step->kind == STEP_RETURN || !strand->awaited_count)
-        return !strand->awaited_count;
-    if (step->kind == STEP_COLLECTIVE && strand->has_started[step->outputs[0]])
+static bool is_ready(const run_t *self, fiber_t *fiber) {
+    const instruction_t *instruction = fiber->instruction;
+    if (instruction->kind == INSTRUCTION_RETURN || !fiber->awaited_count)
+        return !fiber->awaited_count;
+    if (instruction->kind == INSTRUCTION_COLLECTIVE && fiber->has_started[instruction->outputs[0]])
         return true;
-    if (run_may_start_without_inputs(self, step))
-        strand->ready_count = MAX(strand->ready_count, step->input_count);
-    for (size_t *at = &strand->ready_count; *at < step->input_count + step->output_count; ++*at)
-        if (strand
-                ->is_awaited[*at < step->input_count ? step->inputs[*at].slot : step->outputs[*at - step->input_count]])
+    if (run_may_start_without_inputs(self, instruction))
+        fiber->ready_count = MAX(fiber->ready_count, instruction->input_count);
+    for (size_t *at = &fiber->ready_count; *at < instruction->input_count + instruction->output_count; ++*at)
+        if (fiber->is_awaited[*at < instruction->input_count ? instruction->inputs[*at].slot
+                                                             : instruction->outputs[*at - instruction->input_count]])
             return false;
     return true;
 }
 
-static void go_to(strand_t *strand, const step_t *step) {
-    strand->step = step;
-    strand->ready_count = 0;
-    strand->has_work = false;
+static void go_to(fiber_t *fiber, const instruction_t *instruction) {
+    fiber->instruction = instruction;
+    fiber->ready_count = 0;
+    fiber->has_work = false;
 }
 
-static shoal_status_t branch(run_t *self, strand_t *strand, const step_t *step, const step_t **out_next) {
+static shoal_status_t branch(run_t *self, fiber_t *fiber, const instruction_t *instruction,
+                             const instruction_t **out_next) {
     size_t choice = 0;
-    if (step->input_count) {
+    if (instruction->input_count) {
         blob_t *host;
-        TRY(run_download(self, run_take(strand, step->inputs[0]), &host));
-        choice = step->type->dtype == SHOAL_BOOL ? !*(const uint8_t *)host->data : *(const uint32_t *)host->data;
+        TRY(run_download(self, run_take(fiber, instruction->inputs[0]), &host));
+        choice = instruction->type->dtype == SHOAL_BOOL ? !*(const uint8_t *)host->data : *(const uint32_t *)host->data;
         blob_release(host);
     }
-    *out_next = strand->routine->steps.items + step->targets[MIN(choice, step->target_count - 1)];
+    *out_next = fiber->routine->instructions.items + instruction->targets[MIN(choice, instruction->target_count - 1)];
     return check_cancel(self);
 }
 
-static void move(run_t *self, strand_t *strand, const step_t *step) {
-    for (size_t i = 0; i < step->input_count; i++)
-        self->inputs[i] = run_take(strand, step->inputs[i]);
-    for (size_t i = 0; i < step->input_count; i++) {
-        if (step->kind == STEP_MOVE)
-            run_store(strand, step->outputs[i], self->inputs[i]);
-        else if (step->kind == STEP_RETURN)
-            strand->results[step->outputs[i]] = self->inputs[i];
+static void move(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
+    for (size_t i = 0; i < instruction->input_count; i++)
+        self->inputs[i] = run_take(fiber, instruction->inputs[i]);
+    for (size_t i = 0; i < instruction->input_count; i++) {
+        if (instruction->kind == INSTRUCTION_MOVE)
+            run_store(fiber, instruction->outputs[i], self->inputs[i]);
+        else if (instruction->kind == INSTRUCTION_RETURN)
+            fiber->results[instruction->outputs[i]] = self->inputs[i];
         else
             blob_release(self->inputs[i]);
     }
 }
 
-static shoal_status_t reach_collective(run_t *self, strand_t *strand, const step_t *step) {
-    uint64_t occurrence = run_count_collective(self, strand, step, 1);
-    bool has_started = strand->has_started[step->outputs[0]];
-    strand->has_started[step->outputs[0]] = false;
-    return has_started ? NULL : run_start_collective(self, strand, step, occurrence);
+static shoal_status_t reach_collective(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
+    uint64_t occurrence = run_count_collective(self, fiber, instruction, 1);
+    bool has_started = fiber->has_started[instruction->outputs[0]];
+    fiber->has_started[instruction->outputs[0]] = false;
+    return has_started ? NULL : run_start_collective(self, fiber, instruction, occurrence);
 }
 
-/* Goes on until the strand must wait, has work, or has returned. Counts its steps in `*taken`. */
-static shoal_status_t advance(run_t *self, strand_t *strand, size_t *taken) {
-    while (strand->step && !strand->has_work && is_ready(self, strand)) {
-        const step_t *step = strand->step, *next = step->kind == STEP_RETURN ? NULL : step + 1;
+/* Goes on until the fiber must wait, has work, or has returned. Counts its instructions in `*taken`. */
+static shoal_status_t advance(run_t *self, fiber_t *fiber, size_t *taken) {
+    while (fiber->instruction && !fiber->has_work && is_ready(self, fiber)) {
+        const instruction_t *instruction = fiber->instruction,
+                            *next = instruction->kind == INSTRUCTION_RETURN ? NULL : instruction + 1;
         shoal_status_t status = NULL;
         ++*taken;
-        switch (step->kind) {
-        case STEP_PIECE:
-        case STEP_HOST_RECEIVE: strand->has_work = true; return NULL;
-        case STEP_COLLECTIVE: status = reach_collective(self, strand, step); break;
-        case STEP_SEND: status = run_send(self, strand, step); break;
-        case STEP_RECEIVE: status = run_start_receive(self, strand, step); break;
-        case STEP_HOST_SEND: status = run_host_send(self, strand, step); break;
-        case STEP_MARK:
+        switch (instruction->kind) {
+        case INSTRUCTION_PIECE:
+        case INSTRUCTION_HOST_RECEIVE: fiber->has_work = true; return NULL;
+        case INSTRUCTION_COLLECTIVE: status = reach_collective(self, fiber, instruction); break;
+        case INSTRUCTION_SEND: status = run_send(self, fiber, instruction); break;
+        case INSTRUCTION_RECEIVE: status = run_start_receive(self, fiber, instruction); break;
+        case INSTRUCTION_HOST_SEND: status = run_host_send(self, fiber, instruction); break;
+        case INSTRUCTION_MARK:
             if (self->launch->on_step)
-                self->launch->on_step(self->launch->step_context, strand->position);
+                self->launch->on_step(self->launch->step_context, fiber->position);
             break;
-        case STEP_BRANCH: status = branch(self, strand, step, &next); break;
-        default: move(self, strand, step); break;
+        case INSTRUCTION_BRANCH: status = branch(self, fiber, instruction, &next); break;
+        default: move(self, fiber, instruction); break;
         }
-        TRY(run_blame(self, strand, step->op, status));
-        go_to(strand, next);
+        TRY(run_locate_error(self, fiber, instruction->op, status));
+        go_to(fiber, next);
     }
     return NULL;
 }
@@ -116,8 +118,8 @@ static shoal_status_t settle(run_t *self) {
         events = 0;
         TRY(run_poll_collectives(self, &events));
         TRY(run_poll_transfers(self, &events));
-        VEC_EACH (strand, &self->strands)
-            TRY(advance(self, strand, &events));
+        VEC_EACH (fiber, &self->fibers)
+            TRY(advance(self, fiber, &events));
     }
     return NULL;
 }
@@ -140,103 +142,107 @@ static shoal_status_t cross_over(run_t *self, const shoal_shape_t *upload_shapes
 
 static bool keep_moving(void *context);
 
-static shoal_status_t launch_piece(run_t *self, strand_t *strand, const step_t *step) {
+static shoal_status_t launch_piece(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
     run_overlap_t overlap;
-    const piece_t *piece = step->piece;
-    uint64_t seed = hash_mix(hash_mix(hash_mix(self->launch->seed) + self->launch->step) + strand->position);
+    const piece_t *piece = instruction->piece;
+    uint64_t seed = hash_mix(hash_mix(hash_mix(self->launch->seed) + self->launch->step) + fiber->position);
     device_launch_t launch = {
-        self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + strand->pieces_run),
-        keep_moving,  self,          self->launch->trace,  run_begin_overlap(self, strand, &overlap)};
+        self->inputs, self->outputs, self->launch->cancel, hash_mix(seed + fiber->pieces_run),
+        keep_moving,  self,          self->launch->trace,  run_begin_overlap(self, fiber, &overlap)};
     RUN_TRACE(self, idle, false);
     if (piece->shapes)
-        TRY(cross_over(self, NULL, self->inputs, step->input_count));
+        TRY(cross_over(self, NULL, self->inputs, instruction->input_count));
     uint64_t start_ns = clock_now_ns();
     shoal_status_t status = piece->device->vtable->launch(piece->device, piece->executable, &launch);
     self->stats.compute_ns += clock_now_ns() - start_ns - overlap.paused_ns;
     self->stats.pieces_run++;
-    RUN_TRACE(self, step, strand, step, start_ns);
-    return status || !piece->shapes ? status : cross_over(self, piece->shapes, self->outputs, step->output_count);
+    RUN_TRACE(self, instruction, fiber, instruction, start_ns);
+    return status || !piece->shapes ? status
+                                    : cross_over(self, piece->shapes, self->outputs, instruction->output_count);
 }
 
-/* For `leader` and the strands that share with it. */
-static shoal_status_t run_piece(run_t *self, strand_t *leader) {
-    const step_t *step = leader->step;
-    for (size_t i = 0; i < step->input_count; i++) {
-        self->inputs[i] = leader->is_awaited[step->inputs[i].slot] ? NULL : run_take(leader, step->inputs[i]);
-        for (strand_t *other = leader->sharer; other && step->inputs[i].is_last; other = other->sharer)
-            run_store(other, step->inputs[i].slot, NULL);
+/* For `leader` and the fibers that share with it. */
+static shoal_status_t run_piece(run_t *self, fiber_t *leader) {
+    const instruction_t *instruction = leader->instruction;
+    for (size_t i = 0; i < instruction->input_count; i++) {
+        self->inputs[i] =
+            leader->is_awaited[instruction->inputs[i].slot] ? NULL : run_take(leader, instruction->inputs[i]);
+        for (fiber_t *other = leader->sharer; other && instruction->inputs[i].is_last; other = other->sharer)
+            run_store(other, instruction->inputs[i].slot, NULL);
     }
-    shoal_status_t status = launch_piece(self, leader, step);
+    shoal_status_t status = launch_piece(self, leader, instruction);
     if (status && self->deferred) {
         shoal_status_free(status);
         return status_clone(self->deferred);
     }
-    TRY(run_blame(self, leader, NULL, status));
-    for (strand_t *strand = leader; strand; strand = strand->sharer) {
-        for (size_t i = 0; i < step->output_count; i++) {
+    TRY(run_locate_error(self, leader, NULL, status));
+    for (fiber_t *fiber = leader; fiber; fiber = fiber->sharer) {
+        for (size_t i = 0; i < instruction->output_count; i++) {
             if (self->early[i].is_taken)
                 blob_release(self->outputs[i]);
             else
-                run_store(strand, step->outputs[i],
-                          strand == leader ? self->outputs[i] : blob_retain(self->outputs[i]));
+                run_store(fiber, instruction->outputs[i],
+                          fiber == leader ? self->outputs[i] : blob_retain(self->outputs[i]));
         }
-        self->stats.pieces_shared += strand != leader;
-        strand->pieces_run++;
-        go_to(strand, step + 1);
+        self->stats.pieces_shared += fiber != leader;
+        fiber->pieces_run++;
+        go_to(fiber, instruction + 1);
     }
     TRY(status_clone(self->deferred));
     size_t taken = 0;
-    for (strand_t *strand = leader; strand; strand = strand->sharer)
-        TRY(advance(self, strand, &taken));
+    for (fiber_t *fiber = leader; fiber; fiber = fiber->sharer)
+        TRY(advance(self, fiber, &taken));
     return NULL;
 }
 
-static bool has_step(const strand_t *strand, step_kind_t kind) {
-    return strand->has_work && strand->step->kind == kind;
+static bool has_instruction(const fiber_t *fiber, instruction_kind_t kind) {
+    return fiber->has_work && fiber->instruction->kind == kind;
 }
 
-static bool have_same_work(const strand_t *a, const strand_t *b) {
-    for (size_t i = 0; a->step == b->step && i < a->step->input_count; i++)
-        if (a->slots[a->step->inputs[i].slot] != b->slots[a->step->inputs[i].slot])
+static bool have_same_work(const fiber_t *a, const fiber_t *b) {
+    for (size_t i = 0; a->instruction == b->instruction && i < a->instruction->input_count; i++)
+        if (a->slots[a->instruction->inputs[i].slot] != b->slots[a->instruction->inputs[i].slot])
             return false;
-    return a->step == b->step;
+    return a->instruction == b->instruction;
 }
 
-/* Chains the strands that have the same piece and inputs behind the first of them. Returns how many lead. */
+/* Chains the fibers that have the same piece and inputs behind the first of them. Returns how many lead. */
 static size_t find_leaders(run_t *self) {
     map_t by_work = {0};
     size_t leaders = 0;
-    VEC_EACH (strand, &self->strands) {
-        strand->sharer = NULL;
-        strand->leads = has_step(strand, STEP_PIECE);
-        if (strand->leads && strand->step->piece->is_shareable && self->strands.count > 1) {
-            uint64_t key = (uintptr_t)strand->step;
-            for (size_t i = 0; i < strand->step->input_count; i++)
-                key = hash_mix(key) + (uintptr_t)strand->slots[strand->step->inputs[i].slot];
-            strand_t *last = map_put(&by_work, key, strand);
-            if (last && have_same_work(last, strand)) {
-                last->sharer = strand;
-                strand->leads = false;
+    VEC_EACH (fiber, &self->fibers) {
+        fiber->sharer = NULL;
+        fiber->leads = has_instruction(fiber, INSTRUCTION_PIECE);
+        if (fiber->leads && fiber->instruction->piece->is_shareable && self->fibers.count > 1) {
+            uint64_t key = (uintptr_t)fiber->instruction;
+            for (size_t i = 0; i < fiber->instruction->input_count; i++)
+                key = hash_mix(key) + (uintptr_t)fiber->slots[fiber->instruction->inputs[i].slot];
+            fiber_t *last = map_put(&by_work, key, fiber);
+            if (last && have_same_work(last, fiber)) {
+                last->sharer = fiber;
+                fiber->leads = false;
             }
         }
-        leaders += strand->leads;
+        leaders += fiber->leads;
     }
     map_free(&by_work);
     return leaders;
 }
 
-/* The step that is to fill a slot which the strand waits for. */
-static const step_t *awaited_step(const strand_t *strand) {
-    VEC_EACH (step, &strand->routine->steps)
-        if ((step->kind == STEP_COLLECTIVE || step->kind == STEP_RECEIVE) && strand->is_awaited[step->outputs[0]])
-            return step;
+/* The instruction that is to fill a slot which the fiber waits for. */
+static const instruction_t *awaited_instruction(const fiber_t *fiber) {
+    VEC_EACH (instruction, &fiber->routine->instructions)
+        if ((instruction->kind == INSTRUCTION_COLLECTIVE || instruction->kind == INSTRUCTION_RECEIVE) &&
+            fiber->is_awaited[instruction->outputs[0]])
+            return instruction;
     return NULL;
 }
 
-shoal_status_t run_blame_waiter(const run_t *self, shoal_status_t status) {
-    for (size_t i = 0; status && i < self->strands.count; i++)
-        if (self->strands.items[i].awaited_count)
-            return run_blame(self, &self->strands.items[i], awaited_step(&self->strands.items[i])->op, status);
+shoal_status_t run_locate_error_at_waiter(const run_t *self, shoal_status_t status) {
+    for (size_t i = 0; status && i < self->fibers.count; i++)
+        if (self->fibers.items[i].awaited_count)
+            return run_locate_error(self, &self->fibers.items[i], awaited_instruction(&self->fibers.items[i])->op,
+                                    status);
     return status;
 }
 
@@ -245,7 +251,7 @@ bool run_uses_communicator(const run_t *self) {
 }
 
 static shoal_status_t progress(run_t *self, bool wait) {
-    return run_blame_waiter(self, communicator_progress(self->launch->communicator, wait));
+    return run_locate_error_at_waiter(self, communicator_progress(self->launch->communicator, wait));
 }
 
 /* Until a chunk has left the device or, if none is under way, until the communicator has finished a message. */
@@ -290,13 +296,14 @@ static bool keep_moving(void *context) {
 
 shoal_status_t run_report_deadlock(const run_t *self) {
     enum { SHOWN = 8 };
-    shoal_status_t status = run_blame_waiter(
+    shoal_status_t status = run_locate_error_at_waiter(
         self, status_errorf(SHOAL_FAILED_PRECONDITION, "deadlock: the devices that it waits for never get there"));
-    for (size_t i = 0; i < MIN(self->strands.count, SHOWN); i++) {
-        const strand_t *strand = &self->strands.items[i];
-        const step_t *step = awaited_step(strand);
-        status = status_hint(status, "%s %s%s", run_label(self, strand->position).text,
-                             step ? "waits in " : "has finished", step ? ir_op_name(step->op->kind) : "");
+    for (size_t i = 0; i < MIN(self->fibers.count, SHOWN); i++) {
+        const fiber_t *fiber = &self->fibers.items[i];
+        const instruction_t *instruction = awaited_instruction(fiber);
+        status = status_hint(status, "%s %s%s", run_label(self, fiber->position).text,
+                             instruction ? "waits in " : "has finished",
+                             instruction ? ir_op_name(instruction->op->kind) : "");
     }
     return status;
 }
@@ -308,12 +315,13 @@ static shoal_status_t wait_once(run_t *self, bool *out_finished) {
         TRY(run_uses_communicator(self) ? progress(self, false) : NULL);
         return run_poll_arrivals(self, true);
     }
-    VEC_EACH (strand, &self->strands) {
-        *out_finished &= !strand->step;
-        if (strand->step && has_step(strand, STEP_HOST_RECEIVE)) {
+    VEC_EACH (fiber, &self->fibers) {
+        *out_finished &= !fiber->instruction;
+        if (fiber->instruction && has_instruction(fiber, INSTRUCTION_HOST_RECEIVE)) {
             TRY(flush_sends(self));
-            TRY(run_blame(self, strand, strand->step->op, run_host_receive(self, strand, strand->step)));
-            go_to(strand, strand->step + 1);
+            TRY(run_locate_error(self, fiber, fiber->instruction->op,
+                                 run_host_receive(self, fiber, fiber->instruction)));
+            go_to(fiber, fiber->instruction + 1);
             return NULL;
         }
     }
@@ -323,7 +331,7 @@ static shoal_status_t wait_once(run_t *self, bool *out_finished) {
     return await_transfers(self);
 }
 
-static shoal_status_t run_strands(run_t *self) {
+static shoal_status_t run_fibers(run_t *self) {
     for (bool finished = false; !finished;) {
         TRY(check_cancel(self));
         TRY(settle(self));
@@ -332,10 +340,10 @@ static shoal_status_t run_strands(run_t *self) {
             TRY(wait_once(self, &finished));
             continue;
         }
-        VEC_EACH (strand, &self->strands) {
-            if (strand->leads) {
-                TRY(strand->step->piece->device->begin_download ? start_sends(self) : flush_sends(self));
-                TRY(run_piece(self, strand));
+        VEC_EACH (fiber, &self->fibers) {
+            if (fiber->leads) {
+                TRY(fiber->instruction->piece->device->begin_download ? start_sends(self) : flush_sends(self));
+                TRY(run_piece(self, fiber));
             }
         }
     }
@@ -345,39 +353,39 @@ static shoal_status_t run_strands(run_t *self) {
 /* Routes are kept for as long as launches keep their placement. */
 static shoal_status_t adopt_placement(executor_program_t *program, const executor_launch_t *launch) {
     size_t positions = program->grid.replicas * program->grid.cores;
-    if (launch->strand_count != positions && (!launch->communicator || !launch->peer_at))
+    if (launch->fiber_count != positions && (!launch->communicator || !launch->peer_at))
         return status_errorf(SHOAL_INVALID_ARGUMENT,
                              "the launch has %zu of the plan's %zu positions, and no way to the rest",
-                             launch->strand_count, positions);
+                             launch->fiber_count, positions);
     if (!launch->peer_at && !program->alone_at)
         program->alone_at = ARENA_ARRAY(&program->arena, uint32_t, positions);
     if (launch->placement != program->placement)
         program_drop_routes(program);
     program->placement = launch->placement;
     program->peer_at = launch->peer_at ? launch->peer_at : program->alone_at;
-    program->self_peer = program->peer_at[launch->strands[0].position];
+    program->self_peer = program->peer_at[launch->fibers[0].position];
     program->serial++;
     return NULL;
 }
 
 static void begin(run_t *self) {
     arena_t *arena = &self->arena;
-    self->inputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_step);
-    self->outputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_step);
-    self->early = ARENA_ARRAY(arena, run_early_t, self->program->widest_step);
-    self->is_early = ARENA_ARRAY(arena, bool, self->program->widest_step);
-    self->strands.count = self->launch->strand_count;
-    self->strands.items = ARENA_ARRAY(arena, strand_t, self->strands.count);
-    for (size_t i = 0; i < self->strands.count; i++) {
-        size_t position = self->launch->strands[i].position;
+    self->inputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_instruction);
+    self->outputs = ARENA_ARRAY(arena, blob_t *, self->program->widest_instruction);
+    self->early = ARENA_ARRAY(arena, run_early_t, self->program->widest_instruction);
+    self->is_early = ARENA_ARRAY(arena, bool, self->program->widest_instruction);
+    self->fibers.count = self->launch->fiber_count;
+    self->fibers.items = ARENA_ARRAY(arena, fiber_t, self->fibers.count);
+    for (size_t i = 0; i < self->fibers.count; i++) {
+        size_t position = self->launch->fibers[i].position;
         const routine_t *routine = program_routine_at(self->program, position);
-        self->strands.items[i] = (strand_t){.position = position,
-                                            .routine = routine,
-                                            .step = routine->steps.items,
-                                            .slots = ARENA_ARRAY(arena, blob_t *, routine->slot_count),
-                                            .results = ARENA_ARRAY(arena, blob_t *, routine->function->result_count),
-                                            .is_awaited = ARENA_ARRAY(arena, bool, routine->slot_count),
-                                            .has_started = ARENA_ARRAY(arena, bool, routine->slot_count)};
+        self->fibers.items[i] = (fiber_t){.position = position,
+                                          .routine = routine,
+                                          .instruction = routine->instructions.items,
+                                          .slots = ARENA_ARRAY(arena, blob_t *, routine->slot_count),
+                                          .results = ARENA_ARRAY(arena, blob_t *, routine->function->result_count),
+                                          .is_awaited = ARENA_ARRAY(arena, bool, routine->slot_count),
+                                          .has_started = ARENA_ARRAY(arena, bool, routine->slot_count)};
     }
 }
 
@@ -389,18 +397,18 @@ static void end(run_t *self, bool succeeded) {
     run_free_collectives(self);
     run_free_transfers(self);
     shoal_status_free(self->deferred);
-    for (size_t s = 0; s < self->strands.count; s++) {
-        strand_t *strand = &self->strands.items[s];
-        for (size_t i = 0; i < strand->routine->slot_count; i++)
-            blob_release(strand->slots[i]);
-        for (size_t i = 0; i < strand->routine->function->result_count; i++) {
-            blob_t *result = strand->results[i];
+    for (size_t s = 0; s < self->fibers.count; s++) {
+        fiber_t *fiber = &self->fibers.items[s];
+        for (size_t i = 0; i < fiber->routine->slot_count; i++)
+            blob_release(fiber->slots[i]);
+        for (size_t i = 0; i < fiber->routine->function->result_count; i++) {
+            blob_t *result = fiber->results[i];
             if (succeeded) /* a token is a blob of no bytes */
-                self->launch->strands[s].out_results[i] = result ? result : blob_wrap("", 0, NULL, NULL);
+                self->launch->fibers[s].out_results[i] = result ? result : blob_wrap("", 0, NULL, NULL);
             else
                 blob_release(result);
         }
-        map_free(&strand->host_counts);
+        map_free(&fiber->host_counts);
     }
     arena_clear(&self->arena);
 }
@@ -410,10 +418,10 @@ shoal_status_t executor_run(executor_program_t *program, const executor_launch_t
     run_t self = {.program = program, .launch = launch};
     begin(&self);
     shoal_status_t status = run_bind_arguments(&self);
-    if (!status && launch->strand_count)
+    if (!status && launch->fiber_count)
         status = adopt_placement(program, launch);
     if (!status)
-        status = run_strands(&self);
+        status = run_fibers(&self);
     RUN_TRACE(&self, idle, false);
     end(&self, !status);
     if (program->communicates)

@@ -19,7 +19,7 @@ typedef struct {
 } floors_t;
 
 static bool is_compute(const task_t *task) {
-    return task->lane <= TASK_HOST;
+    return task->category <= TASK_HOST;
 }
 
 ir_value_t *schedule_source(ir_value_t *value) {
@@ -35,7 +35,7 @@ static task_t *maker_of(const schedule_t *self, const task_t *user, size_t use) 
 
 /* Whether `user` must be a level above `maker`. */
 static size_t gap(const task_t *maker, const task_t *user) {
-    return is_compute(user) && maker->lane > TASK_OWN && maker->lane > user->lane;
+    return is_compute(user) && maker->category > TASK_OWN && maker->category > user->category;
 }
 
 static bool has_effect(const task_t *task) {
@@ -76,14 +76,14 @@ static void place_early(const schedule_t *self, task_t *task, floors_t *floors, 
             task->from_arguments &= maker->from_arguments;
         }
     }
-    if (task->lane == TASK_DRIVEN)
+    if (task->category == TASK_DRIVEN)
         place_driven(self, task, floors, keeps_order);
     else
-        task->level = MAX(task->level, task->lane == TASK_RETURN ? floors->top : floors->compute);
+        task->level = MAX(task->level, task->category == TASK_RETURN ? floors->top : floors->compute);
     if (is_compute(task) && has_effect(task)) {
         task->level = MAX(task->level, floors->effect);
         floors->ordered = MAX(floors->ordered, task->level);
-        floors->effect = task->level + (task->lane == TASK_HOST);
+        floors->effect = task->level + (task->category == TASK_HOST);
     }
     floors->top = MAX(floors->top, task->level);
 }
@@ -106,7 +106,7 @@ static bool may_sink(const schedule_t *self, const task_t *task) {
     return held <= made || (task->from_arguments && is_uniform(self, task));
 }
 
-/* Uniform work that only feeds a strand's own work stays with it, where the device can fuse it, unless it is heavy. */
+/* Uniform work that only feeds a fiber's own work stays with it, where the device can fuse it, unless it is heavy. */
 static bool is_worth_sharing(const task_t *task) {
     return task->feeds_shared || task->op->kind == OP_DOT_GENERAL || task->op->kind == OP_CONVOLUTION ||
            task->op->kind == OP_WHILE;
@@ -117,15 +117,15 @@ static void place_late(const schedule_t *self, task_t *task, size_t top) {
         bool uniform = is_uniform(self, task);
         if ((task->latest != SIZE_MAX || (uniform && task->from_arguments)) && may_sink(self, task))
             task->level = MIN(task->latest, top);
-        if (task->lane == TASK_OWN && uniform && is_worth_sharing(task))
-            task->lane = TASK_SHARED;
+        if (task->category == TASK_OWN && uniform && is_worth_sharing(task))
+            task->category = TASK_SHARED;
     }
     for (size_t i = 0; i < task->use_count; i++) {
         task_t *maker = maker_of(self, task, i);
-        if (maker && task->lane != TASK_RETURN)
+        if (maker && task->category != TASK_RETURN)
             maker->latest = MIN(maker->latest, task->level - gap(maker, task));
         if (maker)
-            maker->feeds_shared |= task->lane != TASK_OWN;
+            maker->feeds_shared |= task->category != TASK_OWN;
     }
 }
 
@@ -133,7 +133,7 @@ static int compare_tasks(const void *left, const void *right) {
     const task_t *a = left, *b = right;
     if (a->level != b->level)
         return a->level < b->level ? -1 : 1;
-    return a->lane != b->lane ? (int)a->lane - (int)b->lane : a->order < b->order ? -1 : 1;
+    return a->category != b->category ? (int)a->category - (int)b->category : a->order < b->order ? -1 : 1;
 }
 
 static task_list_t make_tasks(schedule_t *self, const ir_region_t *region) {
@@ -150,10 +150,10 @@ static task_list_t make_tasks(schedule_t *self, const ir_region_t *region) {
         task_t *task = &tasks.items[tasks.count];
         *task = (task_t){.op = op, .use_count = uses.count, .order = tasks.count++, .latest = SIZE_MAX};
         task->uses = arena_copy(&self->arena, uses.items, uses.count * sizeof *uses.items);
-        task->lane = op->kind == OP_RETURN      ? TASK_RETURN
-                     : schedule_is_driven(op)   ? TASK_DRIVEN
-                     : schedule_is_for_host(op) ? TASK_HOST
-                                                : TASK_OWN;
+        task->category = op->kind == OP_RETURN      ? TASK_RETURN
+                         : schedule_is_driven(op)   ? TASK_DRIVEN
+                         : schedule_is_for_host(op) ? TASK_HOST
+                                                    : TASK_OWN;
         for (size_t i = 0; i < op->result_count; i++)
             self->maker[op->results[i]->id] = task;
     }
@@ -161,7 +161,7 @@ static task_list_t make_tasks(schedule_t *self, const ir_region_t *region) {
     return tasks;
 }
 
-/* Strands in different branches may meet in different ops, so order is all that matches them. */
+/* Fibers in different branches may meet in different ops, so order is all that matches them. */
 static bool is_in_branch(const ir_region_t *region) {
     while (region->owner && region->owner->kind == OP_WHILE)
         region = region->owner->parent;
@@ -198,7 +198,7 @@ task_list_t schedule_region(schedule_t *self, const ir_region_t *region) {
     VEC_EACH (task, &tasks) {
         for (size_t i = 0; i < task->use_count; i++) {
             const task_t *maker = maker_of(self, task, i);
-            if (maker && (maker->level != task->level || maker->lane != task->lane))
+            if (maker && (maker->level != task->level || maker->category != task->category))
                 self->escapes[schedule_source(task->uses[i])->id] = true;
         }
     }

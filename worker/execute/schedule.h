@@ -10,19 +10,19 @@
 
 /* Within a level, tasks run in this order. */
 typedef enum {
-    TASK_SHARED, /* compute that is expected to have the same inputs on many strands */
+    TASK_SHARED, /* compute that is expected to have the same inputs on many fibers */
     TASK_OWN,    /* other compute on the device */
     TASK_HOST,
     TASK_DRIVEN, /* the executor's own: a collective, a transfer, or control flow that contains them */
     TASK_RETURN,
-} task_lane_t;
+} task_category_t;
 
 typedef VEC(ir_value_t *) value_list_t;
 
-/* One op of a region. Neighbours in one compute lane and at one level form a piece. */
+/* One op of a region. Neighbours in one compute category and at one level form a piece. */
 typedef struct task {
     ir_op_t *op;
-    task_lane_t lane;
+    task_category_t category;
     size_t level;
     ir_value_t **uses; /* its operands, and what its regions take from outside */
     size_t use_count;
@@ -44,7 +44,7 @@ typedef struct {
     arena_t arena;
     bool keeps_order, has_device_transfers;
     /* By value id. */
-    bool *varies;  /* is expected to differ between the strands that could share work */
+    bool *varies;  /* is expected to differ between the fibers that could share work */
     bool *escapes; /* is used outside the piece that makes it */
     task_t **maker;
 } schedule_t;

@@ -1,26 +1,26 @@
-/* A strand's slots: buffers in and out of them, to and from the host, and the arguments that a launch begins with. */
+/* A fiber's slots: buffers in and out of them, to and from the host, and the arguments that a launch begins with. */
 #include "common/tensor/element.h"
 #include "common/tensor/layout.h"
 #include "worker/execute/run.h"
 
-blob_t *run_take(strand_t *strand, step_input_t input) {
-    blob_t *buffer = strand->slots[input.slot];
+blob_t *run_take(fiber_t *fiber, instruction_input_t input) {
+    blob_t *buffer = fiber->slots[input.slot];
     if (!input.is_last)
         return blob_retain(buffer);
-    strand->slots[input.slot] = NULL;
+    fiber->slots[input.slot] = NULL;
     return buffer;
 }
 
-void run_store(strand_t *strand, uint32_t slot, blob_t *buffer) {
-    blob_release(strand->slots[slot]);
-    strand->slots[slot] = buffer;
-    strand->awaited_count -= strand->is_awaited[slot];
-    strand->is_awaited[slot] = false;
+void run_store(fiber_t *fiber, uint32_t slot, blob_t *buffer) {
+    blob_release(fiber->slots[slot]);
+    fiber->slots[slot] = buffer;
+    fiber->awaited_count -= fiber->is_awaited[slot];
+    fiber->is_awaited[slot] = false;
 }
 
-void run_await(strand_t *strand, uint32_t slot) {
-    strand->is_awaited[slot] = true;
-    strand->awaited_count++;
+void run_await(fiber_t *fiber, uint32_t slot) {
+    fiber->is_awaited[slot] = true;
+    fiber->awaited_count++;
 }
 
 shoal_status_t run_download(run_t *self, blob_t *buffer, blob_t **out_host) {
@@ -42,8 +42,8 @@ shoal_status_t run_upload(run_t *self, const ir_type_t *type, blob_t *host, blob
     return status;
 }
 
-static const ir_type_t *argument_type(const strand_t *strand, size_t index) {
-    return strand->routine->function->body->arguments[index]->type;
+static const ir_type_t *argument_type(const fiber_t *fiber, size_t index) {
+    return fiber->routine->function->body->arguments[index]->type;
 }
 
 /* A seed that is one for each replica starts a stream of its own; replica 0's is the launch's. */
@@ -70,35 +70,35 @@ static shoal_status_t fill_shard(run_t *self, const filled_argument_t *argument,
 
 static shoal_status_t fill_argument(run_t *self, const filled_argument_t *argument) {
     bool per_replica = argument->kind == SHOAL_KIND_SEED && argument->layout.per_replica;
-    blob_t *buffer = NULL; /* borrowed from the strand before */
+    blob_t *buffer = NULL; /* borrowed from the fiber before */
     size_t last_replica = 0;
     int64_t last_tile = -1;
     wire_INTS tiles = {argument->layout.tile_at, argument->layout.position_count};
-    VEC_EACH (strand, &self->strands) {
-        size_t replica = per_replica ? strand->position / self->program->grid.cores : 0;
-        int64_t tile = cycle_at(tiles, argument->tile_rise, strand->position);
+    VEC_EACH (fiber, &self->fibers) {
+        size_t replica = per_replica ? fiber->position / self->program->grid.cores : 0;
+        int64_t tile = cycle_at(tiles, argument->tile_rise, fiber->position);
         bool generated = argument->kind == SHOAL_KIND_SEED || argument->kind == SHOAL_KIND_STEP;
-        if ((tile >= 0 && !generated) || argument_type(strand, argument->index)->kind == IR_TYPE_TOKEN)
+        if ((tile >= 0 && !generated) || argument_type(fiber, argument->index)->kind == IR_TYPE_TOKEN)
             continue;
         if (buffer && tile == last_tile && replica == last_replica) {
             blob_retain(buffer);
         } else {
             blob_t *host = NULL;
             TRY(tile < 0 ? NULL : fill_shard(self, argument, replica, tile, &host));
-            TRY(run_upload(self, argument_type(strand, argument->index), host, &buffer));
+            TRY(run_upload(self, argument_type(fiber, argument->index), host, &buffer));
         }
-        run_store(strand, argument->index, buffer);
+        run_store(fiber, argument->index, buffer);
         last_tile = tile;
         last_replica = replica;
     }
     return NULL;
 }
 
-static shoal_status_t complete_arguments(run_t *self, strand_t *strand) {
-    const routine_t *routine = strand->routine;
+static shoal_status_t complete_arguments(run_t *self, fiber_t *fiber) {
+    const routine_t *routine = fiber->routine;
     for (size_t i = 0; i < routine->argument_count; i++) {
-        const ir_type_t *type = argument_type(strand, i);
-        const blob_t *buffer = strand->slots[i];
+        const ir_type_t *type = argument_type(fiber, i);
+        const blob_t *buffer = fiber->slots[i];
         if (type->kind == IR_TYPE_TOKEN)
             continue;
         if (!buffer)
@@ -108,29 +108,29 @@ static shoal_status_t complete_arguments(run_t *self, strand_t *strand) {
                                  buffer->size, ir_type_label(type).text, ir_type_size(type));
     }
     VEC_EACH (index, &self->program->fast_arguments)
-        if (strand->slots[*index])
-            blob_keep_fast(strand->slots[*index]);
+        if (fiber->slots[*index])
+            blob_keep_fast(fiber->slots[*index]);
     size_t cores = self->program->grid.cores;
-    uint32_t ids[] = {strand->position / cores, strand->position % cores};
+    uint32_t ids[] = {fiber->position / cores, fiber->position % cores};
     for (size_t i = 0, slot = routine->argument_count; i < COUNT_OF(ids); i++, slot++) {
         blob_t *host;
         if (!routine->uses_ids[i])
             continue;
         TRY(blob_copy(self->program->device->pool, &ids[i], sizeof ids[i], &host));
-        TRY(run_upload(self, argument_type(strand, slot), host, &strand->slots[slot]));
+        TRY(run_upload(self, argument_type(fiber, slot), host, &fiber->slots[slot]));
     }
     return NULL;
 }
 
 shoal_status_t run_bind_arguments(run_t *self) {
-    for (size_t s = 0; s < self->strands.count; s++) {
-        strand_t *strand = &self->strands.items[s];
-        for (size_t i = 0; i < strand->routine->argument_count; i++)
-            strand->slots[i] = self->launch->strands[s].arguments[i];
+    for (size_t s = 0; s < self->fibers.count; s++) {
+        fiber_t *fiber = &self->fibers.items[s];
+        for (size_t i = 0; i < fiber->routine->argument_count; i++)
+            fiber->slots[i] = self->launch->fibers[s].arguments[i];
     }
     VEC_EACH (argument, &self->program->filled)
         TRY(status_context(fill_argument(self, argument), "argument %zu", argument->index));
-    VEC_EACH (strand, &self->strands)
-        TRY(run_blame(self, strand, NULL, complete_arguments(self, strand)));
+    VEC_EACH (fiber, &self->fibers)
+        TRY(run_locate_error(self, fiber, NULL, complete_arguments(self, fiber)));
     return NULL;
 }

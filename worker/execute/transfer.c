@@ -5,8 +5,8 @@
 
 /* A tensor on its way, or a receive that waits for one. */
 struct run_transfer {
-    strand_t *strand;
-    const step_t *step;
+    fiber_t *fiber;
+    const instruction_t *instruction;
     blob_t *blob;
     size_t pending;
     run_transfer_t *next;
@@ -20,16 +20,17 @@ typedef struct {
     run_transfer_t *first, *last;
 } mailbox_t;
 
-static uint64_t tag_of(const step_t *step, size_t source, size_t target) {
-    return hash_mix(hash_mix(step->channel) + (source << 32) + target + 1);
+static uint64_t tag_of(const instruction_t *instruction, size_t source, size_t target) {
+    return hash_mix(hash_mix(instruction->channel) + (source << 32) + target + 1);
 }
 
 static bool is_local(const run_t *self, size_t position) {
     return self->program->peer_at[position] == self->program->self_peer;
 }
 
-static run_transfer_t *transfer_new(strand_t *strand, const step_t *step, blob_t *blob) {
-    return mem_copy(&(run_transfer_t){.strand = strand, .step = step, .blob = blob}, sizeof(run_transfer_t));
+static run_transfer_t *transfer_new(fiber_t *fiber, const instruction_t *instruction, blob_t *blob) {
+    return mem_copy(&(run_transfer_t){.fiber = fiber, .instruction = instruction, .blob = blob},
+                    sizeof(run_transfer_t));
 }
 
 static void transfer_free(run_transfer_t *transfer) {
@@ -39,13 +40,13 @@ static void transfer_free(run_transfer_t *transfer) {
     free(transfer);
 }
 
-/* Between local strands the buffer itself is handed over, and never leaves the device. */
+/* Between local fibers the buffer itself is handed over, and never leaves the device. */
 static shoal_status_t post_locally(run_t *self, uint64_t tag, run_transfer_t *transfer) {
     mailbox_t *box = map_get(&self->mailboxes, tag);
     if (!box)
         map_put(&self->mailboxes, tag, box = ARENA_NEW(&self->arena, mailbox_t));
     run_transfer_t *other = box->first;
-    if (!other || other->step->kind == transfer->step->kind) {
+    if (!other || other->instruction->kind == transfer->instruction->kind) {
         *(other ? &box->last->next : &box->first) = transfer;
         box->last = transfer;
         return NULL;
@@ -53,13 +54,13 @@ static shoal_status_t post_locally(run_t *self, uint64_t tag, run_transfer_t *tr
     box->first = other->next;
     const run_transfer_t *send = transfer->blob ? transfer : other, *receive = transfer->blob ? other : transfer;
     shoal_status_t status = NULL;
-    if (ir_type_equal(send->step->type, receive->step->type))
-        run_store(receive->strand, receive->step->outputs[0], blob_retain(send->blob));
+    if (ir_type_equal(send->instruction->type, receive->instruction->type))
+        run_store(receive->fiber, receive->instruction->outputs[0], blob_retain(send->blob));
     else
-        status =
-            status_errorf(SHOAL_FAILED_PRECONDITION, "%s sends %s, and %s expects %s",
-                          run_label(self, send->strand->position).text, ir_type_label(send->step->type).text,
-                          run_label(self, receive->strand->position).text, ir_type_label(receive->step->type).text);
+        status = status_errorf(SHOAL_FAILED_PRECONDITION, "%s sends %s, and %s expects %s",
+                               run_label(self, send->fiber->position).text, ir_type_label(send->instruction->type).text,
+                               run_label(self, receive->fiber->position).text,
+                               ir_type_label(receive->instruction->type).text);
     transfer_free(transfer);
     transfer_free(other);
     return status;
@@ -67,10 +68,12 @@ static shoal_status_t post_locally(run_t *self, uint64_t tag, run_transfer_t *tr
 
 /* Gives the communicator the whole chunks among the first `ready_bytes`. */
 static void post_chunks(run_t *self, run_transfer_t *transfer, size_t ready_bytes) {
-    const step_t *step = transfer->step;
-    bool sends = step->kind == STEP_SEND;
-    size_t own = transfer->strand->position, other = (sends ? step->pairs->target_of : step->pairs->source_of)[own];
-    communicator_tag_t tag = {self->launch->id, sends ? tag_of(step, own, other) : tag_of(step, other, own)};
+    const instruction_t *instruction = transfer->instruction;
+    bool sends = instruction->kind == INSTRUCTION_SEND;
+    size_t own = transfer->fiber->position,
+           other = (sends ? instruction->pairs->target_of : instruction->pairs->source_of)[own];
+    communicator_tag_t tag = {self->launch->id,
+                              sends ? tag_of(instruction, own, other) : tag_of(instruction, other, own)};
     while (transfer->posted_bytes < transfer->blob->size) {
         size_t size = MIN(DEVICE_CHUNK_BYTES, transfer->blob->size - transfer->posted_bytes);
         char *data = (char *)transfer->blob->data + transfer->posted_bytes;
@@ -94,7 +97,7 @@ shoal_status_t run_poll_departures(run_t *self, bool wait) {
         device_download_t *download = transfer->download;
         if (!download)
             continue;
-        TRY(run_blame(self, transfer->strand, transfer->step->op, download->poll(download, wait)));
+        TRY(run_locate_error(self, transfer->fiber, transfer->instruction->op, download->poll(download, wait)));
         post_chunks(self, transfer, download->ready_bytes);
         if (transfer->posted_bytes < transfer->blob->size)
             break;
@@ -119,16 +122,17 @@ static shoal_status_t begin_departure(run_t *self, blob_t *buffer, run_transfer_
     return NULL;
 }
 
-shoal_status_t run_send(run_t *self, strand_t *strand, const step_t *step) {
-    uint32_t target = step->pairs->target_of[strand->position];
-    blob_t *buffer = run_take(strand, step->inputs[0]);
-    if (target == GROUPS_NONE || ir_type_size(step->type) == 0) {
+shoal_status_t run_send(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
+    uint32_t target = instruction->pairs->target_of[fiber->position];
+    blob_t *buffer = run_take(fiber, instruction->inputs[0]);
+    if (target == GROUPS_NONE || ir_type_size(instruction->type) == 0) {
         blob_release(buffer);
         return NULL;
     }
     if (is_local(self, target))
-        return post_locally(self, tag_of(step, strand->position, target), transfer_new(strand, step, buffer));
-    run_transfer_t *transfer = transfer_new(strand, step, NULL);
+        return post_locally(self, tag_of(instruction, fiber->position, target),
+                            transfer_new(fiber, instruction, buffer));
+    run_transfer_t *transfer = transfer_new(fiber, instruction, NULL);
     transfer->start_ns = trace_now_ns(self->launch->trace);
     VEC_PUSH(&self->transfers, transfer);
     TRY(begin_departure(self, buffer, transfer));
@@ -138,29 +142,29 @@ shoal_status_t run_send(run_t *self, strand_t *strand, const step_t *step) {
     return NULL;
 }
 
-shoal_status_t run_start_receive(run_t *self, strand_t *strand, const step_t *step) {
-    uint32_t source = step->pairs->source_of[strand->position];
+shoal_status_t run_start_receive(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
+    uint32_t source = instruction->pairs->source_of[fiber->position];
     blob_t *blob;
-    if (source == GROUPS_NONE || ir_type_size(step->type) == 0) {
-        TRY(run_upload(self, step->type, NULL, &blob));
-        run_store(strand, step->outputs[0], blob);
+    if (source == GROUPS_NONE || ir_type_size(instruction->type) == 0) {
+        TRY(run_upload(self, instruction->type, NULL, &blob));
+        run_store(fiber, instruction->outputs[0], blob);
         return NULL;
     }
-    run_await(strand, step->outputs[0]);
+    run_await(fiber, instruction->outputs[0]);
     if (is_local(self, source))
-        return post_locally(self, tag_of(step, source, strand->position), transfer_new(strand, step, NULL));
-    TRY(blob_new(self->program->device->pool, ir_type_size(step->type), &blob));
-    run_transfer_t *transfer = transfer_new(strand, step, blob);
+        return post_locally(self, tag_of(instruction, source, fiber->position), transfer_new(fiber, instruction, NULL));
+    TRY(blob_new(self->program->device->pool, ir_type_size(instruction->type), &blob));
+    run_transfer_t *transfer = transfer_new(fiber, instruction, blob);
     transfer->start_ns = trace_now_ns(self->launch->trace);
     VEC_PUSH(&self->transfers, transfer);
     post_chunks(self, transfer, SIZE_MAX);
     return NULL;
 }
 
-static shoal_status_t deliver(run_t *self, strand_t *strand, const step_t *step, blob_t *host) {
+static shoal_status_t deliver(run_t *self, fiber_t *fiber, const instruction_t *instruction, blob_t *host) {
     blob_t *buffer;
-    TRY(run_upload(self, step->type, host, &buffer));
-    run_store(strand, step->outputs[0], buffer);
+    TRY(run_upload(self, instruction->type, host, &buffer));
+    run_store(fiber, instruction->outputs[0], buffer);
     return NULL;
 }
 
@@ -173,12 +177,13 @@ shoal_status_t run_poll_transfers(run_t *self, size_t *finished) {
             self->transfers.items[kept++] = transfer;
             continue;
         }
-        if (transfer->step->kind == STEP_SEND)
+        if (transfer->instruction->kind == INSTRUCTION_SEND)
             self->unsent--;
         else
-            status = run_blame(self, transfer->strand, transfer->step->op,
-                               deliver(self, transfer->strand, transfer->step, blob_retain(transfer->blob)));
-        RUN_TRACE(self, step, transfer->strand, transfer->step, transfer->start_ns);
+            status =
+                run_locate_error(self, transfer->fiber, transfer->instruction->op,
+                                 deliver(self, transfer->fiber, transfer->instruction, blob_retain(transfer->blob)));
+        RUN_TRACE(self, instruction, transfer->fiber, transfer->instruction, transfer->start_ns);
         transfer_free(transfer);
         ++*finished;
     }
@@ -186,47 +191,47 @@ shoal_status_t run_poll_transfers(run_t *self, size_t *finished) {
     return status;
 }
 
-static executor_transfer_t next_transfer(run_t *self, strand_t *strand, const step_t *step) {
-    uint64_t key = (uint64_t)step->channel * 2 + (step->kind == STEP_HOST_SEND);
-    uint64_t *count = map_get(&strand->host_counts, key);
+static executor_transfer_t next_transfer(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
+    uint64_t key = (uint64_t)instruction->channel * 2 + (instruction->kind == INSTRUCTION_HOST_SEND);
+    uint64_t *count = map_get(&fiber->host_counts, key);
     if (!count)
-        map_put(&strand->host_counts, key, count = ARENA_NEW(&self->arena, uint64_t));
-    return (executor_transfer_t){strand->position, step->channel, (*count)++, ir_type_shape(step->type)};
+        map_put(&fiber->host_counts, key, count = ARENA_NEW(&self->arena, uint64_t));
+    return (executor_transfer_t){fiber->position, instruction->channel, (*count)++, ir_type_shape(instruction->type)};
 }
 
 static shoal_status_t no_host(void) {
     return status_errorf(SHOAL_FAILED_PRECONDITION, "this launch has no host to exchange tensors with");
 }
 
-shoal_status_t run_host_send(run_t *self, strand_t *strand, const step_t *step) {
+shoal_status_t run_host_send(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
     const executor_host_t *client = &self->launch->host;
     if (!client->send)
         return no_host();
     blob_t *host;
-    TRY(run_download(self, run_take(strand, step->inputs[0]), &host));
-    executor_transfer_t transfer = next_transfer(self, strand, step);
+    TRY(run_download(self, run_take(fiber, instruction->inputs[0]), &host));
+    executor_transfer_t transfer = next_transfer(self, fiber, instruction);
     uint64_t start_ns = trace_now_ns(self->launch->trace);
     shoal_status_t status = client->send(client->context, &transfer, host);
-    RUN_TRACE(self, step, strand, step, start_ns);
+    RUN_TRACE(self, instruction, fiber, instruction, start_ns);
     blob_release(host);
     return status;
 }
 
-shoal_status_t run_host_receive(run_t *self, strand_t *strand, const step_t *step) {
+shoal_status_t run_host_receive(run_t *self, fiber_t *fiber, const instruction_t *instruction) {
     const executor_host_t *client = &self->launch->host;
     if (!client->receive)
         return no_host();
     blob_t *host;
-    executor_transfer_t transfer = next_transfer(self, strand, step);
+    executor_transfer_t transfer = next_transfer(self, fiber, instruction);
     uint64_t start_ns = trace_now_ns(self->launch->trace);
     TRY(client->receive(client->context, &transfer, &host));
-    RUN_TRACE(self, step, strand, step, start_ns);
+    RUN_TRACE(self, instruction, fiber, instruction, start_ns);
     size_t size = host->size;
-    if (size == ir_type_size(step->type))
-        return deliver(self, strand, step, host);
+    if (size == ir_type_size(instruction->type))
+        return deliver(self, fiber, instruction, host);
     blob_release(host);
     return status_errorf(SHOAL_INVALID_ARGUMENT, "the host gave %zu bytes, and %s needs %zu", size,
-                         shape_label(&transfer.shape).text, ir_type_size(step->type));
+                         shape_label(&transfer.shape).text, ir_type_size(instruction->type));
 }
 
 void run_free_transfers(run_t *self) {

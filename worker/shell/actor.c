@@ -8,9 +8,9 @@
 #include "common/base/runner.h"
 #include "common/net/address.h"
 #include "common/net/control/shell.h"
-#include "worker/diagnose/examiner.h"
+#include "worker/diagnose/diagnostics.h"
 #include "worker/diagnose/tracer.h"
-#include "worker/shell/lane.h"
+#include "worker/shell/task_runner.h"
 
 #define SHRINK_AFTER_NS (500 * NS_PER_MS)
 #define PAUSE_FROM_BYTES (256 * MIB) /* a smaller snapshot's pause is much of it a wait for messages */
@@ -30,9 +30,9 @@ struct worker_actor {
     worker_t *worker;
     worker_effects_t effects;
     transfer_engine_t *transfer_engine;
-    lane_t *lane;
+    task_runner_t *task_runner;
     runner_t *warmer;
-    examiner_t *examiner;
+    diagnostics_t *diagnostics;
     tracer_t tracer;
     faults_t *faults; /* or NULL */
     address_t listening, advertised;
@@ -60,10 +60,10 @@ static void perform(worker_actor_t *self, worker_effect_t *effect) {
     switch (effect->kind) {
     case WORKER_DO_TASK:
         self->launches_posted += effect->task->kind == TASK_RUN;
-        lane_post(self->lane, effect->task, !self->shell.is_turning);
+        task_runner_post(self->task_runner, effect->task, !self->shell.is_turning);
         break;
-    case WORKER_DO_ABORT: lane_abort(self->lane); break;
-    case WORKER_DO_ANSWER: lane_answer(self->lane, blob_retain(effect->blob)); break;
+    case WORKER_DO_ABORT: task_runner_abort(self->task_runner); break;
+    case WORKER_DO_ANSWER: task_runner_answer(self->task_runner, blob_retain(effect->blob)); break;
     case WORKER_DO_ADMIT:
         transfer_admit(self->transfer_engine, stamp.job, stamp.epoch, self->node, effect->secret);
         break;
@@ -135,7 +135,7 @@ static void on_transfer_event(void *context, const transfer_event_t *event) {
     if (event->kind == TRANSFER_SENT && event->key < MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
         return;
     shell_lock(&self->shell);
-    if (!examiner_on_transfer_event(self->examiner, event))
+    if (!diagnostics_on_transfer_event(self->diagnostics, event))
         step(self, &(worker_event_t){WORKER_TRANSFER_EVENT, .transfer_event = event});
     shell_unlock(&self->shell);
 }
@@ -183,16 +183,17 @@ static shoal_status_t start_serving(worker_actor_t *self, const char *local_host
     const char *own_host = address_is_wildcard(&self->listening) ? local_host : self->listening.host;
     uint16_t port = self->advertised.port ? self->advertised.port : transfer_port(self->transfer_engine);
     text_puts(&self->address, address_format(config->advertise ? self->advertised.host : own_host, port).text);
-    self->examiner = examiner_new(
-        &(examiner_config_t){&self->shell, self->transfer_engine, self->node, self->name, config->data_folder});
-    self->lane = lane_new(&(lane_config_t){self->device, self->host, self->transfer_engine, self->node,
-                                           step_from_thread, self, config->data_folder, self->faults});
+    self->diagnostics = diagnostics_new(
+        &(diagnostics_config_t){&self->shell, self->transfer_engine, self->node, self->name, config->data_folder});
+    self->task_runner =
+        task_runner_new(&(task_runner_config_t){self->device, self->host, self->transfer_engine, self->node,
+                                                step_from_thread, self, config->data_folder, self->faults});
     self->warmer = runner_new("shoal-warmer", warm_pool, NULL);
     return NULL;
 }
 
 static void on_opened(worker_actor_t *self, const control_event_t *event) {
-    shoal_status_t status = self->lane ? NULL : start_serving(self, event->local_host);
+    shoal_status_t status = self->task_runner ? NULL : start_serving(self, event->local_host);
     if (status) {
         end(self, status);
         return;
@@ -210,7 +211,7 @@ static void on_link(void *context, const control_event_t *event) {
     } else if (event->kind == CONTROL_CLOSED) {
         log_worker(LOG_LEVEL_WARNING, self->name, "lost the coordinator: %s", cause);
         step(self, &(worker_event_t){.kind = WORKER_DISCONNECTED});
-    } else if (event->kind == CONTROL_REFUSED && !(control_refused_version(event) && self->lane)) {
+    } else if (event->kind == CONTROL_REFUSED && !(control_refused_version(event) && self->task_runner)) {
         /* One that has served may hold state, so it outwaits a coordinator of the wrong version. */
         end(self, status_clone(event->status));
     } else {
@@ -221,7 +222,7 @@ static void on_link(void *context, const control_event_t *event) {
 static void on_message(void *context, uint64_t session, const message_t *message) {
     worker_actor_t *self = context;
     tracer_on_message(&self->tracer, message, &self->shell.outbox, session);
-    if (self->lane && !examiner_on_message(self->examiner, session, message))
+    if (self->task_runner && !diagnostics_on_message(self->diagnostics, session, message))
         step(self, &(worker_event_t){WORKER_MESSAGE, .message = message});
 }
 
@@ -237,8 +238,8 @@ static void shrink_if_due(worker_actor_t *self, uint64_t now_ns) {
 static void on_tick(void *context) {
     worker_actor_t *self = context;
     tracer_expire(&self->tracer, self->config->keep_ns);
-    if (self->examiner)
-        examiner_on_tick(self->examiner);
+    if (self->diagnostics)
+        diagnostics_on_tick(self->diagnostics);
     if (self->faults)
         faults_read(self->faults, self->name);
     if (self->faults && self->faults->corrupt) {
@@ -262,8 +263,8 @@ static void actor_main(zsock_t *pipe, void *argument) {
     zsock_signal(pipe, 0);
     while (!worker_actor_has_ended(self)) {
         shell_turn(&self->shell, WORKER_TICK_NS, &handlers, self);
-        if (self->lane)
-            lane_wake(self->lane);
+        if (self->task_runner)
+            task_runner_wake(self->task_runner);
     }
     self->connected = false;
     self->turned_ns = 0;
@@ -320,11 +321,11 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     worker_stop(actor->worker, &actor->effects);
     perform_all(actor);
     shell_unlock(&actor->shell);
-    lane_destroy(&actor->lane);
+    task_runner_destroy(&actor->task_runner);
     runner_destroy(&actor->warmer);
     faults_close(&actor->faults);
     transfer_engine_destroy(&actor->transfer_engine);
-    examiner_destroy(&actor->examiner);
+    diagnostics_destroy(&actor->diagnostics);
     worker_destroy(&actor->worker);
     tracer_free(&actor->tracer);
     shell_free(&actor->shell);

@@ -21,7 +21,7 @@
 #define LEAST_PATIENCE_NS (60 * NS_PER_S)
 
 typedef struct {
-    rig_config_t config;
+    harness_config_t config;
     schedule_t schedule;
     int seed;
     const char *folder;
@@ -161,7 +161,7 @@ static bool has_separator(const invocation_t *call) {
 
 int chaos_command(invocation_t *call) {
     chaos_t self = {.config = {.workers.workers = 3, .heartbeat_ns = NS_PER_S}, .seed = -1, .arena = &call->arena};
-    rig_config_t *config = &self.config;
+    harness_config_t *config = &self.config;
     schedule_dice_t dice = {.count = 20, .interval_ns = 500 * NS_PER_MS};
     const char *const *script = NULL, *parent = NULL;
     const flag_t flags[] = {

@@ -29,7 +29,7 @@ typedef struct {
 } active_t;
 
 typedef struct {
-    rig_t rig;
+    harness_t harness;
     view_t view;
     const schedule_t *schedule;
     trial_result_t *result;
@@ -40,7 +40,8 @@ typedef struct {
 
 static void tell(const trial_t *self, const fault_t *fault, const char *ending) {
     printf("%8.3f s  step %-7" PRIu64 " %s %s%s\n", (double)(self->now_ns - self->view.started_ns) / NS_PER_S,
-           self->view.step, fault_traits(fault->kind)->name, rig_process(&self->rig, fault->target)->name, ending);
+           self->view.step, fault_traits(fault->kind)->name, harness_process(&self->harness, fault->target)->name,
+           ending);
     fflush(stdout);
 }
 
@@ -58,8 +59,8 @@ static shoal_status_t pause_and_look(trial_t *self) {
     sigaddset(&signals, SIGTERM);
     if (sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = LOOK_INTERVAL_NS}) > 0)
         return status_errorf(SHOAL_CANCELLED, "interrupted");
-    TRY(rig_reap(&self->rig));
-    TRY(view_refresh(&self->view, &self->rig, !is_afflicted(self, TARGET_COORDINATOR)));
+    TRY(harness_reap(&self->harness));
+    TRY(view_refresh(&self->view, &self->harness, !is_afflicted(self, TARGET_COORDINATOR)));
     self->now_ns = clock_now_ns();
     return NULL;
 }
@@ -73,7 +74,7 @@ static bool can_lose_copy(const trial_t *self) {
         afflicted += active->fault->target >= 0;
     }
     return self->view.is_safe && self->view.newest_launch > self->newest_at_loss &&
-           self->view.joined + afflicted >= (size_t)self->rig.config->workers.workers;
+           self->view.joined + afflicted >= (size_t)self->harness.config->workers.workers;
 }
 
 static void note_loss(trial_t *self) {
@@ -86,7 +87,7 @@ static size_t count_due(const trial_t *self) {
     const fault_t *first = &self->schedule->faults.items[self->result->total];
     size_t left = self->schedule->faults.count - self->result->total, count = 1;
     uint64_t started_ns = self->view.started_ns;
-    if (!left || !started_ns || !rig_process(&self->rig, TARGET_CLIENT)->pid)
+    if (!left || !started_ns || !harness_process(&self->harness, TARGET_CLIENT)->pid)
         return 0;
     if (!self->schedule->seeded) /* there is one newcomer, and one rival */
         return self->now_ns - started_ns >= first->at_ns && self->view.step >= first->at_step &&
@@ -103,7 +104,7 @@ static size_t count_due(const trial_t *self) {
 
 static shoal_status_t inflict(trial_t *self, const fault_t *fault) {
     tell(self, fault, "");
-    TRY(rig_inflict(&self->rig, fault));
+    TRY(harness_inflict(&self->harness, fault));
     stage_t stage = fault->kind == FAULT_SHRINK          ? STAGE_MAKING_WAY
                     : fault_traits(fault->kind)->arrives ? STAGE_ARRIVING
                                                          : STAGE_LASTING;
@@ -127,15 +128,15 @@ static shoal_status_t inflict_due(trial_t *self) {
 
 /* A worker that is held back has no copy to lose. */
 static shoal_status_t flap_if_due(trial_t *self, active_t *active) {
-    const rig_process_t *process = rig_process(&self->rig, active->fault->target);
+    const harness_process_t *process = harness_process(&self->harness, active->fault->target);
     bool is_harmless = process->standing == STANDING_SET_ASIDE;
-    if (self->now_ns - active->flapped_ns < self->rig.config->heartbeat_ns / 4 || !process->standing ||
+    if (self->now_ns - active->flapped_ns < self->harness.config->heartbeat_ns / 4 || !process->standing ||
         (self->schedule->seeded && !is_harmless && !can_lose_copy(self)))
         return NULL;
     active->flaps++;
     active->flapped_ns = self->now_ns;
     note_loss(self);
-    return rig_inflict(&self->rig, active->fault);
+    return harness_inflict(&self->harness, active->fault);
 }
 
 static shoal_status_t last(trial_t *self, active_t *active) {
@@ -145,21 +146,21 @@ static shoal_status_t last(trial_t *self, active_t *active) {
         self->view.progress_ns = self->now_ns;
     if (fault->kind == FAULT_FLAP && (!is_over || active->flaps < LEAST_FLAPS))
         return flap_if_due(self, active);
-    if (!is_over || rig_process(&self->rig, fault->target)->doomed)
+    if (!is_over || harness_process(&self->harness, fault->target)->doomed)
         return NULL;
     if (fault->length_ns)
         tell(self, fault, " ends");
-    rig_dismiss(&self->rig, fault, fault->ends_abruptly);
+    harness_dismiss(&self->harness, fault, fault->ends_abruptly);
     active->stage = STAGE_LEAVING;
     active->since_ns = self->now_ns;
     return NULL;
 }
 
 static shoal_status_t advance(trial_t *self, active_t *active) {
-    const rig_process_t *process = rig_process(&self->rig, active->fault->target);
+    const harness_process_t *process = harness_process(&self->harness, active->fault->target);
     if (active->stage == STAGE_MAKING_WAY && !process->doomed) {
         active->stage = STAGE_ARRIVING;
-        return rig_start_small(&self->rig, active->fault);
+        return harness_start_small(&self->harness, active->fault);
     }
     if (active->stage == STAGE_ARRIVING && (process->standing || !process->pid)) {
         active->stage = STAGE_LASTING;
@@ -168,12 +169,12 @@ static shoal_status_t advance(trial_t *self, active_t *active) {
     if (active->stage == STAGE_LASTING)
         TRY(last(self, active));
     if (active->stage == STAGE_LEAVING && active->fault->kind == FAULT_RIVAL &&
-        self->now_ns - active->since_ns > RIVAL_GRACE_BEATS * self->rig.config->heartbeat_ns)
-        rig_dismiss(&self->rig, active->fault, true);
+        self->now_ns - active->since_ns > RIVAL_GRACE_BEATS * self->harness.config->heartbeat_ns)
+        harness_dismiss(&self->harness, active->fault, true);
     if (active->stage != STAGE_LEAVING || process->doomed)
         return NULL;
     active->stage = STAGE_OVER;
-    return rig_heal(&self->rig, active->fault);
+    return harness_heal(&self->harness, active->fault);
 }
 
 static shoal_status_t advance_all(trial_t *self) {
@@ -187,16 +188,16 @@ static shoal_status_t advance_all(trial_t *self) {
 }
 
 static shoal_status_t run(trial_t *self, uint64_t patience_ns) {
-    rig_t *rig = &self->rig;
-    view_open(&self->view, rig);
-    for (uint64_t since_ns = clock_now_ns(); self->view.joined < (size_t)rig->config->workers.workers;) {
+    harness_t *harness = &self->harness;
+    view_open(&self->view, harness);
+    for (uint64_t since_ns = clock_now_ns(); self->view.joined < (size_t)harness->config->workers.workers;) {
         TRY(pause_and_look(self));
         if (self->now_ns - since_ns > START_NS)
             return status_errorf(SHOAL_DEADLINE_EXCEEDED, "only %zu workers joined", self->view.joined);
     }
-    TRY(rig_start(rig, TARGET_CLIENT));
+    TRY(harness_start(harness, TARGET_CLIENT));
     uint64_t since_ns = self->view.progress_ns = self->now_ns;
-    while (rig_process(rig, TARGET_CLIENT)->pid) {
+    while (harness_process(harness, TARGET_CLIENT)->pid) {
         TRY(pause_and_look(self));
         TRY(inflict_due(self));
         TRY(advance_all(self));
@@ -204,24 +205,24 @@ static shoal_status_t run(trial_t *self, uint64_t patience_ns) {
             return status_errorf(SHOAL_DEADLINE_EXCEEDED, "the job hangs: no launch has finished for %.0f s",
                                  (double)patience_ns / NS_PER_S);
     }
-    self->result->outcome = rig_process(rig, TARGET_CLIENT)->outcome;
+    self->result->outcome = harness_process(harness, TARGET_CLIENT)->outcome;
     self->result->duration_ns = self->now_ns - since_ns;
     self->result->peak_bytes = self->view.peak_bytes;
     return NULL;
 }
 
-shoal_status_t trial_run(const rig_config_t *config, const char *folder, const schedule_t *schedule,
+shoal_status_t trial_run(const harness_config_t *config, const char *folder, const schedule_t *schedule,
                          uint64_t patience_ns, trial_result_t *out_result) {
     trial_t self = {.schedule = schedule, .result = out_result};
     *out_result = (trial_result_t){0};
     bool with_relay = false;
     VEC_EACH (fault, &schedule->faults)
         with_relay |= fault_traits(fault->kind)->on_network;
-    shoal_status_t status = rig_open(&self.rig, config, folder, with_relay);
+    shoal_status_t status = harness_open(&self.harness, config, folder, with_relay);
     if (!status)
         status = run(&self, patience_ns);
     view_close(&self.view);
-    rig_close(&self.rig);
+    harness_close(&self.harness);
     VEC_FREE(&self.active);
     return status;
 }

@@ -1,7 +1,7 @@
 /* One run of the job on a fresh cluster, under a schedule of faults. It prints the timeline. */
 #pragma once
 
-#include "client/cli/chaos/rig.h"
+#include "client/cli/chaos/harness.h"
 
 typedef struct {
     int outcome; /* the client's, as from waitpid */
@@ -12,5 +12,5 @@ typedef struct {
 
 /* An error is one of the cluster: a server that ended, or a job that has made no progress for `patience_ns` (0: any
  * time will do). SIGINT and SIGTERM must be blocked, and give CANCELLED. */
-SHOAL_MUST_USE shoal_status_t trial_run(const rig_config_t *config, const char *folder, const schedule_t *schedule,
+SHOAL_MUST_USE shoal_status_t trial_run(const harness_config_t *config, const char *folder, const schedule_t *schedule,
                                         uint64_t patience_ns, trial_result_t *out_result);

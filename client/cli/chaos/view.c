@@ -4,9 +4,9 @@
 
 #define ANSWER_NS NS_PER_S
 
-void view_open(view_t *self, rig_t *rig) {
-    *self = (view_t){.inquiry.address =
-                         arena_printf(&rig->arena, "127.0.0.1:%u", rig_process(rig, TARGET_COORDINATOR)->port)};
+void view_open(view_t *self, harness_t *harness) {
+    *self = (view_t){.inquiry.address = arena_printf(&harness->arena, "127.0.0.1:%u",
+                                                     harness_process(harness, TARGET_COORDINATOR)->port)};
 }
 
 void view_close(view_t *self) {
@@ -14,13 +14,13 @@ void view_close(view_t *self) {
 }
 
 /* Returns whether all that the coordinator lists are alive. */
-static bool take_workers(view_t *self, rig_t *rig, const msg_cluster_status_t *answer) {
+static bool take_workers(view_t *self, harness_t *harness, const msg_cluster_status_t *answer) {
     bool all_alive = true;
     self->joined = 0;
     VEC_EACH (worker, &answer->workers) {
-        rig_process_t *process = rig_find_worker(rig, worker->name, worker->domain);
+        harness_process_t *process = harness_find_worker(harness, worker->name, worker->domain);
         all_alive &= process && process->pid && !process->doomed;
-        self->joined += process && process != rig_process(rig, TARGET_NEWCOMER);
+        self->joined += process && process != harness_process(harness, TARGET_NEWCOMER);
         self->peak_bytes = MAX(self->peak_bytes, worker->memory_used_bytes);
         if (process)
             process->standing = strcmp(worker->state, "set aside") == 0 ? STANDING_SET_ASIDE : STANDING_PRESENT;
@@ -28,11 +28,11 @@ static bool take_workers(view_t *self, rig_t *rig, const msg_cluster_status_t *a
     return all_alive;
 }
 
-static void take_answer(view_t *self, rig_t *rig, const msg_cluster_status_t *answer) {
-    bool all_alive = take_workers(self, rig, answer);
+static void take_answer(view_t *self, harness_t *harness, const msg_cluster_status_t *answer) {
+    bool all_alive = take_workers(self, harness, answer);
     uint64_t now_ns = clock_now_ns();
     VEC_EACH (job, &answer->jobs) {
-        rig_process_t *rival = rig_process(rig, TARGET_RIVAL);
+        harness_process_t *rival = harness_process(harness, TARGET_RIVAL);
         if (strncmp(job->name, RIVAL_NAME, strlen(RIVAL_NAME)) == 0) {
             rival->standing = strcmp(job->name, rival->alias) == 0 ? STANDING_PRESENT : rival->standing;
             continue;
@@ -48,14 +48,14 @@ static void take_answer(view_t *self, rig_t *rig, const msg_cluster_status_t *an
     }
 }
 
-shoal_status_t view_refresh(view_t *self, rig_t *rig, bool has_coordinator) {
+shoal_status_t view_refresh(view_t *self, harness_t *harness, bool has_coordinator) {
     self->is_safe = false;
-    for (int target = TARGET_FIRST; target < rig->config->workers.workers; target++)
-        rig_process(rig, target)->standing = STANDING_UNKNOWN;
+    for (int target = TARGET_FIRST; target < harness->config->workers.workers; target++)
+        harness_process(harness, target)->standing = STANDING_UNKNOWN;
     if (!has_coordinator)
         return NULL;
     if (!self->inquiry.control)
-        TRY(inquiry_open(&self->inquiry, self->inquiry.address, rig->config->keys));
+        TRY(inquiry_open(&self->inquiry, self->inquiry.address, harness->config->keys));
     arena_t arena = {0};
     msg_cluster_status_t answer;
     shoal_status_t status = inquiry_ask(&self->inquiry, 0, ANSWER_NS, &arena, &answer);
@@ -63,7 +63,7 @@ shoal_status_t view_refresh(view_t *self, rig_t *rig, bool has_coordinator) {
         inquiry_close(&self->inquiry);
         self->inquiry.session = 0;
     } else {
-        take_answer(self, rig, &answer);
+        take_answer(self, harness, &answer);
     }
     shoal_status_free(status);
     arena_clear(&arena);

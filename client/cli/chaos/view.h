@@ -1,7 +1,7 @@
 /* The cluster of a run of `shoal chaos`, as its coordinator last told it. */
 #pragma once
 
-#include "client/cli/chaos/rig.h"
+#include "client/cli/chaos/harness.h"
 #include "client/cli/inquiry.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     uint64_t peak_bytes;              /* on any one worker */
 } view_t;
 
-void view_open(view_t *self, rig_t *rig);
+void view_open(view_t *self, harness_t *harness);
 /* Also sets each process's `standing`. A coordinator that does not answer is no error. */
-SHOAL_MUST_USE shoal_status_t view_refresh(view_t *self, rig_t *rig, bool has_coordinator);
+SHOAL_MUST_USE shoal_status_t view_refresh(view_t *self, harness_t *harness, bool has_coordinator);
 void view_close(view_t *self);

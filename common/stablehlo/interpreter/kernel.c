@@ -147,7 +147,7 @@ shoal_status_t kernel_error(const kernel_t *kernel, const char *format, ...) {
     va_start(arguments, format);
     shoal_status_t cause = status_verrorf(SHOAL_INVALID_ARGUMENT, format, arguments);
     va_end(arguments);
-    return ir_op_blame(kernel->context->module, kernel->op, cause);
+    return ir_op_locate_error(kernel->context->module, kernel->op, cause);
 }
 
 int64_t kernel_index(shoal_dtype_t dtype, const void *data, int64_t index) {

@@ -16,7 +16,7 @@ typedef struct {
     slot_t **operands, **results;
     eval_program_t **programs;
     slot_t *released_before, *released_after;
-} step_t;
+} instruction_t;
 
 struct eval_program {
     arena_t arena;
@@ -24,7 +24,7 @@ struct eval_program {
     map_t slot_of;       /* by value id */
     VEC(slot_t *) slots; /* the arguments come first */
     VEC(slot_t *) captures;
-    VEC(step_t *) steps; /* the last is the return */
+    VEC(instruction_t *) instructions; /* the last is the return */
     size_t most_operands, most_results;
 };
 
@@ -46,13 +46,13 @@ static slot_t *add_slot(eval_program_t *self, const ir_value_t *value) {
     return slot;
 }
 
-static void add_step(eval_program_t *self, const ir_op_t *op);
+static void add_instruction(eval_program_t *self, const ir_op_t *op);
 
-/* An outer constant becomes a step of this program; any other outer value, a capture. */
+/* An outer constant becomes an instruction of this program; any other outer value, a capture. */
 static slot_t *use(eval_program_t *self, const ir_value_t *value, slot_t **released) {
     slot_t *slot = map_get(&self->slot_of, value->id);
     if (!slot && value->op && value->op->kind == OP_CONSTANT) {
-        add_step(self, value->op);
+        add_instruction(self, value->op);
         slot = map_get(&self->slot_of, value->id);
     } else if (!slot) {
         slot = add_slot(self, value);
@@ -62,32 +62,32 @@ static slot_t *use(eval_program_t *self, const ir_value_t *value, slot_t **relea
     return slot;
 }
 
-static void add_step(eval_program_t *self, const ir_op_t *op) {
+static void add_instruction(eval_program_t *self, const ir_op_t *op) {
     const ir_attr_t *literal = op->kind == OP_CONSTANT ? ir_dict_get(op->attrs, "value") : NULL;
     if (literal && (int64_t)literal->count == ir_type_elements(op->results[0]->type)) {
         add_slot(self, op->results[0])->constant =
             blob_wrap((void *)literal->data, ir_type_size(op->results[0]->type), leave_to_module, NULL);
         return;
     }
-    step_t *step = ARENA_NEW(&self->arena, step_t);
-    step->op = op;
-    step->operands = ARENA_ARRAY(&self->arena, slot_t *, op->operand_count);
-    step->results = ARENA_ARRAY(&self->arena, slot_t *, op->result_count);
-    step->programs = ARENA_ARRAY(&self->arena, eval_program_t *, op->region_count);
+    instruction_t *instruction = ARENA_NEW(&self->arena, instruction_t);
+    instruction->op = op;
+    instruction->operands = ARENA_ARRAY(&self->arena, slot_t *, op->operand_count);
+    instruction->results = ARENA_ARRAY(&self->arena, slot_t *, op->result_count);
+    instruction->programs = ARENA_ARRAY(&self->arena, eval_program_t *, op->region_count);
     for (size_t i = 0; i < op->operand_count; i++)
-        step->operands[i] = use(self, op->operands[i], &step->released_before);
+        instruction->operands[i] = use(self, op->operands[i], &instruction->released_before);
     for (size_t i = 0; i < op->region_count; i++) {
-        step->programs[i] = eval_program_new(op->regions[i]);
-        VEC_EACH (capture, &step->programs[i]->captures)
-            use(self, (*capture)->value, &step->released_after);
+        instruction->programs[i] = eval_program_new(op->regions[i]);
+        VEC_EACH (capture, &instruction->programs[i]->captures)
+            use(self, (*capture)->value, &instruction->released_after);
     }
     for (size_t i = 0; i < op->result_count; i++) {
-        step->results[i] = add_slot(self, op->results[i]);
-        step->results[i]->released = &step->released_after;
+        instruction->results[i] = add_slot(self, op->results[i]);
+        instruction->results[i]->released = &instruction->released_after;
     }
     self->most_operands = MAX(self->most_operands, op->operand_count);
     self->most_results = MAX(self->most_results, op->result_count);
-    VEC_PUSH(&self->steps, step);
+    VEC_PUSH(&self->instructions, instruction);
 }
 
 eval_program_t *eval_program_new(const ir_region_t *region) {
@@ -97,7 +97,7 @@ eval_program_t *eval_program_new(const ir_region_t *region) {
     for (size_t i = 0; i < region->argument_count; i++)
         add_slot(self, region->arguments[i]);
     IR_EACH_OP (op, region)
-        add_step(self, op);
+        add_instruction(self, op);
     VEC_EACH (each, &self->slots) {
         slot_t *slot = *each;
         if (slot->released) {
@@ -112,12 +112,12 @@ void eval_program_destroy(eval_program_t **self) {
     eval_program_t *program = *self;
     if (!program)
         return;
-    VEC_EACH (step, &program->steps)
-        for (size_t i = 0; i < (*step)->op->region_count; i++)
-            eval_program_destroy(&(*step)->programs[i]);
+    VEC_EACH (instruction, &program->instructions)
+        for (size_t i = 0; i < (*instruction)->op->region_count; i++)
+            eval_program_destroy(&(*instruction)->programs[i]);
     VEC_EACH (slot, &program->slots)
         blob_release((*slot)->constant);
-    VEC_FREE(&program->steps);
+    VEC_FREE(&program->instructions);
     VEC_FREE(&program->captures);
     VEC_FREE(&program->slots);
     map_free(&program->slot_of);
@@ -139,27 +139,30 @@ static void frame_release(const frame_t *frame, const slot_t *slot) {
     }
 }
 
-static void take_operands(const frame_t *frame, const step_t *step, blob_t **out_operands) {
-    for (size_t i = 0; i < step->op->operand_count; i++) {
-        const slot_t *slot = step->operands[i];
+static void take_operands(const frame_t *frame, const instruction_t *instruction, blob_t **out_operands) {
+    for (size_t i = 0; i < instruction->op->operand_count; i++) {
+        const slot_t *slot = instruction->operands[i];
         out_operands[i] = blob_retain(slot->constant ? slot->constant : frame->values[slot->index]);
     }
-    frame_release(frame, step->released_before);
+    frame_release(frame, instruction->released_before);
 }
 
-static shoal_status_t run_steps(const frame_t *frame, eval_context_t *context, blob_t **out_results) {
+static shoal_status_t run_instructions(const frame_t *frame, eval_context_t *context, blob_t **out_results) {
     const eval_program_t *self = frame->program;
     blob_t **operands = frame->values + self->slots.count, **results = operands + self->most_operands;
-    for (size_t s = 0; s + 1 < self->steps.count; s++) {
-        const step_t *step = self->steps.items[s];
-        take_operands(frame, step, operands);
-        TRY(kernel_run(&(kernel_t){
-            .context = context, .op = step->op, .operands = operands, .results = results, .programs = step->programs}));
-        for (size_t i = 0; i < step->op->result_count; i++)
-            frame->values[step->results[i]->index] = results[i];
-        frame_release(frame, step->released_after);
+    for (size_t s = 0; s + 1 < self->instructions.count; s++) {
+        const instruction_t *instruction = self->instructions.items[s];
+        take_operands(frame, instruction, operands);
+        TRY(kernel_run(&(kernel_t){.context = context,
+                                   .op = instruction->op,
+                                   .operands = operands,
+                                   .results = results,
+                                   .programs = instruction->programs}));
+        for (size_t i = 0; i < instruction->op->result_count; i++)
+            frame->values[instruction->results[i]->index] = results[i];
+        frame_release(frame, instruction->released_after);
     }
-    take_operands(frame, self->steps.items[self->steps.count - 1], out_results);
+    take_operands(frame, self->instructions.items[self->instructions.count - 1], out_results);
     return NULL;
 }
 
@@ -174,7 +177,7 @@ shoal_status_t eval_program_call(const eval_program_t *self, eval_context_t *con
     eval_context_t inner = *context;
     inner.captured = frame_find;
     inner.user = &frame;
-    shoal_status_t status = run_steps(&frame, &inner, out_results);
+    shoal_status_t status = run_instructions(&frame, &inner, out_results);
     context->seed = inner.seed;
     for (size_t i = 0; i < self->slots.count; i++)
         blob_release(frame.values[i]);

@@ -1,10 +1,10 @@
 /* stablehlo.sort: a stable merge sort of offsets. Many merges advance together, so that any comparator is applied to
- * arrays; a long merge is first cut into pieces. The result is a permutation even if the comparator is no order. */
+ * arrays; a long merge is first cut into chunks. The result is a permutation even if the comparator is no order. */
 #include "common/stablehlo/interpreter/kernel.h"
 #include "common/stablehlo/interpreter/lanes.h"
 #include "common/stablehlo/lower/passes.h"
 
-enum { PIECE = 128 };
+enum { CHUNK = 128 };
 
 /* Positions in the order: two sorted runs, and where their merge goes. */
 typedef struct {
@@ -63,31 +63,31 @@ static shoal_status_t run_merges(sorter_t *self) {
     return NULL;
 }
 
-static shoal_status_t add_piece(sorter_t *self, merge_t merge) {
+static shoal_status_t add_chunk(sorter_t *self, merge_t merge) {
     if (!finish_if_one_sided(self, &merge))
         self->merges[self->merge_count++] = merge;
     return self->merge_count == LANE_COUNT ? run_merges(self) : NULL;
 }
 
 static shoal_status_t add_merge(sorter_t *self, merge_t merge) {
-    while (merge.left_end - merge.left + merge.right_end - merge.right > PIECE) {
+    while (merge.left_end - merge.left + merge.right_end - merge.right > CHUNK) {
         /* A binary search for how many of the next PIECE elements come from the left. */
-        int64_t low = MAX(PIECE - (merge.right_end - merge.right), 0), high = MIN(merge.left_end - merge.left, PIECE);
+        int64_t low = MAX(CHUNK - (merge.right_end - merge.right), 0), high = MIN(merge.left_end - merge.left, CHUNK);
         while (low < high) {
             int64_t middle = (low + high) / 2;
             bool right_first = false;
-            TRY(compare(self, &self->order[merge.right + PIECE - middle - 1], &self->order[merge.left + middle], 1,
+            TRY(compare(self, &self->order[merge.right + CHUNK - middle - 1], &self->order[merge.left + middle], 1,
                         &right_first));
             if (right_first)
                 high = middle;
             else
                 low = middle + 1;
         }
-        merge_t piece = {merge.left, merge.left + low, merge.right, merge.right + PIECE - low, merge.out};
-        TRY(add_piece(self, piece));
-        merge = (merge_t){piece.left_end, merge.left_end, piece.right_end, merge.right_end, merge.out + PIECE};
+        merge_t chunk = {merge.left, merge.left + low, merge.right, merge.right + CHUNK - low, merge.out};
+        TRY(add_chunk(self, chunk));
+        merge = (merge_t){chunk.left_end, merge.left_end, chunk.right_end, merge.right_end, merge.out + CHUNK};
     }
-    return add_piece(self, merge);
+    return add_chunk(self, merge);
 }
 
 /* Where only a prefix is wanted, only that much of each run is merged, which takes O(length * log(prefix)). */

@@ -35,7 +35,7 @@ void ir_append_caret(const ir_module_t *module, ir_place_t place, text_t *out_te
     text_printf(out_text, "%s\n  %*s^", to < line_end ? "..." : "", width, "");
 }
 
-shoal_status_t ir_op_blame(const ir_module_t *module, const ir_op_t *op, shoal_status_t cause) {
+shoal_status_t ir_op_locate_error(const ir_module_t *module, const ir_op_t *op, shoal_status_t cause) {
     ir_loc_t loc = op->loc ? *op->loc : (ir_loc_t){0};
     if (loc.text.file && !*loc.text.file)
         loc.text = (ir_place_t){0};
@@ -62,5 +62,5 @@ shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_c
     va_start(arguments, format);
     shoal_status_t cause = status_verrorf(code, format, arguments);
     va_end(arguments);
-    return ir_op_blame(module, op, cause);
+    return ir_op_locate_error(module, op, cause);
 }

@@ -156,7 +156,7 @@ void ir_resolve(ir_region_t *region);
 SHOAL_MUST_USE shoal_status_t ir_op_error(const ir_module_t *module, const ir_op_t *op, shoal_code_t code,
                                           const char *format, ...) PRINTF_LIKE(4) __attribute__((returns_nonnull));
 /* The same for an error that is already made, which it takes. */
-SHOAL_MUST_USE shoal_status_t ir_op_blame(const ir_module_t *module, const ir_op_t *op, shoal_status_t cause)
+SHOAL_MUST_USE shoal_status_t ir_op_locate_error(const ir_module_t *module, const ir_op_t *op, shoal_status_t cause)
     __attribute__((returns_nonnull));
 /* "add" for stablehlo.add. */
 const char *ir_op_short_name(ir_op_kind_t kind);

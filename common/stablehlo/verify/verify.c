@@ -190,7 +190,8 @@ static const row_t rows[OP_KIND_COUNT] = {
 void verify_fail(verifier_t *self, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    self->status = ir_op_blame(self->module, self->op, status_verrorf(SHOAL_INVALID_ARGUMENT, format, arguments));
+    self->status =
+        ir_op_locate_error(self->module, self->op, status_verrorf(SHOAL_INVALID_ARGUMENT, format, arguments));
     va_end(arguments);
     longjmp(self->escape, 1);
 }

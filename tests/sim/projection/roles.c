@@ -75,7 +75,7 @@ static void start_run(world_t *self, host_t *host, worker_task_t *task) {
         self->reduction.hosts.count = 0;
     self->reduction.stamp = task->stamp;
     VEC_PUSH(&self->reduction.hosts, host);
-    task->cost.compute_ns = (uint64_t)(self->costs.launch_ns * (double)task->launch.strand_count);
+    task->cost.compute_ns = (uint64_t)(self->costs.launch_ns * (double)task->launch.fiber_count);
     self->spent[HOST_WORKERS].cpu_ns += (double)task->cost.compute_ns;
     if (self->reduction.hosts.count < self->workers)
         return;
@@ -97,12 +97,12 @@ static uint32_t first_of(const blob_t *tensor) {
 /* Takes `status`. The weight counts the steps, and a state sums its rows. */
 static void end_run(world_t *self, host_t *host, shoal_status_t status) {
     const executor_launch_t *launch = &host->running->launch;
-    for (size_t s = 0; s < launch->strand_count; s++) {
-        blob_t **arguments = launch->strands[s].arguments, **results = launch->strands[s].out_results;
+    for (size_t s = 0; s < launch->fiber_count; s++) {
+        blob_t **arguments = launch->fibers[s].arguments, **results = launch->fibers[s].out_results;
         uint32_t state = first_of(arguments[1]) + first_of(arguments[2]);
         if (!status) {
             results[0] =
-                s ? blob_retain(launch->strands[0].out_results[0]) : tensor_of(ELEMENTS, first_of(arguments[0]) + 1);
+                s ? blob_retain(launch->fibers[0].out_results[0]) : tensor_of(ELEMENTS, first_of(arguments[0]) + 1);
             results[1] = tensor_of(ELEMENTS, state);
             results[2] = tensor_of(1, state);
         }

@@ -207,23 +207,23 @@ static bool two_jobs_have_two(const msg_cluster_status_t *status) {
 }
 
 Test(admission, a_running_job_shrinks_to_a_fair_share_and_grows_back) {
-    rig_t rig = rig_start(4, 4);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "total", 0);
-    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
-    await_cluster(rig.local, one_job_has_four);
+    harness_t harness = harness_start(4, 4);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "total", 0);
+    OK(finish(count(counter, harness.job, "total", 1, 0, NULL)));
+    await_cluster(harness.local, one_job_has_four);
     shoal_job_t *second = NULL;
-    OK(open_job(rig.local, (shoal_job_options_t){.devices = 4}, &second));
-    await_cluster(rig.local, two_jobs_have_two);
+    OK(open_job(harness.local, (shoal_job_options_t){.devices = 4}, &second));
+    await_cluster(harness.local, two_jobs_have_two);
     set_variable(second, "total", 1000);
-    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
+    OK(finish(count(counter, harness.job, "total", 1, 0, NULL)));
     cr_assert_eq(read_variable(second, "total"), 1000);
     shoal_job_close(second);
-    await_cluster(rig.local, one_job_has_four);
-    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
-    cr_assert_eq(read_variable(rig.job, "total"), 12);
+    await_cluster(harness.local, one_job_has_four);
+    OK(finish(count(counter, harness.job, "total", 1, 0, NULL)));
+    cr_assert_eq(read_variable(harness.job, "total"), 12);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(admission, too_few_workers_are_named_at_the_deadline) {

@@ -67,18 +67,18 @@ static void post_if_ok(void *context, shoal_status_t status) {
 }
 
 Test(async, a_launch_returns_at_once_and_is_awaited_polled_or_called_back) {
-    rig_t rig = rig_start(2, 2);
-    shoal_program_t *program = compile(rig.job, echo_text);
+    harness_t harness = harness_start(2, 2);
+    shoal_program_t *program = compile(harness.job, echo_text);
     sem_t entered, gate, called;
     host_t host = gated_host(&entered, &gate);
     sem_init(&called, 0, 0);
     shoal_buffer_t *result = NULL;
-    shoal_event_t *event = echo(program, rig.job, 4, &host, 0, &result), *defined = shoal_buffer_event(result);
+    shoal_event_t *event = echo(program, harness.job, 4, &host, 0, &result), *defined = shoal_buffer_event(result);
     shoal_event_on_done(defined, post_if_ok, &called);
     sem_wait(&entered);
     cr_assert_not(shoal_event_is_done(event));
     /* Transfers do not queue behind it. */
-    shoal_buffer_t *unrelated = put_int(rig.job, 9);
+    shoal_buffer_t *unrelated = put_int(harness.job, 9);
     cr_assert_eq(read_int(unrelated, 0), 9);
     sem_post(&gate);
     sem_wait(&called);
@@ -91,7 +91,7 @@ Test(async, a_launch_returns_at_once_and_is_awaited_polled_or_called_back) {
     shoal_buffer_release(unrelated);
     shoal_buffer_release(result);
     shoal_program_release(program);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(async, launches_get_their_own_transfers_once_through_a_rollback) {
@@ -118,17 +118,17 @@ Test(async, launches_get_their_own_transfers_once_through_a_rollback) {
 }
 
 Test(async, a_callback_cannot_launch_and_its_error_fails_the_launch) {
-    rig_t rig = rig_start(1, 2);
-    shoal_program_t *program = compile(rig.job, echo_text);
+    harness_t harness = harness_start(1, 2);
+    shoal_program_t *program = compile(harness.job, echo_text);
     host_t host = {.nested = program};
-    FAILS(finish(echo(program, rig.job, 1, &host, 0, NULL)), SHOAL_FAILED_PRECONDITION, "cannot launch");
-    shoal_argument_t argument = {.buffer = put_int(rig.job, 1)};
+    FAILS(finish(echo(program, harness.job, 1, &host, 0, NULL)), SHOAL_FAILED_PRECONDITION, "cannot launch");
+    shoal_argument_t argument = {.buffer = put_int(harness.job, 1)};
     shoal_event_t *event = NULL;
     OK(shoal_execute(program, LAUNCH(.arguments = &argument, .argument_count = 1), &event));
     FAILS(finish(event), SHOAL_FAILED_PRECONDITION, "has no on_send");
     shoal_buffer_release(argument.buffer);
     shoal_program_release(program);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 static bool all_busy(const msg_cluster_status_t *status) {
@@ -140,25 +140,25 @@ static bool all_busy(const msg_cluster_status_t *status) {
 
 /* Replica 1 is in a loop, and the others wait for it in the collective. */
 Test(async, deadlines_and_cancels_reach_into_loops_and_collectives) {
-    rig_t rig = rig_start(3, 3);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "total", 0);
-    OK(finish(count(counter, rig.job, "total", 1, 600, NULL)));
-    shoal_status_t status = finish(count(counter, rig.job, "total", SPIN, 0.2, NULL));
+    harness_t harness = harness_start(3, 3);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "total", 0);
+    OK(finish(count(counter, harness.job, "total", 1, 600, NULL)));
+    shoal_status_t status = finish(count(counter, harness.job, "total", SPIN, 0.2, NULL));
     cr_assert(shoal_status_retryable(status));
     FAILS(status, SHOAL_DEADLINE_EXCEEDED, "deadline");
-    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
-    shoal_event_t *event = count(counter, rig.job, "total", SPIN, 0, NULL);
-    await_cluster(rig.local, all_busy);
+    OK(finish(count(counter, harness.job, "total", 1, 0, NULL)));
+    shoal_event_t *event = count(counter, harness.job, "total", SPIN, 0, NULL);
+    await_cluster(harness.local, all_busy);
     shoal_event_cancel(event);
     FAILS(finish(event), SHOAL_CANCELLED, "cancelled");
-    event = count(counter, rig.job, "total", 1, 0, NULL);
+    event = count(counter, harness.job, "total", 1, 0, NULL);
     OK(shoal_event_wait(event));
     shoal_event_cancel(event); /* too late to matter */
     OK(finish(event));
-    cr_assert_eq(read_variable(rig.job, "total"), 9);
+    cr_assert_eq(read_variable(harness.job, "total"), 9);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 static void post_if_cancelled(void *context, shoal_status_t status) {
@@ -167,12 +167,12 @@ static void post_if_cancelled(void *context, shoal_status_t status) {
 }
 
 Test(async, on_done_comes_after_a_host_callback_that_outlasts_its_launch) {
-    rig_t rig = rig_start(1, 1);
-    shoal_program_t *program = compile(rig.job, echo_text);
+    harness_t harness = harness_start(1, 1);
+    shoal_program_t *program = compile(harness.job, echo_text);
     sem_t entered, gate, called;
     host_t host = gated_host(&entered, &gate);
     sem_init(&called, 0, 0);
-    shoal_event_t *event = echo(program, rig.job, 1, &host, 0, NULL);
+    shoal_event_t *event = echo(program, harness.job, 1, &host, 0, NULL);
     sem_wait(&entered);
     shoal_event_cancel(event);
     cr_assert(shoal_event_is_done(event));
@@ -182,25 +182,25 @@ Test(async, on_done_comes_after_a_host_callback_that_outlasts_its_launch) {
     sem_wait(&called);
     shoal_event_release(event);
     shoal_program_release(program);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(async, a_cancel_reaches_into_a_host_transfer) {
-    rig_t rig = rig_start(2, 2);
-    shoal_program_t *program = compile(rig.job, echo_text), *counter = compile_counter(rig.job);
+    harness_t harness = harness_start(2, 2);
+    shoal_program_t *program = compile(harness.job, echo_text), *counter = compile_counter(harness.job);
     sem_t entered, gate;
     host_t host = gated_host(&entered, &gate);
-    shoal_event_t *event = echo(program, rig.job, 1, &host, 0, NULL);
+    shoal_event_t *event = echo(program, harness.job, 1, &host, 0, NULL);
     sem_wait(&entered);
     shoal_event_cancel(event);
     FAILS(finish(event), SHOAL_CANCELLED, "cancelled");
-    set_variable(rig.job, "total", 0);
+    set_variable(harness.job, "total", 0);
     OK(finish(
-        count(counter, rig.job, "total", 1, 0, NULL))); /* the devices are free, though the callback is not over */
+        count(counter, harness.job, "total", 1, 0, NULL))); /* the devices are free, though the callback is not over */
     sem_post(&gate);
     shoal_program_release(program);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 static bool is_set(void *flag) {
@@ -228,8 +228,8 @@ Test(async, a_wait_can_be_interrupted_and_handles_outlive_their_job) {
 }
 
 Test(async, use_after_fork_is_refused) {
-    rig_t rig = rig_start(1, 1);
-    shoal_buffer_t *buffer = put_int(rig.job, 3);
+    harness_t harness = harness_start(1, 1);
+    shoal_buffer_t *buffer = put_int(harness.job, 3);
     cr_assert_eq(read_int(buffer, 0), 3);
     pid_t child = fork();
     if (child == 0) {
@@ -241,5 +241,5 @@ Test(async, use_after_fork_is_refused) {
     cr_assert_eq(WEXITSTATUS(status), SHOAL_FAILED_PRECONDITION);
     cr_assert_eq(read_int(buffer, 0), 3);
     shoal_buffer_release(buffer);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }

@@ -64,13 +64,13 @@ static uint64_t double_on_each(shoal_job_t *job, int elements, const int *assign
 
 Test(batch, each_replica_gets_and_gives_its_own_value_in_few_commands) {
     enum { LARGEST = MAX_INLINE_TENSOR_BYTES / sizeof(int32_t) };
-    rig_t rig = rig_start(3, REPLICAS);
+    harness_t harness = harness_start(3, REPLICAS);
     int scattered[REPLICAS];
     for (int r = 0; r < REPLICAS; r++)
         scattered[r] = r * 27 % REPLICAS;
-    cr_assert_lt(double_on_each(rig.job, 1, NULL), 8);
-    cr_assert_lt(double_on_each(rig.job, 3, scattered), 8);
-    cr_assert_lt(double_on_each(rig.job, LARGEST, scattered), 12);
-    cr_assert_gt(double_on_each(rig.job, LARGEST + 1, NULL), REPLICAS);
-    rig_stop(&rig);
+    cr_assert_lt(double_on_each(harness.job, 1, NULL), 8);
+    cr_assert_lt(double_on_each(harness.job, 3, scattered), 8);
+    cr_assert_lt(double_on_each(harness.job, LARGEST, scattered), 12);
+    cr_assert_gt(double_on_each(harness.job, LARGEST + 1, NULL), REPLICAS);
+    harness_stop(&harness);
 }

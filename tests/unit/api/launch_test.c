@@ -44,13 +44,13 @@ Test(launch, compiles_of_one_key_happen_once) {
 }
 
 Test(launch, a_bad_program_fails_to_compile_and_the_job_goes_on) {
-    rig_t rig = rig_start(1, 2);
+    harness_t harness = harness_start(1, 2);
     shoal_program_t *program = NULL;
-    FAILS(try_compile(rig.job, "func.func @main() {\n  stablehlo.frobnicate\n}",
+    FAILS(try_compile(harness.job, "func.func @main() {\n  stablehlo.frobnicate\n}",
                       (shoal_compile_options_t){.name = "p.mlir"}, &program),
           SHOAL_UNIMPLEMENTED, "p.mlir:2:3");
     shoal_status_t status =
-        try_compile(rig.job,
+        try_compile(harness.job,
                     "func.func @main() -> tensor<i32> {\n"
                     "  %0 = stablehlo.custom_call @system() : () -> tensor<i32>\n  return %0 : tensor<i32>\n}",
                     (shoal_compile_options_t){0}, &program);
@@ -58,31 +58,31 @@ Test(launch, a_bad_program_fails_to_compile_and_the_job_goes_on) {
     shoal_status_free(status);
     shoal_slot_options_t arguments[] = {SLOT(.kind = SHOAL_KIND_VARIABLE)},
                          results[] = {SLOT(.updates = 1), SLOT(.updates = 1)};
-    FAILS(try_compile(rig.job,
+    FAILS(try_compile(harness.job,
                       "func.func @main(%a: tensor<i32>) -> (tensor<i32>, tensor<i32>) { return %a, %a : tensor<i32>, "
                       "tensor<i32> }",
                       (shoal_compile_options_t){
                           .arguments = arguments, .argument_count = 1, .results = results, .result_count = 2},
                       &program),
           SHOAL_INVALID_ARGUMENT, "updat");
-    shoal_program_release(compile(rig.job, add_text));
-    rig_stop(&rig);
+    shoal_program_release(compile(harness.job, add_text));
+    harness_stop(&harness);
 }
 
 Test(launch, arguments_are_checked_before_anything_runs) {
-    rig_t rig = rig_start(2, 4);
-    shoal_program_t *add = compile_add(rig.job);
+    harness_t harness = harness_start(2, 4);
+    shoal_program_t *add = compile_add(harness.job);
     float data[4] = {1, 2, 3, 4};
     shoal_tensor_t values[4] = {{VECTOR(SHOAL_F32, 4), data},
                                 {VECTOR(SHOAL_F32, 4), data},
                                 {VECTOR(SHOAL_F32, 4), data},
                                 {VECTOR(SHOAL_F32, 2), data}};
-    shoal_buffer_t *good = NULL, *lonely = NULL, *wrong = put_int(rig.job, 1);
+    shoal_buffer_t *good = NULL, *lonely = NULL, *wrong = put_int(harness.job, 1);
     FAILS(shoal_put_argument(add, 0, values, 4, &good), SHOAL_INVALID_ARGUMENT,
           "argument \"images\": replica 3 has f32[2], the others f32[4]\n  every replica needs the same shape; if the "
           "last batch");
     OK(shoal_put_argument(add, 0, values, 1, &good));
-    OK(shoal_put(rig.job, &values[0].shape, data, (int[]){0}, 1, &lonely));
+    OK(shoal_put(harness.job, &values[0].shape, data, (int[]){0}, 1, &lonely));
 
     shoal_argument_t arguments[] = {{.buffer = good}, {.buffer = wrong}};
     FAILS(shoal_execute(add, LAUNCH(.arguments = arguments, .argument_count = 1), NULL), SHOAL_INVALID_ARGUMENT,
@@ -98,18 +98,18 @@ Test(launch, arguments_are_checked_before_anything_runs) {
     arguments[1] = (shoal_argument_t){.variable = "nobody"};
     FAILS(shoal_execute(add, LAUNCH(.arguments = arguments, .argument_count = 2), NULL), SHOAL_NOT_FOUND, "\"nobody\"");
     shoal_stats_t stats = {.struct_size = sizeof stats};
-    shoal_job_stats(rig.job, &stats);
+    shoal_job_stats(harness.job, &stats);
     cr_assert_eq(stats.launches, 0);
     shoal_buffer_release(good);
     shoal_buffer_release(lonely);
     shoal_buffer_release(wrong);
     shoal_program_release(add);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(launch, a_donated_buffer_is_passed_once_and_never_again) {
-    rig_t rig = rig_start(1, 2);
-    shoal_program_t *add = compile_add(rig.job);
+    harness_t harness = harness_start(1, 2);
+    shoal_program_t *add = compile_add(harness.job);
     float data[4] = {1, 2, 3, 4};
     shoal_buffer_t *x = NULL, *y = NULL, *sum = NULL;
     OK(shoal_put_argument(add, 0, &(shoal_tensor_t){VECTOR(SHOAL_F32, 4), data}, 1, &x));
@@ -131,19 +131,19 @@ Test(launch, a_donated_buffer_is_passed_once_and_never_again) {
     shoal_buffer_release(y);
     shoal_buffer_release(sum);
     shoal_program_release(add);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(launch, outputs_may_be_none_empty_or_tuples) {
-    rig_t rig = rig_start(2, 2);
-    shoal_program_t *nothing = compile(rig.job, "func.func @main() { return }");
+    harness_t harness = harness_start(2, 2);
+    shoal_program_t *nothing = compile(harness.job, "func.func @main() { return }");
     shoal_program_t *pair =
-        compile(rig.job, "func.func @main() -> tuple<tensor<0x3xf32>, tuple<tensor<i32>>> {\n"
-                         "  %e = stablehlo.constant dense<> : tensor<0x3xf32>\n"
-                         "  %n = stablehlo.constant dense<42> : tensor<i32>\n"
-                         "  %i = stablehlo.tuple %n : tuple<tensor<i32>>\n"
-                         "  %t = stablehlo.tuple %e, %i : tuple<tensor<0x3xf32>, tuple<tensor<i32>>>\n"
-                         "  return %t : tuple<tensor<0x3xf32>, tuple<tensor<i32>>>\n}");
+        compile(harness.job, "func.func @main() -> tuple<tensor<0x3xf32>, tuple<tensor<i32>>> {\n"
+                             "  %e = stablehlo.constant dense<> : tensor<0x3xf32>\n"
+                             "  %n = stablehlo.constant dense<42> : tensor<i32>\n"
+                             "  %i = stablehlo.tuple %n : tuple<tensor<i32>>\n"
+                             "  %t = stablehlo.tuple %e, %i : tuple<tensor<0x3xf32>, tuple<tensor<i32>>>\n"
+                             "  return %t : tuple<tensor<0x3xf32>, tuple<tensor<i32>>>\n}");
     shoal_event_t *first = NULL, *second = NULL, *read = NULL;
     shoal_buffer_t *results[2];
     OK(shoal_execute(nothing, LAUNCH(.step = 0), &first));
@@ -160,12 +160,12 @@ Test(launch, outputs_may_be_none_empty_or_tuples) {
     shoal_buffer_release(results[1]);
     shoal_program_release(nothing);
     shoal_program_release(pair);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
-static shoal_status_t first_of_five(rig_t *rig, shoal_program_t *program, int32_t length, int32_t out[5],
+static shoal_status_t first_of_five(harness_t *harness, shoal_program_t *program, int32_t length, int32_t out[5],
                                     shoal_shape_t *out_shape) {
-    shoal_argument_t argument = {.buffer = put_int(rig->job, length)};
+    shoal_argument_t argument = {.buffer = put_int(harness->job, length)};
     shoal_buffer_t *result = NULL;
     shoal_event_t *event = NULL;
     OK(shoal_execute(
@@ -177,23 +177,23 @@ static shoal_status_t first_of_five(rig_t *rig, shoal_program_t *program, int32_
 }
 
 Test(launch, an_output_size_is_known_at_run_time_within_its_bound) {
-    rig_t rig = rig_start(2, 2);
+    harness_t harness = harness_start(2, 2);
     shoal_program_t *program =
-        compile(rig.job, "func.func @main(%n: tensor<i32>) -> tensor<?xi32, #stablehlo.bounds<5>> {\n"
-                         "  %all = stablehlo.iota dim = 0 : tensor<5xi32>\n"
-                         "  %some = stablehlo.set_dimension_size %all, %n, dim = 0\n"
-                         "      : (tensor<5xi32>, tensor<i32>) -> tensor<?xi32, #stablehlo.bounds<5>>\n"
-                         "  return %some : tensor<?xi32, #stablehlo.bounds<5>>\n}");
+        compile(harness.job, "func.func @main(%n: tensor<i32>) -> tensor<?xi32, #stablehlo.bounds<5>> {\n"
+                             "  %all = stablehlo.iota dim = 0 : tensor<5xi32>\n"
+                             "  %some = stablehlo.set_dimension_size %all, %n, dim = 0\n"
+                             "      : (tensor<5xi32>, tensor<i32>) -> tensor<?xi32, #stablehlo.bounds<5>>\n"
+                             "  return %some : tensor<?xi32, #stablehlo.bounds<5>>\n}");
     int32_t values[5] = {-1, -1, -1, -1, -1};
     shoal_shape_t shape;
-    OK(first_of_five(&rig, program, 3, values, &shape));
+    OK(first_of_five(&harness, program, 3, values, &shape));
     cr_assert_eq(shape.dims[0], 3);
     cr_assert_arr_eq(values, ((int32_t[]){0, 1, 2, -1, -1}), sizeof values);
-    shoal_status_t status = first_of_five(&rig, program, 6, values, &shape);
+    shoal_status_t status = first_of_five(&harness, program, 6, values, &shape);
     cr_assert(strstr(shoal_status_message(status), "bound"), "%s", shoal_status_message(status));
     shoal_status_free(status);
     shoal_program_release(program);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 static void run_seeded(shoal_local_t *local, uint64_t seed, uint64_t step, int32_t out[2]) {
@@ -231,16 +231,16 @@ Test(launch, the_seed_comes_from_the_job_and_the_step) {
 }
 
 Test(launch, a_large_value_crosses_the_link_once_and_spreads) {
-    rig_t rig = rig_start(4, 8);
+    harness_t harness = harness_start(4, 8);
     enum { LENGTH = 300000 };
     static int32_t sent[LENGTH], back[LENGTH];
     for (int i = 0; i < LENGTH; i++)
         sent[i] = i * 7;
     shoal_buffer_t *put = NULL, *copy = NULL;
-    OK(shoal_put(rig.job, &VECTOR(SHOAL_I32, LENGTH), sent, (int[]){5, 0, 1, 3, 7}, 5, &put));
+    OK(shoal_put(harness.job, &VECTOR(SHOAL_I32, LENGTH), sent, (int[]){5, 0, 1, 3, 7}, 5, &put));
     OK(finish(shoal_buffer_event(put)));
     shoal_stats_t stats = {.struct_size = sizeof stats};
-    shoal_job_stats(rig.job, &stats);
+    shoal_job_stats(harness.job, &stats);
     cr_assert_eq(stats.client_bytes, sizeof sent);
     OK(shoal_copy(put, 7, (int[]){6, 2, 4, 0}, 4, &copy));
     for (int device = 0; device < 8; device += 2) {
@@ -252,7 +252,7 @@ Test(launch, a_large_value_crosses_the_link_once_and_spreads) {
     }
     shoal_buffer_release(put);
     shoal_buffer_release(copy);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(launch, options_without_their_size_are_refused_and_not_ignored) {
@@ -261,13 +261,13 @@ Test(launch, options_without_their_size_are_refused_and_not_ignored) {
 }
 
 Test(launch, is_accounted_for) {
-    rig_t rig = rig_start(2, 2);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "total", 0);
+    harness_t harness = harness_start(2, 2);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "total", 0);
     shoal_stats_t each[2] = {{.struct_size = sizeof *each}, {.struct_size = sizeof *each}},
                   all = {.struct_size = sizeof all};
     for (int i = 0; i < 2; i++) {
-        shoal_event_t *event = count(counter, rig.job, "total", 1, 0, NULL);
+        shoal_event_t *event = count(counter, harness.job, "total", 1, 0, NULL);
         OK(shoal_event_wait(event));
         shoal_event_stats(event, &each[i]);
         shoal_event_release(event);
@@ -275,9 +275,9 @@ Test(launch, is_accounted_for) {
                   each[i].peak_memory_bytes);
         cr_assert_eq(each[i].collective_bytes, 2 * sizeof(int32_t));
     }
-    shoal_job_stats(rig.job, &all);
+    shoal_job_stats(harness.job, &all);
     cr_assert_eq(all.launches, 2);
     cr_assert_eq(all.compute_ns, each[0].compute_ns + each[1].compute_ns);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }

@@ -10,12 +10,12 @@ typedef struct {
     worker_t *worker;
     outbox_t outbox;
     uint64_t now_ns, sequence, launches_run;
-} rig_t;
+} harness_t;
 
 static const digest_t plan_key = {1, 1};
 
 /* Every task is done at once. */
-static void happen(rig_t *self, worker_event_t event) {
+static void happen(harness_t *self, worker_event_t event) {
     worker_effects_t effects = {.outbox = &self->outbox};
     event.now_ns = self->now_ns;
     if (event.kind == WORKER_DISCONNECTED)
@@ -36,24 +36,24 @@ static void happen(rig_t *self, worker_event_t event) {
     VEC_FREE(&effects.list);
 }
 
-static void tell(rig_t *self, message_t message) {
+static void tell(harness_t *self, message_t message) {
     happen(self, (worker_event_t){WORKER_MESSAGE, .message = &message});
     happen(self, (worker_event_t){.kind = WORKER_TICK});
 }
 
-static void pass_ms(rig_t *self, uint64_t ms) {
+static void pass_ms(harness_t *self, uint64_t ms) {
     for (uint64_t i = 0; i < ms; i++) {
         self->now_ns += NS_PER_MS;
         happen(self, (worker_event_t){.kind = WORKER_TICK});
     }
 }
 
-static msg_stamp_t next_stamp(rig_t *self) {
+static msg_stamp_t next_stamp(harness_t *self) {
     return (msg_stamp_t){JOB, 1, ++self->sequence};
 }
 
 /* Changes the state, asks for a snapshot of it, and queues a launch behind that. Returns whether the launch waits. */
-static bool snapshot_then_launch(rig_t *self, bool may_pause) {
+static bool snapshot_then_launch(harness_t *self, bool may_pause) {
     static const int64_t zero = 0, length = STATE_BYTES;
     uint64_t state[STATE_BYTES / sizeof(uint64_t)] = {self->sequence}, before = self->launches_run;
     msg_put_t put = {next_stamp(self),         STATE, {&zero, 1},
@@ -66,7 +66,7 @@ static bool snapshot_then_launch(rig_t *self, bool may_pause) {
     return self->launches_run == before;
 }
 
-static void commit(rig_t *self) {
+static void commit(harness_t *self) {
     const worker_job_t *job = self->worker->computing;
     digest_t digest = store_find(&job->store, STATE, 0)->digest;
     int64_t digests[] = {(int64_t)digest.high, (int64_t)digest.low};
@@ -75,13 +75,13 @@ static void commit(rig_t *self) {
 }
 
 /* With one snapshot taken. */
-static rig_t start(bool host_memory, uint64_t pause_from_bytes) {
+static harness_t start(bool host_memory, uint64_t pause_from_bytes) {
     static const uint8_t secret[LINK_SECRET_BYTES] = {0};
-    rig_t self = {.worker =
-                      worker_new(&(worker_options_t){.identity = {NODE, "w0", "", .kind = "cpu", .fingerprint = ""},
-                                                     .host_memory = host_memory,
-                                                     .pause_from_bytes = pause_from_bytes,
-                                                     .max_programs = 1})};
+    harness_t self = {.worker =
+                          worker_new(&(worker_options_t){.identity = {NODE, "w0", "", .kind = "cpu", .fingerprint = ""},
+                                                         .host_memory = host_memory,
+                                                         .pause_from_bytes = pause_from_bytes,
+                                                         .max_programs = 1})};
     happen(&self, (worker_event_t){WORKER_CONNECTED, .session = 1, .address = ""});
     msg_peer_t peer = {NODE, "w0", "", .kind = "cpu"};
     tell(&self, (message_t){MSG_placement, .placement = {{JOB, 1, 0}, {secret, sizeof secret}, {&peer, 1}, ""}});
@@ -90,7 +90,7 @@ static rig_t start(bool host_memory, uint64_t pause_from_bytes) {
     return self;
 }
 
-static void stop(rig_t *self) {
+static void stop(harness_t *self) {
     happen(self, (worker_event_t){.kind = WORKER_DISCONNECTED});
     worker_destroy(&self->worker);
     outbox_free(&self->outbox);
@@ -98,35 +98,35 @@ static void stop(rig_t *self) {
 
 Test(pause, is_for_a_large_paced_snapshot_in_host_memory) {
     for (int lacking = 0; lacking < 4; lacking++) {
-        rig_t rig = start(lacking != 1, STATE_BYTES + (lacking == 2));
-        cr_assert_eq(snapshot_then_launch(&rig, lacking != 3), lacking == 0, "case %d", lacking);
-        commit(&rig);
-        stop(&rig);
+        harness_t harness = start(lacking != 1, STATE_BYTES + (lacking == 2));
+        cr_assert_eq(snapshot_then_launch(&harness, lacking != 3), lacking == 0, "case %d", lacking);
+        commit(&harness);
+        stop(&harness);
     }
 }
 
 Test(pause, counts_as_the_snapshots_cost_and_is_given_up_after_three_overruns_in_a_row) {
     static const uint64_t pauses_ms[] = {100, 100, 30, 100, 100, 100};
-    rig_t rig = start(true, STATE_BYTES);
+    harness_t harness = start(true, STATE_BYTES);
     for (size_t i = 0; i < COUNT_OF(pauses_ms); i++) {
-        cr_assert(snapshot_then_launch(&rig, true));
-        pass_ms(&rig, pauses_ms[i]);
-        commit(&rig);
-        cr_assert_eq(rig.worker->computing->snapshot.cost_ns, pauses_ms[i] * NS_PER_MS - 2 * HASH_NS);
+        cr_assert(snapshot_then_launch(&harness, true));
+        pass_ms(&harness, pauses_ms[i]);
+        commit(&harness);
+        cr_assert_eq(harness.worker->computing->snapshot.cost_ns, pauses_ms[i] * NS_PER_MS - 2 * HASH_NS);
     }
-    cr_assert_not(snapshot_then_launch(&rig, true));
-    stop(&rig);
+    cr_assert_not(snapshot_then_launch(&harness, true));
+    stop(&harness);
 }
 
 Test(pause, ends_without_a_commit_but_not_because_the_process_was_stopped) {
-    rig_t rig = start(true, STATE_BYTES);
-    cr_assert(snapshot_then_launch(&rig, true));
-    rig.now_ns += 60 * NS_PER_S;
-    pass_ms(&rig, 1000);
-    cr_assert_eq(rig.launches_run, 1);
-    pass_ms(&rig, 100);
-    cr_assert_eq(rig.launches_run, 2);
-    commit(&rig);
-    cr_assert_not(snapshot_then_launch(&rig, true));
-    stop(&rig);
+    harness_t harness = start(true, STATE_BYTES);
+    cr_assert(snapshot_then_launch(&harness, true));
+    harness.now_ns += 60 * NS_PER_S;
+    pass_ms(&harness, 1000);
+    cr_assert_eq(harness.launches_run, 1);
+    pass_ms(&harness, 100);
+    cr_assert_eq(harness.launches_run, 2);
+    commit(&harness);
+    cr_assert_not(snapshot_then_launch(&harness, true));
+    stop(&harness);
 }

@@ -32,9 +32,9 @@ static shoal_status_t give_position(void *context, const shoal_transfer_t *trans
 }
 
 Test(record, keeps_what_came_from_the_host_and_a_donated_argument) {
-    rig_t rig = rig_start(2, 2);
-    shoal_program_t *echo = compile(rig.job, echo_text);
-    shoal_argument_t argument = {.buffer = put_int(rig.job, 3), .donate = true};
+    harness_t harness = harness_start(2, 2);
+    shoal_program_t *echo = compile(harness.job, echo_text);
+    shoal_argument_t argument = {.buffer = put_int(harness.job, 3), .donate = true};
     shoal_event_t *event = NULL;
     OK(shoal_execute(echo,
                      LAUNCH(.arguments = &argument, .argument_count = 1, .on_send = ignore, .on_receive = give_position,
@@ -43,34 +43,34 @@ Test(record, keeps_what_came_from_the_host_and_a_donated_argument) {
     shoal_buffer_release(argument.buffer);
     shoal_program_release(echo);
     expect_replay(event, "2 results, 0 differ, 0 not finite");
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(record, a_failed_launch_fails_again) {
-    rig_t rig = rig_start(1, 2);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "n", 0);
-    shoal_event_t *event = count(counter, rig.job, "n", 1, 0, NULL);
+    harness_t harness = harness_start(1, 2);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "n", 0);
+    shoal_event_t *event = count(counter, harness.job, "n", 1, 0, NULL);
     FAILS(shoal_event_save(event, "unrecorded"), SHOAL_FAILED_PRECONDITION, "`record`");
     cr_assert_neq(access("unrecorded", F_OK), 0);
     shoal_event_release(event);
-    shoal_argument_t arguments[] = {{.variable = "n"}, {.buffer = put_int(rig.job, -1)}};
+    shoal_argument_t arguments[] = {{.variable = "n"}, {.buffer = put_int(harness.job, -1)}};
     OK(shoal_execute(counter, LAUNCH(.arguments = arguments, .argument_count = 2, .record = true), &event));
     expect_replay(event, "the recorded launch failed: replica 1");
     shoal_buffer_release(arguments[1].buffer);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(record, a_nan_in_padding_does_not_count) {
-    rig_t rig = rig_start(1, 2);
+    harness_t harness = harness_start(1, 2);
     const char *text = "func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {\n"
                        "  %y = stablehlo.divide %x, %x : tensor<3xf32>\n"
                        "  return %y : tensor<3xf32>\n}";
     shoal_slot_options_t slot = SLOT(.sharding = "{devices=[2]0,1}");
     shoal_program_t *program = NULL;
     OK(try_compile(
-        rig.job, text,
+        harness.job, text,
         (shoal_compile_options_t){
             .replicas = 1, .cores = 2, .arguments = &slot, .argument_count = 1, .results = &slot, .result_count = 1},
         &program));
@@ -87,5 +87,5 @@ Test(record, a_nan_in_padding_does_not_count) {
         shoal_buffer_release(argument.buffer);
     }
     shoal_program_release(program);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }

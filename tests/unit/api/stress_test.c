@@ -12,7 +12,7 @@ TestSuite(stress, .timeout = 3000);
 enum { THREADS = 8, BATCH = 10 };
 
 typedef struct {
-    rig_t *rig;
+    harness_t *harness;
     shoal_program_t *counter;
     uint64_t seed;
     int launches, failures, cancels;
@@ -29,7 +29,7 @@ static void *train(void *argument) {
         int32_t amounts[BATCH];
         for (int i = 0; i < BATCH; i++) {
             amounts[i] = random_next(&self->seed) % 200 ? (int32_t)(random_next(&self->seed) % 100) : -1;
-            events[i] = count(self->counter, self->rig->job, self->variable, amounts[i], 0, NULL);
+            events[i] = count(self->counter, self->harness->job, self->variable, amounts[i], 0, NULL);
         }
         if (random_next(&self->seed) % 20 == 0)
             shoal_event_cancel(events[random_next(&self->seed) % BATCH]);
@@ -39,13 +39,13 @@ static void *train(void *argument) {
             cr_assert(code == SHOAL_CANCELLED || code == SHOAL_ABORTED ||
                           code == (amounts[i] < 0 ? SHOAL_INVALID_ARGUMENT : SHOAL_OK),
                       "%s", shoal_status_message(status));
-            self->expected += status ? 0 : amounts[i] * self->rig->devices;
+            self->expected += status ? 0 : amounts[i] * self->harness->devices;
             self->failures += code == SHOAL_INVALID_ARGUMENT;
             self->cancels += code == SHOAL_CANCELLED;
             shoal_status_free(status);
         }
     }
-    cr_assert_eq(read_variable(self->rig->job, self->variable), self->expected);
+    cr_assert_eq(read_variable(self->harness->job, self->variable), self->expected);
     return NULL;
 }
 
@@ -71,18 +71,18 @@ static bool holds_only_variables(const msg_cluster_status_t *status) {
 Test(stress, launches_failures_and_cancels_from_eight_threads) {
     enum { ROUNDS = 5 };
     int total = getenv("SHOAL_TEST_FULL") ? 100000 : 4000, failures = 0, cancels = 0;
-    rig_t rig = rig_start(2, 2);
-    shoal_program_t *counter = compile_counter(rig.job);
+    harness_t harness = harness_start(2, 2);
+    shoal_program_t *counter = compile_counter(harness.job);
     trainer_t trainers[THREADS];
     for (int t = 0; t < THREADS; t++) {
-        trainers[t] = (trainer_t){&rig, counter, t, .launches = total / ROUNDS / THREADS};
+        trainers[t] = (trainer_t){&harness, counter, t, .launches = total / ROUNDS / THREADS};
         snprintf(trainers[t].variable, sizeof trainers[t].variable, "total%d", t);
-        set_variable(rig.job, trainers[t].variable, 0);
+        set_variable(harness.job, trainers[t].variable, 0);
     }
     size_t after_first = 0;
     for (int round = 0; round < ROUNDS; round++) {
         train_all(trainers);
-        await_cluster(rig.local, holds_only_variables);
+        await_cluster(harness.local, holds_only_variables);
         after_first = round ? after_first : heap_bytes();
     }
     for (int t = 0; t < THREADS; t++) {
@@ -92,7 +92,7 @@ Test(stress, launches_failures_and_cancels_from_eight_threads) {
     cr_assert(failures > 0 && cancels > 0);
     cr_assert_leq(heap_bytes(), after_first + 2 * MIB);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 typedef struct {

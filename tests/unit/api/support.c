@@ -29,15 +29,15 @@ shoal_status_t open_job(shoal_local_t *local, shoal_job_options_t options, shoal
     return shoal_job_open(&options, out_job);
 }
 
-rig_t rig_start(int workers, int devices) {
-    rig_t rig = {.local = cluster_of(workers, 0), .devices = devices};
-    OK(open_job(rig.local, (shoal_job_options_t){.devices = devices, .seed = 5}, &rig.job));
-    return rig;
+harness_t harness_start(int workers, int devices) {
+    harness_t harness = {.local = cluster_of(workers, 0), .devices = devices};
+    OK(open_job(harness.local, (shoal_job_options_t){.devices = devices, .seed = 5}, &harness.job));
+    return harness;
 }
 
-void rig_stop(rig_t *rig) {
-    shoal_job_close(rig->job);
-    cr_assert(shoal_local_stop(rig->local));
+void harness_stop(harness_t *harness) {
+    shoal_job_close(harness->job);
+    cr_assert(shoal_local_stop(harness->local));
 }
 
 msg_cluster_status_t cluster_status(shoal_local_t *local, arena_t *arena) {

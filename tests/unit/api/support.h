@@ -24,13 +24,13 @@ typedef struct {
     shoal_local_t *local;
     shoal_job_t *job;
     int devices;
-} rig_t;
+} harness_t;
 
 shoal_local_t *cluster_of(int workers, uint64_t memory_bytes);
 /* Fills in the cluster and struct_size. */
 shoal_status_t open_job(shoal_local_t *local, shoal_job_options_t options, shoal_job_t **out_job);
-rig_t rig_start(int workers, int devices);
-void rig_stop(rig_t *rig);
+harness_t harness_start(int workers, int devices);
+void harness_stop(harness_t *harness);
 /* The answer is in `arena`. */
 msg_cluster_status_t cluster_status(shoal_local_t *local, arena_t *arena);
 /* Asks until `holds`. */

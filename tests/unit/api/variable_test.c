@@ -8,27 +8,27 @@
 TestSuite(variable, .timeout = 200);
 
 Test(variable, is_passed_by_name_or_by_value) {
-    rig_t rig = rig_start(3, 4);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "total", 100);
+    harness_t harness = harness_start(3, 4);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "total", 100);
     shoal_buffer_t *before = NULL, *results[2];
-    OK(shoal_variable_get(rig.job, "total", &before));
-    OK(finish(count(counter, rig.job, "total", 2, 0, NULL)));
-    cr_assert_eq(read_variable(rig.job, "total"), 108);
+    OK(shoal_variable_get(harness.job, "total", &before));
+    OK(finish(count(counter, harness.job, "total", 2, 0, NULL)));
+    cr_assert_eq(read_variable(harness.job, "total"), 108);
     cr_assert_eq(read_int(before, 0), 100, "a buffer that something holds is not overwritten");
 
     shoal_argument_t arguments[] = {{.buffer = before}, {.buffer = before}};
     OK(shoal_execute(
         counter, LAUNCH(.arguments = arguments, .argument_count = 2, .out_results = results, .result_count = 2), NULL));
     cr_assert_eq(read_int(results[0], 3), 500);
-    cr_assert_eq(read_variable(rig.job, "total"), 108);
-    OK(shoal_variable_delete(rig.job, "total"));
-    FAILS(shoal_variable_get(rig.job, "total", &before), SHOAL_NOT_FOUND, "\"total\"");
+    cr_assert_eq(read_variable(harness.job, "total"), 108);
+    OK(shoal_variable_delete(harness.job, "total"));
+    FAILS(shoal_variable_get(harness.job, "total", &before), SHOAL_NOT_FOUND, "\"total\"");
     shoal_buffer_release(before);
     shoal_buffer_release(results[0]);
     shoal_buffer_release(results[1]);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 enum { LENGTH = 1 << 20 };
@@ -86,15 +86,15 @@ Test(variable, is_stored_once_updated_in_place_and_forwarded_without_a_copy) {
 }
 
 Test(variable, keeps_its_value_when_one_replica_fails) {
-    rig_t rig = rig_start(3, 3);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "total", 0);
-    set_variable(rig.job, "other", 0);
+    harness_t harness = harness_start(3, 3);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "total", 0);
+    set_variable(harness.job, "other", 0);
     shoal_buffer_t *sum = NULL;
-    shoal_event_t *good = count(counter, rig.job, "total", 1, 0, NULL),
-                  *bad = count(counter, rig.job, "total", -1, 0, &sum);
-    shoal_event_t *queued = count(counter, rig.job, "total", 1, 0, NULL),
-                  *unrelated = count(counter, rig.job, "other", 5, 0, NULL);
+    shoal_event_t *good = count(counter, harness.job, "total", 1, 0, NULL),
+                  *bad = count(counter, harness.job, "total", -1, 0, &sum);
+    shoal_event_t *queued = count(counter, harness.job, "total", 1, 0, NULL),
+                  *unrelated = count(counter, harness.job, "other", 5, 0, NULL);
     OK(finish(good));
     OK(finish(unrelated));
     int32_t value;
@@ -106,28 +106,28 @@ Test(variable, keeps_its_value_when_one_replica_fails) {
     status = finish(queued);
     cr_assert(shoal_status_retryable(status));
     FAILS(status, SHOAL_ABORTED, "depends on launch");
-    cr_assert_eq(read_variable(rig.job, "total"), 3);
-    cr_assert_eq(read_variable(rig.job, "other"), 15);
-    OK(finish(count(counter, rig.job, "total", 10, 0, NULL)));
-    cr_assert_eq(read_variable(rig.job, "total"), 33);
+    cr_assert_eq(read_variable(harness.job, "total"), 3);
+    cr_assert_eq(read_variable(harness.job, "other"), 15);
+    OK(finish(count(counter, harness.job, "total", 10, 0, NULL)));
+    cr_assert_eq(read_variable(harness.job, "total"), 33);
     shoal_event_release(bad);
     shoal_buffer_release(sum);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 Test(variable, is_not_used_past_a_failure_that_nobody_has_seen) {
-    rig_t rig = rig_start(1, 2);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "total", 0);
-    shoal_event_t *bad = count(counter, rig.job, "total", -1, 0, NULL);
-    cr_assert_eq(read_variable(rig.job, "total"), 0);
+    harness_t harness = harness_start(1, 2);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "total", 0);
+    shoal_event_t *bad = count(counter, harness.job, "total", -1, 0, NULL);
+    cr_assert_eq(read_variable(harness.job, "total"), 0);
     cr_assert(shoal_event_is_done(bad));
-    FAILS(finish(count(counter, rig.job, "total", 1, 0, NULL)), SHOAL_ABORTED, "the amount is negative");
+    FAILS(finish(count(counter, harness.job, "total", 1, 0, NULL)), SHOAL_ABORTED, "the amount is negative");
     shoal_event_release(bad);
-    OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
+    OK(finish(count(counter, harness.job, "total", 1, 0, NULL)));
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }
 
 typedef struct {
@@ -150,18 +150,18 @@ static void *read_all_replicas(void *argument) {
 }
 
 Test(variable, is_read_before_or_after_a_step_and_never_between) {
-    rig_t rig = rig_start(2, 4);
-    shoal_program_t *counter = compile_counter(rig.job);
-    set_variable(rig.job, "total", 0);
-    reader_t reader = {.job = rig.job};
+    harness_t harness = harness_start(2, 4);
+    shoal_program_t *counter = compile_counter(harness.job);
+    set_variable(harness.job, "total", 0);
+    reader_t reader = {.job = harness.job};
     pthread_t thread;
     pthread_create(&thread, NULL, read_all_replicas, &reader);
     int steps = 0;
     for (; reader.reads < 20; steps++)
-        OK(finish(count(counter, rig.job, "total", 1, 0, NULL)));
+        OK(finish(count(counter, harness.job, "total", 1, 0, NULL)));
     reader.stop = true;
     pthread_join(thread, NULL);
-    cr_assert_eq(read_variable(rig.job, "total"), 4 * steps);
+    cr_assert_eq(read_variable(harness.job, "total"), 4 * steps);
     shoal_program_release(counter);
-    rig_stop(&rig);
+    harness_stop(&harness);
 }

@@ -1,38 +1,38 @@
 /* Collectives on a device whose bytes reach the host late, or that has a library of its own. */
 #include "common/base/bounds.h"
-#include "tests/unit/execute/rig.h"
+#include "tests/unit/execute/harness.h"
 
 TestSuite(accelerator, .timeout = 120);
 
 enum { COUNT = 3 * DEVICE_CHUNK_BYTES / sizeof(float) };
 
 /* Sums i + position over the positions. */
-static void sum_iotas(rig_t *rig) {
-    rig->argument_count = rig->result_count = 1;
+static void sum_iotas(harness_t *harness) {
+    harness->argument_count = harness->result_count = 1;
     float *values = NEW_ARRAY(float, COUNT);
-    for (size_t p = 0; p < rig->replicas; p++) {
+    for (size_t p = 0; p < harness->replicas; p++) {
         for (size_t i = 0; i < COUNT; i++)
             values[i] = (float)(i + p);
-        rig_set(rig, p, 0, values, COUNT * sizeof *values);
+        harness_set(harness, p, 0, values, COUNT * sizeof *values);
     }
     free(values);
     _Static_assert(COUNT == 786432, "as in the program");
-    rig_run(rig, "!v = tensor<786432xf32>\nfunc.func @main(%x: !v) -> !v {\n"
-                 "%y = " ALL_REDUCE("%x", "!v") "return %y : !v }\n");
-    size_t offset = rig->replicas * (rig->replicas - 1) / 2;
-    for (size_t p = 0; p < rig->replicas; p++)
+    harness_run(harness, "!v = tensor<786432xf32>\nfunc.func @main(%x: !v) -> !v {\n"
+                         "%y = " ALL_REDUCE("%x", "!v") "return %y : !v }\n");
+    size_t offset = harness->replicas * (harness->replicas - 1) / 2;
+    for (size_t p = 0; p < harness->replicas; p++)
         for (size_t i = 0; i < COUNT; i++)
-            if (((const float *)rig->results[p][0]->data)[i] != (float)(rig->replicas * i + offset))
+            if (((const float *)harness->results[p][0]->data)[i] != (float)(harness->replicas * i + offset))
                 cr_assert_fail("position %zu, element %zu", p, i);
 }
 
 Test(accelerator, no_byte_is_used_before_it_has_left_the_device) {
     static const uint32_t placements[][3] = {{0, 1, 2}, {0, 0, 1}, {0, 1, 0}, {0, 0, 0}};
     for (size_t i = 0; i < COUNT_OF(placements); i++) {
-        rig_t rig = {.replicas = 3, .worker_at = placements[i], .downloads_in_chunks = true};
-        sum_iotas(&rig);
-        cr_assert_geq(rig.device.chunks, 3);
-        rig_free(&rig);
+        harness_t harness = {.replicas = 3, .worker_at = placements[i], .downloads_in_chunks = true};
+        sum_iotas(&harness);
+        cr_assert_geq(harness.device.chunks, 3);
+        harness_free(&harness);
     }
 }
 
@@ -50,51 +50,51 @@ static const struct {
     {"collective_permute", "source_target_pairs = dense<[[0, 1], [1, 0]]> : tensor<2x2xi64>", {"23", "01"}},
 };
 
-static shoal_status_t try_move(rig_t *rig, size_t index) {
-    rig->argument_count = rig->result_count = 1;
+static shoal_status_t try_move(harness_t *harness, size_t index) {
+    harness->argument_count = harness->result_count = 1;
     float *values = NEW_ARRAY(float, 4 * HALF);
     for (size_t i = 0; i < 4 * (size_t)HALF; i++)
         values[i] = (float)i;
     for (size_t p = 0; p < 2; p++)
-        rig_set(rig, p, 0, values + p * 2 * HALF, sizeof *values * 2 * HALF);
+        harness_set(harness, p, 0, values + p * 2 * HALF, sizeof *values * 2 * HALF);
     free(values);
     text_t text = {0};
     text_printf(&text,
                 "!x = tensor<%dxf32>\n!y = tensor<%zuxf32>\nfunc.func @main(%%x: !x) -> !y {\n"
                 "%%y = \"stablehlo.%s\"(%%x) {%s} : (!x) -> !y\nreturn %%y : !y }\n",
                 2 * HALF, strlen(moves[index].halves[0]) * HALF, moves[index].op, moves[index].attributes);
-    shoal_status_t status = rig_try(rig, text.data);
+    shoal_status_t status = harness_try(harness, text.data);
     text_free(&text);
     return status;
 }
 
 Test(accelerator, large_operands_are_moved_whole_and_in_order) {
     for (size_t run = 0; run < 2 * COUNT_OF(moves); run++) {
-        rig_t rig = {.replicas = 2, .worker_at = (uint32_t[]){0, 1}, .downloads_in_chunks = run % 2};
-        shoal_status_t status = try_move(&rig, run / 2);
+        harness_t harness = {.replicas = 2, .worker_at = (uint32_t[]){0, 1}, .downloads_in_chunks = run % 2};
+        shoal_status_t status = try_move(&harness, run / 2);
         cr_assert_null(status, "%s", shoal_status_message(status));
         for (size_t p = 0; p < 2; p++) {
             const char *halves = moves[run / 2].halves[p];
-            const float *result = rig.results[p][0]->data;
+            const float *result = harness.results[p][0]->data;
             for (size_t i = 0; i < strlen(halves) * HALF; i++) {
                 size_t wanted = (size_t)(halves[i / HALF] - '0') * HALF + i % HALF;
                 if (result[i] != (float)wanted)
                     cr_assert_fail("%s: position %zu, element %zu", moves[run / 2].op, p, i);
             }
         }
-        rig_free(&rig);
+        harness_free(&harness);
     }
 }
 
 Test(accelerator, an_operands_front_is_sent_before_its_end_has_left_the_device) {
     for (size_t i = 0; i < COUNT_OF(moves); i++) {
-        rig_t rig = {
+        harness_t harness = {
             .replicas = 2, .worker_at = (uint32_t[]){0, 1}, .downloads_in_chunks = true, .loses_last_chunk = true};
-        shoal_status_t status = try_move(&rig, i);
+        shoal_status_t status = try_move(&harness, i);
         cr_assert(strstr(shoal_status_message(status), "the last chunk is lost"), "%s", shoal_status_message(status));
-        cr_assert_geq(rig.stats.sent_bytes, DEVICE_CHUNK_BYTES, "%s", moves[i].op);
+        cr_assert_geq(harness.stats.sent_bytes, DEVICE_CHUNK_BYTES, "%s", moves[i].op);
         shoal_status_free(status);
-        rig_free(&rig);
+        harness_free(&harness);
     }
 }
 
@@ -103,27 +103,27 @@ Test(accelerator, an_operands_front_is_sent_before_its_end_has_left_the_device) 
     "source_target_pairs = dense<[[0, 1]]> : tensor<1x2xi64>}"
 
 Test(accelerator, a_send_holds_up_no_piece_and_keeps_its_place_on_its_channel) {
-    rig_t rig = {1, 2, 1, 1, .worker_at = (uint32_t[]){0, 1}, .downloads_in_chunks = true};
-    rig_set_float(&rig, 0, 0, 3);
-    rig_set_float(&rig, 1, 0, 0);
-    rig_run(&rig, TYPES "!v = tensor<786432xf32>\n"
-                        "func.func @core_0(%x: !f) -> !f {\n"
-                        "%k = stablehlo.after_all : !k\n"
-                        "%a = stablehlo.broadcast_in_dim %x, dims = [] : (!f) -> !v\n"
-                        "%first = \"stablehlo.send\"(%a, %k) " LINK " : (!v, !k) -> !k\n"
-                        "%b = stablehlo.multiply %a, %a : !v\n"
-                        "%second = \"stablehlo.send\"(%b, %first) " LINK " : (!v, !k) -> !k\n"
-                        "return %x : !f }\n"
-                        "func.func @core_1(%x: !f) -> !f {\n"
-                        "%k = stablehlo.after_all : !k\n"
-                        "%a:2 = \"stablehlo.recv\"(%k) " LINK " : (!k) -> (!v, !k)\n"
-                        "%b:2 = \"stablehlo.recv\"(%a#1) " LINK " : (!k) -> (!v, !k)\n"
-                        "%c = stablehlo.subtract %b#0, %a#0 : !v\n"
-                        "%sum = stablehlo.reduce(%c init: %x) applies stablehlo.add across dimensions = [0]\n"
-                        ": (!v, !f) -> !f\nreturn %sum : !f }\n");
-    cr_assert_eq(rig_float(&rig, 1, 0), (9 - 3) * 786432.0F);
-    cr_assert_eq(rig.device.launches_before_chunks, 2);
-    rig_free(&rig);
+    harness_t harness = {1, 2, 1, 1, .worker_at = (uint32_t[]){0, 1}, .downloads_in_chunks = true};
+    harness_set_float(&harness, 0, 0, 3);
+    harness_set_float(&harness, 1, 0, 0);
+    harness_run(&harness, TYPES "!v = tensor<786432xf32>\n"
+                                "func.func @core_0(%x: !f) -> !f {\n"
+                                "%k = stablehlo.after_all : !k\n"
+                                "%a = stablehlo.broadcast_in_dim %x, dims = [] : (!f) -> !v\n"
+                                "%first = \"stablehlo.send\"(%a, %k) " LINK " : (!v, !k) -> !k\n"
+                                "%b = stablehlo.multiply %a, %a : !v\n"
+                                "%second = \"stablehlo.send\"(%b, %first) " LINK " : (!v, !k) -> !k\n"
+                                "return %x : !f }\n"
+                                "func.func @core_1(%x: !f) -> !f {\n"
+                                "%k = stablehlo.after_all : !k\n"
+                                "%a:2 = \"stablehlo.recv\"(%k) " LINK " : (!k) -> (!v, !k)\n"
+                                "%b:2 = \"stablehlo.recv\"(%a#1) " LINK " : (!k) -> (!v, !k)\n"
+                                "%c = stablehlo.subtract %b#0, %a#0 : !v\n"
+                                "%sum = stablehlo.reduce(%c init: %x) applies stablehlo.add across dimensions = [0]\n"
+                                ": (!v, !f) -> !f\nreturn %sum : !f }\n");
+    cr_assert_eq(harness_float(&harness, 1, 0), (9 - 3) * 786432.0F);
+    cr_assert_eq(harness.device.launches_before_chunks, 2);
+    harness_free(&harness);
 }
 
 static bool accepts(device_t *device, const collective_spec_t *spec, const route_t *route) {
@@ -147,11 +147,11 @@ static shoal_status_t add_up(device_t *device, const collective_spec_t *spec, co
 
 Test(accelerator, a_native_library_takes_the_collectives_that_it_accepts) {
     static const struct collective_native library = {accepts, add_up};
-    rig_t together = {.replicas = 2, .library = &library};
-    rig_t apart = {.replicas = 2, .worker_at = (uint32_t[]){0, 1}, .library = &library};
+    harness_t together = {.replicas = 2, .library = &library};
+    harness_t apart = {.replicas = 2, .worker_at = (uint32_t[]){0, 1}, .library = &library};
     sum_iotas(&together);
     sum_iotas(&apart);
     cr_assert(together.device.downloads == 0 && apart.device.downloads == 1);
-    rig_free(&together);
-    rig_free(&apart);
+    harness_free(&together);
+    harness_free(&apart);
 }

@@ -4,7 +4,7 @@
 #include "common/base/bounds.h"
 #include "common/stablehlo/read/read.h"
 #include "common/tensor/element.h"
-#include "tests/unit/execute/rig.h"
+#include "tests/unit/execute/harness.h"
 #include "worker/collective/combine.h"
 
 enum { MOST = 24 };
@@ -16,7 +16,7 @@ typedef enum { CROSS_REPLICA, CROSS_PARTITION, BOTH, FLATTENED } id_mode_t;
 /* Operands are f32[rows, size * width], where `size` is that of a group. */
 typedef struct {
     uint64_t seed, state;
-    rig_t rig;
+    harness_t harness;
     uint32_t worker_at[MOST], groups[MOST][MOST];
     size_t group_count, size, rows, width;
     text_t attributes, module;
@@ -28,7 +28,7 @@ static size_t pick(case_t *self, size_t count) {
 }
 
 static void choose_groups(case_t *self, id_mode_t mode) {
-    size_t replicas = self->rig.replicas, cores = self->rig.cores;
+    size_t replicas = self->harness.replicas, cores = self->harness.cores;
     size_t id_count = mode == FLATTENED ? replicas * cores : mode == CROSS_PARTITION ? cores : replicas;
     size_t ids[MOST] = {0}, columns = pick(self, 2) ? id_count : 1 + pick(self, id_count);
     while (id_count % columns)
@@ -60,7 +60,7 @@ static void choose_groups(case_t *self, id_mode_t mode) {
 
 /* Gives every position random operands of about `total` elements. */
 static void fill(case_t *self, size_t total) {
-    size_t positions = self->rig.replicas * self->rig.cores;
+    size_t positions = self->harness.replicas * self->harness.cores;
     self->rows = 1 + pick(self, 3);
     self->width = total ? total / self->rows / self->size + 1 + pick(self, 5) : 0;
     size_t count = self->rows * self->size * self->width;
@@ -70,7 +70,7 @@ static void fill(case_t *self, size_t total) {
             uint64_t bits = random_next(&self->state);
             values[i] = (float)(int32_t)bits / (float)(1 << (bits >> 60));
         }
-        rig_set(&self->rig, p, 0, values, count * sizeof *values);
+        harness_set(&self->harness, p, 0, values, count * sizeof *values);
     }
     free(values);
     self->subtracts = pick(self, 3) == 0;
@@ -79,7 +79,7 @@ static void fill(case_t *self, size_t total) {
 static void begin(case_t *self, uint64_t seed, bool spans_cores) {
     *self = (case_t){.seed = seed, .state = seed};
     size_t cores = 1 + pick(self, 3), replicas = 1 + pick(self, MOST / cores / 2), positions = replicas * cores;
-    self->rig = (rig_t){replicas, cores, 1, 1, .worker_at = self->worker_at};
+    self->harness = (harness_t){replicas, cores, 1, 1, .worker_at = self->worker_at};
     size_t workers = 1 + pick(self, MIN(positions, seed % 8 ? 4 : 10));
     bool in_blocks = pick(self, 2);
     for (size_t p = 0; p < positions; p++)
@@ -98,7 +98,7 @@ static void begin_wide(case_t *self, uint64_t seed, size_t total) {
     *self = (case_t){.seed = seed, .state = seed, .group_count = 1};
     size_t workers = 9 + pick(self, 5);
     self->size = workers + pick(self, MOST - workers + 1);
-    self->rig = (rig_t){self->size, 1, 1, 1, .worker_at = self->worker_at};
+    self->harness = (harness_t){self->size, 1, 1, 1, .worker_at = self->worker_at};
     for (size_t p = 0; p < self->size; p++) {
         self->groups[0][p] = p;
         self->worker_at[p] = seed % 3 ? p * workers / self->size : p < workers ? workers - 1 - p : pick(self, workers);
@@ -120,11 +120,11 @@ static void run(case_t *self, const char *op, const char *attributes, bool reduc
     text_printf(&self->module,
                 "{%s%s} : (tensor<%zux%zuxf32>) -> tensor<%zux%zuxf32>\nreturn %%y : tensor<%zux%zuxf32>\n}",
                 attributes, text_string(&self->attributes), self->rows, in_columns, rows, columns, rows, columns);
-    rig_run(&self->rig, text_string(&self->module));
+    harness_run(&self->harness, text_string(&self->module));
 }
 
 static float operand(const case_t *self, size_t position, size_t row, size_t column) {
-    return ((const float *)self->rig.arguments[position][0]->data)[row * self->size * self->width + column];
+    return ((const float *)self->harness.arguments[position][0]->data)[row * self->size * self->width + column];
 }
 
 static float tree(const case_t *self, const uint32_t *members, size_t count, size_t row, size_t column) {
@@ -144,7 +144,7 @@ static void finish(case_t *self, expected_t *expected, size_t rows, size_t colum
     size_t count = rows * columns, stride = count > 10000 ? 13 : 1;
     for (size_t g = 0; g < self->group_count; g++) {
         for (size_t rank = 0; rank < self->size; rank++) {
-            const blob_t *result = self->rig.results[self->groups[g][rank]][0];
+            const blob_t *result = self->harness.results[self->groups[g][rank]][0];
             cr_assert_eq(result->size, count * sizeof(float));
             for (size_t left = count; left; left -= MIN(left, stride))
                 if (((const float *)result->data)[left - 1] !=
@@ -153,7 +153,7 @@ static void finish(case_t *self, expected_t *expected, size_t rows, size_t colum
                                    text_string(&self->module));
         }
     }
-    rig_free(&self->rig);
+    harness_free(&self->harness);
     text_free(&self->attributes);
     text_free(&self->module);
 }
@@ -233,7 +233,7 @@ Test(collective, relayed_schedules_on_many_workers) {
         finish(&c, gathered, c.rows, c.size * c.size * c.width);
         begin_wide(&c, seed, seed % 2 ? 50 : 150000);
         run(&c, "collective_broadcast", "", false, c.rows, c.size * c.width);
-        cr_assert_eq(c.rig.stats.sent_bytes, 2 * c.rig.arguments[0][0]->size, "the root sends to two workers");
+        cr_assert_eq(c.harness.stats.sent_bytes, 2 * c.harness.arguments[0][0]->size, "the root sends to two workers");
         finish(&c, from_root, c.rows, c.size * c.width);
     }
 }
@@ -248,7 +248,7 @@ Test(collective, long_reductions_take_little_memory) {
                      .groups = {{0, 1, 2, 3, 4}},
                      .group_count = 1,
                      .size = 5};
-        c.rig = (rig_t){c.size, 1, 1, 1, .worker_at = c.worker_at};
+        c.harness = (harness_t){c.size, 1, 1, 1, .worker_at = c.worker_at};
         text_puts(&c.attributes, "replica_groups = dense<> : tensor<0x0xi64>");
         fill(&c, 5 * MIB);
         c.subtracts = false;
@@ -256,7 +256,7 @@ Test(collective, long_reductions_take_little_memory) {
         run(&c, seed ? "reduce_scatter" : "all_reduce", seed ? "scatter_dimension = 1 : i64, " : "", true, c.rows,
             columns);
         if (!seed)
-            cr_assert_leq(c.rig.peak_bytes, 2 * c.rig.arguments[0][0]->size + 5 * MIB);
+            cr_assert_leq(c.harness.peak_bytes, 2 * c.harness.arguments[0][0]->size + 5 * MIB);
         finish(&c, seed ? scattered : reduced, c.rows, columns);
     }
 }
@@ -283,15 +283,15 @@ Test(collective, all_to_all) {
 
 Test(collective, a_large_all_reduce_sends_each_byte_less_than_twice) {
     enum { COUNT = 1 << 18 };
-    rig_t rig = {8, 1, 1, 1, .worker_at = (uint32_t[]){0, 0, 1, 1, 2, 2, 3, 3}};
+    harness_t harness = {8, 1, 1, 1, .worker_at = (uint32_t[]){0, 0, 1, 1, 2, 2, 3, 3}};
     float *zeros = NEW_ARRAY(float, COUNT);
     for (size_t p = 0; p < 8; p++)
-        rig_set(&rig, p, 0, zeros, COUNT * sizeof(float));
-    rig_run(&rig, "func.func @main(%x: tensor<262144xf32>) -> tensor<262144xf32> {\n"
-                  "%y = " ALL_REDUCE("%x", "tensor<262144xf32>") "return %y : tensor<262144xf32> }");
-    cr_assert_eq(rig.stats.sent_bytes, 2 * MIB * 3 / 4);
+        harness_set(&harness, p, 0, zeros, COUNT * sizeof(float));
+    harness_run(&harness, "func.func @main(%x: tensor<262144xf32>) -> tensor<262144xf32> {\n"
+                          "%y = " ALL_REDUCE("%x", "tensor<262144xf32>") "return %y : tensor<262144xf32> }");
+    cr_assert_eq(harness.stats.sent_bytes, 2 * MIB * 3 / 4);
     free(zeros);
-    rig_free(&rig);
+    harness_free(&harness);
 }
 
 static void compare_kernel(shoal_dtype_t dtype, const char *op, uint64_t *state) {

@@ -1,7 +1,7 @@
 /* Collectives that run during a piece of the cpu device. */
 #include "common/base/bounds.h"
 #include "common/base/text.h"
-#include "tests/unit/execute/rig.h"
+#include "tests/unit/execute/harness.h"
 
 TestSuite(overlap, .timeout = 120);
 
@@ -42,58 +42,59 @@ static char *training_step(bool gathers_each) {
     return text_take(&text);
 }
 
-static void set_random(rig_t *rig, size_t position, size_t argument, size_t count) {
+static void set_random(harness_t *harness, size_t position, size_t argument, size_t count) {
     uint64_t seed = 2 * position + argument;
     float *values = NEW_ARRAY(float, count);
     for (size_t i = 0; i < count; i++)
         values[i] = (float)((int)(random_next(&seed) % 2001) - 1000) / 13000;
-    rig_set(rig, position, argument, values, count * sizeof *values);
+    harness_set(harness, position, argument, values, count * sizeof *values);
     free(values);
 }
 
-static rig_t train(const char *program, const uint32_t *worker_at) {
-    rig_t rig = {.replicas = REPLICAS, .argument_count = 2, .result_count = 2, .worker_at = worker_at, .on_cpu = true};
+static harness_t train(const char *program, const uint32_t *worker_at) {
+    harness_t harness = {
+        .replicas = REPLICAS, .argument_count = 2, .result_count = 2, .worker_at = worker_at, .on_cpu = true};
     for (size_t p = 0; p < REPLICAS; p++) {
-        set_random(&rig, p, 0, SIDE * SIDE / REPLICAS);
-        set_random(&rig, p, 1, (size_t)ROWS * SIDE);
+        set_random(&harness, p, 0, SIDE * SIDE / REPLICAS);
+        set_random(&harness, p, 1, (size_t)ROWS * SIDE);
     }
-    rig_run(&rig, program);
-    return rig;
+    harness_run(&harness, program);
+    return harness;
 }
 
 Test(overlap, a_step_is_not_cut_and_gives_the_same_bits_on_any_workers) {
     static const uint32_t placements[][REPLICAS] = {{0, 1, 2, 3}, {0, 1, 1, 1}, {0, 1, 0, 1}};
     char *program = training_step(true);
-    rig_t together = train(program, NULL);
+    harness_t together = train(program, NULL);
     cr_assert_eq(together.stats.pieces_run, 2 * REPLICAS);
     for (size_t i = 0; i < COUNT_OF(placements); i++) {
-        rig_t apart = train(program, placements[i]);
+        harness_t apart = train(program, placements[i]);
         for (size_t at = 0; at < 2 * (size_t)REPLICAS; at++) {
             const blob_t *ours = apart.results[at / 2][at % 2], *wanted = together.results[at / 2][at % 2];
             cr_assert_arr_eq(ours->data, wanted->data, wanted->size, "placement %zu", i);
         }
-        rig_free(&apart);
+        harness_free(&apart);
     }
-    rig_free(&together);
+    harness_free(&together);
     free(program);
 }
 
 Test(overlap, a_gradient_is_reduced_before_the_next_is_made) {
     char *program = training_step(false);
-    rig_t rig = train(program, NULL);
+    harness_t harness = train(program, NULL);
     /* The tree holds the sum of two replicas and the third's gradients, 24 MiB each. The fourth's would be as much. */
-    cr_assert_lt(rig.peak_bytes, 60 * MIB);
-    rig_free(&rig);
+    cr_assert_lt(harness.peak_bytes, 60 * MIB);
+    harness_free(&harness);
     free(program);
 }
 
 Test(overlap, a_reduction_during_a_piece_keeps_subnormal_sums) {
-    rig_t rig = {.replicas = 2, .argument_count = 1, .result_count = 1, .on_cpu = true};
-    rig_set_float(&rig, 0, 0, 0x1.8p-126F);
-    rig_set_float(&rig, 1, 0, -0x1p-126F);
-    rig_run(&rig, TYPES "!v = tensor<65536xf32>\nfunc.func @main(%x: !f) -> !v {\n"
-                        "%g = stablehlo.broadcast_in_dim %x, dims = [] : (!f) -> !v\n"
-                        "%all = " ALL_REDUCE("%g", "!v") "return %all : !v }\n");
-    cr_assert_eq(rig_float(&rig, 1, 0), 0x1p-127F);
-    rig_free(&rig);
+    harness_t harness = {.replicas = 2, .argument_count = 1, .result_count = 1, .on_cpu = true};
+    harness_set_float(&harness, 0, 0, 0x1.8p-126F);
+    harness_set_float(&harness, 1, 0, -0x1p-126F);
+    harness_run(&harness, TYPES "!v = tensor<65536xf32>\nfunc.func @main(%x: !f) -> !v {\n"
+                                "%g = stablehlo.broadcast_in_dim %x, dims = [] : (!f) -> !v\n"
+                                "%all = " ALL_REDUCE("%g", "!v") "return %all : !v }\n");
+    cr_assert_eq(harness_float(&harness, 1, 0), 0x1p-127F);
+    harness_free(&harness);
 }

@@ -1,5 +1,5 @@
 /* Tensors between positions, and to and from the host. */
-#include "tests/unit/execute/rig.h"
+#include "tests/unit/execute/harness.h"
 
 TestSuite(transfer, .timeout = 120);
 
@@ -29,32 +29,34 @@ Test(transfer, a_pipeline_keeps_its_stages_apart) {
                                                                                    0) "return %c, %sent : !f, !k }\n";
     const uint32_t placements[][4] = {{0, 0, 0, 0}, {0, 1, 0, 1}, {0, 1, 1, 0}, {0, 1, 2, 3}};
     for (size_t i = 0; i < COUNT_OF(placements); i++) {
-        rig_t rig = {2, 2, 1, 2, .worker_at = placements[i]};
-        rig_set_float(&rig, 0, 0, 5);
-        rig_set_float(&rig, 2, 0, 7);
-        rig_run(&rig, module);
-        cr_assert(rig_float(&rig, 0, 0) == 15 && rig_float(&rig, 1, 0) == -10 && rig_float(&rig, 2, 0) == 35);
-        cr_assert_eq(rig.results[1][1]->size, 0);
-        cr_assert_eq(rig.device.compiles, 4, "a piece for each microbatch and stage");
-        cr_assert(i > 0 || rig.device.downloads == 0, "between local strands nothing crosses to the host");
-        rig_free(&rig);
+        harness_t harness = {2, 2, 1, 2, .worker_at = placements[i]};
+        harness_set_float(&harness, 0, 0, 5);
+        harness_set_float(&harness, 2, 0, 7);
+        harness_run(&harness, module);
+        cr_assert(harness_float(&harness, 0, 0) == 15 && harness_float(&harness, 1, 0) == -10 &&
+                  harness_float(&harness, 2, 0) == 35);
+        cr_assert_eq(harness.results[1][1]->size, 0);
+        cr_assert_eq(harness.device.compiles, 4, "a piece for each microbatch and stage");
+        cr_assert(i > 0 || harness.device.downloads == 0, "between local fibers nothing crosses to the host");
+        harness_free(&harness);
     }
 }
 
 Test(transfer, collective_permute) {
-    rig_t rig = {4, 1, 1, 1, .worker_at = (uint32_t[]){0, 1, 1, 2}};
+    harness_t harness = {4, 1, 1, 1, .worker_at = (uint32_t[]){0, 1, 1, 2}};
     for (size_t p = 0; p < 4; p++)
-        rig_set_float(&rig, p, 0, (float)p + 1);
-    rig_run(&rig, TYPES "func.func @main(%x: !f) -> !f {\n"
-                        "%y = \"stablehlo.collective_permute\"(%x)\n"
-                        "{source_target_pairs = dense<[[0, 1], [1, 2], [2, 3]]> : tensor<3x2xi64>} : (!f) -> !f\n"
-                        "%z = \"stablehlo.collective_permute\"(%y)\n"
-                        "{source_target_pairs = dense<[[3, 0], [1, 1], [2, 3]]> : tensor<3x2xi64>} : (!f) -> !f\n"
-                        "return %z : !f }\n");
+        harness_set_float(&harness, p, 0, (float)p + 1);
+    harness_run(&harness,
+                TYPES "func.func @main(%x: !f) -> !f {\n"
+                      "%y = \"stablehlo.collective_permute\"(%x)\n"
+                      "{source_target_pairs = dense<[[0, 1], [1, 2], [2, 3]]> : tensor<3x2xi64>} : (!f) -> !f\n"
+                      "%z = \"stablehlo.collective_permute\"(%y)\n"
+                      "{source_target_pairs = dense<[[3, 0], [1, 1], [2, 3]]> : tensor<3x2xi64>} : (!f) -> !f\n"
+                      "return %z : !f }\n");
     const float expected[] = {3, 1, 0, 2};
     for (size_t p = 0; p < 4; p++)
-        cr_assert_eq(rig_float(&rig, p, 0), expected[p]);
-    rig_free(&rig);
+        cr_assert_eq(harness_float(&harness, p, 0), expected[p]);
+    harness_free(&harness);
 }
 
 static shoal_status_t log_send(void *context, const executor_transfer_t *transfer, blob_t *host) {
@@ -86,15 +88,15 @@ Test(transfer, the_host_sees_transfers_in_program_order) {
                                "%out = \"stablehlo.outfeed\"(%in#1, %got#0, %k) : (!f, !f, !k) -> !k\n"
                                "return %got#0 : !f }\n";
     text_t log = {0};
-    rig_t rig = {2, 1, 1, 1, .host = {log_send, log_receive, &log}};
-    rig_run(&rig, module);
+    harness_t harness = {2, 1, 1, 1, .host = {log_send, log_receive, &log}};
+    harness_run(&harness, module);
     cr_assert_str_eq(text_string(&log),
                      "receive -1#0; receive -1#1; send 5#0 30; receive 5#0; send -2#0 20; send -2#1 10; ");
-    cr_assert(rig_float(&rig, 0, 0) == 0 && rig_float(&rig, 1, 0) == 10);
-    rig.host.receive = give_too_little;
-    rig_expect_error(&rig, module, SHOAL_INVALID_ARGUMENT, "from model.py:12:4");
-    rig_expect_error(&rig, module, SHOAL_INVALID_ARGUMENT,
-                     "replica 1: stablehlo.infeed: the host gave 2 bytes, and f32[] needs 4");
+    cr_assert(harness_float(&harness, 0, 0) == 0 && harness_float(&harness, 1, 0) == 10);
+    harness.host.receive = give_too_little;
+    harness_expect_error(&harness, module, SHOAL_INVALID_ARGUMENT, "from model.py:12:4");
+    harness_expect_error(&harness, module, SHOAL_INVALID_ARGUMENT,
+                         "replica 1: stablehlo.infeed: the host gave 2 bytes, and f32[] needs 4");
     text_free(&log);
-    rig_free(&rig);
+    harness_free(&harness);
 }

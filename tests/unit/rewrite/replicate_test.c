@@ -193,8 +193,8 @@ static int run_marked(const char *option, blob_t *w) {
     int steps = 0;
     blob_t *arguments[] = {blob_retain(w), NULL}, *results[2];
     cr_assert_null(blob_copy(NULL, w->data, w->size, &arguments[1]));
-    executor_launch_t launch = {.strands = &(executor_strand_t){0, arguments, results},
-                                .strand_count = 1,
+    executor_launch_t launch = {.fibers = &(executor_fiber_t){0, arguments, results},
+                                .fiber_count = 1,
                                 .on_step = count_step,
                                 .step_context = &steps};
     cr_assert_null(executor_run(program, &launch, NULL));

@@ -15,52 +15,54 @@ typedef struct {
     member_t members[MOST_WORKERS], *seats[MOST_WORKERS];
     int64_t member_of[2 * MOST_WORKERS];
     uint64_t step;
-} rig_t;
+} harness_t;
 
-static rig_t *rig_new(size_t workers, size_t devices) {
-    rig_t *rig = NEW(rig_t);
-    rig->open.spec = (msg_job_spec_t){.name = "job", .devices = devices};
-    rig->identity.name = "worker";
-    rig->job = (cluster_job_t){
-        .id = 1, .open = &rig->open, .members = {rig->seats, workers, workers}, .member_of = rig->member_of};
+static harness_t *harness_new(size_t workers, size_t devices) {
+    harness_t *harness = NEW(harness_t);
+    harness->open.spec = (msg_job_spec_t){.name = "job", .devices = devices};
+    harness->identity.name = "worker";
+    harness->job = (cluster_job_t){.id = 1,
+                                   .open = &harness->open,
+                                   .members = {harness->seats, workers, workers},
+                                   .member_of = harness->member_of};
     for (size_t i = 0; i < workers; i++) {
-        rig->members[i].identity = &rig->identity;
-        rig->seats[i] = &rig->members[i];
+        harness->members[i].identity = &harness->identity;
+        harness->seats[i] = &harness->members[i];
     }
     for (size_t device = 0; device < devices; device++)
-        rig->member_of[device] = (int64_t)(device * workers / devices);
-    pace_restart(&rig->job);
-    return rig;
+        harness->member_of[device] = (int64_t)(device * workers / devices);
+    pace_restart(&harness->job);
+    return harness;
 }
 
-static void rig_free(rig_t *rig) {
-    job_history_free(&rig->job.history);
-    timeline_clear(&rig->coordinator.timeline);
-    free(rig);
+static void harness_free(harness_t *harness) {
+    job_history_free(&harness->job.history);
+    timeline_clear(&harness->coordinator.timeline);
+    free(harness);
 }
 
 /* Each worker computes for its time, then waits for the slowest and 1 ms more. */
-static void launch(rig_t *rig, const double *compute_ms, bool on_all) {
+static void launch(harness_t *harness, const double *compute_ms, bool on_all) {
     double slowest_ms = 0;
-    for (size_t i = 0; i < rig->job.members.count; i++)
+    for (size_t i = 0; i < harness->job.members.count; i++)
         slowest_ms = fmax(slowest_ms, compute_ms[i]);
-    for (size_t i = 0; i < rig->job.members.count; i++)
-        pace_on_done(&rig->members[i],
+    for (size_t i = 0; i < harness->job.members.count; i++)
+        pace_on_done(&harness->members[i],
                      &(msg_cost_t){.compute_ns = (uint64_t)(compute_ms[i] * 1e6),
                                    .collective_ns = (uint64_t)((slowest_ms - compute_ms[i] + 1) * 1e6)},
                      on_all);
-    rig->coordinator.now_ns += (uint64_t)((slowest_ms + 1) * 1e6);
-    pace_on_launch(&rig->coordinator, &rig->job, rig->step);
+    harness->coordinator.now_ns += (uint64_t)((slowest_ms + 1) * 1e6);
+    pace_on_launch(&harness->coordinator, &harness->job, harness->step);
 }
 
-static void run(rig_t *rig, double seconds, const double *compute_ms) {
-    for (uint64_t end_ns = rig->coordinator.now_ns + (uint64_t)(seconds * 1e9); rig->coordinator.now_ns < end_ns;
-         rig->step++)
-        launch(rig, compute_ms, true);
+static void run(harness_t *harness, double seconds, const double *compute_ms) {
+    for (uint64_t end_ns = harness->coordinator.now_ns + (uint64_t)(seconds * 1e9);
+         harness->coordinator.now_ns < end_ns; harness->step++)
+        launch(harness, compute_ms, true);
 }
 
-static uint64_t lag_ms(const rig_t *rig, size_t worker) {
-    return rig->members[worker].watch.lag_ns / NS_PER_MS;
+static uint64_t lag_ms(const harness_t *harness, size_t worker) {
+    return harness->members[worker].watch.lag_ns / NS_PER_MS;
 }
 
 Test(pace, names_those_that_the_rest_wait_for) {
@@ -84,52 +86,54 @@ Test(pace, names_those_that_the_rest_wait_for) {
         {3, 5, {40, 40, 90}, {0, 0, 50}},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
-        rig_t *rig = rig_new(cases[c].workers, cases[c].devices);
-        run(rig, 10, cases[c].compute_ms);
+        harness_t *harness = harness_new(cases[c].workers, cases[c].devices);
+        run(harness, 10, cases[c].compute_ms);
         for (size_t i = 0; i < cases[c].workers; i++)
-            cr_expect_eq(lag_ms(rig, i), cases[c].lag_ms[i], "case %zu, worker %zu: %d ms", c, i, (int)lag_ms(rig, i));
-        rig_free(rig);
+            cr_expect_eq(lag_ms(harness, i), cases[c].lag_ms[i], "case %zu, worker %zu: %d ms", c, i,
+                         (int)lag_ms(harness, i));
+        harness_free(harness);
     }
 }
 
 Test(pace, a_passing_stall_names_nobody_and_a_cure_clears_the_name) {
-    rig_t *rig = rig_new(2, 2);
+    harness_t *harness = harness_new(2, 2);
     for (int i = 0; i < 10; i++) {
-        run(rig, 2, (double[]){10, 10});
-        run(rig, 1, (double[]){10, 5000});
+        run(harness, 2, (double[]){10, 10});
+        run(harness, 1, (double[]){10, 5000});
     }
-    cr_assert_eq(rig->coordinator.timeline.counts[TIMELINE_straggler], 0);
-    run(rig, 4, (double[]){10, 60});
-    run(rig, 1, (double[]){10, 10});
-    cr_assert_gt(lag_ms(rig, 1), 0);
-    run(rig, 2, (double[]){10, 10});
-    cr_assert_eq(lag_ms(rig, 1), 0);
-    cr_assert_eq(rig->coordinator.timeline.events.count, 2);
-    rig_free(rig);
+    cr_assert_eq(harness->coordinator.timeline.counts[TIMELINE_straggler], 0);
+    run(harness, 4, (double[]){10, 60});
+    run(harness, 1, (double[]){10, 10});
+    cr_assert_gt(lag_ms(harness, 1), 0);
+    run(harness, 2, (double[]){10, 10});
+    cr_assert_eq(lag_ms(harness, 1), 0);
+    cr_assert_eq(harness->coordinator.timeline.events.count, 2);
+    harness_free(harness);
 }
 
 Test(pace, a_step_may_have_several_launches_and_some_may_leave_workers_out) {
-    rig_t *rig = rig_new(2, 2);
-    for (; rig->step < 100; rig->step++) {
-        launch(rig, (double[]){10, 35}, true);
-        launch(rig, (double[]){10, 35}, true);
-        launch(rig, (double[]){500, 0}, false);
+    harness_t *harness = harness_new(2, 2);
+    for (; harness->step < 100; harness->step++) {
+        launch(harness, (double[]){10, 35}, true);
+        launch(harness, (double[]){10, 35}, true);
+        launch(harness, (double[]){500, 0}, false);
     }
-    cr_assert(lag_ms(rig, 0) == 0 && lag_ms(rig, 1) == 50);
-    cr_assert_eq(rig->job.history.pace.step_ns, 573 * NS_PER_MS);
-    cr_assert_eq(rig->members[0].watch.pace.compute_ns, 520 * NS_PER_MS);
-    rig_free(rig);
+    cr_assert(lag_ms(harness, 0) == 0 && lag_ms(harness, 1) == 50);
+    cr_assert_eq(harness->job.history.pace.step_ns, 573 * NS_PER_MS);
+    cr_assert_eq(harness->members[0].watch.pace.compute_ns, 520 * NS_PER_MS);
+    harness_free(harness);
 }
 
 Test(timeline, keeps_the_newest_and_counts_them_all) {
-    rig_t *rig = rig_new(1, 1);
+    harness_t *harness = harness_new(1, 1);
     for (int i = 0; i < 1000; i++)
-        timeline_add(&rig->coordinator, TIMELINE_worker_lost, NULL, NULL, "%d\n  hint%*s", i, 2 * MAX_EVENT_BYTES, "");
-    const timeline_t *timeline = &rig->coordinator.timeline;
+        timeline_add(&harness->coordinator, TIMELINE_worker_lost, NULL, NULL, "%d\n  hint%*s", i, 2 * MAX_EVENT_BYTES,
+                     "");
+    const timeline_t *timeline = &harness->coordinator.timeline;
     cr_assert(timeline->events.count == MAX_TIMELINE_EVENTS && timeline->counts[TIMELINE_worker_lost] == 1000);
     const char *newest = timeline->events.items[MAX_TIMELINE_EVENTS - 1].text;
     cr_assert(strncmp(newest, "999; hint", 9) == 0 && strlen(newest) == MAX_EVENT_BYTES);
-    rig_free(rig);
+    harness_free(harness);
 }
 
 Test(curve, covers_a_long_run_in_bounded_memory_with_true_means) {

@@ -31,8 +31,8 @@ size_t cpu_executable_fallbacks(const device_executable_t *executable, const ir_
     return executable->compiler.fallbacks.count;
 }
 
-size_t cpu_executable_step_count(const device_executable_t *executable) {
-    return executable->program->step_count;
+size_t cpu_executable_thunk_count(const device_executable_t *executable) {
+    return executable->program->thunk_count;
 }
 
 static void print_profile(const device_executable_t *executable) {
@@ -73,7 +73,7 @@ static shoal_status_t compile(device_t *device, ir_module_t *module, device_exec
     shoal_status_t status = entry ? executable->compiler.status
                                   : status_errorf(SHOAL_INVALID_ARGUMENT, "the program has no function \"main\"");
     if (!status && executable->unit.code.size)
-        status = cpu_native_map(&executable->unit.code, &executable->unit.mapped_code);
+        status = cpu_jit_map(&executable->unit.code, &executable->unit.mapped_code);
     text_free(&executable->unit.code);
     if (status) {
         unload(device, executable);
@@ -130,7 +130,7 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
 static device_report_t describe(const cpu_isa_t *isa) {
     device_report_t identity = {.kind = "cpu"};
     snprintf(identity.fingerprint, sizeof identity.fingerprint, "cpu %s%s numerics-%d sleef-%d.%d.%d glibc-%s",
-             isa->name, isa->is_native ? "+native" : "", NUMERICS_REVISION, SLEEF_VERSION_MAJOR, SLEEF_VERSION_MINOR,
+             isa->name, isa->uses_jit ? "+native" : "", NUMERICS_REVISION, SLEEF_VERSION_MAJOR, SLEEF_VERSION_MINOR,
              SLEEF_VERSION_PATCHLEVEL, gnu_get_libc_version());
     return identity;
 }
@@ -152,7 +152,7 @@ static const device_vtable_t vtable = {compile, launch, unload, device_host_uplo
 /* Some systems forbid executable memory. */
 static bool may_generate_code(void) {
     blob_t *mapped = NULL;
-    shoal_status_free(cpu_native_map(&(text_t){.data = "", .size = 1}, &mapped));
+    shoal_status_free(cpu_jit_map(&(text_t){.data = "", .size = 1}, &mapped));
     bool is_allowed = mapped != NULL;
     blob_release(mapped);
     return is_allowed;
@@ -164,7 +164,7 @@ shoal_status_t cpu_device_open(const device_config_t *config, device_list_t *out
     bool native = true, profile = false;
     TRY(flag_set_from_variable(NULL, &(flag_t){"cpu-native", .on = &native}));
     TRY(flag_set_from_variable(NULL, &(flag_t){"cpu-profile", .on = &profile}));
-    isa.is_native = isa.is_native && native && may_generate_code();
+    isa.uses_jit = isa.uses_jit && native && may_generate_code();
     cpu_device_t *self = NEW(cpu_device_t);
     *self = (cpu_device_t){{&vtable, .pool = config->pool, .overlaps = true},
                            isa,

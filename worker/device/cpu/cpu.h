@@ -7,4 +7,4 @@ SHOAL_MUST_USE shoal_status_t cpu_device_open(const device_config_t *config, dev
 
 /* For an executable of this device: the ops that it leaves to the interpreter, and the kernels that it runs. */
 size_t cpu_executable_fallbacks(const device_executable_t *executable, const ir_op_t *const **out_ops);
-size_t cpu_executable_step_count(const device_executable_t *executable);
+size_t cpu_executable_thunk_count(const device_executable_t *executable);

@@ -9,15 +9,15 @@ static int compare_ids(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* The step's outputs, and the nodes that are fused between them and its inputs, in the program's order. */
-static members_t find_members(const cpu_step_t *step) {
+/* The thunk's outputs, and the nodes that are fused between them and its inputs, in the program's order. */
+static members_t find_members(const cpu_thunk_t *thunk) {
     members_t members = {0};
     map_t seen = {0};
-    for (size_t i = 0; i < step->inputs.count; i++)
-        map_put(&seen, step->inputs.items[i]->id, &seen);
-    for (size_t i = 0; i < step->output_count; i++)
-        if (!map_put(&seen, step->outputs[i].node->id, &seen))
-            VEC_PUSH(&members, step->outputs[i].node);
+    for (size_t i = 0; i < thunk->inputs.count; i++)
+        map_put(&seen, thunk->inputs.items[i]->id, &seen);
+    for (size_t i = 0; i < thunk->output_count; i++)
+        if (!map_put(&seen, thunk->outputs[i].node->id, &seen))
+            VEC_PUSH(&members, thunk->outputs[i].node);
     for (size_t i = 0; i < members.count; i++) {
         const cpu_node_t *node = members.items[i];
         for (int j = 0; node->kind != NODE_OUTPUT && j < node->input_count; j++) {
@@ -32,8 +32,8 @@ static members_t find_members(const cpu_step_t *step) {
     return members;
 }
 
-static void label_step(cpu_step_t *step, arena_t *arena) {
-    members_t members = find_members(step);
+static void label_thunk(cpu_thunk_t *thunk, arena_t *arena) {
+    members_t members = find_members(thunk);
     bool is_shown[OP_KIND_COUNT] = {false};
     size_t kinds = 0;
     const ir_op_t *last = NULL;
@@ -48,15 +48,15 @@ static void label_step(cpu_step_t *step, arena_t *arena) {
         is_shown[op->kind] = true;
     }
     if (!last)
-        text_puts(&name, step->name);
+        text_puts(&name, thunk->name);
     label_t line = ir_op_line(last);
-    step->label = arena_printf(arena, "%s%s%s", name.data, *line.text ? " " : "", line.text);
-    step->source = ir_op_source(last, arena);
+    thunk->label = arena_printf(arena, "%s%s%s", name.data, *line.text ? " " : "", line.text);
+    thunk->source = ir_op_source(last, arena);
     text_free(&name);
     VEC_FREE(&members);
 }
 
-void cpu_label_steps(const cpu_program_t *program, arena_t *arena) {
-    for (size_t i = 0; i < program->step_count; i++)
-        label_step(program->steps[i], arena);
+void cpu_label_thunks(const cpu_program_t *program, arena_t *arena) {
+    for (size_t i = 0; i < program->thunk_count; i++)
+        label_thunk(program->thunks[i], arena);
 }

@@ -4,4 +4,4 @@
 #include "worker/device/cpu/program.h"
 
 /* While the module that the nodes' origins point into is alive. */
-void cpu_label_steps(const cpu_program_t *program, arena_t *arena);
+void cpu_label_thunks(const cpu_program_t *program, arena_t *arena);

@@ -27,9 +27,9 @@ shoal_status_t cpu_overlap_await(cpu_nodes_t nodes, const cpu_frame_t *frame) {
     return NULL;
 }
 
-static shoal_status_t hand_over(const device_overlap_t *overlap, const cpu_step_t *step, size_t number) {
-    for (size_t i = 0; i < step->output_count; i++) {
-        cpu_node_t *node = step->outputs[i].node;
+static shoal_status_t hand_over(const device_overlap_t *overlap, const cpu_thunk_t *thunk, size_t number) {
+    for (size_t i = 0; i < thunk->output_count; i++) {
+        cpu_node_t *node = thunk->outputs[i].node;
         if (!node->early)
             continue;
         blob_t *result = node->blob;
@@ -39,11 +39,11 @@ static shoal_status_t hand_over(const device_overlap_t *overlap, const cpu_step_
     return overlap->between(overlap->context);
 }
 
-shoal_status_t cpu_overlap_pause(const cpu_step_t *step, size_t number, const cpu_frame_t *frame) {
+shoal_status_t cpu_overlap_pause(const cpu_thunk_t *thunk, size_t number, const cpu_frame_t *frame) {
     if (!frame->overlap)
         return NULL;
     cpu_float_mode_restore(frame->float_mode);
-    shoal_status_t status = hand_over(frame->overlap, step, number);
+    shoal_status_t status = hand_over(frame->overlap, thunk, number);
     cpu_float_mode_flush();
     return status;
 }

@@ -7,5 +7,5 @@
 void cpu_overlap_begin(const cpu_program_t *program, const device_launch_t *launch);
 /* Waits for those of `nodes` that are still to come. */
 SHOAL_MUST_USE shoal_status_t cpu_overlap_await(cpu_nodes_t nodes, const cpu_frame_t *frame);
-/* After the step of that number, from 1: hands over its early results, and lets the caller move its messages. */
-SHOAL_MUST_USE shoal_status_t cpu_overlap_pause(const cpu_step_t *step, size_t number, const cpu_frame_t *frame);
+/* After the thunk of that number, from 1: hands over its early results, and lets the caller move its messages. */
+SHOAL_MUST_USE shoal_status_t cpu_overlap_pause(const cpu_thunk_t *thunk, size_t number, const cpu_frame_t *frame);

@@ -1,13 +1,13 @@
-/* A compiled region: its steps in order, and the place of each value in memory. */
+/* A compiled region: its thunks in order, and the place of each value in memory. */
 #pragma once
 
 #include "common/base/text.h"
-#include "worker/device/cpu/kernels/step.h"
+#include "worker/device/cpu/kernels/thunk.h"
 
 /* Values are kept in the nodes, so one thread runs a program at a time. */
 typedef struct {
-    cpu_step_t **steps;
-    size_t step_count;
+    cpu_thunk_t **thunks;
+    size_t thunk_count;
     cpu_nodes_t parameters, results;
     size_t arena_bytes;
 } cpu_program_t;

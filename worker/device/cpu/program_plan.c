@@ -54,15 +54,15 @@ static void give_bytes(planner_t *self, size_t offset, size_t size) {
     VEC_REMOVE(&self->holes, smallest, 1);
 }
 
-static void note_uses(cpu_step_t *step, size_t number) {
-    for (size_t i = 0; i < step->inputs.count; i++) {
-        step->inputs.items[i]->last_use = number;
-        step->inputs.items[i]->has_blob |= step->input_blobs != NULL;
+static void note_uses(cpu_thunk_t *thunk, size_t number) {
+    for (size_t i = 0; i < thunk->inputs.count; i++) {
+        thunk->inputs.items[i]->last_use = number;
+        thunk->inputs.items[i]->has_blob |= thunk->input_blobs != NULL;
     }
-    for (cpu_output_t *output = step->outputs; output < step->outputs + step->output_count; output++) {
+    for (cpu_output_t *output = thunk->outputs; output < thunk->outputs + thunk->output_count; output++) {
         output->node->last_use = number;
-        output->node->has_blob |= step->input_blobs || step->updates_donor;
-        for (size_t i = 0; step->updates_donor && i < output->donors.count; i++)
+        output->node->has_blob |= thunk->input_blobs || thunk->updates_donor;
+        for (size_t i = 0; thunk->updates_donor && i < output->donors.count; i++)
             output->donors.items[i]->has_blob = true;
     }
 }
@@ -92,28 +92,28 @@ static void place_output(planner_t *self, cpu_output_t *output, size_t number) {
         node->arena_offset = take_bytes(self, cpu_node_bytes(node));
 }
 
-static void release_if_dead(planner_t *self, cpu_step_t *step, cpu_node_t *node, size_t number) {
+static void release_if_dead(planner_t *self, cpu_thunk_t *thunk, cpu_node_t *node, size_t number) {
     if (!dies_at(node, number) || !self->holds_memory[node->id])
         return;
     self->holds_memory[node->id] = false;
     if (node->has_blob)
-        step->released.items[step->released.count++] = node;
+        thunk->released.items[thunk->released.count++] = node;
     else
         give_bytes(self, node->arena_offset, cpu_node_bytes(node));
 }
 
-static void place_step(planner_t *self, cpu_step_t *step, size_t number) {
-    step->released.items = ARENA_ARRAY(self->graph->arena, cpu_node_t *, step->inputs.count + step->output_count);
-    for (size_t i = 0; i < step->output_count; i++)
-        place_output(self, &step->outputs[i], number);
-    if (step->scratch_bytes) {
-        step->scratch_offset = take_bytes(self, step->scratch_bytes);
-        give_bytes(self, step->scratch_offset, step->scratch_bytes);
+static void place_thunk(planner_t *self, cpu_thunk_t *thunk, size_t number) {
+    thunk->released.items = ARENA_ARRAY(self->graph->arena, cpu_node_t *, thunk->inputs.count + thunk->output_count);
+    for (size_t i = 0; i < thunk->output_count; i++)
+        place_output(self, &thunk->outputs[i], number);
+    if (thunk->scratch_bytes) {
+        thunk->scratch_offset = take_bytes(self, thunk->scratch_bytes);
+        give_bytes(self, thunk->scratch_offset, thunk->scratch_bytes);
     }
-    for (size_t i = 0; i < step->inputs.count; i++)
-        release_if_dead(self, step, step->inputs.items[i], number);
-    for (size_t i = 0; i < step->output_count; i++)
-        release_if_dead(self, step, step->outputs[i].node, number);
+    for (size_t i = 0; i < thunk->inputs.count; i++)
+        release_if_dead(self, thunk, thunk->inputs.items[i], number);
+    for (size_t i = 0; i < thunk->output_count; i++)
+        release_if_dead(self, thunk, thunk->outputs[i].node, number);
 }
 
 static cpu_nodes_t keep_nodes(arena_t *arena, cpu_nodes_t nodes) {
@@ -125,19 +125,20 @@ static cpu_nodes_t keep_nodes(arena_t *arena, cpu_nodes_t nodes) {
 cpu_program_t *cpu_program_plan(cpu_graph_t *graph, cpu_nodes_t parameters, cpu_nodes_t results) {
     for (size_t i = 0; i < results.count; i++)
         results.items[i]->is_result = results.items[i]->is_live = true;
-    cpu_steps_t steps = cpu_fuse(graph);
+    cpu_thunks_t thunks = cpu_fuse(graph);
     cpu_program_t *program = ARENA_NEW(graph->arena, cpu_program_t);
-    *program = (cpu_program_t){arena_copy(graph->arena, steps.items, steps.count * sizeof *steps.items), steps.count,
-                               keep_nodes(graph->arena, parameters), .results = keep_nodes(graph->arena, results)};
+    *program =
+        (cpu_program_t){arena_copy(graph->arena, thunks.items, thunks.count * sizeof *thunks.items), thunks.count,
+                        keep_nodes(graph->arena, parameters), .results = keep_nodes(graph->arena, results)};
     planner_t self = {graph, .holds_memory = NEW_ARRAY(bool, graph->nodes.count)};
     for (size_t i = 0; i < parameters.count; i++)
         self.holds_memory[parameters.items[i]->id] = true;
-    for (size_t i = 0; i < steps.count; i++)
-        note_uses(steps.items[i], i + 1);
-    for (size_t i = 0; i < steps.count; i++)
-        place_step(&self, steps.items[i], i + 1);
+    for (size_t i = 0; i < thunks.count; i++)
+        note_uses(thunks.items[i], i + 1);
+    for (size_t i = 0; i < thunks.count; i++)
+        place_thunk(&self, thunks.items[i], i + 1);
     program->arena_bytes = self.end;
-    VEC_FREE(&steps);
+    VEC_FREE(&thunks);
     VEC_FREE(&self.holes);
     free(self.holds_memory);
     return program;

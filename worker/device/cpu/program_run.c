@@ -1,4 +1,4 @@
-/* Runs a program's steps, and passes its blobs along. */
+/* Runs a program's thunks, and passes its blobs along. */
 #include "common/observe/trace/trace.h"
 #include "worker/device/cpu/overlap.h"
 #include "worker/device/cpu/profile.h"
@@ -20,7 +20,7 @@ static void release_all(cpu_nodes_t nodes) {
         release(nodes.items[i]);
 }
 
-/* A donor keeps its `data`, which the step still reads. */
+/* A donor keeps its `data`, which the thunk still reads. */
 static shoal_status_t provide(const cpu_output_t *output, cpu_frame_t *frame, char *arena) {
     cpu_node_t *node = output->node;
     if (!node->has_blob) {
@@ -41,38 +41,38 @@ static shoal_status_t provide(const cpu_output_t *output, cpu_frame_t *frame, ch
     return NULL;
 }
 
-static shoal_status_t run_step(const cpu_step_t *step, cpu_frame_t *frame, char *arena) {
-    if (step->input_blobs) {
-        for (size_t i = 0; i < step->inputs.count; i++)
-            step->input_blobs[i] = blob_retain(step->inputs.items[i]->blob);
-        release_all(step->released);
+static shoal_status_t run_thunk(const cpu_thunk_t *thunk, cpu_frame_t *frame, char *arena) {
+    if (thunk->input_blobs) {
+        for (size_t i = 0; i < thunk->inputs.count; i++)
+            thunk->input_blobs[i] = blob_retain(thunk->inputs.items[i]->blob);
+        release_all(thunk->released);
     }
-    for (size_t i = 0; i < step->output_count && !step->input_blobs; i++)
-        TRY(provide(&step->outputs[i], frame, arena));
-    TRY(step->run(step, frame, arena + step->scratch_offset));
-    for (size_t i = 0; i < step->output_count && step->input_blobs; i++)
-        bind(step->outputs[i].node, step->output_blobs[i]);
-    release_all(step->released);
+    for (size_t i = 0; i < thunk->output_count && !thunk->input_blobs; i++)
+        TRY(provide(&thunk->outputs[i], frame, arena));
+    TRY(thunk->run(thunk, frame, arena + thunk->scratch_offset));
+    for (size_t i = 0; i < thunk->output_count && thunk->input_blobs; i++)
+        bind(thunk->outputs[i].node, thunk->output_blobs[i]);
+    release_all(thunk->released);
     return NULL;
 }
 
-/* A step may stop halfway once the launch is cancelled, so the flag is read after each. */
-static shoal_status_t run_steps(const cpu_program_t *self, cpu_frame_t *frame, char *arena) {
+/* A thunk may stop halfway once the launch is cancelled, so the flag is read after each. */
+static shoal_status_t run_thunks(const cpu_program_t *self, cpu_frame_t *frame, char *arena) {
     for (size_t i = 0; !cpu_frame_is_cancelled(frame); i++) {
-        if (i == self->step_count)
+        if (i == self->thunk_count)
             return cpu_overlap_await(self->results, frame);
-        cpu_step_t *step = self->steps[i];
-        TRY(cpu_overlap_await(step->inputs, frame));
+        cpu_thunk_t *thunk = self->thunks[i];
+        TRY(cpu_overlap_await(thunk->inputs, frame));
         uint64_t start_ns = frame->is_profiled || frame->trace ? clock_now_ns() : 0;
-        TRY(run_step(step, frame, arena));
-        TRACE_SPAN(frame->trace, SPAN_KERNEL, step->label, start_ns, clock_now_ns(), .bytes = cpu_step_bytes(step),
-                   .operations = step->flops, .source = step->source, .detail = step->name);
+        TRY(run_thunk(thunk, frame, arena));
+        TRACE_SPAN(frame->trace, SPAN_KERNEL, thunk->label, start_ns, clock_now_ns(), .bytes = cpu_thunk_bytes(thunk),
+                   .operations = thunk->flops, .source = thunk->source, .detail = thunk->name);
         if (frame->is_profiled) {
             uint64_t taken_ns = clock_now_ns() - start_ns;
-            step->best_ns = step->run_count++ ? MIN(step->best_ns, taken_ns) : taken_ns;
-            step->total_ns += taken_ns;
+            thunk->best_ns = thunk->run_count++ ? MIN(thunk->best_ns, taken_ns) : taken_ns;
+            thunk->total_ns += taken_ns;
         }
-        TRY(cpu_overlap_pause(step, i + 1, frame));
+        TRY(cpu_overlap_pause(thunk, i + 1, frame));
     }
     return status_errorf(SHOAL_CANCELLED, "the launch was cancelled");
 }
@@ -84,12 +84,12 @@ shoal_status_t cpu_program_run(const cpu_program_t *self, cpu_frame_t *frame, ch
         if (!self->parameters.items[i]->is_live)
             release(self->parameters.items[i]);
     }
-    shoal_status_t status = run_steps(self, frame, arena);
+    shoal_status_t status = run_thunks(self, frame, arena);
     if (status) {
         release_all(self->parameters);
-        for (size_t i = 0; i < self->step_count; i++) {
-            for (size_t j = 0; j < self->steps[i]->output_count; j++)
-                release(self->steps[i]->outputs[j].node);
+        for (size_t i = 0; i < self->thunk_count; i++) {
+            for (size_t j = 0; j < self->thunks[i]->output_count; j++)
+                release(self->thunks[i]->outputs[j].node);
         }
         return status;
     }

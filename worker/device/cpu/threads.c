@@ -9,7 +9,7 @@
 #include "common/base/resources.h"
 #include "worker/device/cpu/simd/isa.h"
 
-/* The next step usually comes sooner than a sleeping thread can wake. */
+/* The next thunk usually comes sooner than a sleeping thread can wake. */
 #define SPIN_NS 100000
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* A pool of threads that share the tasks of one step. They start when first needed, and sleep when idle. */
+/* A pool of threads that share the tasks of one thunk. They start when first needed, and sleep when idle. */
 #pragma once
 
 #include <stdint.h>

@@ -81,7 +81,7 @@ static bool accepts_prefix(const pjrt_device_t *self, const ir_module_t *module,
 }
 
 /* Finds the op by bisection, since the plugin's message speaks of its own instructions. Takes `cause`. */
-static shoal_status_t blame_refusal(const pjrt_device_t *self, const ir_module_t *module, shoal_status_t cause) {
+static shoal_status_t locate_refusal(const pjrt_device_t *self, const ir_module_t *module, shoal_status_t cause) {
     const ir_region_t *body = ir_module_find(module, "main")->body;
     size_t accepted = 0, refused = 0;
     IR_EACH_OP (op, body)
@@ -157,7 +157,7 @@ shoal_status_t pjrt_compile(device_t *device, ir_module_t *module, device_execut
     pjrt_alias(module, function, executable->is_donor);
     shoal_status_t status = compile_module(self, module, &executable->handle);
     if (status) {
-        status = blame_refusal(self, module, canary_check((pjrt_device_t *)device, status));
+        status = locate_refusal(self, module, canary_check((pjrt_device_t *)device, status));
         pjrt_unload(device, (device_executable_t *)executable);
     } else {
         executable->temporary_bytes = temporary_bytes(self->plugin, executable->handle);

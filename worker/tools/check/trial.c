@@ -221,29 +221,28 @@ static shoal_status_t collect_results(device_t *device, const ir_function_t *fun
 static shoal_status_t launch_grid(trial_t *self, executor_program_t *program, queue_t *arguments,
                                   queue_t *out_results) {
     size_t positions = self->replicas * self->cores;
-    executor_strand_t *strands = ARENA_ARRAY(&self->arena, executor_strand_t, positions);
+    executor_fiber_t *fibers = ARENA_ARRAY(&self->arena, executor_fiber_t, positions);
     shoal_status_t status = NULL;
     for (size_t p = 0; p < positions; p++) {
         const routine_t *routine = program_routine_at(program, p);
-        strands[p] = (executor_strand_t){p, ARENA_ARRAY(&self->arena, blob_t *, routine->argument_count),
-                                         ARENA_ARRAY(&self->arena, blob_t *, routine->function->result_count)};
+        fibers[p] = (executor_fiber_t){p, ARENA_ARRAY(&self->arena, blob_t *, routine->argument_count),
+                                       ARENA_ARRAY(&self->arena, blob_t *, routine->function->result_count)};
         for (size_t i = 0; i < routine->argument_count && !status; i++) {
             const ir_type_t *type = routine->function->body->arguments[i]->type;
             if (type->kind != IR_TYPE_TOKEN)
-                status =
-                    status_context(upload_argument(self->devices.device, type, arguments, &strands[p].arguments[i]),
-                                   "argument %zu of @%s", i, self->names[p]);
+                status = status_context(upload_argument(self->devices.device, type, arguments, &fibers[p].arguments[i]),
+                                        "argument %zu of @%s", i, self->names[p]);
         }
     }
     for (size_t p = 0; status && p < positions; p++)
         for (size_t i = 0; i < program_routine_at(program, p)->argument_count; i++)
-            blob_release(strands[p].arguments[i]);
+            blob_release(fibers[p].arguments[i]);
     TRY(status);
-    executor_launch_t launch = {.strands = strands, .strand_count = positions, .host = {on_send, on_receive, self}};
+    executor_launch_t launch = {.fibers = fibers, .fiber_count = positions, .host = {on_send, on_receive, self}};
     TRY(executor_run(program, &launch, NULL));
     for (size_t p = 0; p < positions; p++)
         status = status_join(status, collect_results(self->devices.device, program_routine_at(program, p)->function,
-                                                     strands[p].out_results, out_results));
+                                                     fibers[p].out_results, out_results));
     return status;
 }
 

@@ -48,14 +48,14 @@ static shoal_status_t answer(void *context, const executor_transfer_t *transfer,
 }
 
 /* Neighbours with equal inputs share a buffer, and so the work on it. */
-static shoal_status_t upload_arguments(replay_t *self, device_t *device, executor_strand_t *strands) {
+static shoal_status_t upload_arguments(replay_t *self, device_t *device, executor_fiber_t *fibers) {
     const msg_signature_t *signature = &self->recording.index.plan.signature;
     size_t count = signature->arguments.count;
     const int64_t *tensors = self->recording.index.arguments.items;
     for (size_t at = 0; at < self->recording.positions * count; at++) {
-        blob_t **buffer = &strands[at / count].arguments[at % count], *host = NULL;
+        blob_t **buffer = &fibers[at / count].arguments[at % count], *host = NULL;
         if (at >= count && tensors[at] == tensors[at - count]) {
-            *buffer = blob_retain(strands[at / count - 1].arguments[at % count]);
+            *buffer = blob_retain(fibers[at / count - 1].arguments[at % count]);
         } else if (tensors[at] >= 0) {
             shoal_shape_t shape = recording_shard_shape(&self->recording, &signature->arguments.items[at % count]);
             TRY(copy_tensor(self, tensors[at], &host));
@@ -83,16 +83,16 @@ static label_t slot_label(const replay_t *self, const char *noun, const msg_slot
     return label;
 }
 
-static shoal_status_t judge_result(const replay_t *self, const executor_strand_t *strand, size_t index,
+static shoal_status_t judge_result(const replay_t *self, const executor_fiber_t *fiber, size_t index,
                                    verdict_t *verdict) {
     const msg_signature_t *signature = &self->recording.index.plan.signature;
-    int64_t tensor = self->recording.index.results.items[strand->position * signature->results.count + index];
+    int64_t tensor = self->recording.index.results.items[fiber->position * signature->results.count + index];
     shoal_shape_t shape = recording_shard_shape(&self->recording, &signature->results.items[index]);
     if (tensor < 0 || shape.dtype == SHOAL_TOKEN)
         return NULL;
     blob_t *host = NULL;
-    TRY(self->device->vtable->download(self->device, strand->out_results[index], &host));
-    label_t label = slot_label(self, "result", signature->results.items, index, strand->position);
+    TRY(self->device->vtable->download(self->device, fiber->out_results[index], &host));
+    label_t label = slot_label(self, "result", signature->results.items, index, fiber->position);
     bool fits = host->size == shoal_shape_size(&shape);
     shoal_status_t difference =
         fits ? check_compare(&self->rule, &shape, host->data, recording_bytes(&self->recording, tensor))
@@ -101,7 +101,7 @@ static shoal_status_t judge_result(const replay_t *self, const executor_strand_t
     if (difference && !verdict->differing++)
         printf("%s differs: %s\n", label.text, shoal_status_message(difference));
     finiteness_t finiteness = ALL_FINITE;
-    shoal_status_t status = fits ? scan_result(self->device, signature, strand, index, &finiteness) : NULL;
+    shoal_status_t status = fits ? scan_result(self->device, signature, fiber, index, &finiteness) : NULL;
     if (finiteness != ALL_FINITE && !verdict->not_finite++)
         printf("%s is not finite\n", label.text);
     shoal_status_free(difference);
@@ -116,24 +116,24 @@ static shoal_status_t run(replay_t *self, device_t *device, device_t *host, verd
     size_t argument_count = index->plan.signature.arguments.count, result_count = index->plan.signature.results.count;
     executor_program_t *program = NULL;
     TRY(executor_load(device, host, &index->plan, &program));
-    executor_strand_t *strands = ARENA_ARRAY(&self->arena, executor_strand_t, positions);
+    executor_fiber_t *fibers = ARENA_ARRAY(&self->arena, executor_fiber_t, positions);
     for (size_t p = 0; p < positions; p++)
-        strands[p] = (executor_strand_t){p, ARENA_ARRAY(&self->arena, blob_t *, argument_count),
-                                         ARENA_ARRAY(&self->arena, blob_t *, result_count)};
-    shoal_status_t status = upload_arguments(self, device, strands);
+        fibers[p] = (executor_fiber_t){p, ARENA_ARRAY(&self->arena, blob_t *, argument_count),
+                                       ARENA_ARRAY(&self->arena, blob_t *, result_count)};
+    shoal_status_t status = upload_arguments(self, device, fibers);
     for (size_t at = 0; status && at < positions * argument_count; at++)
-        blob_release(strands[at / argument_count].arguments[at % argument_count]);
+        blob_release(fibers[at / argument_count].arguments[at % argument_count]);
     executor_launch_t launch = {.seed = index->seed,
                                 .step = index->step,
-                                .strands = strands,
-                                .strand_count = positions,
+                                .fibers = fibers,
+                                .fiber_count = positions,
                                 .host = {drop_sent, answer, self}};
     if (!status)
         status = executor_run(program, &launch, NULL);
     for (size_t at = 0; at < positions * result_count; at++) {
         if (verdict && !status && !*index->error)
-            status = judge_result(self, &strands[at / result_count], at % result_count, verdict);
-        blob_release(strands[at / result_count].out_results[at % result_count]);
+            status = judge_result(self, &fibers[at / result_count], at % result_count, verdict);
+        blob_release(fibers[at / result_count].out_results[at % result_count]);
     }
     map_free(&self->receipts);
     executor_unload(&program);

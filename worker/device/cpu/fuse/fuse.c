@@ -11,7 +11,7 @@
 typedef struct {
     bool is_set;
     size_t position;
-    cpu_group_t *group; /* NULL for a step of another kind */
+    cpu_group_t *group; /* NULL for a thunk of another kind */
     int64_t width;      /* 0: read in order. BLOCKED. Else each element is repeated in a row of this length */
 } use_t;
 
@@ -81,12 +81,12 @@ static void place_node(fuser_t *self, cpu_node_t *node) {
                  (use_t){.position = node->group->position, node->group, edge_width(node->inputs[i])});
 }
 
-/* The step that runs at this node's position, if any. */
-static cpu_step_t *live_step_at(const cpu_node_t *node) {
-    cpu_step_t *step = node->kind == NODE_OUTPUT ? node->step : NULL;
-    for (size_t i = 0; step && step->outputs[0].node == node && i < step->output_count; i++) {
-        if (step->outputs[i].node->is_live)
-            return step;
+/* The thunk that runs at this node's position, if any. */
+static cpu_thunk_t *live_thunk_at(const cpu_node_t *node) {
+    cpu_thunk_t *thunk = node->kind == NODE_OUTPUT ? node->thunk : NULL;
+    for (size_t i = 0; thunk && thunk->outputs[0].node == node && i < thunk->output_count; i++) {
+        if (thunk->outputs[i].node->is_live)
+            return thunk;
     }
     return NULL;
 }
@@ -94,12 +94,12 @@ static cpu_step_t *live_step_at(const cpu_node_t *node) {
 static void group_backwards(fuser_t *self) {
     for (size_t id = self->graph->nodes.count; id-- > 0;) {
         cpu_node_t *node = self->graph->nodes.items[id];
-        cpu_step_t *step = live_step_at(node);
+        cpu_thunk_t *thunk = live_thunk_at(node);
         if (node->is_live && is_fusable(node))
             place_node(self, node);
-        for (size_t i = 0; step && i < step->inputs.count; i++) {
-            step->inputs.items[i]->is_stored = true;
-            note_use(self, step->inputs.items[i], (use_t){.position = id});
+        for (size_t i = 0; thunk && i < thunk->inputs.count; i++) {
+            thunk->inputs.items[i]->is_stored = true;
+            note_use(self, thunk->inputs.items[i], (use_t){.position = id});
         }
     }
 }
@@ -113,7 +113,7 @@ static bool try_merge(cpu_group_t *early, cpu_group_t *late) {
         for (int i = 0; i < (*member)->input_count && width != BLOCKED; i++) {
             cpu_view_t input = (*member)->inputs[i];
             const cpu_group_t *source = input.node->group;
-            size_t made = source ? source->position : input.node->step ? input.node->step->outputs[0].node->id : 0;
+            size_t made = source ? source->position : input.node->thunk ? input.node->thunk->outputs[0].node->id : 0;
             int64_t edge = source == early ? edge_width(input) : 0;
             if ((source != late && made > early->position) || (edge > 0 && input.node->count * edge != late->count))
                 return false;
@@ -156,7 +156,7 @@ static void merge_forwards(fuser_t *self, cpu_group_t *group) {
     }
 }
 
-cpu_steps_t cpu_fuse(cpu_graph_t *graph) {
+cpu_thunks_t cpu_fuse(cpu_graph_t *graph) {
     size_t count = graph->nodes.count;
     fuser_t self = {graph, NEW_ARRAY(use_t, count), NEW_ARRAY(cpu_group_t *, count), NEW_ARRAY(cpu_group_t *, count)};
     group_backwards(&self);
@@ -172,13 +172,13 @@ cpu_steps_t cpu_fuse(cpu_graph_t *graph) {
         if (self.roots[id])
             cpu_group_settle(self.roots[id]);
     }
-    cpu_steps_t steps = {0};
+    cpu_thunks_t thunks = {0};
     for (size_t id = 0; id < count; id++) {
         cpu_group_t *group = self.roots[id];
-        cpu_step_t *step =
-            group && group->members.count ? cpu_loop_step(graph, group) : live_step_at(graph->nodes.items[id]);
-        if (step)
-            VEC_PUSH(&steps, step);
+        cpu_thunk_t *thunk =
+            group && group->members.count ? cpu_loop_thunk(graph, group) : live_thunk_at(graph->nodes.items[id]);
+        if (thunk)
+            VEC_PUSH(&thunks, thunk);
     }
     for (size_t id = 0; id < count; id++) {
         graph->nodes.items[id]->group = NULL;
@@ -189,5 +189,5 @@ cpu_steps_t cpu_fuse(cpu_graph_t *graph) {
     free(self.uses);
     free(self.roots);
     free(self.readers);
-    return steps;
+    return thunks;
 }

@@ -1,4 +1,4 @@
-/* Encodes the x86-64 vector instructions that native loops use, for AVX2 (VEX) or AVX-512 (EVEX). */
+/* Encodes the x86-64 vector instructions that JIT-compiled loops use, for AVX2 (VEX) or AVX-512 (EVEX). */
 #pragma once
 
 #include "common/base/text.h"

@@ -9,7 +9,7 @@ typedef struct {
     int first, last;
     cpu_listing_t listing;
     cpu_operand_t *operands; /* by instruction */
-    int sums[CPU_NATIVE_FOLDS], folds[CPU_NATIVE_FOLDS], fold_count;
+    int sums[CPU_JIT_FOLDS], folds[CPU_JIT_FOLDS], fold_count;
     bool has_rows;
 } generator_t;
 
@@ -89,7 +89,7 @@ static void assemble(generator_t *self, text_t *code) {
     x86_end_function(code, function, listing->stack_bytes);
 }
 
-size_t cpu_native_generate(cpu_unit_t *unit, const cpu_loop_t *loop, int first, int last) {
+size_t cpu_jit_generate(cpu_unit_t *unit, const cpu_loop_t *loop, int first, int last) {
     generator_t self = {loop, first, last, cpu_listing_make(unit->isa->vector_floats),
                         .operands = NEW_ARRAY(cpu_operand_t, last + 1)};
     size_t start = unit->code.size;

@@ -8,7 +8,7 @@ static void unmap(blob_t *blob) {
     munmap(blob->data, blob->size);
 }
 
-shoal_status_t cpu_native_map(const text_t *code, blob_t **out_mapped) {
+shoal_status_t cpu_jit_map(const text_t *code, blob_t **out_mapped) {
     void *memory = mmap(NULL, code->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return status_errno(errno, "cannot map %s for generated code", label_bytes(code->size).text);

@@ -31,7 +31,7 @@ static const union {
     float reals[16];
 } constants[] = {CONSTANTS(BITS_OF, REAL_OF)};
 
-const void *cpu_native_constants(void) {
+const void *cpu_jit_constants(void) {
     return constants;
 }
 
@@ -183,7 +183,7 @@ static const x86_opcode_t simple[FN_COUNT][3] = {
     [FN_WIDEN_F16] = {[LANE_U32] = X86_F16_TO_F32},
 };
 
-bool cpu_native_supports(cpu_fn_t fn, cpu_lane_t lane) {
+bool cpu_jit_supports(cpu_fn_t fn, cpu_lane_t lane) {
     return lane <= LANE_U32 && (simple[fn][lane] || fn == FN_MAX || fn == FN_MIN || (fn >= FN_EQ && fn <= FN_SELECT) ||
                                 fn == FN_EXP || fn == FN_TANH || fn >= FN_ROUND_BF16);
 }
@@ -210,7 +210,7 @@ cpu_operand_t cpu_list_map(cpu_listing_t *self, cpu_fn_t fn, cpu_lane_t lane, co
     return (cpu_operand_t){.value = map_value(self, fn, lane, inputs)};
 }
 
-bool cpu_native_folds(cpu_fn_t fn, cpu_lane_t lane) {
+bool cpu_jit_folds(cpu_fn_t fn, cpu_lane_t lane) {
     return lane == LANE_F32 && (fn == FN_ADD || fn == FN_MAX || fn == FN_MIN);
 }
 

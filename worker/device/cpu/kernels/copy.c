@@ -74,13 +74,13 @@ void cpu_copy_range(const cpu_isa_t *isa, char *out, cpu_view_t view, int64_t st
 }
 
 /* Sorts by the stride written, and merges neighbours. Returns how many axes are left. */
-static int arrange_axes(cpu_piece_t piece, cpu_copy_axis_t *axes) {
+static int arrange_axes(cpu_patch_t patch, cpu_copy_axis_t *axes) {
     int64_t order[CPU_MAX_AXES];
     int rank = 0;
-    cpu_view_memory_order(piece.to, order);
-    for (int i = 0; i < piece.to.rank; i++) {
-        cpu_axis_t to = piece.to.axes[order[i]];
-        cpu_copy_axis_t axis = {to.size, piece.from.axes[order[i]].stride, to.stride};
+    cpu_view_memory_order(patch.to, order);
+    for (int i = 0; i < patch.to.rank; i++) {
+        cpu_axis_t to = patch.to.axes[order[i]];
+        cpu_copy_axis_t axis = {to.size, patch.from.axes[order[i]].stride, to.stride};
         if (axis.size == 1)
             continue;
         if (rank > 0 && axes[rank - 1].from == axis.size * axis.from && axes[rank - 1].to == axis.size * axis.to)
@@ -90,9 +90,9 @@ static int arrange_axes(cpu_piece_t piece, cpu_copy_axis_t *axes) {
     return rank;
 }
 
-cpu_copy_t cpu_copy_plan(cpu_graph_t *graph, size_t element_size, cpu_piece_t piece) {
+cpu_copy_t cpu_copy_plan(cpu_graph_t *graph, size_t element_size, cpu_patch_t patch) {
     cpu_copy_axis_t padded[CPU_MAX_AXES + 2] = {{1, 0, 0}, {1, 1, 1}};
-    int found = arrange_axes(piece, padded + 2), rank = MAX(found, 2);
+    int found = arrange_axes(patch, padded + 2), rank = MAX(found, 2);
     cpu_copy_axis_t *axes = arena_copy(graph->arena, padded + 2 + found - rank, rank * sizeof *axes);
     cpu_copy_t self = {graph->unit->isa, element_size, rank, axes, .plane_count = 1};
     bool reads_across = axes[rank - 1].to == 1 && llabs(axes[rank - 1].from) > 1;
@@ -173,45 +173,45 @@ void cpu_copy_run(const cpu_copy_t *self, char *to, const char *from) {
 }
 
 typedef struct {
-    cpu_piece_t piece;
+    cpu_patch_t patch;
     cpu_copy_t copy;
     int64_t rows, task_rows;
-} planned_piece_t;
+} planned_patch_t;
 
 typedef struct {
-    cpu_step_t step;
-    planned_piece_t *pieces;
-} copy_step_t;
+    cpu_thunk_t thunk;
+    planned_patch_t *patches;
+} copy_thunk_t;
 
 static void copy_task(const void *context, int64_t task, int thread) {
     (void)thread;
-    const planned_piece_t *planned = context;
-    copy_some_rows(&planned->copy, cpu_view_data(planned->piece.to), cpu_view_data(planned->piece.from),
+    const planned_patch_t *planned = context;
+    copy_some_rows(&planned->copy, cpu_view_data(planned->patch.to), cpu_view_data(planned->patch.from),
                    task * planned->task_rows, MIN((task + 1) * planned->task_rows, planned->rows));
 }
 
-static shoal_status_t run_copies(const cpu_step_t *step, cpu_frame_t *frame, char *scratch) {
+static shoal_status_t run_copies(const cpu_thunk_t *thunk, cpu_frame_t *frame, char *scratch) {
     (void)scratch;
-    const planned_piece_t *planned = ((const copy_step_t *)step)->pieces;
-    for (size_t i = 0; i < step->inputs.count; i++, planned++)
+    const planned_patch_t *planned = ((const copy_thunk_t *)thunk)->patches;
+    for (size_t i = 0; i < thunk->inputs.count; i++, planned++)
         cpu_threads_run(frame->unit->threads, cpu_divide_up(planned->rows, planned->task_rows), copy_task, planned);
     return NULL;
 }
 
-void cpu_copy_step(cpu_graph_t *graph, cpu_node_t *output, const cpu_piece_t *pieces, size_t count) {
-    copy_step_t *self = ARENA_NEW(graph->arena, copy_step_t);
-    *self = (copy_step_t){{.name = "copy", .run = run_copies}, ARENA_ARRAY(graph->arena, planned_piece_t, count)};
+void cpu_copy_thunk(cpu_graph_t *graph, cpu_node_t *output, const cpu_patch_t *patches, size_t count) {
+    copy_thunk_t *self = ARENA_NEW(graph->arena, copy_thunk_t);
+    *self = (copy_thunk_t){{.name = "copy", .run = run_copies}, ARENA_ARRAY(graph->arena, planned_patch_t, count)};
     cpu_nodes_t inputs = {ARENA_ARRAY(graph->arena, cpu_node_t *, count), 0};
     for (size_t i = 0; i < count; i++) {
-        if (cpu_view_count(pieces[i].to) == 0)
+        if (cpu_view_count(patches[i].to) == 0)
             continue;
-        cpu_copy_t copy = cpu_copy_plan(graph, pieces[i].from.node->element_size, pieces[i]);
+        cpu_copy_t copy = cpu_copy_plan(graph, patches[i].from.node->element_size, patches[i]);
         int64_t task_rows = cpu_divide_up(TASK_BYTES, copy.axes[copy.rank - 1].size * (int64_t)copy.element_size);
-        self->pieces[inputs.count] =
-            (planned_piece_t){pieces[i], copy, copy.plane_count * copy.axes[copy.rank - 2].size,
+        self->patches[inputs.count] =
+            (planned_patch_t){patches[i], copy, copy.plane_count * copy.axes[copy.rank - 2].size,
                               cpu_round_up(task_rows, copy.is_transpose ? TRANSPOSE_BLOCK : 1)};
-        inputs.items[inputs.count++] = pieces[i].from.node;
-        self->step.name = copy.is_transpose ? "transpose" : self->step.name;
+        inputs.items[inputs.count++] = patches[i].from.node;
+        self->thunk.name = copy.is_transpose ? "transpose" : self->thunk.name;
     }
-    cpu_step_connect(graph, &self->step, inputs, (cpu_nodes_t){&output, 1});
+    cpu_thunk_connect(graph, &self->thunk, inputs, (cpu_nodes_t){&output, 1});
 }

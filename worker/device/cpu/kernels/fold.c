@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "common/stablehlo/interpreter/sum.h"
-#include "worker/device/cpu/kernels/step.h"
+#include "worker/device/cpu/kernels/thunk.h"
 
 #define CHUNK 2048 /* of a long row; a kernel adds SUM_CHAIN terms to each of its sums for it */
 #define MAX_PARTIAL_SUMS 512

@@ -3,7 +3,7 @@
  * Operands are read through tables of offsets, so any strides will do: a transpose or a window costs no copy. */
 #pragma once
 
-#include "worker/device/cpu/kernels/step.h"
+#include "worker/device/cpu/kernels/thunk.h"
 
 /* out = the sum of left * right along the axes where `out` has stride 0. The three views have one shape. */
 typedef struct {
@@ -15,4 +15,4 @@ typedef struct {
 int64_t cpu_gemm_width(cpu_contraction_t contraction);
 /* The contractions have the same three nodes, and run in order. Those that do not accumulate write each element of the
  * output once. */
-void cpu_gemm_step(cpu_graph_t *graph, const cpu_contraction_t *contractions, size_t count);
+void cpu_gemm_thunk(cpu_graph_t *graph, const cpu_contraction_t *contractions, size_t count);

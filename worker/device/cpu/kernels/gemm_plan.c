@@ -16,10 +16,10 @@
 #define TASK_FLOPS 2000000
 
 typedef struct {
-    cpu_step_t step;
+    cpu_thunk_t thunk;
     cpu_gemm_t *gemms;
     size_t count;
-} gemm_step_t;
+} gemm_thunk_t;
 
 /* The axes along which C runs on without a gap while A stays the same. */
 static uint64_t column_axes(cpu_view_t a, cpu_view_t c, int64_t *out_width) {
@@ -179,31 +179,31 @@ static cpu_gemm_t plan_gemm(cpu_graph_t *graph, cpu_contraction_t contraction, i
     double work = count_work(&self);
     *flops += (int64_t)MIN(work, 1e15);
     choose_tasks(&self, cpu_threads_count(graph->unit->threads), work);
-    cpu_step_needs_threads(graph, self.task_count, cpu_gemm_scratch_bytes(&self));
+    cpu_thunk_needs_threads(graph, self.task_count, cpu_gemm_scratch_bytes(&self));
     return self;
 }
 
-static shoal_status_t run_gemms(const cpu_step_t *step, cpu_frame_t *frame, char *scratch) {
+static shoal_status_t run_gemms(const cpu_thunk_t *thunk, cpu_frame_t *frame, char *scratch) {
     (void)scratch;
-    const gemm_step_t *self = (const gemm_step_t *)step;
+    const gemm_thunk_t *self = (const gemm_thunk_t *)thunk;
     for (size_t i = 0; i < self->count; i++)
         cpu_gemm_run(&self->gemms[i], frame);
     return NULL;
 }
 
-void cpu_gemm_step(cpu_graph_t *graph, const cpu_contraction_t *contractions, size_t count) {
-    gemm_step_t *self = ARENA_NEW(graph->arena, gemm_step_t);
-    *self = (gemm_step_t){{.run = run_gemms}, ARENA_ARRAY(graph->arena, cpu_gemm_t, count), count};
+void cpu_gemm_thunk(cpu_graph_t *graph, const cpu_contraction_t *contractions, size_t count) {
+    gemm_thunk_t *self = ARENA_NEW(graph->arena, gemm_thunk_t);
+    *self = (gemm_thunk_t){{.run = run_gemms}, ARENA_ARRAY(graph->arena, cpu_gemm_t, count), count};
     for (size_t i = 0; i < count; i++)
-        self->gemms[i] = plan_gemm(graph, contractions[i], &self->step.flops);
+        self->gemms[i] = plan_gemm(graph, contractions[i], &self->thunk.flops);
     const cpu_gemm_t *largest = self->gemms;
     for (size_t i = 1; i < count; i++)
         largest = count_work(&self->gemms[i]) > count_work(largest) ? &self->gemms[i] : largest;
-    self->step.name =
+    self->thunk.name =
         arena_printf(graph->arena, "gemm %lldx%lldx%lldx%lld %c%c", (long long)largest->batch.count,
                      (long long)largest->rows.count, (long long)largest->columns.count, (long long)largest->depth.count,
                      cpu_gemm_inner_stride(largest->depth, GEMM_A) == 1 ? 'N' : 'T',
                      cpu_gemm_inner_stride(largest->columns, GEMM_B) == 1 ? 'N' : 'T');
     cpu_node_t *inputs[] = {contractions->left.node, contractions->right.node}, *output = contractions->out.node;
-    cpu_step_connect(graph, &self->step, (cpu_nodes_t){inputs, 2}, (cpu_nodes_t){&output, 1});
+    cpu_thunk_connect(graph, &self->thunk, (cpu_nodes_t){inputs, 2}, (cpu_nodes_t){&output, 1});
 }

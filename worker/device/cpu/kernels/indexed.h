@@ -3,7 +3,7 @@
  * `offsets` holds i32 or i64 counts of elements, which a loop has computed and checked. */
 #pragma once
 
-#include "worker/device/cpu/kernels/step.h"
+#include "worker/device/cpu/kernels/thunk.h"
 
 /* The result has the axes of `offsets`, then those of `slice`. */
 cpu_view_t cpu_gather(cpu_graph_t *graph, cpu_view_t slice, cpu_view_t offsets);

@@ -3,7 +3,7 @@
 #include "worker/device/cpu/kernels/loop.h"
 #include "worker/device/cpu/lower/view.h"
 
-#define NATIVE_FROM 1024 /* elements; a smaller loop is not worth a page of code */
+#define JIT_FROM 1024 /* elements; a smaller loop is not worth a page of code */
 
 typedef struct {
     cpu_graph_t *graph;
@@ -11,7 +11,7 @@ typedef struct {
     cpu_loop_t *loop;
     VEC(cpu_instruction_t) code;
     int *member_values;
-    bool has_native_rows; /* whether machine code takes values per row, and folds rows */
+    bool has_jit_rows; /* whether machine code takes values per row, and folds rows */
 } emitter_t;
 
 static const struct {
@@ -58,7 +58,7 @@ static int emit_load(emitter_t *self, cpu_view_t view, bool may_be_uniform) {
         if (load->action == DO_LOAD && load->is_uniform == is_uniform && cpu_view_equal(load->view, view))
             return (int)i + (size < 4);
     }
-    bool repeats = !per_row && period < loop->count && cpu_loop_keeps_step(loop, period);
+    bool repeats = !per_row && period < loop->count && cpu_loop_keeps_thunk(loop, period);
     int value = emit(self, (cpu_instruction_t){DO_LOAD, per_row, is_uniform || repeats, is_uniform,
                                                .steady_period = per_row   ? 0
                                                                 : repeats ? period
@@ -78,8 +78,8 @@ static cpu_view_t view_per_row(const emitter_t *self, cpu_view_t view) {
 }
 
 static int emit_input(emitter_t *self, const cpu_node_t *user, cpu_view_t view) {
-    bool takes_rows = self->has_native_rows && user->kind == NODE_MAP && user->count == self->loop->count &&
-                      cpu_native_supports(user->fn, user->lane);
+    bool takes_rows = self->has_jit_rows && user->kind == NODE_MAP && user->count == self->loop->count &&
+                      cpu_jit_supports(user->fn, user->lane);
     int member = cpu_group_find(self->group, view);
     if (member < 0) {
         cpu_view_t rows = takes_rows ? view_per_row(self, view) : CPU_NO_VIEW;
@@ -121,7 +121,7 @@ static int emit_node(emitter_t *self, cpu_node_t *node) {
         made.node = node;
         made.per_row = made.action == DO_FOLD_ROWS;
         made.carry_period = made.per_row ? 0 : cpu_loop_carry_period(self->loop, node);
-        if (made.per_row && self->has_native_rows && cpu_native_folds(node->fn, node->lane))
+        if (made.per_row && self->has_jit_rows && cpu_jit_folds(node->fn, node->lane))
             made.inputs[0] =
                 emit(self, (cpu_instruction_t){DO_MAP, .is_partial_fold = true, .element_size = 4, .input_count = 1,
                                                .inputs = {made.inputs[0]}, .fn = node->fn, .lane = node->lane});
@@ -152,9 +152,9 @@ static size_t assign_slots(cpu_loop_t *loop) {
         int slot = keeps_slot(value) ? slots : 0;
         for (; slot < slots; slot++) {
             const cpu_instruction_t *old = &loop->instructions[holders[slot]];
-            bool in_place = (value->action == DO_MAP || value->action == DO_NATIVE) &&
+            bool in_place = (value->action == DO_MAP || value->action == DO_JIT) &&
                             old->element_size == value->element_size && !value->is_partial_fold;
-            int free_from = in_place ? i + 1 : value->action == DO_NATIVE ? value->run_start : i;
+            int free_from = in_place ? i + 1 : value->action == DO_JIT ? value->run_start : i;
             if (!keeps_slot(old) && old->last_use < free_from)
                 break;
         }
@@ -178,11 +178,12 @@ static int last_read(const cpu_loop_t *loop, const cpu_node_t *node) {
 }
 
 static void find_donors(arena_t *arena, cpu_loop_t *loop) {
-    cpu_nodes_t inputs = loop->step.inputs;
+    cpu_nodes_t inputs = loop->thunk.inputs;
     int *last_reads = NEW_ARRAY(int, inputs.count);
     for (size_t i = 0; i < inputs.count; i++)
         last_reads[i] = last_read(loop, inputs.items[i]);
-    for (cpu_output_t *output = loop->step.outputs; output < loop->step.outputs + loop->step.output_count; output++) {
+    for (cpu_output_t *output = loop->thunk.outputs; output < loop->thunk.outputs + loop->thunk.output_count;
+         output++) {
         int written = 0;
         while (loop->instructions[written].node != output->node || loop->instructions[written].action == DO_FOLD_ROWS)
             written++;
@@ -206,28 +207,28 @@ static void connect(cpu_graph_t *graph, cpu_loop_t *loop) {
         if (at->action == DO_STORE || at->action == DO_ACCUMULATE)
             VEC_PUSH(&outputs, at->node);
         if (at->action == DO_ACCUMULATE && at->node->count == at->node->inner) {
-            at->sums_offset = loop->step.scratch_bytes;
-            loop->step.scratch_bytes += cpu_align((task_count - 1) * cpu_node_bytes(at->node));
+            at->sums_offset = loop->thunk.scratch_bytes;
+            loop->thunk.scratch_bytes += cpu_align((task_count - 1) * cpu_node_bytes(at->node));
         }
         if (at->carry_period) {
             at->slot = thread_bytes;
             thread_bytes += cpu_align(at->node->inner * at->element_size);
         }
     }
-    cpu_step_connect(graph, &loop->step, (cpu_nodes_t){inputs.items, inputs.count},
-                     (cpu_nodes_t){outputs.items, outputs.count});
-    cpu_step_needs_threads(graph, task_count, thread_bytes);
+    cpu_thunk_connect(graph, &loop->thunk, (cpu_nodes_t){inputs.items, inputs.count},
+                      (cpu_nodes_t){outputs.items, outputs.count});
+    cpu_thunk_needs_threads(graph, task_count, thread_bytes);
     VEC_FREE(&inputs);
     VEC_FREE(&outputs);
 }
 
-cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group) {
+cpu_thunk_t *cpu_loop_thunk(cpu_graph_t *graph, const cpu_group_t *group) {
     cpu_loop_t *loop = ARENA_NEW(graph->arena, cpu_loop_t);
     *loop = (cpu_loop_t){{.name = "loop", .run = cpu_loop_run}, .count = group->count};
     cpu_loop_choose_tiles(loop, group);
-    bool is_native = graph->unit->isa->is_native && loop->count >= NATIVE_FROM;
+    bool uses_jit = graph->unit->isa->uses_jit && loop->count >= JIT_FROM;
     emitter_t self = {graph, group, loop, .member_values = NEW_ARRAY(int, group->members.count),
-                      .has_native_rows = is_native && loop->width % CPU_BLOCK == 0};
+                      .has_jit_rows = uses_jit && loop->width % CPU_BLOCK == 0};
     for (size_t i = 0; i < group->members.count; i++) {
         cpu_node_t *node = group->members.items[i];
         int value = self.member_values[i] = emit_node(&self, node);
@@ -238,9 +239,9 @@ cpu_step_t *cpu_loop_step(cpu_graph_t *graph, const cpu_group_t *group) {
     loop->instructions = arena_copy(graph->arena, self.code.items, self.code.count * sizeof *self.code.items);
     VEC_FREE(&self.code);
     free(self.member_values);
-    if (is_native)
-        cpu_loop_make_native(graph->unit, loop);
+    if (uses_jit)
+        cpu_loop_jit(graph->unit, loop);
     connect(graph, loop);
     find_donors(graph->arena, loop);
-    return &loop->step;
+    return &loop->thunk;
 }

@@ -134,13 +134,13 @@ static inline char *execute(const task_t *task, const cpu_instruction_t *at, spa
         at->map(out, values[at->inputs[0]], values[at->inputs[1]], values[at->inputs[2]],
                 (size_t)(span.count + CPU_BLOCK - 1) / CPU_BLOCK, at->uniform_inputs);
         break;
-    case DO_NATIVE:
+    case DO_JIT:
         if (at->node && span.count % CPU_BLOCK == 0)
             out = at->node->data + span.start * at->element_size;
         if (at->ends_run) {
             values[at - task->run->loop->instructions] = out;
-            ((cpu_native_fn *)(task->code + at->code_offset))(values, cpu_round_up(span.count, CPU_BLOCK),
-                                                              cpu_native_constants());
+            ((cpu_jit_fn *)(task->code + at->code_offset))(values, cpu_round_up(span.count, CPU_BLOCK),
+                                                           cpu_jit_constants());
         }
         break;
     case DO_SPREAD:
@@ -190,11 +190,11 @@ static void run_task(const void *context, int64_t index, int thread) {
     }
 }
 
-shoal_status_t cpu_loop_run(const cpu_step_t *step, cpu_frame_t *frame, char *scratch) {
-    const cpu_loop_t *loop = (const cpu_loop_t *)step;
+shoal_status_t cpu_loop_run(const cpu_thunk_t *thunk, cpu_frame_t *frame, char *scratch) {
+    const cpu_loop_t *loop = (const cpu_loop_t *)thunk;
     int64_t task_count = cpu_divide_up(loop->count, loop->task_size);
     cpu_threads_run(frame->unit->threads, task_count, run_task, &(run_t){loop, frame, scratch});
-    for (int i = 0; i < loop->instruction_count && step->scratch_bytes; i++) {
+    for (int i = 0; i < loop->instruction_count && thunk->scratch_bytes; i++) {
         const cpu_instruction_t *at = &loop->instructions[i];
         if (at->action == DO_ACCUMULATE && at->node->count == at->node->inner)
             cpu_fold_columns_in_place(frame->unit->isa, at->fn, at->lane, at->node->data, scratch + at->sums_offset,

@@ -6,16 +6,16 @@
 #define NEAR_FETCH 384   /* elements */
 
 /* Stages repeat in this order. */
-enum { INTERPRETED, NATIVE_ROWS, INTERPRETED_AGAIN, NATIVE_ELEMENTS, STAGE_KINDS };
+enum { INTERPRETED, JIT_ROWS, INTERPRETED_AGAIN, JIT_ELEMENTS, STAGE_KINDS };
 
-static bool can_be_native(const cpu_instruction_t *at) {
-    return at->action == DO_MAP && !at->is_invariant && cpu_native_supports(at->fn, at->lane);
+static bool can_jit(const cpu_instruction_t *at) {
+    return at->action == DO_MAP && !at->is_invariant && cpu_jit_supports(at->fn, at->lane);
 }
 
 static bool suits(const cpu_instruction_t *at, int stage) {
-    if (!can_be_native(at))
+    if (!can_jit(at))
         return stage % 2 == 0;
-    return stage % STAGE_KINDS == (at->per_row ? NATIVE_ROWS : NATIVE_ELEMENTS);
+    return stage % STAGE_KINDS == (at->per_row ? JIT_ROWS : JIT_ELEMENTS);
 }
 
 static int earliest_stage(const cpu_instruction_t *at, const int *stages) {
@@ -76,7 +76,7 @@ static int end_of_run(const cpu_loop_t *loop, int first) {
     const cpu_instruction_t *code = loop->instructions;
     int last = first, folds = code[first].is_partial_fold;
     while (last + 1 < loop->instruction_count && code[last + 1].run_start == code[first].run_start &&
-           (folds += code[last + 1].is_partial_fold) <= CPU_NATIVE_FOLDS)
+           (folds += code[last + 1].is_partial_fold) <= CPU_JIT_FOLDS)
         last++;
     return last;
 }
@@ -99,7 +99,7 @@ static void share_fetching(cpu_loop_t *loop) {
         bool is_load = code[i].action == DO_LOAD && cpu_view_is_whole(code[i].view);
         code[i].is_fetched_ahead = !code[i].per_row && (is_load || code[i].action == DO_STORE);
         streams += code[i].is_fetched_ahead;
-        if (code[i].action == DO_NATIVE && !code[i].per_row)
+        if (code[i].action == DO_JIT && !code[i].per_row)
             starts[maps++] = code[i].run_start;
     }
     for (int i = 0, dealt = 0; i < loop->instruction_count && streams; i++) {
@@ -111,17 +111,17 @@ static void share_fetching(cpu_loop_t *loop) {
     free(starts);
 }
 
-void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop) {
+void cpu_loop_jit(cpu_unit_t *unit, cpu_loop_t *loop) {
     int *stages = NEW_ARRAY(int, loop->instruction_count);
     assign_stages(loop, stages);
     sort_by_stage(loop, stages);
     free(stages);
     for (int first = 0; first < loop->instruction_count; first++) {
-        if (!can_be_native(&loop->instructions[first]))
+        if (!can_jit(&loop->instructions[first]))
             continue;
         int last = end_of_run(loop, first);
         for (cpu_instruction_t *at = &loop->instructions[first]; at <= &loop->instructions[last]; at++) {
-            at->action = DO_NATIVE;
+            at->action = DO_JIT;
             at->run_start = first;
             at->stays_in_register = at->last_use <= last && at->element_size == 4;
             keep_row_inputs(loop, at, last);
@@ -133,6 +133,6 @@ void cpu_loop_make_native(cpu_unit_t *unit, cpu_loop_t *loop) {
         share_fetching(loop);
     for (int i = 0; i < loop->instruction_count; i++) {
         if (loop->instructions[i].ends_run)
-            loop->instructions[i].code_offset = cpu_native_generate(unit, loop, loop->instructions[i].run_start, i);
+            loop->instructions[i].code_offset = cpu_jit_generate(unit, loop, loop->instructions[i].run_start, i);
     }
 }

@@ -104,12 +104,12 @@ int64_t cpu_loop_carry_period(const cpu_loop_t *loop, const cpu_node_t *fold) {
     return is_long && cpu_is_float_sum(fold->fn, fold->lane) ? period : 0;
 }
 
-bool cpu_loop_keeps_step(const cpu_loop_t *loop, int64_t period) {
+bool cpu_loop_keeps_thunk(const cpu_loop_t *loop, int64_t period) {
     return loop->tile_size % period == 0 && loop->stretch % period == 0 && loop->task_size % period == 0;
 }
 
 int64_t cpu_loop_steady_period(const cpu_loop_t *loop, cpu_view_t view) {
     repeat_t repeat = find_repeat(view);
-    bool is_steady = repeat.length && repeat.length % loop->stretch == 0 && cpu_loop_keeps_step(loop, repeat.period);
+    bool is_steady = repeat.length && repeat.length % loop->stretch == 0 && cpu_loop_keeps_thunk(loop, repeat.period);
     return is_steady ? repeat.period : 0;
 }

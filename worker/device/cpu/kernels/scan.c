@@ -4,15 +4,15 @@
 #include "worker/device/cpu/lower/view.h"
 
 typedef struct {
-    cpu_step_t step;
+    cpu_thunk_t thunk;
     cpu_fn_t fn;
     scan_shape_t shape;
-} scan_step_t;
+} scan_thunk_t;
 
-static shoal_status_t run_scan(const cpu_step_t *step, cpu_frame_t *frame, char *scratch) {
+static shoal_status_t run_scan(const cpu_thunk_t *thunk, cpu_frame_t *frame, char *scratch) {
     (void)scratch;
-    const scan_step_t *self = (const scan_step_t *)step;
-    const cpu_node_t *input = step->inputs.items[0], *output = step->outputs->node;
+    const scan_thunk_t *self = (const scan_thunk_t *)thunk;
+    const cpu_node_t *input = thunk->inputs.items[0], *output = thunk->outputs->node;
     scan_shape_t shape = self->shape;
     if (dtype_is_float(output->dtype) && (self->fn == FN_ADD || self->fn == FN_MUL)) {
         sum_scan(output->dtype, self->fn == FN_MUL, shape, input->data, output->data);
@@ -38,11 +38,11 @@ cpu_view_t cpu_scan(cpu_graph_t *graph, cpu_fn_t fn, cpu_view_t input, int axis,
     cpu_node_t *whole = cpu_whole(graph, input).node,
                *output = cpu_node_new(graph, NODE_OUTPUT, whole->dtype, whole->count);
     cpu_view_t result = cpu_view_dense(graph->arena, output, input.rank, sizes);
-    scan_step_t *self = ARENA_NEW(graph->arena, scan_step_t);
+    scan_thunk_t *self = ARENA_NEW(graph->arena, scan_thunk_t);
     int64_t length = sizes[axis], inner = result.axes[axis].stride;
-    *self = (scan_step_t){
+    *self = (scan_thunk_t){
         {.name = "scan", .run = run_scan}, fn, {whole->count / (length * inner), length, inner, is_reversed}};
-    cpu_step_connect(graph, &self->step, (cpu_nodes_t){&whole, 1}, (cpu_nodes_t){&output, 1});
-    self->step.outputs->donors = (cpu_nodes_t){arena_copy(graph->arena, &whole, sizeof whole), 1};
+    cpu_thunk_connect(graph, &self->thunk, (cpu_nodes_t){&whole, 1}, (cpu_nodes_t){&output, 1});
+    self->thunk.outputs->donors = (cpu_nodes_t){arena_copy(graph->arena, &whole, sizeof whole), 1};
     return result;
 }

@@ -213,7 +213,7 @@ static cpu_view_t lower_to_gemm(cpu_lowering_t *lowering, const ir_op_t *op, con
     int count = count_contractions(self, self->meetings);
     for (int i = 0; i < count; i++)
         contractions[i] = make_contraction(self, i, output);
-    cpu_gemm_step(self->graph, contractions, count);
+    cpu_gemm_thunk(self->graph, contractions, count);
     return output;
 }
 

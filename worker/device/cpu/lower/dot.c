@@ -102,7 +102,7 @@ static cpu_view_t lower_to_gemm(cpu_lowering_t *self, const ir_op_t *op, cpu_con
         best_width = MAX(best_width, cpu_gemm_width(contraction));
     }
     contraction.out = cpu_view_summed(self->arena, best, contraction.left);
-    cpu_gemm_step(self->graph, &contraction, 1);
+    cpu_gemm_thunk(self->graph, &contraction, 1);
     return best;
 }
 

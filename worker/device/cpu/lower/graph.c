@@ -114,8 +114,8 @@ cpu_view_t cpu_whole(cpu_graph_t *self, cpu_view_t view) {
                          .inputs = {cpu_view_merge(self->arena, view)}};
     cpu_node_t *node = intern(self, wanted);
     cpu_view_t result = cpu_view_dense(self->arena, node, view.rank, sizes);
-    if (!node->step)
-        cpu_copy_step(self, node, &(cpu_piece_t){view, result}, 1);
+    if (!node->thunk)
+        cpu_copy_thunk(self, node, &(cpu_patch_t){view, result}, 1);
     return result;
 }
 

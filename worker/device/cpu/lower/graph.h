@@ -1,7 +1,7 @@
 /* A region as the cpu device sees it: flat arrays (nodes), and strided views of them.
  *
  * Broadcasts, transposes, slices, reverses and most reshapes only make views. Maps and folds are fused into loops
- * later; every other node is the output of a step of its own. Equal maps, folds and copies are made once. */
+ * later; every other node is the output of a thunk of its own. Equal maps, folds and copies are made once. */
 #pragma once
 
 #include "common/base/arena.h"
@@ -17,7 +17,7 @@
 #define CPU_MAX_ROW 65536                 /* the longest row that a loop holds whole */
 
 typedef struct cpu_node cpu_node_t;
-typedef struct cpu_step cpu_step_t;
+typedef struct cpu_thunk cpu_thunk_t;
 typedef struct cpu_group cpu_group_t;
 
 typedef struct {
@@ -45,13 +45,13 @@ struct cpu_node {
     int input_count;
     cpu_view_t inputs[3];
     int64_t folded, inner; /* a fold's input is [count / inner, folded, inner] */
-    cpu_step_t *step;      /* of an output */
+    cpu_thunk_t *thunk;    /* of an output */
 
     /* While compiling. */
     const struct ir_op *origin; /* the op that it was made for, or NULL */
     bool is_live, is_result, is_stored;
     cpu_group_t *group;
-    size_t last_use; /* one more than the index of the step */
+    size_t last_use; /* one more than the index of the thunk */
 
     /* Where it lives: in a blob of its own, or in the arena. A constant's blob is the program's for good. */
     bool has_blob;
@@ -73,10 +73,10 @@ typedef struct {
     cpu_threads_t *threads;
     blob_pool_t *pool;
     VEC(blob_t *) constants;
-    text_t code; /* of native loops, until it is mapped */
+    text_t code; /* of JIT-compiled loops, until it is mapped */
     blob_t *mapped_code;
-    size_t thread_bytes; /* the most scratch that a step needs for each thread */
-    bool is_parallel;    /* whether a step has more than one task */
+    size_t thread_bytes; /* the most scratch that a thunk needs for each thread */
+    bool is_parallel;    /* whether a thunk has more than one task */
 } cpu_unit_t;
 
 typedef struct {

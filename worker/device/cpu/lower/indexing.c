@@ -1,4 +1,4 @@
-/* Ops whose indices are data. A loop turns the indices into offsets, and a step copies a slice at each. */
+/* Ops whose indices are data. A loop turns the indices into offsets, and a thunk copies a slice at each. */
 #include "common/stablehlo/lower/passes.h"
 #include "common/tensor/element.h"
 #include "worker/device/cpu/kernels/indexed.h"

@@ -40,14 +40,14 @@ static cpu_view_t new_output(cpu_graph_t *graph, shoal_dtype_t dtype, int rank, 
 
 /* The slabs around `inside`, two for each axis. */
 static size_t fill_borders(arena_t *arena, cpu_view_t all, cpu_view_t fill, const int64_t *starts, cpu_view_t inside,
-                           cpu_piece_t *out_pieces) {
+                           cpu_patch_t *out_patches) {
     size_t count = 0;
     for (int i = 0; i < all.rank; i++) {
         int64_t end = starts[i] + inside.axes[i].size;
         cpu_view_t sides[] = {cpu_view_slice(arena, all, i, 0, starts[i], 1),
                               cpu_view_slice(arena, all, i, end, all.axes[i].size - end, 1)};
         for (int side = 0; side < 2; side++)
-            out_pieces[count++] = (cpu_piece_t){cpu_view_repeat(arena, fill, sides[side]), sides[side]};
+            out_patches[count++] = (cpu_patch_t){cpu_view_repeat(arena, fill, sides[side]), sides[side]};
         all = cpu_view_slice(arena, all, i, starts[i], inside.axes[i].size, 1);
     }
     return count;
@@ -81,10 +81,10 @@ cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const i
     cpu_node_t *earlier = cpu_node_share(graph, all.node, parts);
     if (earlier != all.node)
         return (cpu_view_t){earlier, 0, all.rank, all.axes};
-    cpu_piece_t pieces[2 * CPU_MAX_AXES + 1] = {{filled, all}};
-    size_t count = has_gaps ? 1 : fill_borders(graph->arena, all, fill, starts, inside, pieces);
-    pieces[count++] = (cpu_piece_t){view, inside};
-    cpu_copy_step(graph, all.node, pieces, count);
+    cpu_patch_t patches[2 * CPU_MAX_AXES + 1] = {{filled, all}};
+    size_t count = has_gaps ? 1 : fill_borders(graph->arena, all, fill, starts, inside, patches);
+    patches[count++] = (cpu_patch_t){view, inside};
+    cpu_copy_thunk(graph, all.node, patches, count);
     return all;
 }
 
@@ -106,11 +106,11 @@ void cpu_lower_pad(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in
 void cpu_lower_concatenate(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
     const ir_type_t *type = op->results[0]->type;
     int axis = (int)ir_dict_int(op->attrs, "dimension", 0);
-    cpu_piece_t *pieces = NEW_ARRAY(cpu_piece_t, op->operand_count);
+    cpu_patch_t *patches = NEW_ARRAY(cpu_patch_t, op->operand_count);
     *out = new_output(self->graph, type->dtype, type->rank, type->dims);
     int64_t start = 0;
     for (size_t i = 0; i < op->operand_count; start += in[i++].axes[axis].size)
-        pieces[i] = (cpu_piece_t){in[i], cpu_view_slice(self->arena, *out, axis, start, in[i].axes[axis].size, 1)};
-    cpu_copy_step(self->graph, out->node, pieces, op->operand_count);
-    free(pieces);
+        patches[i] = (cpu_patch_t){in[i], cpu_view_slice(self->arena, *out, axis, start, in[i].axes[axis].size, 1)};
+    cpu_copy_thunk(self->graph, out->node, patches, op->operand_count);
+    free(patches);
 }

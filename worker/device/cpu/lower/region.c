@@ -154,8 +154,8 @@ static bool try_lowering(cpu_lowering_t *self, const ir_op_t *op) {
     return suits;
 }
 
-/* The step reads the op's operands and then `more`. It runs even if it has no results, since it may fail. */
-static void add_step(cpu_lowering_t *self, const ir_op_t *op, cpu_step_t *step, const cpu_values_t *more) {
+/* The thunk reads the op's operands and then `more`. It runs even if it has no results, since it may fail. */
+static void add_thunk(cpu_lowering_t *self, const ir_op_t *op, cpu_thunk_t *thunk, const cpu_values_t *more) {
     size_t input_count = op->operand_count + more->count;
     cpu_node_t **inputs = NEW_ARRAY(cpu_node_t *, input_count + op->result_count + 1), **outputs = inputs + input_count;
     for (size_t i = 0; i < input_count; i++) {
@@ -168,9 +168,9 @@ static void add_step(cpu_lowering_t *self, const ir_op_t *op, cpu_step_t *step, 
         outputs[0] = cpu_node_new(self->graph, NODE_OUTPUT, SHOAL_TOKEN, 1);
         outputs[0]->is_live = true;
     }
-    cpu_step_connect(self->graph, step, (cpu_nodes_t){inputs, input_count},
-                     (cpu_nodes_t){outputs, MAX(op->result_count, 1)});
-    cpu_step_use_blobs(self->graph, step);
+    cpu_thunk_connect(self->graph, thunk, (cpu_nodes_t){inputs, input_count},
+                      (cpu_nodes_t){outputs, MAX(op->result_count, 1)});
+    cpu_thunk_use_blobs(self->graph, thunk);
     free(inputs);
 }
 
@@ -182,10 +182,10 @@ static void lower_control(cpu_lowering_t *self, const ir_op_t *op) {
         const cpu_program_t *program = lower_region(self->compiler, op->regions[i], &captured);
         callees[i] = (cpu_callee_t){program, op->operand_count + before, captured.count - before};
     }
-    add_step(self, op,
-             op->kind == OP_WHILE ? cpu_while_step(self->graph, callees[0], callees[1])
-                                  : cpu_branch_step(self->graph, callees, op->region_count),
-             &captured);
+    add_thunk(self, op,
+              op->kind == OP_WHILE ? cpu_while_thunk(self->graph, callees[0], callees[1])
+                                   : cpu_branch_thunk(self->graph, callees, op->region_count),
+              &captured);
     free(callees);
     VEC_FREE(&captured);
 }
@@ -216,7 +216,7 @@ static void fall_back(cpu_lowering_t *self, const ir_op_t *op) {
     cpu_values_t captured = {0};
     map_t seen = {0};
     find_captured(op, &seen, &captured);
-    add_step(self, op, cpu_fallback_step(self->graph, op, captured.items, captured.count), &captured);
+    add_thunk(self, op, cpu_fallback_thunk(self->graph, op, captured.items, captured.count), &captured);
     map_free(&seen);
     VEC_FREE(&captured);
 }
@@ -239,7 +239,7 @@ static const cpu_program_t *lower_region(cpu_compiler_t *compiler, const ir_regi
         results.items[i] = cpu_whole(&graph, cpu_lowered(&self, region->last->operands[i])).node;
     const cpu_program_t *program =
         cpu_program_plan(&graph, (cpu_nodes_t){self.parameters.items, self.parameters.count}, results);
-    cpu_label_steps(program, graph.arena);
+    cpu_label_thunks(program, graph.arena);
     VEC_PUSH(&compiler->programs, program);
     free(results.items);
     VEC_FREE(&self.parameters);

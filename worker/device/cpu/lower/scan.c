@@ -56,15 +56,15 @@ static cpu_bundle_t scan_blocks(cpu_reducer_t *self, cpu_bundle_t terms, int axi
     for (size_t i = 0; i < terms.count && !self->failed; i++) {
         cpu_node_t *node = cpu_node_new(graph, NODE_OUTPUT, terms.views[i].node->dtype, cpu_view_count(terms.views[i]));
         cpu_view_t to = all.views[i] = cpu_view_dense(graph->arena, node, terms.views[i].rank, sizes);
-        cpu_piece_t pieces[2 * SCAN_FAN_IN], *piece = pieces;
+        cpu_patch_t patches[2 * SCAN_FAN_IN], *patch = patches;
         for (int64_t j = 0; j < places; j++) {
-            *piece++ = (cpu_piece_t){parts[2 * j].views[i], cpu_view_slice(graph->arena, to, axis, j, 1, 1)};
+            *patch++ = (cpu_patch_t){parts[2 * j].views[i], cpu_view_slice(graph->arena, to, axis, j, 1, 1)};
             if (counts[j] > 1)
-                *piece++ =
-                    (cpu_piece_t){parts[2 * j + 1].views[i],
+                *patch++ =
+                    (cpu_patch_t){parts[2 * j + 1].views[i],
                                   cpu_view_slice(graph->arena, to, axis, SCAN_FAN_IN + j, counts[j] - 1, SCAN_FAN_IN)};
         }
-        cpu_copy_step(graph, node, pieces, piece - pieces);
+        cpu_copy_thunk(graph, node, patches, patch - patches);
     }
     return all;
 }

@@ -1,6 +1,6 @@
 #include "worker/device/cpu/lower/taps.h"
 
-#include "worker/device/cpu/kernels/step.h"
+#include "worker/device/cpu/kernels/thunk.h"
 
 /* The outputs or the taps of a phase. */
 typedef struct {

@@ -106,7 +106,7 @@ typedef enum { PACE_SINGLE, PACE_QUADS, PACE_NEIGHBOURS, PACE_PACKED, PACE_COUNT
 typedef struct {
     const char *name;
     int vector_floats, tile_vectors;
-    bool is_native;                                       /* whether loops get machine code */
+    bool uses_jit;                                        /* whether loops get machine code */
     cpu_map_fn *map[FN_COUNT][LANE_COUNT];                /* by the lane of the last operand; NULL if there is none */
     cpu_fold_fn *fold_rows[FN_FOLD_COUNT][LANE_COUNT];    /* sets out[rows] */
     cpu_fold_fn *fold_columns[FN_FOLD_COUNT][LANE_COUNT]; /* updates out[width] */

@@ -15,14 +15,14 @@ static inline vf vector_load_part(const float *at, int64_t count, vf rest) {
     if (count >= VECTOR_FLOATS)
         return _mm256_loadu_ps(at);
     vi first = LANE_NUMBERS < (int32_t)count;
-    return _mm256_blendv_ps(rest, _mm256_maskload_ps(at, (native_t)first), (vf)first);
+    return _mm256_blendv_ps(rest, _mm256_maskload_ps(at, (intrinsic_t)first), (vf)first);
 }
 
 static inline void vector_store_part(float *at, int64_t count, vf value) {
     if (count >= VECTOR_FLOATS)
         _mm256_storeu_ps(at, value);
     else
-        _mm256_maskstore_ps(at, (native_t)(LANE_NUMBERS < (int32_t)count), value);
+        _mm256_maskstore_ps(at, (intrinsic_t)(LANE_NUMBERS < (int32_t)count), value);
 }
 
 static inline vf vector_load_quads(const float *in, const int64_t *rows) {
@@ -30,7 +30,7 @@ static inline vf vector_load_quads(const float *in, const int64_t *rows) {
 }
 
 static inline vf vector_swap(vf value, int distance) {
-    return _mm256_permutevar8x32_ps(value, (native_t)(LANE_NUMBERS ^ distance));
+    return _mm256_permutevar8x32_ps(value, (intrinsic_t)(LANE_NUMBERS ^ distance));
 }
 
 static inline vu vector_select(vu condition, vu yes, vu no) {
@@ -50,7 +50,7 @@ static inline __m128i vector_load_16(const void *at) {
 }
 
 static inline __m128i vector_narrow_16(vu value) {
-    native_t low = (native_t)(value & 0xffff);
+    intrinsic_t low = (intrinsic_t)(value & 0xffff);
     return _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
 }
 

@@ -29,13 +29,13 @@ static inline vf vector_load_quads(const float *in, const int64_t *rows) {
 }
 
 static inline vf vector_swap(vf value, int distance) {
-    return _mm512_permutexvar_ps((native_t)((vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} ^ distance),
+    return _mm512_permutexvar_ps((intrinsic_t)((vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} ^ distance),
                                  value);
 }
 
 static inline vu vector_select(vu condition, vu yes, vu no) {
-    __mmask16 chosen = _mm512_test_epi32_mask((native_t)condition, (native_t)condition);
-    return (vu)_mm512_mask_blend_epi32(chosen, (native_t)no, (native_t)yes);
+    __mmask16 chosen = _mm512_test_epi32_mask((intrinsic_t)condition, (intrinsic_t)condition);
+    return (vu)_mm512_mask_blend_epi32(chosen, (intrinsic_t)no, (intrinsic_t)yes);
 }
 
 static inline vf vector_nan_if_unordered(vf value, vf a, vf b) {
@@ -51,11 +51,11 @@ static inline __m256i vector_load_16(const void *at) {
 }
 
 static inline __m256i vector_narrow_16(vu value) {
-    return _mm512_cvtepi32_epi16((native_t)value);
+    return _mm512_cvtepi32_epi16((intrinsic_t)value);
 }
 
 static inline void vector_store_8(void *at, vu value) {
-    _mm_storeu_si128(at, _mm512_cvtepi32_epi8((native_t)value));
+    _mm_storeu_si128(at, _mm512_cvtepi32_epi8((intrinsic_t)value));
 }
 
 static inline void vector_store_16(void *at, __m256i value) {

@@ -57,7 +57,7 @@ typedef vu vu_unaligned __attribute__((aligned(1), may_alias));
 #define DEFINE_RESIZE(fn, out_size, in_size, statement) MAP_BYTES(fn##_U32, out_size, in_size, statement)
 #define LIST_MAP(fn, lane, ...) isa->map[FN_##fn][LANE_##lane] = fn##_##lane;
 #define LIST_RESIZE(fn, ...) isa->map[FN_##fn][LANE_U32] = fn##_U32;
-#define ON_INTEGERS(name, a, b) INTRINSIC(name)((native_t)(a), (native_t)(b))
+#define ON_INTEGERS(name, a, b) INTRINSIC(name)((intrinsic_t)(a), (intrinsic_t)(b))
 
 /* clang-format off */
 #define INTEGER_MAPS(X, lane, T, sign) \
@@ -188,7 +188,7 @@ DEFINE_UNFLUSHED(LOG)
 DEFINE_UNFLUSHED(POW)
 
 static void add_maps(cpu_isa_t *isa) {
-    isa->is_native = true;
+    isa->uses_jit = true;
     MAPS(LIST_MAP)
     RESIZES(LIST_RESIZE)
     isa->map[FN_ATAN2][LANE_F32] = ATAN2_unflushed;

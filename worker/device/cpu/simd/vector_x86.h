@@ -8,7 +8,7 @@
 typedef float vf __attribute__((vector_size(4 * VECTOR_FLOATS)));
 typedef int32_t vi __attribute__((vector_size(4 * VECTOR_FLOATS)));
 typedef uint32_t vu __attribute__((vector_size(4 * VECTOR_FLOATS)));
-typedef long long native_t __attribute__((vector_size(4 * VECTOR_FLOATS)));
+typedef long long intrinsic_t __attribute__((vector_size(4 * VECTOR_FLOATS)));
 
 static inline vf vector_splat(float value) {
     return INTRINSIC(set1_ps)(value);

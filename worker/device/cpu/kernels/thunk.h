@@ -1,4 +1,4 @@
-/* A step of a program: one kernel, the nodes that it reads and those that it writes. */
+/* A thunk of a program: one kernel, the nodes that it reads and those that it writes. */
 #pragma once
 
 #include "common/stablehlo/interpreter/eval.h"
@@ -23,10 +23,10 @@ typedef struct {
     cpu_nodes_t donors; /* inputs of its size whose memory it can take over, the best first */
 } cpu_output_t;
 
-/* The first member of each kind of step. */
-struct cpu_step {
+/* The first member of each kind of thunk. */
+struct cpu_thunk {
     const char *name;
-    shoal_status_t (*run)(const cpu_step_t *self, cpu_frame_t *frame, char *scratch);
+    shoal_status_t (*run)(const cpu_thunk_t *self, cpu_frame_t *frame, char *scratch);
     cpu_nodes_t inputs;
     cpu_output_t *outputs;
     size_t output_count;
@@ -42,11 +42,11 @@ struct cpu_step {
     uint64_t run_count, best_ns, total_ns; /* if profiled */
 };
 
-/* Makes `step` the producer of `outputs`. The lists are copied. */
-void cpu_step_connect(cpu_graph_t *graph, cpu_step_t *step, cpu_nodes_t inputs, cpu_nodes_t outputs);
-/* Makes it a step that trades in blobs. */
-void cpu_step_use_blobs(cpu_graph_t *graph, cpu_step_t *step);
-void cpu_step_needs_threads(cpu_graph_t *graph, int64_t task_count, size_t thread_bytes);
+/* Makes `thunk` the producer of `outputs`. The lists are copied. */
+void cpu_thunk_connect(cpu_graph_t *graph, cpu_thunk_t *thunk, cpu_nodes_t inputs, cpu_nodes_t outputs);
+/* Makes it a thunk that trades in blobs. */
+void cpu_thunk_use_blobs(cpu_graph_t *graph, cpu_thunk_t *thunk);
+void cpu_thunk_needs_threads(cpu_graph_t *graph, int64_t task_count, size_t thread_bytes);
 
 static inline size_t cpu_align(size_t bytes) {
     return (bytes + CPU_ALIGNMENT - 1) / CPU_ALIGNMENT * CPU_ALIGNMENT;

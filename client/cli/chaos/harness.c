@@ -1,4 +1,4 @@
-#include "client/cli/chaos/rig.h"
+#include "client/cli/chaos/harness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,7 +21,7 @@ typedef VEC(const char *) line_t;
 
 #define WORD(...) VEC_PUSH(line, arena_printf(&self->arena, __VA_ARGS__))
 
-static void describe_worker(rig_t *self, const rig_process_t *process, line_t *line) {
+static void describe_worker(harness_t *self, const harness_process_t *process, line_t *line) {
     const shoal_local_options_t *options = &self->config->workers;
     WORD("worker");
     WORD("--name=%s", process->alias);
@@ -41,8 +41,8 @@ static void describe_worker(rig_t *self, const rig_process_t *process, line_t *l
         WORD("--device-option=%s", *option);
 }
 
-static void describe_client(rig_t *self, line_t *line) {
-    const rig_config_t *config = self->config;
+static void describe_client(harness_t *self, line_t *line) {
+    const harness_config_t *config = self->config;
     WORD(config->job ? "run" : "exec");
     if (config->snapshot_ns)
         WORD("--snapshot-interval=%.3f", (double)config->snapshot_ns / NS_PER_S);
@@ -62,11 +62,11 @@ static void describe_client(rig_t *self, line_t *line) {
         WORD("--set=%s", *setting);
 }
 
-static const char *rival_folder(rig_t *self) {
-    return arena_printf(&self->arena, "%s/rivals/%d", self->folder, rig_process(self, TARGET_RIVAL)->life);
+static const char *rival_folder(harness_t *self) {
+    return arena_printf(&self->arena, "%s/rivals/%d", self->folder, harness_process(self, TARGET_RIVAL)->life);
 }
 
-static void describe_rival(rig_t *self, line_t *line) {
+static void describe_rival(harness_t *self, line_t *line) {
     WORD("run");
     WORD("%s/job.yaml", rival_folder(self));
     WORD("--out=%s/out", rival_folder(self));
@@ -78,9 +78,9 @@ static bool is_worker(int target) {
     return target >= 0 || target == TARGET_NEWCOMER;
 }
 
-static void describe(rig_t *self, int target, line_t *line) {
-    const rig_config_t *config = self->config;
-    const rig_process_t *process = rig_process(self, target);
+static void describe(harness_t *self, int target, line_t *line) {
+    const harness_config_t *config = self->config;
+    const harness_process_t *process = harness_process(self, target);
     VEC_PUSH(line, self->program);
     if (target == TARGET_COORDINATOR) {
         WORD("coordinator");
@@ -101,14 +101,14 @@ static void describe(rig_t *self, int target, line_t *line) {
     VEC_PUSH(line, NULL);
 }
 
-static const char *pace_order(rig_t *self) {
+static const char *pace_order(harness_t *self) {
     return arena_printf(&self->arena, "slow %.6f\n", (double)self->config->pace_ns / NS_PER_S);
 }
 
 /* Each life of a worker has a failure domain of its own, or the coordinator would hold every one back as a crash loop.
  * One that flaps is meant to be, so its lives differ by name. */
-static shoal_status_t begin_life(rig_t *self, int target) {
-    rig_process_t *process = rig_process(self, target);
+static shoal_status_t begin_life(harness_t *self, int target) {
+    harness_process_t *process = harness_process(self, target);
     const char *numbered =
         arena_printf(&self->arena, "%s.%d", target == TARGET_RIVAL ? RIVAL_NAME : process->name, ++process->life);
     process->alias = process->flaps || target == TARGET_RIVAL ? numbered : process->name;
@@ -121,7 +121,7 @@ static shoal_status_t begin_life(rig_t *self, int target) {
     return is_worker(target) ? file_write(process->fault_file, orders, strlen(orders), 0600) : NULL;
 }
 
-shoal_status_t rig_start(rig_t *self, int target) {
+shoal_status_t harness_start(harness_t *self, int target) {
     TRY(begin_life(self, target));
     /* A command's output is one of its results. That of `shoal run` has timings. */
     const char *path = target == TARGET_RIVAL    ? arena_printf(&self->arena, "%s/log", rival_folder(self))
@@ -134,20 +134,20 @@ shoal_status_t rig_start(rig_t *self, int target) {
     line_t line = {0};
     describe(self, target, &line);
     shoal_status_t status = child_spawn(line.items, output, target == TARGET_RIVAL ? output : STDERR_FILENO, NULL,
-                                        &rig_process(self, target)->pid);
+                                        &harness_process(self, target)->pid);
     VEC_FREE(&line);
     close(output);
     return status;
 }
 
-shoal_status_t rig_start_small(rig_t *self, const fault_t *fault) {
-    rig_process_t *process = rig_process(self, fault->target);
+shoal_status_t harness_start_small(harness_t *self, const fault_t *fault) {
+    harness_process_t *process = harness_process(self, fault->target);
     process->memory_bytes = MAX(self->config->peak_bytes, LEAST_PEAK_BYTES) * fault->percent / 100;
-    return process->pid ? NULL : rig_start(self, fault->target);
+    return process->pid ? NULL : harness_start(self, fault->target);
 }
 
-static shoal_status_t lay_out(rig_t *self, int target) {
-    rig_process_t *process = rig_process(self, target);
+static shoal_status_t lay_out(harness_t *self, int target) {
+    harness_process_t *process = harness_process(self, target);
     static const char *const names[] = {[-TARGET_COORDINATOR] = "coordinator",
                                         [-TARGET_CLIENT] = "client",
                                         [-TARGET_NEWCOMER] = "newcomer",
@@ -157,7 +157,7 @@ static shoal_status_t lay_out(rig_t *self, int target) {
     process->fault_file = arena_printf(&self->arena, "%s/%s.faults", self->folder, process->name);
     TRY(relay_reserve_port(&process->reservation, &process->port));
     process->public_port = process->port;
-    process->coordinator_port = rig_process(self, TARGET_COORDINATOR)->port;
+    process->coordinator_port = harness_process(self, TARGET_COORDINATOR)->port;
     if (self->relay && (target >= 0 || target == TARGET_CLIENT))
         TRY(relay_add(self->relay, process->coordinator_port, &process->weather, true, &process->coordinator_port));
     if (self->relay && target >= 0)
@@ -165,10 +165,10 @@ static shoal_status_t lay_out(rig_t *self, int target) {
     return NULL;
 }
 
-shoal_status_t rig_open(rig_t *self, const rig_config_t *config, const char *folder, bool with_relay) {
+shoal_status_t harness_open(harness_t *self, const harness_config_t *config, const char *folder, bool with_relay) {
     int workers = config->workers.workers;
-    *self = (rig_t){config, folder, .relay = with_relay ? relay_new() : NULL};
-    self->processes = ARENA_ARRAY(&self->arena, rig_process_t, workers - TARGET_FIRST);
+    *self = (harness_t){config, folder, .relay = with_relay ? relay_new() : NULL};
+    self->processes = ARENA_ARRAY(&self->arena, harness_process_t, workers - TARGET_FIRST);
     self->out = arena_printf(&self->arena, "%s/out", folder);
     self->data = arena_printf(&self->arena, "%s/data", folder);
     TRY(local_find_program("shoal", &self->program));
@@ -182,17 +182,17 @@ shoal_status_t rig_open(rig_t *self, const rig_config_t *config, const char *fol
     if (self->relay)
         relay_start(self->relay);
     for (int target = TARGET_COORDINATOR; target < workers; target++)
-        TRY(rig_start(self, target));
+        TRY(harness_start(self, target));
     return NULL;
 }
 
 /* The whole group, since a command may have children. */
-static void send_signal(const rig_process_t *process, int number) {
+static void send_signal(const harness_process_t *process, int number) {
     if (process->pid && kill(-process->pid, number) != 0)
         kill(process->pid, number);
 }
 
-static void kill_now(rig_process_t *process) {
+static void kill_now(harness_process_t *process) {
     send_signal(process, SIGKILL);
     if (process->pid)
         waitpid(process->pid, NULL, 0);
@@ -200,22 +200,22 @@ static void kill_now(rig_process_t *process) {
     process->doomed = false;
 }
 
-void rig_close(rig_t *self) {
+void harness_close(harness_t *self) {
     for (int target = TARGET_FIRST; target < self->config->workers.workers; target++)
-        send_signal(rig_process(self, target), SIGSTOP); /* so that none reports the others' end */
+        send_signal(harness_process(self, target), SIGSTOP); /* so that none reports the others' end */
     for (int target = TARGET_FIRST; target < self->config->workers.workers; target++) {
-        kill_now(rig_process(self, target));
-        if (rig_process(self, target)->port)
-            close(rig_process(self, target)->reservation);
+        kill_now(harness_process(self, target));
+        if (harness_process(self, target)->port)
+            close(harness_process(self, target)->reservation);
     }
     relay_destroy(&self->relay);
     free(self->program);
     arena_clear(&self->arena);
 }
 
-shoal_status_t rig_reap(rig_t *self) {
+shoal_status_t harness_reap(harness_t *self) {
     for (int target = TARGET_FIRST; target < self->config->workers.workers; target++) {
-        rig_process_t *process = rig_process(self, target);
+        harness_process_t *process = harness_process(self, target);
         if (!process->pid || waitpid(process->pid, &process->outcome, WNOHANG) <= 0)
             continue;
         /* SIGTERM simply ends a worker that is still starting. */
@@ -232,9 +232,9 @@ shoal_status_t rig_reap(rig_t *self) {
     return NULL;
 }
 
-rig_process_t *rig_find_worker(const rig_t *self, const char *name, const char *domain) {
+harness_process_t *harness_find_worker(const harness_t *self, const char *name, const char *domain) {
     for (int target = TARGET_FIRST; target < self->config->workers.workers; target++) {
-        rig_process_t *process = rig_process(self, target);
+        harness_process_t *process = harness_process(self, target);
         size_t length = strlen(process->alias); /* a worker with several devices is NAME/0, NAME/1.. */
         if (is_worker(target) && strcmp(process->domain, domain) == 0 && strncmp(process->alias, name, length) == 0 &&
             (!name[length] || name[length] == '/'))
@@ -243,12 +243,12 @@ rig_process_t *rig_find_worker(const rig_t *self, const char *name, const char *
     return NULL;
 }
 
-static void ask_to_end(rig_process_t *process) {
+static void ask_to_end(harness_process_t *process) {
     process->doomed = process->pid;
     send_signal(process, SIGTERM);
 }
 
-static shoal_status_t order(const rig_process_t *process, const char *line) {
+static shoal_status_t order(const harness_process_t *process, const char *line) {
     int fd = open(process->fault_file, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0)
         return status_errno(errno, "%s", process->fault_file);
@@ -257,14 +257,14 @@ static shoal_status_t order(const rig_process_t *process, const char *line) {
     return status;
 }
 
-static void set_weather(rig_process_t *process, bool mute, bool deaf, bool delayed) {
+static void set_weather(harness_process_t *process, bool mute, bool deaf, bool delayed) {
     process->weather.mute = mute;
     process->weather.deaf = deaf;
     process->weather.delayed = delayed;
 }
 
-shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
-    rig_process_t *process = rig_process(self, fault->target);
+shoal_status_t harness_inflict(harness_t *self, const fault_t *fault) {
+    harness_process_t *process = harness_process(self, fault->target);
     switch (fault->kind) {
     case FAULT_KILL:
     case FAULT_RESTART: kill_now(process); break;
@@ -273,11 +273,11 @@ shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
     case FAULT_DRAIN:
     case FAULT_SHRINK: ask_to_end(process); break;
     case FAULT_JOIN:
-    case FAULT_RIVAL: return rig_start_small(self, fault);
+    case FAULT_RIVAL: return harness_start_small(self, fault);
     case FAULT_FLAP:
         kill_now(process);
         process->flaps = true;
-        return rig_start(self, fault->target);
+        return harness_start(self, fault->target);
     case FAULT_PARTITION: set_weather(process, true, true, false); break;
     case FAULT_MUTE: set_weather(process, true, false, false); break;
     case FAULT_DEAFEN: set_weather(process, false, true, false); break;
@@ -291,20 +291,20 @@ shoal_status_t rig_inflict(rig_t *self, const fault_t *fault) {
     return NULL;
 }
 
-void rig_dismiss(rig_t *self, const fault_t *fault, bool abruptly) {
+void harness_dismiss(harness_t *self, const fault_t *fault, bool abruptly) {
     if (fault->kind == FAULT_RIVAL && abruptly)
-        kill_now(rig_process(self, fault->target));
+        kill_now(harness_process(self, fault->target));
     else if (fault_traits(fault->kind)->arrives)
-        ask_to_end(rig_process(self, fault->target));
+        ask_to_end(harness_process(self, fault->target));
 }
 
-shoal_status_t rig_heal(rig_t *self, const fault_t *fault) {
-    rig_process_t *process = rig_process(self, fault->target);
+shoal_status_t harness_heal(harness_t *self, const fault_t *fault) {
+    harness_process_t *process = harness_process(self, fault->target);
     process->flaps &= fault->kind != FAULT_FLAP;
     process->memory_bytes = fault->kind == FAULT_SHRINK ? 0 : process->memory_bytes;
     if (fault->kind == FAULT_KILL || fault->kind == FAULT_RESTART || fault->kind == FAULT_DRAIN ||
         fault->kind == FAULT_SHRINK)
-        return process->pid ? NULL : rig_start(self, fault->target);
+        return process->pid ? NULL : harness_start(self, fault->target);
     if (fault->kind == FAULT_FULL_DISK || fault->kind == FAULT_SLOW)
         return order(process, fault->kind == FAULT_SLOW ? pace_order(self) : "free-disk\n");
     if (fault->kind == FAULT_FREEZE || fault->kind == FAULT_SILENCE)

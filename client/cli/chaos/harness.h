@@ -20,7 +20,7 @@ typedef struct {
     uint64_t peak_bytes; /* what faults measure memory by */
     const char *keys;
     bool quiet;
-} rig_config_t;
+} harness_config_t;
 
 typedef struct {
     const char *name;
@@ -36,35 +36,36 @@ typedef struct {
     uint16_t port, public_port, coordinator_port; /* where it listens, where others reach it, and where it dials */
     const char *fault_file;
     relay_weather_t weather;
-} rig_process_t;
+} harness_process_t;
 
 typedef struct {
-    const rig_config_t *config;
+    const harness_config_t *config;
     const char *folder, *out, *data; /* the last two are in the first */
     arena_t arena;
     char *program;
     relay_t *relay;
-    rig_process_t *processes; /* by target */
-} rig_t;
+    harness_process_t *processes; /* by target */
+} harness_t;
 
-/* Starts the coordinator and the workers. `folder` is made. Close the rig whatever the outcome. */
-SHOAL_MUST_USE shoal_status_t rig_open(rig_t *self, const rig_config_t *config, const char *folder, bool with_relay);
-void rig_close(rig_t *self);
+/* Starts the coordinator and the workers. `folder` is made. Close the harness whatever the outcome. */
+SHOAL_MUST_USE shoal_status_t harness_open(harness_t *self, const harness_config_t *config, const char *folder,
+                                           bool with_relay);
+void harness_close(harness_t *self);
 
-static inline rig_process_t *rig_process(const rig_t *self, int target) {
+static inline harness_process_t *harness_process(const harness_t *self, int target) {
     return &self->processes[target - TARGET_FIRST];
 }
 
-SHOAL_MUST_USE shoal_status_t rig_start(rig_t *self, int target);
+SHOAL_MUST_USE shoal_status_t harness_start(harness_t *self, int target);
 /* Notes the processes that have ended. A server that did so by itself is an error. */
-SHOAL_MUST_USE shoal_status_t rig_reap(rig_t *self);
+SHOAL_MUST_USE shoal_status_t harness_reap(harness_t *self);
 /* NULL for one of an earlier life. */
-rig_process_t *rig_find_worker(const rig_t *self, const char *name, const char *domain);
+harness_process_t *harness_find_worker(const harness_t *self, const char *name, const char *domain);
 
-SHOAL_MUST_USE shoal_status_t rig_inflict(rig_t *self, const fault_t *fault);
+SHOAL_MUST_USE shoal_status_t harness_inflict(harness_t *self, const fault_t *fault);
 /* Starts the fault's target, with the memory that the fault gives it. */
-SHOAL_MUST_USE shoal_status_t rig_start_small(rig_t *self, const fault_t *fault);
+SHOAL_MUST_USE shoal_status_t harness_start_small(harness_t *self, const fault_t *fault);
 /* Tells the process that the fault started, if any, to end. Only a rival ends `abruptly`. */
-void rig_dismiss(rig_t *self, const fault_t *fault, bool abruptly);
+void harness_dismiss(harness_t *self, const fault_t *fault, bool abruptly);
 /* After that, and not while the process is doomed. */
-SHOAL_MUST_USE shoal_status_t rig_heal(rig_t *self, const fault_t *fault);
+SHOAL_MUST_USE shoal_status_t harness_heal(harness_t *self, const fault_t *fault);

@@ -1,4 +1,4 @@
-#include "tests/unit/execute/rig.h"
+#include "tests/unit/execute/harness.h"
 
 #include <pthread.h>
 
@@ -111,7 +111,7 @@ static opaque_device_t open_device(const char *kind, blob_pool_t *pool, bool is_
     return device;
 }
 
-static size_t position_count(rig_t *self) {
+static size_t position_count(harness_t *self) {
     self->replicas = MAX(self->replicas, 1);
     self->cores = MAX(self->cores, 1);
     if (!self->arguments) {
@@ -121,22 +121,22 @@ static size_t position_count(rig_t *self) {
     return self->replicas * self->cores;
 }
 
-void rig_set(rig_t *self, size_t position, size_t argument, const void *data, size_t size) {
+void harness_set(harness_t *self, size_t position, size_t argument, const void *data, size_t size) {
     cr_assert_lt(position, position_count(self));
     blob_release(self->arguments[position][argument]);
     cr_assert_null(blob_copy(NULL, data, size, &self->arguments[position][argument]));
 }
 
-void rig_set_float(rig_t *self, size_t position, size_t argument, float value) {
-    rig_set(self, position, argument, &value, sizeof value);
+void harness_set_float(harness_t *self, size_t position, size_t argument, float value) {
+    harness_set(self, position, argument, &value, sizeof value);
 }
 
-float rig_float(const rig_t *self, size_t position, size_t result) {
+float harness_float(const harness_t *self, size_t position, size_t result) {
     return *(const float *)self->results[position][result]->data;
 }
 
 typedef struct worker {
-    rig_t *rig;
+    harness_t *harness;
     const msg_plan_t *plan;
     struct worker *all;
     size_t index, count;
@@ -147,46 +147,46 @@ typedef struct worker {
     shoal_status_t status;
 } worker_t;
 
-static size_t gather_strands(worker_t *self, arena_t *arena, blob_pool_t *pool, executor_strand_t *out_strands) {
-    rig_t *rig = self->rig;
+static size_t gather_fibers(worker_t *self, arena_t *arena, blob_pool_t *pool, executor_fiber_t *out_fibers) {
+    harness_t *harness = self->harness;
     size_t count = 0;
-    for (size_t position = 0; position < rig->replicas * rig->cores; position++) {
-        if (rig->worker_at && rig->worker_at[position] != self->index)
+    for (size_t position = 0; position < harness->replicas * harness->cores; position++) {
+        if (harness->worker_at && harness->worker_at[position] != self->index)
             continue;
-        blob_t **arguments = ARENA_ARRAY(arena, blob_t *, RIG_SLOTS);
-        for (size_t i = 0; i < rig->argument_count; i++) {
-            bool is_replicated = rig->replicated >> i & 1;
-            const blob_t *given = rig->arguments[is_replicated ? 0 : position][i];
+        blob_t **arguments = ARENA_ARRAY(arena, blob_t *, HARNESS_SLOTS);
+        for (size_t i = 0; i < harness->argument_count; i++) {
+            bool is_replicated = harness->replicated >> i & 1;
+            const blob_t *given = harness->arguments[is_replicated ? 0 : position][i];
             if (is_replicated && count)
-                arguments[i] = blob_retain(out_strands[0].arguments[i]);
+                arguments[i] = blob_retain(out_fibers[0].arguments[i]);
             else if (given && !blob_copy(pool, given->data, given->size, &arguments[i]))
-                arguments[i] = rig->on_cpu ? arguments[i] : hide(arguments[i]);
+                arguments[i] = harness->on_cpu ? arguments[i] : hide(arguments[i]);
         }
-        out_strands[count++] = (executor_strand_t){position, arguments, ARENA_ARRAY(arena, blob_t *, RIG_SLOTS)};
+        out_fibers[count++] = (executor_fiber_t){position, arguments, ARENA_ARRAY(arena, blob_t *, HARNESS_SLOTS)};
     }
     return count;
 }
 
 static void launch(worker_t *self, executor_program_t *program, blob_pool_t *pool, executor_stats_t *out_stats) {
-    rig_t *rig = self->rig;
+    harness_t *harness = self->harness;
     arena_t arena = {0};
-    executor_strand_t *strands = ARENA_ARRAY(&arena, executor_strand_t, rig->replicas * rig->cores);
-    size_t count = gather_strands(self, &arena, pool, strands);
+    executor_fiber_t *fibers = ARENA_ARRAY(&arena, executor_fiber_t, harness->replicas * harness->cores);
+    size_t count = gather_fibers(self, &arena, pool, fibers);
     executor_launch_t launch = {1,
-                                rig->seed,
-                                rig->step,
-                                strands,
+                                harness->seed,
+                                harness->step,
+                                fibers,
                                 count,
                                 self->communicator,
-                                rig->worker_at,
-                                .host = rig->host,
-                                .cancel = rig->cancel};
+                                harness->worker_at,
+                                .host = harness->host,
+                                .cancel = harness->cancel};
     self->status = executor_run(program, &launch, out_stats);
     for (size_t s = 0; !self->status && s < count; s++) {
-        for (size_t i = 0; i < rig->result_count; i++) {
-            blob_t *buffer = strands[s].out_results[i], *host = buffer->data ? buffer : buffer->owner;
-            self->status = status_join(self->status,
-                                       blob_copy(NULL, host->data, host->size, &rig->results[strands[s].position][i]));
+        for (size_t i = 0; i < harness->result_count; i++) {
+            blob_t *buffer = fibers[s].out_results[i], *host = buffer->data ? buffer : buffer->owner;
+            self->status = status_join(
+                self->status, blob_copy(NULL, host->data, host->size, &harness->results[fibers[s].position][i]));
             blob_release(buffer);
         }
     }
@@ -196,14 +196,14 @@ static void launch(worker_t *self, executor_program_t *program, blob_pool_t *poo
 static void *work(void *argument) {
     worker_t *self = argument;
     blob_pool_t *pool = blob_pool_new(0);
-    opaque_device_t device = open_device(self->rig->on_cpu ? "cpu" : "reference", pool, false);
+    opaque_device_t device = open_device(self->harness->on_cpu ? "cpu" : "reference", pool, false);
     opaque_device_t host = open_device("reference", pool, true);
-    device.base.begin_download = self->rig->downloads_in_chunks ? begin_download : NULL;
-    device.loses_last_chunk = self->rig->loses_last_chunk && self->index == 0;
-    device.base.collectives = self->rig->library;
+    device.base.begin_download = self->harness->downloads_in_chunks ? begin_download : NULL;
+    device.loses_last_chunk = self->harness->loses_last_chunk && self->index == 0;
+    device.base.collectives = self->harness->library;
     executor_program_t *program = NULL;
     executor_stats_t stats = {0};
-    self->status = executor_load(self->rig->on_cpu ? device.inner : &device.base, &host.base, self->plan, &program);
+    self->status = executor_load(self->harness->on_cpu ? device.inner : &device.base, &host.base, self->plan, &program);
     if (!self->status)
         launch(self, program, pool, &stats);
     for (size_t w = 0; self->status && self->communicator && w < self->count; w++)
@@ -213,11 +213,11 @@ static void *work(void *argument) {
     device_destroy(&host.inner);
     if (blob_pool_usage(pool).used_bytes)
         self->status = status_join(status_errorf(SHOAL_INTERNAL, "a buffer was never released"), self->status);
-    if (self->index == (self->rig->worker_at ? self->rig->worker_at[0] : 0)) {
-        self->rig->stats = stats;
-        self->rig->device = device;
-        self->rig->host_device = host;
-        self->rig->peak_bytes = blob_pool_usage(pool).peak_bytes;
+    if (self->index == (self->harness->worker_at ? self->harness->worker_at[0] : 0)) {
+        self->harness->stats = stats;
+        self->harness->device = device;
+        self->harness->host_device = host;
+        self->harness->peak_bytes = blob_pool_usage(pool).peak_bytes;
     }
     blob_pool_destroy(&pool);
     return NULL;
@@ -243,14 +243,14 @@ static void connect_workers(worker_t *workers, size_t count, arena_t *arena) {
         workers[w].communicator = communicator_new(workers[w].transfer_engine, 1, 1, peers, count, w);
 }
 
-static msg_plan_t make_plan(rig_t *self, const char *module, arena_t *arena) {
+static msg_plan_t make_plan(harness_t *self, const char *module, arena_t *arena) {
     size_t positions = position_count(self);
     int64_t *zeros = ARENA_ARRAY(arena, int64_t, positions), *own_tile = ARENA_ARRAY(arena, int64_t, positions);
-    msg_layout_t *layouts = ARENA_ARRAY(arena, msg_layout_t, RIG_SLOTS);
-    msg_slot_t *slots = ARENA_ARRAY(arena, msg_slot_t, RIG_SLOTS);
+    msg_layout_t *layouts = ARENA_ARRAY(arena, msg_layout_t, HARNESS_SLOTS);
+    msg_slot_t *slots = ARENA_ARRAY(arena, msg_slot_t, HARNESS_SLOTS);
     for (size_t position = 0; position < positions; position++)
         own_tile[position] = position % self->cores;
-    for (size_t i = 0; i < RIG_SLOTS; i++) {
+    for (size_t i = 0; i < HARNESS_SLOTS; i++) {
         bool is_whole = self->replicated >> i & 1 || self->shapes[i].dtype;
         if (!self->shapes[i].dtype) /* stands in: the executor takes the true shape from the module */
             slots[i].shape = (msg_shape_t){SHOAL_F32, {arena_copy(arena, &(int64_t){self->cores}, sizeof(int64_t)), 1}};
@@ -264,21 +264,21 @@ static msg_plan_t make_plan(rig_t *self, const char *module, arena_t *arena) {
         slots[i].kind = self->kinds[i];
         slots[i].layout = i;
     }
-    msg_signature_t signature = {self->replicas, self->cores, .layouts = {layouts, RIG_SLOTS},
+    msg_signature_t signature = {self->replicas, self->cores, .layouts = {layouts, HARNESS_SLOTS},
                                  .arguments = {slots, self->argument_count}, .results = {slots, self->result_count}};
     return (msg_plan_t){signature, {module, strlen(module)}};
 }
 
-static void release_all(blob_t *(*blobs)[RIG_SLOTS], size_t positions) {
+static void release_all(blob_t *(*blobs)[HARNESS_SLOTS], size_t positions) {
     for (size_t position = 0; position < positions; position++) {
-        for (size_t i = 0; i < RIG_SLOTS; i++) {
+        for (size_t i = 0; i < HARNESS_SLOTS; i++) {
             blob_release(blobs[position][i]);
             blobs[position][i] = NULL;
         }
     }
 }
 
-shoal_status_t rig_try(rig_t *self, const char *module) {
+shoal_status_t harness_try(harness_t *self, const char *module) {
     arena_t arena = {0};
     msg_plan_t plan = make_plan(self, module, &arena);
     size_t count = 1;
@@ -307,20 +307,20 @@ shoal_status_t rig_try(rig_t *self, const char *module) {
     return status;
 }
 
-void rig_run(rig_t *self, const char *module) {
-    shoal_status_t status = rig_try(self, module);
+void harness_run(harness_t *self, const char *module) {
+    shoal_status_t status = harness_try(self, module);
     cr_assert_null(status, "%s\n%s", shoal_status_message(status), module);
 }
 
-void rig_expect_error(rig_t *self, const char *module, shoal_code_t code, const char *part) {
-    shoal_status_t status = rig_try(self, module);
+void harness_expect_error(harness_t *self, const char *module, shoal_code_t code, const char *part) {
+    shoal_status_t status = harness_try(self, module);
     cr_assert(shoal_status_code(status) == code && strstr(shoal_status_message(status), part),
               "wanted \"%s\", got %s \"%s\"", part, shoal_code_name(shoal_status_code(status)),
               shoal_status_message(status));
     shoal_status_free(status);
 }
 
-void rig_free(rig_t *self) {
+void harness_free(harness_t *self) {
     size_t positions = position_count(self);
     release_all(self->arguments, positions);
     release_all(self->results, positions);

@@ -1,4 +1,4 @@
-#include "worker/diagnose/examiner.h"
+#include "worker/diagnose/diagnostics.h"
 
 #include "common/base/log.h"
 #include "common/base/runner.h"
@@ -16,8 +16,8 @@ typedef struct {
     uint64_t session, deadline_ns;
 } chore_t;
 
-struct examiner {
-    examiner_config_t config;
+struct diagnostics {
+    diagnostics_config_t config;
     prober_t *prober;
     runner_t *disk; /* a folder may hang, and heartbeats must not */
     size_t chores;
@@ -25,7 +25,7 @@ struct examiner {
 };
 
 static void do_chore(void *context, void *task) {
-    examiner_t *self = context;
+    diagnostics_t *self = context;
     chore_t *chore = task;
     const char *folder = self->config.data_folder;
     bool marks = chore->question.topic == EXAMINE_FOLDER;
@@ -43,14 +43,14 @@ static void do_chore(void *context, void *task) {
     free(chore);
 }
 
-static void post(examiner_t *self, const chore_t *chore) {
+static void post(diagnostics_t *self, const chore_t *chore) {
     self->disk = self->disk ? self->disk : runner_new("shoal-examine", do_chore, self);
     self->chores++;
     runner_post(self->disk, mem_copy(chore, sizeof *chore));
 }
 
 /* Those that are due by `now_ns`, or have that token. */
-static void remove_marks(examiner_t *self, uint64_t now_ns, uint64_t token) {
+static void remove_marks(diagnostics_t *self, uint64_t now_ns, uint64_t token) {
     for (size_t i = self->marks.count; i-- > 0;) {
         chore_t mark = self->marks.items[i];
         if (mark.deadline_ns > now_ns && mark.question.token != token)
@@ -61,29 +61,29 @@ static void remove_marks(examiner_t *self, uint64_t now_ns, uint64_t token) {
     }
 }
 
-examiner_t *examiner_new(const examiner_config_t *config) {
-    examiner_t *self = NEW(examiner_t);
+diagnostics_t *diagnostics_new(const diagnostics_config_t *config) {
+    diagnostics_t *self = NEW(diagnostics_t);
     self->config = *config;
     self->prober = prober_new(config->transfer_engine, config->node, &config->shell->outbox);
     return self;
 }
 
-void examiner_destroy(examiner_t **self) {
-    examiner_t *examiner = *self;
-    if (!examiner)
+void diagnostics_destroy(diagnostics_t **self) {
+    diagnostics_t *diagnostics = *self;
+    if (!diagnostics)
         return;
-    shell_lock(examiner->config.shell);
-    remove_marks(examiner, UINT64_MAX, 0);
-    shell_unlock(examiner->config.shell);
-    if (examiner->disk)
-        runner_destroy(&examiner->disk);
-    prober_destroy(&examiner->prober);
-    VEC_FREE(&examiner->marks);
-    free(examiner);
+    shell_lock(diagnostics->config.shell);
+    remove_marks(diagnostics, UINT64_MAX, 0);
+    shell_unlock(diagnostics->config.shell);
+    if (diagnostics->disk)
+        runner_destroy(&diagnostics->disk);
+    prober_destroy(&diagnostics->prober);
+    VEC_FREE(&diagnostics->marks);
+    free(diagnostics);
     *self = NULL;
 }
 
-static void examine_folder(examiner_t *self, uint64_t session, const msg_examine_t *question) {
+static void examine_folder(diagnostics_t *self, uint64_t session, const msg_examine_t *question) {
     const char *folder = self->config.data_folder;
     if (!folder || self->chores + self->marks.count >= MOST_MARKS) {
         SEND(&self->config.shell->outbox, session, examined, *question, .data_folder = folder,
@@ -95,7 +95,7 @@ static void examine_folder(examiner_t *self, uint64_t session, const msg_examine
     post(self, &mark);
 }
 
-static void on_question(examiner_t *self, uint64_t session, const msg_examine_t *question) {
+static void on_question(diagnostics_t *self, uint64_t session, const msg_examine_t *question) {
     if (question->topic == EXAMINE_PROCESS)
         SEND(&self->config.shell->outbox, session, examined, *question, SHOAL_VERSION, protocol_own_range(),
              transfer_cipher(self->config.transfer_engine), clock_wall_ns());
@@ -105,7 +105,7 @@ static void on_question(examiner_t *self, uint64_t session, const msg_examine_t 
         remove_marks(self, 0, question->token);
 }
 
-bool examiner_on_message(examiner_t *self, uint64_t session, const message_t *message) {
+bool diagnostics_on_message(diagnostics_t *self, uint64_t session, const message_t *message) {
     switch (message->kind) {
     case MSG_examine: on_question(self, session, &message->examine); return true;
     case MSG_probe: prober_on_order(self->prober, session, &message->probe); return true;
@@ -114,13 +114,13 @@ bool examiner_on_message(examiner_t *self, uint64_t session, const message_t *me
     }
 }
 
-bool examiner_on_transfer_event(examiner_t *self, const transfer_event_t *event) {
+bool diagnostics_on_transfer_event(diagnostics_t *self, const transfer_event_t *event) {
     if (event->job & TRANSFER_PROBE_BIT)
         prober_on_transfer_event(self->prober, event);
     return event->job & TRANSFER_PROBE_BIT;
 }
 
-void examiner_on_tick(examiner_t *self) {
+void diagnostics_on_tick(diagnostics_t *self) {
     prober_on_tick(self->prober);
     if (self->marks.count)
         remove_marks(self, clock_now_ns(), 0);

@@ -1,4 +1,4 @@
-#include "worker/shell/lane.h"
+#include "worker/shell/task_runner.h"
 
 #include <signal.h>
 
@@ -15,8 +15,8 @@
 #define UNANSWERED_SENDS 64
 #define UNANSWERED_BYTES (16 * MIB)
 
-struct lane {
-    lane_config_t config;
+struct task_runner {
+    task_runner_config_t config;
     runner_t *driver, *mover, *checker, *saver;
     atomic_bool cancel;
 
@@ -32,7 +32,7 @@ struct lane {
     size_t unanswered_sends, unanswered_bytes;
 };
 
-static void connect_communicator(lane_t *self, const worker_task_t *task) {
+static void connect_communicator(task_runner_t *self, const worker_task_t *task) {
     communicator_t *communicator = NULL;
     if (task->placement && task->placement->peers.count > 1) {
         size_t count = task->placement->peers.count;
@@ -52,7 +52,7 @@ static void connect_communicator(lane_t *self, const worker_task_t *task) {
     communicator_destroy(&old);
 }
 
-static shoal_status_t await_answer(lane_t *self, blob_t **out_blob) {
+static shoal_status_t await_answer(task_runner_t *self, blob_t **out_blob) {
     pthread_mutex_lock(&self->lock);
     while (!self->answer && !self->cancel)
         pthread_cond_wait(&self->changed, &self->lock);
@@ -63,7 +63,7 @@ static shoal_status_t await_answer(lane_t *self, blob_t **out_blob) {
     return *out_blob ? NULL : status_errorf(SHOAL_CANCELLED, "the launch was stopped");
 }
 
-static shoal_status_t ask_host(lane_t *self, const executor_transfer_t *transfer, const blob_t *sent,
+static shoal_status_t ask_host(task_runner_t *self, const executor_transfer_t *transfer, const blob_t *sent,
                                bool wants_answer) {
     if (shoal_shape_size(&transfer->shape) > MAX_HOST_TRANSFER_BYTES)
         return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "%s is past the limit of %s for a transfer with the host",
@@ -82,7 +82,7 @@ static shoal_status_t ask_host(lane_t *self, const executor_transfer_t *transfer
 }
 
 static shoal_status_t host_send(void *context, const executor_transfer_t *transfer, blob_t *host) {
-    lane_t *self = context;
+    task_runner_t *self = context;
     self->unanswered_bytes += host->size;
     bool waits = ++self->unanswered_sends >= UNANSWERED_SENDS || self->unanswered_bytes >= UNANSWERED_BYTES;
     TRY(ask_host(self, transfer, host, waits));
@@ -106,7 +106,7 @@ static shoal_status_t host_receive(void *context, const executor_transfer_t *tra
 }
 
 /* Returns how long the device dawdled. */
-static uint64_t fault_before_run(lane_t *self, const worker_task_t *task) {
+static uint64_t fault_before_run(task_runner_t *self, const worker_task_t *task) {
     faults_t *faults = self->config.faults;
     if (faults->crash_step >= 0 && (uint64_t)faults->crash_step == task->launch.step)
         raise(SIGKILL);
@@ -118,12 +118,12 @@ static uint64_t fault_before_run(lane_t *self, const worker_task_t *task) {
 
 /* In an f32 it is the mantissa's highest bit, which no rounding hides. */
 static void fault_after_run(faults_t *faults, const worker_task_t *task) {
-    blob_t *result = task->status || !task->result_count ? NULL : task->launch.strands[0].out_results[0];
+    blob_t *result = task->status || !task->result_count ? NULL : task->launch.fibers[0].out_results[0];
     if (result && result->data && result->size && atomic_exchange(&faults->flip, false))
         ((uint8_t *)result->data)[MIN(2, result->size - 1)] ^= 0x40;
 }
 
-static void run_launch(lane_t *self, worker_task_t *task) {
+static void run_launch(task_runner_t *self, worker_task_t *task) {
     device_t *device = self->config.device;
     self->running = task->stamp;
     task->launch.communicator = self->communicator;
@@ -176,7 +176,7 @@ static void move_tensor(device_t *device, worker_task_t *task) {
 }
 
 static void run_task(void *context, void *argument) {
-    lane_t *self = context;
+    task_runner_t *self = context;
     worker_task_t *task = argument;
     uint64_t start_ns = trace_now_ns(task->trace);
     switch (task->kind) {
@@ -199,8 +199,8 @@ static void run_task(void *context, void *argument) {
     pthread_mutex_unlock(&self->lock);
 }
 
-lane_t *lane_new(const lane_config_t *config) {
-    lane_t *self = NEW(lane_t);
+task_runner_t *task_runner_new(const task_runner_config_t *config) {
+    task_runner_t *self = NEW(task_runner_t);
     self->config = *config;
     self->meter = energy_meter_open();
     pthread_mutex_init(&self->lock, NULL);
@@ -212,29 +212,29 @@ lane_t *lane_new(const lane_config_t *config) {
     return self;
 }
 
-void lane_destroy(lane_t **self) {
-    lane_t *lane = *self;
-    if (!lane)
+void task_runner_destroy(task_runner_t **self) {
+    task_runner_t *task_runner = *self;
+    if (!task_runner)
         return;
-    pthread_mutex_lock(&lane->lock);
-    while (lane->tasks_out)
-        pthread_cond_wait(&lane->changed, &lane->lock);
-    pthread_mutex_unlock(&lane->lock);
-    runner_destroy(&lane->saver);
-    runner_destroy(&lane->checker);
-    runner_destroy(&lane->mover);
-    runner_destroy(&lane->driver);
-    communicator_destroy(&lane->communicator);
-    energy_meter_close(&lane->meter);
-    blob_release(lane->answer);
-    pthread_cond_destroy(&lane->changed);
-    pthread_mutex_destroy(&lane->lock);
-    free(lane);
+    pthread_mutex_lock(&task_runner->lock);
+    while (task_runner->tasks_out)
+        pthread_cond_wait(&task_runner->changed, &task_runner->lock);
+    pthread_mutex_unlock(&task_runner->lock);
+    runner_destroy(&task_runner->saver);
+    runner_destroy(&task_runner->checker);
+    runner_destroy(&task_runner->mover);
+    runner_destroy(&task_runner->driver);
+    communicator_destroy(&task_runner->communicator);
+    energy_meter_close(&task_runner->meter);
+    blob_release(task_runner->answer);
+    pthread_cond_destroy(&task_runner->changed);
+    pthread_mutex_destroy(&task_runner->lock);
+    free(task_runner);
     *self = NULL;
 }
 
 /* A snapshot is seconds of checksums, behind which a step's batch and its loss must not wait. */
-static runner_t *runner_for(const lane_t *self, const worker_task_t *task) {
+static runner_t *runner_for(const task_runner_t *self, const worker_task_t *task) {
     switch (task->kind) {
     case TASK_UPLOAD: return self->mover;
     case TASK_DOWNLOAD: return task->checksum ? self->checker : self->mover;
@@ -243,7 +243,7 @@ static runner_t *runner_for(const lane_t *self, const worker_task_t *task) {
     }
 }
 
-void lane_post(lane_t *self, worker_task_t *task, bool wakes) {
+void task_runner_post(task_runner_t *self, worker_task_t *task, bool wakes) {
     pthread_mutex_lock(&self->lock);
     self->tasks_out++;
     if (task->kind == TASK_RUN) {
@@ -255,14 +255,14 @@ void lane_post(lane_t *self, worker_task_t *task, bool wakes) {
     (wakes ? runner_post : runner_add)(runner_for(self, task), task);
 }
 
-void lane_wake(lane_t *self) {
+void task_runner_wake(task_runner_t *self) {
     runner_wake(self->mover);
     runner_wake(self->checker);
     runner_wake(self->saver);
     runner_wake(self->driver);
 }
 
-void lane_abort(lane_t *self) {
+void task_runner_abort(task_runner_t *self) {
     pthread_mutex_lock(&self->lock);
     self->cancel = true;
     if (self->communicator)
@@ -271,7 +271,7 @@ void lane_abort(lane_t *self) {
     pthread_mutex_unlock(&self->lock);
 }
 
-void lane_answer(lane_t *self, blob_t *blob) {
+void task_runner_answer(task_runner_t *self, blob_t *blob) {
     pthread_mutex_lock(&self->lock);
     blob_release(self->answer);
     self->answer = blob;

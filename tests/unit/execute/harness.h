@@ -9,7 +9,7 @@
 #include "worker/collective/native.h"
 #include "worker/execute/executor.h"
 
-#define RIG_SLOTS 8
+#define HARNESS_SLOTS 8
 
 typedef struct {
     device_t base;
@@ -26,8 +26,8 @@ typedef struct {
     size_t replicas, cores, argument_count, result_count;
     const uint32_t *worker_at;
     uint32_t replicated; /* a bit for each argument that is one value, which a worker stores once */
-    shoal_kind_t kinds[RIG_SLOTS];
-    shoal_shape_t shapes[RIG_SLOTS]; /* of the arguments that the executor fills */
+    shoal_kind_t kinds[HARNESS_SLOTS];
+    shoal_shape_t shapes[HARNESS_SLOTS]; /* of the arguments that the executor fills */
     uint64_t seed, step;
     executor_host_t host;
     const atomic_bool *cancel;
@@ -36,21 +36,21 @@ typedef struct {
     bool loses_last_chunk;    /* on worker 0 */
     const struct collective_native *library;
 
-    blob_t *(*arguments)[RIG_SLOTS], *(*results)[RIG_SLOTS]; /* host bytes, by position */
+    blob_t *(*arguments)[HARNESS_SLOTS], *(*results)[HARNESS_SLOTS]; /* host bytes, by position */
     /* Of the latest run, on the worker that has position 0. */
     executor_stats_t stats;
     uint64_t peak_bytes;
     opaque_device_t device, host_device;
-} rig_t;
+} harness_t;
 
-void rig_set(rig_t *self, size_t position, size_t argument, const void *data, size_t size);
-void rig_set_float(rig_t *self, size_t position, size_t argument, float value);
+void harness_set(harness_t *self, size_t position, size_t argument, const void *data, size_t size);
+void harness_set_float(harness_t *self, size_t position, size_t argument, float value);
 /* Returns the first error that is not the mere consequence of another. */
-shoal_status_t rig_try(rig_t *self, const char *module);
-void rig_run(rig_t *self, const char *module);
-void rig_expect_error(rig_t *self, const char *module, shoal_code_t code, const char *part);
-float rig_float(const rig_t *self, size_t position, size_t result);
-void rig_free(rig_t *self);
+shoal_status_t harness_try(harness_t *self, const char *module);
+void harness_run(harness_t *self, const char *module);
+void harness_expect_error(harness_t *self, const char *module, shoal_code_t code, const char *part);
+float harness_float(const harness_t *self, size_t position, size_t result);
+void harness_free(harness_t *self);
 
 /* Pieces of programs. */
 #define TYPES "!f = tensor<f32>\n!i = tensor<i32>\n!k = !stablehlo.token\n"
