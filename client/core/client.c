@@ -12,7 +12,7 @@ client_t *client_new(const client_options_t *options) {
     self->id = job_id_of(options->secret);
     self->unsettled = 1;
     self->next_deadline_ns = UINT64_MAX;
-    self->trouble.stalled_ns = options->started_ns;
+    self->recovery.stalled_ns = options->started_ns;
     window_reset(self);
     return self;
 }
@@ -24,9 +24,9 @@ void client_destroy(client_t **self) {
     shoal_status_free(client->failure);
     VEC_FREE(&client->log);
     map_free(&client->programs);
-    text_free(&client->dispute.finding);
-    text_free(&client->trouble.cause);
-    text_free(&client->trouble.waiting_for);
+    text_free(&client->divergence.finding);
+    text_free(&client->recovery.cause);
+    text_free(&client->recovery.waiting_for);
     arena_clear(&client->placement_arena);
     arena_clear(&client->manifest_arena);
     arena_clear(&client->arena);
@@ -91,7 +91,7 @@ static void on_compiled(client_t *self, const msg_compiled_t *compiled) {
     program->source = sealed;
     program->plan_key = compiled->plan_key;
     program->signature = message_clone(&program->arena, MSG_signature, &compiled->signature);
-    self->need = compiled->need;
+    self->requirement = compiled->requirement;
     for (size_t i = 0; i < compiled->signature.notices.count; i++)
         CLIENT_DO(self, CLIENT_DO_NOTICE, .text = mem_strdup(compiled->signature.notices.items[i]));
 }
@@ -120,15 +120,15 @@ void client_end(client_t *self, shoal_status_t status) {
     self->phase = CLIENT_ENDED;
     self->failure = status;
     snapshot_abandon(self);
-    dispute_clear(self);
+    divergence_clear(self);
     saves_fail_all(self);
     log_fail_all(self, status);
 }
 
 static void on_end(client_t *self, const msg_end_t *end) {
     shoal_status_t status = shoal_status_new((shoal_code_t)end->error_code, end->error);
-    if (self->trouble.cause.size)
-        status = status_context(status, "%s", self->trouble.cause.data);
+    if (self->recovery.cause.size)
+        status = status_context(status, "%s", self->recovery.cause.data);
     if (end->error_code == SHOAL_DATA_LOSS && !strchr(end->error, '\n'))
         status =
             status_hint(status, "${start-again}; with more workers or a higher ${copies} a job survives such a loss");
@@ -148,7 +148,7 @@ static void on_failed(client_t *self, const msg_failed_t *failed) {
     /* A new command fails before the job's wait does. */
     if (!command || command->outcome == COMMAND_COMMITTED ||
         (failed->may_fit && command->outcome == COMMAND_PENDING && !epoch_has_waited_long(self))) {
-        self->trouble.retries = true;
+        self->recovery.retries = true;
         epoch_recover(self, failed->error);
         return;
     }
@@ -271,7 +271,7 @@ bool client_is_ahead(const client_t *self, uint64_t unsent) {
 }
 
 uint64_t client_next_deadline_ns(const client_t *self) {
-    return self->phase == CLIENT_BACKING_OFF ? MIN(self->next_deadline_ns, self->trouble.reopen_ns)
+    return self->phase == CLIENT_BACKING_OFF ? MIN(self->next_deadline_ns, self->recovery.reopen_ns)
                                              : self->next_deadline_ns;
 }
 
@@ -281,5 +281,5 @@ client_counts_t client_counts(const client_t *self) {
 
 client_standing_t client_standing(const client_t *self) {
     return (client_standing_t){self->id, self->epoch, self->snapshot.sequence,
-                               self->trouble.cause.size ? self->trouble.cause.data : NULL};
+                               self->recovery.cause.size ? self->recovery.cause.data : NULL};
 }

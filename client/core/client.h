@@ -152,7 +152,7 @@ client_t *client_new(const client_options_t *options);
 void client_destroy(client_t **self);
 void client_step(client_t *self, const client_event_t *event, client_effects_t *out_effects);
 
-/* A reference to the program with this source (an encoded `source` message, which is taken) and its fingerprint. */
+/* A reference to the program with this source (an encoded `source` message, which is taken) and its content hash. */
 client_program_t *client_program_acquire(client_t *self, digest_t key, blob_t *source);
 void client_program_release(client_t *self, client_program_t *program);
 
@@ -184,8 +184,8 @@ client_counts_t client_counts(const client_t *self);
 
 typedef struct {
     uint64_t job, epoch;
-    uint64_t snapshot;   /* the sequence number of the one under way, or 0 */
-    const char *trouble; /* what the job is recovering from, or NULL */
+    uint64_t snapshot;          /* the sequence number of the one under way, or 0 */
+    const char *recovery_cause; /* what the job is recovering from, or NULL */
 } client_standing_t;
 
 client_standing_t client_standing(const client_t *self);

@@ -9,7 +9,7 @@
 #include "client/core/state.h"
 
 static bool is_compared(const client_t *self) {
-    return self->options.spec.devices > 1 && !self->options.spec.mixed_numerics && !self->dispute.gave_up;
+    return self->options.spec.devices > 1 && !self->options.spec.mixed_numerics && !self->divergence.gave_up;
 }
 
 delivery_note_t deliveries_note(client_t *self, command_entry_t *command, const void *data, size_t size) {
@@ -68,7 +68,7 @@ void deliveries_on_done(client_t *self, command_entry_t *command) {
 }
 
 bool client_is_in_doubt(const client_t *self) {
-    return self->dispute.sequence || self->deliveries.in_doubt;
+    return self->divergence.sequence || self->deliveries.in_doubt;
 }
 
 void deliveries_report(client_t *self) {
@@ -78,7 +78,7 @@ void deliveries_report(client_t *self) {
     shoal_status_t status = status_errorf(
         SHOAL_DATA_LOSS, "%" PRIu64 " of the values that the program was given in the last %.1f s %s wrong: %s", wrong,
         (double)(self->now_ns - self->deliveries.oldest_wrong_ns) / NS_PER_S + 0.05, wrong == 1 ? "was" : "were",
-        text_string(&self->dispute.finding));
+        text_string(&self->divergence.finding));
     CLIENT_DO(self, CLIENT_DO_ALERT,
               .status = status_hint(status, "discard what the program read, saved or sent back in that time; the rest "
                                             "of the job's state is right, and can be read again"));

@@ -231,7 +231,7 @@ void log_settle(client_t *self) {
             command->settled = true;
             if (command->outcome == COMMAND_PENDING)
                 finish(self, command, NULL, 0);
-            self->trouble.attempts = self->trouble.link_failures = 0;
+            self->recovery.attempts = self->recovery.link_failures = 0;
         }
         self->unsettled += command->settled && sequence == self->unsettled;
     }

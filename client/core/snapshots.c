@@ -24,10 +24,10 @@ static bool is_affordable(const client_t *self) {
 }
 
 static bool is_due(const client_t *self, uint64_t sequence) {
-    if (self->trouble.moving || (self->snapshot.wanted > self->base && sequence >= self->snapshot.wanted))
+    if (self->recovery.moving || (self->snapshot.wanted > self->base && sequence >= self->snapshot.wanted))
         return true;
-    if (self->dispute.sequence)
-        return sequence == self->dispute.sequence;
+    if (self->divergence.sequence)
+        return sequence == self->divergence.sequence;
     if (self->snapshot.room_at > self->base && sequence <= self->snapshot.room_at)
         return sequence == self->snapshot.room_at;
     if (self->snapshot.replay_end > self->base)
@@ -44,7 +44,7 @@ void snapshot_start_if_due(client_t *self) {
     if (self->snapshot.sequence)
         return;
     /* A snapshot in the middle of a replay could leave the rest of it less room than it first had. */
-    if (self->trouble.moving && (sequence == self->base || sequence < self->snapshot.replay_end)) {
+    if (self->recovery.moving && (sequence == self->base || sequence < self->snapshot.replay_end)) {
         epoch_open(self);
         return;
     }
@@ -58,7 +58,7 @@ void snapshot_start_if_due(client_t *self) {
     self->snapshot.work_ns = self->worked_ns + self->window.launch_ns;
     /* After a rollback the next failure may be close behind, and would undo the snapshot too. With one copy, memory is
      * at a premium: the old snapshot goes before the state changes again. */
-    self->snapshot.holds_stream = (self->trouble.rolling_back && self->snapshot.replay_end > self->base) ||
+    self->snapshot.holds_stream = (self->recovery.rolling_back && self->snapshot.replay_end > self->base) ||
                                   sequence == self->snapshot.room_at || client_copies(self) == 1;
     CLIENT_SEND(self, snapshot, client_stamp(self, sequence), self->options.paces_snapshots);
 }
@@ -70,12 +70,12 @@ void snapshot_start_if_due(client_t *self) {
  * it gets one only as a last resort. */
 bool snapshot_make_room(client_t *self, command_entry_t *command) {
     bool has_snapshot = self->manifest || self->snapshot.sequence;
-    bool was_alone = self->window.cursor <= command->sequence + 1 || command->sequence < self->trouble.frugal_end;
+    bool was_alone = self->window.cursor <= command->sequence + 1 || command->sequence < self->recovery.frugal_end;
     bool may_help =
         !was_alone || (has_snapshot && (command->sequence - 1 > self->base || command->message.kind == MSG_put));
     bool is_first = !command->made_room;
     command->made_room = true;
-    self->trouble.frugal_end = MAX(self->trouble.frugal_end, self->window.cursor);
+    self->recovery.frugal_end = MAX(self->recovery.frugal_end, self->window.cursor);
     if (has_snapshot && (command->outcome == COMMAND_PENDING || epoch_has_waited_long(self)))
         self->snapshot.room_at = command->sequence - 1;
     return may_help && is_first && command->outcome != COMMAND_FAILED;
@@ -100,7 +100,8 @@ static void note_cost(client_t *self, uint64_t cost_ns) {
 
 void snapshot_try_commit(client_t *self) {
     uint64_t sequence = self->snapshot.sequence;
-    if (!self->snapshot.offered || self->unsettled <= sequence || self->window.open <= sequence || !dispute_judge(self))
+    if (!self->snapshot.offered || self->unsettled <= sequence || self->window.open <= sequence ||
+        !divergence_judge(self))
         return;
     arena_clear(&self->manifest_arena);
     self->manifest_arena = self->snapshot.arena;

@@ -15,7 +15,7 @@ struct client {
     uint64_t id, epoch, session;
     enum { CLIENT_OFFLINE, CLIENT_BACKING_OFF, CLIENT_OPENING, CLIENT_RUNNING, CLIENT_ENDED } phase;
     shoal_status_t failure;
-    msg_need_t need;
+    msg_requirement_t requirement;
     map_t programs; /* by key.low */
     arena_t placement_arena;
     const msg_placement_t *placement;
@@ -66,7 +66,7 @@ struct client {
         const msg_placement_t *placement;
         bool gave_up;   /* this job's replicas differ by design */
         text_t finding; /* how the last one ended */
-    } dispute;
+    } divergence;
     struct {
         uint64_t in_doubt;               /* commands */
         uint64_t wrong, oldest_wrong_ns; /* tensors that the user has yet to hear of */
@@ -87,12 +87,12 @@ struct client {
         uint64_t ticked_ns;
         uint64_t since_ns, stalled_ns, waiting_ns, reopen_ns, placed_ns;
         uint64_t attempts, link_failures, replayed;
-        uint64_t suspect, culprit, deaths;  /* the launch that was running when workers died */
-        uint64_t fallen[MAX_WORKER_DEATHS]; /* their nodes */
+        uint64_t suspect, culprit, deaths;         /* the launch that was running when workers died */
+        uint64_t crashed_nodes[MAX_WORKER_DEATHS]; /* their nodes */
         uint64_t verdict_ns;
         uint64_t frugal_end; /* commands that were in flight when memory ran out are then sent one at a time */
-        uint64_t sent_end, careful_end; /* launches that were in flight at a death are then sent one at a time */
-    } trouble;
+        uint64_t sent_end, crash_loop_end; /* launches that were in flight at a death are then sent one at a time */
+    } recovery;
 
     /* Of the current step. */
     uint64_t now_ns;
@@ -120,7 +120,7 @@ static inline command_entry_t *log_at(const client_t *self, uint64_t sequence) {
  * failed.
  */
 static inline bool client_awaits_verdict(const client_t *self) {
-    return self->trouble.deaths >= MAX_WORKER_DEATHS;
+    return self->recovery.deaths >= MAX_WORKER_DEATHS;
 }
 
 /* That the job has now. */
@@ -191,10 +191,10 @@ void snapshot_abandon(client_t *self);
  * that is more than it has had. */
 bool snapshot_make_room(client_t *self, command_entry_t *command);
 
-/* dispute.c */
+/* divergence.c */
 /* Whether the offered snapshot may commit. If not, the job has gone back for a replay, or has ended. */
-bool dispute_judge(client_t *self);
-void dispute_clear(client_t *self);
+bool divergence_judge(client_t *self);
+void divergence_clear(client_t *self);
 
 /* deliveries.c */
 delivery_note_t deliveries_note(client_t *self, command_entry_t *command, const void *data, size_t size);

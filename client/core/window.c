@@ -54,8 +54,8 @@ static uint64_t byte_credit(const client_t *self) {
 static bool has_credit(const client_t *self, const command_entry_t *command) {
     if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT || client_awaits_verdict(self))
         return false;
-    if (command->sequence <= self->trouble.frugal_end ||
-        (command->program && command->outcome == COMMAND_PENDING && command->sequence < self->trouble.careful_end))
+    if (command->sequence <= self->recovery.frugal_end ||
+        (command->program && command->outcome == COMMAND_PENDING && command->sequence < self->recovery.crash_loop_end))
         return self->window.open == command->sequence;
     if (command->message.kind == MSG_launch)
         return self->window.launches < LEAST_LAUNCHES_IN_FLIGHT || self->window.launch_ns < LAUNCH_TIME_IN_FLIGHT_NS;
@@ -118,8 +118,8 @@ void window_pump(client_t *self) {
     while (self->phase == CLIENT_RUNNING) {
         snapshot_start_if_due(self);
         command_entry_t *command = log_at(self, self->window.cursor);
-        bool disputed = self->dispute.sequence && self->window.cursor > self->dispute.sequence;
-        if (self->phase != CLIENT_RUNNING || self->snapshot.holds_stream || disputed || self->trouble.moving ||
+        bool diverged = self->divergence.sequence && self->window.cursor > self->divergence.sequence;
+        if (self->phase != CLIENT_RUNNING || self->snapshot.holds_stream || diverged || self->recovery.moving ||
             !command || !has_credit(self, command))
             break;
         self->window.cursor++;

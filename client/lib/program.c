@@ -126,7 +126,7 @@ shoal_status_t shoal_compile(shoal_job_t *job, const shoal_compile_options_t *op
         return job_lock(job);
     blob_t *source = NULL;
     TRY(encode_source(job, options, &source));
-    digest_t key = hash_fingerprint(source->data, source->size);
+    digest_t key = hash_content(source->data, source->size);
     shoal_status_t status = job_lock(job);
     if (status) {
         blob_release(source);

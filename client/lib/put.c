@@ -6,16 +6,16 @@
 typedef struct {
     blob_t *tensor;
     VEC(int64_t) devices;
-} piece_t;
+} payload_t;
 
-typedef VEC(piece_t) piece_list_t;
+typedef VEC(payload_t) payload_list_t;
 
-static void pieces_free(piece_list_t *pieces) {
-    VEC_EACH (piece, pieces) {
-        blob_release(piece->tensor);
-        VEC_FREE(&piece->devices);
+static void payloads_free(payload_list_t *payloads) {
+    VEC_EACH (payload, payloads) {
+        blob_release(payload->tensor);
+        VEC_FREE(&payload->devices);
     }
-    VEC_FREE(pieces);
+    VEC_FREE(payloads);
 }
 
 size_t batch_capacity(size_t tensor_bytes) {
@@ -28,43 +28,43 @@ static void free_data(blob_t *blob) {
     free(blob->data);
 }
 
-static blob_t *join_tensors(const piece_t *pieces, size_t count) {
-    size_t size = pieces->tensor->size;
+static blob_t *join_tensors(const payload_t *payloads, size_t count) {
+    size_t size = payloads->tensor->size;
     char *data = NEW_ARRAY(char, count *size);
     for (size_t p = 0; p < count; p++)
-        memcpy(data + p * size, pieces[p].tensor->data, size);
+        memcpy(data + p * size, payloads[p].tensor->data, size);
     return blob_wrap(data, count * size, free_data, NULL);
 }
 
-static command_entry_t *put_command(int64_t id, const shoal_shape_t *shard, const piece_t *pieces, size_t count) {
-    VEC(int64_t) devices = {0}, piece_of = {0};
+static command_entry_t *put_command(int64_t id, const shoal_shape_t *shard, const payload_t *payloads, size_t count) {
+    VEC(int64_t) devices = {0}, payload_of = {0};
     for (size_t p = 0; p < count; p++) {
-        VEC_EACH (device, &pieces[p].devices) {
+        VEC_EACH (device, &payloads[p].devices) {
             VEC_PUSH(&devices, *device);
             if (count > 1)
-                VEC_PUSH(&piece_of, (int64_t)p);
+                VEC_PUSH(&payload_of, (int64_t)p);
         }
     }
     msg_put_t put = {.id = id,
                      .devices = {devices.items, devices.count},
                      .shape = shape_to_message(shard),
-                     .is_inline = pieces->tensor->size <= MAX_INLINE_TENSOR_BYTES,
-                     .piece_of = {piece_of.items, piece_of.count}};
+                     .is_inline = payloads->tensor->size <= MAX_INLINE_TENSOR_BYTES,
+                     .payload_of = {payload_of.items, payload_of.count}};
     command_entry_t *command = NEW(command_entry_t);
     command->message = (message_t){MSG_put, .put = *(msg_put_t *)message_clone(&command->arena, MSG_put, &put)};
-    command->tensor = count > 1 ? join_tensors(pieces, count) : blob_retain(pieces->tensor);
+    command->tensor = count > 1 ? join_tensors(payloads, count) : blob_retain(payloads->tensor);
     VEC_FREE(&devices);
-    VEC_FREE(&piece_of);
+    VEC_FREE(&payload_of);
     return command;
 }
 
 static shoal_buffer_t *submit_puts(shoal_job_t *job, const shoal_shape_t *shape, const shoal_shape_t *shard,
-                                   const piece_list_t *pieces) {
+                                   const payload_list_t *payloads) {
     shoal_event_t *event = event_new(job);
     shoal_buffer_t *buffer = buffer_new(job, shape, event);
     size_t most = batch_capacity(shoal_shape_size(shard));
-    for (size_t p = 0; p < pieces->count; p += most) {
-        command_entry_t *command = put_command(buffer->id, shard, pieces->items + p, MIN(most, pieces->count - p));
+    for (size_t p = 0; p < payloads->count; p += most) {
+        command_entry_t *command = put_command(buffer->id, shard, payloads->items + p, MIN(most, payloads->count - p));
         event->stats.client_bytes += command->tensor->size;
         event_submit(event, command);
     }
@@ -72,7 +72,7 @@ static shoal_buffer_t *submit_puts(shoal_job_t *job, const shoal_shape_t *shape,
     return buffer;
 }
 
-static shoal_status_t list_devices(const shoal_job_t *job, const int *devices, size_t count, piece_t *piece) {
+static shoal_status_t list_devices(const shoal_job_t *job, const int *devices, size_t count, payload_t *payload) {
     if (!devices || !count)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "no device was named");
     bool listed[MAX_LOGICAL_DEVICES] = {false};
@@ -82,7 +82,7 @@ static shoal_status_t list_devices(const shoal_job_t *job, const int *devices, s
         if (listed[devices[i]])
             return status_errorf(SHOAL_INVALID_ARGUMENT, "device %d is named twice", devices[i]);
         listed[devices[i]] = true;
-        VEC_PUSH(&piece->devices, devices[i]);
+        VEC_PUSH(&payload->devices, devices[i]);
     }
     return NULL;
 }
@@ -99,22 +99,22 @@ shoal_status_t shoal_put(shoal_job_t *job, const shoal_shape_t *shape, const voi
     TRY(job_lock(job));
     job_unlock(job);
     TRY(check_tensor(shape, data));
-    piece_list_t pieces = {0};
-    VEC_PUSH(&pieces, (piece_t){0});
-    piece_t *piece = pieces.items;
-    shoal_status_t status = list_devices(job, devices, device_count, piece);
+    payload_list_t payloads = {0};
+    VEC_PUSH(&payloads, (payload_t){0});
+    payload_t *payload = payloads.items;
+    shoal_status_t status = list_devices(job, devices, device_count, payload);
     if (!status)
-        status = blob_copy(job->pool, data, shoal_shape_size(shape), &piece->tensor);
+        status = blob_copy(job->pool, data, shoal_shape_size(shape), &payload->tensor);
     if (!status) {
         shell_lock(&job->shell);
         status = job_wait_for_room(job);
         if (!status) {
-            *out_buffer = submit_puts(job, shape, shape, &pieces);
-            buffer_set_devices(*out_buffer, piece->devices.items, device_count);
+            *out_buffer = submit_puts(job, shape, shape, &payloads);
+            buffer_set_devices(*out_buffer, payload->devices.items, device_count);
         }
         job_unlock(job);
     }
-    pieces_free(&pieces);
+    payloads_free(&payloads);
     return status;
 }
 
@@ -150,37 +150,37 @@ static shoal_status_t check_values(const shoal_program_t *program, const shoal_s
     return NULL;
 }
 
-/* One piece for each (value, tile) that some position holds. */
+/* One payload for each (value, tile) that some position holds. */
 static shoal_status_t cut(const shoal_program_t *program, const shoal_slot_t *slot, const shoal_tensor_t *values,
-                          size_t count, piece_list_t *out_pieces) {
+                          size_t count, payload_list_t *out_payloads) {
     const shoal_layout_t *layout = &slot->layout;
     shoal_shape_t shard = layout_shard_shape(layout, &slot->shape);
     size_t tiles = layout_tile_count(layout, slot->shape.rank);
-    size_t *piece_of = NEW_ARRAY(size_t, count * tiles);
+    size_t *payload_of = NEW_ARRAY(size_t, count * tiles);
     shoal_status_t status = NULL;
     for (size_t position = 0; position < program->position_count && !status; position++) {
         int64_t tile = layout->tile_at[position];
         size_t value = count > 1 ? position / program->info.cores : 0;
         if (tile < 0)
             continue;
-        size_t *index = &piece_of[value * tiles + tile];
+        size_t *index = &payload_of[value * tiles + tile];
         if (!*index) {
-            VEC_PUSH(out_pieces, (piece_t){0});
-            *index = out_pieces->count;
-            blob_t **tensor = &out_pieces->items[*index - 1].tensor;
+            VEC_PUSH(out_payloads, (payload_t){0});
+            *index = out_payloads->count;
+            blob_t **tensor = &out_payloads->items[*index - 1].tensor;
             status = blob_new(program->job->pool, shoal_shape_size(&shard), tensor);
             if (!status)
                 layout_extract(layout, &slot->shape, &values[value].shape, tile, values[value].data, (*tensor)->data);
         }
-        VEC_PUSH(&out_pieces->items[*index - 1].devices, program->info.assignment[position]);
+        VEC_PUSH(&out_payloads->items[*index - 1].devices, program->info.assignment[position]);
     }
-    free(piece_of);
+    free(payload_of);
     return status;
 }
 
-static shoal_buffer_t *submit_slot(shoal_program_t *program, const shoal_slot_t *slot, const piece_list_t *pieces) {
+static shoal_buffer_t *submit_slot(shoal_program_t *program, const shoal_slot_t *slot, const payload_list_t *payloads) {
     shoal_shape_t shard = layout_shard_shape(&slot->layout, &slot->shape);
-    shoal_buffer_t *buffer = submit_puts(program->job, &slot->shape, &shard, pieces);
+    shoal_buffer_t *buffer = submit_puts(program->job, &slot->shape, &shard, payloads);
     buffer_set_slot(buffer, program, slot);
     return buffer;
 }
@@ -191,13 +191,13 @@ shoal_status_t put_sizes(shoal_program_t *program, size_t index, const int32_t *
     shoal_tensor_t *values = NEW_ARRAY(shoal_tensor_t, count);
     for (size_t r = 0; r < count; r++)
         values[r] = (shoal_tensor_t){{.dtype = SHOAL_I32}, &sizes[r]};
-    piece_list_t pieces = {0};
+    payload_list_t payloads = {0};
     shoal_status_t status = check_values(program, slot, values, count);
     if (!status)
-        status = cut(program, slot, values, count, &pieces);
+        status = cut(program, slot, values, count, &payloads);
     if (!status)
-        *out_buffer = submit_slot(program, slot, &pieces);
-    pieces_free(&pieces);
+        *out_buffer = submit_slot(program, slot, &payloads);
+    payloads_free(&payloads);
     free(values);
     return status;
 }
@@ -221,9 +221,9 @@ static shoal_status_t attach_sizes(shoal_program_t *program, size_t index, const
 }
 
 static shoal_status_t submit_argument(shoal_program_t *program, size_t index, const shoal_tensor_t *values,
-                                      size_t count, const piece_list_t *pieces, shoal_buffer_t **out_buffer) {
+                                      size_t count, const payload_list_t *payloads, shoal_buffer_t **out_buffer) {
     TRY(job_wait_for_room(program->job));
-    shoal_buffer_t *buffer = submit_slot(program, &program->arguments[index], pieces);
+    shoal_buffer_t *buffer = submit_slot(program, &program->arguments[index], payloads);
     shoal_status_t status = attach_sizes(program, index, values, count, buffer);
     if (status)
         buffer_unref(buffer);
@@ -239,22 +239,22 @@ shoal_status_t shoal_put_argument(shoal_program_t *program, size_t index, const 
     const shoal_slot_t *slot = shoal_program_argument(program, index);
     if (!slot)
         return status_errorf(SHOAL_OUT_OF_RANGE, "the program has no argument %zu", index);
-    piece_list_t pieces = {0};
+    payload_list_t payloads = {0};
     shoal_status_t status = check_values(program, slot, values, value_count);
     if (!status)
-        status = cut(program, slot, values, value_count, &pieces);
+        status = cut(program, slot, values, value_count, &payloads);
     if (status) {
         status = status_context(status, "%s", program_argument_label(program, index).text);
     } else {
         shell_lock(&program->job->shell);
-        status = submit_argument(program, index, values, value_count, &pieces, out_buffer);
+        status = submit_argument(program, index, values, value_count, &payloads, out_buffer);
         job_unlock(program->job);
     }
-    pieces_free(&pieces);
+    payloads_free(&payloads);
     return status;
 }
 
-static shoal_status_t submit_copy(shoal_buffer_t *source, int device, const piece_t *piece,
+static shoal_status_t submit_copy(shoal_buffer_t *source, int device, const payload_t *payload,
                                   shoal_buffer_t **out_buffer) {
     shoal_job_t *job = source->job;
     TRY(job_wait_for_room(job));
@@ -264,9 +264,9 @@ static shoal_status_t submit_copy(shoal_buffer_t *source, int device, const piec
     shoal_shape_t shape = shoal_buffer_shard_shape(source);
     shoal_event_t *event = event_new(job);
     shoal_buffer_t *buffer = *out_buffer = buffer_new(job, &shape, event);
-    buffer_set_devices(buffer, piece->devices.items, piece->devices.count);
+    buffer_set_devices(buffer, payload->devices.items, payload->devices.count);
     msg_copy_t copy = {.id = buffer->id,
-                       .devices = {piece->devices.items, piece->devices.count},
+                       .devices = {payload->devices.items, payload->devices.count},
                        .shape = shape_to_message(&shape),
                        .from = source->id,
                        .from_device = device};
@@ -280,11 +280,11 @@ static shoal_status_t submit_copy(shoal_buffer_t *source, int device, const piec
 shoal_status_t shoal_copy(shoal_buffer_t *buffer, int device, const int *devices, size_t device_count,
                           shoal_buffer_t **out_buffer) {
     TRY(job_lock(buffer ? buffer->job : NULL));
-    piece_t piece = {0};
-    shoal_status_t status = list_devices(buffer->job, devices, device_count, &piece);
+    payload_t payload = {0};
+    shoal_status_t status = list_devices(buffer->job, devices, device_count, &payload);
     if (!status)
-        status = submit_copy(buffer, device, &piece, out_buffer);
+        status = submit_copy(buffer, device, &payload, out_buffer);
     job_unlock(buffer->job);
-    VEC_FREE(&piece.devices);
+    VEC_FREE(&payload.devices);
     return status;
 }

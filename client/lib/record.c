@@ -138,11 +138,11 @@ static shoal_status_t save_slots(saving_t *self, const shoal_slot_t *slots, size
     int64_t *tensors = memset(ARENA_ARRAY(&self->arena, int64_t, total), 0xff, total * sizeof(int64_t));
     *out_tensors = (wire_INTS){tensors, total};
     for (size_t at = 0; at < total; at++) {
-        size_t position = at / count, first = position % program->info.cores, twin = first * count + at % count;
+        size_t position = at / count, first = position % program->info.cores, first_equal = first * count + at % count;
         const shoal_slot_t *slot = &slots[at % count];
-        if (twin != at && !slot->layout.per_replica && ids[twin] == ids[at] &&
+        if (first_equal != at && !slot->layout.per_replica && ids[first_equal] == ids[at] &&
             slot->layout.tile_at[first] == slot->layout.tile_at[position])
-            tensors[at] = tensors[twin];
+            tensors[at] = tensors[first_equal];
         else if (ids[at])
             TRY(save_shard(self, slot, ids[at], program->info.assignment[position], &tensors[at]));
     }

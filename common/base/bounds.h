@@ -50,8 +50,8 @@
 #define MAX_COMMANDS_QUEUED 256        /* in the client; past this, or MAX_BYTES_IN_FLIGHT, the caller waits */
 #define MAX_LOG_COMMANDS 32768         /* a snapshot starts at a quarter of either */
 #define MAX_LOG_BYTES (512 * MIB)
-#define MAX_WORKER_DEATHS 3 /* during one launch, before the job fails */
-#define MAX_DISPUTES 3      /* replays of one snapshot whose replicas disagree */
+#define MAX_WORKER_DEATHS 3      /* during one launch, before the job fails */
+#define MAX_DIVERGENCE_REPLAYS 3 /* replays of one snapshot whose replicas disagree */
 
 /* Checkpoints */
 #define MAX_MANIFEST_BYTES (256 * MIB)

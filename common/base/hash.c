@@ -11,7 +11,7 @@ digest_t hash_checksum(const void *data, size_t size) {
     return (digest_t){hash.high64, hash.low64};
 }
 
-digest_t hash_fingerprint(const void *data, size_t size) {
+digest_t hash_content(const void *data, size_t size) {
     digest_t digest;
     crypto_generichash((unsigned char *)&digest, sizeof digest, data, size, NULL, 0);
     return digest;

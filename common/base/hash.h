@@ -12,7 +12,7 @@ typedef struct {
 /* XXH3: fast, and finds accidents only. */
 digest_t hash_checksum(const void *data, size_t size);
 /* BLAKE2b: for keys that are shared between users. */
-digest_t hash_fingerprint(const void *data, size_t size);
+digest_t hash_content(const void *data, size_t size);
 
 static inline bool digest_equal(digest_t a, digest_t b) {
     return a.high == b.high && a.low == b.low;

@@ -60,5 +60,5 @@ shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, partial
 }
 
 uint64_t job_id_of(digest_t secret) {
-    return hash_fingerprint(&secret, sizeof secret).low >> 1 | 1;
+    return hash_content(&secret, sizeof secret).low >> 1 | 1;
 }

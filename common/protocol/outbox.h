@@ -39,7 +39,7 @@ SHOAL_MUST_USE shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t
                                            blob_t **out_whole);
 
 /* A command's tensor travels with its sequence number as the key. The copies of snapshots have keys from here up. */
-#define MIRROR_KEYS (1ULL << 62)
+#define REPLICATION_KEYS (1ULL << 62)
 
 /* A job's id, which only the holder of its secret can claim. It is positive as an int64_t. */
 uint64_t job_id_of(digest_t secret);

@@ -1,7 +1,7 @@
 /* Sessions, what each role may say, and the dispatch of events. */
 #include "coordinator/core/state.h"
 
-/* Deadlines that the scheduler keeps (for missing state, for workers set aside) are looked at this often. */
+/* Deadlines that the scheduler keeps (for missing state, for quarantined workers) are looked at this often. */
 #define SCHEDULE_INTERVAL_NS (250 * NS_PER_MS)
 
 coordinator_t *coordinator_new(const coordinator_options_t *options) {
@@ -64,7 +64,7 @@ void coordinator_log(coordinator_t *self, log_level_t level, const cluster_job_t
 
 digest_t coordinator_mint(coordinator_t *self) {
     uint64_t input[] = {self->options.entropy.high, self->options.entropy.low, ++self->secret_count};
-    return hash_fingerprint(input, sizeof input);
+    return hash_content(input, sizeof input);
 }
 
 static void on_closed(coordinator_t *self, uint64_t id, const char *reason, bool is_silent) {
@@ -89,7 +89,7 @@ static cluster_job_t *current_job(const member_t *member, msg_stamp_t stamp) {
     cluster_job_t *job = map_get(&member->holds, stamp.job);
     bool under_way = job && job->phase >= JOB_FENCING && job->phase <= JOB_RUNNING;
     bool stands_by =
-        under_way && job->phase == JOB_RUNNING && member->job != job && !members_contain(&job->keepers, member);
+        under_way && job->phase == JOB_RUNNING && member->job != job && !members_contain(&job->backups, member);
     return under_way && job->epoch == stamp.epoch && !stands_by ? job : NULL;
 }
 
@@ -133,7 +133,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
         if ((job = current_job(member, message->done.stamp)) && message->done.stamp.sequence)
             stream_on_done(self, member, job, &message->done);
         else if (job)
-            recovery_on_mirrored(self, job);
+            recovery_on_replicated(self, job);
         break;
     case MSG_failed:
         if ((job = current_job(member, message->failed.stamp)))
@@ -166,7 +166,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
             members_on_damage(self, member, job);
         break;
     case MSG_trace_batch: tracing_on_batch(self, member, &message->trace_batch); break;
-    case MSG_census: recovery_on_census(self, member, &message->census); break;
+    case MSG_inventory: recovery_on_inventory(self, member, &message->inventory); break;
     case MSG_missing: plans_on_missing(self, member, &message->missing); break;
     case MSG_stored: members_on_stored(member, &message->stored); break;
     case MSG_usage:
@@ -204,8 +204,8 @@ static void on_client_message(coordinator_t *self, uint64_t id, cluster_job_t *j
         plans_on_compile(self, job, &message->compile);
     else if (job && message->kind == MSG_trace_pull)
         tracing_on_pull(self, job, &message->trace_pull);
-    else if (job && message->kind == MSG_blame)
-        members_on_blame(self, job, message->blame.node);
+    else if (job && message->kind == MSG_fault_report)
+        members_on_fault_report(self, job, message->fault_report.node);
     else if (job && job->phase == JOB_RUNNING)
         stream_on_command(self, job, message);
 }
@@ -275,7 +275,7 @@ static void on_tick(coordinator_t *self) {
         reach_check_due(self);
     schedule_jobs(self);
     for (size_t i = self->jobs.count; i-- > 0;)
-        recovery_take_census(self, self->jobs.items[i]);
+        recovery_take_inventory(self, self->jobs.items[i]);
 }
 
 void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects) {

@@ -16,12 +16,12 @@ typedef struct {
     digest_t cache_key; /* of the source and its user together */
     blob_t *source;
     uint64_t job;   /* that sent it */
-    bool wrong_key; /* `key` is not the fingerprint of `source` */
+    bool wrong_key; /* `key` is not the content hash of `source` */
     shoal_status_t status;
     arena_t arena;
     msg_plan_t plan;
     wire_BYTES sealed; /* the plan as clients keep it, in `arena` */
-    digest_t plan_key; /* the fingerprint of that */
+    digest_t plan_key; /* the content hash of that */
     uint64_t start_ns; /* of the rewrite */
 } compile_task_t;
 

@@ -14,7 +14,7 @@ typedef struct cached_plan cached_plan_t;
 /* What probes have shown of a worker's address. */
 typedef struct {
     enum { REACH_UNKNOWN, REACH_PROBING, REACH_NEARBY /* from its own domain */, REACH_PROVEN } state;
-    uint64_t due_ns, accuser, aside_until_ns;
+    uint64_t due_ns, accuser, quarantined_until_ns;
     size_t failures, witness_offset;
     char *problem; /* or NULL */
 } reach_t;
@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     char *domain;
     uint64_t count, last_ns;
-} crash_record_t;
+} crash_history_t;
 
 /* One physical device, and the worker actor that drives it. */
 typedef struct {
@@ -61,13 +61,13 @@ typedef struct {
     char *drain_refusal;     /* or NULL */
     bool is_quiet;           /* not heard for a part of the heartbeat timeout */
     standby_t standby;
-    uint64_t joined_ns, suspected_ns, set_aside_until_ns, quarantine_end_ns;
+    uint64_t joined_ns, suspected_ns, quarantined_until_ns, crash_loop_until_ns;
     reach_t reach;
     msg_usage_t usage;
     uint64_t launches, compute_ns, collective_ns;
     uint64_t peak_bytes; /* in its job's launches of this epoch, or those of a worker that was lost before it */
     member_watch_t watch;
-    cluster_job_t *claim; /* the scheduler's own */
+    cluster_job_t *reserved_for; /* the scheduler's own */
 } member_t;
 
 typedef VEC(member_t *) member_list_t;
@@ -76,8 +76,8 @@ typedef VEC(uint64_t) node_list_t;
 /* A snapshot's tensor, and where it is. */
 typedef struct {
     digest_t digest;
-    node_list_t holders; /* both lists rise */
-    node_list_t wanted;  /* where the newest snapshot needs it */
+    node_list_t replicas; /* both lists rise */
+    node_list_t wanted;   /* where the newest snapshot needs it */
     bool is_committed;
 } holding_t;
 
@@ -114,11 +114,11 @@ typedef struct {
     } failure;
 } shortage_t;
 
-/* A job's claim on workers, during one look of the scheduler. */
+/* A job's reservation of workers, during one look of the scheduler. */
 typedef struct {
-    member_list_t claims;
+    member_list_t reservations;
     const char *fingerprint; /* NULL for any */
-    size_t least, cursor;    /* the first `least` claims are enough */
+    size_t least, cursor;    /* the first `least` reservations are enough */
     uint64_t bytes;          /* that a further worker must have room for */
     bool is_settled, is_full;
     bool goes_back; /* to its proven workers */
@@ -144,7 +144,7 @@ struct cluster_job {
     lease_t lease;
     arena_t arena;
     const msg_open_t *open; /* NULL while only workers have spoken of the job */
-    msg_need_t need;
+    msg_requirement_t requirement;
     char *fingerprint, *user;
     char *reason; /* why it waits */
     uint64_t opened_ns;
@@ -152,19 +152,19 @@ struct cluster_job {
     VEC(char *) absent;        /* the names of workers that we do not hear, and that may be alive with some of it */
     uint64_t absent_ns;        /* when the last was added */
     bool is_adopted;           /* from another coordinator, and not yet restored */
-    bool awaits_holders;       /* its state is not all here, and no worker has joined since */
+    bool awaits_replicas;      /* its state is not all here, and no worker has joined since */
     uint64_t lost_bytes;       /* a lost member's peak, until the job is placed again */
     bool moving;               /* a planned restart has been asked for */
 
     member_list_t members; /* compute, in order */
-    member_list_t keepers; /* only hold copies */
+    member_list_t backups; /* only hold copies */
     member_list_t fenced;  /* all that know this epoch, until the state is restored */
     int64_t *member_of;    /* for each logical device; NULL until this coordinator has placed the job */
     uint8_t link_secret[32];
-    bool linked;         /* workers take tensor links under that secret */
-    node_list_t shunned; /* workers that its client has blamed */
-    uint64_t shunned_until_ns;
-    bool takes_any; /* worker, even one that is set aside, since it has no other way to go on */
+    bool linked;        /* workers take tensor links under that secret */
+    node_list_t denied; /* workers that its client has reported as faulty */
+    uint64_t denied_until_ns;
+    bool takes_any; /* worker, even one that is quarantined, since it has no other way to go on */
     bool has_had_last_call;
     bool is_stuck;   /* it waits for more than other jobs to move */
     bool is_untimed; /* as its client was last told */
@@ -173,7 +173,7 @@ struct cluster_job {
     uint64_t peak_ns;
     shortage_t shortage;
     struct {
-        node_list_t nodes; /* in the order of their seats */
+        node_list_t nodes; /* in the order of their ranks */
         uint64_t epoch, sequence;
     } proven; /* the placement on which its newest command completed, so that all of its log fits there */
     double placed_bytes, best_bytes; /* within its reach when it was last placed, and at the most */
@@ -181,11 +181,11 @@ struct cluster_job {
 
     size_t awaited; /* answers, in a fence, a restore or a snapshot */
     map_t holdings; /* by digest.low */
-    uint64_t mirror_count;
+    uint64_t replication_count;
     struct {
         uint64_t number, due_ns;
         size_t awaited;
-    } census;
+    } inventory;
     struct {
         uint64_t from, to; /* nodes; 0 for none */
         uint64_t epoch, due_ns;
@@ -229,7 +229,7 @@ struct coordinator {
     map_t sessions;
     member_list_t members; /* in the order that they joined */
     map_t members_by_node;
-    VEC(crash_record_t) crashes;
+    VEC(crash_history_t) crashes;
     node_list_t replaced;      /* the last few nodes whose name another took */
     VEC(cluster_job_t *) jobs; /* in the order that they came */
     map_t jobs_by_id;
@@ -341,9 +341,9 @@ void members_dismiss(coordinator_t *self, uint64_t session, const char *reason);
 void members_remove(coordinator_t *self, member_t *member, const char *reason, bool is_silent);
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed);
 void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_t *job);
-void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node);
+void members_on_fault_report(coordinator_t *self, cluster_job_t *job, uint64_t node);
 /* Keeps the job off that worker for a while, unless it has no other. */
-void members_shun(coordinator_t *self, cluster_job_t *job, uint64_t node);
+void members_deny(coordinator_t *self, cluster_job_t *job, uint64_t node);
 void members_on_stored(member_t *member, const msg_stored_t *stored);
 /* Has the worker drop all that it has of the job. */
 void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch);
@@ -357,7 +357,8 @@ void quarantine_clear(coordinator_t *self);
 /* membership/drain.c */
 /* Starts to empty the worker of that name, or each of its devices. */
 SHOAL_MUST_USE shoal_status_t drain_start(coordinator_t *self, const char *name);
-/* Once every job has its claims: calls off the drains that a job could not bear. Returns whether there were any. */
+/* Once every job has its reservations: calls off the drains that a job could not bear. Returns whether there were
+ * any. */
 bool drain_review(coordinator_t *self);
 /* Whether a drain that can be called off keeps a worker from the job. */
 bool drain_is_in_the_way(const coordinator_t *self, const cluster_job_t *job);
@@ -370,7 +371,7 @@ void drain_finish(coordinator_t *self);
 member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job, const member_t *leaver);
 /* A worker that is draining, and holds state of this job, which is not running and so cannot move; or NULL. */
 member_t *handover_find_leaver(const coordinator_t *self, const cluster_job_t *job);
-/* While job->holdings has the answers to a census. */
+/* While job->holdings has the answers to an inventory. */
 void handover_advance(coordinator_t *self, cluster_job_t *job);
 void handover_on_failed(const member_t *member, const msg_failed_t *failed);
 
@@ -380,7 +381,7 @@ bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member
 /* Before the next epoch. If what failed is to be tried again, changes what the job asks for so that it may succeed. */
 void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries);
 void shortage_on_done(cluster_job_t *job, uint64_t sequence);
-/* For a job that is about to be placed on its claims. */
+/* For a job that is about to be placed on its reservations. */
 void shortage_on_placed(const coordinator_t *self, cluster_job_t *job);
 /* Whether the job has lately lost room that it may well get back. */
 bool shortage_may_pass(const coordinator_t *self, const cluster_job_t *job);
@@ -436,8 +437,8 @@ void leases_clear(coordinator_t *self);
 void schedule_jobs(coordinator_t *self);
 
 /* schedule/shares.c */
-/* Gives every job that has a client its claims, until shares_clear. */
-void shares_claim(coordinator_t *self);
+/* Gives every job that has a client its reservations, until shares_clear. */
+void shares_reserve(coordinator_t *self);
 void shares_clear(coordinator_t *self);
 size_t shares_fewest_workers(const cluster_job_t *job);
 /* `fingerprint` may be NULL, for any. */
@@ -448,14 +449,15 @@ const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *j
 /* Whether the job would get what its floor asks for: now, or if it had the workers to itself. */
 bool shares_would_meet_floor(coordinator_t *self, cluster_job_t *job);
 bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job);
-/* Once every job has its claims: the memory of the best workers that the others have left it. */
+/* Once every job has its reservations: the memory of the best workers that the others have left it. */
 double shares_bytes_within_reach(const coordinator_t *self, const cluster_job_t *job);
 /* Whether the job would fit, by the estimate, without that worker. */
 bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const member_t *member);
 /* A worker that holds nothing and could take this one's place in its job, in another domain if possible; or NULL. */
 member_t *shares_find_spare(const coordinator_t *self, const member_t *member);
-/* Refuses a need that no share of the workers here could meet. */
-SHOAL_MUST_USE shoal_status_t shares_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need);
+/* Refuses a requirement that no share of the workers here could meet. */
+SHOAL_MUST_USE shoal_status_t shares_check_requirement(const coordinator_t *self, const cluster_job_t *job,
+                                                       msg_requirement_t requirement);
 
 /* schedule/footprint.c */
 void bytes_sort_falling(uint64_t *bytes, size_t count);
@@ -463,28 +465,28 @@ void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_
 /* Lets the recent peak fall back to the newest snapshot's size. */
 void footprint_review(const coordinator_t *self, cluster_job_t *job);
 
-/* schedule/room.c */
+/* schedule/budget.c */
 /* Each is for the fullest of `workers` workers. The last covers the first two, and the state that no program takes. */
-uint64_t room_for_programs(const cluster_job_t *job, msg_need_t need, size_t workers);
-uint64_t room_for_floor(const cluster_job_t *job, size_t workers);
-uint64_t room_to_compute(const cluster_job_t *job, size_t workers);
+uint64_t budget_required_for_programs(const cluster_job_t *job, msg_requirement_t requirement, size_t workers);
+uint64_t budget_required_for_floor(const cluster_job_t *job, size_t workers);
+uint64_t budget_required_to_compute(const cluster_job_t *job, size_t workers);
 /* The floor that rules out the job's present placement on this worker. */
-uint64_t room_floor_above(const member_t *member, const cluster_job_t *job);
+uint64_t budget_floor_above(const member_t *member, const cluster_job_t *job);
 /* UINT64_MAX if it has no limit. */
-uint64_t room_budget(const member_t *member);
-uint64_t room_stored(const member_t *member, const cluster_job_t *job);
+uint64_t budget_of(const member_t *member);
+uint64_t budget_stored(const member_t *member, const cluster_job_t *job);
 /* Its budget, less the copies of other jobs that cannot make way. */
-uint64_t room_offered(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
+uint64_t budget_offered(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 /* The least that any of these workers offers, as a part of what the job needs of each; at most 1. */
-double room_fit(const coordinator_t *self, const cluster_job_t *job, const member_list_t *workers);
-/* What is left of its budget beside other jobs, counting those that have claimed it. */
-uint64_t room_to_spare(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
-bool room_can_keep(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
-/* Whether the job need not wait for other jobs' copies to leave a worker that it has claimed. */
-bool room_is_clear(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
+double budget_fit(const coordinator_t *self, const cluster_job_t *job, const member_list_t *workers);
+/* What is left of its budget beside other jobs, counting those that have reserved it. */
+uint64_t budget_to_spare(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
+bool budget_can_back_up(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
+/* Whether the job need not wait for other jobs' copies to leave a worker that it has reserved. */
+bool budget_is_clear(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 
 /* recovery/recovery.c */
-/* Starts the epoch on job->members and job->keepers. */
+/* Starts the epoch on job->members and job->backups. */
 void recovery_start(coordinator_t *self, cluster_job_t *job);
 /* Lets a further worker into the epoch, to hold copies. */
 void recovery_invite(coordinator_t *self, cluster_job_t *job, member_t *member);
@@ -497,9 +499,9 @@ void recovery_on_join(cluster_job_t *job, const char *name);
 void recovery_forget_absent(cluster_job_t *job);
 /* For a job that is not running: finds out whether it waits in vain, since its state is gone, and what a draining
  * worker has yet to hand over. May end the job. */
-void recovery_take_census(coordinator_t *self, cluster_job_t *job);
-void recovery_on_census(coordinator_t *self, const member_t *member, const msg_census_t *census);
-void recovery_on_mirrored(coordinator_t *self, cluster_job_t *job);
+void recovery_take_inventory(coordinator_t *self, cluster_job_t *job);
+void recovery_on_inventory(coordinator_t *self, const member_t *member, const msg_inventory_t *inventory);
+void recovery_on_replicated(coordinator_t *self, cluster_job_t *job);
 void recovery_on_snapshot(coordinator_t *self, cluster_job_t *job, const msg_snapshot_t *snapshot);
 void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_manifest_t *manifest);
 void recovery_on_keep(coordinator_t *self, cluster_job_t *job);
@@ -540,9 +542,9 @@ size_t domains_count(const member_list_t *workers, size_t most);
 size_t domains_protection(const member_list_t *workers, size_t copies);
 /* Takes `workers`. */
 candidates_t domains_survey(member_list_t workers, size_t copies);
-/* Adds candidates to `chosen` until it has its copies, as far apart as can be. Those in `holders` are preferred,
+/* Adds candidates to `chosen` until it has its copies, as far apart as can be. Those in `replicas` are preferred,
  * and then those from index `start` on. */
-void domains_spread(const candidates_t *candidates, const member_list_t *holders, size_t start, member_list_t *chosen);
+void domains_spread(const candidates_t *candidates, const member_list_t *replicas, size_t start, member_list_t *chosen);
 
 /* dispatch/stream.c */
 void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t *message);

@@ -4,7 +4,7 @@
 #include "coordinator/rewrite/ops.h"
 
 typedef struct {
-    const team_t *team;
+    const shard_group_t *shard_group;
     bool *differs;
 } analysis_t;
 
@@ -59,10 +59,10 @@ static void visit_nested(analysis_t *self, const ir_op_t *op) {
 
 static bool collective_differs(const analysis_t *self, const ir_op_t *op, bool operands_differ) {
     int64_t channel = rewrite_channel(op);
-    if (channel && !self->team->of_cores && !map_get(&self->team->rewrite->own_channels, channel))
+    if (channel && !self->shard_group->of_cores && !map_get(&self->shard_group->rewrite->own_channels, channel))
         return operands_differ; /* the partitioner's, within a replica */
     bool same_for_all = op->kind == OP_ALL_REDUCE || op->kind == OP_ALL_GATHER || op->kind == OP_COLLECTIVE_BROADCAST;
-    return !same_for_all || !team_spans(self->team, op, false);
+    return !same_for_all || !shard_group_spans(self->shard_group, op, false);
 }
 
 static bool op_differs(analysis_t *self, const ir_op_t *op) {
@@ -74,7 +74,7 @@ static bool op_differs(analysis_t *self, const ir_op_t *op) {
     if (ir_op_traits(op->kind) & IR_COLLECTIVE)
         return inner_differs || collective_differs(self, op, differs);
     if (op->kind == OP_PARTITION_ID || (op->kind == OP_RECV && ir_dict_int(op->attrs, REWRITE_EQUAL_ATTR, 0)))
-        return self->team->of_cores;
+        return self->shard_group->of_cores;
     return differs || inner_differs || (ir_op_traits(op->kind) & IR_PER_DEVICE) ||
            (op->kind == OP_CUSTOM_CALL && ir_dict_int(op->attrs, "has_side_effect", 0));
 }
@@ -93,28 +93,28 @@ static void visit_region(analysis_t *self, const ir_region_t *region) {
     }
 }
 
-static bool slot_differs(const team_t *team, const rewrite_slot_t *slot) {
-    if (!team->of_cores)
+static bool slot_differs(const shard_group_t *shard_group, const rewrite_slot_t *slot) {
+    if (!shard_group->of_cores)
         return slot->per_replica;
-    for (int64_t core = 0; core < team->size; core++)
+    for (int64_t core = 0; core < shard_group->size; core++)
         if (slot->layout.tile_at[core] != 0)
             return true;
     return slot->term_at;
 }
 
-bool *rewrite_divergence_in(const team_t *team) {
-    const rewrite_t *rewrite = team->rewrite;
-    analysis_t analysis = {team, NEW_ARRAY(bool, rewrite->module->value_count + 1)};
-    if (team->size == 1)
+bool *rewrite_divergence_in(const shard_group_t *shard_group) {
+    const rewrite_t *rewrite = shard_group->rewrite;
+    analysis_t analysis = {shard_group, NEW_ARRAY(bool, rewrite->module->value_count + 1)};
+    if (shard_group->size == 1)
         return analysis.differs;
     VEC_EACH (function, &rewrite->module->functions) {
         VEC_EACH (slot, &rewrite->arguments)
-            mark(&analysis, (*function)->body->arguments[slot->index], slot_differs(team, slot));
+            mark(&analysis, (*function)->body->arguments[slot->index], slot_differs(shard_group, slot));
         visit_region(&analysis, (*function)->body);
     }
     return analysis.differs;
 }
 
 bool *rewrite_divergence(const rewrite_t *self) {
-    return rewrite_divergence_in(&(team_t){.rewrite = self, .size = (int64_t)self->replicas});
+    return rewrite_divergence_in(&(shard_group_t){.rewrite = self, .size = (int64_t)self->replicas});
 }

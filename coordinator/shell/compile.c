@@ -118,7 +118,7 @@ static shoal_status_t adopt(compile_task_t *task, wire_BYTES sealed) {
     TRY(message_decode(&rest, &task->arena, &seal));
     TRY(message_decode(&rest, &task->arena, &plan));
     task->plan = plan.plan;
-    task->plan_key = hash_fingerprint(sealed.data, sealed.size);
+    task->plan_key = hash_content(sealed.data, sealed.size);
     return NULL;
 }
 
@@ -148,9 +148,9 @@ static shoal_status_t from_source(compile_task_t *task, const msg_source_t *sour
 static shoal_status_t compile(compile_task_t *task, const keys_t *keys, const char *folder, uint64_t limit_bytes,
                               arena_t *scratch) {
     const wire_BYTES whole = {task->source->data, task->source->size};
-    task->wrong_key = !digest_equal(task->key, hash_fingerprint(whole.data, whole.size));
+    task->wrong_key = !digest_equal(task->key, hash_content(whole.data, whole.size));
     if (task->wrong_key)
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "a program's key is not its fingerprint");
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a program's key is not its content hash");
     wire_BYTES rest = whole;
     message_t first;
     TRY(message_decode(&rest, scratch, &first));

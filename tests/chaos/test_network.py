@@ -82,5 +82,5 @@ def test_a_client_that_cannot_reach_the_workers_has_its_tensors_relayed(cluster,
 def test_two_workers_are_cut_off_from_each_other_one_way(cluster, network, job, out):
     run = start(cluster, network, job, out)
     with cut(network, 1, [2]):
-        await_notice(run, "is set aside")
+        await_notice(run, "is quarantined")
         check_same_bytes(run, job, out)

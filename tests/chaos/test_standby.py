@@ -122,9 +122,9 @@ def test_the_spare_readies_the_memory_of_a_step_before_it_takes_one(tmp_path, ou
             scene.cluster.kill("spare")
 
 
-def test_another_jobs_keeper_does_not_stand_by(scene, tmp_path):
+def test_another_jobs_backup_does_not_stand_by(scene, tmp_path):
     scene.add_spare("lone")
-    scene.add_spare("keeper")
+    scene.add_spare("backup")
     other = churning_job(tmp_path / "other", name="other", copies=4)
     scene.cluster.start_endless(other, tmp_path / "other-out", "--max-workers", 1, name="other")
     scene.add_spare("free", "--domain", "w0")

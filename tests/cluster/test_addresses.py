@@ -100,7 +100,7 @@ def test_an_address_that_peers_cannot_reach_is_found_at_join(network, tmp_path, 
         for process in (coordinator, hidden):
             await_notice(process, words)
             assert f"worker w2 {words}" in process.stderr or f"worker w3 {words}" in process.stderr
-        await_notice(coordinator, "worker hidden is set aside")
+        await_notice(coordinator, "worker hidden is quarantined")
         states = {each["name"]: (each["state"], words in each["problem"]) for each in cluster.status()["workers"]}
         assert states == {"hidden": ("set aside", True)} | dict.fromkeys(("near", "w2", "w3"), ("idle", False))
         assert cluster.run(job, out, "--quiet").stderr == "" and outputs(out) == undisturbed(job, out, 30)
@@ -121,7 +121,7 @@ def test_a_worker_gets_jobs_again_once_its_port_is_opened(network, tmp_path):
             ip(hosts[index], "rule", "add", *firewall)
             cluster.start_worker(f"w{index}", namespace=hosts[index])
         cluster.start_worker("w3", "--listen", "*:7500", namespace=hosts[3])
-        await_notice(cluster.processes["coordinator"], "worker w3 is set aside")
+        await_notice(cluster.processes["coordinator"], "worker w3 is quarantined")
         assert "cannot reach worker w3" in shoal("status", *cluster.flags, namespace=hosts[0]).stdout
         for index in (1, 2):
             ip(hosts[index], "rule", "delete", *firewall)

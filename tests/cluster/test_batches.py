@@ -21,7 +21,7 @@ def job(cluster):
 
 
 def test_a_batch_comes_back_in_the_order_asked(job):
-    job.command("put", **PAIR, data=b"abcd", piece_of=[0, 1])
+    job.command("put", **PAIR, data=b"abcd", payload_of=[0, 1])
     job.expect("done")
     job.command("fetch", id=2, devices=[1, 0])
     assert job.expect("chunk")["data"] == b"cdab"
@@ -30,14 +30,14 @@ def test_a_batch_comes_back_in_the_order_asked(job):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"piece_of": [1, 0]},
-        {"piece_of": [0, 2]},
-        {"piece_of": [-1, 0]},
-        {"piece_of": [0]},
-        {"piece_of": [0, 1], "data": b"abc"},
-        {"piece_of": [0, 1], "data": b""},
-        {"piece_of": [0, 1], "data": bytes(2 * 8193)},
-        {"piece_of": [0, 1], "is_inline": False},
+        {"payload_of": [1, 0]},
+        {"payload_of": [0, 2]},
+        {"payload_of": [-1, 0]},
+        {"payload_of": [0]},
+        {"payload_of": [0, 1], "data": b"abc"},
+        {"payload_of": [0, 1], "data": b""},
+        {"payload_of": [0, 1], "data": bytes(2 * 8193)},
+        {"payload_of": [0, 1], "is_inline": False},
     ],
 )
 def test_a_malformed_batch_ends_the_job(job, fields):
@@ -46,7 +46,7 @@ def test_a_malformed_batch_ends_the_job(job, fields):
 
 
 def test_a_fetch_of_unequal_tensors_fails(job):
-    job.command("put", **PAIR, data=b"abcd", piece_of=[0, 1])
+    job.command("put", **PAIR, data=b"abcd", payload_of=[0, 1])
     job.put(2, b"longer")
     job.command("fetch", id=2, devices=[1, 0])
     assert "unequal sizes" in job.expect("failed")["error"]

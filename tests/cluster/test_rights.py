@@ -211,14 +211,14 @@ def test_tensors_that_no_command_takes_end_their_job(cluster):
 
 
 @pytest.mark.parametrize(("user", "state"), [("bob", "idle"), ("client", "set aside")])
-def test_only_an_operators_blame_keeps_other_jobs_off_a_worker(tmp_path, user, state):
+def test_only_an_operators_fault_report_keeps_other_jobs_off_a_worker(tmp_path, user, state):
     with SharedCluster(tmp_path, workers=2) as cluster:
         cluster.add_key("bob")
         with cluster.job(user) as job:
-            blamed = job.open().worker
-            job.send("blame", stamp=job.stamp(), node=blamed["node"])
-            assert job.open().worker != blamed
-            assert {worker["name"]: worker["state"] for worker in job.status()["workers"]}[blamed["name"]] == state
+            reported = job.open().worker
+            job.send("fault_report", stamp=job.stamp(), node=reported["node"])
+            assert job.open().worker != reported
+            assert {worker["name"]: worker["state"] for worker in job.status()["workers"]}[reported["name"]] == state
 
 
 def test_a_worker_writes_only_in_the_folder_that_permits_the_job(cluster, tmp_path):
@@ -297,7 +297,7 @@ def test_random_commands_harm_only_their_own_job(cluster):
     step = program({"x": "f32"}, {"y": "f32"}, "  %y = stablehlo.add %x, %x : tensor<f32>")
     source = encode("source", program=step.encode(), topology=[2, 1, 1, 1], replicas=2)
     commands = ["prepare", "put", "copy", "fetch", "launch", "release", "snapshot", "keep", "save", "chunk"]
-    others = sorted(SCHEMAS.keys() - {"join", "open", "status_query", "blame"})
+    others = sorted(SCHEMAS.keys() - {"join", "open", "status_query", "fault_report"})
     known = {"shape": [{"dtype": F32}, {"dtype": U8, "dims": [4]}], "devices": [[0], [1], [0, 1]], "device": [0, 1]}
     known |= {"id": [1, 2], "from": [1, 2], "arguments": [[1], [2]], "results": [[1], [2]], "from_device": [0, 1]}
     answers = set()

@@ -10,7 +10,7 @@
 /* A new coordinator cannot know of a worker that is silent, unless the client names it. */
 static bool can_be_awaited(const sim_t *sim, const client_t *client, const sim_worker_t *worker) {
     bool is_named = false;
-    VEC_EACH (name, &client->placement->holders)
+    VEC_EACH (name, &client->placement->replica_workers)
         is_named |= strcmp(*name, worker->name) == 0;
     return is_named || worker->process.frozen_until_ns + NS_PER_S <= sim->now_ns;
 }
@@ -67,7 +67,7 @@ bool check_is_crowded_out(const sim_t *sim, shoal_status_t failure) {
 
 /* Intact state is never given up. Nobody cancels a job here, and no fault lasts as long as its wait or its lease. */
 static void check_job_failure(const sim_t *sim, const sim_user_t *user, shoal_status_t failure) {
-    /* A worker that was wrong is set aside for longer than a new job waits for its min_workers. */
+    /* A worker that was wrong is quarantined for longer than a new job waits for its min_workers. */
     bool never_started = !user->core->placement && user->core->options.spec.min_workers > 1 && sim->flips;
     bool is_lost =
         shoal_status_code(failure) == SHOAL_DATA_LOSS && (user->state_lost || !fewest_copies(sim, user->core, true));
@@ -85,7 +85,7 @@ void check_lack_of_memory(const sim_t *sim, const sim_user_t *user) {
 }
 
 /* A worker that keeps dying counts once against the launch, unless there was no other to compare it with. */
-static bool may_blame_launch(const sim_t *sim, const sim_user_t *user) {
+static bool may_fault_report_launch(const sim_t *sim, const sim_user_t *user) {
     bool has_steady_peer = !user->has_run_alone && sim->faults == 1;
     return sim->kills + sim->faults >= MAX_WORKER_DEATHS && !has_steady_peer;
 }
@@ -93,7 +93,8 @@ static bool may_blame_launch(const sim_t *sim, const sim_user_t *user) {
 static void check_outcome(const sim_t *sim, const sim_user_t *user, uint64_t sequence) {
     const record_t *root = &user->records[user->records[sequence].root];
     bool has_cause =
-        root->code == SHOAL_RESOURCE_EXHAUSTED || (root->code == SHOAL_INTERNAL && may_blame_launch(sim, user)) ||
+        root->code == SHOAL_RESOURCE_EXHAUSTED ||
+        (root->code == SHOAL_INTERNAL && may_fault_report_launch(sim, user)) ||
         (root->kind == DID_STEP && root->code != SHOAL_INTERNAL && (root->cancelled || root->step & STEP_FAILS));
     if (!has_cause || root > &user->records[sequence])
         sim_fail(sim, "command %" PRIu64 " failed without cause", sequence);

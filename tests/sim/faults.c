@@ -110,7 +110,7 @@ void sim_on_fault(sim_t *sim, happening_t *happening) {
         if (worker->process.alive)
             sim_worker_step(sim, worker, (worker_event_t){.kind = WORKER_CORRUPT});
         break;
-    case 8: worker->flips |= sim->flips++ < MAX_DISPUTES; break;
+    case 8: worker->flips |= sim->flips++ < MAX_DIVERGENCE_REPLAYS; break;
     case 9:
     case 10: fall_quiet(sim, &worker->process); break;
     case 11: terminate(sim, worker); break;

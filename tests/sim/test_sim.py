@@ -26,11 +26,11 @@ BUGS = {
         "if (false)",
     ),
     "a command commits before what it depends on": ("client/core/log.c", "earlier && !earlier->settled", "!self"),
-    "replicas are not compared": ("client/core/snapshots.c", "!dispute_judge(self)", "false"),
+    "replicas are not compared": ("client/core/snapshots.c", "!divergence_judge(self)", "false"),
     "copies are not checked": ("worker/core/snapshot_store.c", "!digest_equal(task->digest, expected)", "false"),
     "a snapshot has one copy": (
         "coordinator/core/recovery/copies.c",
-        "choose_holders(self, job, &candidates, holding);",
+        "choose_replicas(self, job, &candidates, holding);",
         ";",
     ),
 }

@@ -121,7 +121,7 @@ static void put_batch(sim_t *sim, sim_user_t *self, int64_t id, uint64_t first_v
         ((uint64_t *)values->data)[device] = first_value + device;
     wire_INTS each = {all_devices, self->devices};
     msg_put_t message = {
-        .id = id, .devices = each, .shape = {SHOAL_U64, {&(int64_t){1}, 1}}, .is_inline = true, .piece_of = each};
+        .id = id, .devices = each, .shape = {SHOAL_U64, {&(int64_t){1}, 1}}, .is_inline = true, .payload_of = each};
     submit(sim, self, (record_t){0}, (message_t){MSG_put, .put = message}, values);
 }
 

@@ -76,7 +76,7 @@ def test_the_page_shows_the_trouble_and_keeps_names_as_text(browser, troubled, w
         expect(page.locator("#queue")).to_contain_text("2 of 3 workers have joined")
         expect(page.locator("#timeline")).to_contain_text(re.compile("running again.*worker w1 was lost"))
         expect(page.locator(".device .pill")).to_have_text(["slow", "busy", "lost"])
-        expect(page.locator(".device .seat")).to_have_count(2)
+        expect(page.locator(".device .carried")).to_have_count(2)
         for text in (WORKER.shown, DOMAIN.shown, JOB.shown, "memory"):
             expect(page.locator(".device.slow")).to_contain_text(text)
         assert page.locator("main img, main script, .device b b").count() == 0

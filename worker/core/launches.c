@@ -213,7 +213,7 @@ void worker_launches_advance(worker_t *self, worker_job_t *job) {
 }
 
 /* The same number at each position that should get the same value; 0 where no other should. */
-static uint64_t twin_of(const queued_launch_t *launch, size_t result, size_t position) {
+static uint64_t replica_group_of(const queued_launch_t *launch, size_t result, size_t position) {
     const msg_signature_t *signature = launch->plan->signature;
     const msg_layout_t *layout = &signature->layouts.items[signature->results.items[result].layout];
     int64_t tile = layout_tile_at(layout, position);
@@ -232,7 +232,7 @@ static void define_results(const queued_launch_t *launch, const executor_fiber_t
             slot_t *slot = launch->results[s * launch->result_count + r];
             slot->buffer = fibers[s].out_results[r];
             slot->shape = shard_shape(signature, &signature->results.items[r], fibers[s].position);
-            slot->twin = twin_of(launch, r, fibers[s].position);
+            slot->replica_group = replica_group_of(launch, r, fibers[s].position);
             if (!slot->buffer)
                 slot->buffer = blob_wrap("", 0, NULL, NULL);
         }

@@ -58,14 +58,14 @@ static wire_INTS list_stored(const worker_job_t *job, arena_t *arena) {
     return (wire_INTS){digests, count};
 }
 
-void worker_on_census(worker_t *self, const msg_census_t *census) {
-    worker_job_t *job = map_get(&self->jobs, census->stamp.job);
+void worker_on_inventory(worker_t *self, const msg_inventory_t *inventory) {
+    worker_job_t *job = map_get(&self->jobs, inventory->stamp.job);
     if (job && job->check.reports_held) {
-        job->check.census = census->stamp.sequence;
+        job->check.inventory = inventory->stamp.sequence;
         return;
     }
     arena_t arena = {0};
-    WORKER_SEND(self, census, job ? worker_stamp(job, census->stamp.sequence) : census->stamp,
+    WORKER_SEND(self, inventory, job ? worker_stamp(job, inventory->stamp.sequence) : inventory->stamp,
                 list_stored(job, &arena));
     arena_clear(&arena);
 }
@@ -116,8 +116,8 @@ void worker_on_checked(worker_t *self, worker_task_t *task) {
     if (--job->check.tasks == 0 && job->check.reports_held) {
         job->check.reports_held = false;
         send_held(self, job);
-        if (job->check.census)
-            worker_on_census(self, &(msg_census_t){.stamp = worker_stamp(job, job->check.census)});
+        if (job->check.inventory)
+            worker_on_inventory(self, &(msg_inventory_t){.stamp = worker_stamp(job, job->check.inventory)});
     }
 }
 

@@ -83,11 +83,13 @@ static void send_manifest(worker_t *self, worker_job_t *job) {
         for (size_t i = 0; i < bindings->count; i++) {
             const slot_t *slot = bindings->items[i].slot;
             devices[i] = bindings->items[i].device;
-            if (!previous || !digest_equal(previous->digest, slot->digest) || previous->twin != slot->twin ||
-                !shape_equal(&previous->shape, &slot->shape))
-                VEC_PUSH(&shards,
-                         (msg_shard_t){
-                             entry->key, {devices + i, 0}, shape_to_message(&slot->shape), slot->digest, slot->twin});
+            if (!previous || !digest_equal(previous->digest, slot->digest) ||
+                previous->replica_group != slot->replica_group || !shape_equal(&previous->shape, &slot->shape))
+                VEC_PUSH(&shards, (msg_shard_t){entry->key,
+                                                {devices + i, 0},
+                                                shape_to_message(&slot->shape),
+                                                slot->digest,
+                                                slot->replica_group});
             shards.items[shards.count - 1].devices.count++;
             previous = slot;
         }

@@ -47,8 +47,8 @@ typedef struct {
     } pause;
     struct {
         size_t tasks;
-        bool reports_held; /* when they are done */
-        uint64_t census;   /* the number of one that is answered then; or 0 */
+        bool reports_held;  /* when they are done */
+        uint64_t inventory; /* the number of one that is answered then; or 0 */
         uint64_t due_ns;
     } check;
 } worker_job_t;
@@ -127,7 +127,7 @@ void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put);
 void worker_on_copy(worker_t *self, worker_job_t *job, const msg_copy_t *copy);
 void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch);
 void worker_on_chunk(worker_t *self, worker_job_t *job, const msg_chunk_t *chunk);
-void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mirror);
+void worker_on_replicate(worker_t *self, worker_job_t *job, const msg_replicate_t *order);
 void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *restore);
 void worker_on_transfer_event(worker_t *self, const transfer_event_t *event);
 void worker_on_moved(worker_t *self, worker_task_t *task);
@@ -154,7 +154,7 @@ void worker_keep_only(worker_job_t *job, wire_INTS digests);
 void worker_report_stored(worker_t *self, worker_job_t *job);
 /* Checks every tensor of the snapshot store, then tells the coordinator which are here. */
 void worker_report_held(worker_t *self, worker_job_t *job);
-void worker_on_census(worker_t *self, const msg_census_t *census);
+void worker_on_inventory(worker_t *self, const msg_inventory_t *inventory);
 void worker_scrub(worker_t *self, worker_job_t *job);
 void worker_on_checked(worker_t *self, worker_task_t *task);
 void snapshot_store_corrupt(worker_t *self, worker_job_t *job);

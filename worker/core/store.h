@@ -15,7 +15,7 @@ typedef struct {
     shoal_shape_t shape;
     bool has_digest;
     digest_t digest;
-    uint64_t twin; /* as in a snapshot's shard */
+    uint64_t replica_group; /* as in a snapshot's shard */
 } slot_t;
 
 typedef struct {

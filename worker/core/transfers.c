@@ -100,7 +100,7 @@ static transfer_t *receive_of(worker_job_t *job, uint64_t key) {
     transfer_t *transfer = map_get(&job->receives, key);
     if (!transfer) {
         map_put(&job->receives, key, transfer = NEW(transfer_t));
-        job->stream_receives += key < MIRROR_KEYS;
+        job->stream_receives += key < REPLICATION_KEYS;
     }
     return transfer;
 }
@@ -108,7 +108,7 @@ static transfer_t *receive_of(worker_job_t *job, uint64_t key) {
 /* A tensor may come before its command. So a client could fill a worker with tensors that no command will take, even
  * one that only keeps its copies and computes for another job. If this refuses, the job has failed. */
 static bool admit_from_client(worker_t *self, worker_job_t *job, uint64_t key) {
-    if (job == self->computing && key < MIRROR_KEYS && job->stream_receives < MAX_STREAM_RECEIVES)
+    if (job == self->computing && key < REPLICATION_KEYS && job->stream_receives < MAX_STREAM_RECEIVES)
         return true;
     worker_fail_job(self, job,
                     status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the client sent tensors that no command takes"));
@@ -119,7 +119,7 @@ static void try_accept(worker_t *self, worker_job_t *job, uint64_t key) {
     transfer_t *transfer = map_get(&job->receives, key);
     if (!transfer->expected || !transfer->whole)
         return;
-    job->stream_receives -= key < MIRROR_KEYS;
+    job->stream_receives -= key < REPLICATION_KEYS;
     accept_tensor(self, job, map_remove(&job->receives, key));
 }
 
@@ -142,20 +142,21 @@ static shoal_status_t bind_new(worker_job_t *job, uint64_t id, wire_INTS devices
     return NULL;
 }
 
-/* The coordinator has checked the pieces. */
+/* The coordinator has checked the payloads. */
 static void put_batch(worker_t *self, worker_job_t *job, const msg_put_t *put) {
-    const int64_t *piece_of = put->piece_of.items;
-    batch_t *batch = batch_new(piece_of[put->piece_of.count - 1] + 1, 0);
+    const int64_t *payload_of = put->payload_of.items;
+    batch_t *batch = batch_new(payload_of[put->payload_of.count - 1] + 1, 0);
     size_t size = put->data.size / batch->count;
-    for (size_t piece = 0, end = 0; piece < batch->count && job->active; piece++) {
+    for (size_t payload = 0, end = 0; payload < batch->count && job->active; payload++) {
         size_t start = end;
-        while (end < put->devices.count && (size_t)piece_of[end] == piece)
+        while (end < put->devices.count && (size_t)payload_of[end] == payload)
             end++;
-        transfer_t *transfer = transfer_new(put->stamp.sequence, batch, piece);
+        transfer_t *transfer = transfer_new(put->stamp.sequence, batch, payload);
         shoal_status_t status =
             bind_new(job, put->id, (wire_INTS){put->devices.items + start, end - start}, &put->shape, &transfer->slot);
         if (!status)
-            status = blob_copy(self->options.pool, (const char *)put->data.data + piece * size, size, &transfer->whole);
+            status =
+                blob_copy(self->options.pool, (const char *)put->data.data + payload * size, size, &transfer->whole);
         if (status) {
             transfer_free(transfer);
             worker_fail(self, job, put->stamp.sequence, status);
@@ -167,7 +168,7 @@ static void put_batch(worker_t *self, worker_job_t *job, const msg_put_t *put) {
 }
 
 void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put) {
-    if (put->piece_of.count) {
+    if (put->payload_of.count) {
         put_batch(self, job, put);
         return;
     }
@@ -286,21 +287,21 @@ void worker_sends_advance(worker_t *self, worker_job_t *job) {
         worker_fail(self, job, sequence, status);
 }
 
-void worker_on_mirror(worker_t *self, worker_job_t *job, const msg_mirror_t *mirror) {
-    if (mirror->to == self->options.identity.node) {
-        transfer_t *transfer = receive_of(job, mirror->key);
+void worker_on_replicate(worker_t *self, worker_job_t *job, const msg_replicate_t *order) {
+    if (order->to == self->options.identity.node) {
+        transfer_t *transfer = receive_of(job, order->key);
         transfer->expected = true;
-        transfer->digest = mirror->digest;
-        transfer->node = mirror->from;
-        try_accept(self, job, mirror->key);
+        transfer->digest = order->digest;
+        transfer->node = order->from;
+        try_accept(self, job, order->key);
         return;
     }
-    blob_t *host = snapshot_store_find(job, mirror->digest);
-    if (mirror->for_standby)
-        map_put(&job->standbys, mirror->to, job);
+    blob_t *host = snapshot_store_find(job, order->digest);
+    if (order->for_standby)
+        map_put(&job->standbys, order->to, job);
     if (host)
-        WORKER_DO(self, WORKER_DO_SEND, .stamp = mirror->stamp, .node = mirror->to, .key = mirror->key,
-                  .blob = blob_retain(host), .text = mem_strdup(mirror->to_address));
+        WORKER_DO(self, WORKER_DO_SEND, .stamp = order->stamp, .node = order->to, .key = order->key,
+                  .blob = blob_retain(host), .text = mem_strdup(order->to_address));
     else
         worker_fail_link(self, job, 0, status_errorf(SHOAL_NOT_FOUND, "a snapshot's tensor is no longer here"));
 }
@@ -321,12 +322,12 @@ void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *r
         }
         transfer->slot->has_digest = true;
         transfer->slot->digest = shard->digest;
-        transfer->slot->twin = shard->twin;
+        transfer->slot->replica_group = shard->replica_group;
         accept_tensor(self, job, transfer);
     }
 }
 
-static void finish_mirror(worker_t *self, worker_job_t *job, transfer_t *transfer, digest_t digest) {
+static void finish_replication(worker_t *self, worker_job_t *job, transfer_t *transfer, digest_t digest) {
     if (digest_equal(digest, transfer->digest)) {
         snapshot_store_add(self, job, digest, transfer->whole);
         WORKER_SEND(self, done, worker_stamp(job, 0));
@@ -348,7 +349,7 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
         finish_receive(self, job, transfer, task->blob);
     } else if (task->checksum) {
         worker_charge_snapshot(job, task->cost.compute_ns);
-        finish_mirror(self, job, transfer, task->digest);
+        finish_replication(self, job, transfer, task->digest);
     } else {
         shoal_status_t status = finish_send(self, job, transfer, task->blob);
         if (status)
@@ -360,7 +361,7 @@ void worker_on_transfer_event(worker_t *self, const transfer_event_t *event) {
     worker_job_t *job = worker_active_job(self, (msg_stamp_t){event->job, event->epoch, 0});
     if (job && map_get(&job->standbys, event->node))
         job = NULL;
-    if (job && event->key >= MIRROR_KEYS)
+    if (job && event->key >= REPLICATION_KEYS)
         worker_charge_snapshot(job, event->work_ns);
     if (!job || event->kind == TRANSFER_SENT) {
         blob_release(event->blob);
@@ -371,7 +372,7 @@ void worker_on_transfer_event(worker_t *self, const transfer_event_t *event) {
         else
             blob_release(event->blob);
     } else if (shoal_status_code(event->status) == SHOAL_RESOURCE_EXHAUSTED) {
-        if (event->key < MIRROR_KEYS)
+        if (event->key < REPLICATION_KEYS)
             worker_fail(self, job, event->key, event->status);
         else
             worker_fail(self, job, 0, status_context(event->status, "keeping a copy of the job's snapshot"));

@@ -198,14 +198,14 @@ static void on_message(worker_t *self, const message_t *message) {
         COMMAND(chunk, worker_on_chunk);
         COMMAND(host_transfer, on_answer);
         COMMAND(snapshot, worker_on_snapshot);
-        COMMAND(mirror, worker_on_mirror);
+        COMMAND(replicate, worker_on_replicate);
         COMMAND(warm, on_warm);
         COMMAND(restore, worker_on_restore);
         COMMAND(keep, on_keep);
         COMMAND(save, worker_on_save);
     case MSG_drain: on_drain(self); break;
     case MSG_placement: on_placement(self, &message->placement); break;
-    case MSG_census: worker_on_census(self, &message->census); break;
+    case MSG_inventory: worker_on_inventory(self, &message->inventory); break;
     case MSG_end: on_end(self, &message->end); break;
     case MSG_load: worker_on_load(self, &message->load); break;
     case MSG_dismiss: WORKER_DO(self, WORKER_DO_EXIT, .text = mem_strdup(message->dismiss.reason)); break;

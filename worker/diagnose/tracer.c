@@ -86,7 +86,7 @@ static msg_span_t transfer_span(bool is_send, uint64_t epoch, uint64_t node, uin
     static const char *const names[][2] = {{"received from the client", "send to the client"},
                                            {"received from a worker", "send to a worker"},
                                            {"received a snapshot's copy", "send a snapshot's copy"}};
-    bool is_copy = key >= MIRROR_KEYS;
+    bool is_copy = key >= REPLICATION_KEYS;
     return (msg_span_t){SPAN_TRANSFER,
                         names[is_copy ? 2 : node != CLIENT_NODE][is_send],
                         clock_now_ns(),

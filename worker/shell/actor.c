@@ -132,7 +132,8 @@ static void on_transfer_event(void *context, const transfer_event_t *event) {
         tracer_on_transfer_event(&self->tracer, event);
         shell_unlock(&self->shell);
     }
-    if (event->kind == TRANSFER_SENT && event->key < MIRROR_KEYS) /* sending a snapshot's copy counts as its cost */
+    if (event->kind == TRANSFER_SENT &&
+        event->key < REPLICATION_KEYS) /* sending a snapshot's copy counts as its cost */
         return;
     shell_lock(&self->shell);
     if (!diagnostics_on_transfer_event(self->diagnostics, event))

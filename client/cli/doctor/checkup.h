@@ -60,7 +60,7 @@ typedef struct {
     shell_t shell;
     uint64_t session, token, asked_ns;
     size_t awaited;
-    shoal_status_t trouble; /* the newest reason that there is no session */
+    shoal_status_t session_error; /* the newest reason that there is no session */
     bool refused, lost;
     transfer_engine_t *transfer_engine;
     prober_t *prober;

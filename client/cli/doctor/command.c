@@ -3,7 +3,7 @@
 
 static void checkup_free(checkup_t *self) {
     keys_destroy(&self->keys);
-    shoal_status_free(self->trouble);
+    shoal_status_free(self->session_error);
     map_free(&self->workers_by_node);
     VEC_FREE(&self->workers);
     VEC_FREE(&self->links);

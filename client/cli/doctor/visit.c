@@ -19,8 +19,8 @@ static void on_link(void *context, const control_event_t *event) {
         return;
     self->lost = event->kind == CONTROL_CLOSED;
     self->refused = event->kind == CONTROL_REFUSED;
-    shoal_status_free(self->trouble);
-    self->trouble = status_clone(event->status);
+    shoal_status_free(self->session_error);
+    self->session_error = status_clone(event->status);
 }
 
 /* The answer was made some time between the question and now; this supposes the middle. */
@@ -130,7 +130,7 @@ static void visit_cluster(checkup_t *self) {
     }
     if (self->lost)
         checkup_find(self, FINDING_ERROR, "coordinator", "see the coordinator's log, and run the doctor again",
-                     "the coordinator was lost during the check (%s)", shoal_status_message(self->trouble));
+                     "the coordinator was lost during the check (%s)", shoal_status_message(self->session_error));
     else if (!self->roster)
         checkup_find(self, FINDING_ERROR, "coordinator", "see the coordinator's log, or raise --wait",
                      "the coordinator took the key, and then gave no answer for %s",
@@ -191,18 +191,18 @@ static void load_keys(checkup_t *self) {
 }
 
 static void judge_welcome(checkup_t *self) {
-    shoal_status_t trouble = self->trouble;
-    self->trouble = NULL;
+    shoal_status_t session_error = self->session_error;
+    self->session_error = NULL;
     if (self->session) {
-        shoal_status_free(trouble);
+        shoal_status_free(session_error);
         checkup_find(self, FINDING_OK, "keys", NULL, "the coordinator at %s accepts this %s key",
                      self->options.coordinator, keys_role_name(self->role));
     } else if (!self->refused) {
-        find_unreachable(self, trouble);
+        find_unreachable(self, session_error);
     } else {
-        bool version = shoal_status_code(trouble) == SHOAL_FAILED_PRECONDITION;
+        bool version = shoal_status_code(session_error) == SHOAL_FAILED_PRECONDITION;
         checkup_find_status(self, version ? "versions" : "keys", "use releases that have a protocol in common",
-                            trouble);
+                            session_error);
     }
 }
 

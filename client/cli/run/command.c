@@ -53,32 +53,33 @@ static shoal_status_t save_variables(trainer_t *trainer) {
 }
 
 /* Takes `status`. */
-static shoal_status_t name_checkpoint(const keeper_t *keeper, shoal_status_t status) {
-    if (!keeper->whole_step)
+static shoal_status_t name_checkpoint(const checkpointer_t *checkpointer, shoal_status_t status) {
+    if (!checkpointer->whole_step)
         return status;
     return status_hint(status, "the same command goes on from the checkpoint of step %" PRId64 " in %s",
-                       keeper->whole_step, keeper->folder);
+                       checkpointer->whole_step, checkpointer->folder);
 }
 
 /* Saves what a run that has failed still has. Takes `failure`. */
 static shoal_status_t salvage(trainer_t *trainer, shoal_status_t failure) {
-    keeper_t *keeper = &trainer->keeper;
+    checkpointer_t *checkpointer = &trainer->checkpointer;
     shoal_status_free(trainer->is_intact ? trainer_verify(trainer) : NULL);
     shoal_status_t nan = nan_guard_verdict(&trainer->guard);
     if (!nan) {
-        shoal_status_free(trainer->is_intact ? keeper_finish(keeper, trainer_position(trainer)) : keeper_wait(keeper));
-        return name_checkpoint(keeper, failure);
+        shoal_status_free(trainer->is_intact ? checkpointer_finish(checkpointer, trainer_resume_point(trainer))
+                                             : checkpointer_wait(checkpointer));
+        return name_checkpoint(checkpointer, failure);
     }
     shoal_status_free(failure);
-    shoal_status_free(keeper_wait(keeper));
-    nan = name_checkpoint(keeper, status_context(nan, "after %" PRId64 " steps", trainer->steps_done));
+    shoal_status_free(checkpointer_wait(checkpointer));
+    nan = name_checkpoint(checkpointer, status_context(nan, "after %" PRId64 " steps", trainer->steps_done));
     return status_hint(nan,
                        "`--set record=nan` saves the launch that makes the first NaN, for `shoal replay`; if it is "
                        "meant, add `allow_nan: true`");
 }
 
 static shoal_status_t train_and_save(trainer_t *trainer) {
-    keeper_t *keeper = &trainer->keeper;
+    checkpointer_t *checkpointer = &trainer->checkpointer;
     if (!trainer->progress.quiet)
         print_placement(trainer);
     TRY(trainer_initialize(trainer));
@@ -87,8 +88,8 @@ static shoal_status_t train_and_save(trainer_t *trainer) {
     uint64_t training_ns = clock_now_ns() - start_ns;
     bool stopped = trainer->stop.is_asked;
     /* The checkpoint comes first: whoever sent the signal may not wait for both. */
-    if (!status && (stopped || trainer->job->checkpoint.asked_for || keeper->step))
-        unsaved = keeper_finish(keeper, trainer_position(trainer));
+    if (!status && (stopped || trainer->job->checkpoint.asked_for || checkpointer->step))
+        unsaved = checkpointer_finish(checkpointer, trainer_resume_point(trainer));
     if (!status)
         status = save_variables(trainer);
     if (status) {
@@ -103,14 +104,14 @@ static shoal_status_t train_and_save(trainer_t *trainer) {
         status = status_errorf(SHOAL_CANCELLED,
                                "stopped after %" PRId64 " of %" PRId64 " steps; %s has the variables from then",
                                trainer->steps_done, trainer->job->steps, variables_path(trainer));
-    return name_checkpoint(keeper, status);
+    return name_checkpoint(checkpointer, status);
 }
 
 typedef struct {
     job_t *job;
     cluster_t *cluster;
     output_t *output;
-    keeper_options_t keeper;
+    checkpointer_options_t checkpointer;
     bool quiet;
     shoal_trace_t *trace; /* or NULL. It spans all attempts */
     /* Once the last copy of the state has been lost: why, and how often the job has gone back to one checkpoint. */
@@ -131,7 +132,7 @@ static int finish(const trainer_t *trainer, shoal_status_t status) {
 
 /* Takes `status`. */
 static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t status) {
-    if (shoal_status_code(status) != SHOAL_DATA_LOSS || !trainer->keeper.step || trainer->stop.is_asked)
+    if (shoal_status_code(status) != SHOAL_DATA_LOSS || !trainer->checkpointer.step || trainer->stop.is_asked)
         return finish(trainer, status);
     const char *message = shoal_status_message(status);
     progress_notice(LOG_LEVEL_WARNING, trainer_fields(trainer),
@@ -145,12 +146,12 @@ static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t 
 static int attempt(run_t *self, trainer_t *trainer) {
     shoal_job_options_t options = cluster_job_options(self->cluster);
     options.trace = self->trace;
-    shoal_status_t status = trainer_open(trainer, options, self->keeper);
+    shoal_status_t status = trainer_open(trainer, options, self->checkpointer);
     if (status)
         return command_judge(status);
-    self->resumes = trainer->keeper.step == self->resumed_step ? self->resumes + 1 : 1;
-    self->resumed_step = trainer->keeper.step;
-    if (self->loss && (!trainer->keeper.step || self->resumes > MAX_RESUMES))
+    self->resumes = trainer->checkpointer.step == self->resumed_step ? self->resumes + 1 : 1;
+    self->resumed_step = trainer->checkpointer.step;
+    if (self->loss && (!trainer->checkpointer.step || self->resumes > MAX_RESUMES))
         return finish(trainer, status_clone(self->loss));
     return judge_training(self, trainer, output_close(self->output, train_and_save(trainer)));
 }
@@ -187,7 +188,7 @@ int run_command(invocation_t *call) {
     cluster_t cluster = {0};
     job_load_options_t options = {0};
     const char *folder = NULL;
-    keeper_options_t keeper = {0};
+    checkpointer_options_t checkpointer = {0};
     bool quiet = false;
     const flag_t flags[] = {
         CLUSTER_FLAGS(&cluster.settings),
@@ -197,14 +198,14 @@ int run_command(invocation_t *call) {
         {"set", "KEY=VALUE", "in place of a key of the job file, as in steps=10; may be repeated",
          .list = &options.settings},
         {"data-dir", "DIR", "the workers' --data-dir, as seen from here: they write the checkpoints; default: in --out",
-         .string = &keeper.data_folder},
-        {"adopt", NULL, "go on from checkpoints that another job wrote", .on = &keeper.adopt},
+         .string = &checkpointer.data_folder},
+        {"adopt", NULL, "go on from checkpoints that another job wrote", .on = &checkpointer.adopt},
         {"quiet", NULL, "show no progress", .on = &quiet},
     };
     flags_parse(call, flags, COUNT_OF(flags));
     cluster_check(&cluster, call);
-    if (keeper.data_folder) /* for the workers of --local */
-        setenv("SHOAL_DATA_DIR", keeper.data_folder, true);
+    if (checkpointer.data_folder) /* for the workers of --local */
+        setenv("SHOAL_DATA_DIR", checkpointer.data_folder, true);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is then an error, after which the run can save */
     job_t *job = NULL;
@@ -222,7 +223,7 @@ int run_command(invocation_t *call) {
     bool is_in_use = job && shoal_status_code(status) == SHOAL_FAILED_PRECONDITION;
     int exit_status = is_in_use ? command_finish(status)
                       : status  ? command_reject(status)
-                                : run_job(&(run_t){job, &cluster, &output, keeper, .quiet = quiet});
+                                : run_job(&(run_t){job, &cluster, &output, checkpointer, .quiet = quiet});
     out_folder_release(&output.folder);
     lost_pages_catch(NULL);
     job_destroy(&job);

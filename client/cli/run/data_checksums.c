@@ -153,7 +153,7 @@ shoal_status_t data_checksums_verify(data_checksums_t *self) {
                        "put the data back as it was, or give --adopt to go on with the new");
 }
 
-/* In any order: the job's fingerprint says which argument has which data, and one file may have become two copies. */
+/* In any order: the job's digests say which argument has which data, and one file may have become two copies. */
 const char *data_checksums_find_changed(const data_checksums_t *self, const char *earlier) {
     for (const summed_t *summed = self->files; summed < self->files + self->summed_count; summed++)
         if (!strstr(earlier, stamp_of(summed).text) &&

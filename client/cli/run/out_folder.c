@@ -29,7 +29,7 @@ static const char *parent_of(const out_folder_t *self, const char *path) {
 }
 
 shoal_status_t out_folder_claim(out_folder_t *self, job_t *job, const char *path) {
-    *self = (out_folder_t){job, job_fingerprint(job), .path = *path ? path : "."};
+    *self = (out_folder_t){job, job_digests(job), .path = *path ? path : "."};
     for (size_t i = 0; i < OUTPUT_FILE_COUNT; i++)
         self->paths[i] = out_folder_path(self, file_names[i]);
     for (path = self->path; access(path, F_OK) != 0 && strcmp(path, parent_of(self, path)) != 0;
@@ -51,8 +51,8 @@ void out_folder_release(out_folder_t *self) {
 /* The first line says which job it is but for its data, and the second the rest. A run without checkpoints may have
  * got further than the same job's checkpoints, so its results are not theirs to cut back. */
 static const char *mark_text(const out_folder_t *self) {
-    return arena_printf(&self->job->arena, "%016" PRIx64 "%s\n%016" PRIx64 "\n", self->fingerprint.but_for_data,
-                        job_keeps_checkpoints(self->job) ? "" : " without checkpoints", self->fingerprint.whole);
+    return arena_printf(&self->job->arena, "%016" PRIx64 "%s\n%016" PRIx64 "\n", self->digests.but_for_data,
+                        job_keeps_checkpoints(self->job) ? "" : " without checkpoints", self->digests.whole);
 }
 
 out_owner_t out_folder_owner(const out_folder_t *self) {

@@ -27,7 +27,7 @@ typedef enum {
 
 typedef struct {
     job_t *job;
-    job_fingerprint_t fingerprint;
+    job_digests_t digests;
     const char *path, *paths[OUTPUT_FILE_COUNT];
     const char *first_made; /* the outermost folder that had to be made, or NULL */
     folder_lock_t *lock;

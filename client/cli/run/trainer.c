@@ -25,8 +25,8 @@ log_fields_t trainer_fields(const trainer_t *self) {
     return progress_fields(self->cluster, self->job->name, self->steps_done - 1);
 }
 
-position_t trainer_position(const trainer_t *self) {
-    return (position_t){self->steps_done, self->next_program, results_open_line(&self->results)};
+resume_point_t trainer_resume_point(const trainer_t *self) {
+    return (resume_point_t){self->steps_done, self->next_program, results_open_line(&self->results)};
 }
 
 static bool is_asked_to_stop(trainer_t *self) {
@@ -92,7 +92,7 @@ void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet) {
     self->checksums = data_checksums_start(job);
 }
 
-shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper_options_t keeper) {
+shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, checkpointer_options_t checkpointer) {
     job_t *job = self->job;
     options.name = job->name;
     options.copies = (int)job->copies;
@@ -102,10 +102,10 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper
     options.interrupted = interrupted;
     options.on_cancel = on_cancel;
     options.context = self;
-    keeper.checksums = self->checksums;
-    keeper.guard = &self->guard;
-    keeper.interrupted = interrupted;
-    keeper.context = self;
+    checkpointer.checksums = self->checksums;
+    checkpointer.guard = &self->guard;
+    checkpointer.interrupted = interrupted;
+    checkpointer.context = self;
     options.takes_corrections = true;
     for (size_t axis = 0; axis < COUNT_OF(job->topology); axis++)
         options.topology[axis] = (int)job->topology[axis];
@@ -114,7 +114,7 @@ shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper
     self->progress.job = trainer_fields(self);
     for (size_t i = 0; i < job->programs.count; i++)
         TRY(stage_compile(&self->stages[i], job, job->programs.items[i], self->cluster, self->checksums));
-    return keeper_open(&self->keeper, job, self->output, self->cluster, keeper);
+    return checkpointer_open(&self->checkpointer, job, self->output, self->cluster, checkpointer);
 }
 
 static stage_t *stage_of(trainer_t *self, const job_program_t *program) {
@@ -285,10 +285,10 @@ static shoal_status_t run_steps(trainer_t *self) {
         }
         TRY(enqueue_step(self, step++, first));
         TRY(self->saw_nan ? examine_variables(self) : nan_guard_verdict(&self->guard));
-        if (hears_last_call(self) || keeper_is_due(&self->keeper, step)) {
+        if (hears_last_call(self) || checkpointer_is_due(&self->checkpointer, step)) {
             TRY(drain(self));
             self->steps_done = step;
-            TRY(keeper_save(&self->keeper, trainer_position(self)));
+            TRY(checkpointer_save(&self->checkpointer, trainer_resume_point(self)));
         }
     }
     TRY(job->evaluate ? evaluate(self, step) : drain(self));
@@ -309,7 +309,8 @@ static bool has_committed(launch_t *launch) {
     return !outcome;
 }
 
-/* Reports what has committed, and cancels the rest. Returns whether the variables are then as at trainer_position. */
+/* Reports what has committed, and cancels the rest. Returns whether the variables are then as at
+ * trainer_resume_point. */
 static bool come_to_rest(trainer_t *self) {
     cancel_queue(self);
     while (self->queue.count > self->queue_is_broken && has_committed(self->queue.items[0].launch))
@@ -338,11 +339,11 @@ static shoal_status_t explain_timeout(trainer_t *self, shoal_status_t status) {
 }
 
 shoal_status_t trainer_initialize(trainer_t *self) {
-    self->steps_done = self->keeper.step;
+    self->steps_done = self->checkpointer.step;
     if (self->steps_done) {
-        self->next_program = self->keeper.found.next_program;
-        results_resume(&self->results, self->next_program ? self->keeper.found.line : "");
-        return keeper_restore(&self->keeper, self->stages);
+        self->next_program = self->checkpointer.found.next_program;
+        results_resume(&self->results, self->next_program ? self->checkpointer.found.line : "");
+        return checkpointer_restore(&self->checkpointer, self->stages);
     }
     for (size_t i = 0; i < self->job->programs.count; i++)
         TRY(stage_set_variables(&self->stages[i]));
@@ -370,7 +371,7 @@ shoal_status_t trainer_train(trainer_t *self) {
 void trainer_close(trainer_t *self) {
     if (self->cluster)
         shoal_job_close(self->cluster);
-    keeper_close(&self->keeper);
+    checkpointer_close(&self->checkpointer);
     data_checksums_destroy(&self->checksums);
     results_free(&self->results);
     VEC_EACH (queued, &self->queue)

@@ -1,7 +1,7 @@
 /* The loop of `shoal run`: it queues launches ahead of the cluster, and reports them in order as they commit. */
 #pragma once
 
-#include "client/cli/run/keeper.h"
+#include "client/cli/run/checkpointer.h"
 #include "client/cli/run/output.h"
 #include "client/cli/run/progress.h"
 #include "client/cli/run/results.h"
@@ -19,7 +19,7 @@ typedef struct {
     output_t *output;
     progress_t progress;
     shoal_job_t *cluster;
-    keeper_t keeper;
+    checkpointer_t checkpointer;
     data_checksums_t *checksums;
     nan_guard_t guard;
     stage_t *stages; /* one for each program */
@@ -42,7 +42,7 @@ typedef struct {
         TRAINING,
         SAVING
     } phase;                  /* a request to stop ends the first, and lets the queue of the second finish */
-    bool is_intact;           /* after training: the variables are as at trainer_position */
+    bool is_intact;           /* after training: the variables are as at trainer_resume_point */
     uint64_t give_up_ns;      /* when it has had long enough */
     uint64_t oldest_since_ns; /* when the launch before the oldest was seen done */
     uint64_t launch_ns;       /* a recent launch's duration */
@@ -55,13 +55,14 @@ typedef struct {
 /* Blocks the signals that stop a run, so call it before any thread starts. */
 void trainer_init(trainer_t *self, job_t *job, output_t *output, bool quiet);
 /* Opens the job on the cluster that `options` names, compiles its programs, and looks for a checkpoint. */
-SHOAL_MUST_USE shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options, keeper_options_t keeper);
+SHOAL_MUST_USE shoal_status_t trainer_open(trainer_t *self, shoal_job_options_t options,
+                                           checkpointer_options_t checkpointer);
 /* Sets the variables from that checkpoint; or else gives them their first values, and runs the init program. */
 SHOAL_MUST_USE shoal_status_t trainer_initialize(trainer_t *self);
 /* Runs from `steps_done` to the job's end, and evaluates. After a request to stop it succeeds with fewer steps done,
  * and the variables as they are after the last of them. Sets `is_intact`, after a failure too. */
 SHOAL_MUST_USE shoal_status_t trainer_train(trainer_t *self);
-position_t trainer_position(const trainer_t *self);
+resume_point_t trainer_resume_point(const trainer_t *self);
 /* Has a snapshot compare the replicas, and corrects the results if need be. */
 SHOAL_MUST_USE shoal_status_t trainer_verify(trainer_t *self);
 void trainer_close(trainer_t *self);

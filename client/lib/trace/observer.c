@@ -68,12 +68,12 @@ static void watch_snapshot(observer_t *self, client_counts_t counts, client_stan
 }
 
 static void watch_recovery(observer_t *self, client_standing_t standing) {
-    if (standing.trouble) {
+    if (standing.recovery_cause) {
         if (!self->recovery.kind)
             self->recovery = (msg_span_t){SPAN_RECOVERY, "recovery", .start_ns = clock_now_ns()};
-        self->trouble.size = 0;
-        text_puts(&self->trouble, standing.trouble);
-        self->recovery.detail = self->trouble.data;
+        self->recovery_cause.size = 0;
+        text_puts(&self->recovery_cause, standing.recovery_cause);
+        self->recovery.detail = self->recovery_cause.data;
         self->recovery.epoch = standing.epoch;
     } else if (self->recovery.kind) {
         end(self, &self->recovery, NULL);
@@ -97,5 +97,5 @@ void observer_finish(observer_t *self, const char *error) {
     }
     if (self->recovery.kind)
         end(self, &self->recovery, error);
-    text_free(&self->trouble);
+    text_free(&self->recovery_cause);
 }

@@ -9,7 +9,7 @@ typedef struct {
     map_t commands, compiles; /* msg_span_t that have begun, by sequence and by key */
     msg_span_t snapshot, recovery;
     uint64_t snapshots;
-    text_t trouble;
+    text_t recovery_cause;
 } observer_t;
 
 void observer_init(observer_t *self);

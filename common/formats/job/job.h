@@ -141,9 +141,9 @@ typedef struct {
     bool is_sampled;       /* it leaves out parts of something large */
     uint64_t but_for_data; /* the same with the job's name, and without what is in its data files */
     uint64_t options;      /* of the rewrite's switches and the shardings, which decide only how sums round */
-} job_fingerprint_t;
+} job_digests_t;
 
-job_fingerprint_t job_fingerprint(const job_t *self);
+job_digests_t job_digests(const job_t *self);
 
 /* What the rewrite needs of one program. It is in the job's arena. */
 SHOAL_MUST_USE shoal_status_t job_source(job_t *self, const job_program_t *program, msg_source_t *out_source);

@@ -12,28 +12,28 @@ typedef struct {
     bool has_dynamic_op, has_bounds;
     const ir_op_t *unsized_op; /* the first with a dynamic size that has no bound */
     const ir_type_t *unsized_type;
-} census_t;
+} module_facts_t;
 
 static bool lacks_size(const ir_type_t *type, int dimension) {
     return type->dims[dimension] == IR_DYNAMIC && (!type->bounds || type->bounds[dimension] == IR_DYNAMIC);
 }
 
-static void count_type(census_t *census, const ir_op_t *op, const ir_type_t *type) {
-    census->has_bounds |= type->bounds != NULL;
-    for (int d = 0; d < type->rank && !census->unsized_op; d++)
+static void count_type(module_facts_t *facts, const ir_op_t *op, const ir_type_t *type) {
+    facts->has_bounds |= type->bounds != NULL;
+    for (int d = 0; d < type->rank && !facts->unsized_op; d++)
         if (lacks_size(type, d))
-            *census = (census_t){census->has_dynamic_op, census->has_bounds, op, type};
+            *facts = (module_facts_t){facts->has_dynamic_op, facts->has_bounds, op, type};
 }
 
-static void take_census(census_t *census, const ir_region_t *region) {
+static void gather_facts(module_facts_t *facts, const ir_region_t *region) {
     for (size_t i = 0; i < region->argument_count; i++)
-        count_type(census, region->owner ? region->owner : region->last, region->arguments[i]->type);
+        count_type(facts, region->owner ? region->owner : region->last, region->arguments[i]->type);
     IR_EACH_OP (op, region) {
-        census->has_dynamic_op |= ir_refine_applies(op);
+        facts->has_dynamic_op |= ir_refine_applies(op);
         for (size_t i = 0; i < op->result_count; i++)
-            count_type(census, op, op->results[i]->type);
+            count_type(facts, op, op->results[i]->type);
         for (size_t r = 0; r < op->region_count; r++)
-            take_census(census, op->regions[r]);
+            gather_facts(facts, op->regions[r]);
     }
 }
 
@@ -179,8 +179,8 @@ static shoal_status_t refine_arguments(ir_module_t *module, ir_region_t *body, c
 
 shoal_status_t ir_refine(ir_module_t *module, ir_function_t *function, const shoal_shape_t *shapes,
                          size_t shape_count) {
-    census_t before = {0}, after = {0};
-    take_census(&before, function->body);
+    module_facts_t before = {0}, after = {0};
+    gather_facts(&before, function->body);
     TRY(refine_arguments(module, function->body, shapes, shape_count));
     if (before.has_dynamic_op || before.unsized_op) {
         ir_refiner_t self = {.module = module};
@@ -188,7 +188,7 @@ shoal_status_t ir_refine(ir_module_t *module, ir_function_t *function, const sho
         ir_refiner_free(&self);
         TRY(status);
         ir_remove_dead_code(module, function);
-        take_census(&after, function->body);
+        gather_facts(&after, function->body);
     }
     if (after.unsized_op && !after.has_bounds)
         return status_hint(ir_op_error(module, after.unsized_op, SHOAL_UNIMPLEMENTED,

@@ -1,7 +1,7 @@
-/* The coordinator's bounded cache of plans, by the fingerprint of their source.
+/* The coordinator's bounded cache of plans, by the content hash of their source.
  *
- * Commands and workers name a plan by its own fingerprint, since another version may rewrite the same source otherwise.
- * A sealed plan that a client hands back is a source whose two fingerprints are the same.
+ * Commands and workers name a plan by its own content hash, since another version may rewrite the same source
+ * otherwise. A sealed plan that a client hands back is a source whose two content hashes are the same.
  *
  * Each user has entries of their own, here and on the workers. Otherwise a program's key would be enough to read it,
  * constants and all, or to take its place in the cache. */
@@ -54,12 +54,12 @@ static bool has_key(const cached_plan_t *plan, digest_t key) {
 }
 
 static digest_t user_of(const cluster_job_t *job) {
-    return hash_fingerprint(job->user, strlen(job->user));
+    return hash_content(job->user, strlen(job->user));
 }
 
 static digest_t key_for_user(digest_t user, digest_t key) {
     const digest_t both[] = {user, key};
-    return hash_fingerprint(both, sizeof both);
+    return hash_content(both, sizeof both);
 }
 
 static cached_plan_t *acquire(coordinator_t *self, cluster_job_t *job, digest_t key) {
@@ -98,11 +98,11 @@ static void refuse(coordinator_t *self, cluster_job_t *job, digest_t key, shoal_
 /* Admits the program's memory, which may move the job to more workers, and answers. */
 static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t *plan) {
     const msg_signature_t *signature = &plan->plan.signature;
-    msg_need_t need = {MAX(job->need.shared_bytes, signature->shared_bytes),
-                       MAX(job->need.device_bytes, signature->device_bytes),
-                       MAX(job->need.temporary_bytes, signature->temporary_bytes)};
-    bool grows = memcmp(&need, &job->need, sizeof need) != 0;
-    shoal_status_t status = grows ? shares_check_need(self, job, need) : NULL;
+    msg_requirement_t requirement = {MAX(job->requirement.shared_bytes, signature->shared_bytes),
+                                     MAX(job->requirement.device_bytes, signature->device_bytes),
+                                     MAX(job->requirement.temporary_bytes, signature->temporary_bytes)};
+    bool grows = memcmp(&requirement, &job->requirement, sizeof requirement) != 0;
+    shoal_status_t status = grows ? shares_check_requirement(self, job, requirement) : NULL;
     if (status) {
         for (size_t i = 0; i < signature->largest.count; i++)
             status = status_hint(status, "%s%s", i ? "         " : "largest: ", signature->largest.items[i]);
@@ -113,11 +113,12 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
         shoal_status_free(status);
         return;
     }
-    job->need = need;
+    job->requirement = requirement;
     if (grows)
         schedule_jobs(self);
     if (!digest_equal(plan->key, plan->plan_key))
-        TELL(self, job, compiled, plan->key, *signature, need, .sealed_plan = plan->sealed, .plan_key = plan->plan_key);
+        TELL(self, job, compiled, plan->key, *signature, requirement, .sealed_plan = plan->sealed,
+             .plan_key = plan->plan_key);
 }
 
 /* The answer holds the whole plan, so questions that come together get one between them. */

@@ -84,18 +84,19 @@ static bool devices_valid(const cluster_job_t *job, wire_INTS devices) {
 }
 
 /* The group's part of a batch. */
-static void pick_pieces(const msg_put_t *put, const group_t *group, arena_t *arena, msg_put_t *own) {
-    size_t piece_bytes = put->data.size / (put->piece_of.items[put->piece_of.count - 1] + 1), count = 0;
-    const int64_t *pieces = pick(put->piece_of, group->items, group->count, arena).items;
-    int64_t *piece_of = ARENA_ARRAY(arena, int64_t, group->count);
-    char *data = ARENA_ARRAY(arena, char, MIN(put->data.size, group->count * piece_bytes));
+static void pick_payloads(const msg_put_t *put, const group_t *group, arena_t *arena, msg_put_t *own) {
+    size_t payload_bytes = put->data.size / (put->payload_of.items[put->payload_of.count - 1] + 1), count = 0;
+    const int64_t *payloads = pick(put->payload_of, group->items, group->count, arena).items;
+    int64_t *payload_of = ARENA_ARRAY(arena, int64_t, group->count);
+    char *data = ARENA_ARRAY(arena, char, MIN(put->data.size, group->count * payload_bytes));
     for (size_t i = 0; i < group->count; i++) {
-        if (!i || pieces[i] != pieces[i - 1])
-            memcpy(data + count++ * piece_bytes, (const char *)put->data.data + pieces[i] * piece_bytes, piece_bytes);
-        piece_of[i] = (int64_t)count - 1;
+        if (!i || payloads[i] != payloads[i - 1])
+            memcpy(data + count++ * payload_bytes, (const char *)put->data.data + payloads[i] * payload_bytes,
+                   payload_bytes);
+        payload_of[i] = (int64_t)count - 1;
     }
-    own->piece_of = (wire_INTS){piece_of, group->count};
-    own->data = (wire_BYTES){data, count * piece_bytes};
+    own->payload_of = (wire_INTS){payload_of, group->count};
+    own->data = (wire_BYTES){data, count * payload_bytes};
 }
 
 /* Has each group from `first` on expect `put`'s tensor, and pass it on in a binary tree. */
@@ -104,8 +105,8 @@ static void spread(coordinator_t *self, const msg_put_t *put, const group_t *gro
     for (size_t g = first; g < count; g++) {
         msg_put_t own = *put;
         own.devices = pick(put->devices, groups[g].items, groups[g].count, arena);
-        if (put->piece_of.count)
-            pick_pieces(put, &groups[g], arena, &own);
+        if (put->payload_of.count)
+            pick_payloads(put, &groups[g], arena, &own);
         FORWARD(self, groups[g].member, put, &own);
         for (size_t child = 2 * g + 1; !put->is_inline && child <= 2 * g + 2 && child < count; child++)
             TELL(self, groups[g].member, fetch, put->stamp, put->id, own.devices.items[0],
@@ -114,16 +115,16 @@ static void spread(coordinator_t *self, const msg_put_t *put, const group_t *gro
 }
 
 static bool data_valid(const msg_put_t *put) {
-    wire_INTS pieces = put->piece_of;
-    if (!pieces.count)
+    wire_INTS payloads = put->payload_of;
+    if (!payloads.count)
         return put->data.size <= MAX_INLINE_TENSOR_BYTES;
     uint64_t count = 0;
-    for (size_t i = 0; i < pieces.count; i++) {
-        count += (uint64_t)pieces.items[i] == count;
-        if (!count || (uint64_t)pieces.items[i] != count - 1)
+    for (size_t i = 0; i < payloads.count; i++) {
+        count += (uint64_t)payloads.items[i] == count;
+        if (!count || (uint64_t)payloads.items[i] != count - 1)
             return false;
     }
-    return put->is_inline && pieces.count == put->devices.count && put->data.size && put->data.size % count == 0 &&
+    return put->is_inline && payloads.count == put->devices.count && put->data.size && put->data.size % count == 0 &&
            put->data.size <= MIN(MAX_BATCH_BYTES, count * MAX_INLINE_TENSOR_BYTES);
 }
 
@@ -277,7 +278,8 @@ static shoal_status_t dispatch(coordinator_t *self, cluster_job_t *job, const me
         return NULL;
     }
     uint64_t sequence = stamp_of(message)->sequence;
-    if (sequence <= job->last_sequence || sequence >= MIRROR_KEYS || job->pending.count > 2 * MAX_COMMANDS_IN_FLIGHT)
+    if (sequence <= job->last_sequence || sequence >= REPLICATION_KEYS ||
+        job->pending.count > 2 * MAX_COMMANDS_IN_FLIGHT)
         return malformed("a command out of order, or beyond its credit");
     cached_plan_t *plan = NULL;
     if (message->kind == MSG_launch || message->kind == MSG_prepare) {

@@ -45,9 +45,9 @@ static const char *find_objection(const coordinator_t *self, const member_t *mem
                                                      : "is not running, and no other worker has room for its state";
     if (member->job != job)
         return NULL;
-    if (!job->share.claims.count)
+    if (!job->share.reservations.count)
         return "would have no worker left";
-    return room_fit(self, job, &job->share.claims) < room_fit(self, job, &job->members)
+    return budget_fit(self, job, &job->share.reservations) < budget_fit(self, job, &job->members)
                ? "would not fit in the memory of the other workers"
                : NULL;
 }

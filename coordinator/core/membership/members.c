@@ -4,7 +4,7 @@
 #define REPLACED_REMEMBERED 256
 /* A worker that peers fail to reach twice in this time is left out for as long. */
 #define SUSPICION_NS (30 * NS_PER_S)
-#define BLAME_NS (600 * NS_PER_S)
+#define FAULT_QUARANTINE_NS (600 * NS_PER_S)
 
 static void drop_from(member_list_t *list, const member_t *member) {
     for (size_t i = 0; i < list->count; i++)
@@ -30,8 +30,8 @@ static bool is_last_resort(const coordinator_t *self, const member_t *member, co
 }
 
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
-    bool is_shunned = self->now_ns < job->shunned_until_ns && nodes_contain(&job->shunned, member->node);
-    bool is_suspect = is_shunned || self->now_ns < MAX(member->set_aside_until_ns, member->quarantine_end_ns);
+    bool is_denied = self->now_ns < job->denied_until_ns && nodes_contain(&job->denied, member->node);
+    bool is_suspect = is_denied || self->now_ns < MAX(member->quarantined_until_ns, member->crash_loop_until_ns);
     return (!member->draining || job->history.is_cancelled || is_last_resort(self, member, job)) &&
            (!is_suspect || job->takes_any);
 }
@@ -51,7 +51,7 @@ void members_on_stored(member_t *member, const msg_stored_t *stored) {
 }
 
 static bool has_part_in(const member_t *member, const cluster_job_t *job) {
-    return member->job == job || members_contain(&job->keepers, member) || members_contain(&job->fenced, member);
+    return member->job == job || members_contain(&job->backups, member) || members_contain(&job->fenced, member);
 }
 
 /* A NULL `reason` is for shutting down. */
@@ -80,9 +80,9 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason, b
         if (is_silent && map_get(&member->holds, job->id))
             recovery_note_absent(self, job, name);
         if (map_get(&member->holds, job->id))
-            job->census.awaited = job->census.due_ns = 0; /* one under way may have counted on this worker */
+            job->inventory.awaited = job->inventory.due_ns = 0; /* one under way may have counted on this worker */
         drop_from(&job->members, member);
-        drop_from(&job->keepers, member);
+        drop_from(&job->backups, member);
         drop_from(&job->fenced, member);
         tracing_forget(job, member);
     }
@@ -154,7 +154,7 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
         if (!job)
             continue;
         map_put(&member->holds, job->id, job);
-        job->census.awaited = job->census.due_ns = 0; /* one under way did not ask this worker */
+        job->inventory.awaited = job->inventory.due_ns = 0; /* one under way did not ask this worker */
     }
     VEC_EACH (job, &self->jobs)
         recovery_on_join(*job, join->name);
@@ -179,9 +179,9 @@ void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_
         text_puts(&reason, failed->node ? "a worker that has left" : "the client");
     text_printf(&reason, " (%s)", failed->error);
     if (suspect && suspect->suspected_ns && self->now_ns - suspect->suspected_ns < SUSPICION_NS) {
-        suspect->set_aside_until_ns = self->now_ns + SUSPICION_NS;
-        text_printf(&reason, "; %s is set aside: check its --advertise", suspect->identity->name);
-        timeline_add(self, TIMELINE_worker_set_aside, NULL, suspect, "worker %s is set aside: peers cannot reach it",
+        suspect->quarantined_until_ns = self->now_ns + SUSPICION_NS;
+        text_printf(&reason, "; %s is quarantined: check its --advertise", suspect->identity->name);
+        timeline_add(self, TIMELINE_worker_set_aside, NULL, suspect, "worker %s is quarantined: peers cannot reach it",
                      suspect->identity->name);
     }
     if (suspect)
@@ -199,27 +199,27 @@ void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_
     text_free(&reason);
 }
 
-void members_shun(coordinator_t *self, cluster_job_t *job, uint64_t node) {
-    if (self->now_ns >= job->shunned_until_ns)
-        job->shunned.count = 0;
-    if (!nodes_contain(&job->shunned, node))
-        VEC_PUSH(&job->shunned, node);
-    job->shunned_until_ns = self->now_ns + BLAME_NS;
+void members_deny(coordinator_t *self, cluster_job_t *job, uint64_t node) {
+    if (self->now_ns >= job->denied_until_ns)
+        job->denied.count = 0;
+    if (!nodes_contain(&job->denied, node))
+        VEC_PUSH(&job->denied, node);
+    job->denied_until_ns = self->now_ns + FAULT_QUARANTINE_NS;
 }
 
 /* We have only the client's word, so it counts for a while, and only against a worker of its own job. Only an
  * operator's word keeps other jobs off that worker too. */
-void members_on_blame(coordinator_t *self, cluster_job_t *job, uint64_t node) {
+void members_on_fault_report(coordinator_t *self, cluster_job_t *job, uint64_t node) {
     member_t *member = map_get(&self->members_by_node, node);
     if (!member || member->job != job || !members_available(self, member, job) || !shares_can_spare(self, job, member))
         return;
     bool for_all = ((const session_t *)map_get(&self->sessions, job->session))->is_operator;
-    coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s had wrong bits, and is set aside%s",
+    coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s had wrong bits, and is quarantined%s",
                     member->identity->name, for_all ? "" : " for the job that found them");
-    timeline_add(self, TIMELINE_wrong_bits, for_all ? NULL : job, member, "worker %s had wrong bits, and is set aside",
-                 member->identity->name);
-    members_shun(self, job, node);
+    timeline_add(self, TIMELINE_wrong_bits, for_all ? NULL : job, member,
+                 "worker %s had wrong bits, and is quarantined", member->identity->name);
+    members_deny(self, job, node);
     if (for_all)
-        member->set_aside_until_ns = job->shunned_until_ns;
+        member->quarantined_until_ns = job->denied_until_ns;
     self->changed = true;
 }

@@ -10,8 +10,8 @@
 /* A domain that has lost no worker for this long after its quarantine starts afresh. */
 #define PROBATION_NS (600 * NS_PER_S)
 
-static uint64_t quarantine_ns(const crash_record_t *record) {
-    return record->count < 2 ? 0 : MIN(FIRST_QUARANTINE_NS << MIN(record->count - 2, 20), LONGEST_QUARANTINE_NS);
+static uint64_t quarantine_ns(const crash_history_t *history) {
+    return history->count < 2 ? 0 : MIN(FIRST_QUARANTINE_NS << MIN(history->count - 2, 20), LONGEST_QUARANTINE_NS);
 }
 
 static void forget(coordinator_t *self, size_t index) {
@@ -19,44 +19,44 @@ static void forget(coordinator_t *self, size_t index) {
     VEC_REMOVE(&self->crashes, index, 1);
 }
 
-static crash_record_t *find_record(coordinator_t *self, const member_t *member) {
+static crash_history_t *find_history(coordinator_t *self, const member_t *member) {
     for (size_t i = self->crashes.count; i-- > 0;)
         if (self->now_ns - self->crashes.items[i].last_ns >= quarantine_ns(&self->crashes.items[i]) + PROBATION_NS)
             forget(self, i);
-    VEC_EACH (record, &self->crashes)
-        if (strcmp(record->domain, member->identity->domain) == 0)
-            return record;
+    VEC_EACH (history, &self->crashes)
+        if (strcmp(history->domain, member->identity->domain) == 0)
+            return history;
     return NULL;
 }
 
 void quarantine_on_join(coordinator_t *self, member_t *member) {
-    const crash_record_t *record = find_record(self, member);
-    if (!record || !quarantine_ns(record))
+    const crash_history_t *history = find_history(self, member);
+    if (!history || !quarantine_ns(history))
         return;
-    member->quarantine_end_ns = self->now_ns + quarantine_ns(record);
+    member->crash_loop_until_ns = self->now_ns + quarantine_ns(history);
     const char *line =
         arena_printf(&member->arena, "worker %s is quarantined for %s: its failure domain has lost a worker %zu times",
-                     member->identity->name, label_duration(quarantine_ns(record)).text, (size_t)record->count);
+                     member->identity->name, label_duration(quarantine_ns(history)).text, (size_t)history->count);
     coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "%s", line);
     timeline_add(self, TIMELINE_worker_set_aside, NULL, member, "%s", line);
 }
 
 bool quarantine_on_loss(coordinator_t *self, const member_t *member) {
-    crash_record_t *record = find_record(self, member);
-    if (!record) {
+    crash_history_t *history = find_history(self, member);
+    if (!history) {
         if (self->crashes.count == MAX_WORKERS)
             forget(self, 0);
-        VEC_PUSH(&self->crashes, (crash_record_t){mem_strdup(member->identity->domain), 1, self->now_ns});
+        VEC_PUSH(&self->crashes, (crash_history_t){mem_strdup(member->identity->domain), 1, self->now_ns});
         return false;
     }
     /* The devices of one host die together, which is one loss. */
-    if (member->joined_ns < record->last_ns)
+    if (member->joined_ns < history->last_ns)
         return false;
     bool has_steady_peer = false;
     for (size_t i = 0; member->job && i < member->job->members.count; i++)
-        has_steady_peer |= member->job->members.items[i]->joined_ns < record->last_ns;
-    record->count++;
-    record->last_ns = self->now_ns;
+        has_steady_peer |= member->job->members.items[i]->joined_ns < history->last_ns;
+    history->count++;
+    history->last_ns = self->now_ns;
     return has_steady_peer;
 }
 

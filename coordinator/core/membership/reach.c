@@ -3,7 +3,7 @@
 
 #define RETRY_NS (250 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (10 * NS_PER_S)
-#define SET_ASIDE_NS (30 * NS_PER_S) /* outlasts the pause and the probe that may renew it */
+#define UNREACHABLE_QUARANTINE_NS (30 * NS_PER_S) /* outlasts the pause and the probe that may renew it */
 
 /* One failure may be that of a worker that is just leaving. */
 enum { FAILURES_FOR_VERDICT = 2, MOST_CHECKS_AT_ONCE = MAX_PROBES / 4 };
@@ -66,17 +66,17 @@ static void on_failure(coordinator_t *self, member_t *member, const member_t *wi
     member->reach.due_ns = self->now_ns + MIN(RETRY_NS * member->reach.failures, LONGEST_PAUSE_NS);
     bool credible = witness->reach.state == REACH_NEARBY || witness->reach.state == REACH_PROVEN;
     bool seconded = credible && member->reach.accuser && member->reach.accuser != witness->node;
-    bool is_aside = self->now_ns < member->set_aside_until_ns;
+    bool is_quarantined = self->now_ns < member->quarantined_until_ns;
     member->reach.accuser = credible ? witness->node : member->reach.accuser;
-    if (seconded && !is_aside) {
-        coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s is set aside until its peers can reach it",
+    if (seconded && !is_quarantined) {
+        coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s is quarantined until its peers can reach it",
                         member->identity->name);
-        timeline_add(self, TIMELINE_worker_set_aside, NULL, member, "worker %s is set aside: peers cannot reach it",
+        timeline_add(self, TIMELINE_worker_set_aside, NULL, member, "worker %s is quarantined: peers cannot reach it",
                      member->identity->name);
     }
-    if (seconded || is_aside) {
-        member->reach.aside_until_ns = self->now_ns + SET_ASIDE_NS;
-        member->set_aside_until_ns = MAX(member->set_aside_until_ns, member->reach.aside_until_ns);
+    if (seconded || is_quarantined) {
+        member->reach.quarantined_until_ns = self->now_ns + UNREACHABLE_QUARANTINE_NS;
+        member->quarantined_until_ns = MAX(member->quarantined_until_ns, member->reach.quarantined_until_ns);
         self->changed = true;
     }
 }
@@ -85,8 +85,8 @@ static void on_success(coordinator_t *self, member_t *member, const member_t *wi
     if (member->reach.problem)
         coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s can now reach worker %s",
                         witness->identity->name, member->identity->name);
-    if (member->reach.aside_until_ns && member->reach.aside_until_ns == member->set_aside_until_ns) {
-        member->set_aside_until_ns = 0;
+    if (member->reach.quarantined_until_ns && member->reach.quarantined_until_ns == member->quarantined_until_ns) {
+        member->quarantined_until_ns = 0;
         self->changed = true;
     }
     free(member->reach.problem);

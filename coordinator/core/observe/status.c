@@ -6,17 +6,17 @@
 static const char *member_state(const coordinator_t *self, const member_t *member) {
     if (member->draining)
         return "draining";
-    if (self->now_ns < MAX(member->set_aside_until_ns, member->quarantine_end_ns))
+    if (self->now_ns < MAX(member->quarantined_until_ns, member->crash_loop_until_ns))
         return "set aside";
     return !member->job ? "idle" : member->usage.busy ? "busy" : "assigned";
 }
 
-/* That is carried by the worker in this seat or a later one. Seats rise with the devices. */
-static size_t first_device(const cluster_job_t *job, size_t devices, size_t seat) {
+/* That is carried by the worker of this rank or a later one. Ranks rise with the devices. */
+static size_t first_device(const cluster_job_t *job, size_t devices, size_t rank) {
     size_t low = 0;
     for (size_t high = devices; low < high;) {
         size_t middle = (low + high) / 2;
-        if ((size_t)job->member_of[middle] < seat)
+        if ((size_t)job->member_of[middle] < rank)
             low = middle + 1;
         else
             high = middle;
@@ -54,7 +54,7 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
 
 /* What a running job's owner should know of its copies. */
 static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uint64_t *out_missing) {
-    member_list_t all = members_concatenate(&job->members, &job->keepers);
+    member_list_t all = members_concatenate(&job->members, &job->backups);
     size_t copies = job->open->spec.copies, count = MIN(all.count, job_copies(job));
     size_t domains = domains_count(&all, job_copies(job));
     VEC_FREE(&all);

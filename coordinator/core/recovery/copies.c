@@ -30,7 +30,7 @@ static void nodes_add(node_list_t *nodes, uint64_t node) {
 }
 
 static void holding_free(holding_t *holding) {
-    VEC_FREE(&holding->holders);
+    VEC_FREE(&holding->replicas);
     VEC_FREE(&holding->wanted);
     free(holding);
 }
@@ -48,7 +48,7 @@ void copies_note(cluster_job_t *job, digest_t digest, uint64_t node) {
         holding->digest = digest;
         map_put(&job->holdings, digest.low, holding);
     }
-    nodes_add(&holding->holders, node);
+    nodes_add(&holding->replicas, node);
 }
 
 bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t count) {
@@ -60,41 +60,41 @@ bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t co
 
 /* Adds the job's other workers to `holding->wanted` until it has its copies. The search starts a domain's length
  * further on, so that the workers of one host do not all pick the same one of the next. */
-static void choose_holders(const coordinator_t *self, const cluster_job_t *job, const candidates_t *candidates,
-                           holding_t *holding) {
-    member_list_t chosen = {0}, holders = {0};
+static void choose_replicas(const coordinator_t *self, const cluster_job_t *job, const candidates_t *candidates,
+                            holding_t *holding) {
+    member_list_t chosen = {0}, replicas = {0};
     VEC_EACH (node, &holding->wanted)
         VEC_PUSH(&chosen, map_get(&self->members_by_node, *node));
-    VEC_EACH (node, &holding->holders) {
+    VEC_EACH (node, &holding->replicas) {
         member_t *member = map_get(&self->members_by_node, *node);
-        if (member && (member->job == job || members_contain(&job->keepers, member)))
-            VEC_PUSH(&holders, member);
+        if (member && (member->job == job || members_contain(&job->backups, member)))
+            VEC_PUSH(&replicas, member);
     }
-    domains_spread(candidates, &holders, chosen.count ? chosen.items[0]->index + candidates->stride : 0, &chosen);
+    domains_spread(candidates, &replicas, chosen.count ? chosen.items[0]->index + candidates->stride : 0, &chosen);
     for (size_t i = holding->wanted.count; i < chosen.count; i++)
         nodes_add(&holding->wanted, chosen.items[i]->node);
     VEC_FREE(&chosen);
-    VEC_FREE(&holders);
+    VEC_FREE(&replicas);
 }
 
-static void mirror(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const holding_t *holding,
-                   const member_t *from, const member_t *to, bool for_standby) {
-    msg_mirror_t order = {{job->id, epoch, 0}, holding->digest, MIRROR_KEYS + job->mirror_count++,
-                          from->node,          to->node,        to->identity->address,
-                          for_standby};
-    FORWARD(self, to, mirror, &order);
-    FORWARD(self, from, mirror, &order);
+static void replicate(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const holding_t *holding,
+                      const member_t *from, const member_t *to, bool for_standby) {
+    msg_replicate_t order = {{job->id, epoch, 0}, holding->digest, REPLICATION_KEYS + job->replication_count++,
+                             from->node,          to->node,        to->identity->address,
+                             for_standby};
+    FORWARD(self, to, replicate, &order);
+    FORWARD(self, from, replicate, &order);
 }
 
-static size_t start_mirrors(coordinator_t *self, cluster_job_t *job, const holding_t *holding) {
+static size_t start_replications(coordinator_t *self, cluster_job_t *job, const holding_t *holding) {
     size_t started = 0;
     VEC_EACH (node, &holding->wanted) {
-        if (has_node(&holding->holders, *node))
+        if (has_node(&holding->replicas, *node))
             continue;
         /* The choice of source moves with the epoch, so that a bad copy or link is not tried for ever. */
-        uint64_t source = holding->holders.items[(job->mirror_count + job->epoch) % holding->holders.count];
-        mirror(self, job, job->epoch, holding, map_get(&self->members_by_node, source),
-               map_get(&self->members_by_node, *node), false);
+        uint64_t source = holding->replicas.items[(job->replication_count + job->epoch) % holding->replicas.count];
+        replicate(self, job, job->epoch, holding, map_get(&self->members_by_node, source),
+                  map_get(&self->members_by_node, *node), false);
         started++;
     }
     return started;
@@ -109,11 +109,11 @@ void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_
         for (size_t d = 0; d < devices.count; d = job_run_end(job, devices, d))
             nodes_add(&holding->wanted, job->members.items[job->member_of[devices.items[d]]]->node);
     }
-    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->keepers), job_copies(job));
+    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->backups), job_copies(job));
     MAP_EACH (entry, &job->holdings) {
         holding_t *holding = entry->value;
         if (holding->wanted.count)
-            choose_holders(self, job, &candidates, holding);
+            choose_replicas(self, job, &candidates, holding);
     }
     VEC_FREE(&candidates.workers);
 }
@@ -121,7 +121,7 @@ void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_
 size_t copies_make(coordinator_t *self, cluster_job_t *job) {
     size_t started = 0;
     MAP_EACH (entry, &job->holdings)
-        started += start_mirrors(self, job, entry->value);
+        started += start_replications(self, job, entry->value);
     return started;
 }
 
@@ -130,10 +130,10 @@ size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch,
     size_t lacking = 0;
     MAP_EACH (entry, &job->holdings) {
         const holding_t *holding = entry->value;
-        if (!has_node(&holding->holders, from->node) || (to && has_node(&holding->holders, to->node)))
+        if (!has_node(&holding->replicas, from->node) || (to && has_node(&holding->replicas, to->node)))
             continue;
         if (epoch && to)
-            mirror(self, job, epoch, holding, from, to, false);
+            replicate(self, job, epoch, holding, from, to, false);
         lacking++;
     }
     return lacking;
@@ -142,12 +142,12 @@ size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch,
 void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *quiet, const member_t *spare) {
     MAP_EACH (entry, &job->holdings) {
         const holding_t *holding = entry->value;
-        const node_list_t *holders = &holding->holders;
-        for (size_t i = 0; holding->is_committed && has_node(holders, quiet->node) && i < holders->count; i++) {
+        const node_list_t *replicas = &holding->replicas;
+        for (size_t i = 0; holding->is_committed && has_node(replicas, quiet->node) && i < replicas->count; i++) {
             const member_t *from =
-                map_get(&self->members_by_node, holders->items[(job->mirror_count + i) % holders->count]);
+                map_get(&self->members_by_node, replicas->items[(job->replication_count + i) % replicas->count]);
             if (!from->is_quiet) {
-                mirror(self, job, job->epoch, holding, from, spare, true);
+                replicate(self, job, job->epoch, holding, from, spare, true);
                 break;
             }
         }
@@ -157,11 +157,11 @@ void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *q
 typedef VEC(int64_t) digest_list_t;
 
 /* Every worker's digests, by node. */
-static map_t list_by_holder(const cluster_job_t *job) {
+static map_t list_by_node(const cluster_job_t *job) {
     map_t lists = {0};
     MAP_EACH (entry, &job->holdings) {
         const holding_t *holding = entry->value;
-        VEC_EACH (node, &holding->holders) {
+        VEC_EACH (node, &holding->replicas) {
             digest_list_t *list = map_get(&lists, *node);
             if (!list)
                 map_put(&lists, *node, list = NEW(digest_list_t));
@@ -172,9 +172,9 @@ static map_t list_by_holder(const cluster_job_t *job) {
     return lists;
 }
 
-/* Has each of `workers` drop what it is no longer a holder of. */
+/* Has each of `workers` drop the replicas that it no longer has to hold. */
 static void send_keeps(coordinator_t *self, const cluster_job_t *job, const member_list_t *workers) {
-    map_t lists = list_by_holder(job);
+    map_t lists = list_by_node(job);
     VEC_EACH (member, workers) {
         const digest_list_t *list = map_get(&lists, (*member)->node);
         TELL(self, *member, keep, job_stamp(job, 0), {list ? list->items : NULL, list ? list->count : 0});
@@ -187,9 +187,9 @@ static void send_keeps(coordinator_t *self, const cluster_job_t *job, const memb
 }
 
 static void keep_only_wanted(holding_t *holding) {
-    holding->holders.count = 0;
+    holding->replicas.count = 0;
     VEC_EACH (node, &holding->wanted)
-        VEC_PUSH(&holding->holders, *node);
+        VEC_PUSH(&holding->replicas, *node);
 }
 
 void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
@@ -198,9 +198,9 @@ void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
         holding_t *holding = entry->value;
         bool is_in_place = true;
         VEC_EACH (node, &holding->wanted)
-            is_in_place &= has_node(&holding->holders, *node);
+            is_in_place &= has_node(&holding->replicas, *node);
         if (is_in_place) {
-            has_surplus |= holding->holders.count > holding->wanted.count;
+            has_surplus |= holding->replicas.count > holding->wanted.count;
             keep_only_wanted(holding);
         }
     }
@@ -221,10 +221,10 @@ void copies_prune(coordinator_t *self, cluster_job_t *job) {
     }
     map_free(&job->holdings);
     job->holdings = staying;
-    member_list_t holders = members_concatenate(&job->members, &job->keepers);
-    send_keeps(self, job, &holders);
-    VEC_FREE(&holders);
+    member_list_t replicas = members_concatenate(&job->members, &job->backups);
+    send_keeps(self, job, &replicas);
+    VEC_FREE(&replicas);
     VEC_EACH (member, &self->members)
-        if ((*member)->job != job && !members_contain(&job->keepers, *member))
+        if ((*member)->job != job && !members_contain(&job->backups, *member))
             members_release(self, *member, job, job->epoch);
 }

@@ -1,8 +1,8 @@
 /* Emptying a draining worker of a job that cannot move, since it has no client or no workers.
  *
  * Only the client knows which snapshot counts, so another worker, the heir, is sent all that the leaver holds of the
- * job. No epoch is under way to which answers could be tied. Instead each census shows what has arrived, and the leaver
- * is released once that is everything. */
+ * job. No epoch is under way to which answers could be tied. Instead each inventory shows what has arrived, and the
+ * leaver is released once that is everything. */
 #include "coordinator/core/state.h"
 
 /* Copies that have made no progress for this long are ordered again. A link fails sooner. */
@@ -21,11 +21,11 @@ member_t *handover_find_leaver(const coordinator_t *self, const cluster_job_t *j
  * holds some may have much of the leaver's already, so it is tried even if the sum would not fit. */
 member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job, const member_t *leaver) {
     member_t *best = NULL;
-    uint64_t bytes = room_stored(leaver, job);
+    uint64_t bytes = budget_stored(leaver, job);
     int best_rank = 0;
     VEC_EACH (entry, &self->members) {
         member_t *member = *entry;
-        uint64_t spare = room_to_spare(self, member, job), held = room_stored(member, job);
+        uint64_t spare = budget_to_spare(self, member, job), held = budget_stored(member, job);
         if (member->draining || spare < bytes)
             continue;
         int rank = 1 + 4 * (spare - bytes >= held) + 2 * (!member->is_quiet && members_available(self, member, job)) +
@@ -38,7 +38,7 @@ member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job
     return best;
 }
 
-/* Linking has both check their copies, and they answer the next census only after that. */
+/* Linking has both check their copies, and they answer the next inventory only after that. */
 static void start(coordinator_t *self, cluster_job_t *job, member_t *leaver) {
     member_t *heir = handover_find_heir(self, job, leaver);
     job->handover.from = heir ? leaver->node : 0;

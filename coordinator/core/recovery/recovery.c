@@ -7,9 +7,9 @@
  * our own restart. One that has only fallen silent is waited for as long as the job's client waits. */
 #define MISSING_STATE_NS (2 * NS_PER_S)
 #define MISSING_STATE_AT_START_NS (10 * NS_PER_S)
-/* The pause after a census, and how long one waits for a worker that may have left since it was asked. */
-#define CENSUS_INTERVAL_NS (500 * NS_PER_MS)
-#define CENSUS_PATIENCE_NS (5 * NS_PER_S)
+/* The pause after an inventory, and how long one waits for a worker that may have left since it was asked. */
+#define INVENTORY_INTERVAL_NS (500 * NS_PER_MS)
+#define INVENTORY_PATIENCE_NS (5 * NS_PER_S)
 
 static void clear_snapshot(cluster_job_t *job) {
     job->snapshot.phase = SNAPSHOT_NONE;
@@ -20,10 +20,10 @@ static void clear_snapshot(cluster_job_t *job) {
 void recovery_reset(cluster_job_t *job) {
     clear_snapshot(job);
     copies_clear(job);
-    job->fenced.count = job->awaited = job->census.awaited = job->census.due_ns = 0;
+    job->fenced.count = job->awaited = job->inventory.awaited = job->inventory.due_ns = 0;
 }
 
-static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wire_STRS holders, text_t *out_bytes) {
+static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wire_STRS replicas, text_t *out_bytes) {
     msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
     for (size_t i = 0; i < job->members.count; i++) {
         const msg_join_t *worker = job->members.items[i]->identity;
@@ -37,7 +37,7 @@ static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wi
                                  {peers, job->members.count},
                                  job->fingerprint,
                                  job->open->spec.copies - job_copies(job),
-                                 holders,
+                                 replicas,
                                  .traced = job->trace != NULL};
     message_encode(MSG_placement, &placement, out_bytes);
     free(peers);
@@ -72,7 +72,7 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
     text_t placement = {0};
     encode_placement(job, job->link_secret, (wire_STRS){0}, &placement);
     VEC_EACH (member, &self->members) {
-        if ((*member)->job != job && !members_contain(&job->keepers, *member) && !map_get(&(*member)->holds, job->id))
+        if ((*member)->job != job && !members_contain(&job->backups, *member) && !map_get(&(*member)->holds, job->id))
             continue;
         map_put(&(*member)->holds, job->id, job);
         VEC_PUSH(&job->fenced, *member);
@@ -132,18 +132,18 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     job->reason = NULL;
     uint8_t secret[LINK_SECRET_BYTES];
     transfer_client_secret(job->link_secret, secret);
-    VEC(const char *) holders = {0};
+    VEC(const char *) replicas = {0};
     VEC_EACH (member, &self->members)
         if (map_get(&(*member)->holds, job->id))
-            VEC_PUSH(&holders, (*member)->identity->name);
-    encode_placement(job, secret, (wire_STRS){holders.items, holders.count},
+            VEC_PUSH(&replicas, (*member)->identity->name);
+    encode_placement(job, secret, (wire_STRS){replicas.items, replicas.count},
                      outbox_to(self->effects->outbox, job->session));
-    VEC_FREE(&holders);
+    VEC_FREE(&replicas);
     self->changed = true;
 }
 
 void recovery_on_join(cluster_job_t *job, const char *name) {
-    job->awaits_holders = false;
+    job->awaits_replicas = false;
     for (size_t i = job->absent.count; i-- > 0;) {
         if (strcmp(job->absent.items[i], name) == 0) {
             free(job->absent.items[i]);
@@ -165,12 +165,12 @@ void recovery_forget_absent(cluster_job_t *job) {
 }
 
 /* Until any worker joins. */
-static void await_holders(coordinator_t *self, cluster_job_t *job) {
+static void await_replicas(coordinator_t *self, cluster_job_t *job) {
     text_t reason = {0};
     text_puts(&reason, "some of the job's state is only on workers that do not answer");
     for (size_t i = 0; i < MIN(job->absent.count, 16); i++)
         text_printf(&reason, "%s%s", i ? ", " : ": ", label_printable(job->absent.items[i]).text);
-    job->awaits_holders = true;
+    job->awaits_replicas = true;
     job->missing_since_ns = 0;
     jobs_wait(self, job, (msg_waiting_t){.reason = reason.data, .lacks_state = true});
     text_free(&reason);
@@ -179,7 +179,7 @@ static void await_holders(coordinator_t *self, cluster_job_t *job) {
 /* Returns whether the state has been missing for so long that the job has been ended. */
 static bool give_up_on_state(coordinator_t *self, cluster_job_t *job) {
     if (job->absent.count) {
-        await_holders(self, job);
+        await_replicas(self, job);
         return false;
     }
     if (!job->missing_since_ns)
@@ -196,42 +196,42 @@ static void note_digests(cluster_job_t *job, const member_t *member, wire_INTS d
         copies_note(job, (digest_t){digests.items[i - 1], digests.items[i]}, member->node);
 }
 
-static void finish_census(coordinator_t *self, cluster_job_t *job) {
+static void finish_inventory(coordinator_t *self, cluster_job_t *job) {
     bool whole = job->phase == JOB_DETACHED || copies_exist(job, job->open->shards.items, job->open->shards.count);
     handover_advance(self, job);
     copies_clear(job);
-    job->census.due_ns = self->now_ns + (handover_find_leaver(self, job) ? 0 : CENSUS_INTERVAL_NS);
+    job->inventory.due_ns = self->now_ns + (handover_find_leaver(self, job) ? 0 : INVENTORY_INTERVAL_NS);
     if (whole)
         job->missing_since_ns = 0;
     else
         give_up_on_state(self, job);
 }
 
-void recovery_take_census(coordinator_t *self, cluster_job_t *job) {
-    bool may_wait_in_vain = job->phase == JOB_WAITING && job->open->shards.count && !job->awaits_holders;
-    if (self->now_ns < job->census.due_ns || !(may_wait_in_vain || handover_find_leaver(self, job)))
+void recovery_take_inventory(coordinator_t *self, cluster_job_t *job) {
+    bool may_wait_in_vain = job->phase == JOB_WAITING && job->open->shards.count && !job->awaits_replicas;
+    if (self->now_ns < job->inventory.due_ns || !(may_wait_in_vain || handover_find_leaver(self, job)))
         return;
     recovery_reset(job);
-    job->census.number++;
-    job->census.due_ns = self->now_ns + CENSUS_PATIENCE_NS;
+    job->inventory.number++;
+    job->inventory.due_ns = self->now_ns + INVENTORY_PATIENCE_NS;
     VEC_EACH (member, &self->members) {
         if (map_get(&(*member)->holds, job->id)) {
-            TELL(self, *member, census, job_stamp(job, job->census.number));
-            job->census.awaited++;
+            TELL(self, *member, inventory, job_stamp(job, job->inventory.number));
+            job->inventory.awaited++;
         }
     }
-    if (!job->census.awaited)
-        finish_census(self, job);
+    if (!job->inventory.awaited)
+        finish_inventory(self, job);
 }
 
-void recovery_on_census(coordinator_t *self, const member_t *member, const msg_census_t *census) {
-    cluster_job_t *job = map_get(&member->holds, census->stamp.job);
-    if (!job || !job->census.awaited || census->stamp.sequence != job->census.number)
+void recovery_on_inventory(coordinator_t *self, const member_t *member, const msg_inventory_t *inventory) {
+    cluster_job_t *job = map_get(&member->holds, inventory->stamp.job);
+    if (!job || !job->inventory.awaited || inventory->stamp.sequence != job->inventory.number)
         return;
-    note_digests(job, member, census->digests);
-    job->handover.epoch = job->open ? job->epoch : MAX(job->handover.epoch, census->stamp.epoch);
-    if (!--job->census.awaited)
-        finish_census(self, job);
+    note_digests(job, member, inventory->digests);
+    job->handover.epoch = job->open ? job->epoch : MAX(job->handover.epoch, inventory->stamp.epoch);
+    if (!--job->inventory.awaited)
+        finish_inventory(self, job);
 }
 
 /* The scheduler places the job again at its next look, with whichever workers have come back by then. */
@@ -240,7 +240,7 @@ static void on_state_missing(coordinator_t *self, cluster_job_t *job) {
         return;
     recovery_reset(job);
     job->phase = JOB_WAITING;
-    if (!job->awaits_holders)
+    if (!job->awaits_replicas)
         jobs_wait(
             self, job,
             (msg_waiting_t){.reason = "some of the job's state is on no worker that is here", .lacks_state = true});
@@ -310,7 +310,7 @@ void recovery_on_manifest(coordinator_t *self, member_t *member, cluster_job_t *
         offer_snapshot(self, job);
 }
 
-void recovery_on_mirrored(coordinator_t *self, cluster_job_t *job) {
+void recovery_on_replicated(coordinator_t *self, cluster_job_t *job) {
     if (job->phase == JOB_RESTORING && --job->awaited == 0)
         finish_restore(self, job);
     else if (job->snapshot.phase == SNAPSHOT_COPYING && --job->awaited == 0)

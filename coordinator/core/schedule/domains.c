@@ -1,4 +1,4 @@
-/* Spreading copies over failure domains: the one choice behind a job's keepers and a tensor's holders. */
+/* Spreading copies over failure domains: the one choice behind a job's backups and a tensor's replicas. */
 #include "coordinator/core/state.h"
 
 static bool fail_together(const member_t *a, const member_t *b, separation_t level) {
@@ -49,12 +49,13 @@ candidates_t domains_survey(member_list_t workers, size_t copies) {
     return candidates;
 }
 
-void domains_spread(const candidates_t *candidates, const member_list_t *holders, size_t start, member_list_t *chosen) {
+void domains_spread(const candidates_t *candidates, const member_list_t *replicas, size_t start,
+                    member_list_t *chosen) {
     for (separation_t level = 0; level < SEPARATIONS; level++) {
         size_t wanted = candidates->apart[level];
         member_list_t envoys = list_envoys(chosen, wanted, level);
         for (int among_all = 0; among_all < 2; among_all++) {
-            const member_list_t *list = among_all ? &candidates->workers : holders;
+            const member_list_t *list = among_all ? &candidates->workers : replicas;
             for (size_t i = 0; i < list->count && envoys.count < wanted; i++) {
                 member_t *member = list->items[(among_all ? start + i : i) % list->count];
                 if (add_envoy(&envoys, member, level))

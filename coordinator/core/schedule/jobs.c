@@ -31,7 +31,7 @@ void jobs_reset(coordinator_t *self, cluster_job_t *job) {
 static void vacate(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &job->members)
         (*member)->job = NULL;
-    job->members.count = job->keepers.count = 0;
+    job->members.count = job->backups.count = 0;
     self->changed = true;
 }
 
@@ -47,7 +47,7 @@ void jobs_release(coordinator_t *self, cluster_job_t *job) {
     close_links(self, job);
     if (job->members.count)
         vacate(self, job);
-    job->keepers.count = 0;
+    job->backups.count = 0;
 }
 
 static void unlink_session(coordinator_t *self, cluster_job_t *job) {
@@ -69,15 +69,15 @@ void jobs_free(coordinator_t *self, cluster_job_t *job) {
             VEC_REMOVE(&self->jobs, i, 1);
     map_remove(&self->jobs_by_id, job->id);
     VEC_FREE(&job->members);
-    VEC_FREE(&job->keepers);
+    VEC_FREE(&job->backups);
     VEC_FREE(&job->fenced);
-    VEC_FREE(&job->share.claims);
+    VEC_FREE(&job->share.reservations);
     VEC_FREE(&job->footprint.fullest);
     VEC_FREE(&job->recent_peak.fullest);
     VEC_FREE(&job->shortage.full_backups);
     VEC_FREE(&job->proven.nodes);
     recovery_forget_absent(job);
-    VEC_FREE(&job->shunned);
+    VEC_FREE(&job->denied);
     free(job->member_of);
     free(job->fingerprint);
     free(job->user);
@@ -126,7 +126,7 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
     bool counts_valid = open->stamp.epoch >= 1 && spec->devices >= 1 && spec->devices <= MAX_LOGICAL_DEVICES &&
                         spec->min_workers >= 1 && spec->min_workers <= MAX_WORKERS && spec->max_workers >= 1 &&
                         spec->copies >= 1 && spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS &&
-                        open->holders.count <= MAX_WORKERS;
+                        open->replica_workers.count <= MAX_WORKERS;
     bool names_valid = strlen(spec->name) <= MAX_NAME_BYTES && strlen(spec->kind) <= MAX_NAME_BYTES &&
                        strlen(open->fingerprint) <= LONGEST_FINGERPRINT_BYTES;
     return counts_valid && names_valid && shards_valid(open) ? NULL : "the job's description is not valid";
@@ -135,7 +135,7 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
 /* Its snapshot is from another coordinator's time, and may be on workers that have not found us yet. */
 static void adopt(const coordinator_t *self, cluster_job_t *job, const msg_open_t *open) {
     job->is_adopted = true;
-    VEC_EACH (name, &open->holders)
+    VEC_EACH (name, &open->replica_workers)
         recovery_note_absent(self, job, *name);
     VEC_EACH (member, &self->members)
         recovery_on_join(job, (*member)->identity->name);
@@ -167,13 +167,13 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     job->open = message_clone(&job->arena, MSG_open, open);
     job->epoch = open->stamp.epoch;
     job->session = session_id;
-    job->need = (msg_need_t){MAX(job->need.shared_bytes, open->need.shared_bytes),
-                             MAX(job->need.device_bytes, open->need.device_bytes),
-                             MAX(job->need.temporary_bytes, open->need.temporary_bytes)};
+    job->requirement = (msg_requirement_t){MAX(job->requirement.shared_bytes, open->requirement.shared_bytes),
+                                           MAX(job->requirement.device_bytes, open->requirement.device_bytes),
+                                           MAX(job->requirement.temporary_bytes, open->requirement.temporary_bytes)};
     job->phase = JOB_WAITING;
     job->opened_ns = self->now_ns;
     job->missing_since_ns = job->handover.from = 0;
-    job->awaits_holders = job->is_stuck = job->handover.has_linked = false;
+    job->awaits_replicas = job->is_stuck = job->handover.has_linked = false;
     replace_text(&job->fingerprint, *open->fingerprint ? open->fingerprint : NULL);
     replace_text(&job->user, session->user);
     replace_text(&job->reason, NULL);

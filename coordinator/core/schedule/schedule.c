@@ -5,28 +5,29 @@
 #define REJOIN_NS (2 * NS_PER_S)
 
 /* Workers that hold copies where the job's own are too few, or in too few failure domains. */
-static member_list_t choose_keepers(const coordinator_t *self, const cluster_job_t *job) {
-    member_list_t chosen = {0}, available = {0}, holders = {0};
-    VEC_EACH (member, &job->share.claims)
+static member_list_t choose_backups(const coordinator_t *self, const cluster_job_t *job) {
+    member_list_t chosen = {0}, available = {0}, replicas = {0};
+    VEC_EACH (member, &job->share.reservations)
         VEC_PUSH(&chosen, *member);
     VEC_EACH (member, &self->members) {
-        if (!members_available(self, *member, job) || ((*member)->claim != job && !room_can_keep(self, *member, job)))
+        if (!members_available(self, *member, job) ||
+            ((*member)->reserved_for != job && !budget_can_back_up(self, *member, job)))
             continue;
         VEC_PUSH(&available, *member);
         if (map_get(&(*member)->holds, job->id))
-            VEC_PUSH(&holders, *member);
+            VEC_PUSH(&replicas, *member);
     }
     candidates_t candidates = domains_survey(available, job_copies(job));
-    domains_spread(&candidates, &holders, 0, &chosen);
+    domains_spread(&candidates, &replicas, 0, &chosen);
     VEC_FREE(&candidates.workers);
-    VEC_FREE(&holders);
-    VEC_REMOVE(&chosen, 0, job->share.claims.count);
+    VEC_FREE(&replicas);
+    VEC_REMOVE(&chosen, 0, job->share.reservations.count);
     return chosen;
 }
 
 /* A worker keeps the place that it had, so that the shards that it holds need not move. */
-static void seat_members(cluster_job_t *job) {
-    size_t count = job->share.claims.count;
+static void rank_members(cluster_job_t *job) {
+    size_t count = job->share.reservations.count;
     wire_INTS previous =
         job->share.goes_back ? (wire_INTS){(const int64_t *)job->proven.nodes.items, count} : job->open->previous;
     VEC_EACH (member, &job->members)
@@ -36,18 +37,18 @@ static void seat_members(cluster_job_t *job) {
     job->members.count = count;
     for (int pass = 0; pass < 2; pass++) {
         size_t empty = 0;
-        VEC_EACH (member, &job->share.claims) {
-            size_t seat = count;
+        VEC_EACH (member, &job->share.reservations) {
+            size_t rank = count;
             for (size_t i = 0; pass == 0 && i < previous.count; i++)
                 if ((uint64_t)previous.items[i] == (*member)->node)
-                    seat = i * count / previous.count;
+                    rank = i * count / previous.count;
             while (pass == 1 && empty < count && job->members.items[empty])
                 empty++;
-            seat = pass == 1 ? empty : seat;
-            if ((*member)->job != job && seat < count && !job->members.items[seat]) {
-                job->members.items[seat] = *member;
+            rank = pass == 1 ? empty : rank;
+            if ((*member)->job != job && rank < count && !job->members.items[rank]) {
+                job->members.items[rank] = *member;
                 (*member)->job = job;
-                (*member)->index = seat;
+                (*member)->index = rank;
             }
         }
     }
@@ -74,7 +75,7 @@ static void explain_too_few(const coordinator_t *self, const cluster_job_t *job,
         if (shares_suits(self, job, *member, job->share.fingerprint) && listed++ < 16)
             text_printf(reason, "%s%s", listed == 1 ? ": " : ", ", (*member)->identity->name);
     if (suited < self->members.count)
-        text_printf(reason, "; %zu more are draining, set aside, or have other devices than the job's",
+        text_printf(reason, "; %zu more are draining, quarantined, or have other devices than the job's",
                     self->members.count - suited);
     explain_numerics(self, job, reason);
 }
@@ -87,7 +88,7 @@ static void explain_wait(coordinator_t *self, cluster_job_t *job) {
     text_t reason = {0};
     if (suited < needed) {
         explain_too_few(self, job, suited, &reason);
-    } else if (!job->share.claims.count && !shares_could_meet_floor(self, job)) {
+    } else if (!job->share.reservations.count && !shares_could_meet_floor(self, job)) {
         text_printf(&reason, "the job has %s of state, and has run out of memory on the %zu worker%s that it can use",
                     label_bytes(job->footprint.total_bytes).text, suited, suited == 1 ? "" : "s");
     } else {
@@ -112,11 +113,11 @@ static bool awaits_rejoin(const coordinator_t *self, const cluster_job_t *job) {
 }
 
 static void place_waiting(coordinator_t *self, cluster_job_t *job) {
-    const member_list_t *claims = &job->share.claims;
-    job->is_stuck = !claims->count || job->awaits_holders;
-    bool explains = !awaits_rejoin(self, job) && !job->awaits_holders, ready = claims->count && explains;
-    VEC_EACH (member, claims)
-        ready &= (!(*member)->job || (*member)->job == job) && room_is_clear(self, *member, job);
+    const member_list_t *reservations = &job->share.reservations;
+    job->is_stuck = !reservations->count || job->awaits_replicas;
+    bool explains = !awaits_rejoin(self, job) && !job->awaits_replicas, ready = reservations->count && explains;
+    VEC_EACH (member, reservations)
+        ready &= (!(*member)->job || (*member)->job == job) && budget_is_clear(self, *member, job);
     if (!ready) {
         jobs_release(self, job);
         if (explains)
@@ -128,33 +129,33 @@ static void place_waiting(coordinator_t *self, cluster_job_t *job) {
         jobs_restart(self, job, "its state was handed over");
         return;
     }
-    self->changed |= job->members.count > claims->count;
+    self->changed |= job->members.count > reservations->count;
     shortage_on_placed(self, job);
-    VEC_FREE(&job->keepers);
-    job->keepers = choose_keepers(self, job);
-    seat_members(job);
+    VEC_FREE(&job->backups);
+    job->backups = choose_backups(self, job);
+    rank_members(job);
     /* It had no others. They stay when the quarantine of one of them ends before that of the rest. */
     VEC_EACH (member, &job->members)
-        (*member)->quarantine_end_ns = 0;
+        (*member)->crash_loop_until_ns = 0;
     if (job->share.fingerprint && !job->fingerprint)
         job->fingerprint = mem_strdup(job->share.fingerprint);
     recovery_start(self, job);
 }
 
 /* A worker that comes back has what it held before. An idle job takes no snapshot that would clear it away. */
-static void release_stale_holders(coordinator_t *self, cluster_job_t *job) {
+static void release_stale_replicas(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (entry, &self->members) {
         member_t *member = *entry;
-        bool is_in_the_way = member->draining || (member->claim && member->claim != job);
+        bool is_in_the_way = member->draining || (member->reserved_for && member->reserved_for != job);
         if (is_in_the_way && member->job != job && map_get(&member->holds, job->id) &&
-            !members_contain(&job->keepers, member))
+            !members_contain(&job->backups, member))
             members_release(self, member, job, job->epoch);
     }
 }
 
-static size_t protection(const cluster_job_t *job, const member_list_t *keepers) {
+static size_t protection(const cluster_job_t *job, const member_list_t *backups) {
     size_t copies = job_copies(job);
-    member_list_t all = members_concatenate(&job->members, keepers);
+    member_list_t all = members_concatenate(&job->members, backups);
     size_t score = domains_protection(&all, copies);
     VEC_FREE(&all);
     return score;
@@ -170,29 +171,29 @@ static void warn_of_leaving(coordinator_t *self, cluster_job_t *job) {
 
 static void review_running(coordinator_t *self, cluster_job_t *job) {
     warn_of_leaving(self, job);
-    release_stale_holders(self, job);
+    release_stale_replicas(self, job);
     text_t reason = {0};
-    bool same = job->share.claims.count == job->members.count;
+    bool same = job->share.reservations.count == job->members.count;
     VEC_EACH (member, &job->members)
-        same &= (*member)->claim == job;
+        same &= (*member)->reserved_for == job;
     VEC_EACH (member, &self->members)
         if ((*member)->draining && !members_available(self, *member, job) && !reason.size &&
-            ((*member)->job == job || members_contain(&job->keepers, *member)))
+            ((*member)->job == job || members_contain(&job->backups, *member)))
             text_printf(&reason, "worker %s is draining", (*member)->identity->name);
     VEC_EACH (member, &job->members)
         if (!reason.size && !members_available(self, *member, job))
-            text_printf(&reason, "worker %s is set aside", (*member)->identity->name);
+            text_printf(&reason, "worker %s is quarantined", (*member)->identity->name);
     if (!reason.size && !same)
         text_printf(&reason, "its share of the cluster goes from %zu to %zu workers", job->members.count,
-                    job->share.claims.count);
-    VEC_EACH (keeper, &job->keepers)
-        if (!reason.size && !room_can_keep(self, *keeper, job))
-            text_printf(&reason, "worker %s has no room for a copy of its state", (*keeper)->identity->name);
+                    job->share.reservations.count);
+    VEC_EACH (backup, &job->backups)
+        if (!reason.size && !budget_can_back_up(self, *backup, job))
+            text_printf(&reason, "worker %s has no room for a copy of its state", (*backup)->identity->name);
     if (!reason.size) {
-        member_list_t keepers = choose_keepers(self, job);
-        if (protection(job, &keepers) > protection(job, &job->keepers))
+        member_list_t backups = choose_backups(self, job);
+        if (protection(job, &backups) > protection(job, &job->backups))
             text_puts(&reason, "a new worker can hold a copy of its state");
-        VEC_FREE(&keepers);
+        VEC_FREE(&backups);
     }
     if (reason.size)
         jobs_move(self, job, reason.data);
@@ -207,7 +208,7 @@ void schedule_jobs(coordinator_t *self) {
         }
     }
     do {
-        shares_claim(self);
+        shares_reserve(self);
         bool is_outdated = self->changed = drain_review(self);
         VEC_EACH (job, &self->jobs) {
             if (!is_outdated && (*job)->phase == JOB_WAITING)

@@ -1,11 +1,11 @@
 /* Which workers each job should have.
  *
- * Jobs claim workers in rounds, the older job first in each:
+ * Jobs reserve workers in rounds, the older job first in each:
  *   1. A job that has workers keeps the least that it needs of them. One that has run out of memory may take any.
  *   2. Jobs that have started, and lack something, take the best that is left. No estimate turns them away.
  *   3. New jobs take the least that they can start on.
  *   4. The rest go one at a time to whoever has fewest.
- * A job claims its own workers first, so a settled cluster stays as it is. */
+ * A job reserves its own workers first, so a settled cluster stays as it is. */
 #include <assert.h>
 #include <inttypes.h>
 
@@ -59,7 +59,7 @@ const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *j
  * workers if items[n - 1] is enough. */
 typedef VEC(uint64_t) offers_t;
 
-typedef enum { AMONG_OWN, AMONG_UNCLAIMED, AMONG_ALL, AMONG_ALL_IF_EMPTY } among_t;
+typedef enum { AMONG_OWN, AMONG_UNRESERVED, AMONG_ALL, AMONG_ALL_IF_EMPTY } among_t;
 
 /* `except` may be NULL. */
 static offers_t collect_offers(const coordinator_t *self, const cluster_job_t *job, among_t among,
@@ -68,9 +68,9 @@ static offers_t collect_offers(const coordinator_t *self, const cluster_job_t *j
     offers_t offers = {0};
     VEC_EACH (entry, among == AMONG_OWN ? &job->members : &self->members) {
         const member_t *member = *entry;
-        bool is_taken = among <= AMONG_UNCLAIMED && member->claim && member->claim != job;
+        bool is_taken = among <= AMONG_UNRESERVED && member->reserved_for && member->reserved_for != job;
         if (member != except && !is_taken && shares_suits(self, job, member, fingerprint))
-            VEC_PUSH(&offers, among == AMONG_ALL_IF_EMPTY ? room_budget(member) : room_offered(self, member, job));
+            VEC_PUSH(&offers, among == AMONG_ALL_IF_EMPTY ? budget_of(member) : budget_offered(self, member, job));
     }
     bytes_sort_falling(offers.items, offers.count);
     offers.count = MIN(offers.count, most_workers(job));
@@ -78,11 +78,11 @@ static offers_t collect_offers(const coordinator_t *self, const cluster_job_t *j
 }
 
 static bool fits(const cluster_job_t *job, const offers_t *offers, size_t workers) {
-    return offers->items[workers - 1] >= room_to_compute(job, workers);
+    return offers->items[workers - 1] >= budget_required_to_compute(job, workers);
 }
 
 static bool meets_floor(const cluster_job_t *job, const offers_t *offers, size_t workers) {
-    return offers->items[workers - 1] >= room_for_floor(job, workers);
+    return offers->items[workers - 1] >= budget_required_for_floor(job, workers);
 }
 
 /* These three return a number of workers, or 0 if there is none. */
@@ -106,7 +106,7 @@ static size_t roomiest(const cluster_job_t *job, const offers_t *offers) {
     double best_score = 0;
     for (size_t workers = 1; workers <= offers->count; workers++) {
         double score = meets_floor(job, offers, workers) +
-                       (double)offers->items[workers - 1] / (double)room_to_compute(job, workers);
+                       (double)offers->items[workers - 1] / (double)budget_required_to_compute(job, workers);
         if (!best || score > best_score || (score == best_score && best != job->members.count)) {
             best = workers;
             best_score = score;
@@ -115,71 +115,71 @@ static size_t roomiest(const cluster_job_t *job, const offers_t *offers) {
     return best;
 }
 
-typedef enum { PREFER_OWN, PREFER_HOLDER, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } preference_t;
+typedef enum { PREFER_OWN, PREFER_REPLICA, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } preference_t;
 
 static preference_t preference(const cluster_job_t *job, const member_t *member) {
     if (member->job)
         return member->job == job ? PREFER_OWN : PREFER_ANY;
     if (member->is_quiet)
         return PREFER_QUIET;
-    return map_get(&member->holds, job->id) ? PREFER_HOLDER : PREFER_IDLE;
+    return map_get(&member->holds, job->id) ? PREFER_REPLICA : PREFER_IDLE;
 }
 
 /* The search goes through the workers once for each preference, and resumes where it stopped: what it has passed is
  * taken or unsuited. */
-static bool claim_one(coordinator_t *self, cluster_job_t *job) {
+static bool reserve_one(coordinator_t *self, cluster_job_t *job) {
     share_t *share = &job->share;
     size_t count = self->members.count;
     for (; share->cursor < PREFERENCES * count; share->cursor++) {
         member_t *member = self->members.items[share->cursor % count];
-        if (!member->claim && preference(job, member) == share->cursor / count &&
-            shares_suits(self, job, member, share->fingerprint) && room_offered(self, member, job) >= share->bytes) {
-            member->claim = job;
-            VEC_PUSH(&share->claims, member);
+        if (!member->reserved_for && preference(job, member) == share->cursor / count &&
+            shares_suits(self, job, member, share->fingerprint) && budget_offered(self, member, job) >= share->bytes) {
+            member->reserved_for = job;
+            VEC_PUSH(&share->reservations, member);
             return true;
         }
     }
     return false;
 }
 
-static void drop_claims(cluster_job_t *job) {
+static void drop_reservations(cluster_job_t *job) {
     share_t *share = &job->share;
-    VEC_EACH (member, &share->claims)
-        (*member)->claim = NULL;
-    share->claims.count = share->cursor = share->least = 0;
+    VEC_EACH (member, &share->reservations)
+        (*member)->reserved_for = NULL;
+    share->reservations.count = share->cursor = share->least = 0;
     share->goes_back = false;
 }
 
-/* In place of the claims that it had. */
-static void claim(coordinator_t *self, cluster_job_t *job, const offers_t *offers, size_t workers) {
+/* In place of the reservations that it had. */
+static void reserve(coordinator_t *self, cluster_job_t *job, const offers_t *offers, size_t workers) {
     share_t *share = &job->share;
-    drop_claims(job);
+    drop_reservations(job);
     share->is_full = !workers || !fits(job, offers, workers);
-    share->bytes = workers ? MIN(room_to_compute(job, workers), offers->items[workers - 1]) : 0;
+    share->bytes = workers ? MIN(budget_required_to_compute(job, workers), offers->items[workers - 1]) : 0;
     share->least = workers;
-    while (share->claims.count < workers && claim_one(self, job))
+    while (share->reservations.count < workers && reserve_one(self, job))
         ;
-    assert(share->claims.count == workers);
+    assert(share->reservations.count == workers);
 }
 
 /* For every other try after a wait. Estimates and floors take all of a job's devices to be alike, and this placement is
  * known to do. */
 static bool claim_proven(coordinator_t *self, cluster_job_t *job) {
-    drop_claims(job);
+    drop_reservations(job);
     VEC_EACH (node, &job->proven.nodes) {
         member_t *member = map_get(&self->members_by_node, *node);
-        if (!member || member->claim || !shares_suits(self, job, member, job->share.fingerprint))
+        if (!member || member->reserved_for || !shares_suits(self, job, member, job->share.fingerprint))
             return false;
-        member->claim = job;
-        VEC_PUSH(&job->share.claims, member);
+        member->reserved_for = job;
+        VEC_PUSH(&job->share.reservations, member);
     }
-    job->share.least = job->share.claims.count;
+    job->share.least = job->share.reservations.count;
     return job->share.goes_back = job->share.is_full = job->share.least;
 }
 
 /* `min_workers` is what a job that has started would like, and the best that is left may be fewer. */
-static bool claim_best(coordinator_t *self, cluster_job_t *job) {
-    offers_t offers = collect_offers(self, job, AMONG_UNCLAIMED, NULL);
+static bool reserve_best(coordinator_t *self, cluster_job_t *job) {
+    offers_t offers = collect_offers(self, job, AMONG_UNRESERVED, NULL);
     size_t workers = fewest_that_fit(job, &offers, shares_fewest_workers(job));
     workers = workers ? workers : most_that_fit(job, &offers);
     workers = workers ? workers : roomiest(job, &offers);
@@ -187,18 +187,18 @@ static bool claim_best(coordinator_t *self, cluster_job_t *job) {
     bool may_try = is_enough || self->now_ns >= job->shortage.retry_ns;
     bool goes_back = may_try && job->shortage.waits % 2 && (!is_enough || job->shortage.failure.repeats);
     if (!goes_back || !claim_proven(self, job))
-        claim(self, job, &offers, may_try ? workers : 0);
+        reserve(self, job, &offers, may_try ? workers : 0);
     VEC_FREE(&offers);
     return is_enough;
 }
 
-static void claim_own(coordinator_t *self, cluster_job_t *job) {
-    if (job->shortage.floor_bytes && (job->share.is_settled = claim_best(self, job)))
+static void reserve_own(coordinator_t *self, cluster_job_t *job) {
+    if (job->shortage.floor_bytes && (job->share.is_settled = reserve_best(self, job)))
         return;
     offers_t offers = collect_offers(self, job, AMONG_OWN, NULL);
     size_t workers = fewest_that_fit(job, &offers, shares_fewest_workers(job));
     job->share.is_settled = workers;
-    claim(self, job, &offers, workers ? workers : offers.count);
+    reserve(self, job, &offers, workers ? workers : offers.count);
     VEC_FREE(&offers);
 }
 
@@ -210,11 +210,11 @@ static size_t fewest_to_start(const coordinator_t *self, const cluster_job_t *jo
 
 /* A job that the cluster could hold is not overtaken by later ones that want the same workers. Nor is one that waits
  * for the room that it has just lost. */
-static void claim_for_new_jobs(coordinator_t *self) {
+static void reserve_for_new_jobs(coordinator_t *self) {
     const share_t *blocked = NULL;
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
-        if (job->phase == JOB_DETACHED || job->share.claims.count)
+        if (job->phase == JOB_DETACHED || job->share.reservations.count)
             continue;
         const char *fingerprint = job->share.fingerprint;
         if (blocked && (!blocked->fingerprint || !fingerprint || strcmp(blocked->fingerprint, fingerprint) == 0))
@@ -222,8 +222,8 @@ static void claim_for_new_jobs(coordinator_t *self) {
         bool blocks = shortage_may_pass(self, job);
         if (!job_has_started(job)) {
             offers_t offers;
-            size_t workers = fewest_to_start(self, job, AMONG_UNCLAIMED, &offers);
-            claim(self, job, &offers, workers);
+            size_t workers = fewest_to_start(self, job, AMONG_UNRESERVED, &offers);
+            reserve(self, job, &offers, workers);
             VEC_FREE(&offers);
             blocks = !workers && fewest_to_start(self, job, AMONG_ALL, &offers);
             VEC_FREE(&offers);
@@ -233,42 +233,43 @@ static void claim_for_new_jobs(coordinator_t *self) {
 }
 
 /* Small workers are of use only if there are enough of them, which shows once the others have had their turns. */
-static void drop_claims_that_do_not_fit(const coordinator_t *self, cluster_job_t *job) {
-    member_list_t *claims = &job->share.claims;
-    while (claims->count > job->share.least && room_fit(self, job, claims) < 1) {
+static void drop_reservations_that_do_not_fit(const coordinator_t *self, cluster_job_t *job) {
+    member_list_t *reservations = &job->share.reservations;
+    while (reservations->count > job->share.least && budget_fit(self, job, reservations) < 1) {
         size_t smallest = job->share.least;
-        for (size_t i = smallest; i < claims->count; i++)
-            if (room_offered(self, claims->items[i], job) <= room_offered(self, claims->items[smallest], job))
+        for (size_t i = smallest; i < reservations->count; i++)
+            if (budget_offered(self, reservations->items[i], job) <=
+                budget_offered(self, reservations->items[smallest], job))
                 smallest = i;
-        claims->items[smallest]->claim = NULL;
-        VEC_REMOVE(claims, smallest, 1);
+        reservations->items[smallest]->reserved_for = NULL;
+        VEC_REMOVE(reservations, smallest, 1);
     }
 }
 
-static void claim_the_rest(coordinator_t *self) {
+static void reserve_the_rest(coordinator_t *self) {
     VEC_EACH (job, &self->jobs) {
         share_t *share = &(*job)->share;
-        if (!share->claims.count || share->is_full)
+        if (!share->reservations.count || share->is_full)
             continue;
-        offers_t offers = collect_offers(self, *job, AMONG_UNCLAIMED, NULL);
-        share->bytes = room_to_compute(*job, most_that_fit(*job, &offers));
+        offers_t offers = collect_offers(self, *job, AMONG_UNRESERVED, NULL);
+        share->bytes = budget_required_to_compute(*job, most_that_fit(*job, &offers));
         share->cursor = 0;
         VEC_FREE(&offers);
     }
     for (;;) {
         cluster_job_t *poorest = NULL;
         VEC_EACH (job, &self->jobs) {
-            size_t count = (*job)->share.claims.count;
+            size_t count = (*job)->share.reservations.count;
             if (count && !(*job)->share.is_full && count < most_workers(*job) &&
-                (!poorest || count < poorest->share.claims.count))
+                (!poorest || count < poorest->share.reservations.count))
                 poorest = *job;
         }
         if (!poorest)
             break;
-        poorest->share.is_full = !claim_one(self, poorest);
+        poorest->share.is_full = !reserve_one(self, poorest);
     }
     VEC_EACH (job, &self->jobs)
-        drop_claims_that_do_not_fit(self, *job);
+        drop_reservations_that_do_not_fit(self, *job);
 }
 
 static void claim_in_rounds(coordinator_t *self) {
@@ -282,33 +283,34 @@ static void claim_in_rounds(coordinator_t *self) {
                          (job->shortage.waits || !shares_count_suited(self, job, shares_fingerprint(self, job)));
         job->share.fingerprint = shares_fingerprint(self, job);
         if (job_has_started(job))
-            claim_own(self, job);
+            reserve_own(self, job);
     }
     for (int has_some = 0; has_some < 2; has_some++) {
         VEC_EACH (job, &self->jobs) {
             share_t *share = &(*job)->share;
-            if (!share->is_settled && (has_some || !share->claims.count)) {
-                claim_best(self, *job);
+            if (!share->is_settled && (has_some || !share->reservations.count)) {
+                reserve_best(self, *job);
                 share->is_settled = true;
             }
         }
     }
-    claim_for_new_jobs(self);
-    claim_the_rest(self);
+    reserve_for_new_jobs(self);
+    reserve_the_rest(self);
 }
 
 /* A job that gets no workers leaves its copies where they are. Others must not count on that room, or they would take
  * its workers, find them too full, and give them back. */
-void shares_claim(coordinator_t *self) {
+void shares_reserve(coordinator_t *self) {
     VEC_EACH (job, &self->jobs)
-        (*job)->share.is_pinned = (*job)->awaits_holders || (*job)->shortage.waits;
+        (*job)->share.is_pinned = (*job)->awaits_replicas || (*job)->shortage.waits;
     for (bool pins_more = true; pins_more;) {
         shares_clear(self);
         claim_in_rounds(self);
         pins_more = false;
         VEC_EACH (entry, &self->jobs) {
             cluster_job_t *job = *entry;
-            if (job->phase != JOB_DETACHED && job_has_started(job) && !job->share.claims.count && !job->share.is_pinned)
+            if (job->phase != JOB_DETACHED && job_has_started(job) && !job->share.reservations.count &&
+                !job->share.is_pinned)
                 pins_more = job->share.is_pinned = true;
         }
     }
@@ -316,15 +318,15 @@ void shares_claim(coordinator_t *self) {
 
 void shares_clear(coordinator_t *self) {
     VEC_EACH (job, &self->jobs)
-        drop_claims(*job);
+        drop_reservations(*job);
 }
 
 bool shares_would_meet_floor(coordinator_t *self, cluster_job_t *job) {
-    shares_claim(self);
-    const member_list_t *claims = &job->share.claims;
-    bool is_met = claims->count;
-    VEC_EACH (member, claims)
-        is_met &= room_offered(self, *member, job) >= room_for_floor(job, claims->count);
+    shares_reserve(self);
+    const member_list_t *reservations = &job->share.reservations;
+    bool is_met = reservations->count;
+    VEC_EACH (member, reservations)
+        is_met &= budget_offered(self, *member, job) >= budget_required_for_floor(job, reservations->count);
     shares_clear(self);
     return is_met;
 }
@@ -339,7 +341,7 @@ bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job
 }
 
 double shares_bytes_within_reach(const coordinator_t *self, const cluster_job_t *job) {
-    offers_t offers = collect_offers(self, job, AMONG_UNCLAIMED, NULL);
+    offers_t offers = collect_offers(self, job, AMONG_UNRESERVED, NULL);
     double bytes = 0;
     VEC_EACH (offer, &offers)
         bytes += (double)*offer;
@@ -357,31 +359,32 @@ bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const
 member_t *shares_find_spare(const coordinator_t *self, const member_t *member) {
     const cluster_job_t *job = member->job;
     const char *fingerprint = shares_fingerprint(self, job);
-    uint64_t bytes = room_to_compute(job, job->members.count);
+    uint64_t bytes = budget_required_to_compute(job, job->members.count);
     member_t *best = NULL;
     VEC_EACH (spare, &self->members)
         if (!(*spare)->job && !(*spare)->is_quiet && !(*spare)->holds.count &&
-            shares_suits(self, job, *spare, fingerprint) && room_budget(*spare) >= bytes &&
+            shares_suits(self, job, *spare, fingerprint) && budget_of(*spare) >= bytes &&
             (!best || (share_domain(best, member) && !share_domain(*spare, member))))
             best = *spare;
     return best;
 }
 
-shoal_status_t shares_check_need(const coordinator_t *self, const cluster_job_t *job, msg_need_t need) {
+shoal_status_t shares_check_requirement(const coordinator_t *self, const cluster_job_t *job,
+                                        msg_requirement_t requirement) {
     if (job->phase != JOB_RUNNING || shortage_may_pass(self, job))
         return NULL;
     offers_t offers = collect_offers(self, job, AMONG_ALL_IF_EMPTY, NULL);
     size_t count = offers.count;
     bool is_met = !count;
     for (size_t workers = 1; workers <= count; workers++)
-        is_met |= offers.items[workers - 1] >= room_for_programs(job, need, workers);
+        is_met |= offers.items[workers - 1] >= budget_required_for_programs(job, requirement, workers);
     shoal_status_t status =
         is_met ? NULL
                : status_errorf(SHOAL_RESOURCE_EXHAUSTED,
                                "the job needs %s on each of %zu worker%s, with its snapshots and ${copies=%" PRIu64
                                "}, and the largest has %s free",
-                               label_bytes(room_for_programs(job, need, count)).text, count, count == 1 ? "" : "s",
-                               job->open->spec.copies, label_bytes(offers.items[0]).text);
+                               label_bytes(budget_required_for_programs(job, requirement, count)).text, count,
+                               count == 1 ? "" : "s", job->open->spec.copies, label_bytes(offers.items[0]).text);
     VEC_FREE(&offers);
     return status;
 }

@@ -42,7 +42,7 @@ bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member
         shortage->failure.floor_before = shortage->floor_bytes;
     shortage->failure.node = member->node;
     shortage->failure.sequence = sequence;
-    shortage->failure.floor_bytes = lacks_memory ? MAX(shortage->floor_bytes, room_floor_above(member, job)) : 0;
+    shortage->failure.floor_bytes = lacks_memory ? MAX(shortage->floor_bytes, budget_floor_above(member, job)) : 0;
     shortage->failure.repeats =
         shortage->failure.floor_bytes > shortage->floor_bytes ? 0 : shortage->failure.repeats + 1;
     return lacks_memory && (shortage_may_pass(self, job) || (job->reduced_ns && job_copies(job) > 1) ||
@@ -89,7 +89,7 @@ void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries) {
     shortage->learned_ns = self->now_ns;
     shortage->state_bytes = job->recent_peak.total_bytes;
     if (!shortage->failure.floor_bytes)
-        members_shun(self, job, node);
+        members_deny(self, job, node);
     else if (member->job == job)
         find_memory(self, job, shortage->failure.floor_bytes);
     else if (!nodes_contain(&shortage->full_backups, node))
@@ -114,13 +114,13 @@ void shortage_on_done(cluster_job_t *job, uint64_t sequence) {
 }
 
 void shortage_on_placed(const coordinator_t *self, cluster_job_t *job) {
-    assert(job->share.claims.count);
+    assert(job->share.reservations.count);
     double bytes = shares_bytes_within_reach(self, job);
     if (bytes > job->shortage.dropped_at_bytes)
         job->shortage.dropped_copies = 0;
     /* Another coordinator knew the budgets. */
     if (!job->best_bytes)
-        job->best_bytes = bytes * MAX(1, (double)job->open->previous.count / (double)job->share.claims.count);
+        job->best_bytes = bytes * MAX(1, (double)job->open->previous.count / (double)job->share.reservations.count);
     if (bytes >= job->best_bytes)
         job->reduced_ns = 0;
     else if (!job->reduced_ns || bytes < job->placed_bytes)
@@ -139,7 +139,7 @@ void shortage_review(coordinator_t *self, cluster_job_t *job) {
     }
     if (shortage->dropped_copies && !job->moving && job->snapshot.phase == SNAPSHOT_NONE &&
         self->now_ns - shortage->dropped_ns >= NS_PER_S << MIN(shortage->drops - 1, MOST_DOUBLINGS) &&
-        room_fit(self, job, &job->members) >= 1) {
+        budget_fit(self, job, &job->members) >= 1) {
         shortage->dropped_at_bytes = 0;
         jobs_move(self, job, "the workers have room for all copies of its state again");
     }

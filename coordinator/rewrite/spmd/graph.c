@@ -228,7 +228,7 @@ static shoal_status_t read_result_spec(import_t *import, const ir_op_t *op, size
         return spec_from_shardy(graph->module, own, out_spec);
     if (!hlo || hlo->kind != IR_ATTR_STRING || ir_dict_get(op->attrs, "sdy.sharding"))
         return spec_from_attrs(graph->module, op->attrs, index, &graph->arena, out_spec);
-    uint64_t key = hash_fingerprint(hlo->text, hlo->count).low + index;
+    uint64_t key = hash_content(hlo->text, hlo->count).low + index;
     const spec_t *known = map_get(&import->specs, key);
     if (!known) {
         TRY(spec_from_hlo(hlo->text, hlo->count, index, &graph->arena, out_spec));

@@ -20,7 +20,7 @@ typedef struct {
 /* What a link's tensors offer to one factor. */
 typedef struct {
     axes_t agreed, strongest;
-    bool disputed;
+    bool has_conflict;
     int64_t weight; /* the elements of the largest tensor that offers anything */
 } offer_t;
 
@@ -38,10 +38,10 @@ static void add_offer(offer_t *offer, axes_t axes, int64_t weight) {
         offer->strongest = axes_start_with(offer->strongest, axes) ? offer->strongest : axes;
     offer->weight = MAX(offer->weight, weight);
     if (axes_start_with(axes, offer->agreed)) {
-        offer->agreed = offer->disputed ? offer->agreed : axes;
+        offer->agreed = offer->has_conflict ? offer->agreed : axes;
     } else if (!axes_start_with(offer->agreed, axes)) {
         offer->agreed = axes_common(offer->agreed, axes);
-        offer->disputed = true;
+        offer->has_conflict = true;
     }
 }
 
@@ -101,7 +101,7 @@ static void extend(spread_t *spread, const link_t *link, uint32_t tensor, int fa
     }
 }
 
-static void apply(spread_t *spread, uint32_t index, bool settles_disputes) {
+static void apply(spread_t *spread, uint32_t index, bool settles_conflicts) {
     const link_t *link = &spread->graph->links.items[index];
     offer_t offers[RULE_MAX_FACTORS];
     memset(offers, 0, link->rule->factor_count * sizeof *offers);
@@ -111,7 +111,7 @@ static void apply(spread_t *spread, uint32_t index, bool settles_disputes) {
     for (int factor = 0; factor < link->rule->factor_count; factor++) {
         if (!offers[factor].weight)
             continue;
-        if (offers[factor].disputed && !settles_disputes)
+        if (offers[factor].has_conflict && !settles_conflicts)
             enqueue(spread, STAGE_CONFLICTS, index);
         spread->contested |= (offered & axes_set(offers[factor].strongest)) != 0;
         offered |= axes_set(offers[factor].strongest);
@@ -123,7 +123,7 @@ static void apply(spread_t *spread, uint32_t index, bool settles_disputes) {
     for (int i = 0; i < count; i++)
         for (uint32_t tensor = link->first_target; tensor < link->end_target; tensor++)
             extend(spread, link, tensor, order[i],
-                   settles_disputes ? offers[order[i]].strongest : offers[order[i]].agreed);
+                   settles_conflicts ? offers[order[i]].strongest : offers[order[i]].agreed);
 }
 
 static void run_round(spread_t *spread) {

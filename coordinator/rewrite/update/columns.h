@@ -4,7 +4,7 @@
  * between, such as a bias and an activation, is then done on the columns, and both all_to_alls fall away. */
 #pragma once
 
-#include "coordinator/rewrite/update/families.h"
+#include "coordinator/rewrite/update/update_groups.h"
 
 /* On a body without pending replacements. Leaves dead code. */
-void columns_keep(families_t *families);
+void columns_keep(update_groups_t *update_groups);

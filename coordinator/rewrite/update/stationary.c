@@ -11,20 +11,20 @@
 #define WORTHWHILE_SHARE 0.75
 #define MAX_DOTS 8
 
-/* All members' rows of `value`, joined along `rows`: with every column, or this member's part along `columns`. */
+/* All members' rows of `value`, joined along `rows`: with every column, or this member's shard along `columns`. */
 typedef struct {
     ir_value_t *value;
     int rows, columns;
 } form_t;
 
-/* dot(x, weight) or dot(weight, x), with the weight's part. */
+/* dot(x, weight) or dot(weight, x), with the weight's shard. */
 typedef struct {
     size_t side; /* of the weight */
     form_t x;
-    int rows, columns; /* of the result; no columns where the parts' products are terms of a sum */
+    int rows, columns; /* of the result; no columns where the shards' products are terms of a sum */
 } product_t;
 
-/* The dot that gives a part of a gradient, with the operand for its first dimension first. */
+/* The dot that gives a shard of a gradient, with the operand for its first dimension first. */
 typedef struct {
     const ir_op_t *dot;
     form_t factors[2];
@@ -51,7 +51,7 @@ static bool read_product(const stationary_t *self, const ir_op_t *op, const ir_v
         return false;
     size_t side = op->operands[1] == weight;
     ir_value_t *x = op->operands[!side];
-    if (x->type->rank < 2 || !self->families->differs[x->id])
+    if (x->type->rank < 2 || !self->update_groups->differs[x->id])
         return false;
     int inner = (int)rewrite_contracted(op, !side).items[0];
     bool sums = rewrite_contracted(op, side).items[0] == dimension;
@@ -91,7 +91,8 @@ static uint64_t key_of(form_t form) {
 
 /* What one member sends to exchange a value whole, or only the columns that others keep. */
 static double exchange_cost(const stationary_t *self, const ir_value_t *value, int columns) {
-    double members = (double)self->families->team.size, bytes = (double)ir_type_size(value->type) * (members - 1);
+    double members = (double)self->update_groups->shard_group.size,
+           bytes = (double)ir_type_size(value->type) * (members - 1);
     return EXCHANGE_BYTES + (columns == REWRITE_NONE ? bytes : bytes / members);
 }
 
@@ -101,10 +102,11 @@ static double form_cost(const stationary_t *self, form_t form, map_t *made) {
 
 /* Infinite if the weight has another use than in such products. */
 static double cost_of(const stationary_t *self, const ir_value_t *weight, int dimension) {
-    const ops_t *users = &families_node(self->families, weight)->whole_users;
+    const ops_t *users = &update_groups_node(self->update_groups, weight)->whole_users;
     outer_t outer;
-    if (!users->count || users->count > MAX_DOTS || weight->type->dims[dimension] % self->families->team.size ||
-        !read_outer(families_root(self->families, weight)->gradient, dimension, &outer))
+    if (!users->count || users->count > MAX_DOTS ||
+        weight->type->dims[dimension] % self->update_groups->shard_group.size ||
+        !read_outer(update_groups_root(self->update_groups, weight)->gradient, dimension, &outer))
         return INFINITY;
     map_t made = {0};
     double cost = form_cost(self, outer.factors[0], &made) + form_cost(self, outer.factors[1], &made);
@@ -120,23 +122,23 @@ static double cost_of(const stationary_t *self, const ir_value_t *weight, int di
 }
 
 void stationary_consider(stationary_t *self, ir_value_t *weight) {
-    update_node_t *family = families_root(self->families, weight);
-    if (weight->type->rank != 2 || self->families->rewrite->mpmd ||
-        families_dimension(self->families, weight) == REWRITE_NONE)
+    update_node_t *update_group = update_groups_root(self->update_groups, weight);
+    if (weight->type->rank != 2 || self->update_groups->rewrite->mpmd ||
+        update_groups_dimension(self->update_groups, weight) == REWRITE_NONE)
         return;
-    double members = (double)self->families->team.size;
+    double members = (double)self->update_groups->shard_group.size;
     double least = WORTHWHILE_SHARE * 2 * (double)ir_type_size(weight->type) * (members - 1) / members;
     int best = REWRITE_NONE;
     for (int d = 0; d < 2; d++) {
-        double cost = family->bad_dimensions >> d & 1 ? INFINITY : cost_of(self, weight, d);
+        double cost = update_group->bad_dimensions >> d & 1 ? INFINITY : cost_of(self, weight, d);
         if (cost < least)
             least = cost, best = d;
     }
     if (best == REWRITE_NONE)
         return;
-    family->bad_dimensions = ~(1U << best);
-    map_put(&self->gradients, family->gradient->results[0]->id, weight);
-    VEC_EACH (user, &families_node(self->families, weight)->whole_users)
+    update_group->bad_dimensions = ~(1U << best);
+    map_put(&self->gradients, update_group->gradient->results[0]->id, weight);
+    VEC_EACH (user, &update_groups_node(self->update_groups, weight)->whole_users)
         map_put(&self->weights, (*user)->results[0]->id, weight);
 }
 
@@ -163,12 +165,13 @@ static ir_value_t *widen_form(stationary_t *self, ir_builder_t *builder, form_t 
 }
 
 static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, form_t form) {
-    team_t *team = &self->families->team;
+    shard_group_t *shard_group = &self->update_groups->shard_group;
     ir_value_t *made = map_get(&self->forms, key_of(form));
     made = made ? made : widen_form(self, builder, form);
     if (!made)
-        made = form.columns == REWRITE_NONE ? team_all_gather(team, builder, form.value, form.rows)
-                                            : team_all_to_all(team, builder, form.value, form.columns, form.rows);
+        made = form.columns == REWRITE_NONE
+                   ? shard_group_all_gather(shard_group, builder, form.value, form.rows)
+                   : shard_group_all_to_all(shard_group, builder, form.value, form.columns, form.rows);
     map_put(&self->forms, key_of(form), made);
     return made;
 }
@@ -184,26 +187,27 @@ static ir_value_t *build_dot(ir_builder_t *builder, const ir_op_t *model, ir_val
 void stationary_multiply(stationary_t *self, ir_op_t *op) {
     const ir_value_t *weight = op->kind == OP_DOT_GENERAL ? map_get(&self->weights, op->results[0]->id) : NULL;
     product_t product;
-    if (!weight || !read_product(self, op, weight, families_dimension(self->families, weight), &product))
+    if (!weight || !read_product(self, op, weight, update_groups_dimension(self->update_groups, weight), &product))
         return;
-    team_t *team = &self->families->team;
-    ir_builder_t builder = ir_builder_before(self->families->rewrite->module, op);
+    shard_group_t *shard_group = &self->update_groups->shard_group;
+    ir_builder_t builder = ir_builder_before(self->update_groups->rewrite->module, op);
     ir_value_t *operands[2];
-    operands[product.side] = families_node(self->families, weight)->part;
+    operands[product.side] = update_groups_node(self->update_groups, weight)->shard;
     operands[!product.side] = get_form(self, &builder, product.x);
     ir_value_t *all =
         build_dot(&builder, op, operands, (ir_ints_t[]){rewrite_contracted(op, 0), rewrite_contracted(op, 1)});
-    ir_replace(op->results[0], product.columns == REWRITE_NONE
-                                   ? team_reduce_scatter(team, &builder, all, product.rows,
-                                                         ir_build_binary_region(&builder, OP_ADD, all->type->dtype))
-                                   : team_all_to_all(team, &builder, all, product.rows, product.columns));
+    ir_replace(op->results[0],
+               product.columns == REWRITE_NONE
+                   ? shard_group_reduce_scatter(shard_group, &builder, all, product.rows,
+                                                ir_build_binary_region(&builder, OP_ADD, all->type->dtype))
+                   : shard_group_all_to_all(shard_group, &builder, all, product.rows, product.columns));
 }
 
 ir_value_t *stationary_gradient(stationary_t *self, ir_op_t *reduction, int dimension) {
     outer_t outer;
     if (!map_get(&self->gradients, reduction->results[0]->id) || !read_outer(reduction, dimension, &outer))
         return NULL;
-    ir_builder_t builder = ir_builder_before(self->families->rewrite->module, reduction);
+    ir_builder_t builder = ir_builder_before(self->update_groups->rewrite->module, reduction);
     ir_value_t *operands[2];
     for (size_t i = 0; i < COUNT_OF(operands); i++)
         operands[i] = get_form(self, &builder, outer.factors[i]);

@@ -185,15 +185,15 @@ const memoryOf = (worker) => `${bytes(worker.memory_used_bytes)} of ${bytes(work
 const fullness = (worker) => worker.memory_used_bytes / (worker.memory_limit_bytes || 1);
 
 function deviceTile(worker, job) {
-  const seats = worker.logical_devices;
+  const carried = worker.logical_devices;
   return make(
     worker.lag_ns ? "div.card.device.slow" : "div.card.device", tint(worker.job),
     make("div.row", make("b.name", { title: `${worker.name} at ${worker.address}` }, worker.name),
          make("span.end", pill(healthOf(worker)))),
     make("p.quiet.name", `${worker.device} in ${worker.domain}`),
     make("div.row", job ? make("span.name", nameOf(job)) : make("span.quiet", "no job"),
-         seats.length && make("span.seat.end", { title: "its logical devices" },
-                              seats.length > 1 ? `${seats[0]}–${seats.at(-1)}` : `${seats[0]}`)),
+         carried.length && make("span.carried.end", { title: "its logical devices" },
+                              carried.length > 1 ? `${carried[0]}–${carried.at(-1)}` : `${carried[0]}`)),
     paceBar(worker.pace),
     make("div.row.quiet", "memory", make("span.end", memoryOf(worker))),
     meter(fullness(worker)),

@@ -15,7 +15,7 @@ static void must(shoal_status_t status) {
 
 static shoal_status_t perform(trainer_t *trainer, const char *phase, shoal_job_options_t options) {
     if (strcmp(phase, "compile\n") == 0)
-        return trainer_open(trainer, options, (keeper_options_t){0});
+        return trainer_open(trainer, options, (checkpointer_options_t){0});
     if (strcmp(phase, "initialize\n") == 0)
         return trainer_initialize(trainer);
     if (strcmp(phase, "snapshot\n") == 0)

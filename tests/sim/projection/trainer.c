@@ -59,9 +59,9 @@ static void put_each(world_t *self, int64_t id, int64_t elements, wire_INTS devi
     blob_t *values = tensor_of(devices.count * elements, 0);
     for (size_t i = 0; i < devices.count; i++)
         ((uint32_t *)values->data)[i * elements] = first + (uint32_t)devices.items[i] * spacing;
-    wire_INTS piece_of = {self->program->signature->assignment.items, devices.count};
+    wire_INTS payload_of = {self->program->signature->assignment.items, devices.count};
     SUBMIT(self, values, put, .id = id, .devices = devices, .shape = {SHOAL_U32, {&elements, 1}}, .is_inline = true,
-           .piece_of = piece_of);
+           .payload_of = payload_of);
 }
 
 static void initialize(world_t *self, wire_INTS all) {

@@ -37,7 +37,7 @@ static void open_epoch(coordinator_t *self, uint64_t epoch) {
 }
 
 /* Of the job's workers, in order. */
-static uint64_t seated(const coordinator_t *self) {
+static uint64_t members_by_rank(const coordinator_t *self) {
     uint64_t digits = 0;
     VEC_EACH (member, &self->jobs.items[0]->members)
         digits = digits * 10 + (*member)->node;
@@ -51,11 +51,11 @@ Test(rejoin, a_worker_that_is_late_is_awaited_and_one_that_has_left_is_not) {
     happen(coordinator,
            (coordinator_event_t){COORDINATOR_OPENED, .session = CLIENT, .role = KEY_ROLE_CLIENT, .text = "default"});
     open_epoch(coordinator, 2);
-    cr_assert_eq(seated(coordinator), 0);
+    cr_assert_eq(members_by_rank(coordinator), 0);
     join(coordinator, SECOND, "second");
-    cr_assert_eq(seated(coordinator), FIRST * 10 + SECOND);
+    cr_assert_eq(members_by_rank(coordinator), FIRST * 10 + SECOND);
     happen(coordinator, (coordinator_event_t){COORDINATOR_CLOSED, .session = SECOND, .text = "it was killed"});
     open_epoch(coordinator, 3);
-    cr_assert_eq(seated(coordinator), FIRST * 10 + SPARE);
+    cr_assert_eq(members_by_rank(coordinator), FIRST * 10 + SPARE);
     coordinator_destroy(&coordinator);
 }

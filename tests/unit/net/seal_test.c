@@ -11,7 +11,7 @@ static keys_t *new_keys(const char *folder) {
 }
 
 static compile_task_t compiled(const keys_t *keys, const void *source, size_t size) {
-    compile_task_t task = {.key = hash_fingerprint(source, size)};
+    compile_task_t task = {.key = hash_content(source, size)};
     OK(blob_copy(NULL, source, size, &task.source));
     compile_run(&task, keys, NULL, 0);
     blob_release(task.source);

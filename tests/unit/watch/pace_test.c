@@ -12,7 +12,7 @@ typedef struct {
     cluster_job_t job;
     msg_open_t open;
     msg_join_t identity;
-    member_t members[MOST_WORKERS], *seats[MOST_WORKERS];
+    member_t members[MOST_WORKERS], *by_rank[MOST_WORKERS];
     int64_t member_of[2 * MOST_WORKERS];
     uint64_t step;
 } harness_t;
@@ -23,11 +23,11 @@ static harness_t *harness_new(size_t workers, size_t devices) {
     harness->identity.name = "worker";
     harness->job = (cluster_job_t){.id = 1,
                                    .open = &harness->open,
-                                   .members = {harness->seats, workers, workers},
+                                   .members = {harness->by_rank, workers, workers},
                                    .member_of = harness->member_of};
     for (size_t i = 0; i < workers; i++) {
         harness->members[i].identity = &harness->identity;
-        harness->seats[i] = &harness->members[i];
+        harness->by_rank[i] = &harness->members[i];
     }
     for (size_t device = 0; device < devices; device++)
         harness->member_of[device] = (int64_t)(device * workers / devices);

@@ -30,12 +30,12 @@ static const char *variable_name(const client_t *self, uint64_t id) {
     return origin.launch->program->signature->arguments.items[origin.slot->updates - 1].name;
 }
 
-/* A shard that differs from its twin: a variable's, if one does. */
+/* A shard that differs from the rest of its replica group: a variable's, if one does. */
 static const msg_shard_t *find_disagreement(const msg_manifest_t *manifest) {
     map_t firsts = {0};
     const msg_shard_t *found = NULL;
     VEC_EACH (shard, &manifest->shards) {
-        const msg_shard_t *first = shard->twin ? map_put(&firsts, shard->twin, (void *)shard) : NULL;
+        const msg_shard_t *first = shard->replica_group ? map_put(&firsts, shard->replica_group, (void *)shard) : NULL;
         if (first && !digest_equal(first->digest, shard->digest) && (!found || id_is_variable((int64_t)shard->id)))
             found = shard;
     }
@@ -52,35 +52,36 @@ static uint64_t summarize(const msg_manifest_t *manifest) {
     return sum;
 }
 
-static const msg_peer_t *holder_of(const client_t *self, const msg_shard_t *shard) {
-    const msg_placement_t *placement = self->dispute.placement;
+static const msg_peer_t *worker_of(const client_t *self, const msg_shard_t *shard) {
+    const msg_placement_t *placement = self->divergence.placement;
     uint64_t device = shard->devices.count ? (uint64_t)shard->devices.items[0] : 0;
     return &placement->peers.items[placement_peer_of(placement, device)];
 }
 
 /* The one worker that differed from the replay. A collective may have spread the error, so that all did: then the
  * one that differed from all the others. NULL if there is no such worker. */
-static const msg_peer_t *find_culprit(const client_t *self, uint64_t twin) {
-    const msg_manifest_t *disputed = self->dispute.manifest;
+static const msg_peer_t *find_culprit(const client_t *self, uint64_t replica_group) {
+    const msg_manifest_t *diverged = self->divergence.manifest;
     digest_t references[3] = {0};
     size_t count = 1;
     VEC_EACH (shard, &self->snapshot.offered->shards)
-        if (shard->twin == twin)
+        if (shard->replica_group == replica_group)
             references[0] = shard->digest;
-    VEC_EACH (shard, &disputed->shards)
-        if (shard->twin == twin && count < 3 && (count == 1 || !digest_equal(references[1], shard->digest)))
+    VEC_EACH (shard, &diverged->shards)
+        if (shard->replica_group == replica_group && count < 3 &&
+            (count == 1 || !digest_equal(references[1], shard->digest)))
             references[count++] = shard->digest;
     for (size_t r = 0; r < count; r++) {
         const msg_peer_t *differing = NULL, *agreeing = NULL;
         bool several_differ = false, several_agree = false;
-        VEC_EACH (shard, &disputed->shards) {
-            if (shard->twin != twin)
+        VEC_EACH (shard, &diverged->shards) {
+            if (shard->replica_group != replica_group)
                 continue;
-            const msg_peer_t *holder = holder_of(self, shard);
+            const msg_peer_t *worker = worker_of(self, shard);
             bool agrees = digest_equal(shard->digest, references[r]);
             const msg_peer_t **last = agrees ? &agreeing : &differing;
-            *(agrees ? &several_agree : &several_differ) |= *last && *last != holder;
-            *last = holder;
+            *(agrees ? &several_agree : &several_differ) |= *last && *last != worker;
+            *last = worker;
         }
         if (differing && !several_differ && (r == 0 || several_agree))
             return differing;
@@ -99,14 +100,14 @@ static void describe_value(const client_t *self, const msg_shard_t *shard, text_
 /* Takes `finding`. */
 static void conclude(client_t *self, text_t finding) {
     epoch_note_cause(self, finding.data, true);
-    text_free(&self->dispute.finding);
-    self->dispute.finding = finding;
-    dispute_clear(self);
+    text_free(&self->divergence.finding);
+    self->divergence.finding = finding;
+    divergence_clear(self);
 }
 
 static void settle(client_t *self) {
-    const msg_shard_t *shard = find_disagreement(self->dispute.manifest);
-    const msg_peer_t *culprit = shard ? find_culprit(self, shard->twin) : NULL;
+    const msg_shard_t *shard = find_disagreement(self->divergence.manifest);
+    const msg_peer_t *culprit = shard ? find_culprit(self, shard->replica_group) : NULL;
     text_t line = {0};
     if (shard)
         describe_value(self, shard, &line);
@@ -116,7 +117,7 @@ static void settle(client_t *self) {
     else
         text_puts(&line, "the error had spread, so no one worker can be named");
     if (culprit)
-        CLIENT_SEND(self, blame, client_stamp(self, 0), culprit->node);
+        CLIENT_SEND(self, fault_report, client_stamp(self, 0), culprit->node);
     conclude(self, line);
 }
 
@@ -130,7 +131,7 @@ static bool give_up(client_t *self, const msg_shard_t *shard, bool is_repeated) 
             &line,
             " differ, and do so again when they are computed again, so this job's replicas are no longer compared");
         conclude(self, line);
-        self->dispute.gave_up = true;
+        self->divergence.gave_up = true;
         return true;
     }
     if (is_repeated)
@@ -143,34 +144,34 @@ static bool give_up(client_t *self, const msg_shard_t *shard, bool is_repeated) 
         client_end(
             self,
             status_hint(status_errorf(SHOAL_DATA_LOSS, "%s disagreed in each of %d replays, and never in the same way",
-                                      line.data, MAX_DISPUTES),
+                                      line.data, MAX_DIVERGENCE_REPLAYS),
                         "a worker's hardware is faulty, or its device does not compute deterministically"));
     text_free(&line);
     return false;
 }
 
-void dispute_clear(client_t *self) {
-    arena_clear(&self->dispute.arena);
-    self->dispute.sequence = self->dispute.tries = 0;
+void divergence_clear(client_t *self) {
+    arena_clear(&self->divergence.arena);
+    self->divergence.sequence = self->divergence.tries = 0;
 }
 
-bool dispute_judge(client_t *self) {
+bool divergence_judge(client_t *self) {
     const msg_manifest_t *offered = self->snapshot.offered;
-    if (self->options.spec.mixed_numerics || self->dispute.gave_up)
+    if (self->options.spec.mixed_numerics || self->divergence.gave_up)
         return true;
     const msg_shard_t *shard = find_disagreement(offered);
-    bool again = self->dispute.sequence == self->snapshot.sequence;
+    bool again = self->divergence.sequence == self->snapshot.sequence;
     if (!shard && again)
         settle(self);
     if (!shard)
         return true;
-    bool is_repeated = again && summarize(offered) == summarize(self->dispute.manifest);
-    if (++self->dispute.tries > MAX_DISPUTES || is_repeated)
+    bool is_repeated = again && summarize(offered) == summarize(self->divergence.manifest);
+    if (++self->divergence.tries > MAX_DIVERGENCE_REPLAYS || is_repeated)
         return give_up(self, shard, is_repeated);
-    arena_clear(&self->dispute.arena);
-    self->dispute.sequence = self->snapshot.sequence;
-    self->dispute.manifest = message_clone(&self->dispute.arena, MSG_manifest, offered);
-    self->dispute.placement = message_clone(&self->dispute.arena, MSG_placement, self->placement);
+    arena_clear(&self->divergence.arena);
+    self->divergence.sequence = self->snapshot.sequence;
+    self->divergence.manifest = message_clone(&self->divergence.arena, MSG_manifest, offered);
+    self->divergence.placement = message_clone(&self->divergence.arena, MSG_placement, self->placement);
     epoch_recover(self, "replicas disagreed");
     deliveries_doubt(self);
     return false;

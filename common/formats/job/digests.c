@@ -71,9 +71,9 @@ static uint64_t of_options(const job_t *self) {
     return digest_of(&facts);
 }
 
-job_fingerprint_t job_fingerprint(const job_t *self) {
+job_digests_t job_digests(const job_t *self) {
     bool is_sampled = false;
     for (size_t i = 0; i < self->training_file_count; i++)
         is_sampled |= self->files.items[i]->content->size > SAMPLES * SAMPLE_BYTES;
-    return (job_fingerprint_t){of_training(self, true), is_sampled, of_training(self, false), of_options(self)};
+    return (job_digests_t){of_training(self, true), is_sampled, of_training(self, false), of_options(self)};
 }

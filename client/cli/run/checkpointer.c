@@ -1,4 +1,4 @@
-#include "client/cli/run/keeper.h"
+#include "client/cli/run/checkpointer.h"
 
 #include <inttypes.h>
 
@@ -27,17 +27,17 @@ static const char *folder_name(job_t *job) {
     return name;
 }
 
-static void tell(const keeper_t *self, log_level_t level, const char *line) {
+static void tell(const checkpointer_t *self, log_level_t level, const char *line) {
     progress_line(level, progress_fields(NULL, self->job->name, -1), line);
 }
 
-static shoal_status_t refuse(const keeper_t *self, const char *problem, const char *remedy) {
+static shoal_status_t refuse(const checkpointer_t *self, const char *problem, const char *remedy) {
     return status_hint(status_errorf(SHOAL_INVALID_ARGUMENT, "%s", problem),
                        "%s; choose another %s, or remove %s, or go on from it with --adopt", remedy,
                        self->options.data_folder ? "name" : "--out", self->folder);
 }
 
-static shoal_status_t explain_refusal(const keeper_t *self, shoal_status_t status) {
+static shoal_status_t explain_refusal(const checkpointer_t *self, shoal_status_t status) {
     bool needs_remedy = self->options.data_folder && !strchr(shoal_status_message(status), '\n');
     if (needs_remedy && shoal_status_code(status) == SHOAL_PERMISSION_DENIED)
         return status_hint(
@@ -55,25 +55,25 @@ static shoal_status_t explain_refusal(const keeper_t *self, shoal_status_t statu
 }
 
 static shoal_status_t on_nan(void *context, const char *name) {
-    const keeper_t *self = context;
+    const checkpointer_t *self = context;
     VEC_EACH (variable, &self->job->variables)
         if (strcmp((*variable)->name, name) == 0)
             return nan_guard_judge(self->options.guard, *variable);
     return NULL;
 }
 
-static shoal_status_t find_newest(keeper_t *self, shoal_job_t *cluster) {
+static shoal_status_t find_newest(checkpointer_t *self, shoal_job_t *cluster) {
     job_t *job = self->job;
     shoal_checkpoints_options_t settings = {
         .struct_size = sizeof settings,
         .folder = self->folder,
         .by_workers = self->options.data_folder,
-        .identity = arena_printf(&job->arena, "%s %016" PRIx64, job->name, self->output->folder.fingerprint.whole),
+        .identity = arena_printf(&job->arena, "%s %016" PRIx64, job->name, self->output->folder.digests.whole),
         .adopt = self->options.adopt,
         .keep = (int)job->checkpoint.keep,
         .on_nan = on_nan,
         .context = self};
-    self->found = (position_t){0};
+    self->found = (resume_point_t){0};
     TRY(shoal_checkpoints_open(cluster, &settings, &self->checkpoints));
     uint64_t step = 0;
     shoal_status_t status = shoal_checkpoints_find(self->checkpoints, &step);
@@ -84,17 +84,17 @@ static shoal_status_t find_newest(keeper_t *self, shoal_job_t *cluster) {
     TRY(status);
     const char *next = shoal_checkpoints_note(self->checkpoints, NOTE_NEXT_PROGRAM);
     const char *line = shoal_checkpoints_note(self->checkpoints, NOTE_LINE);
-    self->found = (position_t){(int64_t)step, next && line ? strtoull(next, NULL, 10) : 0, line};
+    self->found = (resume_point_t){(int64_t)step, next && line ? strtoull(next, NULL, 10) : 0, line};
     return NULL;
 }
 
-static bool is_past_the_end(const keeper_t *self) {
+static bool is_past_the_end(const checkpointer_t *self) {
     return self->found.steps > self->job->steps - (self->found.next_program > 0);
 }
 
 /* A job that does not ask for checkpoints gets them all the same, and they must not stand in the way of the next job.
  * But where only the data differs, a file may have been damaged, and starting again would hide that. */
-static bool makes_room(const keeper_t *self, shoal_status_t found) {
+static bool makes_room(const checkpointer_t *self, shoal_status_t found) {
     if (self->job->checkpoint.asked_for || self->options.data_folder || self->options.adopt)
         return false;
     if (shoal_status_code(found) == SHOAL_ALREADY_EXISTS)
@@ -102,12 +102,12 @@ static bool makes_room(const keeper_t *self, shoal_status_t found) {
     return !found && is_past_the_end(self);
 }
 
-static shoal_status_t check_data(const keeper_t *self) {
+static shoal_status_t check_data(const checkpointer_t *self) {
     const char *earlier = shoal_checkpoints_note(self->checkpoints, NOTE_DATA);
     if (self->options.adopt)
         return NULL;
     if (!earlier) {
-        if (self->output->folder.fingerprint.is_sampled)
+        if (self->output->folder.digests.is_sampled)
             tell(self, LOG_LEVEL_WARNING, "the checkpoint has no checksums of the data, which is compared by samples");
         return NULL;
     }
@@ -133,9 +133,9 @@ static shoal_status_t check_data(const keeper_t *self) {
                   "put the data back as it was");
 }
 
-shoal_status_t keeper_open(keeper_t *self, job_t *job, output_t *output, shoal_job_t *cluster,
-                           keeper_options_t options) {
-    *self = (keeper_t){job, output, options, .since_ns = clock_now_ns()};
+shoal_status_t checkpointer_open(checkpointer_t *self, job_t *job, output_t *output, shoal_job_t *cluster,
+                                 checkpointer_options_t options) {
+    *self = (checkpointer_t){job, output, options, .since_ns = clock_now_ns()};
     if (!job_keeps_checkpoints(job))
         return NULL;
     self->folder = options.data_folder ? arena_printf(&job->arena, "%s/%s", options.data_folder, folder_name(job))
@@ -143,7 +143,7 @@ shoal_status_t keeper_open(keeper_t *self, job_t *job, output_t *output, shoal_j
     shoal_status_t status = find_newest(self, cluster);
     if (makes_room(self, status)) {
         shoal_status_free(status);
-        keeper_close(self);
+        checkpointer_close(self);
         TRY(out_folder_move_aside(&output->folder, ASIDE_WITH_CHECKPOINTS));
         status = find_newest(self, cluster);
     }
@@ -158,7 +158,7 @@ shoal_status_t keeper_open(keeper_t *self, job_t *job, output_t *output, shoal_j
     return self->step ? check_data(self) : NULL;
 }
 
-void keeper_close(keeper_t *self) {
+void checkpointer_close(checkpointer_t *self) {
     shoal_checkpoints_close(self->checkpoints);
     self->checkpoints = NULL;
 }
@@ -177,12 +177,12 @@ static const char *describe_batch(job_t *job) {
     return batch;
 }
 
-static const char *describe_options(const keeper_t *self) {
-    return arena_printf(&self->job->arena, "%016" PRIx64, self->output->folder.fingerprint.options);
+static const char *describe_options(const checkpointer_t *self) {
+    return arena_printf(&self->job->arena, "%016" PRIx64, self->output->folder.digests.options);
 }
 
 /* The library speaks of replicas, cores and numerics. */
-static void tell_differences(const keeper_t *self) {
+static void tell_differences(const checkpointer_t *self) {
     const char *batch = shoal_checkpoints_note(self->checkpoints, NOTE_BATCH), *now = describe_batch(self->job);
     const char *options = shoal_checkpoints_note(self->checkpoints, NOTE_OPTIONS);
     if (batch && strcmp(batch, now) != 0)
@@ -205,7 +205,7 @@ static bool has_results_between(const job_t *job, int64_t first, int64_t end) {
     return false;
 }
 
-shoal_status_t keeper_restore(keeper_t *self, const stage_t *stages) {
+shoal_status_t checkpointer_restore(checkpointer_t *self, const stage_t *stages) {
     job_t *job = self->job;
     map_t restored = {0};
     shoal_status_t status = NULL;
@@ -238,7 +238,7 @@ shoal_status_t keeper_restore(keeper_t *self, const stage_t *stages) {
     return NULL;
 }
 
-bool keeper_is_due(const keeper_t *self, int64_t steps_done) {
+bool checkpointer_is_due(const checkpointer_t *self, int64_t steps_done) {
     const job_t *job = self->job;
     if (!self->checkpoints || steps_done == self->step)
         return false;
@@ -246,7 +246,7 @@ bool keeper_is_due(const keeper_t *self, int64_t steps_done) {
                                  : clock_now_ns() - self->since_ns >= job->checkpoint.period_ns;
 }
 
-static shoal_status_t take_notes(keeper_t *self, position_t position) {
+static shoal_status_t take_notes(checkpointer_t *self, resume_point_t point) {
     shoal_checkpoints_t *checkpoints = self->checkpoints;
     if (!self->has_awaited_checksums) {
         self->has_awaited_checksums = true;
@@ -255,9 +255,9 @@ static shoal_status_t take_notes(keeper_t *self, position_t position) {
         TRY(shoal_checkpoints_set_note(checkpoints, NOTE_OPTIONS, describe_options(self)));
     }
     char next[24];
-    snprintf(next, sizeof next, "%zu", position.next_program);
-    TRY(shoal_checkpoints_set_note(checkpoints, NOTE_NEXT_PROGRAM, position.next_program ? next : NULL));
-    TRY(shoal_checkpoints_set_note(checkpoints, NOTE_LINE, position.next_program ? position.line : NULL));
+    snprintf(next, sizeof next, "%zu", point.next_program);
+    TRY(shoal_checkpoints_set_note(checkpoints, NOTE_NEXT_PROGRAM, point.next_program ? next : NULL));
+    TRY(shoal_checkpoints_set_note(checkpoints, NOTE_LINE, point.next_program ? point.line : NULL));
     text_t data = {0};
     data_checksums_describe(self->options.checksums, &data);
     shoal_status_t status = shoal_checkpoints_set_note(checkpoints, NOTE_DATA, text_string(&data));
@@ -265,32 +265,32 @@ static shoal_status_t take_notes(keeper_t *self, position_t position) {
     return status;
 }
 
-shoal_status_t keeper_wait(keeper_t *self) {
+shoal_status_t checkpointer_wait(checkpointer_t *self) {
     TRY(self->checkpoints ? shoal_checkpoints_wait(self->checkpoints) : NULL);
     self->whole_step = self->step;
     return NULL;
 }
 
-shoal_status_t keeper_save(keeper_t *self, position_t position) {
+shoal_status_t checkpointer_save(checkpointer_t *self, resume_point_t point) {
     const job_t *job = self->job;
-    shoal_status_free(keeper_wait(self)); /* a failure has had its notice */
+    shoal_status_free(checkpointer_wait(self)); /* a failure has had its notice */
     TRY(nan_guard_verdict(self->options.guard));
     TRY(output_sync(self->output));
-    TRY(take_notes(self, position));
+    TRY(take_notes(self, point));
     const char **names = NEW_ARRAY(const char *, job->variables.count);
     for (size_t i = 0; i < job->variables.count; i++)
         names[i] = job->variables.items[i]->name;
-    shoal_status_t status = shoal_checkpoints_save(self->checkpoints, position.steps, names, job->variables.count);
+    shoal_status_t status = shoal_checkpoints_save(self->checkpoints, point.steps, names, job->variables.count);
     free(names);
-    self->step = status ? self->step : position.steps;
+    self->step = status ? self->step : point.steps;
     self->since_ns = clock_now_ns();
     return status;
 }
 
-shoal_status_t keeper_finish(keeper_t *self, position_t position) {
-    shoal_status_free(keeper_wait(self));
-    if (!self->checkpoints || position.steps <= self->whole_step)
+shoal_status_t checkpointer_finish(checkpointer_t *self, resume_point_t point) {
+    shoal_status_free(checkpointer_wait(self));
+    if (!self->checkpoints || point.steps <= self->whole_step)
         return NULL;
-    TRY(keeper_save(self, position));
-    return keeper_wait(self);
+    TRY(checkpointer_save(self, point));
+    return checkpointer_wait(self);
 }

@@ -14,40 +14,40 @@ typedef struct {
     nan_guard_t *guard;
     bool (*interrupted)(void *context);
     void *context;
-} keeper_options_t;
+} checkpointer_options_t;
 
 /* How far a run has got. It may stop between two programs of a step. */
 typedef struct {
     int64_t steps;
     size_t next_program; /* of the step after those; 0 if that has not begun */
     const char *line;    /* its results so far */
-} position_t;
+} resume_point_t;
 
-/* Zeroed before keeper_open. */
+/* Zeroed before checkpointer_open. */
 typedef struct {
     job_t *job;
     output_t *output;
-    keeper_options_t options;
+    checkpointer_options_t options;
     shoal_checkpoints_t *checkpoints; /* NULL if the job wants none */
     const char *folder;
-    position_t found;   /* zero if none was */
-    int64_t step;       /* of the last that was found or begun; 0 for none */
-    int64_t whole_step; /* of the last that is known to be whole */
+    resume_point_t found; /* zero if none was */
+    int64_t step;         /* of the last that was found or begun; 0 for none */
+    int64_t whole_step;   /* of the last that is known to be whole */
     uint64_t since_ns;
     bool has_awaited_checksums;
-} keeper_t;
+} checkpointer_t;
 
 /* Finds the newest checkpoint, and sets `found` and the steps. */
-SHOAL_MUST_USE shoal_status_t keeper_open(keeper_t *self, job_t *job, output_t *output, shoal_job_t *cluster,
-                                          keeper_options_t options);
-void keeper_close(keeper_t *self);
+SHOAL_MUST_USE shoal_status_t checkpointer_open(checkpointer_t *self, job_t *job, output_t *output,
+                                                shoal_job_t *cluster, checkpointer_options_t options);
+void checkpointer_close(checkpointer_t *self);
 /* Sets the variables from it, and drops the lines of the output that came after it. */
-SHOAL_MUST_USE shoal_status_t keeper_restore(keeper_t *self, const stage_t *stages);
+SHOAL_MUST_USE shoal_status_t checkpointer_restore(checkpointer_t *self, const stage_t *stages);
 
-bool keeper_is_due(const keeper_t *self, int64_t steps_done);
+bool checkpointer_is_due(const checkpointer_t *self, int64_t steps_done);
 /* Begins one. The output must have the lines of all those steps. */
-SHOAL_MUST_USE shoal_status_t keeper_save(keeper_t *self, position_t position);
+SHOAL_MUST_USE shoal_status_t checkpointer_save(checkpointer_t *self, resume_point_t point);
 /* Waits for the one under way, and gives the outcome of the last. */
-SHOAL_MUST_USE shoal_status_t keeper_wait(keeper_t *self);
+SHOAL_MUST_USE shoal_status_t checkpointer_wait(checkpointer_t *self);
 /* Sees to it that there is one of that step, and waits. */
-SHOAL_MUST_USE shoal_status_t keeper_finish(keeper_t *self, position_t position);
+SHOAL_MUST_USE shoal_status_t checkpointer_finish(checkpointer_t *self, resume_point_t point);

@@ -1,11 +1,11 @@
-#include "coordinator/rewrite/team.h"
+#include "coordinator/rewrite/shard_group.h"
 
 #include "common/stablehlo/ir/groups.h"
 #include "coordinator/rewrite/ops.h"
 
-team_t team_of(const rewrite_t *rewrite) {
+shard_group_t shard_group_of(const rewrite_t *rewrite) {
     bool of_cores = rewrite->replicas == 1;
-    return (team_t){rewrite, of_cores, .size = (int64_t)(of_cores ? rewrite->cores : rewrite->replicas)};
+    return (shard_group_t){rewrite, of_cores, .size = (int64_t)(of_cores ? rewrite->cores : rewrite->replicas)};
 }
 
 static bool counts_up(const ir_attr_t *groups) {
@@ -25,20 +25,20 @@ static bool counts_up(const ir_attr_t *groups) {
     return in_order;
 }
 
-bool team_spans(const team_t *self, const ir_op_t *op, bool in_order) {
+bool shard_group_spans(const shard_group_t *self, const ir_op_t *op, bool in_order) {
     if (!self->of_cores)
         return rewrite_spans_replicas(op, self->size, in_order);
     return rewrite_channel(op) && ir_groups_size(op) == self->size &&
            (!in_order || counts_up(ir_dict_get(op->attrs, "replica_groups")));
 }
 
-ir_value_t *team_build_index(const team_t *self, ir_builder_t *builder) {
+ir_value_t *shard_group_build_index(const shard_group_t *self, ir_builder_t *builder) {
     const ir_type_t *type = ir_type_tensor(builder->module, SHOAL_U32, 0, NULL);
     ir_value_t *id = ir_build(builder, self->of_cores ? OP_PARTITION_ID : OP_REPLICA_ID, NULL, 0, type);
     return ir_build_convert(builder, id, SHOAL_I64);
 }
 
-static ir_value_t *collective(team_t *self, ir_builder_t *builder, ir_op_kind_t kind, ir_value_t *x,
+static ir_value_t *collective(shard_group_t *self, ir_builder_t *builder, ir_op_kind_t kind, ir_value_t *x,
                               const shoal_shape_t *shape) {
     ir_module_t *module = builder->module;
     const ir_type_t *type = ir_type_tensor(module, shape->dtype, shape->rank, shape->dims);
@@ -58,13 +58,13 @@ static ir_value_t *with_int(ir_builder_t *builder, ir_value_t *value, const char
     return ir_with_attr(builder, value, name, ir_attr_int(builder->module, number));
 }
 
-ir_value_t *team_all_gather(team_t *self, ir_builder_t *builder, ir_value_t *x, int dimension) {
+ir_value_t *shard_group_all_gather(shard_group_t *self, ir_builder_t *builder, ir_value_t *x, int dimension) {
     shoal_shape_t shape = ir_type_shape(x->type);
     shape.dims[dimension] *= self->size;
     return with_int(builder, collective(self, builder, OP_ALL_GATHER, x, &shape), "all_gather_dim", dimension);
 }
 
-ir_value_t *team_all_to_all(team_t *self, ir_builder_t *builder, ir_value_t *x, int split, int concat) {
+ir_value_t *shard_group_all_to_all(shard_group_t *self, ir_builder_t *builder, ir_value_t *x, int split, int concat) {
     shoal_shape_t shape = ir_type_shape(x->type);
     shape.dims[split] /= self->size;
     shape.dims[concat] *= self->size;
@@ -74,15 +74,15 @@ ir_value_t *team_all_to_all(team_t *self, ir_builder_t *builder, ir_value_t *x, 
     return with_int(builder, result, "split_dimension", split);
 }
 
-ir_value_t *team_all_reduce(team_t *self, ir_builder_t *builder, ir_value_t *x, ir_region_t *combiner) {
+ir_value_t *shard_group_all_reduce(shard_group_t *self, ir_builder_t *builder, ir_value_t *x, ir_region_t *combiner) {
     shoal_shape_t shape = ir_type_shape(x->type);
     ir_value_t *result = collective(self, builder, OP_ALL_REDUCE, x, &shape);
     ir_op_add_region(builder->module, result->op, combiner);
     return result;
 }
 
-ir_value_t *team_reduce_scatter(team_t *self, ir_builder_t *builder, ir_value_t *x, int dimension,
-                                ir_region_t *combiner) {
+ir_value_t *shard_group_reduce_scatter(shard_group_t *self, ir_builder_t *builder, ir_value_t *x, int dimension,
+                                       ir_region_t *combiner) {
     shoal_shape_t shape = ir_type_shape(x->type);
     shape.dims[dimension] /= self->size;
     shape.dtype = combiner->last->operands[0]->type->dtype;
