@@ -13,9 +13,9 @@ typedef struct {
     bool is_receive;
     shoal_transfer_t transfer;
     blob_t *blob;
-} call_t;
+} callback_call_t;
 
-static void post(shoal_job_t *job, call_t call) {
+static void post(shoal_job_t *job, callback_call_t call) {
     (job->shell.is_turning ? runner_add : runner_post)(job->callbacks, mem_copy(&call, sizeof call));
 }
 
@@ -29,17 +29,17 @@ void callbacks_post_notice(shoal_job_t *job, char *untranslated) {
         uint64_t now_ns = clock_now_ns();
         TRACE_SPAN(job->tracing->observer.trace, SPAN_NOTICE, line, now_ns, now_ns, .step = (uint64_t)job->step + 1);
     }
-    post(job, (call_t){CALL_NOTICE, line, job->lost_worker.size ? mem_strdup(job->lost_worker.data) : NULL,
-                       .step = job->step});
+    post(job, (callback_call_t){CALL_NOTICE, line, job->lost_worker.size ? mem_strdup(job->lost_worker.data) : NULL,
+                                .step = job->step});
 }
 
 void callbacks_post_done(shoal_job_t *job, event_callback_t callback, shoal_status_t status) {
-    post(job, (call_t){CALL_DONE, .callback = callback, .status = status});
+    post(job, (callback_call_t){CALL_DONE, .callback = callback, .status = status});
 }
 
 void callbacks_post_transfer(shoal_job_t *job, client_effect_t *effect) {
     const msg_host_transfer_t *message = &effect->transfer;
-    call_t call = {
+    callback_call_t call = {
         CALL_TRANSFER,
         .event = effect->ticket,
         .key = effect->key,
@@ -52,7 +52,7 @@ void callbacks_post_transfer(shoal_job_t *job, client_effect_t *effect) {
     post(job, call);
 }
 
-static shoal_status_t call_user(shoal_job_t *job, call_t *call) {
+static shoal_status_t call_user(shoal_job_t *job, callback_call_t *call) {
     const shoal_launch_t *launch = &call->event->launch;
     shoal_transfer_t *transfer = &call->transfer;
     transfer->size = shoal_shape_size(&transfer->shape);
@@ -75,7 +75,7 @@ static shoal_status_t call_user(shoal_job_t *job, call_t *call) {
     return status;
 }
 
-static void run_transfer(shoal_job_t *job, call_t *call) {
+static void run_transfer(shoal_job_t *job, callback_call_t *call) {
     shell_lock(&job->shell);
     bool over = call->event->status;
     shell_unlock(&job->shell);
@@ -97,7 +97,7 @@ static void run_transfer(shoal_job_t *job, call_t *call) {
 
 void callbacks_run(void *context, void *task) {
     shoal_job_t *job = context;
-    call_t *call = task;
+    callback_call_t *call = task;
     if (call->kind == CALL_TRANSFER)
         run_transfer(job, call);
     else if (call->kind == CALL_DONE)

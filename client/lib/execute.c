@@ -10,10 +10,10 @@ typedef struct {
     int64_t *arguments;         /* as in the message */
     shoal_buffer_t **variables; /* for each argument, or NULL */
     VEC(shoal_buffer_t *) donated, temporary;
-} draft_t;
+} launch_draft_t;
 
 /* A buffer that is donated may be passed as one argument only, and so may a variable that is updated. */
-static shoal_status_t note_use(draft_t *draft, shoal_buffer_t *buffer, size_t index, bool consumes) {
+static shoal_status_t note_use(launch_draft_t *draft, shoal_buffer_t *buffer, size_t index, bool consumes) {
     bool seen = buffer->seen_in == draft->serial;
     if (seen && buffer->seen_as == index)
         return NULL;
@@ -30,7 +30,7 @@ static shoal_status_t note_use(draft_t *draft, shoal_buffer_t *buffer, size_t in
     return NULL;
 }
 
-static shoal_status_t take_shards(draft_t *draft, size_t index) {
+static shoal_status_t take_shards(launch_draft_t *draft, size_t index) {
     const shoal_argument_t *argument = &draft->launch->arguments[index];
     const shoal_slot_t *slot = &draft->program->arguments[index];
     for (size_t position = 0; position < draft->program->position_count; position++) {
@@ -49,7 +49,7 @@ static shoal_status_t take_shards(draft_t *draft, size_t index) {
     return NULL;
 }
 
-static shoal_status_t take_sizes(draft_t *draft, size_t index, const shoal_buffer_t *buffer) {
+static shoal_status_t take_sizes(launch_draft_t *draft, size_t index, const shoal_buffer_t *buffer) {
     shoal_program_t *program = draft->program;
     wire_INTS slots = program->signature->arguments.items[index].sizes;
     for (int d = 0; d < program->arguments[index].shape.rank; d++) {
@@ -71,7 +71,7 @@ static shoal_status_t take_sizes(draft_t *draft, size_t index, const shoal_buffe
     return NULL;
 }
 
-static shoal_status_t take_argument(draft_t *draft, size_t index, bool updated) {
+static shoal_status_t take_argument(launch_draft_t *draft, size_t index, bool updated) {
     const shoal_argument_t *argument = &draft->launch->arguments[index];
     const shoal_slot_t *slot = &draft->program->arguments[index];
     int given = !!argument->buffer + !!argument->shards + !!argument->variable;
@@ -94,7 +94,7 @@ static shoal_status_t take_argument(draft_t *draft, size_t index, bool updated) 
     return take_sizes(draft, index, buffer);
 }
 
-static shoal_status_t take_arguments(draft_t *draft) {
+static shoal_status_t take_arguments(launch_draft_t *draft) {
     const shoal_program_t *program = draft->program;
     const shoal_launch_t *launch = draft->launch;
     if (launch->argument_count != program->info.argument_count || (launch->argument_count && !launch->arguments))
@@ -116,7 +116,7 @@ static shoal_status_t take_arguments(draft_t *draft) {
     return status;
 }
 
-static wire_INTS list_shards(const draft_t *draft) {
+static wire_INTS list_shards(const launch_draft_t *draft) {
     const shoal_program_t *program = draft->program;
     size_t width = 0, next = 0;
     for (size_t a = 0; a < draft->launch->argument_count; a++)
@@ -131,7 +131,7 @@ static wire_INTS list_shards(const draft_t *draft) {
     return (wire_INTS){ids, next};
 }
 
-static wire_INTS list_donations(const draft_t *draft) {
+static wire_INTS list_donations(const launch_draft_t *draft) {
     int64_t *ids = ARENA_ARRAY(&draft->command->arena, int64_t, draft->donated.count);
     for (size_t i = 0; i < draft->donated.count; i++) {
         ids[i] = draft->donated.items[i]->id;
@@ -141,7 +141,7 @@ static wire_INTS list_donations(const draft_t *draft) {
 }
 
 /* Makes a buffer for each result that does not go to a variable. Those that the user does not get are temporary. */
-static wire_INTS make_results(draft_t *draft, shoal_event_t *event) {
+static wire_INTS make_results(launch_draft_t *draft, shoal_event_t *event) {
     shoal_program_t *program = draft->program;
     size_t count = program->signature->results.count;
     int64_t *ids = ARENA_ARRAY(&draft->command->arena, int64_t, count);
@@ -171,7 +171,7 @@ static wire_INTS make_results(draft_t *draft, shoal_event_t *event) {
     return (wire_INTS){ids, count};
 }
 
-static void submit(draft_t *draft, shoal_event_t **out_event) {
+static void submit(launch_draft_t *draft, shoal_event_t **out_event) {
     shoal_program_t *program = draft->program;
     const shoal_launch_t *launch = draft->launch;
     command_entry_t *command = draft->command;
@@ -207,8 +207,8 @@ static shoal_status_t execute(shoal_program_t *program, const shoal_launch_t *la
         return status_errorf(SHOAL_FAILED_PRECONDITION, "a host callback cannot launch");
     TRY(job_wait_for_room(job));
     size_t count = program->signature->arguments.count;
-    draft_t draft = {program, launch, NEW(command_entry_t), ++job->launch_serial,
-                     .variables = NEW_ARRAY(shoal_buffer_t *, count)};
+    launch_draft_t draft = {program, launch, NEW(command_entry_t), ++job->launch_serial,
+                            .variables = NEW_ARRAY(shoal_buffer_t *, count)};
     draft.arguments = ARENA_ARRAY(&draft.command->arena, int64_t, count);
     shoal_status_t status = take_arguments(&draft);
     if (status) {

@@ -18,7 +18,7 @@ typedef struct {
     shoal_shape_t *out_shapes;
 } delivery_t;
 
-typedef VEC(int64_t) device_list_t;
+typedef VEC(int64_t) fetch_devices_t;
 
 static const void *shard_at(const series_t *series, blob_t *const *tensors, size_t index) {
     const blob_t *batch = tensors[series->first + index / series->batch];
@@ -62,7 +62,7 @@ static delivery_t untiled(shoal_shape_t shape, size_t count, void *out_data) {
     return delivery;
 }
 
-static series_t submit_series(shoal_event_t *event, const shoal_buffer_t *buffer, const device_list_t *devices) {
+static series_t submit_series(shoal_event_t *event, const shoal_buffer_t *buffer, const fetch_devices_t *devices) {
     shoal_shape_t shard = shoal_buffer_shard_shape(buffer);
     size_t bytes = shoal_shape_size(&shard);
     series_t series = {event->count, MIN(batch_capacity(bytes), (size_t)buffer->job->options.devices), bytes};
@@ -80,7 +80,7 @@ static series_t submit_series(shoal_event_t *event, const shoal_buffer_t *buffer
 }
 
 /* `sources` has the devices of the tiles, then those of the sizes of each dimension. */
-static shoal_status_t submit_fetches(const shoal_buffer_t *buffer, const device_list_t *sources, delivery_t delivery,
+static shoal_status_t submit_fetches(const shoal_buffer_t *buffer, const fetch_devices_t *sources, delivery_t delivery,
                                      size_t size, shoal_event_t **out_event) {
     size_t needed = delivery.count * shoal_shape_size(&delivery.whole);
     if (size < needed || (needed && !delivery.out_data) || !out_event)
@@ -104,7 +104,7 @@ static shoal_status_t fetch(shoal_buffer_t *buffer, int64_t device, void *out_da
     TRY(buffer_check_usable(buffer->job, buffer));
     if (buffer_tile_on(buffer, device) < 0)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "the buffer has no shard on device %d", (int)device);
-    return submit_fetches(buffer, &(device_list_t){.items = &device, .count = 1},
+    return submit_fetches(buffer, &(fetch_devices_t){.items = &device, .count = 1},
                           untiled(shoal_buffer_shard_shape(buffer), 1, out_data), size, out_event);
 }
 
@@ -116,7 +116,7 @@ shoal_status_t shoal_fetch(shoal_buffer_t *buffer, int device, void *out_data, s
 }
 
 /* Adds a device for each tile of the replica's value, from that replica's own cores where they hold it. */
-static shoal_status_t find_tiles(const shoal_buffer_t *buffer, int64_t replica, device_list_t *devices) {
+static shoal_status_t find_tiles(const shoal_buffer_t *buffer, int64_t replica, fetch_devices_t *devices) {
     const shoal_program_t *program = buffer->program;
     if (!buffer->slot) {
         VEC_PUSH(devices, buffer->devices[0]);
@@ -140,7 +140,7 @@ static shoal_status_t find_tiles(const shoal_buffer_t *buffer, int64_t replica, 
     return lacking ? status_errorf(SHOAL_INVALID_ARGUMENT, "replica %d does not hold the buffer", (int)replica) : NULL;
 }
 
-static shoal_status_t find_values(const shoal_buffer_t *buffer, int first, size_t count, device_list_t *devices) {
+static shoal_status_t find_values(const shoal_buffer_t *buffer, int first, size_t count, fetch_devices_t *devices) {
     for (size_t i = 0; i < count; i++)
         TRY(find_tiles(buffer, first + (int64_t)i, devices));
     return NULL;
@@ -155,7 +155,7 @@ static shoal_status_t read_values(shoal_buffer_t *buffer, int first, delivery_t 
                              delivery.count, buffer->job->options.devices);
     if (buffer->slot)
         memcpy(delivery.layout.tiles, buffer->slot->layout.tiles, sizeof delivery.layout.tiles);
-    device_list_t sources[1 + SHOAL_MAX_RANK] = {0};
+    fetch_devices_t sources[1 + SHOAL_MAX_RANK] = {0};
     shoal_status_t status = find_values(buffer, first, delivery.count, sources);
     for (int d = 0; buffer->sizes && d < buffer->shape.rank && !status; d++) {
         if (buffer->sizes[d]) {

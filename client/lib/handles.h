@@ -106,7 +106,7 @@ typedef struct {
     void *context;
 } event_callback_t;
 
-typedef struct record record_t;
+typedef struct recorded_launch recorded_launch_t;
 
 /* Stands for one or more commands that follow each other in the stream. */
 struct shoal_event {
@@ -118,10 +118,10 @@ struct shoal_event {
     uint64_t root;
     shoal_stats_t stats;
     VEC(event_callback_t) callbacks;
-    shoal_launch_t launch; /* its callbacks */
-    size_t transfers;      /* calls of them that are queued or running */
-    uint64_t held_bytes;   /* a launch's arguments and temporaries, at all its positions */
-    record_t *record;      /* of a recorded launch, while it has watchers */
+    shoal_launch_t launch;     /* its callbacks */
+    size_t transfers;          /* calls of them that are queued or running */
+    uint64_t held_bytes;       /* a launch's arguments and temporaries, at all its positions */
+    recorded_launch_t *record; /* of a recorded launch, while it has watchers */
     bool has_nan;
     /* Of fetches: `deliver` gets each one's tensor, once all have committed. `delivery` is for free(). */
     blob_t **tensors;
@@ -220,8 +220,8 @@ SHOAL_MUST_USE shoal_status_t put_sizes(shoal_program_t *program, size_t index, 
 /* Like event_submit, for a launch that is recorded. */
 void record_submit(shoal_event_t *event, shoal_program_t *program, command_entry_t *command);
 /* Keeps what the launch received from the host. */
-void record_receipt(record_t *self, const shoal_transfer_t *transfer, blob_t *tensor);
-void record_destroy(record_t **self);
+void record_receipt(recorded_launch_t *self, const shoal_transfer_t *transfer, blob_t *tensor);
+void record_destroy(recorded_launch_t **self);
 
 /* variable.c */
 shoal_buffer_t *variable_find(const shoal_job_t *job, const char *name);

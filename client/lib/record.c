@@ -9,7 +9,7 @@ typedef struct {
     blob_t *tensor;
 } receipt_t;
 
-struct record {
+struct recorded_launch {
     shoal_program_t *program;
     uint64_t seed, step;
     int64_t *arguments, *results; /* [position][slot]: a second name, or 0 */
@@ -21,7 +21,7 @@ static bool is_passed(const shoal_slot_t *slot) {
     return slot->kind != SHOAL_KIND_CONSTANT && slot->kind != SHOAL_KIND_SEED && slot->kind != SHOAL_KIND_STEP;
 }
 
-static shoal_buffer_t *name_again(record_t *self, shoal_event_t *event, int64_t id) {
+static shoal_buffer_t *name_again(recorded_launch_t *self, shoal_event_t *event, int64_t id) {
     shoal_buffer_t *name = buffer_new(event->job, &(shoal_shape_t){0}, event);
     VEC_PUSH(&self->names, name);
     command_entry_t *command = NEW(command_entry_t);
@@ -31,7 +31,7 @@ static shoal_buffer_t *name_again(record_t *self, shoal_event_t *event, int64_t 
 }
 
 /* `ids` and `shards` are as in a launch's message. */
-static int64_t *hold(record_t *self, const shoal_slot_t *slots, wire_INTS ids, const int64_t *shards) {
+static int64_t *hold(recorded_launch_t *self, const shoal_slot_t *slots, wire_INTS ids, const int64_t *shards) {
     size_t positions = self->program->position_count;
     int64_t *held = NEW_ARRAY(int64_t, positions * ids.count);
     shoal_event_t *event = event_new(self->program->job);
@@ -54,8 +54,8 @@ static int64_t *hold(record_t *self, const shoal_slot_t *slots, wire_INTS ids, c
 
 void record_submit(shoal_event_t *event, shoal_program_t *program, command_entry_t *command) {
     msg_launch_t *launch = &command->message.launch;
-    record_t *self = event->record = NEW(record_t);
-    *self = (record_t){.program = program, .seed = launch->seed, .step = launch->step};
+    recorded_launch_t *self = event->record = NEW(recorded_launch_t);
+    *self = (recorded_launch_t){.program = program, .seed = launch->seed, .step = launch->step};
     program->references++;
     launch->scans = true;
     size_t count = launch->results.count;
@@ -66,12 +66,12 @@ void record_submit(shoal_event_t *event, shoal_program_t *program, command_entry
     free(results);
 }
 
-void record_receipt(record_t *self, const shoal_transfer_t *transfer, blob_t *tensor) {
+void record_receipt(recorded_launch_t *self, const shoal_transfer_t *transfer, blob_t *tensor) {
     VEC_PUSH(&self->receipts, (receipt_t){transfer->position, transfer->channel, blob_retain(tensor)});
 }
 
-void record_destroy(record_t **self) {
-    record_t *record = *self;
+void record_destroy(recorded_launch_t **self) {
+    recorded_launch_t *record = *self;
     if (!record)
         return;
     *self = NULL;
@@ -89,11 +89,11 @@ void record_destroy(record_t **self) {
 
 typedef struct {
     shoal_job_t *job;
-    const record_t *record;
+    const recorded_launch_t *record;
     recording_writer_t *writer;
     arena_t arena;
     msg_recording_t index;
-} saving_t;
+} recording_saving_t;
 
 static shoal_status_t keep_tensor(void *context, blob_t *const *tensors) {
     **(blob_t ***)context = blob_retain(tensors[0]);
@@ -101,14 +101,15 @@ static shoal_status_t keep_tensor(void *context, blob_t *const *tensors) {
 }
 
 /* The lock is released meanwhile, so that the job's links do not wait for the disk. */
-static shoal_status_t write_tensor(saving_t *self, const blob_t *tensor, int64_t *out_index) {
+static shoal_status_t write_tensor(recording_saving_t *self, const blob_t *tensor, int64_t *out_index) {
     shell_unlock(&self->job->shell);
     shoal_status_t status = recording_writer_add(self->writer, tensor, out_index);
     shell_lock(&self->job->shell);
     return status;
 }
 
-static shoal_status_t save_shard(saving_t *self, const shoal_slot_t *slot, int64_t id, int device, int64_t *out_index) {
+static shoal_status_t save_shard(recording_saving_t *self, const shoal_slot_t *slot, int64_t id, int device,
+                                 int64_t *out_index) {
     TRY(job_wait_for_room(self->job));
     shoal_shape_t shard = layout_shard_shape(&slot->layout, &slot->shape);
     command_entry_t *command = NEW(command_entry_t);
@@ -131,7 +132,7 @@ static shoal_status_t save_shard(saving_t *self, const shoal_slot_t *slot, int64
 }
 
 /* A tile that all replicas share is fetched once. */
-static shoal_status_t save_slots(saving_t *self, const shoal_slot_t *slots, size_t count, const int64_t *ids,
+static shoal_status_t save_slots(recording_saving_t *self, const shoal_slot_t *slots, size_t count, const int64_t *ids,
                                  wire_INTS *out_tensors) {
     const shoal_program_t *program = self->record->program;
     size_t total = program->position_count * count;
@@ -149,7 +150,7 @@ static shoal_status_t save_slots(saving_t *self, const shoal_slot_t *slots, size
     return NULL;
 }
 
-static shoal_status_t save_receipts(saving_t *self) {
+static shoal_status_t save_receipts(recording_saving_t *self) {
     size_t count = self->index.receipts.count = self->record->receipts.count;
     msg_receipt_t *receipts = ARENA_ARRAY(&self->arena, msg_receipt_t, count);
     self->index.receipts.items = receipts;
@@ -161,8 +162,8 @@ static shoal_status_t save_receipts(saving_t *self) {
     return NULL;
 }
 
-static shoal_status_t save_contents(saving_t *self, bool has_results) {
-    const record_t *record = self->record;
+static shoal_status_t save_contents(recording_saving_t *self, bool has_results) {
+    const recorded_launch_t *record = self->record;
     shoal_program_t *program = record->program;
     wire_BYTES sealed = {program->source->source->data, program->source->source->size};
     message_t seal, plan;
@@ -196,7 +197,7 @@ static shoal_status_t await_outcome(shoal_event_t *event) {
 shoal_status_t shoal_event_save(shoal_event_t *event, const char *path) {
     if (!event || !path)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "saving a launch takes its event and a path");
-    saving_t self = {.job = event->job};
+    recording_saving_t self = {.job = event->job};
     TRY(recording_writer_open(path, &self.writer));
     shoal_status_t status = job_lock(self.job);
     if (!status) {

@@ -1,14 +1,14 @@
 /* PJRT's buffers. Each is one shard of a shoal buffer, which lives until the last of them is deleted. */
 #include "client/pjrt/plugin.h"
 
-stored_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses) {
+shared_buffer_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses) {
     pthread_mutex_lock(&client->lock);
-    stored_t stored = {cut ? NULL : buffer, cut ? buffer : NULL, cut, uses, ++client->serial};
+    shared_buffer_t stored = {cut ? NULL : buffer, cut ? buffer : NULL, cut, uses, ++client->serial};
     pthread_mutex_unlock(&client->lock);
     return mem_copy(&stored, sizeof stored);
 }
 
-void plugin_stored_release(PJRT_Client *client, stored_t *stored) {
+void plugin_stored_release(PJRT_Client *client, shared_buffer_t *stored) {
     if (!stored)
         return;
     pthread_mutex_lock(&client->lock);
@@ -24,7 +24,7 @@ void plugin_stored_release(PJRT_Client *client, stored_t *stored) {
     }
 }
 
-PJRT_Buffer *plugin_buffer_new(stored_t *stored, PJRT_Memory *memory, const shoal_shape_t *shape) {
+PJRT_Buffer *plugin_buffer_new(shared_buffer_t *stored, PJRT_Memory *memory, const shoal_shape_t *shape) {
     PJRT_Buffer *self = NEW(PJRT_Buffer);
     *self = (PJRT_Buffer){.stored = stored, .memory = memory, .shape = *shape};
     for (int d = 0; d < shape->rank; d++)
@@ -32,7 +32,7 @@ PJRT_Buffer *plugin_buffer_new(stored_t *stored, PJRT_Memory *memory, const shoa
     return self;
 }
 
-shoal_status_t plugin_buffer_use(PJRT_Buffer *buffer, stored_t **out_stored) {
+shoal_status_t plugin_buffer_use(PJRT_Buffer *buffer, shared_buffer_t **out_stored) {
     PJRT_Client *client = buffer->memory->device->client;
     pthread_mutex_lock(&client->lock);
     if ((*out_stored = buffer->stored))
@@ -44,7 +44,7 @@ shoal_status_t plugin_buffer_use(PJRT_Buffer *buffer, stored_t **out_stored) {
 void plugin_buffer_delete(PJRT_Buffer *buffer) {
     PJRT_Client *client = buffer->memory->device->client;
     pthread_mutex_lock(&client->lock);
-    stored_t *stored = buffer->stored;
+    shared_buffer_t *stored = buffer->stored;
     buffer->stored = NULL;
     pthread_mutex_unlock(&client->lock);
     plugin_stored_release(client, stored);
@@ -71,7 +71,7 @@ static PJRT_Error *is_deleted(PJRT_Buffer_IsDeleted_Args *args) {
 }
 
 static PJRT_Error *ready_event(PJRT_Buffer_ReadyEvent_Args *args) {
-    stored_t *stored = NULL;
+    shared_buffer_t *stored = NULL;
     shoal_status_t status = plugin_buffer_use(args->buffer, &stored);
     args->event =
         plugin_event_new(stored ? shoal_buffer_event(stored->cut ? stored->parts : stored->whole) : NULL, status, 1);
@@ -90,7 +90,7 @@ static PJRT_Error *describe_layout(PJRT_Buffer_GetMemoryLayout_Args *args) {
 /* Like an accelerator's address, it tells buffers apart and cannot be read here: its top bit is set. */
 static PJRT_Error *identify(PJRT_Buffer_UnsafePointer_Args *args) {
     const PJRT_Device *device = args->buffer->memory->device;
-    stored_t *stored = NULL;
+    shared_buffer_t *stored = NULL;
     PLUGIN_TRY(plugin_buffer_use(args->buffer, &stored));
     args->buffer_pointer =
         ~(UINTPTR_MAX >> 1) | (stored->serial * device->client->device_count + device->description.id);

@@ -11,7 +11,7 @@
 typedef struct {
     const char *data;
     size_t size;
-} span_t;
+} byte_span_t;
 
 static int find_memory_kind(const char *name) {
     for (int kind = 0; kind < MEMORY_KIND_COUNT; kind++)
@@ -98,7 +98,7 @@ static void describe_for_abi(PJRT_Executable *self) {
         self->devices[position] = self->client->devices[self->info->assignment[position]];
 }
 
-static shoal_status_t build(PJRT_Executable *self, const ir_module_t *module, span_t code, span_t settings) {
+static shoal_status_t build(PJRT_Executable *self, const ir_module_t *module, byte_span_t code, byte_span_t settings) {
     self->name = arena_strdup(&self->arena, module->name ? module->name : "main");
     shoal_compile_options_t options = {
         .struct_size = sizeof options, .name = self->name, .program = code.data, .program_size = code.size};
@@ -115,7 +115,8 @@ static shoal_status_t build(PJRT_Executable *self, const ir_module_t *module, sp
     return NULL;
 }
 
-static PJRT_Error *load(PJRT_Client *client, span_t code, span_t settings, PJRT_LoadedExecutable **out_executable) {
+static PJRT_Error *load(PJRT_Client *client, byte_span_t code, byte_span_t settings,
+                        PJRT_LoadedExecutable **out_executable) {
     ir_module_t *module = NULL;
     PLUGIN_TRY(ir_read("the program from JAX", code.data, code.size, &module));
     PJRT_Executable *self = NEW(PJRT_Executable);
@@ -135,23 +136,23 @@ static PJRT_Error *compile(PJRT_Client_Compile_Args *args) {
     if (program->format_size != strlen("mlir") || memcmp(program->format, "mlir", program->format_size) != 0)
         return plugin_error(status_errorf(SHOAL_UNIMPLEMENTED, "Shoal compiles StableHLO, not the format \"%.*s\"",
                                           (int)program->format_size, program->format));
-    return load(args->client, (span_t){program->code, program->code_size},
-                (span_t){args->compile_options, args->compile_options_size}, &args->executable);
+    return load(args->client, (byte_span_t){program->code, program->code_size},
+                (byte_span_t){args->compile_options, args->compile_options_size}, &args->executable);
 }
 
 static PJRT_Error *deserialize(PJRT_Executable_DeserializeAndLoad_Args *args) {
     const char *data = args->serialized_executable;
     size_t size = args->serialized_executable_size, head = sizeof SERIAL_MAGIC + sizeof(size_t);
-    span_t settings = {.size = SIZE_MAX};
+    byte_span_t settings = {.size = SIZE_MAX};
     if (size >= head && memcmp(data, SERIAL_MAGIC, sizeof SERIAL_MAGIC) == 0)
         memcpy(&settings.size, data + sizeof SERIAL_MAGIC, sizeof settings.size);
     if (size < head || settings.size > size - head)
         return plugin_error(status_errorf(SHOAL_INVALID_ARGUMENT, "this is not an executable that Shoal serialized"));
     settings.data = data + head;
-    span_t code = {settings.data + settings.size, size - head - settings.size};
+    byte_span_t code = {settings.data + settings.size, size - head - settings.size};
     if (args->overridden_serialized_compile_options_size)
-        settings =
-            (span_t){args->overridden_serialized_compile_options, args->overridden_serialized_compile_options_size};
+        settings = (byte_span_t){args->overridden_serialized_compile_options,
+                                 args->overridden_serialized_compile_options_size};
     return load(args->client, code, settings, &args->loaded_executable);
 }
 

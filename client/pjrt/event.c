@@ -10,7 +10,7 @@ struct PJRT_Event {
 typedef struct {
     PJRT_Event_OnReadyCallback callback;
     void *argument;
-} listener_t;
+} ready_callback_t;
 
 PJRT_Event *plugin_event_new(shoal_event_t *event, shoal_status_t status, size_t owners) {
     return mem_copy(&(PJRT_Event){owners, event, status}, sizeof(PJRT_Event));
@@ -41,7 +41,7 @@ static PJRT_Error *get_error(PJRT_Event_Error_Args *args) {
 PLUGIN_GETTER(Event_IsReady, args->is_ready = !args->event->event || shoal_event_is_done(args->event->event))
 
 static void tell(void *context, shoal_status_t status) {
-    listener_t *listener = context;
+    ready_callback_t *listener = context;
     listener->callback(plugin_error(status), listener->argument);
     free(listener);
 }
@@ -52,7 +52,7 @@ static PJRT_Error *on_ready(PJRT_Event_OnReady_Args *args) {
         args->callback(outcome(args->event), args->user_arg);
     else
         shoal_event_on_done(args->event->event, tell,
-                            mem_copy(&(listener_t){args->callback, args->user_arg}, sizeof(listener_t)));
+                            mem_copy(&(ready_callback_t){args->callback, args->user_arg}, sizeof(ready_callback_t)));
     return NULL;
 }
 

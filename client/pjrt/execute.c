@@ -8,10 +8,10 @@ typedef struct {
     shoal_argument_t *arguments;
     bool *consumed; /* for each argument: its PJRT buffers are deleted by the launch */
     /* [argument][position]. The launch has a use of each. */
-    stored_t **stored;
+    shared_buffer_t **stored;
     shoal_buffer_t **shards;
     VEC(shoal_buffer_t *) split; /* arguments that were cut for this launch */
-} call_t;
+} execute_call_t;
 
 static shoal_status_t check_call(const PJRT_Executable *self, const PJRT_LoadedExecutable_Execute_Args *args) {
     if (self->deleted)
@@ -24,7 +24,7 @@ static shoal_status_t check_call(const PJRT_Executable *self, const PJRT_LoadedE
     return NULL;
 }
 
-static void find_consumed(call_t *call) {
+static void find_consumed(execute_call_t *call) {
     const PJRT_ExecuteOptions *options = call->args->options;
     memcpy(call->consumed, call->executable->donated, call->args->num_args * sizeof(bool));
     for (size_t i = 0; options && i < options->num_non_donatable_input_indices; i++)
@@ -32,7 +32,7 @@ static void find_consumed(call_t *call) {
             call->consumed[options->non_donatable_input_indices[i]] = false;
 }
 
-static shoal_status_t take_shard(call_t *call, size_t index, size_t position, uint64_t serial) {
+static shoal_status_t take_shard(execute_call_t *call, size_t index, size_t position, uint64_t serial) {
     PJRT_Buffer *buffer = call->args->argument_lists[position][index];
     if (!buffer->stored)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "argument %zu: the buffer has been deleted or donated", index);
@@ -48,7 +48,7 @@ static shoal_status_t take_shard(call_t *call, size_t index, size_t position, ui
 
 /* Whether nothing else uses the argument's shoal buffers: each shard stands for two uses, its own and the launch's. A
  * buffer that has uses to spare is only let go, and its memory is not reused. */
-static bool is_sole_user(stored_t *const *stored, size_t positions) {
+static bool is_sole_user(shared_buffer_t *const *stored, size_t positions) {
     bool sole = true;
     for (size_t position = 0; position < positions; position++)
         stored[position]->uses -= 2;
@@ -60,7 +60,7 @@ static bool is_sole_user(stored_t *const *stored, size_t positions) {
 }
 
 /* With the client's lock. */
-static shoal_status_t take_arguments(call_t *call) {
+static shoal_status_t take_arguments(execute_call_t *call) {
     PJRT_Client *client = call->executable->client;
     uint64_t serial = ++client->serial;
     client->arrivals.count = 0;
@@ -82,7 +82,7 @@ static shoal_status_t take_arguments(call_t *call) {
     return NULL;
 }
 
-static bool is_in_parts(stored_t *const *stored, size_t positions, const cut_t *cut) {
+static bool is_in_parts(shared_buffer_t *const *stored, size_t positions, const cut_t *cut) {
     for (size_t position = 1; cut && position < positions; position++)
         if (stored[position] != stored[0])
             return false;
@@ -90,9 +90,9 @@ static bool is_in_parts(stored_t *const *stored, size_t positions, const cut_t *
 }
 
 /* Passes the argument whole or in parts, as the program takes it. */
-static shoal_status_t fit_argument(call_t *call, size_t index) {
+static shoal_status_t fit_argument(execute_call_t *call, size_t index) {
     shoal_argument_t *argument = &call->arguments[index];
-    stored_t **stored = &call->stored[index * call->positions];
+    shared_buffer_t **stored = &call->stored[index * call->positions];
     shoal_buffer_t **shards = &call->shards[index * call->positions];
     const cut_t *cut = call->executable->argument_cuts[index];
     shoal_buffer_t *parts = is_in_parts(stored, call->positions, cut) ? stored[0]->parts : NULL;
@@ -108,11 +108,11 @@ static shoal_status_t fit_argument(call_t *call, size_t index) {
     return NULL;
 }
 
-static void hand_out(const call_t *call, shoal_buffer_t *const *results, shoal_event_t *event) {
+static void hand_out(const execute_call_t *call, shoal_buffer_t *const *results, shoal_event_t *event) {
     const PJRT_Executable *self = call->executable;
     const PJRT_LoadedExecutable_Execute_Args *args = call->args;
     for (size_t r = 0; r < self->info->result_count; r++) {
-        stored_t *stored = plugin_stored_new(self->client, results[r], self->result_cuts[r], call->positions);
+        shared_buffer_t *stored = plugin_stored_new(self->client, results[r], self->result_cuts[r], call->positions);
         for (size_t position = 0; position < call->positions; position++)
             args->output_lists[position][r] =
                 plugin_buffer_new(stored, self->devices[position]->memories[self->memory_kinds[r]], &self->shards[r]);
@@ -129,7 +129,7 @@ static void hand_out(const call_t *call, shoal_buffer_t *const *results, shoal_e
         args->device_complete_events[position] = shared;
 }
 
-static shoal_status_t launch(call_t *call) {
+static shoal_status_t launch(execute_call_t *call) {
     const PJRT_Executable *self = call->executable;
     find_consumed(call);
     pthread_mutex_lock(&self->client->lock);
@@ -160,14 +160,14 @@ static PJRT_Error *execute(PJRT_LoadedExecutable_Execute_Args *args) {
     PLUGIN_TRY(status_context(check_call(self, args), "%s", self->name));
     PLUGIN_TRY(job_pace(self->client->job));
     size_t shards = args->num_args * self->position_count;
-    call_t call = {self,
-                   args,
-                   self->position_count,
-                   NEW_ARRAY(shoal_argument_t, args->num_args),
-                   NEW_ARRAY(bool, args->num_args),
-                   NEW_ARRAY(stored_t *, shards),
-                   NEW_ARRAY(shoal_buffer_t *, shards),
-                   {0}};
+    execute_call_t call = {self,
+                           args,
+                           self->position_count,
+                           NEW_ARRAY(shoal_argument_t, args->num_args),
+                           NEW_ARRAY(bool, args->num_args),
+                           NEW_ARRAY(shared_buffer_t *, shards),
+                           NEW_ARRAY(shoal_buffer_t *, shards),
+                           {0}};
     shoal_status_t status = launch(&call);
     for (size_t i = 0; i < shards; i++)
         plugin_stored_release(self->client, call.stored[i]);

@@ -6,7 +6,7 @@ typedef struct {
     const PJRT_Executable *executable;
     const shoal_slot_t *(*at)(const shoal_program_t *program, size_t index);
     size_t count;
-} slots_t;
+} outline_slots_t;
 
 static void write_string(const char *string, text_t *text) {
     text_puts(text, "\"");
@@ -58,7 +58,7 @@ static void write_sharding(const shoal_slot_t *slot, int cores, text_t *text) {
         text_puts(text, copies > 1 ? " last_tile_dim_replicate}" : "}");
 }
 
-static void write_shardings(slots_t slots, const char *quote, text_t *text) {
+static void write_shardings(outline_slots_t slots, const char *quote, text_t *text) {
     for (size_t i = 0; i < slots.count; i++) {
         text_printf(text, "%s%s", i ? ", " : "", quote);
         write_sharding(slots.at(slots.executable->program, i), slots.executable->info->cores, text);
@@ -67,7 +67,7 @@ static void write_shardings(slots_t slots, const char *quote, text_t *text) {
 }
 
 /* "NAME0: TYPE, NAME1: TYPE", without the names if `name` is NULL, or without the types. */
-static void write_values(slots_t slots, const char *name, bool typed, text_t *text) {
+static void write_values(outline_slots_t slots, const char *name, bool typed, text_t *text) {
     for (size_t i = 0; i < slots.count; i++) {
         text_puts(text, i ? ", " : "");
         if (name)
@@ -78,7 +78,7 @@ static void write_values(slots_t slots, const char *name, bool typed, text_t *te
     }
 }
 
-static void write_main(slots_t arguments, slots_t results, text_t *text) {
+static void write_main(outline_slots_t arguments, outline_slots_t results, text_t *text) {
     text_t types = {0}, names = {0};
     write_values(results, NULL, true, &types);
     write_values(results, "%r", false, &names);
@@ -103,8 +103,8 @@ static void write_main(slots_t arguments, slots_t results, text_t *text) {
 
 void plugin_outline(const PJRT_Executable *executable, text_t *out_text) {
     const shoal_program_info_t *info = executable->info;
-    slots_t arguments = {executable, shoal_program_argument, info->argument_count};
-    slots_t results = {executable, shoal_program_result, info->result_count};
+    outline_slots_t arguments = {executable, shoal_program_argument, info->argument_count};
+    outline_slots_t results = {executable, shoal_program_result, info->result_count};
     text_puts(out_text, "module @");
     write_string(executable->name, out_text);
     text_printf(out_text, " attributes {mhlo.num_replicas = %d : i32, mhlo.num_partitions = %d : i32", info->replicas,

@@ -108,7 +108,7 @@ shoal_status_t plugin_split(const cut_t *cut, shoal_argument_t whole, shoal_buff
     return convert(cut->split, whole, out_parts);
 }
 
-shoal_status_t plugin_stored_whole(stored_t *stored, shoal_buffer_t **out_whole) {
+shoal_status_t plugin_stored_whole(shared_buffer_t *stored, shoal_buffer_t **out_whole) {
     if ((*out_whole = stored->whole))
         return NULL;
     shoal_buffer_t *joined = NULL;

@@ -72,14 +72,14 @@ typedef struct {
     const cut_t *cut;
     size_t uses;
     uint64_t serial;
-} stored_t;
+} shared_buffer_t;
 
 /* A value that was put or copied since the last launch. It does not count as a use. */
 typedef struct {
     digest_t key;
-    stored_t *stored;
+    shared_buffer_t *stored;
     const PJRT_Device *device;
-} arrival_t;
+} fresh_value_t;
 
 struct PJRT_Client {
     shoal_local_t *local;
@@ -98,16 +98,17 @@ struct PJRT_Client {
     bool gave_wrong_values;         /* and the program was not told */
     atomic_uint_least64_t launches; /* numbers them, so that each has a seed of its own */
 
-    /* Guards these, every stored_t and every buffer's `stored` and marks. Never held across a call that can block. */
+    /* Guards these, every shared_buffer_t and every buffer's `stored` and marks. Never held across a call that can
+     * block. */
     pthread_mutex_t lock;
     uint64_t serial;
-    VEC(arrival_t) arrivals;
+    VEC(fresh_value_t) arrivals;
     VEC(cut_t *) cuts;
 };
 
 /* One shard. */
 struct PJRT_Buffer {
-    stored_t *stored; /* NULL once it is deleted or donated */
+    shared_buffer_t *stored; /* NULL once it is deleted or donated */
     PJRT_Memory *memory;
     shoal_shape_t shape;
     int64_t minor_to_major[SHOAL_MAX_RANK];
@@ -157,13 +158,13 @@ const char *plugin_memory_kind_name(int kind);
 /* buffer.c */
 void plugin_install_buffers(PJRT_Api *api);
 /* Takes `buffer`, which is in parts unless `cut` is NULL. It starts with `uses`. */
-stored_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses);
+shared_buffer_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses);
 /* Ends one use. Accepts NULL. */
-void plugin_stored_release(PJRT_Client *client, stored_t *stored);
+void plugin_stored_release(PJRT_Client *client, shared_buffer_t *stored);
 /* Takes one use of `stored`. */
-PJRT_Buffer *plugin_buffer_new(stored_t *stored, PJRT_Memory *memory, const shoal_shape_t *shape);
+PJRT_Buffer *plugin_buffer_new(shared_buffer_t *stored, PJRT_Memory *memory, const shoal_shape_t *shape);
 /* Adds a use. Refuses a buffer that was deleted or donated. */
-SHOAL_MUST_USE shoal_status_t plugin_buffer_use(PJRT_Buffer *buffer, stored_t **out_stored);
+SHOAL_MUST_USE shoal_status_t plugin_buffer_use(PJRT_Buffer *buffer, shared_buffer_t **out_stored);
 void plugin_buffer_delete(PJRT_Buffer *buffer);
 
 /* parts.c */
@@ -173,7 +174,7 @@ SHOAL_MUST_USE shoal_status_t plugin_cut_of(const PJRT_Executable *executable, c
                                             const cut_t **out_cut);
 SHOAL_MUST_USE shoal_status_t plugin_split(const cut_t *cut, shoal_argument_t whole, shoal_buffer_t **out_parts);
 /* Lends the value as JAX knows it, to a caller that has a use. */
-SHOAL_MUST_USE shoal_status_t plugin_stored_whole(stored_t *stored, shoal_buffer_t **out_whole);
+SHOAL_MUST_USE shoal_status_t plugin_stored_whole(shared_buffer_t *stored, shoal_buffer_t **out_whole);
 
 /* transfer.c */
 void plugin_install_transfers(PJRT_Api *api);

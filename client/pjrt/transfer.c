@@ -9,9 +9,9 @@
 enum { REMEMBERED_ARRIVALS = 256 };
 
 /* Adds a use to an earlier arrival of the value: on the worker of `device`, or else on any if `from_afar`. */
-static arrival_t find_arrival(const PJRT_Device *device, digest_t key, bool from_afar) {
+static fresh_value_t find_arrival(const PJRT_Device *device, digest_t key, bool from_afar) {
     PJRT_Client *client = device->client;
-    arrival_t found = {0};
+    fresh_value_t found = {0};
     pthread_mutex_lock(&client->lock);
     VEC_EACH (arrival, &client->arrivals)
         if (digest_equal(arrival->key, key) &&
@@ -25,19 +25,19 @@ static arrival_t find_arrival(const PJRT_Device *device, digest_t key, bool from
 
 static PJRT_Buffer *note_arrival(shoal_buffer_t *buffer, PJRT_Memory *memory, digest_t key) {
     PJRT_Client *client = memory->device->client;
-    stored_t *stored = plugin_stored_new(client, buffer, NULL, 1);
+    shared_buffer_t *stored = plugin_stored_new(client, buffer, NULL, 1);
     shoal_shape_t shape = shoal_buffer_shard_shape(buffer);
     pthread_mutex_lock(&client->lock);
     if (client->arrivals.count == REMEMBERED_ARRIVALS)
         VEC_REMOVE(&client->arrivals, 0, 1);
     if (client->device_count > 1)
-        VEC_PUSH(&client->arrivals, (arrival_t){key, stored, memory->device});
+        VEC_PUSH(&client->arrivals, (fresh_value_t){key, stored, memory->device});
     pthread_mutex_unlock(&client->lock);
     return plugin_buffer_new(stored, memory, &shape);
 }
 
 /* Ends the use of `source`. */
-static shoal_status_t copy_from(arrival_t source, PJRT_Memory *memory, PJRT_Buffer **out_buffer) {
+static shoal_status_t copy_from(fresh_value_t source, PJRT_Memory *memory, PJRT_Buffer **out_buffer) {
     shoal_buffer_t *whole = NULL, *copy = NULL;
     shoal_status_t status = plugin_stored_whole(source.stored, &whole);
     if (!status)
@@ -59,7 +59,7 @@ static shoal_status_t put_dense(const shoal_shape_t *shape, const void *data, PJ
     PJRT_Device *device = memory->device;
     size_t size = shoal_shape_size(shape);
     digest_t key = device->client->device_count > 1 ? content_key(shape, data, size) : (digest_t){0};
-    arrival_t earlier = find_arrival(device, key, size > MAX_INLINE_TENSOR_BYTES);
+    fresh_value_t earlier = find_arrival(device, key, size > MAX_INLINE_TENSOR_BYTES);
     if (earlier.stored)
         return copy_from(earlier, memory, out_buffer);
     shoal_buffer_t *buffer = NULL;
@@ -157,11 +157,11 @@ static PJRT_Error *create_zeros(PJRT_Client_CreateUninitializedBuffer_Args *args
 }
 
 static shoal_status_t copy(PJRT_Buffer *buffer, PJRT_Memory *memory, PJRT_Buffer **out_buffer) {
-    arrival_t source = {.device = buffer->memory->device};
+    fresh_value_t source = {.device = buffer->memory->device};
     TRY(job_pace(memory->device->client->job));
     TRY(plugin_buffer_use(buffer, &source.stored));
     source.key = (digest_t){source.stored->serial, (uint64_t)source.device->description.id};
-    arrival_t earlier = find_arrival(memory->device, source.key, false);
+    fresh_value_t earlier = find_arrival(memory->device, source.key, false);
     if (earlier.stored)
         plugin_stored_release(source.device->client, source.stored);
     return copy_from(earlier.stored ? earlier : source, memory, out_buffer);
@@ -192,7 +192,7 @@ static PJRT_Error *to_host(PJRT_Buffer_ToHostBuffer_Args *args) {
     /* No wait for room: JAX keeps the outcome of a read for good, so an interrupted one would lose the array. It reads
      * each shard once, so reads cannot outgrow the commands that do wait. */
     PLUGIN_TRY(job_check_values(device->client->job));
-    stored_t *stored = NULL;
+    shared_buffer_t *stored = NULL;
     PLUGIN_TRY(plugin_buffer_use(args->src, &stored));
     shoal_event_t *event = NULL;
     shoal_buffer_t *whole = NULL;

@@ -31,9 +31,9 @@ typedef struct {
     blob_t blob;
     atomic_bool is_fast;
     size_t mapped_bytes; /* 0 if it is malloc's */
-} block_t;
+} blob_header_t;
 
-_Static_assert(sizeof(block_t) <= HEADER_BYTES, "a blob's bytes follow its header");
+_Static_assert(sizeof(blob_header_t) <= HEADER_BYTES, "a blob's bytes follow its header");
 
 struct blob_pool {
     pthread_mutex_t lock;
@@ -123,7 +123,7 @@ void blob_pool_warm(blob_pool_t *self) {
     pthread_mutex_unlock(&self->lock);
 }
 
-static blob_t *start_block(block_t *block, size_t mapped_bytes) {
+static blob_t *start_block(blob_header_t *block, size_t mapped_bytes) {
     if (!block)
         return NULL;
     atomic_init(&block->is_fast, false);
@@ -160,7 +160,7 @@ static shoal_status_t pool_take(blob_pool_t *self, size_t size, blob_t **out_blo
 }
 
 /* Takes the block's pages, if it has the pool's. `block` may be NULL. */
-static void pool_return(blob_pool_t *self, size_t size, block_t *block) {
+static void pool_return(blob_pool_t *self, size_t size, blob_header_t *block) {
     pthread_mutex_lock(&self->lock);
     self->live_blobs--;
     self->usage.used_bytes -= size;
@@ -178,7 +178,7 @@ void blob_pool_refund(blob_pool_t *self, size_t size) {
 }
 
 static void destroy_block(blob_t *self) {
-    block_t *block = (block_t *)self;
+    blob_header_t *block = (blob_header_t *)self;
     bool is_mapped = block->mapped_bytes;
     if (atomic_load(&block->is_fast))
         munlock(self->data, self->size);
@@ -194,7 +194,7 @@ static blob_t *allocate_block(size_t size) {
     size_t bytes = MAX(HEADER_BYTES + size, huge_bytes);
     void *block = NULL;
     if (size <= SMALL_BYTES)
-        block = malloc(sizeof(block_t) + HEADER_BYTES + size);
+        block = malloc(sizeof(blob_header_t) + HEADER_BYTES + size);
     else if (posix_memalign(&block, huge_bytes ? HUGE_PAGE_BYTES : HEADER_BYTES, bytes) != 0)
         return NULL;
     if (huge_bytes)
@@ -216,7 +216,7 @@ shoal_status_t blob_new(blob_pool_t *pool, size_t size, blob_t **out_blob) {
             pool_return(pool, size, NULL);
         return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "out of memory: the system refused %s", label_bytes(size).text);
     }
-    char *after_header = (char *)block + sizeof(block_t);
+    char *after_header = (char *)block + sizeof(blob_header_t);
     *block = (blob_t){1, size, after_header + -(uintptr_t)after_header % HEADER_BYTES, destroy_block, pool};
     *out_blob = block;
     return NULL;
@@ -256,10 +256,10 @@ bool blob_is_unique(const blob_t *self) {
 }
 
 void blob_keep_fast(blob_t *self) {
-    if (self->destroy == destroy_block && !atomic_exchange(&((block_t *)self)->is_fast, true))
+    if (self->destroy == destroy_block && !atomic_exchange(&((blob_header_t *)self)->is_fast, true))
         mlock(self->data, self->size);
 }
 
 bool blob_is_fast(const blob_t *self) {
-    return self->destroy == destroy_block && atomic_load(&((const block_t *)self)->is_fast);
+    return self->destroy == destroy_block && atomic_load(&((const blob_header_t *)self)->is_fast);
 }

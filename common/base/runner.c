@@ -4,13 +4,13 @@
 
 #include "common/base/vec.h"
 
-typedef VEC(void *) task_list_t;
+typedef VEC(void *) runner_queue_t;
 
 struct runner {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t posted;
-    task_list_t tasks;
+    runner_queue_t tasks;
     bool stopping;
     void (*run)(void *context, void *task);
     void *context;
@@ -31,13 +31,13 @@ pthread_t thread_start(const char *name, void *(*main)(void *), void *argument) 
 
 static void *runner_main(void *argument) {
     runner_t *self = argument;
-    task_list_t batch = {0};
+    runner_queue_t batch = {0};
     do {
         batch.count = 0;
         pthread_mutex_lock(&self->lock);
         while (!self->tasks.count && !self->stopping)
             pthread_cond_wait(&self->posted, &self->lock);
-        task_list_t posted = self->tasks;
+        runner_queue_t posted = self->tasks;
         self->tasks = batch;
         batch = posted;
         pthread_mutex_unlock(&self->lock);

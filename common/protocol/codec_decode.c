@@ -16,7 +16,7 @@ typedef struct {
     uint64_t budget_bytes;
     const char *problem;
     const schema_field_t *field; /* the innermost one that has the problem */
-} reader_t;
+} message_reader_t;
 
 /* One value's header. `number` is an integer, a float's bits, or a count; `payload` is a string's or binary's. */
 typedef struct {
@@ -63,16 +63,16 @@ static const struct {
 #undef ROW
 };
 
-static bool refuse(reader_t *self, const char *problem) {
+static bool refuse(message_reader_t *self, const char *problem) {
     self->problem = problem;
     return false;
 }
 
-static bool has_bytes(reader_t *self, uint64_t count) {
+static bool has_bytes(message_reader_t *self, uint64_t count) {
     return count <= (uint64_t)(self->end - self->next) || refuse(self, "it is cut short");
 }
 
-static bool read_long_header(reader_t *self, uint8_t first, token_t *token) {
+static bool read_long_header(message_reader_t *self, uint8_t first, token_t *token) {
     unsigned width = FORMATS[first - 0xc0].width, fixed = FORMATS[first - 0xc0].fixed;
     if (first == 0xc1)
         return refuse(self, "it is not MessagePack");
@@ -91,7 +91,7 @@ static bool read_long_header(reader_t *self, uint8_t first, token_t *token) {
 }
 
 /* Every count is checked against the bytes left here. */
-static bool read_token(reader_t *self, token_t *token) {
+static bool read_token(message_reader_t *self, token_t *token) {
     if (!has_bytes(self, 1))
         return false;
     uint8_t first = *self->next++;
@@ -121,11 +121,11 @@ static bool read_token(reader_t *self, token_t *token) {
     }
 }
 
-static bool expect(reader_t *self, msgpack_object_type type, token_t *token) {
+static bool expect(message_reader_t *self, msgpack_object_type type, token_t *token) {
     return read_token(self, token) && (token->type == type || refuse(self, "a value has the wrong type"));
 }
 
-static bool skip_value(reader_t *self) {
+static bool skip_value(message_reader_t *self) {
     for (uint64_t left = 1; left > 0; left--) {
         token_t token;
         if (!has_bytes(self, left) || !read_token(self, &token))
@@ -136,14 +136,14 @@ static bool skip_value(reader_t *self) {
     return true;
 }
 
-static bool spend(reader_t *self, uint64_t bytes) {
+static bool spend(message_reader_t *self, uint64_t bytes) {
     if (bytes > self->budget_bytes)
         return refuse(self, "its lists and strings are past the limit on memory");
     self->budget_bytes -= bytes;
     return true;
 }
 
-static bool read_unsigned(reader_t *self, uint64_t *out_value) {
+static bool read_unsigned(message_reader_t *self, uint64_t *out_value) {
     token_t token;
     if (!expect(self, MSGPACK_OBJECT_POSITIVE_INTEGER, &token))
         return false;
@@ -151,7 +151,7 @@ static bool read_unsigned(reader_t *self, uint64_t *out_value) {
     return true;
 }
 
-static bool read_signed(reader_t *self, int64_t *out_value) {
+static bool read_signed(message_reader_t *self, int64_t *out_value) {
     token_t token;
     if (!read_token(self, &token))
         return false;
@@ -160,7 +160,7 @@ static bool read_signed(reader_t *self, int64_t *out_value) {
            refuse(self, "a value is not a signed 64-bit integer");
 }
 
-static bool read_string(reader_t *self, wire_STR *out_string) {
+static bool read_string(message_reader_t *self, wire_STR *out_string) {
     token_t token;
     if (!expect(self, MSGPACK_OBJECT_STR, &token) || !spend(self, token.number + 16))
         return false;
@@ -170,7 +170,7 @@ static bool read_string(reader_t *self, wire_STR *out_string) {
     return true;
 }
 
-static bool read_pair(reader_t *self) {
+static bool read_pair(message_reader_t *self) {
     token_t token;
     return expect(self, MSGPACK_OBJECT_ARRAY, &token) && (token.number == 2 || refuse(self, "a pair is expected"));
 }
@@ -184,9 +184,9 @@ static void set_empty_strings(const schema_t *schema, char *body) {
     }
 }
 
-static bool read_body(reader_t *self, const schema_t *schema, char *body);
+static bool read_body(message_reader_t *self, const schema_t *schema, char *body);
 
-static bool read_array(reader_t *self, const schema_field_t *field, schema_span_t *out_span) {
+static bool read_array(message_reader_t *self, const schema_field_t *field, schema_span_t *out_span) {
     const schema_t *element = field->type == FIELD_LIST ? field->element() : NULL;
     size_t item_size = element ? element->size : field->type == FIELD_INTS ? sizeof(int64_t) : sizeof(wire_STR);
     token_t token;
@@ -207,7 +207,7 @@ static bool read_array(reader_t *self, const schema_field_t *field, schema_span_
     return ok;
 }
 
-static bool read_value(reader_t *self, const schema_field_t *field, void *value) {
+static bool read_value(message_reader_t *self, const schema_field_t *field, void *value) {
     token_t token = {0};
     bool ok;
     switch (field->type) {
@@ -243,7 +243,7 @@ static const schema_field_t *find_field(const schema_t *schema, uint64_t tag) {
     return NULL;
 }
 
-static bool read_body(reader_t *self, const schema_t *schema, char *body) {
+static bool read_body(message_reader_t *self, const schema_t *schema, char *body) {
     token_t map;
     if (!expect(self, MSGPACK_OBJECT_MAP, &map))
         return false;
@@ -260,7 +260,7 @@ static bool read_body(reader_t *self, const schema_t *schema, char *body) {
     return true;
 }
 
-static bool read_message(reader_t *self, message_t *message) {
+static bool read_message(message_reader_t *self, message_t *message) {
     uint64_t number;
     if (!read_pair(self) || !read_unsigned(self, &number))
         return false;
@@ -279,10 +279,10 @@ shoal_status_t message_decode(wire_BYTES *bytes, arena_t *arena, message_t *out_
     memset(out_message, 0, sizeof *out_message);
     if (bytes->size == 0)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "malformed message: it is empty");
-    reader_t reader = {.next = bytes->data,
-                       .end = (const uint8_t *)bytes->data + bytes->size,
-                       .arena = arena,
-                       .budget_bytes = MAX_DECODED_BYTES};
+    message_reader_t reader = {.next = bytes->data,
+                               .end = (const uint8_t *)bytes->data + bytes->size,
+                               .arena = arena,
+                               .budget_bytes = MAX_DECODED_BYTES};
     if (!read_message(&reader, out_message))
         return status_errorf(SHOAL_INVALID_ARGUMENT, "malformed %s message%s%s: %s", message_name(out_message->kind),
                              reader.field ? ", field " : "", reader.field ? reader.field->name : "", reader.problem);

@@ -6,9 +6,9 @@
 #define CHUNK_BYTES (1 * MIB)
 
 text_t *outbox_to(outbox_t *self, uint64_t session) {
-    frame_t *frame = map_get(&self->newest, session);
+    outbox_frame_t *frame = map_get(&self->newest, session);
     if (!frame || frame->bytes.size >= CHUNK_BYTES) {
-        frame = NEW(frame_t);
+        frame = NEW(outbox_frame_t);
         frame->session = session;
         VEC_PUSH(&self->frames, frame);
         map_put(&self->newest, session, frame);

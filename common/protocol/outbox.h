@@ -9,10 +9,10 @@
 typedef struct {
     uint64_t session;
     text_t bytes;
-} frame_t;
+} outbox_frame_t;
 
 typedef struct {
-    VEC(frame_t *) frames;
+    VEC(outbox_frame_t *) frames;
     map_t newest; /* by session */
 } outbox_t;
 

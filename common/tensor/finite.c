@@ -29,11 +29,11 @@ static finiteness_t of_narrow_floats(shoal_dtype_t dtype, const uint8_t *data, s
 /* A number's bits, repeated for each element in a word. */
 typedef struct {
     uint64_t signs, infinities, ones;
-} lanes_t;
+} word_masks_t;
 
 /* Without its sign, an infinity is above every finite number and a NaN above that. So adding the distance from
  * infinity to the sign bit carries into that bit for both, and adding one less does for a NaN alone. */
-static finiteness_t of_block(lanes_t lanes, const char *data) {
+static finiteness_t of_block(word_masks_t lanes, const char *data) {
     uint64_t distance = lanes.signs - lanes.infinities, not_finite = 0, nan = 0;
     for (size_t i = 0; i < BLOCK_WORDS; i++) {
         uint64_t word;
@@ -47,7 +47,8 @@ static finiteness_t of_block(lanes_t lanes, const char *data) {
 
 static finiteness_t of_ieee_floats(const dtype_info_t *info, const char *data, size_t size) {
     uint64_t ones = UINT64_MAX / (UINT64_MAX >> (64 - info->bits));
-    lanes_t lanes = {ones << (info->bits - 1), ones * ((1ULL << info->exponent_bits) - 1) << info->mantissa_bits, ones};
+    word_masks_t lanes = {ones << (info->bits - 1), ones * ((1ULL << info->exponent_bits) - 1) << info->mantissa_bits,
+                          ones};
     char tail[BLOCK_BYTES] = {0};
     size_t whole = size - size % BLOCK_BYTES;
     memcpy(tail, data + whole, size - whole);

@@ -64,13 +64,13 @@ typedef struct {
     int outer_rank; /* the dimensions after these form one run of bytes */
     int64_t counts[SHOAL_MAX_RANK];
     size_t strides[2][SHOAL_MAX_RANK], offset, run_bytes, bytes;
-} window_t;
+} tile_window_t;
 
-static window_t window_of(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent,
-                          int64_t tile) {
+static tile_window_t window_of(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent,
+                               int64_t tile) {
     shoal_shape_t shard = layout_shard_shape(self, whole);
     size_t size = shoal_dtype_size(whole->dtype), strides[2] = {size, size};
-    window_t window = {.outer_rank = whole->rank, .run_bytes = size, .bytes = size};
+    tile_window_t window = {.outer_rank = whole->rank, .run_bytes = size, .bytes = size};
     for (int d = whole->rank; d-- > 0; tile /= self->tiles[d]) {
         int64_t start = tile % self->tiles[d] * shard.dims[d];
         window.counts[d] = MAX(0, MIN(shard.dims[d], extent->dims[d] - start));
@@ -90,11 +90,11 @@ static window_t window_of(const shoal_layout_t *self, const shoal_shape_t *whole
 
 void layout_tile_extent(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent,
                         int64_t tile, int64_t *out_dims) {
-    window_t window = window_of(self, whole, extent, tile);
+    tile_window_t window = window_of(self, whole, extent, tile);
     memcpy(out_dims, window.counts, whole->rank * sizeof *out_dims);
 }
 
-static void copy_window(const window_t *window, int d, int from_side, const char *from, char *to) {
+static void copy_window(const tile_window_t *window, int d, int from_side, const char *from, char *to) {
     if (d == window->outer_rank) {
         memcpy(to, from, window->run_bytes);
         return;
@@ -106,7 +106,7 @@ static void copy_window(const window_t *window, int d, int from_side, const char
 
 void layout_extract(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent, int64_t tile,
                     const void *data, void *out_shard) {
-    window_t window = window_of(self, whole, extent, tile);
+    tile_window_t window = window_of(self, whole, extent, tile);
     shoal_shape_t shard = layout_shard_shape(self, whole);
     if (window.bytes < shoal_shape_size(&shard))
         memset(out_shard, 0, shoal_shape_size(&shard));
@@ -116,7 +116,7 @@ void layout_extract(const shoal_layout_t *self, const shoal_shape_t *whole, cons
 
 void layout_insert(const shoal_layout_t *self, const shoal_shape_t *whole, const shoal_shape_t *extent, int64_t tile,
                    const void *shard, void *out_data) {
-    window_t window = window_of(self, whole, extent, tile);
+    tile_window_t window = window_of(self, whole, extent, tile);
     if (window.bytes)
         copy_window(&window, 0, 1, shard, (char *)out_data + window.offset);
 }

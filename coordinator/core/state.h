@@ -24,7 +24,7 @@ typedef struct {
     uint64_t sessions[2]; /* of those two */
     uint64_t asker;       /* a client's session, or 0 for the check at a join */
     uint64_t deadline_ns;
-} probe_t;
+} link_probe_t;
 
 typedef struct {
     char text[400];
@@ -39,7 +39,7 @@ typedef struct {
 /* What a job's snapshots take of a worker's budget, as the worker last said. */
 typedef struct {
     uint64_t job, bytes;
-} stored_t;
+} stored_bytes_t;
 
 /* The losses of workers in one failure domain, each soon after the last. */
 typedef struct {
@@ -55,7 +55,7 @@ typedef struct {
     cluster_job_t *job; /* that it computes for */
     size_t index;       /* among that job's members */
     map_t holds;        /* by id, the jobs that may have state here */
-    VEC(stored_t) stored;
+    VEC(stored_bytes_t) stored;
     bool draining;
     bool drain_is_revocable; /* an operator asked, and the worker has not been told */
     char *drain_refusal;     /* or NULL */
@@ -244,7 +244,7 @@ struct coordinator {
     bool changed;  /* the scheduler must look again */
     uint64_t scheduled_ns;
     timeline_t timeline;
-    VEC(probe_t) probes;
+    VEC(link_probe_t) probes;
     complaint_t complaints[8]; /* a ring */
     size_t complaint_count;
     /* Of the current step. */

@@ -10,9 +10,9 @@ typedef struct {
     uint64_t bytes;
     map_t makers; /* by id, for the results of both lists: that list */
     values_t inputs;
-} scan_t;
+} cluster_search_t;
 
-static dependence_t dependence_of(scan_t *self, const ir_op_t *op) {
+static dependence_t dependence_of(cluster_search_t *self, const ir_op_t *op) {
     dependence_t dependence = FREE;
     if (self->members.count == 0)
         return FREE;
@@ -26,13 +26,13 @@ static dependence_t dependence_of(scan_t *self, const ir_op_t *op) {
     return dependence;
 }
 
-static void add(scan_t *self, ops_t *list, ir_op_t *op) {
+static void add(cluster_search_t *self, ops_t *list, ir_op_t *op) {
     VEC_PUSH(list, op);
     for (size_t i = 0; i < op->result_count; i++)
         map_put(&self->makers, op->results[i]->id, list);
 }
 
-static void close_cluster(scan_t *self) {
+static void close_cluster(cluster_search_t *self) {
     if (self->members.count == 0)
         return;
     ir_op_t *last = self->members.items[self->members.count - 1];
@@ -46,7 +46,7 @@ static void close_cluster(scan_t *self) {
     map_free(&self->makers);
 }
 
-static void add_member(scan_t *self, ir_op_t *op, dependence_t dependence) {
+static void add_member(cluster_search_t *self, ir_op_t *op, dependence_t dependence) {
     uint64_t limit = self->rule->max_bytes, bytes = limit ? ir_type_size(op->operands[0]->type) : 0;
     if (dependence == FROM_DELAYED || (dependence == FROM_MEMBER && !self->rule->chained) ||
         self->bytes + bytes > limit)
@@ -57,7 +57,7 @@ static void add_member(scan_t *self, ir_op_t *op, dependence_t dependence) {
 }
 
 static void scan_region(ir_module_t *module, ir_region_t *region, const cluster_rule_t *rule) {
-    scan_t scan = {.module = module, .rule = rule};
+    cluster_search_t scan = {.module = module, .rule = rule};
     IR_EACH_OP (op, region) {
         bool member = rule->is_member(op);
         for (size_t r = 0; !member && rewrite_is_control(op) && r < op->region_count; r++)

@@ -63,23 +63,24 @@ static bool is_shared(const rewrite_t *self, const rewrite_slot_t *slot) {
 typedef struct {
     const char *name;
     shoal_shape_t shape;
-} buffer_t;
+} named_shape_t;
 
 /* Keeps `largest` sorted. An unused entry has no name. */
-static void consider(buffer_t largest[LARGEST_LISTED], buffer_t buffer) {
+static void consider(named_shape_t largest[LARGEST_LISTED], named_shape_t buffer) {
     for (size_t i = 0; i < LARGEST_LISTED && buffer.name; i++) {
         if (largest[i].name && shoal_shape_size(&largest[i].shape) >= shoal_shape_size(&buffer.shape))
             continue;
-        buffer_t smaller = largest[i];
+        named_shape_t smaller = largest[i];
         largest[i] = buffer;
         buffer = smaller;
     }
 }
 
-static wire_STRS list_largest(rewrite_t *self, buffer_t largest[LARGEST_LISTED]) {
+static wire_STRS list_largest(rewrite_t *self, named_shape_t largest[LARGEST_LISTED]) {
     VEC_EACH (slot, &self->arguments)
         if (slot->kind != SHOAL_KIND_CONSTANT && slot->shape.dtype != SHOAL_TOKEN)
-            consider(largest, (buffer_t){*slot->name ? slot->name : "an argument", rewrite_shard_shape(self, slot)});
+            consider(largest,
+                     (named_shape_t){*slot->name ? slot->name : "an argument", rewrite_shard_shape(self, slot)});
     const char **lines = ARENA_ARRAY(self->arena, const char *, LARGEST_LISTED);
     size_t count = 0;
     for (; count < LARGEST_LISTED && largest[count].name; count++)
@@ -99,7 +100,7 @@ static uint64_t measure(rewrite_t *self, msg_signature_t *signature) {
             reusable[slot->updates - 1] = true;
     VEC_EACH (slot, &self->arguments)
         shared[slot->index] = is_shared(self, slot);
-    buffer_t largest[LARGEST_LISTED] = {0};
+    named_shape_t largest[LARGEST_LISTED] = {0};
     VEC_EACH (function, &self->module->functions) {
         uint64_t bytes[2] = {0};
         for (size_t i = 0; i < count; i++)
@@ -111,7 +112,7 @@ static uint64_t measure(rewrite_t *self, msg_signature_t *signature) {
         signature->temporary_bytes = MAX(signature->temporary_bytes, cost.peak_bytes - bytes[false] - bytes[true]);
         signature->operations = MAX(signature->operations, cost.operations);
         if (cost.largest && cost.largest->type->kind == IR_TYPE_TENSOR)
-            consider(largest, (buffer_t){ir_op_name(cost.largest->op->kind), ir_type_shape(cost.largest->type)});
+            consider(largest, (named_shape_t){ir_op_name(cost.largest->op->kind), ir_type_shape(cost.largest->type)});
     }
     signature->largest = list_largest(self, largest);
     free(reusable);

@@ -21,7 +21,7 @@ typedef struct {
     bool has_failed;
 } trial_t;
 
-static void check_record(trial_t *self, const record_t *record, const uint8_t *plain) {
+static void check_record(trial_t *self, const link_record_t *record, const uint8_t *plain) {
     fuzz_require(self->opened++ < self->authentic, "only what was sealed opens");
     fuzz_require(sodium_is_zero(plain, record->size), "it opens to what was sealed");
     if (record->kind == RECORD_START) {
@@ -37,7 +37,7 @@ static void check_record(trial_t *self, const record_t *record, const uint8_t *p
 
 /* Callers choose where a record goes before it has opened, so the header's promises are checked first. */
 static void read_records(trial_t *self) {
-    for (record_t record; !self->has_failed;) {
+    for (link_record_t record; !self->has_failed;) {
         self->has_failed = !fuzz_accepted(link_peek(self->link, true, &record));
         if (self->has_failed || !record.kind)
             return;

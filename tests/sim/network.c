@@ -77,7 +77,7 @@ static void free_data(blob_t *blob) {
 
 void network_flush(sim_t *sim, process_t *process) {
     VEC_EACH (entry, &process->outbox.frames) {
-        frame_t *frame = *entry;
+        outbox_frame_t *frame = *entry;
         session_t *session = frame->session ? sim->sessions.items[frame->session - 1] : NULL;
         if (!session || session->broken)
             continue;

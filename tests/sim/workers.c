@@ -37,7 +37,7 @@ static void give_back(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
 /* The bit flips in what the snapshot takes, so that no result is wrong unless that snapshot is let through. */
 static void flip_if_due(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
     const worker_job_t *job = self->flips && task->pins ? worker_active_job(self->core, task->stamp) : NULL;
-    if (!job || job->placement->peers.count < 2 || !(**(slot_t ***)task->subject)->replica_group)
+    if (!job || job->placement->peers.count < 2 || !(**(store_slot_t ***)task->subject)->replica_group)
         return;
     blob_t *flipped = tensor_new(sim, task->blob->size / sizeof(uint64_t), random_next(&sim->random));
     blob_release(task->blob);

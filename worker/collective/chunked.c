@@ -26,7 +26,7 @@ static void add_chunk(collective_t *self, const route_span_t *target, char *oper
 }
 
 void collective_chunked_start(collective_t *self, char *parts) {
-    const route_t *route = self->route;
+    const collective_route_t *route = self->route;
     size_t part = shoal_shape_size(&self->spec->result) / route->group->count, own = 0;
     VEC_EACH (run, &route->runs) {
         own = run->peer == route->self ? run->first : own;

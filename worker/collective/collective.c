@@ -45,7 +45,8 @@ shoal_status_t collective_spec_init(collective_spec_t *self, const ir_module_t *
     return NULL;
 }
 
-collective_t *collective_new(const collective_spec_t *spec, const route_t *route, const collective_context_t *context) {
+collective_t *collective_new(const collective_spec_t *spec, const collective_route_t *route,
+                             const collective_context_t *context) {
     size_t local_rank_bytes = route->local_span * sizeof(collective_rank_t);
     collective_t *self = mem_alloc(1, sizeof *self + local_rank_bytes + route->subtrees.count * sizeof *self->sources);
     *self = (collective_t){

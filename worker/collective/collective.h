@@ -34,7 +34,8 @@ SHOAL_MUST_USE shoal_status_t collective_spec_init(collective_spec_t *self, cons
                                                    const ir_op_t *op, size_t index, const groups_t *groups);
 
 /* `spec` and `route` outlive it. */
-collective_t *collective_new(const collective_spec_t *spec, const route_t *route, const collective_context_t *context);
+collective_t *collective_new(const collective_spec_t *spec, const collective_route_t *route,
+                             const collective_context_t *context);
 /* It must be done, or not started, or its communicator must have failed. */
 void collective_destroy(collective_t **self);
 

@@ -246,7 +246,7 @@ static shoal_status_t send_some(communicator_t *self, peer_t *peer) {
 
 /* Finds the place for a message that begins. A size that is wrong gets a place of its own, and is judged once it is
  * known to be authentic. */
-static link_message_t *place_for(communicator_t *self, peer_t *peer, const record_t *record) {
+static link_message_t *place_for(communicator_t *self, peer_t *peer, const link_record_t *record) {
     const link_message_t *receive = peer->posted.first;
     while (receive && memcmp(receive->label, record->label, sizeof record->label) != 0)
         receive = receive->next;
@@ -254,7 +254,7 @@ static link_message_t *place_for(communicator_t *self, peer_t *peer, const recor
                                                              : new_early(self, record->label, record->message_bytes);
 }
 
-static shoal_status_t receive_record(communicator_t *self, peer_t *peer, const record_t *record) {
+static shoal_status_t receive_record(communicator_t *self, peer_t *peer, const link_record_t *record) {
     if (record->kind == RECORD_RECEIPT || (record->kind == RECORD_WHOLE && peer->arriving))
         return status_errorf(SHOAL_UNAVAILABLE, "a record is out of place");
     if (record->kind == RECORD_START)
@@ -277,7 +277,7 @@ static shoal_status_t receive_record(communicator_t *self, peer_t *peer, const r
 static shoal_status_t receive_some(communicator_t *self, peer_t *peer, bool readable) {
     bool awaited = is_awaited(peer);
     for (int records = 0; !self->failure && awaited == is_awaited(peer); records++, self->records++) {
-        record_t record;
+        link_record_t record;
         TRY(link_peek(peer->link, readable && records < BATCHES_PER_TURN, &record));
         if (!record.kind)
             break;

@@ -18,9 +18,9 @@ typedef struct {
     const ir_attr_t *ids; /* NULL: all of them, in one row */
     size_t rows, columns, id_limit;
     uint64_t key;
-} table_t;
+} id_table_t;
 
-void grid_free(grid_t *self) {
+void grid_free(launch_grid_t *self) {
     map_free(&self->groups);
     map_free(&self->tables);
     arena_clear(&self->arena);
@@ -30,7 +30,7 @@ int64_t groups_channel(const ir_op_t *op) {
     return ir_dict_int(ir_dict_fields(op->attrs, "channel_handle"), "handle", 0);
 }
 
-static group_mode_t mode_of(const grid_t *grid, const ir_op_t *op) {
+static group_mode_t mode_of(const launch_grid_t *grid, const ir_op_t *op) {
     if (op->kind == OP_SEND || op->kind == OP_RECV)
         return grid->cores > 1 ? CROSS_PARTITION : CROSS_REPLICA;
     if (groups_channel(op) <= 0)
@@ -41,13 +41,13 @@ static group_mode_t mode_of(const grid_t *grid, const ir_op_t *op) {
     return spans_cores ? CROSS_REPLICA_AND_PARTITION : CROSS_PARTITION;
 }
 
-static shoal_status_t open_table(const grid_t *grid, const ir_module_t *module, const ir_op_t *op, const char *name,
-                                 table_t *out) {
+static shoal_status_t open_table(const launch_grid_t *grid, const ir_module_t *module, const ir_op_t *op,
+                                 const char *name, id_table_t *out) {
     group_mode_t mode = mode_of(grid, op);
     size_t limit = mode == FLATTENED_IDS     ? grid->replicas * grid->cores
                    : mode == CROSS_PARTITION ? grid->cores
                                              : grid->replicas;
-    *out = (table_t){module, op, name, mode, NULL, 1, limit, limit, hash_mix(mode * 256 + name[0])};
+    *out = (id_table_t){module, op, name, mode, NULL, 1, limit, limit, hash_mix(mode * 256 + name[0])};
     const ir_attr_t *ids = ir_dict_get(op->attrs, name);
     if (!ids)
         return NULL;
@@ -68,11 +68,11 @@ static shoal_status_t open_table(const grid_t *grid, const ir_module_t *module, 
     return NULL;
 }
 
-static int64_t table_id(const table_t *table, size_t row, size_t column) {
+static int64_t table_id(const id_table_t *table, size_t row, size_t column) {
     return table->ids ? ir_dense_int(table->ids, row * table->columns + column) : (int64_t)column;
 }
 
-static shoal_status_t check_id(const table_t *table, int64_t id) {
+static shoal_status_t check_id(const id_table_t *table, int64_t id) {
     if (id >= 0 && (uint64_t)id < table->id_limit)
         return NULL;
     const char *unit = table->mode == FLATTENED_IDS ? "device" : table->mode == CROSS_PARTITION ? "core" : "replica";
@@ -80,21 +80,21 @@ static shoal_status_t check_id(const table_t *table, int64_t id) {
                        table->name, unit, id, table->id_limit);
 }
 
-static shoal_status_t repeated(const table_t *table, int64_t id) {
+static shoal_status_t repeated(const id_table_t *table, int64_t id) {
     return ir_op_error(table->module, table->op, SHOAL_INVALID_ARGUMENT, "%s names %" PRId64 " twice", table->name, id);
 }
 
 /* A row of ids stands for one group, or pair, in each copy: each core, or each replica. */
-static size_t copy_count(const grid_t *grid, group_mode_t mode) {
+static size_t copy_count(const launch_grid_t *grid, group_mode_t mode) {
     return mode == FLATTENED_IDS ? 1 : mode == CROSS_PARTITION ? grid->replicas : grid->cores;
 }
 
-static uint32_t position_of(const grid_t *grid, group_mode_t mode, size_t id, size_t copy) {
+static uint32_t position_of(const launch_grid_t *grid, group_mode_t mode, size_t id, size_t copy) {
     return mode == FLATTENED_IDS ? id : mode == CROSS_PARTITION ? copy * grid->cores + id : id * grid->cores + copy;
 }
 
 /* `members` live as long as the grid. */
-static void add_group(grid_t *self, groups_t *groups, const uint32_t *members, size_t count) {
+static void add_group(launch_grid_t *self, groups_t *groups, const uint32_t *members, size_t count) {
     uint64_t key = hash_checksum(members, count * sizeof *members).low;
     group_t *group = map_get(&self->groups, key);
     if (!group) {
@@ -108,7 +108,8 @@ static void add_group(grid_t *self, groups_t *groups, const uint32_t *members, s
 }
 
 /* Writes the members from `*members` on, and moves it past them. */
-static shoal_status_t add_row(grid_t *self, const table_t *table, size_t row, groups_t *groups, uint32_t **members) {
+static shoal_status_t add_row(launch_grid_t *self, const id_table_t *table, size_t row, groups_t *groups,
+                              uint32_t **members) {
     size_t copies = copy_count(self, table->mode), count = 0;
     for (size_t copy = 0; copy < copies; copy++) {
         for (size_t column = 0; column < table->columns; column++) {
@@ -131,13 +132,14 @@ static shoal_status_t add_row(grid_t *self, const table_t *table, size_t row, gr
     return NULL;
 }
 
-static uint32_t *none_at_each_position(grid_t *self) {
+static uint32_t *none_at_each_position(launch_grid_t *self) {
     size_t positions = self->replicas * self->cores;
     return memset(ARENA_ARRAY(&self->arena, uint32_t, positions), 0xff, positions * sizeof(uint32_t));
 }
 
-shoal_status_t grid_groups(grid_t *self, const ir_module_t *module, const ir_op_t *op, const groups_t **out_groups) {
-    table_t table;
+shoal_status_t grid_groups(launch_grid_t *self, const ir_module_t *module, const ir_op_t *op,
+                           const groups_t **out_groups) {
+    id_table_t table;
     TRY(open_table(self, module, op, "replica_groups", &table));
     if ((*out_groups = map_get(&self->tables, table.key)))
         return NULL;
@@ -156,8 +158,9 @@ shoal_status_t grid_groups(grid_t *self, const ir_module_t *module, const ir_op_
     return status;
 }
 
-shoal_status_t grid_pairs(grid_t *self, const ir_module_t *module, const ir_op_t *op, const pairs_t **out_pairs) {
-    table_t table;
+shoal_status_t grid_pairs(launch_grid_t *self, const ir_module_t *module, const ir_op_t *op,
+                          const pairs_t **out_pairs) {
+    id_table_t table;
     TRY(open_table(self, module, op, "source_target_pairs", &table));
     if (table.ids ? table.columns != 2 : op->kind != OP_COLLECTIVE_PERMUTE)
         return ir_op_error(module, op, SHOAL_INVALID_ARGUMENT,

@@ -39,13 +39,13 @@ typedef struct {
     size_t group_count;
     arena_t arena;
     map_t groups, tables;
-} grid_t;
+} launch_grid_t;
 
-void grid_free(grid_t *self);
+void grid_free(launch_grid_t *self);
 /* Both check the op's ids against the grid. What they give lives as long as the grid. */
-SHOAL_MUST_USE shoal_status_t grid_groups(grid_t *self, const ir_module_t *module, const ir_op_t *op,
+SHOAL_MUST_USE shoal_status_t grid_groups(launch_grid_t *self, const ir_module_t *module, const ir_op_t *op,
                                           const groups_t **out_groups);
-SHOAL_MUST_USE shoal_status_t grid_pairs(grid_t *self, const ir_module_t *module, const ir_op_t *op,
+SHOAL_MUST_USE shoal_status_t grid_pairs(launch_grid_t *self, const ir_module_t *module, const ir_op_t *op,
                                          const pairs_t **out_pairs);
 /* The op's channel id, or 0. */
 int64_t groups_channel(const ir_op_t *op);

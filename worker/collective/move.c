@@ -50,7 +50,7 @@ static shoal_status_t start_all_gather(collective_t *self) {
 
 /* Each local run of targets has a scratch blob, [source rank][target in the run][part]. */
 static shoal_status_t start_all_to_all(collective_t *self) {
-    const route_t *route = self->route;
+    const collective_route_t *route = self->route;
     size_t ranks = route->group->count, part = shoal_shape_size(&self->spec->operand) / ranks;
     VEC_EACH (run, &route->runs) {
         blob_t *parts;

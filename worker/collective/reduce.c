@@ -158,7 +158,7 @@ static shoal_status_t begin_rounds(collective_t *self) {
 }
 
 static shoal_status_t start_all_reduce(collective_t *self, size_t size) {
-    const route_t *route = self->route;
+    const collective_route_t *route = self->route;
     if (route->peers.count == 1) {
         self->shared_result = blob_retain(collective_local_rank(self, 0)->operand);
         return NULL;

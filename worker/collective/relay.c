@@ -11,7 +11,7 @@ static void add_hop(collective_t *self, collective_hop_kind_t kind, uint32_t pee
     VEC_PUSH(&self->hops, (collective_hop_t){.kind = kind, .peer = peer, .phase = phase, .data = data, .size = size});
 }
 
-static size_t index_of(const route_t *route, uint32_t peer) {
+static size_t index_of(const collective_route_t *route, uint32_t peer) {
     size_t index = 0;
     while (route->peers.items[index] != peer)
         index++;
@@ -19,7 +19,7 @@ static size_t index_of(const route_t *route, uint32_t peer) {
 }
 
 void collective_relay_broadcast(collective_t *self, uint32_t source, char *data, size_t size) {
-    const route_t *route = self->route;
+    const collective_route_t *route = self->route;
     size_t count = route->peers.count, first = index_of(route, source);
     size_t node = (index_of(route, route->self) + count - first) % count; /* in a binary heap */
     for (size_t at = 0; at < size; at += CHUNK_BYTES) {
@@ -62,9 +62,9 @@ void collective_relay_gather(collective_t *self, char *parts, size_t part_bytes)
 typedef struct {
     uint32_t peer;
     char *data;
-} node_t;
+} tree_node_t;
 
-static shoal_status_t join_nodes(collective_t *self, node_t *left, node_t right, size_t size) {
+static shoal_status_t join_nodes(collective_t *self, tree_node_t *left, tree_node_t right, size_t size) {
     uint32_t own = self->route->self;
     if (left->peer != own) {
         if (right.peer == own)
@@ -82,13 +82,13 @@ static shoal_status_t join_nodes(collective_t *self, node_t *left, node_t right,
 }
 
 shoal_status_t collective_relay_all_reduce(collective_t *self, size_t size) {
-    const route_t *route = self->route;
-    node_t stack[TREE_DEPTH + 1] = {0};
+    const collective_route_t *route = self->route;
+    tree_node_t stack[TREE_DEPTH + 1] = {0};
     size_t depth = 0;
     VEC_EACH (subtree, &route->subtrees) {
-        stack[depth++] =
-            (node_t){subtree->peer,
-                     subtree->peer == route->self ? collective_local_rank(self, subtree->first)->operand->data : NULL};
+        stack[depth++] = (tree_node_t){subtree->peer, subtree->peer == route->self
+                                                          ? collective_local_rank(self, subtree->first)->operand->data
+                                                          : NULL};
         for (size_t m = 0; m < subtree->merges && depth > 1; m++, depth--)
             TRY(join_nodes(self, &stack[depth - 2], stack[depth - 1], size));
     }

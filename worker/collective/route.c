@@ -1,6 +1,6 @@
 #include "worker/collective/route.h"
 
-uint32_t route_peer_of(const route_t *self, size_t rank) {
+uint32_t route_peer_of(const collective_route_t *self, size_t rank) {
     const route_span_t *run = self->runs.items;
     while (rank >= run->first + run->count)
         run++;
@@ -8,7 +8,7 @@ uint32_t route_peer_of(const route_t *self, size_t rank) {
 }
 
 /* The tree splits a count at the largest power of two below it. */
-static void add_subtrees(route_t *self, const uint32_t *peer_at, uint32_t first, uint32_t count) {
+static void add_subtrees(collective_route_t *self, const uint32_t *peer_at, uint32_t first, uint32_t count) {
     const uint32_t *members = self->group->members + first;
     uint32_t same = 1, left = 1;
     while (same < count && peer_at[members[same]] == peer_at[members[0]])
@@ -24,9 +24,9 @@ static void add_subtrees(route_t *self, const uint32_t *peer_at, uint32_t first,
     self->subtrees.items[self->subtrees.count - 1].merges++;
 }
 
-route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self) {
-    route_t *route = NEW(route_t);
-    *route = (route_t){.group = group, .self = self};
+collective_route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self) {
+    collective_route_t *route = NEW(collective_route_t);
+    *route = (collective_route_t){.group = group, .self = self};
     map_t seen = {0};
     for (uint32_t rank = 0; rank < group->count; rank++) {
         uint32_t peer = peer_at[group->members[rank]];
@@ -46,7 +46,7 @@ route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self)
     return route;
 }
 
-void route_destroy(route_t **self) {
+void route_destroy(collective_route_t **self) {
     if (!*self)
         return;
     VEC_FREE(&(*self)->runs);

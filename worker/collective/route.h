@@ -17,9 +17,9 @@ typedef struct {
     VEC(route_span_t) runs;         /* the longest such spans */
     VEC(route_span_t) subtrees;     /* the largest whole subtrees of the reduction tree that lie on one worker */
     VEC(uint32_t) peers;            /* by their first rank */
-} route_t;
+} collective_route_t;
 
 /* `peer_at` is indexed by position. */
-route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self);
-void route_destroy(route_t **self);
-uint32_t route_peer_of(const route_t *self, size_t rank);
+collective_route_t *route_new(const group_t *group, const uint32_t *peer_at, uint32_t self);
+void route_destroy(collective_route_t **self);
+uint32_t route_peer_of(const collective_route_t *self, size_t rank);

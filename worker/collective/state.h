@@ -51,7 +51,7 @@ typedef struct {
 
 struct collective {
     const collective_spec_t *spec;
-    const route_t *route;
+    const collective_route_t *route;
     collective_context_t context;
     size_t contributed;
     size_t pending;

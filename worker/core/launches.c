@@ -11,11 +11,11 @@ struct queued_launch {
     size_t fiber_count; /* 0 for a prepare */
     size_t argument_count, result_count;
     size_t *positions;
-    slot_t **arguments, **results; /* [fiber][index] */
-    size_t defined;                /* this many of the arguments are known to be */
+    store_slot_t **arguments, **results; /* [fiber][index] */
+    size_t defined;                      /* this many of the arguments are known to be */
 };
 
-static void release_slots(slot_t **slots, size_t count) {
+static void release_slots(store_slot_t **slots, size_t count) {
     for (size_t i = 0; i < count; i++) {
         slot_release(slots[i]);
         slots[i] = NULL;
@@ -69,7 +69,7 @@ static void admit(worker_job_t *job, queued_launch_t *launch, const msg_launch_t
             launch->arguments[fiber * launch->argument_count + a] = slot_retain(store_find(&job->store, id, device));
         }
         for (size_t r = 0; r < launch->result_count; r++) {
-            slot_t *slot = launch->results[fiber * launch->result_count + r] = slot_new();
+            store_slot_t *slot = launch->results[fiber * launch->result_count + r] = slot_new();
             store_bind(&job->store, message->results.items[r], device, slot);
         }
     }
@@ -88,8 +88,8 @@ void worker_on_launch(worker_t *self, worker_job_t *job, const msg_launch_t *mes
     launch->argument_count = message->arguments.count;
     launch->result_count = message->results.count;
     launch->positions = NEW_ARRAY(size_t, fibers);
-    launch->arguments = NEW_ARRAY(slot_t *, fibers * launch->argument_count);
-    launch->results = NEW_ARRAY(slot_t *, fibers * launch->result_count);
+    launch->arguments = NEW_ARRAY(store_slot_t *, fibers * launch->argument_count);
+    launch->results = NEW_ARRAY(store_slot_t *, fibers * launch->result_count);
     for (size_t e = 0; e < message->executes.count; e++)
         admit(job, launch, message, &message->executes.items[e]);
     for (size_t i = 0; i < message->frees.count; i++)
@@ -119,7 +119,7 @@ static shoal_status_t check_arguments(const queued_launch_t *launch) {
     for (size_t fiber = 0; fiber < launch->fiber_count; fiber++) {
         for (size_t a = 0; a < launch->argument_count; a++) {
             const msg_slot_t *declared = &signature->arguments.items[a];
-            const slot_t *slot = launch->arguments[fiber * launch->argument_count + a];
+            const store_slot_t *slot = launch->arguments[fiber * launch->argument_count + a];
             size_t position = launch->positions[fiber];
             if (!is_passed(signature, declared, position))
                 continue;
@@ -229,7 +229,7 @@ static void define_results(const queued_launch_t *launch, const executor_fiber_t
     const msg_signature_t *signature = launch->plan->signature;
     for (size_t s = 0; s < launch->fiber_count; s++) {
         for (size_t r = 0; r < launch->result_count; r++) {
-            slot_t *slot = launch->results[s * launch->result_count + r];
+            store_slot_t *slot = launch->results[s * launch->result_count + r];
             slot->buffer = fibers[s].out_results[r];
             slot->shape = shard_shape(signature, &signature->results.items[r], fibers[s].position);
             slot->replica_group = replica_group_of(launch, r, fibers[s].position);

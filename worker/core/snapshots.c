@@ -3,7 +3,7 @@
 #include "worker/core/state.h"
 
 /* The slots that hold one buffer, while its checksum is computed. */
-typedef VEC(slot_t *) slot_list_t;
+typedef VEC(store_slot_t *) slot_list_t;
 
 void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot) {
     if (job->snapshot.under_way)
@@ -27,7 +27,7 @@ static void start_hashing(worker_t *self, worker_job_t *job) {
     map_t tasks = {0};
     MAP_EACH (entry, &job->snapshot.pinned.ids) {
         VEC_EACH (binding, (bindings_t *)entry->value) {
-            slot_t *slot = binding->slot;
+            store_slot_t *slot = binding->slot;
             if (slot->has_digest && snapshot_store_find(job, slot->digest))
                 continue;
             worker_task_t *task = map_get(&tasks, (uintptr_t)slot->buffer);
@@ -79,9 +79,9 @@ static void send_manifest(worker_t *self, worker_job_t *job) {
     MAP_EACH (entry, &job->snapshot.pinned.ids) {
         const bindings_t *bindings = entry->value;
         int64_t *devices = ARENA_ARRAY(&arena, int64_t, bindings->count);
-        const slot_t *previous = NULL;
+        const store_slot_t *previous = NULL;
         for (size_t i = 0; i < bindings->count; i++) {
-            const slot_t *slot = bindings->items[i].slot;
+            const store_slot_t *slot = bindings->items[i].slot;
             devices[i] = bindings->items[i].device;
             if (!previous || !digest_equal(previous->digest, slot->digest) ||
                 previous->replica_group != slot->replica_group || !shape_equal(&previous->shape, &slot->shape))

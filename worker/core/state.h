@@ -7,7 +7,7 @@
 
 typedef struct loaded_plan loaded_plan_t;
 typedef struct queued_launch queued_launch_t;
-typedef struct transfer transfer_t;
+typedef struct worker_transfer worker_transfer_t;
 
 /* A snapshot's tensor, on the host. */
 typedef struct {
@@ -28,10 +28,10 @@ typedef struct {
     const msg_placement_t *placement;
     store_t store;
     VEC(queued_launch_t *) launches;
-    VEC(transfer_t *) sends; /* waiting for their slots */
-    map_t receives;          /* transfer_t, by key */
-    map_t standbys;          /* by node, the spares that are sent copies which the job can do without */
-    size_t stream_receives;  /* those that are not a snapshot's copies */
+    VEC(worker_transfer_t *) sends; /* waiting for their slots */
+    map_t receives;                 /* worker_transfer_t, by key */
+    map_t standbys;                 /* by node, the spares that are sent copies which the job can do without */
+    size_t stream_receives;         /* those that are not a snapshot's copies */
     struct {
         bool under_way, hashing;
         uint64_t sequence;

@@ -1,16 +1,16 @@
 #include "worker/core/store.h"
 
-slot_t *slot_new(void) {
-    return slot_retain(NEW(slot_t));
+store_slot_t *slot_new(void) {
+    return slot_retain(NEW(store_slot_t));
 }
 
-slot_t *slot_retain(slot_t *self) {
+store_slot_t *slot_retain(store_slot_t *self) {
     if (self)
         self->references++;
     return self;
 }
 
-void slot_release(slot_t *self) {
+void slot_release(store_slot_t *self) {
     if (!self || --self->references)
         return;
     blob_release(self->buffer);
@@ -30,7 +30,7 @@ static size_t search(const bindings_t *bindings, int64_t device) {
     return low;
 }
 
-slot_t *store_find(const store_t *self, uint64_t id, int64_t device) {
+store_slot_t *store_find(const store_t *self, uint64_t id, int64_t device) {
     const bindings_t *bindings = map_get(&self->ids, id);
     if (!bindings)
         return NULL;
@@ -38,7 +38,7 @@ slot_t *store_find(const store_t *self, uint64_t id, int64_t device) {
     return at < bindings->count && bindings->items[at].device == device ? bindings->items[at].slot : NULL;
 }
 
-void store_bind(store_t *self, uint64_t id, int64_t device, slot_t *slot) {
+void store_bind(store_t *self, uint64_t id, int64_t device, store_slot_t *slot) {
     bindings_t *bindings = map_get(&self->ids, id);
     if (!bindings)
         map_put(&self->ids, id, bindings = NEW(bindings_t));

@@ -16,11 +16,11 @@ typedef struct {
     bool has_digest;
     digest_t digest;
     uint64_t replica_group; /* as in a snapshot's shard */
-} slot_t;
+} store_slot_t;
 
 typedef struct {
     int64_t device;
-    slot_t *slot;
+    store_slot_t *slot;
 } binding_t;
 
 /* By rising device. */
@@ -30,15 +30,15 @@ typedef struct {
     map_t ids; /* bindings_t */
 } store_t;
 
-slot_t *slot_new(void);
+store_slot_t *slot_new(void);
 /* Both accept NULL. */
-slot_t *slot_retain(slot_t *self);
-void slot_release(slot_t *self);
+store_slot_t *slot_retain(store_slot_t *self);
+void slot_release(store_slot_t *self);
 
 /* Not retained; NULL if there is none. */
-slot_t *store_find(const store_t *self, uint64_t id, int64_t device);
+store_slot_t *store_find(const store_t *self, uint64_t id, int64_t device);
 /* Retains `slot`, in place of the one that was there. */
-void store_bind(store_t *self, uint64_t id, int64_t device, slot_t *slot);
+void store_bind(store_t *self, uint64_t id, int64_t device, store_slot_t *slot);
 /* Makes `id` name exactly what `from` names. */
 void store_alias(store_t *self, uint64_t id, uint64_t from);
 void store_remove(store_t *self, uint64_t id);

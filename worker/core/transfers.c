@@ -13,10 +13,10 @@ typedef struct {
     blob_t *gathered; /* likewise, once one tensor is here */
 } batch_t;
 
-struct transfer {
-    uint64_t sequence; /* 0 for a snapshot's tensor */
-    slot_t *slot;      /* to define or to send; NULL for a snapshot's copy */
-    uint64_t node;     /* the other end */
+struct worker_transfer {
+    uint64_t sequence;  /* 0 for a snapshot's tensor */
+    store_slot_t *slot; /* to define or to send; NULL for a snapshot's copy */
+    uint64_t node;      /* the other end */
     bool relay;
     /* Of a receive, whose command and whose tensor can come in either order. */
     bool expected;
@@ -39,13 +39,13 @@ static void batch_release(batch_t *batch) {
 }
 
 /* `batch` may be NULL. */
-static transfer_t *transfer_new(uint64_t sequence, batch_t *batch, size_t index) {
+static worker_transfer_t *transfer_new(uint64_t sequence, batch_t *batch, size_t index) {
     if (batch)
         batch->references++;
-    return mem_copy(&(transfer_t){sequence, .batch = batch, .index = index}, sizeof(transfer_t));
+    return mem_copy(&(worker_transfer_t){sequence, .batch = batch, .index = index}, sizeof(worker_transfer_t));
 }
 
-static void transfer_free(transfer_t *transfer) {
+static void transfer_free(worker_transfer_t *transfer) {
     batch_release(transfer->batch);
     slot_release(transfer->slot);
     blob_release(transfer->partial.blob);
@@ -64,7 +64,7 @@ void worker_transfers_clear(worker_job_t *job) {
     job->stream_receives = 0;
 }
 
-static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t kind, transfer_t *transfer,
+static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t kind, worker_transfer_t *transfer,
                            blob_t *blob) {
     worker_task_t *task = worker_start_task(self, kind, worker_stamp(job, transfer->sequence), transfer);
     task->blob = blob_retain(blob);
@@ -72,7 +72,7 @@ static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t
 }
 
 /* Takes `transfer`. */
-static void finish_receive(worker_t *self, worker_job_t *job, transfer_t *transfer, blob_t *buffer) {
+static void finish_receive(worker_t *self, worker_job_t *job, worker_transfer_t *transfer, blob_t *buffer) {
     transfer->slot->buffer = blob_retain(buffer);
     if (transfer->sequence && (!transfer->batch || ++transfer->batch->finished == transfer->batch->count))
         WORKER_SEND(self, done, worker_stamp(job, transfer->sequence));
@@ -80,8 +80,8 @@ static void finish_receive(worker_t *self, worker_job_t *job, transfer_t *transf
 }
 
 /* Takes `transfer`, which has both its command and its tensor. */
-static void accept_tensor(worker_t *self, worker_job_t *job, transfer_t *transfer) {
-    slot_t *slot = transfer->slot;
+static void accept_tensor(worker_t *self, worker_job_t *job, worker_transfer_t *transfer) {
+    store_slot_t *slot = transfer->slot;
     if (!slot) {
         move(self, job, TASK_DOWNLOAD, transfer, transfer->whole)->checksum = true;
     } else if (transfer->whole->size != shoal_shape_size(&slot->shape)) {
@@ -96,10 +96,10 @@ static void accept_tensor(worker_t *self, worker_job_t *job, transfer_t *transfe
     }
 }
 
-static transfer_t *receive_of(worker_job_t *job, uint64_t key) {
-    transfer_t *transfer = map_get(&job->receives, key);
+static worker_transfer_t *receive_of(worker_job_t *job, uint64_t key) {
+    worker_transfer_t *transfer = map_get(&job->receives, key);
     if (!transfer) {
-        map_put(&job->receives, key, transfer = NEW(transfer_t));
+        map_put(&job->receives, key, transfer = NEW(worker_transfer_t));
         job->stream_receives += key < REPLICATION_KEYS;
     }
     return transfer;
@@ -116,7 +116,7 @@ static bool admit_from_client(worker_t *self, worker_job_t *job, uint64_t key) {
 }
 
 static void try_accept(worker_t *self, worker_job_t *job, uint64_t key) {
-    transfer_t *transfer = map_get(&job->receives, key);
+    worker_transfer_t *transfer = map_get(&job->receives, key);
     if (!transfer->expected || !transfer->whole)
         return;
     job->stream_receives -= key < REPLICATION_KEYS;
@@ -125,7 +125,7 @@ static void try_accept(worker_t *self, worker_job_t *job, uint64_t key) {
 
 /* Takes `blob`. */
 static void on_tensor(worker_t *self, worker_job_t *job, uint64_t key, blob_t *blob) {
-    transfer_t *transfer = receive_of(job, key);
+    worker_transfer_t *transfer = receive_of(job, key);
     blob_release(transfer->whole);
     transfer->whole = blob;
     try_accept(self, job, key);
@@ -133,7 +133,7 @@ static void on_tensor(worker_t *self, worker_job_t *job, uint64_t key, blob_t *b
 
 /* A new slot, bound on each of `devices`: a replicated value is stored once. */
 static shoal_status_t bind_new(worker_job_t *job, uint64_t id, wire_INTS devices, const msg_shape_t *shape,
-                               slot_t **out_slot) {
+                               store_slot_t **out_slot) {
     slot_release(*out_slot);
     *out_slot = slot_new();
     TRY(shape_from_message(shape, &(*out_slot)->shape));
@@ -151,7 +151,7 @@ static void put_batch(worker_t *self, worker_job_t *job, const msg_put_t *put) {
         size_t start = end;
         while (end < put->devices.count && (size_t)payload_of[end] == payload)
             end++;
-        transfer_t *transfer = transfer_new(put->stamp.sequence, batch, payload);
+        worker_transfer_t *transfer = transfer_new(put->stamp.sequence, batch, payload);
         shoal_status_t status =
             bind_new(job, put->id, (wire_INTS){put->devices.items + start, end - start}, &put->shape, &transfer->slot);
         if (!status)
@@ -173,7 +173,7 @@ void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put) {
         return;
     }
     uint64_t sequence = put->stamp.sequence;
-    transfer_t *transfer = receive_of(job, sequence);
+    worker_transfer_t *transfer = receive_of(job, sequence);
     transfer->sequence = sequence;
     transfer->expected = true;
     shoal_status_t status = bind_new(job, put->id, put->devices, &put->shape, &transfer->slot);
@@ -197,8 +197,8 @@ void worker_on_chunk(worker_t *self, worker_job_t *job, const msg_chunk_t *chunk
         on_tensor(self, job, key, whole);
 }
 
-static slot_t *find_source(worker_t *self, worker_job_t *job, uint64_t sequence, uint64_t id, uint64_t device) {
-    slot_t *slot = store_find(&job->store, id, (int64_t)device);
+static store_slot_t *find_source(worker_t *self, worker_job_t *job, uint64_t sequence, uint64_t id, uint64_t device) {
+    store_slot_t *slot = store_find(&job->store, id, (int64_t)device);
     if (!slot)
         worker_fail(self, job, sequence, status_errorf(SHOAL_NOT_FOUND, "the buffer is not on device %d", (int)device));
     return slot;
@@ -206,7 +206,7 @@ static slot_t *find_source(worker_t *self, worker_job_t *job, uint64_t sequence,
 
 void worker_on_copy(worker_t *self, worker_job_t *job, const msg_copy_t *copy) {
     if (copy->devices.count) {
-        slot_t *slot = find_source(self, job, copy->stamp.sequence, copy->from, copy->from_device);
+        store_slot_t *slot = find_source(self, job, copy->stamp.sequence, copy->from, copy->from_device);
         if (!slot)
             return;
         for (size_t i = 0; i < copy->devices.count; i++)
@@ -221,10 +221,10 @@ void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch
     batch_t *batch = fetch->devices.count ? batch_new(fetch->devices.count, fetch->first) : NULL;
     wire_INTS devices = batch ? fetch->devices : (wire_INTS){(const int64_t *)&fetch->device, 1};
     for (size_t i = 0; i < devices.count; i++) {
-        slot_t *slot = find_source(self, job, fetch->stamp.sequence, fetch->id, devices.items[i]);
+        store_slot_t *slot = find_source(self, job, fetch->stamp.sequence, fetch->id, devices.items[i]);
         if (!slot)
             break;
-        transfer_t *transfer = transfer_new(fetch->stamp.sequence, batch, i);
+        worker_transfer_t *transfer = transfer_new(fetch->stamp.sequence, batch, i);
         transfer->slot = slot_retain(slot);
         transfer->node = fetch->node;
         transfer->relay = fetch->relay;
@@ -233,7 +233,7 @@ void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch
     batch_release(batch);
 }
 
-static shoal_status_t gather(worker_t *self, msg_stamp_t stamp, const transfer_t *transfer, const blob_t *host) {
+static shoal_status_t gather(worker_t *self, msg_stamp_t stamp, const worker_transfer_t *transfer, const blob_t *host) {
     batch_t *batch = transfer->batch;
     size_t size = host->size;
     if (size > MAX_BATCH_BYTES / batch->count || (batch->gathered && batch->gathered->size != size * batch->count))
@@ -248,7 +248,7 @@ static shoal_status_t gather(worker_t *self, msg_stamp_t stamp, const transfer_t
 }
 
 /* Takes `transfer`. */
-static shoal_status_t finish_send(worker_t *self, worker_job_t *job, transfer_t *transfer, blob_t *host) {
+static shoal_status_t finish_send(worker_t *self, worker_job_t *job, worker_transfer_t *transfer, blob_t *host) {
     msg_stamp_t stamp = worker_stamp(job, transfer->sequence);
     shoal_status_t status = NULL;
     if (transfer->batch) {
@@ -289,7 +289,7 @@ void worker_sends_advance(worker_t *self, worker_job_t *job) {
 
 void worker_on_replicate(worker_t *self, worker_job_t *job, const msg_replicate_t *order) {
     if (order->to == self->options.identity.node) {
-        transfer_t *transfer = receive_of(job, order->key);
+        worker_transfer_t *transfer = receive_of(job, order->key);
         transfer->expected = true;
         transfer->digest = order->digest;
         transfer->node = order->from;
@@ -309,7 +309,7 @@ void worker_on_replicate(worker_t *self, worker_job_t *job, const msg_replicate_
 void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *restore) {
     for (size_t i = 0; i < restore->shards.count && job->active; i++) {
         const msg_shard_t *shard = &restore->shards.items[i];
-        transfer_t *transfer = NEW(transfer_t);
+        worker_transfer_t *transfer = NEW(worker_transfer_t);
         transfer->whole = blob_retain(snapshot_store_find(job, shard->digest));
         shoal_status_t status = bind_new(job, shard->id, shard->devices, &shard->shape, &transfer->slot);
         if (status || !transfer->whole) {
@@ -327,7 +327,7 @@ void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *r
     }
 }
 
-static void finish_replication(worker_t *self, worker_job_t *job, transfer_t *transfer, digest_t digest) {
+static void finish_replication(worker_t *self, worker_job_t *job, worker_transfer_t *transfer, digest_t digest) {
     if (digest_equal(digest, transfer->digest)) {
         snapshot_store_add(self, job, digest, transfer->whole);
         WORKER_SEND(self, done, worker_stamp(job, 0));
@@ -339,7 +339,7 @@ static void finish_replication(worker_t *self, worker_job_t *job, transfer_t *tr
 }
 
 void worker_on_moved(worker_t *self, worker_task_t *task) {
-    transfer_t *transfer = task->subject;
+    worker_transfer_t *transfer = task->subject;
     worker_job_t *job = worker_active_job(self, task->stamp);
     if (!job || task->status) {
         transfer_free(transfer);

@@ -9,7 +9,7 @@
 typedef struct {
     const ir_region_t *owner; /* only its own instructions may take the slot's reference */
     bool is_used_later;
-} slot_t;
+} slot_use_t;
 
 /* A piece is compiled last, when it is known which of its inputs it may overwrite. */
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     routine_t *routine;
     schedule_t schedule;
     uint32_t *slot_after; /* by value id: 1 + its slot, or 0 */
-    VEC(slot_t) slots;
+    VEC(slot_use_t) slots;
     VEC(size_t) own_instructions; /* those of the regions being lowered, the innermost's last */
     VEC(uncompiled_t) uncompiled;
 } lowering_t;
@@ -34,7 +34,7 @@ static bool is_token(const ir_value_t *value) {
 
 static uint32_t slot_of(lowering_t *self, const ir_value_t *value) {
     if (!self->slot_after[value->id]) {
-        VEC_PUSH(&self->slots, (slot_t){value->op ? value->op->parent : value->region, false});
+        VEC_PUSH(&self->slots, (slot_use_t){value->op ? value->op->parent : value->region, false});
         self->slot_after[value->id] = self->slots.count;
     }
     return self->slot_after[value->id] - 1;
@@ -68,7 +68,7 @@ static size_t *emit_branch(lowering_t *self, const ir_op_t *op, ir_value_t *sele
     return instruction->targets = ARENA_ARRAY(&self->program->arena, size_t, target_count);
 }
 
-static void lower_piece(lowering_t *self, task_list_t tasks) {
+static void lower_piece(lowering_t *self, schedule_task_list_t tasks) {
     executor_program_t *program = self->program;
     piece_source_t source = piece_extract(&self->schedule, tasks);
     if (source.outputs.count || (source.traits & IR_SIDE_EFFECT)) {
@@ -162,7 +162,7 @@ static void close_region(lowering_t *self, const ir_region_t *region, size_t fir
         instruction_t *instruction =
             &self->routine->instructions.items[self->own_instructions.items[--self->own_instructions.count]];
         for (size_t i = instruction->input_count; i-- > 0;) {
-            slot_t *slot = &self->slots.items[instruction->inputs[i].slot];
+            slot_use_t *slot = &self->slots.items[instruction->inputs[i].slot];
             instruction->inputs[i].is_last = slot->owner == region && !slot->is_used_later;
             slot->is_used_later |= slot->owner == region;
         }
@@ -224,7 +224,7 @@ static shoal_status_t lower_branches(lowering_t *self, const ir_op_t *op) {
 }
 
 /* What the regions use from outside lives until the op is over. */
-static shoal_status_t lower_control_flow(lowering_t *self, const task_t *task) {
+static shoal_status_t lower_control_flow(lowering_t *self, const schedule_task_t *task) {
     const ir_op_t *op = task->op;
     TRY(op->kind == OP_WHILE ? lower_while(self, op) : lower_branches(self, op));
     value_list_t held = {0};
@@ -240,7 +240,7 @@ static shoal_status_t lower_control_flow(lowering_t *self, const task_t *task) {
     return NULL;
 }
 
-static shoal_status_t lower_driven(lowering_t *self, const task_t *task) {
+static shoal_status_t lower_driven(lowering_t *self, const schedule_task_t *task) {
     const ir_op_t *op = task->op;
     if (op->kind == OP_WHILE || op->kind == OP_IF || op->kind == OP_CASE)
         return lower_control_flow(self, task);
@@ -252,15 +252,15 @@ static shoal_status_t lower_driven(lowering_t *self, const task_t *task) {
 /* All but the region's return. */
 static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region) {
     emit(self, INSTRUCTION_RELEASE, region->last, region->arguments, region->argument_count, NULL, 0);
-    task_list_t tasks = schedule_region(&self->schedule, region);
-    for (task_t *task = tasks.items, *end; task->category != TASK_RETURN; task = end) {
+    schedule_task_list_t tasks = schedule_region(&self->schedule, region);
+    for (schedule_task_t *task = tasks.items, *end; task->category != TASK_RETURN; task = end) {
         end = task + 1;
         while (task->category != TASK_DRIVEN && end->category == task->category && end->level == task->level)
             end++;
         if (task->category == TASK_DRIVEN)
             TRY(lower_driven(self, task));
         else
-            lower_piece(self, (task_list_t){task, end - task});
+            lower_piece(self, (schedule_task_list_t){task, end - task});
     }
     return NULL;
 }

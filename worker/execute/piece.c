@@ -27,7 +27,7 @@ static void bring_in(extractor_t *self, ir_value_t *value) {
     VEC_PUSH(&self->piece.inputs, value);
 }
 
-piece_source_t piece_extract(const schedule_t *schedule, task_list_t tasks) {
+piece_source_t piece_extract(const schedule_t *schedule, schedule_task_list_t tasks) {
     ir_module_t *module = ir_module_new();
     module->text = schedule->module->text;
     module->text_size = schedule->module->text_size;

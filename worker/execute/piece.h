@@ -9,4 +9,4 @@ typedef struct {
     unsigned traits;              /* of all its ops */
 } piece_source_t;
 
-piece_source_t piece_extract(const schedule_t *schedule, task_list_t tasks);
+piece_source_t piece_extract(const schedule_t *schedule, schedule_task_list_t tasks);

@@ -76,7 +76,7 @@ void schedule_collect_uses(const ir_op_t *op, value_list_t *out_uses) {
 typedef struct {
     ir_value_t *ids[2];
     bool *uses_ids;
-} survey_t;
+} id_uses_t;
 
 /* Whether every device is alone in its group, and so gets its own operands back. */
 static bool is_solitary(schedule_t *self, const ir_op_t *op) {
@@ -95,7 +95,7 @@ static bool is_solitary(schedule_t *self, const ir_op_t *op) {
 }
 
 /* Replaces the ids and the solitary collectives, and refuses communication where the executor cannot reach it. */
-static shoal_status_t survey(schedule_t *self, survey_t *found, ir_region_t *region, const ir_op_t *closed_by) {
+static shoal_status_t survey(schedule_t *self, id_uses_t *found, ir_region_t *region, const ir_op_t *closed_by) {
     IR_EACH_OP (op, region) {
         if (closed_by && communicates(op))
             return ir_op_error(self->module, op, SHOAL_UNIMPLEMENTED,
@@ -134,7 +134,7 @@ static void materialize(schedule_t *self, ir_region_t *region) {
 
 /* Work is shared between replicas, or where there is only one, between cores. */
 static bool collective_varies(schedule_t *self, const ir_op_t *op, bool operands_vary) {
-    const grid_t *grid = self->grid;
+    const launch_grid_t *grid = self->grid;
     const groups_t *groups;
     if (op->kind == OP_COLLECTIVE_PERMUTE)
         return operands_vary || grid->replicas == 1 || groups_channel(op) <= 0;
@@ -203,7 +203,7 @@ shoal_status_t schedule_prepare(schedule_t *self, ir_function_t *function, const
     ir_module_t *module = self->module;
     ir_region_t *body = function->body;
     size_t argument_count = body->argument_count;
-    survey_t found = {.uses_ids = out_uses_ids};
+    id_uses_t found = {.uses_ids = out_uses_ids};
     for (size_t i = 0; i < COUNT_OF(found.ids); i++)
         found.ids[i] = ir_function_add_argument(module, function, ir_type_tensor(module, SHOAL_U32, 0, NULL));
     self->keeps_order = !is_only_function;
@@ -213,7 +213,7 @@ shoal_status_t schedule_prepare(schedule_t *self, ir_function_t *function, const
 
     self->varies = ARENA_ARRAY(&self->arena, bool, module->value_count);
     self->escapes = ARENA_ARRAY(&self->arena, bool, module->value_count);
-    self->maker = ARENA_ARRAY(&self->arena, task_t *, module->value_count);
+    self->maker = ARENA_ARRAY(&self->arena, schedule_task_t *, module->value_count);
     for (size_t i = 0; i < body->argument_count; i++)
         mark(self, body->arguments[i], i >= argument_count || !is_replicated[i]);
     value_list_t uses = {0};

@@ -79,7 +79,7 @@ typedef struct {
 
 /* A group under the latest placement. */
 typedef struct {
-    route_t *route;
+    collective_route_t *route;
     uint64_t serial;       /* of the launch that `occurrences` counts */
     uint64_t *occurrences; /* for the route's local span */
 } placed_group_t;
@@ -87,7 +87,7 @@ typedef struct {
 struct executor_program {
     device_t *device, *host;
     arena_t arena;
-    grid_t grid;
+    launch_grid_t grid;
     VEC(ir_module_t *) modules;
     VEC(routine_t *) routines;
     const routine_t **entry_routines;

@@ -11,7 +11,7 @@ typedef struct {
 struct rendezvous {
     collective_t *collective; /* NULL where the device's own library does the work */
     blob_t **buffers;         /* for that library, by rank: the operands, then the results */
-    const route_t *route;
+    const collective_route_t *route;
     collective_context_t context;
     const instruction_t *instruction; /* of the first participant */
     uint64_t start_ns;                /* if traced */
@@ -69,8 +69,8 @@ static shoal_status_t read_root(run_t *self, fiber_t *fiber, const instruction_t
     return NULL;
 }
 
-static shoal_status_t find_rendezvous(run_t *self, const instruction_t *instruction, const route_t *route, uint64_t tag,
-                                      size_t root, rendezvous_t **out_rendezvous) {
+static shoal_status_t find_rendezvous(run_t *self, const instruction_t *instruction, const collective_route_t *route,
+                                      uint64_t tag, size_t root, rendezvous_t **out_rendezvous) {
     rendezvous_t *rendezvous = *out_rendezvous = map_get(&self->gathering, tag);
     if (!rendezvous) {
         collective_context_t context = {self->launch->communicator,  {self->launch->id, tag},
@@ -113,7 +113,7 @@ static shoal_status_t contribute(run_t *self, rendezvous_t *rendezvous, uint32_t
         TRY(run_download(self, buffer, &host));
         return collective_contribute(rendezvous->collective, rank, host);
     }
-    arrival_t arrival = {NULL, rendezvous, rank, collective_can_stream(rendezvous->collective)};
+    operand_arrival_t arrival = {NULL, rendezvous, rank, collective_can_stream(rendezvous->collective)};
     shoal_status_t status = device->begin_download(device, buffer, &arrival.download);
     blob_release(buffer);
     TRY(status);
@@ -126,7 +126,7 @@ static shoal_status_t contribute(run_t *self, rendezvous_t *rendezvous, uint32_t
 
 shoal_status_t run_poll_arrivals(run_t *self, bool wait) {
     for (; self->arrivals.count; wait = false) {
-        arrival_t arrival = self->arrivals.items[0];
+        operand_arrival_t arrival = self->arrivals.items[0];
         const rendezvous_t *rendezvous = arrival.rendezvous;
         device_download_t *download = arrival.download;
         TRY(run_locate_error(self, rendezvous->participants[0].fiber, rendezvous->instruction->op,

@@ -27,7 +27,7 @@ typedef struct {
     rendezvous_t *rendezvous;
     uint32_t rank;
     bool is_streamed; /* the collective already has it, and is told how much has come */
-} arrival_t;
+} operand_arrival_t;
 
 /* A result of the running piece, and the collective that may start once it is made. */
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     map_t gathering;                 /* by tag: collectives that some local ranks have not reached */
     map_t started;                   /* likewise: the others that are not done */
     VEC(uint64_t) woken;             /* the keys of those that may be able to go on */
-    VEC(arrival_t) arrivals;         /* their operands that are on the way from the device, oldest first */
+    VEC(operand_arrival_t) arrivals; /* their operands that are on the way from the device, oldest first */
     shoal_status_t deferred;         /* a failure that came up while the device computed */
     map_t mailboxes;                 /* by tag: transfers between local fibers */
     VEC(run_transfer_t *) transfers; /* transfers on the communicator */

@@ -18,7 +18,7 @@ typedef struct {
     size_t unsharded_bytes, window_bytes;
 } floors_t;
 
-static bool is_compute(const task_t *task) {
+static bool is_compute(const schedule_task_t *task) {
     return task->category <= TASK_HOST;
 }
 
@@ -28,17 +28,17 @@ ir_value_t *schedule_source(ir_value_t *value) {
     return value;
 }
 
-static task_t *maker_of(const schedule_t *self, const task_t *user, size_t use) {
+static schedule_task_t *maker_of(const schedule_t *self, const schedule_task_t *user, size_t use) {
     const ir_value_t *value = schedule_source(user->uses[use]);
     return value && value->op && value->op->parent == user->op->parent ? self->maker[value->id] : NULL;
 }
 
 /* Whether `user` must be a level above `maker`. */
-static size_t gap(const task_t *maker, const task_t *user) {
+static size_t gap(const schedule_task_t *maker, const schedule_task_t *user) {
     return is_compute(user) && maker->category > TASK_OWN && maker->category > user->category;
 }
 
-static bool has_effect(const task_t *task) {
+static bool has_effect(const schedule_task_t *task) {
     return ir_op_deep_traits(task->op) & IR_SIDE_EFFECT;
 }
 
@@ -49,7 +49,7 @@ static size_t unsharded_bytes(const ir_op_t *op) {
     return bytes;
 }
 
-static void place_driven(const schedule_t *self, task_t *task, floors_t *floors, bool keeps_order) {
+static void place_driven(const schedule_t *self, schedule_task_t *task, floors_t *floors, bool keeps_order) {
     bool ordered = keeps_order || !(ir_op_traits(task->op->kind) & IR_COLLECTIVE);
     task->level = MAX(task->level, MAX(floors->driven, ordered ? floors->ordered : 0));
     floors->unsharded_bytes += unsharded_bytes(task->op);
@@ -67,10 +67,10 @@ static void place_driven(const schedule_t *self, task_t *task, floors_t *floors,
     }
 }
 
-static void place_early(const schedule_t *self, task_t *task, floors_t *floors, bool keeps_order) {
+static void place_early(const schedule_t *self, schedule_task_t *task, floors_t *floors, bool keeps_order) {
     task->from_arguments = is_compute(task);
     for (size_t i = 0; i < task->use_count; i++) {
-        const task_t *maker = maker_of(self, task, i);
+        const schedule_task_t *maker = maker_of(self, task, i);
         if (maker) {
             task->level = MAX(task->level, maker->level + gap(maker, task));
             task->from_arguments &= maker->from_arguments;
@@ -88,14 +88,14 @@ static void place_early(const schedule_t *self, task_t *task, floors_t *floors, 
     floors->top = MAX(floors->top, task->level);
 }
 
-static bool is_uniform(const schedule_t *self, const task_t *task) {
+static bool is_uniform(const schedule_t *self, const schedule_task_t *task) {
     for (size_t i = 0; i < task->op->result_count; i++)
         if (self->varies[task->op->results[i]->id] || task->op->results[i]->type->kind == IR_TYPE_TOKEN)
             return false;
     return task->op->result_count && self->grid->replicas * self->grid->cores > 1;
 }
 
-static bool may_sink(const schedule_t *self, const task_t *task) {
+static bool may_sink(const schedule_t *self, const schedule_task_t *task) {
     if (self->has_device_transfers || has_effect(task))
         return false;
     size_t held = 0, made = NEGLIGIBLE_BYTES;
@@ -107,12 +107,12 @@ static bool may_sink(const schedule_t *self, const task_t *task) {
 }
 
 /* Uniform work that only feeds a fiber's own work stays with it, where the device can fuse it, unless it is heavy. */
-static bool is_worth_sharing(const task_t *task) {
+static bool is_worth_sharing(const schedule_task_t *task) {
     return task->feeds_shared || task->op->kind == OP_DOT_GENERAL || task->op->kind == OP_CONVOLUTION ||
            task->op->kind == OP_WHILE;
 }
 
-static void place_late(const schedule_t *self, task_t *task, size_t top) {
+static void place_late(const schedule_t *self, schedule_task_t *task, size_t top) {
     if (is_compute(task)) {
         bool uniform = is_uniform(self, task);
         if ((task->latest != SIZE_MAX || (uniform && task->from_arguments)) && may_sink(self, task))
@@ -121,7 +121,7 @@ static void place_late(const schedule_t *self, task_t *task, size_t top) {
             task->category = TASK_SHARED;
     }
     for (size_t i = 0; i < task->use_count; i++) {
-        task_t *maker = maker_of(self, task, i);
+        schedule_task_t *maker = maker_of(self, task, i);
         if (maker && task->category != TASK_RETURN)
             maker->latest = MIN(maker->latest, task->level - gap(maker, task));
         if (maker)
@@ -130,25 +130,25 @@ static void place_late(const schedule_t *self, task_t *task, size_t top) {
 }
 
 static int compare_tasks(const void *left, const void *right) {
-    const task_t *a = left, *b = right;
+    const schedule_task_t *a = left, *b = right;
     if (a->level != b->level)
         return a->level < b->level ? -1 : 1;
     return a->category != b->category ? (int)a->category - (int)b->category : a->order < b->order ? -1 : 1;
 }
 
-static task_list_t make_tasks(schedule_t *self, const ir_region_t *region) {
+static schedule_task_list_t make_tasks(schedule_t *self, const ir_region_t *region) {
     size_t op_count = 0;
     IR_EACH_OP (op, region)
         op_count++;
-    task_list_t tasks = {ARENA_ARRAY(&self->arena, task_t, op_count), 0};
+    schedule_task_list_t tasks = {ARENA_ARRAY(&self->arena, schedule_task_t, op_count), 0};
     value_list_t uses = {0};
     IR_EACH_OP (op, region) {
         if (op->result_count == 1 && schedule_is_copied(op->results[0]))
             continue;
         uses.count = 0;
         schedule_collect_uses(op, &uses);
-        task_t *task = &tasks.items[tasks.count];
-        *task = (task_t){.op = op, .use_count = uses.count, .order = tasks.count++, .latest = SIZE_MAX};
+        schedule_task_t *task = &tasks.items[tasks.count];
+        *task = (schedule_task_t){.op = op, .use_count = uses.count, .order = tasks.count++, .latest = SIZE_MAX};
         task->uses = arena_copy(&self->arena, uses.items, uses.count * sizeof *uses.items);
         task->category = op->kind == OP_RETURN      ? TASK_RETURN
                          : schedule_is_driven(op)   ? TASK_DRIVEN
@@ -170,12 +170,12 @@ static bool is_in_branch(const ir_region_t *region) {
 
 /* A device that overlaps hands each operand of a reduce_scatter over as it is made. Then only gathers can pile up, and
  * holding them back gains nothing if all are alive at once anyway, as when weights are kept for the backward pass. */
-static bool needs_window(const schedule_t *self, task_list_t tasks) {
+static bool needs_window(const schedule_t *self, schedule_task_list_t tasks) {
     size_t last_gather = 0, short_lived_bytes = 0;
     VEC_EACH (task, &tasks) {
         last_gather = task->op->kind == OP_ALL_GATHER ? task->order : last_gather;
         for (size_t i = 0; i < task->use_count; i++) {
-            task_t *maker = maker_of(self, task, i);
+            schedule_task_t *maker = maker_of(self, task, i);
             if (maker)
                 maker->last_user = task->order;
         }
@@ -186,8 +186,8 @@ static bool needs_window(const schedule_t *self, task_list_t tasks) {
     return !self->overlaps || short_lived_bytes > UNSHARDED_WINDOW_BYTES;
 }
 
-task_list_t schedule_region(schedule_t *self, const ir_region_t *region) {
-    task_list_t tasks = make_tasks(self, region);
+schedule_task_list_t schedule_region(schedule_t *self, const ir_region_t *region) {
+    schedule_task_list_t tasks = make_tasks(self, region);
     floors_t floors = {.window_bytes = needs_window(self, tasks) ? UNSHARDED_WINDOW_BYTES : SIZE_MAX};
     bool keeps_order = self->keeps_order || is_in_branch(region);
     VEC_EACH (task, &tasks)
@@ -197,7 +197,7 @@ task_list_t schedule_region(schedule_t *self, const ir_region_t *region) {
     tasks.items[tasks.count - 1].level = SIZE_MAX;
     VEC_EACH (task, &tasks) {
         for (size_t i = 0; i < task->use_count; i++) {
-            const task_t *maker = maker_of(self, task, i);
+            const schedule_task_t *maker = maker_of(self, task, i);
             if (maker && (maker->level != task->level || maker->category != task->category))
                 self->escapes[schedule_source(task->uses[i])->id] = true;
         }

@@ -20,7 +20,7 @@ typedef enum {
 typedef VEC(ir_value_t *) value_list_t;
 
 /* One op of a region. Neighbours in one compute category and at one level form a piece. */
-typedef struct task {
+typedef struct schedule_task {
     ir_op_t *op;
     task_category_t category;
     size_t level;
@@ -29,24 +29,24 @@ typedef struct task {
     /* Private. */
     size_t order, latest, last_user;
     bool from_arguments, feeds_shared;
-} task_t;
+} schedule_task_t;
 
 typedef struct {
-    task_t *items;
+    schedule_task_t *items;
     size_t count;
-} task_list_t;
+} schedule_task_list_t;
 
 /* Set the first three fields and zero the rest. */
 typedef struct {
     ir_module_t *module;
-    grid_t *grid;
+    launch_grid_t *grid;
     bool overlaps; /* as the device does */
     arena_t arena;
     bool keeps_order, has_device_transfers;
     /* By value id. */
     bool *varies;  /* is expected to differ between the fibers that could share work */
     bool *escapes; /* is used outside the piece that makes it */
-    task_t **maker;
+    schedule_task_t **maker;
 } schedule_t;
 
 /* Turns the function's ids into two more arguments, and analyses it. Collectives may change their order only if
@@ -55,7 +55,7 @@ SHOAL_MUST_USE shoal_status_t schedule_prepare(schedule_t *self, ir_function_t *
                                                bool is_only_function, bool out_uses_ids[2]);
 void schedule_free(schedule_t *self);
 /* The tasks of the function's body, or of a driven op's region, in running order. */
-task_list_t schedule_region(schedule_t *self, const ir_region_t *region);
+schedule_task_list_t schedule_region(schedule_t *self, const ir_region_t *region);
 
 /* Whether the value's op has no task, because each piece that needs it gets a copy. */
 bool schedule_is_copied(const ir_value_t *value);

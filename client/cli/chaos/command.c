@@ -22,7 +22,7 @@
 
 typedef struct {
     harness_config_t config;
-    schedule_t schedule;
+    fault_schedule_t schedule;
     int seed;
     const char *folder;
     uint64_t patience_ns, pace_ns;
@@ -101,7 +101,8 @@ static shoal_status_t run_both(chaos_t *self) {
     self->config.keys = arena_printf(self->arena, "%s/keys", self->folder);
     TRY(keys_generate(self->config.keys));
     fprintf(stderr, "a clean run on %d workers\n", self->config.workers.workers);
-    TRY(trial_run(&self->config, arena_printf(self->arena, "%s/clean", self->folder), &(schedule_t){0}, 0, &clean));
+    TRY(trial_run(&self->config, arena_printf(self->arena, "%s/clean", self->folder), &(fault_schedule_t){0}, 0,
+                  &clean));
     if (clean.outcome) {
         bool refused = self->config.job && WIFEXITED(clean.outcome) && WEXITSTATUS(clean.outcome) == EXIT_BAD_INPUT;
         return status_errorf(refused ? SHOAL_INVALID_ARGUMENT : SHOAL_ABORTED, "the job fails even without faults");

@@ -10,7 +10,7 @@
 enum { BURST_SIZE = 4, BURST_TRIES = 16 };
 
 typedef struct {
-    schedule_t *schedule;
+    fault_schedule_t *schedule;
     const schedule_dice_t *dice;
     VEC(fault_kind_t) kinds;
     uint64_t random;
@@ -90,7 +90,7 @@ static shoal_status_t read_kinds(drawing_t *self) {
     return status;
 }
 
-shoal_status_t schedule_draw(schedule_t *schedule, const schedule_dice_t *dice) {
+shoal_status_t schedule_draw(fault_schedule_t *schedule, const schedule_dice_t *dice) {
     drawing_t self = {schedule, dice, .random = hash_mix((uint64_t)dice->seed)};
     shoal_status_t status = read_kinds(&self);
     while (!status && self.kinds.count && schedule->faults.count < (size_t)dice->count) {

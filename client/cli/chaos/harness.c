@@ -17,11 +17,11 @@
 
 #define LEAST_PEAK_BYTES (64 * KIB) /* a short run may never be seen to use any */
 
-typedef VEC(const char *) line_t;
+typedef VEC(const char *) command_line_t;
 
 #define WORD(...) VEC_PUSH(line, arena_printf(&self->arena, __VA_ARGS__))
 
-static void describe_worker(harness_t *self, const harness_process_t *process, line_t *line) {
+static void describe_worker(harness_t *self, const harness_process_t *process, command_line_t *line) {
     const shoal_local_options_t *options = &self->config->workers;
     WORD("worker");
     WORD("--name=%s", process->alias);
@@ -41,7 +41,7 @@ static void describe_worker(harness_t *self, const harness_process_t *process, l
         WORD("--device-option=%s", *option);
 }
 
-static void describe_client(harness_t *self, line_t *line) {
+static void describe_client(harness_t *self, command_line_t *line) {
     const harness_config_t *config = self->config;
     WORD(config->job ? "run" : "exec");
     if (config->snapshot_ns)
@@ -66,7 +66,7 @@ static const char *rival_folder(harness_t *self) {
     return arena_printf(&self->arena, "%s/rivals/%d", self->folder, harness_process(self, TARGET_RIVAL)->life);
 }
 
-static void describe_rival(harness_t *self, line_t *line) {
+static void describe_rival(harness_t *self, command_line_t *line) {
     WORD("run");
     WORD("%s/job.yaml", rival_folder(self));
     WORD("--out=%s/out", rival_folder(self));
@@ -78,7 +78,7 @@ static bool is_worker(int target) {
     return target >= 0 || target == TARGET_NEWCOMER;
 }
 
-static void describe(harness_t *self, int target, line_t *line) {
+static void describe(harness_t *self, int target, command_line_t *line) {
     const harness_config_t *config = self->config;
     const harness_process_t *process = harness_process(self, target);
     VEC_PUSH(line, self->program);
@@ -131,7 +131,7 @@ shoal_status_t harness_start(harness_t *self, int target) {
     int output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (output < 0)
         return status_errno(errno, "%s", path);
-    line_t line = {0};
+    command_line_t line = {0};
     describe(self, target, &line);
     shoal_status_t status = child_spawn(line.items, output, target == TARGET_RIVAL ? output : STDERR_FILENO, NULL,
                                         &harness_process(self, target)->pid);

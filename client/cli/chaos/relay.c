@@ -34,11 +34,11 @@ typedef struct {
     const gate_t *gate;
     int ends[2];
     flow_t flows[2];
-} connection_t;
+} relay_connection_t;
 
 struct relay {
     VEC(gate_t) gates;
-    VEC(connection_t *) connections;
+    VEC(relay_connection_t *) connections;
     pthread_t thread;
     bool started;
     atomic_bool stopping;
@@ -72,7 +72,7 @@ shoal_status_t relay_add(relay_t *self, uint16_t to_port, relay_weather_t *weath
     return listen(*listener, SOMAXCONN) == 0 ? NULL : status_errno(errno, "listening on loopback");
 }
 
-static void connection_free(connection_t *connection) {
+static void connection_free(relay_connection_t *connection) {
     close(connection->ends[0]);
     close(connection->ends[1]);
     free(connection);
@@ -83,7 +83,7 @@ static void accept_one(relay_t *self, const gate_t *gate) {
     int near = accept4(gate->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (near < 0)
         return;
-    connection_t *connection = NEW(connection_t);
+    relay_connection_t *connection = NEW(relay_connection_t);
     struct sockaddr_in address = loopback(gate->to_port);
     connection->gate = gate;
     connection->ends[0] = near;
@@ -96,14 +96,14 @@ static void accept_one(relay_t *self, const gate_t *gate) {
         connection_free(connection);
 }
 
-static bool is_held(const connection_t *connection, int from, uint64_t now_ns) {
+static bool is_held(const relay_connection_t *connection, int from, uint64_t now_ns) {
     const relay_weather_t *weather = connection->gate->weather;
     bool from_host = (from == 0) == connection->gate->host_dials;
     return (from_host ? weather->mute : weather->deaf) || now_ns < connection->flows[from].due_ns;
 }
 
 /* False once the connection's end has been passed on. */
-static bool pump(connection_t *connection, int from, bool readable, uint64_t now_ns) {
+static bool pump(relay_connection_t *connection, int from, bool readable, uint64_t now_ns) {
     flow_t *flow = &connection->flows[from];
     relay_weather_t *weather = connection->gate->weather;
     if (readable && !flow->size && !flow->ended) {
@@ -126,7 +126,7 @@ static bool pump(connection_t *connection, int from, bool readable, uint64_t now
     return !flow->ended;
 }
 
-static struct pollfd interest(const connection_t *connection, int end, uint64_t now_ns) {
+static struct pollfd interest(const relay_connection_t *connection, int end, uint64_t now_ns) {
     const flow_t *flows = connection->flows;
     short events = (flows[end].size || flows[end].ended ? 0 : POLLIN) |
                    (flows[!end].size && !is_held(connection, !end, now_ns) ? POLLOUT : 0);
@@ -146,7 +146,7 @@ static void *relay_main(void *argument) {
         poll(polled.items, polled.count, POLL_MS);
         now_ns = clock_now_ns();
         for (size_t i = first_gate / 2; polled.items && i-- > 0;) {
-            connection_t *connection = self->connections.items[i];
+            relay_connection_t *connection = self->connections.items[i];
             if (pump(connection, 0, polled.items[2 * i].revents, now_ns) &&
                 pump(connection, 1, polled.items[2 * i + 1].revents, now_ns))
                 continue;

@@ -104,7 +104,7 @@ static shoal_status_t read_fault(char *rest, int workers, fault_t *fault) {
     return NULL;
 }
 
-shoal_status_t schedule_add(schedule_t *self, const char *text, int workers) {
+shoal_status_t schedule_add(fault_schedule_t *self, const char *text, int workers) {
     fault_t fault = {.length_ns = UINT64_MAX, .percent = SCRIPTED_PERCENT};
     char *copy = mem_strdup(text);
     shoal_status_t status = read_fault(copy, workers, &fault);

@@ -59,7 +59,7 @@ typedef struct {
 typedef struct {
     VEC(fault_t) faults;
     bool seeded;
-} schedule_t;
+} fault_schedule_t;
 
 typedef struct {
     int seed, count, workers;
@@ -71,5 +71,5 @@ const fault_traits_t *fault_traits(fault_kind_t kind);
 bool fault_destroys_copy(const fault_t *fault);
 SHOAL_MUST_USE shoal_status_t fault_read_kind(const char *word, fault_kind_t *out_kind);
 /* Adds KIND:TARGET:WHEN[:LENGTH]. */
-SHOAL_MUST_USE shoal_status_t schedule_add(schedule_t *self, const char *text, int workers);
-SHOAL_MUST_USE shoal_status_t schedule_draw(schedule_t *self, const schedule_dice_t *dice);
+SHOAL_MUST_USE shoal_status_t schedule_add(fault_schedule_t *self, const char *text, int workers);
+SHOAL_MUST_USE shoal_status_t schedule_draw(fault_schedule_t *self, const schedule_dice_t *dice);

@@ -19,11 +19,11 @@
 
 /* A fault that starts a process goes through all of these. Its length counts from when that process has arrived, so
  * that it is felt on a slow machine too. */
-typedef enum { STAGE_MAKING_WAY, STAGE_ARRIVING, STAGE_LASTING, STAGE_LEAVING, STAGE_OVER } stage_t;
+typedef enum { STAGE_MAKING_WAY, STAGE_ARRIVING, STAGE_LASTING, STAGE_LEAVING, STAGE_OVER } fault_stage_t;
 
 typedef struct {
     const fault_t *fault;
-    stage_t stage;
+    fault_stage_t stage;
     uint64_t since_ns;
     uint64_t flaps, flapped_ns;
 } active_t;
@@ -31,28 +31,28 @@ typedef struct {
 typedef struct {
     harness_t harness;
     view_t view;
-    const schedule_t *schedule;
+    const fault_schedule_t *schedule;
     trial_result_t *result;
     VEC(active_t) active;
     uint64_t now_ns, last_fault_ns;
     uint64_t newest_at_loss; /* the job's newest launch when a copy was last destroyed */
-} trial_t;
+} chaos_trial_t;
 
-static void tell(const trial_t *self, const fault_t *fault, const char *ending) {
+static void tell(const chaos_trial_t *self, const fault_t *fault, const char *ending) {
     printf("%8.3f s  step %-7" PRIu64 " %s %s%s\n", (double)(self->now_ns - self->view.started_ns) / NS_PER_S,
            self->view.step, fault_traits(fault->kind)->name, harness_process(&self->harness, fault->target)->name,
            ending);
     fflush(stdout);
 }
 
-static bool is_afflicted(const trial_t *self, int target) {
+static bool is_afflicted(const chaos_trial_t *self, int target) {
     VEC_EACH (active, &self->active)
         if (active->fault->target == target)
             return true;
     return false;
 }
 
-static shoal_status_t pause_and_look(trial_t *self) {
+static shoal_status_t pause_and_look(chaos_trial_t *self) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
@@ -66,7 +66,7 @@ static shoal_status_t pause_and_look(trial_t *self) {
 }
 
 /* No system survives the loss of its last copy. And a job takes three deaths during one launch for its own doing. */
-static bool can_lose_copy(const trial_t *self) {
+static bool can_lose_copy(const chaos_trial_t *self) {
     size_t afflicted = 0;
     VEC_EACH (active, &self->active) {
         if (active->fault->kind == FAULT_CORRUPT)
@@ -77,13 +77,13 @@ static bool can_lose_copy(const trial_t *self) {
            self->view.joined + afflicted >= (size_t)self->harness.config->workers.workers;
 }
 
-static void note_loss(trial_t *self) {
+static void note_loss(chaos_trial_t *self) {
     self->newest_at_loss = self->view.newest_launch;
     self->view.is_safe = false;
 }
 
 /* Of the next fault, and those that come together with it; 0 if their time has not come. */
-static size_t count_due(const trial_t *self) {
+static size_t count_due(const chaos_trial_t *self) {
     const fault_t *first = &self->schedule->faults.items[self->result->total];
     size_t left = self->schedule->faults.count - self->result->total, count = 1;
     uint64_t started_ns = self->view.started_ns;
@@ -102,12 +102,12 @@ static size_t count_due(const trial_t *self) {
     return count;
 }
 
-static shoal_status_t inflict(trial_t *self, const fault_t *fault) {
+static shoal_status_t inflict(chaos_trial_t *self, const fault_t *fault) {
     tell(self, fault, "");
     TRY(harness_inflict(&self->harness, fault));
-    stage_t stage = fault->kind == FAULT_SHRINK          ? STAGE_MAKING_WAY
-                    : fault_traits(fault->kind)->arrives ? STAGE_ARRIVING
-                                                         : STAGE_LASTING;
+    fault_stage_t stage = fault->kind == FAULT_SHRINK          ? STAGE_MAKING_WAY
+                          : fault_traits(fault->kind)->arrives ? STAGE_ARRIVING
+                                                               : STAGE_LASTING;
     VEC_PUSH(&self->active, (active_t){fault, stage, self->now_ns, 1, self->now_ns});
     self->last_fault_ns = self->now_ns;
     if (fault_destroys_copy(fault))
@@ -119,7 +119,7 @@ static shoal_status_t inflict(trial_t *self, const fault_t *fault) {
     return NULL;
 }
 
-static shoal_status_t inflict_due(trial_t *self) {
+static shoal_status_t inflict_due(chaos_trial_t *self) {
     for (size_t count; (count = count_due(self));)
         while (count--)
             TRY(inflict(self, &self->schedule->faults.items[self->result->total]));
@@ -127,7 +127,7 @@ static shoal_status_t inflict_due(trial_t *self) {
 }
 
 /* A worker that is held back has no copy to lose. */
-static shoal_status_t flap_if_due(trial_t *self, active_t *active) {
+static shoal_status_t flap_if_due(chaos_trial_t *self, active_t *active) {
     const harness_process_t *process = harness_process(&self->harness, active->fault->target);
     bool is_harmless = process->standing == STANDING_SET_ASIDE;
     if (self->now_ns - active->flapped_ns < self->harness.config->heartbeat_ns / 4 || !process->standing ||
@@ -139,7 +139,7 @@ static shoal_status_t flap_if_due(trial_t *self, active_t *active) {
     return harness_inflict(&self->harness, active->fault);
 }
 
-static shoal_status_t last(trial_t *self, active_t *active) {
+static shoal_status_t last(chaos_trial_t *self, active_t *active) {
     const fault_t *fault = active->fault;
     bool is_over = self->now_ns - active->since_ns >= fault->length_ns;
     if (!is_over && fault->length_ns != UINT64_MAX) /* the job may rightly wait for its end */
@@ -156,7 +156,7 @@ static shoal_status_t last(trial_t *self, active_t *active) {
     return NULL;
 }
 
-static shoal_status_t advance(trial_t *self, active_t *active) {
+static shoal_status_t advance(chaos_trial_t *self, active_t *active) {
     const harness_process_t *process = harness_process(&self->harness, active->fault->target);
     if (active->stage == STAGE_MAKING_WAY && !process->doomed) {
         active->stage = STAGE_ARRIVING;
@@ -177,7 +177,7 @@ static shoal_status_t advance(trial_t *self, active_t *active) {
     return harness_heal(&self->harness, active->fault);
 }
 
-static shoal_status_t advance_all(trial_t *self) {
+static shoal_status_t advance_all(chaos_trial_t *self) {
     for (size_t i = self->active.count; i-- > 0;) {
         assert(self->active.items[i].stage != STAGE_OVER);
         TRY(advance(self, &self->active.items[i]));
@@ -187,7 +187,7 @@ static shoal_status_t advance_all(trial_t *self) {
     return NULL;
 }
 
-static shoal_status_t run(trial_t *self, uint64_t patience_ns) {
+static shoal_status_t run(chaos_trial_t *self, uint64_t patience_ns) {
     harness_t *harness = &self->harness;
     view_open(&self->view, harness);
     for (uint64_t since_ns = clock_now_ns(); self->view.joined < (size_t)harness->config->workers.workers;) {
@@ -211,9 +211,9 @@ static shoal_status_t run(trial_t *self, uint64_t patience_ns) {
     return NULL;
 }
 
-shoal_status_t trial_run(const harness_config_t *config, const char *folder, const schedule_t *schedule,
+shoal_status_t trial_run(const harness_config_t *config, const char *folder, const fault_schedule_t *schedule,
                          uint64_t patience_ns, trial_result_t *out_result) {
-    trial_t self = {.schedule = schedule, .result = out_result};
+    chaos_trial_t self = {.schedule = schedule, .result = out_result};
     *out_result = (trial_result_t){0};
     bool with_relay = false;
     VEC_EACH (fault, &schedule->faults)

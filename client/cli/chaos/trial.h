@@ -12,5 +12,6 @@ typedef struct {
 
 /* An error is one of the cluster: a server that ended, or a job that has made no progress for `patience_ns` (0: any
  * time will do). SIGINT and SIGTERM must be blocked, and give CANCELLED. */
-SHOAL_MUST_USE shoal_status_t trial_run(const harness_config_t *config, const char *folder, const schedule_t *schedule,
-                                        uint64_t patience_ns, trial_result_t *out_result);
+SHOAL_MUST_USE shoal_status_t trial_run(const harness_config_t *config, const char *folder,
+                                        const fault_schedule_t *schedule, uint64_t patience_ns,
+                                        trial_result_t *out_result);

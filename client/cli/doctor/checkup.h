@@ -87,9 +87,9 @@ size_t checkup_count(const checkup_t *self, finding_level_t level);
 typedef struct {
     const char *first[4];
     size_t count;
-} names_t;
-void names_add(names_t *self, const char *name);
-const char *names_text(const names_t *self, arena_t *arena);
+} name_sample_t;
+void names_add(name_sample_t *self, const char *name);
+const char *names_text(const name_sample_t *self, arena_t *arena);
 
 /* judge_workers.c, judge_links.c */
 void checkup_judge_workers(checkup_t *self);

@@ -26,13 +26,13 @@ size_t checkup_count(const checkup_t *self, finding_level_t level) {
     return count;
 }
 
-void names_add(names_t *self, const char *name) {
+void names_add(name_sample_t *self, const char *name) {
     if (self->count < COUNT_OF(self->first))
         self->first[self->count] = name;
     self->count++;
 }
 
-const char *names_text(const names_t *self, arena_t *arena) {
+const char *names_text(const name_sample_t *self, arena_t *arena) {
     const char *text = "";
     for (size_t i = 0; i < MIN(self->count, COUNT_OF(self->first)); i++)
         text = arena_printf(arena, "%s%s%s", text, i ? ", " : "", self->first[i]);

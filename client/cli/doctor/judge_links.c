@@ -8,15 +8,15 @@ enum { SLOW_BANDWIDTH = 5, SLOW_ROUND_TRIP = 10, FAULTS_SHOWN = 16 };
 /* The links into one worker, or out of it. */
 typedef struct {
     size_t working;
-    names_t failed; /* the other ends */
+    name_sample_t failed; /* the other ends */
     const checked_link_t *example;
-} side_t;
+} worker_links_t;
 
 static const char *name_of(const checked_worker_t *worker) {
     return worker->identity->name;
 }
 
-static void add_to_side(side_t *side, const checked_link_t *link, const checked_worker_t *other) {
+static void add_to_side(worker_links_t *side, const checked_link_t *link, const checked_worker_t *other) {
     side->working += link_works(link);
     if (!link_fails(link))
         return;
@@ -24,7 +24,7 @@ static void add_to_side(side_t *side, const checked_link_t *link, const checked_
     side->example = side->example ? side->example : link;
 }
 
-static bool is_cut_off(const side_t *side, size_t least) {
+static bool is_cut_off(const worker_links_t *side, size_t least) {
     return !side->working && side->failed.count >= least;
 }
 
@@ -37,8 +37,8 @@ static const char *remedy_for(checkup_t *self, const checked_link_t *link) {
 }
 
 static void judge_reach(checkup_t *self) {
-    side_t *in = ARENA_ARRAY(&self->arena, side_t, self->workers.count);
-    side_t *out = ARENA_ARRAY(&self->arena, side_t, self->workers.count);
+    worker_links_t *in = ARENA_ARRAY(&self->arena, worker_links_t, self->workers.count);
+    worker_links_t *out = ARENA_ARRAY(&self->arena, worker_links_t, self->workers.count);
     const checked_worker_t *workers = self->workers.items;
     size_t faults = 0;
     VEC_EACH (link, &self->links)
@@ -90,7 +90,7 @@ static void judge_coverage(checkup_t *self) {
 }
 
 static void judge_own_links(checkup_t *self) {
-    side_t own = {0};
+    worker_links_t own = {0};
     VEC_EACH (link, &self->links)
         if (!link->from)
             add_to_side(&own, link, link->to);
@@ -132,7 +132,7 @@ static void judge_speed(checkup_t *self, bool within_domain) {
     uint64_t rate = usual(self, within_domain, true), round_trip_ns = usual(self, within_domain, false);
     if (!round_trip_ns)
         return;
-    names_t slow = {0};
+    name_sample_t slow = {0};
     VEC_EACH (link, &self->links) {
         bool narrow = link->bytes_per_second && link->bytes_per_second < rate / SLOW_BANDWIDTH;
         bool late = link->round_trip_ns > MAX(round_trip_ns * SLOW_ROUND_TRIP, NEGLIGIBLE_ROUND_TRIP_NS);

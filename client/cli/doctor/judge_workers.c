@@ -12,13 +12,13 @@ typedef struct {
     size_t count; /* of groups */
     struct {
         const char *word;
-        names_t names;
+        name_sample_t names;
     } shown[GROUPS_SHOWN];
-} groups_t;
+} worker_classes_t;
 
 /* `word_of` gives NULL for a worker that has none. */
-static groups_t group_workers(checkup_t *self, const char *(*word_of)(checkup_t *, const checked_worker_t *)) {
-    groups_t groups = {0};
+static worker_classes_t group_workers(checkup_t *self, const char *(*word_of)(checkup_t *, const checked_worker_t *)) {
+    worker_classes_t groups = {0};
     map_t seen = {0};
     VEC_EACH (worker, &self->workers) {
         const char *word = word_of(self, worker);
@@ -32,7 +32,7 @@ static groups_t group_workers(checkup_t *self, const char *(*word_of)(checkup_t 
     return groups;
 }
 
-static const char *groups_text(checkup_t *self, const groups_t *groups) {
+static const char *groups_text(checkup_t *self, const worker_classes_t *groups) {
     const char *text = "";
     for (size_t i = 0; i < MIN(groups->count, GROUPS_SHOWN); i++)
         text = arena_printf(&self->arena, "%s%s%s on %s", text, i ? "; " : "", groups->shown[i].word,
@@ -50,7 +50,7 @@ static void judge_complaints(checkup_t *self) {
 }
 
 static void judge_presence(checkup_t *self) {
-    names_t silent = {0};
+    name_sample_t silent = {0};
     VEC_EACH (worker, &self->workers)
         if (!worker->process)
             names_add(&silent, worker->identity->name);
@@ -71,7 +71,7 @@ static const char *version_of(checkup_t *self, const checked_worker_t *worker) {
 }
 
 static void judge_versions(checkup_t *self) {
-    groups_t groups = group_workers(self, version_of);
+    worker_classes_t groups = group_workers(self, version_of);
     const char *version = self->roster->version;
     if (strcmp(version, SHOAL_VERSION) == 0 && groups.count <= 1 &&
         (!groups.count || strcmp(groups.shown[0].word, version) == 0))
@@ -82,7 +82,7 @@ static void judge_versions(checkup_t *self) {
                      groups.count ? "; " : "", groups_text(self, &groups));
 }
 
-static bool judge_clock(checkup_t *self, names_t *wrong, const char *name, int64_t ahead_ns, uint64_t error_ns) {
+static bool judge_clock(checkup_t *self, name_sample_t *wrong, const char *name, int64_t ahead_ns, uint64_t error_ns) {
     uint64_t size_ns = ahead_ns < 0 ? -(uint64_t)ahead_ns : (uint64_t)ahead_ns;
     if (size_ns > CLOCK_TOLERANCE_NS + error_ns)
         names_add(wrong, arena_printf(&self->arena, "%s is %s %s", name, label_duration(size_ns).text,
@@ -91,7 +91,7 @@ static bool judge_clock(checkup_t *self, names_t *wrong, const char *name, int64
 }
 
 static void judge_clocks(checkup_t *self) {
-    names_t wrong = {0};
+    name_sample_t wrong = {0};
     bool precise = judge_clock(self, &wrong, "this host", self->own_clock_ahead_ns, self->round_trip_ns / 2);
     VEC_EACH (worker, &self->workers)
         if (worker->process)
@@ -113,7 +113,7 @@ static const char *slow_cipher_of(checkup_t *self, const checked_worker_t *worke
 }
 
 static void judge_ciphers(checkup_t *self) {
-    groups_t slow = group_workers(self, slow_cipher_of);
+    worker_classes_t slow = group_workers(self, slow_cipher_of);
     if (slow.count)
         checkup_find(self, FINDING_NOTE, "cipher",
                      "on a processor with AES instructions, set SHOAL_LIBSODIUM to a libsodium of 1.0.19 or later",
@@ -128,7 +128,7 @@ static const char *numerics_of(checkup_t *self, const checked_worker_t *worker) 
 }
 
 static void judge_numerics(checkup_t *self) {
-    groups_t groups = group_workers(self, numerics_of);
+    worker_classes_t groups = group_workers(self, numerics_of);
     if (groups.count > 1)
         checkup_find(self, FINDING_WARNING, "numerics",
                      "make them alike (the device, SHOAL_CPU_ISA, the libraries), or run jobs with --mixed-numerics",
@@ -143,7 +143,7 @@ static const char *domain_of(checkup_t *self, const checked_worker_t *worker) {
 }
 
 static void judge_domains(checkup_t *self) {
-    groups_t groups = group_workers(self, domain_of);
+    worker_classes_t groups = group_workers(self, domain_of);
     if (groups.count > 1)
         checkup_find(self, FINDING_OK, "domains", NULL, "the workers span %zu failure domains", groups.count);
     else
@@ -167,7 +167,7 @@ static const char *folder_of(checkup_t *self, const checked_worker_t *worker) {
 }
 
 static void judge_folders(checkup_t *self) {
-    names_t broken = {0}, apart = {0};
+    name_sample_t broken = {0}, apart = {0};
     size_t usable = 0;
     VEC_EACH (worker, &self->workers) {
         usable += has_usable_folder(worker);
@@ -177,7 +177,7 @@ static void judge_folders(checkup_t *self) {
         else if (worker->folder && self->own_mark && worker->folder->mark != self->own_mark)
             names_add(&apart, worker->identity->name);
     }
-    groups_t groups = group_workers(self, folder_of);
+    worker_classes_t groups = group_workers(self, folder_of);
     const char *share = "mount one folder on every host, and name it with each worker's --data-dir";
     if (broken.count)
         checkup_find(self, FINDING_ERROR, "data", "make the folder, and let the worker's user write in it",

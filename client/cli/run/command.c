@@ -117,7 +117,7 @@ typedef struct {
     /* Once the last copy of the state has been lost: why, and how often the job has gone back to one checkpoint. */
     shoal_status_t loss;
     int64_t resumed_step, resumes;
-} run_t;
+} run_command_t;
 
 enum { RUN_AGAIN = -1 };
 
@@ -131,7 +131,7 @@ static int finish(const trainer_t *trainer, shoal_status_t status) {
 }
 
 /* Takes `status`. */
-static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t status) {
+static int judge_training(run_command_t *self, const trainer_t *trainer, shoal_status_t status) {
     if (shoal_status_code(status) != SHOAL_DATA_LOSS || !trainer->checkpointer.step || trainer->stop.is_asked)
         return finish(trainer, status);
     const char *message = shoal_status_message(status);
@@ -143,7 +143,7 @@ static int judge_training(run_t *self, const trainer_t *trainer, shoal_status_t 
 }
 
 /* Until the programs are compiled, an error can still be one of the input. */
-static int attempt(run_t *self, trainer_t *trainer) {
+static int attempt(run_command_t *self, trainer_t *trainer) {
     shoal_job_options_t options = cluster_job_options(self->cluster);
     options.trace = self->trace;
     shoal_status_t status = trainer_open(trainer, options, self->checkpointer);
@@ -157,7 +157,7 @@ static int attempt(run_t *self, trainer_t *trainer) {
 }
 
 /* Events that are missing do not fail the run, but a file that could not be written does. */
-static int close_trace(run_t *self, int exit_status) {
+static int close_trace(run_command_t *self, int exit_status) {
     shoal_status_t status = shoal_trace_close(self->trace);
     bool is_fatal = status && shoal_status_code(status) != SHOAL_DATA_LOSS;
     if (status)
@@ -167,7 +167,7 @@ static int close_trace(run_t *self, int exit_status) {
     return is_fatal && exit_status == EXIT_DONE ? EXIT_FAILED : exit_status;
 }
 
-static int run_job(run_t *self) {
+static int run_job(run_command_t *self) {
     const settings_t *settings = &self->cluster->settings;
     if (settings->trace && command_reject(shoal_trace_open(settings->trace, settings->trace_bytes, &self->trace)))
         return EXIT_BAD_INPUT;
@@ -223,7 +223,7 @@ int run_command(invocation_t *call) {
     bool is_in_use = job && shoal_status_code(status) == SHOAL_FAILED_PRECONDITION;
     int exit_status = is_in_use ? command_finish(status)
                       : status  ? command_reject(status)
-                                : run_job(&(run_t){job, &cluster, &output, checkpointer, .quiet = quiet});
+                                : run_job(&(run_command_t){job, &cluster, &output, checkpointer, .quiet = quiet});
     out_folder_release(&output.folder);
     lost_pages_catch(NULL);
     job_destroy(&job);

@@ -37,9 +37,9 @@ typedef struct {
     shoal_job_t *cluster;
     nan_guard_t *guard;
     file_writer_t *writer; /* or NULL */
-} reader_t;
+} variable_reader_t;
 
-static shoal_status_t read_values(const reader_t *self, const job_variable_t *variable, shoal_buffer_t *buffer,
+static shoal_status_t read_values(const variable_reader_t *self, const job_variable_t *variable, shoal_buffer_t *buffer,
                                   int first, size_t count) {
     size_t size = count * shoal_shape_size(&variable->shape);
     blob_t *bytes = NULL;
@@ -61,7 +61,7 @@ static shoal_status_t read_values(const reader_t *self, const job_variable_t *va
     return status;
 }
 
-static shoal_status_t read_variable(const reader_t *self, const job_variable_t *variable) {
+static shoal_status_t read_variable(const variable_reader_t *self, const job_variable_t *variable) {
     shoal_buffer_t *buffer = NULL;
     shoal_status_t status = shoal_variable_get(self->cluster, variable->name, &buffer);
     size_t replicas = variable->distributed ? self->guard->job->replicas : 1;
@@ -74,7 +74,7 @@ static shoal_status_t read_variable(const reader_t *self, const job_variable_t *
 
 shoal_status_t variables_save(shoal_job_t *cluster, nan_guard_t *guard, const char *path) {
     const job_t *job = guard->job;
-    reader_t reader = {cluster, guard, NULL};
+    variable_reader_t reader = {cluster, guard, NULL};
     TRY(file_writer_open(path, 0600, &reader.writer));
     shoal_status_t status = write_header(reader.writer, job);
     for (size_t i = 0; i < job->variables.count && !status; i++)
@@ -85,6 +85,6 @@ shoal_status_t variables_save(shoal_job_t *cluster, nan_guard_t *guard, const ch
 shoal_status_t variables_examine(shoal_job_t *cluster, nan_guard_t *guard) {
     VEC_EACH (variable, &guard->job->variables)
         if (dtype_has_floats((*variable)->shape.dtype))
-            TRY(read_variable(&(reader_t){cluster, guard, NULL}, *variable));
+            TRY(read_variable(&(variable_reader_t){cluster, guard, NULL}, *variable));
     return NULL;
 }

@@ -32,9 +32,9 @@ typedef struct {
     int signals;
     text_t frame;
     shoal_status_t failure;
-} watch_t;
+} status_watch_t;
 
-static void enter_screen(watch_t *self) {
+static void enter_screen(status_watch_t *self) {
     if (!self->on_screen)
         return;
     self->reads_keys = tcgetpgrp(STDIN_FILENO) == getpgrp() && tcgetattr(STDIN_FILENO, &self->usual) == 0;
@@ -46,7 +46,7 @@ static void enter_screen(watch_t *self) {
     fputs(ENTER_SCREEN, stdout);
 }
 
-static void leave_screen(const watch_t *self) {
+static void leave_screen(const status_watch_t *self) {
     if (self->reads_keys)
         tcsetattr(STDIN_FILENO, TCSANOW, &self->usual);
     fputs(self->on_screen ? LEAVE_SCREEN : "", stdout);
@@ -54,7 +54,7 @@ static void leave_screen(const watch_t *self) {
 }
 
 /* Lines are cut at the screen's edge, and the last says how many did not fit. */
-static void draw(const watch_t *self) {
+static void draw(const status_watch_t *self) {
     struct winsize size = {0};
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_row || !size.ws_col)
         size = (struct winsize){.ws_row = 24, .ws_col = 80};
@@ -72,7 +72,7 @@ static void draw(const watch_t *self) {
 }
 
 /* Only an error that asking again cannot cure comes back. */
-static shoal_status_t refresh(watch_t *self) {
+static shoal_status_t refresh(status_watch_t *self) {
     arena_t arena = {0};
     msg_cluster_status_t answer;
     shoal_status_t status =
@@ -98,7 +98,7 @@ static shoal_status_t refresh(watch_t *self) {
 }
 
 /* Returns whether to go on. */
-static bool obey_signal(watch_t *self) {
+static bool obey_signal(status_watch_t *self) {
     struct signalfd_siginfo signal = {0};
     if (read(self->signals, &signal, sizeof signal) != sizeof signal)
         return true;
@@ -115,7 +115,7 @@ static bool obey_signal(watch_t *self) {
 }
 
 /* Returns whether to go on. */
-static bool rest(watch_t *self, uint64_t until_ns) {
+static bool rest(status_watch_t *self, uint64_t until_ns) {
     uint64_t now_ns = clock_now_ns();
     do {
         struct pollfd news[] = {{self->signals, POLLIN, 0}, {self->reads_keys ? STDIN_FILENO : -1, POLLIN, 0}};
@@ -133,8 +133,8 @@ static bool rest(watch_t *self, uint64_t until_ns) {
 shoal_status_t status_watch(inquiry_t *inquiry, uint64_t interval_ns, bool json) {
     static const int heeded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH};
     const char *terminal = getenv("TERM");
-    watch_t self = {inquiry, json,
-                    .on_screen = !json && isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0)};
+    status_watch_t self = {inquiry, json,
+                           .on_screen = !json && isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0)};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(heeded); i++)

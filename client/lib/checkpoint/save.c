@@ -29,16 +29,16 @@ typedef struct {
     shoal_buffer_t **buffers;
     part_file_t *files;       /* for each logical device */
     json_t *body, *variables; /* the manifest so far, and its part of that name */
-} saving_t;
+} checkpoint_saving_t;
 
-static const char *file_name(saving_t *self, int device) {
+static const char *file_name(checkpoint_saving_t *self, int device) {
     part_file_t *file = &self->files[device];
     file->device = device;
     return file->name = file->name ? file->name : arena_printf(&self->arena, "device-%d.safetensors", device);
 }
 
 /* Sets the device to save each tile of each replica from: of those that hold it, the one with least to write. */
-static void choose_devices(const saving_t *self, const shoal_buffer_t *buffer, int64_t tiles, int *devices) {
+static void choose_devices(const checkpoint_saving_t *self, const shoal_buffer_t *buffer, int64_t tiles, int *devices) {
     const shoal_program_t *program = buffer->program;
     if (!buffer->slot)
         devices[0] = (int)buffer->devices[0];
@@ -54,7 +54,7 @@ static void choose_devices(const saving_t *self, const shoal_buffer_t *buffer, i
     }
 }
 
-static shoal_status_t plan_variable(saving_t *self, size_t index) {
+static shoal_status_t plan_variable(checkpoint_saving_t *self, size_t index) {
     const shoal_buffer_t *buffer = self->buffers[index];
     const shoal_layout_t *layout = buffer->slot ? &buffer->slot->layout : NULL;
     int64_t tiles = layout ? layout_tile_count(layout, buffer->shape.rank) : 1;
@@ -108,7 +108,7 @@ static map_t index_manifest(const msg_manifest_t *manifest) {
     return shards;
 }
 
-static void ask_worker(saving_t *self, part_file_t *file, const map_t *kept, const char *checkpoint) {
+static void ask_worker(checkpoint_saving_t *self, part_file_t *file, const map_t *kept, const char *checkpoint) {
     size_t count = file->variables.count;
     msg_shard_t *shards = ARENA_ARRAY(&self->arena, msg_shard_t, count);
     const char **names = ARENA_ARRAY(&self->arena, const char *, count);
@@ -131,7 +131,7 @@ static void ask_worker(saving_t *self, part_file_t *file, const map_t *kept, con
 }
 
 /* The job's end answers them all. */
-static void write_by_workers(saving_t *self, const char *checkpoint) {
+static void write_by_workers(checkpoint_saving_t *self, const char *checkpoint) {
     shoal_job_t *job = self->store->job;
     shell_lock(&job->shell);
     map_t kept = index_manifest(client_manifest(job->client));
@@ -165,7 +165,7 @@ static shoal_status_t stream_tensor(shoal_buffer_t *buffer, int device, const in
 }
 
 /* One tensor is in the client's memory at a time. */
-static shoal_status_t write_here(saving_t *self, int folder, part_file_t *part) {
+static shoal_status_t write_here(checkpoint_saving_t *self, int folder, part_file_t *part) {
     size_t count = part->variables.count;
     tensor_view_t *views = ARENA_ARRAY(&self->arena, tensor_view_t, count);
     for (size_t i = 0; i < count; i++)
@@ -192,7 +192,7 @@ static bool must_stream(shoal_checkpoints_t *store, const client_save_t *save, s
     return store->accounts.count > known_accounts || save->status;
 }
 
-static shoal_status_t finish_files(saving_t *self, int folder) {
+static shoal_status_t finish_files(checkpoint_saving_t *self, int folder) {
     json_t *files = json_object();
     json_object_set_new(self->body, "files", files);
     size_t known_accounts = self->store->accounts.count;
@@ -212,7 +212,7 @@ static shoal_status_t finish_files(saving_t *self, int folder) {
     return NULL;
 }
 
-static shoal_status_t judge_nans(const saving_t *self) {
+static shoal_status_t judge_nans(const checkpoint_saving_t *self) {
     const shoal_checkpoints_options_t *options = &self->store->options;
     for (size_t i = 0; options->on_nan && i < self->count; i++)
         if (manifest_finiteness(json_object_get(self->variables, self->names[i])) == HAS_NAN)
@@ -220,7 +220,7 @@ static shoal_status_t judge_nans(const saving_t *self) {
     return NULL;
 }
 
-static shoal_status_t write_checkpoint(saving_t *self) {
+static shoal_status_t write_checkpoint(checkpoint_saving_t *self) {
     shoal_checkpoints_t *store = self->store;
     const char *path = checkpoints_path(store, self->step, NULL, &self->arena);
     const char *manifest = checkpoints_path(store, self->step, MANIFEST_NAME, &self->arena);
@@ -255,7 +255,7 @@ static shoal_status_t write_checkpoint(saving_t *self) {
     return status;
 }
 
-static void saving_free(saving_t *self) {
+static void saving_free(checkpoint_saving_t *self) {
     for (size_t i = 0; i < self->count; i++)
         shoal_buffer_release(self->buffers[i]);
     for (int device = 0; device < self->store->job->options.devices; device++) {
@@ -271,11 +271,11 @@ static void saving_free(saving_t *self) {
 
 static void save_in_background(void *context, void *task) {
     shoal_job_t *job = context;
-    shoal_checkpoints_t *store = ((saving_t *)task)->store;
-    uint64_t step = ((saving_t *)task)->step;
+    shoal_checkpoints_t *store = ((checkpoint_saving_t *)task)->store;
+    uint64_t step = ((checkpoint_saving_t *)task)->step;
     shoal_status_t status =
         status_context(write_checkpoint(task), "the checkpoint of step %" PRIu64 " was not saved", step);
-    json_t *variables = json_incref(((saving_t *)task)->variables);
+    json_t *variables = json_incref(((checkpoint_saving_t *)task)->variables);
     saving_free(task);
     if (status)
         checkpoints_notice(store, "%s", shoal_status_message(status));
@@ -321,7 +321,7 @@ shoal_status_t shoal_checkpoints_set_note(shoal_checkpoints_t *self, const char 
     return NULL;
 }
 
-static shoal_status_t hand_over(saving_t *saving) {
+static shoal_status_t hand_over(checkpoint_saving_t *saving) {
     shoal_job_t *job = saving->store->job;
     TRY(job_lock(job));
     shoal_status_t status = status_clone(client_failure(job->client));
@@ -343,8 +343,8 @@ shoal_status_t shoal_checkpoints_save(shoal_checkpoints_t *self, uint64_t step, 
     if (self->has_whole && step == self->whole_step)
         return status_errorf(SHOAL_ALREADY_EXISTS, "there is a checkpoint of step %" PRIu64 " already", step);
     TRY(checkpoints_claim(self));
-    saving_t *saving = NEW(saving_t);
-    *saving = (saving_t){self, step, .count = count, .variables = json_object()};
+    checkpoint_saving_t *saving = NEW(checkpoint_saving_t);
+    *saving = (checkpoint_saving_t){self, step, .count = count, .variables = json_object()};
     saving->body = json_pack("{ss sI sO so}", "identity", self->options.identity, "step", (json_int_t)step, "variables",
                              saving->variables, "notes", json_deep_copy(self->notes));
     saving->names = ARENA_ARRAY(&saving->arena, const char *, count);

@@ -80,7 +80,7 @@ static void append_text(text_t *out, const char *key, const char *value) {
     quote_printable(out, value);
 }
 
-static void open_event(text_t *out, const row_t *row, thread_t thread, const char *phase, const char *name) {
+static void open_event(text_t *out, const trace_row_t *row, thread_t thread, const char *phase, const char *name) {
     text_puts(out, ",\n{");
     append_text(out, "ph", phase);
     append_key(out, "name");
@@ -89,7 +89,7 @@ static void open_event(text_t *out, const row_t *row, thread_t thread, const cha
     append_count(out, "tid", row->number * IDS_PER_ROW + thread, 0);
 }
 
-static void open_timed(text_t *out, row_t *row, thread_t thread, const char *phase, const char *category,
+static void open_timed(text_t *out, trace_row_t *row, thread_t thread, const char *phase, const char *category,
                        const char *name, int64_t at_ns) {
     static const char *const names[] = {
         [THREAD_DEVICE] = "device", [THREAD_MOVER] = "mover", [THREAD_EVENTS] = "events", [THREAD_CHECKER] = "checker"};
@@ -110,7 +110,7 @@ void events_head(text_t *out) {
     text_puts(out, "}}");
 }
 
-void events_row(text_t *out, const row_t *row, const char *name) {
+void events_row(text_t *out, const trace_row_t *row, const char *name) {
     open_event(out, row, 0, "M", "process_name");
     text_puts(out, ",\"args\":{");
     append_text(out, "name", name);
@@ -131,7 +131,7 @@ static void close_with_arguments(text_t *out, const msg_span_t *span) {
     text_puts(out, "}}");
 }
 
-static uint64_t choose_track(row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns) {
+static uint64_t choose_track(trace_row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns) {
     uint64_t name = hash_checksum(span->name, strlen(span->name)).low + span->kind;
     size_t at = 0;
     while (at < row->tracks.count && (row->tracks.items[at].name != name || row->tracks.items[at].end_ns >= start_ns))
@@ -144,7 +144,7 @@ static uint64_t choose_track(row_t *row, const msg_span_t *span, int64_t start_n
     return at + 1;
 }
 
-void events_span(text_t *out, row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns) {
+void events_span(text_t *out, trace_row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns) {
     if (span->kind >= SPAN_KIND_COUNT || !kinds[span->kind].category)
         return;
     const char *category = kinds[span->kind].category, *flow = kinds[span->kind].flow;
@@ -171,7 +171,7 @@ void events_span(text_t *out, row_t *row, const msg_span_t *span, int64_t start_
     text_printf(out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}}", track);
 }
 
-void events_clock(text_t *out, const row_t *row, int64_t at_ns, int64_t offset_ns, uint64_t error_ns) {
+void events_clock(text_t *out, const trace_row_t *row, int64_t at_ns, int64_t offset_ns, uint64_t error_ns) {
     open_event(out, row, 0, "C", "clock");
     append_signed(out, ",\"cat\":\"clock\",\"ts\":", at_ns, 3);
     append_signed(out, ",\"args\":{\"offset_seconds\":", offset_ns, 9);
@@ -179,7 +179,7 @@ void events_clock(text_t *out, const row_t *row, int64_t at_ns, int64_t offset_n
     text_puts(out, "}}");
 }
 
-void events_dropped(text_t *out, row_t *row, int64_t at_ns, uint64_t count, const char *why) {
+void events_dropped(text_t *out, trace_row_t *row, int64_t at_ns, uint64_t count, const char *why) {
     open_timed(out, row, THREAD_EVENTS, "i", "dropped", "events dropped", at_ns);
     text_puts(out, ",\"s\":\"p\",\"args\":{");
     append_count(out, "count", count, 0);

@@ -23,13 +23,13 @@ typedef struct {
     VEC(span_track_t) tracks; /* for the row's owner to free */
     uint64_t spans_past_tracks;
     unsigned named_threads;
-} row_t;
+} trace_row_t;
 
 void events_head(text_t *out);
-void events_row(text_t *out, const row_t *row, const char *name);
+void events_row(text_t *out, const trace_row_t *row, const char *name);
 /* The times are from the start of the trace. A kind from a newer version gives nothing. */
-void events_span(text_t *out, row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns);
+void events_span(text_t *out, trace_row_t *row, const msg_span_t *span, int64_t start_ns, int64_t end_ns);
 /* The process's clock minus the client's, and the most that this is off. */
-void events_clock(text_t *out, const row_t *row, int64_t at_ns, int64_t offset_ns, uint64_t error_ns);
+void events_clock(text_t *out, const trace_row_t *row, int64_t at_ns, int64_t offset_ns, uint64_t error_ns);
 /* `count` is 0 if it is not known. */
-void events_dropped(text_t *out, row_t *row, int64_t at_ns, uint64_t count, const char *why);
+void events_dropped(text_t *out, trace_row_t *row, int64_t at_ns, uint64_t count, const char *why);

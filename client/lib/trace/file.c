@@ -28,7 +28,7 @@ struct shoal_trace {
 
 /* The writer's own. */
 struct trace_source {
-    row_t row;
+    trace_row_t row;
     clock_map_t clock;
     uint64_t end;    /* of its last batch */
     int64_t last_ns; /* of the trace: when that was sent */
@@ -42,7 +42,7 @@ typedef struct {
     char *name;
     msg_trace_batch_t batch; /* owns its spans */
     bool is_whole;
-} task_t;
+} trace_task_t;
 
 static int64_t trace_time(const shoal_trace_t *self, const trace_source_t *source, uint64_t theirs_ns) {
     return (int64_t)(clock_map_apply(&source->clock, theirs_ns) - self->start_ns);
@@ -118,7 +118,7 @@ static void end_source(shoal_trace_t *self, trace_source_t *source, bool is_whol
 
 static void run_task(void *context, void *argument) {
     shoal_trace_t *self = context;
-    task_t *task = argument;
+    trace_task_t *task = argument;
     if (task->kind == TASK_ADD) {
         task->source->row.number = ++self->row_count;
         events_row(&self->sink.pending, &task->source->row, task->name);
@@ -134,7 +134,7 @@ static void run_task(void *context, void *argument) {
     free(task);
 }
 
-static void post(shoal_trace_t *self, task_t task) {
+static void post(shoal_trace_t *self, trace_task_t task) {
     self->waiting_bytes += sizeof task + task.batch.spans.size;
     runner_post(self->writer, mem_copy(&task, sizeof task));
 }
@@ -142,19 +142,19 @@ static void post(shoal_trace_t *self, task_t task) {
 trace_source_t *trace_file_add_source(shoal_trace_t *self, uint64_t job, const char *name) {
     trace_source_t *source = NEW(trace_source_t);
     *source = (trace_source_t){.row.job = job, .last_ns = (int64_t)(clock_now_ns() - self->start_ns)};
-    post(self, (task_t){TASK_ADD, source, .name = mem_strdup(name)});
+    post(self, (trace_task_t){TASK_ADD, source, .name = mem_strdup(name)});
     return source;
 }
 
 void trace_file_post(shoal_trace_t *self, trace_source_t *source, const msg_trace_batch_t *batch) {
-    task_t task = {TASK_BATCH, source, .batch = *batch};
+    trace_task_t task = {TASK_BATCH, source, .batch = *batch};
     task.batch.spans.data = batch->spans.size ? mem_copy(batch->spans.data, batch->spans.size) : NULL;
     task.batch.worker = NULL;
     post(self, task);
 }
 
 void trace_file_end_source(shoal_trace_t *self, trace_source_t *source, bool is_whole) {
-    post(self, (task_t){TASK_END, source, .is_whole = is_whole});
+    post(self, (trace_task_t){TASK_END, source, .is_whole = is_whole});
 }
 
 bool trace_file_is_behind(const shoal_trace_t *self) {

@@ -7,7 +7,7 @@
 #include "common/stablehlo/lower/normalize.h"
 #include "common/stablehlo/read/read.h"
 
-typedef VEC(const ir_type_t *) types_t;
+typedef VEC(const ir_type_t *) slot_types_t;
 
 typedef struct {
     job_t *job;
@@ -16,13 +16,13 @@ typedef struct {
     map_t variables;       /* by name */
     /* For one program at a time. */
     job_program_t *program;
-    types_t types;
+    slot_types_t types;
     map_t names, datasets;
 } binder_t;
 
 static shoal_status_t read_program(job_t *job, job_program_t *program, ir_module_t **out_module) {
     blob_t *mapped = NULL, *content = NULL;
-    const node_t *node = node_get(program->node, "program");
+    const document_node_t *node = node_get(program->node, "program");
     TRY(node_locate(node, job_explain_path(job, file_read(program->path, MAX_PROGRAM_BYTES, &mapped))));
     /* A run may compile it again much later, and the file may have been edited by then. */
     shoal_status_t status = blob_copy(NULL, mapped->data, mapped->size, &content);
@@ -59,7 +59,7 @@ static void count_devices(binder_t *self) {
     job->cores = job->cores ? job->cores : MIN(cores, INT32_MAX);
 }
 
-static void flatten(const ir_type_t *type, types_t *types) {
+static void flatten(const ir_type_t *type, slot_types_t *types) {
     if (type->kind != IR_TYPE_TUPLE && types->count <= MAX_JOB_ITEMS)
         VEC_PUSH(types, type);
     for (size_t i = 0; i < type->member_count && types->count <= MAX_JOB_ITEMS; i++)
@@ -90,7 +90,7 @@ static shoal_status_t check_count(const binder_t *self, const char *key, const j
     for (size_t i = 0; i < self->types.count && i < 12; i++)
         text_printf(&remedy, "%s %s", i ? "," : "", ir_type_label(self->types.items[i]).text);
     text_puts(&remedy, self->types.count > 12 ? ", ..." : "");
-    const node_t *node = node_get(self->program->node, key);
+    const document_node_t *node = node_get(self->program->node, key);
     shoal_status_t status = node_error(node ? node : self->program->node, remedy.data, "`%s` lists %zu, but %s has %zu",
                                        key, slots->count, self->program->path, self->types.count);
     text_free(&remedy);
@@ -98,7 +98,7 @@ static shoal_status_t check_count(const binder_t *self, const char *key, const j
 }
 
 static shoal_status_t apply_given_shape(job_slot_t *slot) {
-    const node_t *node = node_get(slot->node, "shape");
+    const document_node_t *node = node_get(slot->node, "shape");
     shoal_shape_t *shape = &slot->shape, declared = *shape;
     bool agrees = !node || (node->kind == NODE_LIST && (int)node->count == shape->rank);
     for (int d = 0; node && agrees && d < shape->rank; d++) {
@@ -387,7 +387,7 @@ static shoal_status_t check_reported(binder_t *self, const job_slots_t *slots) {
     return NULL;
 }
 
-static shoal_status_t count_steps(job_t *job, const node_t *root) {
+static shoal_status_t count_steps(job_t *job, const document_node_t *root) {
     VEC_EACH (program, &job->programs) {
         const job_dataset_t *dataset = (*program)->dataset;
         if ((*program)->role != JOB_ROLE_STEP || !dataset)
@@ -404,7 +404,7 @@ static shoal_status_t count_steps(job_t *job, const node_t *root) {
     return node_error(node_get(root, "epochs"), "use `steps`", "epochs need an argument of kind per_replica");
 }
 
-static shoal_status_t bind(binder_t *self, const node_t *root) {
+static shoal_status_t bind(binder_t *self, const document_node_t *root) {
     job_t *job = self->job;
     for (size_t i = 0; i < job->programs.count; i++)
         TRY(read_program(job, job->programs.items[i], &self->modules[i]));
@@ -430,7 +430,7 @@ static shoal_status_t bind(binder_t *self, const node_t *root) {
     return job->epochs > 0 ? count_steps(job, root) : NULL;
 }
 
-shoal_status_t job_bind(job_t *job, const node_t *root, bool without_data) {
+shoal_status_t job_bind(job_t *job, const document_node_t *root, bool without_data) {
     binder_t self = {.job = job, .without_data = without_data};
     self.modules = ARENA_ARRAY(&job->arena, ir_module_t *, job->programs.count);
     shoal_status_t status = bind(&self, root);

@@ -21,9 +21,9 @@ typedef struct {
     yaml_event_t event;
     map_t anchors;
     size_t nodes;
-} reader_t;
+} document_reader_t;
 
-typedef VEC(node_t *) nodes_t;
+typedef VEC(document_node_t *) nodes_t;
 
 static bool transcode(const char *encoding, const char *data, size_t size, text_t *out_text) {
     iconv_t converter = iconv_open("UTF-8", encoding);
@@ -77,18 +77,18 @@ static text_t tidy(const text_t *source) {
     return text;
 }
 
-static node_t place(const reader_t *self, size_t line) {
-    return (node_t){.file = self->file, .line = self->has_lines ? (int)line + 1 : 0};
+static document_node_t place(const document_reader_t *self, size_t line) {
+    return (document_node_t){.file = self->file, .line = self->has_lines ? (int)line + 1 : 0};
 }
 
-static shoal_status_t syntax_error(const reader_t *self) {
+static shoal_status_t syntax_error(const document_reader_t *self) {
     const yaml_parser_t *parser = &self->parser;
     const char *text = text_string(self->text), *problem = parser->problem ? parser->problem : "out of memory";
     if (parser->error == YAML_READER_ERROR) {
         size_t line = 0;
         for (size_t i = 0; i < parser->problem_offset && i < self->text->size; i++)
             line += text[i] == '\n';
-        node_t at = place(self, line);
+        document_node_t at = place(self, line);
         return node_error(&at, "a job file is YAML text; is this the right file?", "%s", problem);
     }
     /* The mark counts characters, not bytes. */
@@ -98,14 +98,14 @@ static shoal_status_t syntax_error(const reader_t *self) {
     const char *remedy = "check the indentation and the brackets, and put quotes around text that holds : # , [ or {";
     if (*mark == '\t' || strstr(problem, "tab"))
         remedy = "indent with spaces; YAML does not allow tabs there";
-    node_t at = place(self, parser->problem_mark.line);
+    document_node_t at = place(self, parser->problem_mark.line);
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         return node_error(&at, remedy, "this is not valid YAML: %s, %s from line %zu", problem, parser->context,
                           parser->context_mark.line + 1);
     return node_error(&at, remedy, "this is not valid YAML: %s", problem);
 }
 
-static shoal_status_t advance(reader_t *self) {
+static shoal_status_t advance(document_reader_t *self) {
     yaml_event_delete(&self->event);
     return yaml_parser_parse(&self->parser, &self->event) ? NULL : syntax_error(self);
 }
@@ -114,17 +114,17 @@ static uint64_t anchor_key(const yaml_char_t *anchor) {
     return hash_checksum(anchor, strlen((const char *)anchor)).low;
 }
 
-static const node_t *find_key(const nodes_t *keys, const char *text) {
+static const document_node_t *find_key(const nodes_t *keys, const char *text) {
     VEC_EACH (key, keys)
         if (strcmp((*key)->text, text) == 0)
             return *key;
     return NULL;
 }
 
-static shoal_status_t add_pair(nodes_t *keys, nodes_t *items, node_t *key, node_t *value) {
+static shoal_status_t add_pair(nodes_t *keys, nodes_t *items, document_node_t *key, document_node_t *value) {
     if (!key->text)
         return node_error(key, "write `key: value`", "a key must be a word");
-    const node_t *earlier = find_key(keys, key->text);
+    const document_node_t *earlier = find_key(keys, key->text);
     if (earlier)
         return node_error(key, "keep one of them", "\"%s\" is given twice, first on line %d",
                           label_printable(key->text).text, earlier->line);
@@ -135,9 +135,9 @@ static shoal_status_t add_pair(nodes_t *keys, nodes_t *items, node_t *key, node_
     return NULL;
 }
 
-static shoal_status_t merge(nodes_t *keys, nodes_t *items, const node_t *sources) {
+static shoal_status_t merge(nodes_t *keys, nodes_t *items, const document_node_t *sources) {
     for (size_t i = 0; i < node_length(sources); i++) {
-        const node_t *source = node_item(sources, i);
+        const document_node_t *source = node_item(sources, i);
         if (source->kind != NODE_MAP)
             return node_error(source, "write `<<: *name`, where &name marks a mapping", "only a mapping can be merged");
         for (size_t k = 0; k < source->count; k++)
@@ -147,12 +147,12 @@ static shoal_status_t merge(nodes_t *keys, nodes_t *items, const node_t *sources
     return NULL;
 }
 
-static shoal_status_t read_node(reader_t *self, int depth, node_t **out_node);
+static shoal_status_t read_node(document_reader_t *self, int depth, document_node_t **out_node);
 
-static shoal_status_t read_children(reader_t *self, int depth, bool is_map, nodes_t *keys, nodes_t *items) {
-    const node_t *merged = NULL;
+static shoal_status_t read_children(document_reader_t *self, int depth, bool is_map, nodes_t *keys, nodes_t *items) {
+    const document_node_t *merged = NULL;
     for (;;) {
-        node_t *first = NULL, *second = NULL;
+        document_node_t *first = NULL, *second = NULL;
         TRY(advance(self));
         if (self->event.type == YAML_SEQUENCE_END_EVENT || self->event.type == YAML_MAPPING_END_EVENT)
             return merge(keys, items, merged);
@@ -170,19 +170,19 @@ static shoal_status_t read_children(reader_t *self, int depth, bool is_map, node
     }
 }
 
-static shoal_status_t read_collection(reader_t *self, int depth, node_t *node) {
+static shoal_status_t read_collection(document_reader_t *self, int depth, document_node_t *node) {
     nodes_t keys = {0}, items = {0};
     shoal_status_t status = read_children(self, depth, node->kind == NODE_MAP, &keys, &items);
     node->count = items.count;
-    node->keys = arena_copy(self->arena, keys.items, keys.count * sizeof(node_t *));
-    node->items = arena_copy(self->arena, items.items, items.count * sizeof(node_t *));
+    node->keys = arena_copy(self->arena, keys.items, keys.count * sizeof(document_node_t *));
+    node->items = arena_copy(self->arena, items.items, items.count * sizeof(document_node_t *));
     self->nodes += keys.count;
     VEC_FREE(&keys);
     VEC_FREE(&items);
     return status;
 }
 
-static void read_scalar(reader_t *self, node_t *node) {
+static void read_scalar(document_reader_t *self, document_node_t *node) {
     const char *text = (const char *)self->event.data.scalar.value;
     bool is_null = self->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                    (!*text || strcmp(text, "~") == 0 || strcmp(text, "null") == 0);
@@ -190,16 +190,16 @@ static void read_scalar(reader_t *self, node_t *node) {
 }
 
 /* An anchor is known only once its node is whole, so the tree has no cycles. */
-static shoal_status_t read_node(reader_t *self, int depth, node_t **out_node) {
+static shoal_status_t read_node(document_reader_t *self, int depth, document_node_t **out_node) {
     const yaml_event_t *event = &self->event;
-    node_t *node = ARENA_NEW(self->arena, node_t);
+    document_node_t *node = ARENA_NEW(self->arena, document_node_t);
     *node = place(self, event->start_mark.line);
     *out_node = node;
     if (depth > MAX_NESTING || ++self->nodes > MAX_JOB_ITEMS)
         return node_error(node, "put large values in a tensor file",
                           "the file is past the limit of %d items or %d levels", MAX_JOB_ITEMS, MAX_NESTING);
     if (event->type == YAML_ALIAS_EVENT) {
-        node_t *target = map_get(&self->anchors, anchor_key(event->data.alias.anchor));
+        document_node_t *target = map_get(&self->anchors, anchor_key(event->data.alias.anchor));
         if (!target)
             return node_error(node, "mark an earlier value with &name to use it as *name", "there is no anchor \"%s\"",
                               label_printable((const char *)event->data.alias.anchor).text);
@@ -222,13 +222,13 @@ static shoal_status_t read_node(reader_t *self, int depth, node_t **out_node) {
     return NULL;
 }
 
-static shoal_status_t read_stream(reader_t *self, node_t **out_root) {
-    node_t *root = NULL;
+static shoal_status_t read_stream(document_reader_t *self, document_node_t **out_root) {
+    document_node_t *root = NULL;
     do {
         TRY(advance(self));
         if (self->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        node_t *node = NULL;
+        document_node_t *node = NULL;
         TRY(advance(self));
         TRY(read_node(self, 0, &node));
         bool empty = node->kind == NODE_SCALAR && !node->text;
@@ -236,15 +236,16 @@ static shoal_status_t read_stream(reader_t *self, node_t **out_root) {
             return node_error(node, "keep one job in a file", "a second YAML document starts here");
         root = empty ? root : node;
     } while (self->event.type != YAML_STREAM_END_EVENT);
-    node_t nothing = place(self, 0);
+    document_node_t nothing = place(self, 0);
     *out_root = root ? root : arena_copy(self->arena, &nothing, sizeof nothing);
     return NULL;
 }
 
 static shoal_status_t parse(const char *file, bool has_lines, const char *data, size_t size, arena_t *arena,
-                            node_t **out_root) {
+                            document_node_t **out_root) {
     text_t decoded = to_utf8(data, size), text = tidy(&decoded);
-    reader_t reader = {.file = arena_strdup(arena, file), .has_lines = has_lines, .arena = arena, .text = &text};
+    document_reader_t reader = {
+        .file = arena_strdup(arena, file), .has_lines = has_lines, .arena = arena, .text = &text};
     shoal_status_t status = NULL;
     if (yaml_parser_initialize(&reader.parser)) {
         yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text_string(&text), text.size);
@@ -260,36 +261,37 @@ static shoal_status_t parse(const char *file, bool has_lines, const char *data, 
     return status;
 }
 
-shoal_status_t document_parse(const char *file, const void *data, size_t size, arena_t *arena, node_t **out_root) {
+shoal_status_t document_parse(const char *file, const void *data, size_t size, arena_t *arena,
+                              document_node_t **out_root) {
     return parse(file, true, size ? data : "", size, arena, out_root);
 }
 
 /* The place of `key`'s value in the map, which gains the key if need be. */
-static node_t **entry_of(node_t *map, const char *key, const char *origin, arena_t *arena) {
+static document_node_t **entry_of(document_node_t *map, const char *key, const char *origin, arena_t *arena) {
     for (size_t i = 0; i < map->count; i++)
         if (strcmp(map->keys[i]->text, key) == 0)
             return &map->items[i];
-    node_t **keys = ARENA_ARRAY(arena, node_t *, map->count + 1),
-           **items = ARENA_ARRAY(arena, node_t *, map->count + 1);
+    document_node_t **keys = ARENA_ARRAY(arena, document_node_t *, map->count + 1),
+                    **items = ARENA_ARRAY(arena, document_node_t *, map->count + 1);
     for (size_t i = 0; i < map->count; i++) {
         keys[i] = map->keys[i];
         items[i] = map->items[i];
     }
-    keys[map->count] = arena_copy(arena, &(node_t){.file = origin, .text = key}, sizeof(node_t));
+    keys[map->count] = arena_copy(arena, &(document_node_t){.file = origin, .text = key}, sizeof(document_node_t));
     map->keys = keys;
     map->items = items;
     return &items[map->count++];
 }
 
-shoal_status_t document_set(node_t *root, const char *setting, arena_t *arena) {
+shoal_status_t document_set(document_node_t *root, const char *setting, arena_t *arena) {
     const char *origin = arena_printf(arena, "--set %s", label_printable(setting).text), *equals = strchr(setting, '=');
     if (!equals || equals == setting)
-        return node_error(&(node_t){.file = origin}, "write KEY=VALUE, as in steps=100", "this sets nothing");
+        return node_error(&(document_node_t){.file = origin}, "write KEY=VALUE, as in steps=100", "this sets nothing");
     char *path = arena_strndup(arena, setting, equals - setting);
-    node_t **entry = &root;
+    document_node_t **entry = &root;
     for (char *key = strsep(&path, "."); key; key = strsep(&path, ".")) {
         if (!*entry || (*entry)->kind != NODE_MAP)
-            *entry = arena_copy(arena, &(node_t){.kind = NODE_MAP, .file = origin}, sizeof(node_t));
+            *entry = arena_copy(arena, &(document_node_t){.kind = NODE_MAP, .file = origin}, sizeof(document_node_t));
         entry = entry_of(*entry, key, origin, arena);
     }
     return parse(origin, false, equals + 1, strlen(equals + 1), arena, entry);

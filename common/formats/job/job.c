@@ -78,7 +78,7 @@ shoal_status_t job_locate(const job_program_t *program, shoal_status_t status) {
 
 static shoal_status_t load(job_t *self, const job_load_options_t *options) {
     blob_t *content = NULL;
-    node_t *root = NULL;
+    document_node_t *root = NULL;
     TRY(status_hint(file_read(self->path, MAX_JOB_FILE_BYTES, &content),
                     "name a job file: YAML text that you can read"));
     shoal_status_t status = document_parse(self->path, content->data, content->size, &self->arena, &root);

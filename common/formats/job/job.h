@@ -50,7 +50,7 @@ typedef struct {
 
 /* An argument, a result, or one tensor of the infeed or the outfeed. */
 struct job_slot {
-    const struct node *node;
+    const struct document_node *node;
     const char *noun; /* "argument", "result" and so on */
     const char *name; /* NULL for a result that is not reported */
     job_kind_t kind;
@@ -77,7 +77,7 @@ typedef struct {
 } job_slots_t;
 
 typedef struct {
-    const struct node *node;
+    const struct document_node *node;
     job_role_t role;
     const char *path;
     wire_BYTES bytes;

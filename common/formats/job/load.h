@@ -6,13 +6,13 @@
 #include "common/stablehlo/ir/ir.h"
 
 /* From the document to the job, with no other file opened. */
-SHOAL_MUST_USE shoal_status_t job_parse(job_t *job, const node_t *root);
+SHOAL_MUST_USE shoal_status_t job_parse(job_t *job, const document_node_t *root);
 /* Reads the programs and the data, and checks the job against them. */
-SHOAL_MUST_USE shoal_status_t job_bind(job_t *job, const node_t *root, bool without_data);
+SHOAL_MUST_USE shoal_status_t job_bind(job_t *job, const document_node_t *root, bool without_data);
 /* Refuses entries that have the program's own names, in another order. `module` is as it was read. */
 SHOAL_MUST_USE shoal_status_t job_check_names(const job_program_t *program, const ir_module_t *module);
 /* Reads the topology and the assignment, once the replicas and the cores are known. */
-SHOAL_MUST_USE shoal_status_t job_place(job_t *job, const node_t *root);
+SHOAL_MUST_USE shoal_status_t job_place(job_t *job, const document_node_t *root);
 
 /* A path in the job file, as one that can be opened. */
 const char *job_resolve_path(job_t *job, const char *path);

@@ -11,12 +11,12 @@
 
 #include "common/base/text.h"
 
-shoal_status_t node_locate(const node_t *self, shoal_status_t status) {
+shoal_status_t node_locate(const document_node_t *self, shoal_status_t status) {
     return self->line ? status_context(status, "%s:%d", self->file, self->line)
                       : status_context(status, "%s", self->file);
 }
 
-shoal_status_t node_unknown(const node_t *self, const char *what, const char *word, const char *const *choices,
+shoal_status_t node_unknown(const document_node_t *self, const char *what, const char *word, const char *const *choices,
                             size_t count) {
     enum { MOST_LISTED = 32 };
     const char *nearest = text_nearest(word, choices, count), *colon = strchr(word, ':');
@@ -35,14 +35,14 @@ shoal_status_t node_unknown(const node_t *self, const char *what, const char *wo
     return status;
 }
 
-const node_t *node_get(const node_t *map, const char *key) {
+const document_node_t *node_get(const document_node_t *map, const char *key) {
     for (size_t i = 0; map->kind == NODE_MAP && i < map->count; i++)
         if (strcmp(map->keys[i]->text, key) == 0)
             return map->items[i]->kind == NODE_SCALAR && !map->items[i]->text ? NULL : map->items[i];
     return NULL;
 }
 
-static label_t describe(const node_t *self) {
+static label_t describe(const document_node_t *self) {
     if (!self->text)
         return label_printable(self->kind == NODE_MAP ? "a mapping" : self->kind == NODE_LIST ? "a list" : "nothing");
     text_t text = {0};
@@ -59,7 +59,7 @@ static size_t index_of(const char *word, const char *const *choices, size_t coun
     return i;
 }
 
-shoal_status_t node_check_map(const node_t *self, const char *what, const char *const *keys, size_t count) {
+shoal_status_t node_check_map(const document_node_t *self, const char *what, const char *const *keys, size_t count) {
     if (self->kind != NODE_MAP)
         return node_error(self, "write `key: value` pairs, with a space after each colon",
                           "%s must be a mapping, not %s", what, describe(self).text);
@@ -69,11 +69,11 @@ shoal_status_t node_check_map(const node_t *self, const char *what, const char *
     return NULL;
 }
 
-size_t node_length(const node_t *self) {
+size_t node_length(const document_node_t *self) {
     return !self ? 0 : self->kind == NODE_LIST ? self->count : 1;
 }
 
-const node_t *node_item(const node_t *self, size_t index) {
+const document_node_t *node_item(const document_node_t *self, size_t index) {
     return self->kind == NODE_LIST ? self->items[index] : self;
 }
 
@@ -88,12 +88,12 @@ static bool read_bool(const char *text, bool *out_value) {
     return false;
 }
 
-bool node_number(const node_t *self, number_t *out_number) {
+bool node_number(const document_node_t *self, document_number_t *out_number) {
     char digits[400], *rest = NULL;
     size_t length = 0;
     bool truth = false;
     if (read_bool(self->text, &truth)) {
-        *out_number = (number_t){.is_integer = true, .magnitude = truth, .real = truth};
+        *out_number = (document_number_t){.is_integer = true, .magnitude = truth, .real = truth};
         return true;
     }
     if (!self->text || strlen(self->text) >= sizeof digits)
@@ -111,11 +111,11 @@ bool node_number(const node_t *self, number_t *out_number) {
     bool is_integer = !*rest && !errno;
     errno = 0;
     double real = strtod(digits, &rest);
-    *out_number = (number_t){is_integer, negative, magnitude, negative ? -real : real};
+    *out_number = (document_number_t){is_integer, negative, magnitude, negative ? -real : real};
     return !*rest && !(errno == ERANGE && isinf(real));
 }
 
-shoal_status_t node_text(const node_t *self, const char *key, const char **out_text) {
+shoal_status_t node_text(const document_node_t *self, const char *key, const char **out_text) {
     if (!self)
         return NULL;
     if (!self->text || !*self->text)
@@ -125,14 +125,14 @@ shoal_status_t node_text(const node_t *self, const char *key, const char **out_t
     return NULL;
 }
 
-shoal_status_t node_bool(const node_t *self, const char *key, bool *out_value) {
+shoal_status_t node_bool(const document_node_t *self, const char *key, bool *out_value) {
     if (self && !read_bool(self->text, out_value))
         return node_error(self, "write true or false", "%s cannot be %s", key, describe(self).text);
     return NULL;
 }
 
-shoal_status_t node_int(const node_t *self, const char *key, int64_t least, int64_t most, int64_t *out_value) {
-    number_t number;
+shoal_status_t node_int(const document_node_t *self, const char *key, int64_t least, int64_t most, int64_t *out_value) {
+    document_number_t number;
     bool truth = false;
     if (!self)
         return NULL;
@@ -158,7 +158,7 @@ shoal_status_t node_int(const node_t *self, const char *key, int64_t least, int6
     return NULL;
 }
 
-shoal_status_t node_choice(const node_t *self, const char *key, const char *const *choices, size_t count,
+shoal_status_t node_choice(const document_node_t *self, const char *key, const char *const *choices, size_t count,
                            int *out_index) {
     const char *word = NULL;
     TRY(node_text(self, key, &word));

@@ -17,7 +17,7 @@
 #define FIELD_OF(map, key) node_get(map, key), key
 
 typedef enum { SLOT_ARGUMENT, SLOT_RESULT, SLOT_INFEED, SLOT_OUTFEED } slot_role_t;
-typedef VEC(job_slot_t) slots_t;
+typedef VEC(job_slot_t) parsed_slots_t;
 
 static const char *const kind_names[] = {[JOB_PER_REPLICA] = "per_replica",
                                          [JOB_DISTRIBUTED] = "distributed",
@@ -55,11 +55,11 @@ static shoal_status_t check_keys_suit_kind(const job_slot_t *slot) {
 }
 
 /* Appends one dimension of a sharding: an axis, a count, null, or a list of axes. */
-static shoal_status_t write_dimension(const node_t *dimension, text_t *text) {
+static shoal_status_t write_dimension(const document_node_t *dimension, text_t *text) {
     bool several = dimension->kind == NODE_LIST;
     text_puts(text, several ? "(" : "");
     for (size_t i = 0; i < node_length(dimension); i++) {
-        const node_t *axis = node_item(dimension, i);
+        const document_node_t *axis = node_item(dimension, i);
         if (axis->kind != NODE_SCALAR)
             return node_error(axis, "put quotes around the whole sharding, as in \"[data, ?]\"",
                               "a sharding lists axes, counts of tiles or _");
@@ -73,7 +73,7 @@ static shoal_status_t write_dimension(const node_t *dimension, text_t *text) {
 
 /* Without quotes, YAML reads `[data, _]` as a list. */
 static shoal_status_t parse_sharding(job_t *job, job_slot_t *slot) {
-    const node_t *node = node_get(slot->node, "sharding");
+    const document_node_t *node = node_get(slot->node, "sharding");
     if (!node || node->kind != NODE_LIST)
         return node_text(node, "sharding", &slot->sharding);
     text_t text = {0};
@@ -90,7 +90,7 @@ static shoal_status_t parse_sharding(job_t *job, job_slot_t *slot) {
 static shoal_status_t parse_value(job_t *job, job_slot_t *slot) {
     static const char *const formats[] = {"tensor", "bytes", "i8",  "u16",  "i16", "u32", "i32",
                                           "u64",    "i64",   "f16", "bf16", "f32", "f64"};
-    const node_t *node = slot->node;
+    const document_node_t *node = slot->node;
     job_value_t value = {.from = node_get(node, "from"), .literal = node_get(node, "value")};
     int format = 0;
     TRY(node_text(FIELD_OF(node, "tensor"), &value.tensor));
@@ -107,7 +107,7 @@ static shoal_status_t parse_value(job_t *job, job_slot_t *slot) {
 }
 
 static shoal_status_t parse_argument(job_t *job, job_slot_t *slot) {
-    const node_t *node = slot->node;
+    const document_node_t *node = slot->node;
     int kind = -1;
     TRY(node_choice(FIELD_OF(node, "kind"), kind_names, COUNT_OF(kind_names), &kind));
     if (kind < 0)
@@ -143,9 +143,9 @@ static shoal_status_t parse_result(job_t *job, const job_program_t *program, job
     return NULL;
 }
 
-static shoal_status_t parse_name(job_t *job, const node_t *entry, const char *key, size_t index,
+static shoal_status_t parse_name(job_t *job, const document_node_t *entry, const char *key, size_t index,
                                  const char **out_name) {
-    const node_t *names = node_get(entry, key);
+    const document_node_t *names = node_get(entry, key);
     const char *prefix = "", *name = NULL;
     TRY(node_text(FIELD_OF(entry, "prefix"), &prefix));
     TRY(node_text(node_length(names) ? node_item(names, index) : NULL, key, &name));
@@ -157,7 +157,7 @@ static shoal_status_t parse_name(job_t *job, const node_t *entry, const char *ke
     return NULL;
 }
 
-static shoal_status_t check_entry_keys(const node_t *entry, slot_role_t role) {
+static shoal_status_t check_entry_keys(const document_node_t *entry, slot_role_t role) {
     static const char *const argument[] = {VALUE_KEYS, "kind",     "shape",          "batch",
                                            "sharding", "mirrored", "from_replica_0", "fast_memory"};
     static const char *const result[] = {"name", "prefix", "updates", "sharding", "reduce"};
@@ -187,10 +187,10 @@ static shoal_status_t parse_slot(job_t *job, job_program_t *program, slot_role_t
 }
 
 /* An entry with a list of names stands for one slot for each. */
-static shoal_status_t parse_entry(job_t *job, job_program_t *program, const node_t *entry, slot_role_t role,
-                                  slots_t *slots) {
+static shoal_status_t parse_entry(job_t *job, job_program_t *program, const document_node_t *entry, slot_role_t role,
+                                  parsed_slots_t *slots) {
     TRY(check_entry_keys(entry, role));
-    const node_t *names = node_get(entry, "name"), *updates = node_get(entry, "updates");
+    const document_node_t *names = node_get(entry, "name"), *updates = node_get(entry, "updates");
     if (names && updates && node_length(names) != node_length(updates))
         return node_error(entry, "give as many of each", "`name` lists %zu and `updates` %zu", node_length(names),
                           node_length(updates));
@@ -208,8 +208,8 @@ static shoal_status_t parse_entry(job_t *job, job_program_t *program, const node
 
 static shoal_status_t parse_slots(job_t *job, job_program_t *program, const char *key, slot_role_t role,
                                   job_slots_t *out_slots) {
-    const node_t *list = node_get(program->node, key);
-    slots_t slots = {0};
+    const document_node_t *list = node_get(program->node, key);
+    parsed_slots_t slots = {0};
     shoal_status_t status = NULL;
     for (size_t i = 0; i < node_length(list) && !status; i++)
         status = parse_entry(job, program, node_item(list, i), role, &slots);
@@ -219,8 +219,8 @@ static shoal_status_t parse_slots(job_t *job, job_program_t *program, const char
 }
 
 /* A scalar for a reader that does not know YAML's ways of writing numbers and truth. */
-static const char *plain_text(job_t *job, const node_t *node) {
-    number_t number;
+static const char *plain_text(job_t *job, const document_node_t *node) {
+    document_number_t number;
     if (!node_number(node, &number) || !isfinite(number.real))
         return node->text;
     if (isalpha((unsigned char)*node->text))
@@ -229,10 +229,10 @@ static const char *plain_text(job_t *job, const node_t *node) {
 }
 
 /* A program's own switches go before the job's. */
-static shoal_status_t parse_options(job_t *job, const node_t *root, job_program_t *program) {
+static shoal_status_t parse_options(job_t *job, const document_node_t *root, job_program_t *program) {
     static const char *const shardings[] = {"auto"};
-    const node_t *own = program->node == root ? NULL : node_get(program->node, "options");
-    const node_t *maps[] = {node_get(root, "options"), own};
+    const document_node_t *own = program->node == root ? NULL : node_get(program->node, "options");
+    const document_node_t *maps[] = {node_get(root, "options"), own};
     size_t count = 0, room = (maps[0] ? maps[0]->count : 0) + (own ? own->count : 0) + 3;
     const char **options = ARENA_ARRAY(&job->arena, const char *, room);
     options[count++] = "shard_updates=true"; /* the file's own setting comes later, and wins */
@@ -254,7 +254,8 @@ static shoal_status_t parse_options(job_t *job, const node_t *root, job_program_
     return NULL;
 }
 
-static shoal_status_t parse_program(job_t *job, const node_t *root, const node_t *node, job_role_t role) {
+static shoal_status_t parse_program(job_t *job, const document_node_t *root, const document_node_t *node,
+                                    job_role_t role) {
     static const char *const keys[] = {PROGRAM_KEYS, "every"};
     if (node != root)
         TRY(node_check_map(node, "a program", keys, COUNT_OF(keys) - (role == JOB_ROLE_INIT)));
@@ -279,10 +280,10 @@ static shoal_status_t parse_program(job_t *job, const node_t *root, const node_t
     return parse_options(job, root, program);
 }
 
-static shoal_status_t parse_programs(job_t *job, const node_t *root) {
+static shoal_status_t parse_programs(job_t *job, const document_node_t *root) {
     static const char *const own_keys[] = {"program", "args", "results", "infeed", "outfeed"};
-    const node_t *list = node_get(root, "programs"), *init = node_get(root, "init"),
-                 *evaluate = node_get(root, "evaluate");
+    const document_node_t *list = node_get(root, "programs"), *init = node_get(root, "init"),
+                          *evaluate = node_get(root, "evaluate");
     for (size_t i = 0; node_length(list) && i < COUNT_OF(own_keys); i++)
         if (node_get(root, own_keys[i]))
             return node_error(node_get(root, own_keys[i]), "move it into an entry of `programs`",
@@ -296,24 +297,24 @@ static shoal_status_t parse_programs(job_t *job, const node_t *root) {
     return evaluate ? parse_program(job, root, evaluate, JOB_ROLE_EVALUATE) : NULL;
 }
 
-static shoal_status_t parse_length(job_t *job, const node_t *root) {
-    const node_t *steps = node_get(root, "steps"), *epochs = node_get(root, "epochs");
+static shoal_status_t parse_length(job_t *job, const document_node_t *root) {
+    const document_node_t *steps = node_get(root, "steps"), *epochs = node_get(root, "epochs");
     if (steps && epochs && !steps->line != !epochs->line) /* the command line wins */
         *(steps->line ? &steps : &epochs) = NULL;
     if (steps && epochs)
         return node_error(epochs, "keep one of them", "the job has both `steps` and `epochs`");
     if (!steps && !epochs)
         return node_error(root, "add `steps: N` or `epochs: N`", "the job does not say how long to run");
-    number_t number = {0};
+    document_number_t number = {0};
     if (epochs && (!node_number(epochs, &number) || !(number.real > 0) || isinf(number.real)))
         return node_error(epochs, "write it as 3 or 0.5", "epochs must be a number above zero");
     job->epochs = number.real;
     return node_int(steps, "steps", 0, MAX_JOB_STEPS, &job->steps);
 }
 
-static shoal_status_t parse_seed_and_timeout(job_t *job, const node_t *root) {
-    const node_t *seed = node_get(root, "seed"), *timeout = node_get(root, "timeout");
-    number_t number = {0};
+static shoal_status_t parse_seed_and_timeout(job_t *job, const document_node_t *root) {
+    const document_node_t *seed = node_get(root, "seed"), *timeout = node_get(root, "timeout");
+    document_number_t number = {0};
     if (seed && (!node_number(seed, &number) || !number.is_integer || number.negative))
         return node_error(seed, "choose one from 0 to 2^64 - 1", "the seed must be a whole number");
     job->seed = number.magnitude;
@@ -322,13 +323,13 @@ static shoal_status_t parse_seed_and_timeout(job_t *job, const node_t *root) {
     return NULL;
 }
 
-static shoal_status_t parse_record(job_t *job, const node_t *record) {
+static shoal_status_t parse_record(job_t *job, const document_node_t *record) {
     size_t count = node_length(record);
     int64_t *steps = ARENA_ARRAY(&job->arena, int64_t, count);
     job->recorded_steps.items = steps;
     for (size_t i = 0; i < count; i++) {
-        const node_t *item = node_item(record, i);
-        number_t number = {0};
+        const document_node_t *item = node_item(record, i);
+        document_number_t number = {0};
         if (item->text && strcasecmp(item->text, "nan") == 0)
             job->records_nan = true;
         else if (node_number(item, &number) && number.is_integer && !number.negative)
@@ -340,19 +341,19 @@ static shoal_status_t parse_record(job_t *job, const node_t *record) {
     return NULL;
 }
 
-static shoal_status_t parse_checkpoint(job_t *job, const node_t *node) {
+static shoal_status_t parse_checkpoint(job_t *job, const document_node_t *node) {
     static const char *const keys[] = {"every", "keep"};
     job->checkpoint.period_ns = DEFAULT_CHECKPOINT_NS;
     if (!node)
         return NULL;
     TRY(node_check_map(node, "`checkpoint`", keys, COUNT_OF(keys)));
     TRY(node_int(FIELD_OF(node, "keep"), 1, INT32_MAX, &job->checkpoint.keep));
-    const node_t *every = node_get(node, "every");
+    const document_node_t *every = node_get(node, "every");
     job->checkpoint.asked_for = true;
     if (!every)
         return NULL;
     job->checkpoint.period_ns = 0;
-    if (node_number(every, &(number_t){0}))
+    if (node_number(every, &(document_number_t){0}))
         return node_int(every, "every", 1, MAX_JOB_STEPS, &job->checkpoint.steps);
     if (every->text && (strcmp(every->text, "never") == 0 ||
                         (flags_read_duration(every->text, &job->checkpoint.period_ns) && job->checkpoint.period_ns)))
@@ -360,9 +361,9 @@ static shoal_status_t parse_checkpoint(job_t *job, const node_t *node) {
     return node_error(every, "write it as 1000, 10m or never", "`every` must be a number of steps, or a time");
 }
 
-static shoal_status_t parse_accounting(job_t *job, const node_t *root) {
-    const node_t *cost = node_get(root, "joules_per_byte");
-    number_t number = {0};
+static shoal_status_t parse_accounting(job_t *job, const document_node_t *root) {
+    const document_node_t *cost = node_get(root, "joules_per_byte");
+    document_number_t number = {0};
     if (cost && (!node_number(cost, &number) || !(number.real > 0 && number.real <= MAX_JOULES_PER_BYTE)))
         return node_error(cost, "write it as 1e-9", "joules_per_byte must be a number above 0, and at most %g",
                           MAX_JOULES_PER_BYTE);
@@ -370,7 +371,7 @@ static shoal_status_t parse_accounting(job_t *job, const node_t *root) {
     return node_bool(FIELD_OF(root, "accounting"), &job->accounts_launches);
 }
 
-shoal_status_t job_parse(job_t *job, const node_t *root) {
+shoal_status_t job_parse(job_t *job, const document_node_t *root) {
     static const char *const keys[] = {PROGRAM_KEYS,      "programs", "init",     "evaluate",   "name",
                                        "replicas",        "cores",    "topology", "assignment", "sharding",
                                        "steps",           "epochs",   "seed",     "shuffle",    "remainder",

@@ -5,7 +5,7 @@
 
 enum { AXES = 4 };
 
-static shoal_status_t read_topology(job_t *job, const node_t *node) {
+static shoal_status_t read_topology(job_t *job, const document_node_t *node) {
     if (node->kind != NODE_LIST || node->count != AXES)
         return node_error(node, "write `topology: [x, y, z, core]`, as in [2, 2, 1, 2]", "a topology has four sizes");
     for (size_t axis = 0; axis < AXES; axis++)
@@ -13,7 +13,8 @@ static shoal_status_t read_topology(job_t *job, const node_t *node) {
     return NULL;
 }
 
-static shoal_status_t read_device(const job_t *job, const node_t *entry, size_t position, int64_t *out_device) {
+static shoal_status_t read_device(const job_t *job, const document_node_t *entry, size_t position,
+                                  int64_t *out_device) {
     static const char *const axes[] = {"x", "y", "z", "core"};
     if (entry->kind != NODE_LIST || entry->count != AXES)
         return node_error(entry, "write it as [x, y, z, core]", "entry %zu of the assignment needs four coordinates",
@@ -33,7 +34,7 @@ static shoal_status_t read_device(const job_t *job, const node_t *entry, size_t 
     return NULL;
 }
 
-static shoal_status_t read_assignment(job_t *job, const node_t *list, int64_t device_count) {
+static shoal_status_t read_assignment(job_t *job, const document_node_t *list, int64_t device_count) {
     size_t positions = job->replicas * job->cores;
     if (list->kind != NODE_LIST || list->count != positions)
         return node_error(list, "list [x, y, z, core] for each core of replica 0, then of replica 1, and so on",
@@ -53,8 +54,8 @@ static shoal_status_t read_assignment(job_t *job, const node_t *list, int64_t de
     return NULL;
 }
 
-shoal_status_t job_place(job_t *job, const node_t *root) {
-    const node_t *topology = node_get(root, "topology"), *assignment = node_get(root, "assignment");
+shoal_status_t job_place(job_t *job, const document_node_t *root) {
+    const document_node_t *topology = node_get(root, "topology"), *assignment = node_get(root, "assignment");
     memcpy(job->topology, (int64_t[]){job->replicas, 1, 1, job->cores}, sizeof job->topology);
     if (topology)
         TRY(read_topology(job, topology));

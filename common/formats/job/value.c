@@ -31,8 +31,8 @@ static shoal_status_t open_view(job_t *job, const job_slot_t *slot, const char *
     return status_context(tensor_view_check(view, slot->shape.dtype), "%s", file->path);
 }
 
-static shoal_status_t store_numbers(const job_slot_t *slot, const node_t *node, const shoal_shape_t *shape, int depth,
-                                    char *data, size_t *index) {
+static shoal_status_t store_numbers(const job_slot_t *slot, const document_node_t *node, const shoal_shape_t *shape,
+                                    int depth, char *data, size_t *index) {
     if (depth < shape->rank ? node->kind != NODE_LIST || (int64_t)node->count != shape->dims[depth]
                             : node->kind == NODE_LIST)
         return slot_error(slot, "give every list at one depth the same length", "the value's lists are ragged");
@@ -40,7 +40,7 @@ static shoal_status_t store_numbers(const job_slot_t *slot, const node_t *node, 
         TRY(store_numbers(slot, node->items[i], shape, depth + 1, data, index));
     if (depth < shape->rank)
         return NULL;
-    number_t number;
+    document_number_t number;
     label_t shown = label_printable(node->text);
     if (!node_number(node, &number))
         return slot_error(slot, "write it as 12, 0.5, 1e-3 or true; a file goes under `from`", "\"%s\" is not a number",
@@ -59,7 +59,7 @@ static shoal_status_t store_numbers(const job_slot_t *slot, const node_t *node, 
 static shoal_status_t open_literal(job_t *job, const job_slot_t *slot, tensor_view_t *out_view) {
     shoal_shape_t shape = {.dtype = slot->shape.dtype};
     double count = 1;
-    for (const node_t *node = slot->value->literal; node && node->kind == NODE_LIST;
+    for (const document_node_t *node = slot->value->literal; node && node->kind == NODE_LIST;
          node = node->count ? node->items[0] : NULL) {
         count *= (double)MAX(node->count, 1);
         if (shape.rank == SHOAL_MAX_RANK || count > (double)(MAX_JOB_ITEMS - job->items))

@@ -6,9 +6,9 @@
 #include "common/formats/job/order.h"
 
 struct job_value {
-    const node_t *from, *literal; /* one of the two */
-    const char *tensor;           /* its name in a file that has names */
-    shoal_dtype_t raw;            /* of the elements of a file without a header; or SHOAL_DTYPE_NONE */
+    const document_node_t *from, *literal; /* one of the two */
+    const char *tensor;                    /* its name in a file that has names */
+    shoal_dtype_t raw;                     /* of the elements of a file without a header; or SHOAL_DTYPE_NONE */
     /* Set by value_open. Several views are the parts of a data set, or a value for each replica. */
     tensor_view_t *views;
     struct tensor_file **files; /* for each view; NULL for a literal's */

@@ -24,7 +24,7 @@ typedef struct {
     uint64_t delivered_bytes;
     uint64_t doomed_ns;      /* if its key was revoked: when its goodbye has had time to leave */
     uint64_t silent_session; /* a client's, which silence ended. We stay, to hear if its process ends */
-} connection_t;
+} control_connection_t;
 
 typedef struct {
     control_t base;
@@ -34,7 +34,7 @@ typedef struct {
     int last_event; /* of the monitor */
     size_t denials; /* of keys, on connections that have yet to close */
     uint64_t swept_ns, reread_ns;
-} listener_t;
+} control_listener_t;
 
 static uint64_t route_key(const uint8_t route[ROUTE_BYTES]) {
     uint64_t key = 0;
@@ -45,8 +45,8 @@ static uint64_t route_key(const uint8_t route[ROUTE_BYTES]) {
 static void end_if_revoked(control_t *base, control_session_t *session) {
     const key_holder_t *holder = keys_find_holder(base->keys, session->holder.public_key);
     bool revoked = !holder || holder->role != session->holder.role;
-    const listener_t *self = (listener_t *)base;
-    connection_t *connection = map_get(&self->connections, session->fd);
+    const control_listener_t *self = (control_listener_t *)base;
+    control_connection_t *connection = map_get(&self->connections, session->fd);
     if (revoked && connection && !map_get(&self->suspects, session->id))
         connection->doomed_ns = base->awake_ns + GOODBYE_NS;
     if (revoked)
@@ -59,7 +59,7 @@ static void end_if_revoked(control_t *base, control_session_t *session) {
         control_close(base, session->id, "the key's name or rights have changed");
 }
 
-static void reread_keys(listener_t *self) {
+static void reread_keys(control_listener_t *self) {
     uint64_t revoked_workers = self->base.keys->revoked_workers;
     self->reread_ns = self->base.now_ns;
     control_report(&self->base, CONTROL_PROBLEM, keys_reread(self->base.keys, self->base.now_ns));
@@ -68,7 +68,7 @@ static void reread_keys(listener_t *self) {
         VEC_PUSH(&self->base.events, (queued_event_t){.event = {.kind = CONTROL_WORKER_REVOKED}});
 }
 
-static void refuse(listener_t *self, const char *host, const char *why) {
+static void refuse(control_listener_t *self, const char *host, const char *why) {
     control_report(&self->base, CONTROL_PROBLEM,
                    status_errorf(SHOAL_UNAUTHENTICATED, "refused a peer%s%s: %s", *host ? " at " : "",
                                  address_unmapped(host), why));
@@ -76,7 +76,7 @@ static void refuse(listener_t *self, const char *host, const char *why) {
 
 /* Answers one request of ZeroMQ's authentication protocol. The user id, which libzmq attaches to every message of the
  * connection, is the public key. */
-static bool answer_zap(listener_t *self) {
+static bool answer_zap(control_listener_t *self) {
     enum { VERSION, REQUEST, DOMAIN, HOST, ROUTE, MECHANISM, KEY, FIELDS };
     char fields[FIELDS + 1][ADDRESS_HOST_BYTES] = {{0}}, identity[2 * KEY_BYTES + 1];
     int sizes[FIELDS + 1] = {0};
@@ -101,8 +101,8 @@ static bool answer_zap(listener_t *self) {
     return true;
 }
 
-static void on_disconnected(listener_t *self, int fd) {
-    connection_t *connection = map_remove(&self->connections, fd);
+static void on_disconnected(control_listener_t *self, int fd) {
+    control_connection_t *connection = map_remove(&self->connections, fd);
     if (connection && connection->silent_session && !connection->cut)
         VEC_PUSH(&self->base.events,
                  (queued_event_t){.event = {.kind = CONTROL_HUNG_UP, .session = connection->silent_session}});
@@ -117,7 +117,7 @@ static void on_disconnected(listener_t *self, int fd) {
 }
 
 /* We cannot hear of broken handshakes (see control_open_socket), so they are the ends that nothing else explains. */
-static void explain_disconnection(listener_t *self, const connection_t *connection) {
+static void explain_disconnection(control_listener_t *self, const control_connection_t *connection) {
     if (!connection || connection->greeted || self->last_event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL)
         return;
     if (self->denials)
@@ -126,10 +126,10 @@ static void explain_disconnection(listener_t *self, const connection_t *connecti
         refuse(self, "", "it has no key, its keys are for another coordinator, or it does not speak this protocol");
 }
 
-static void watch_monitor(listener_t *self) {
+static void watch_monitor(control_listener_t *self) {
     for (int event, value; control_next_monitor_event(&self->base, &event, &value);) {
         if (event == ZMQ_EVENT_ACCEPTED) {
-            connection_t connection = {.fd = value, .useful_ns = self->base.awake_ns};
+            control_connection_t connection = {.fd = value, .useful_ns = self->base.awake_ns};
             free(map_put(&self->connections, value, mem_copy(&connection, sizeof connection)));
         } else if (event == ZMQ_EVENT_DISCONNECTED) {
             explain_disconnection(self, map_get(&self->connections, value));
@@ -142,7 +142,7 @@ static void watch_monitor(listener_t *self) {
 
 /* The monitor names only a descriptor, and those are reused. A session has closed when its route refuses a packet. */
 static void check_suspect(control_t *base, control_session_t *session) {
-    listener_t *self = (listener_t *)base;
+    control_listener_t *self = (control_listener_t *)base;
     int *checks_left = map_get(&self->suspects, session->id);
     if (!checks_left)
         return;
@@ -154,8 +154,8 @@ static void check_suspect(control_t *base, control_session_t *session) {
 
 /* libzmq has no call for this. It reports a disconnection before it closes the descriptor, so if the record is the
  * same after a look at the monitor, the copy made before that look is of the right socket. */
-static void cut_off(listener_t *self, int fd) {
-    connection_t *connection = map_get(&self->connections, fd);
+static void cut_off(control_listener_t *self, int fd) {
+    control_connection_t *connection = map_get(&self->connections, fd);
     if (!connection)
         return;
     connection->cut = true;
@@ -169,29 +169,29 @@ static void cut_off(listener_t *self, int fd) {
 
 /* libzmq gathers a multipart message without limit, and shows none of it until the last part. The kernel's count does.
  */
-static bool is_hoarding(const connection_t *connection) {
+static bool is_hoarding(const control_connection_t *connection) {
     struct tcp_info info = {0};
     getsockopt(connection->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
     return info.tcpi_bytes_received > connection->delivered_bytes + MAX_UNDELIVERED_BYTES;
 }
 
 static int compare_by_age(const void *left, const void *right) {
-    const connection_t *a = left, *b = right;
+    const control_connection_t *a = left, *b = right;
     return (a->useful_ns > b->useful_ns) - (a->useful_ns < b->useful_ns);
 }
 
-static void sweep(listener_t *self) {
+static void sweep(control_listener_t *self) {
     uint64_t awake_ns = self->base.awake_ns;
     self->swept_ns = self->base.now_ns;
     MAP_EACH (entry, &self->base.sessions) {
-        connection_t *connection = map_get(&self->connections, ((control_session_t *)entry->value)->fd);
+        control_connection_t *connection = map_get(&self->connections, ((control_session_t *)entry->value)->fd);
         if (connection)
             connection->useful_ns = UINT64_MAX;
     }
-    VEC(connection_t) all = {0};
+    VEC(control_connection_t) all = {0};
     size_t unauthenticated = 0;
     MAP_EACH (entry, &self->connections) {
-        connection_t *connection = entry->value;
+        control_connection_t *connection = entry->value;
         VEC_PUSH(&all, *connection);
         unauthenticated += connection->useful_ns != UINT64_MAX;
         connection->useful_ns = MIN(connection->useful_ns, awake_ns);
@@ -199,7 +199,7 @@ static void sweep(listener_t *self) {
     if (unauthenticated > MAX_UNAUTHENTICATED_PEERS)
         qsort(all.items, all.count, sizeof *all.items, compare_by_age);
     for (size_t i = 0; i < all.count; i++) {
-        const connection_t *seen = &all.items[i], *current = map_get(&self->connections, seen->fd);
+        const control_connection_t *seen = &all.items[i], *current = map_get(&self->connections, seen->fd);
         uint64_t patience_ns = seen->silent_session ? MAX_LEASE_SECONDS * NS_PER_S : HANDSHAKE_TIMEOUT_NS;
         if (current && current->useful_ns <= seen->useful_ns &&
             (i + MAX_UNAUTHENTICATED_PEERS < unauthenticated || awake_ns - current->useful_ns > patience_ns ||
@@ -210,7 +210,7 @@ static void sweep(listener_t *self) {
 }
 
 static void service(control_t *base) {
-    listener_t *self = (listener_t *)base;
+    control_listener_t *self = (control_listener_t *)base;
     while (answer_zap(self))
         continue;
     watch_monitor(self);
@@ -227,10 +227,11 @@ static void service(control_t *base) {
     }
 }
 
-static void on_hello(listener_t *self, const uint8_t route[ROUTE_BYTES], const char *identity, const packet_t *hello) {
+static void on_hello(control_listener_t *self, const uint8_t route[ROUTE_BYTES], const char *identity,
+                     const packet_t *hello) {
     control_t *base = &self->base;
     watch_monitor(self);
-    connection_t *connection = map_get(&self->connections, zmq_msg_get(&base->message, ZMQ_SRCFD));
+    control_connection_t *connection = map_get(&self->connections, zmq_msg_get(&base->message, ZMQ_SRCFD));
     if (connection)
         connection->greeted = true;
     uint8_t key[KEY_BYTES] = {0};
@@ -265,7 +266,7 @@ static void on_hello(listener_t *self, const uint8_t route[ROUTE_BYTES], const c
 }
 
 static bool receive(control_t *base) {
-    listener_t *self = (listener_t *)base;
+    control_listener_t *self = (control_listener_t *)base;
     uint8_t route[ROUTE_BYTES];
     int route_size = zmq_recv(base->socket, route, sizeof route, ZMQ_DONTWAIT), parts = 0;
     if (route_size < 0)
@@ -289,7 +290,7 @@ static bool receive(control_t *base) {
     } else if (parts != 1 || strcmp(identity, session->identity) != 0) {
         control_close(base, session->id, "a control message was malformed, or came under another key");
     } else {
-        connection_t *connection = map_get(&self->connections, session->fd);
+        control_connection_t *connection = map_get(&self->connections, session->fd);
         if (connection)
             connection->delivered_bytes += zmq_msg_size(&base->message) + WIRE_OVERHEAD_BYTES;
         control_session_hear(base, session, control_message_bytes(&base->message));
@@ -298,8 +299,8 @@ static bool receive(control_t *base) {
 }
 
 static void ended(control_t *base, const control_session_t *session) {
-    listener_t *self = (listener_t *)base;
-    connection_t *connection = map_get(&self->connections, session->fd);
+    control_listener_t *self = (control_listener_t *)base;
+    control_connection_t *connection = map_get(&self->connections, session->fd);
     if (connection && session->holder.role == KEY_ROLE_CLIENT && base->awake_ns - session->heard_ns > base->timeout_ns)
         connection->silent_session = session->id;
     map_remove(&self->routes, route_key(session->route));
@@ -307,7 +308,7 @@ static void ended(control_t *base, const control_session_t *session) {
 }
 
 static void destroy(control_t *base) {
-    listener_t *self = (listener_t *)base;
+    control_listener_t *self = (control_listener_t *)base;
     control_close_socket(base, true);
     if (self->zap)
         zmq_close(self->zap);
@@ -329,7 +330,7 @@ static shoal_status_t ignore_chosen_routes(void *socket) {
     return NULL;
 }
 
-static shoal_status_t start(listener_t *self, const char *address) {
+static shoal_status_t start(control_listener_t *self, const char *address) {
     control_t *base = &self->base;
     TRY(control_open_socket(base, ZMQ_ROUTER));
     self->zap = zmq_socket(base->context, ZMQ_REP);
@@ -364,7 +365,7 @@ shoal_status_t control_listen(const char *address, const keys_t *keys, uint64_t 
     static const control_side_t side = {service, receive, ended, destroy};
     if (keys->role != KEY_ROLE_COORDINATOR)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "listening needs the coordinator's keys");
-    listener_t *self = NEW(listener_t);
+    control_listener_t *self = NEW(control_listener_t);
     *out_control = &self->base;
     shoal_status_t status = control_init(&self->base, &side, keys);
     if (timeout_ns)

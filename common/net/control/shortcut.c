@@ -248,7 +248,7 @@ static void admit(control_t *self, control_shortcut_t *shortcut) {
         os_close(&shortcut->door);
         make_link(self, shortcut, fd);
     }
-    record_t record = {0};
+    link_record_t record = {0};
     bool is_good = shortcut->link && succeeds(link_peek(shortcut->link, true, &record));
     if (is_good && record.kind)
         is_good = record.kind == RECORD_RECEIPT && succeeds(link_open(shortcut->link, &record, NULL));
@@ -281,7 +281,7 @@ void control_shortcuts_poll(control_t *self) {
 
 /* False if no whole packet is there. The session may end. */
 static bool take_packet(control_t *self, control_shortcut_t *shortcut) {
-    record_t record = {0};
+    link_record_t record = {0};
     shoal_status_t fault = link_peek(shortcut->link, shortcut->is_readable, &record);
     shortcut->is_readable = false;
     if (!fault && !record.kind)

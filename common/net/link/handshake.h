@@ -19,7 +19,7 @@ typedef enum {
     VERDICT_OLD_EPOCH,
     VERDICT_WRONG_NODE,
     VERDICT_WRONG_SECRET,
-} verdict_t;
+} handshake_verdict_t;
 
 typedef struct {
     uint64_t version, verdict, purpose, ciphers, job, epoch, from_node, to_node;

@@ -18,16 +18,16 @@ enum { KEEPALIVE_IDLE_S = 5, KEEPALIVE_INTERVAL_S = 2, KEEPALIVE_PROBES = 5, SIL
 typedef struct {
     uint8_t *bytes;
     size_t start, end, capacity;
-} buffer_t;
+} link_buffer_t;
 
 struct link {
     cipher_t outgoing, incoming;
     int fd;
-    buffer_t out, in;
+    link_buffer_t out, in;
     size_t long_size, long_done; /* of the long message that is arriving */
 };
 
-static void make_room(buffer_t *buffer, size_t more) {
+static void make_room(link_buffer_t *buffer, size_t more) {
     if (buffer->start > 0) {
         memmove(buffer->bytes, buffer->bytes + buffer->start, buffer->end - buffer->start);
         buffer->end -= buffer->start;
@@ -148,7 +148,7 @@ static shoal_status_t socket_error(void) {
 }
 
 shoal_status_t link_flush(link_t *self) {
-    buffer_t *out = &self->out;
+    link_buffer_t *out = &self->out;
     if (out->end == 0)
         return NULL;
     ssize_t sent = send(self->fd, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -164,13 +164,13 @@ static shoal_status_t damaged(void) {
     return status_errorf(SHOAL_UNAVAILABLE, "a record was altered, repeated or lost on the way");
 }
 
-static bool parse_header(const link_t *self, record_t *out_record) {
+static bool parse_header(const link_t *self, link_record_t *out_record) {
     const uint8_t *header = self->in.bytes + self->in.start;
-    record_t record = {.kind = (os_load64(header) & ~ENDS_KEY) >> 32,
-                       .ends_key = os_load64(header) & ENDS_KEY,
-                       .size = (uint32_t)os_load64(header),
-                       .label = {os_load64(header + 8), os_load64(header + 16)},
-                       .message_bytes = os_load64(header + 24)};
+    link_record_t record = {.kind = (os_load64(header) & ~ENDS_KEY) >> 32,
+                            .ends_key = os_load64(header) & ENDS_KEY,
+                            .size = (uint32_t)os_load64(header),
+                            .label = {os_load64(header + 8), os_load64(header + 16)},
+                            .message_bytes = os_load64(header + 24)};
     record.offset = record.kind == RECORD_MORE ? self->long_done : 0;
     *out_record = record;
     size_t left = self->long_size - self->long_done;
@@ -187,8 +187,8 @@ static bool parse_header(const link_t *self, record_t *out_record) {
     return false;
 }
 
-shoal_status_t link_peek(link_t *self, bool may_read, record_t *out_record) {
-    buffer_t *in = &self->in;
+shoal_status_t link_peek(link_t *self, bool may_read, link_record_t *out_record) {
+    link_buffer_t *in = &self->in;
     for (;;) {
         size_t held = in->end - in->start, needed = HEADER_BYTES;
         if (held >= HEADER_BYTES) {
@@ -212,7 +212,7 @@ shoal_status_t link_peek(link_t *self, bool may_read, record_t *out_record) {
     }
 }
 
-shoal_status_t link_open(link_t *self, const record_t *record, void *destination) {
+shoal_status_t link_open(link_t *self, const link_record_t *record, void *destination) {
     uint8_t *bytes = self->in.bytes + self->in.start;
     if (!cipher_open(&self->incoming, bytes, HEADER_BYTES, destination ? destination : bytes + HEADER_BYTES,
                      record->size))

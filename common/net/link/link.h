@@ -20,7 +20,7 @@ typedef struct {
     uint64_t message_bytes;
     size_t offset, size; /* of this record's bytes in the message */
     bool ends_key;       /* the next record in this direction is under the next key */
-} record_t;
+} link_record_t;
 
 /* A message on its way out or in. */
 typedef struct link_message {
@@ -65,8 +65,8 @@ SHOAL_MUST_USE shoal_status_t link_flush(link_t *self);
 
 /* The next record's header, or kind 0 until all of the record has arrived. The header is not authentic until
  * link_open succeeds, but it is consistent: `size` is at most a record's, and MORE stays within its START. */
-SHOAL_MUST_USE shoal_status_t link_peek(link_t *self, bool may_read, record_t *out_record);
+SHOAL_MUST_USE shoal_status_t link_peek(link_t *self, bool may_read, link_record_t *out_record);
 /* Decrypts that record into `destination`, or checks and drops it for NULL. */
-SHOAL_MUST_USE shoal_status_t link_open(link_t *self, const record_t *record, void *destination);
+SHOAL_MUST_USE shoal_status_t link_open(link_t *self, const link_record_t *record, void *destination);
 /* Whether some of a message has arrived and the rest has not. */
 bool link_is_mid_message(const link_t *self);

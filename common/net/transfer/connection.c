@@ -170,15 +170,15 @@ void transfer_dial(transfer_engine_t *self, transfer_route_t *route) {
     advance_dialer(self, connection, false);
 }
 
-static void refuse(transfer_connection_t *connection, verdict_t verdict) {
+static void refuse(transfer_connection_t *connection, handshake_verdict_t verdict) {
     greeting_t refusal = handshake_write((greeting_fields_t){.verdict = verdict}, NULL, NULL, NULL);
     if (!connection->link)
         send_greeting(connection, &refusal);
     transfer_disconnect(connection);
 }
 
-static verdict_t judge(const transfer_engine_t *self, const transfer_connection_t *connection,
-                       const greeting_fields_t *hello) {
+static handshake_verdict_t judge(const transfer_engine_t *self, const transfer_connection_t *connection,
+                                 const greeting_fields_t *hello) {
     const transfer_epoch_t *epoch = map_get(&self->epochs, hello->job);
     if (!epoch || epoch->number < hello->epoch)
         return VERDICT_UNKNOWN_EPOCH;
@@ -199,7 +199,7 @@ static verdict_t judge(const transfer_engine_t *self, const transfer_connection_
 }
 
 static void answer_hello(transfer_engine_t *self, transfer_connection_t *connection, const greeting_fields_t *hello) {
-    verdict_t verdict = judge(self, connection, hello);
+    handshake_verdict_t verdict = judge(self, connection, hello);
     if (verdict == VERDICT_UNKNOWN_EPOCH) {
         connection->state = CONNECTION_AWAITING_EPOCH;
         return;
@@ -245,7 +245,7 @@ static void thin_client_links(transfer_engine_t *self, const transfer_route_t *r
 
 static void read_proof(transfer_engine_t *self, transfer_connection_t *connection) {
     const transfer_route_t *route = connection->route;
-    record_t record;
+    link_record_t record;
     shoal_status_t status = link_peek(connection->link, true, &record);
     if (!status && !record.kind)
         return;

@@ -14,14 +14,14 @@ typedef struct {
     uint64_t sent, answered; /* pings, then blocks */
     uint64_t started_ns;     /* the newest ping, or the first block */
     blob_t *block;
-} probe_t;
+} probe_end_t;
 
 struct prober {
     transfer_engine_t *transfer_engine;
     uint64_t node;
     outbox_t *outbox;
     blob_t *nothing;
-    VEC(probe_t) probes;
+    VEC(probe_end_t) probes;
 };
 
 prober_t *prober_new(transfer_engine_t *transfer_engine, uint64_t node, outbox_t *outbox) {
@@ -41,18 +41,18 @@ void prober_destroy(prober_t **self) {
     *self = NULL;
 }
 
-static probe_t *find(const prober_t *self, uint64_t id) {
+static probe_end_t *find(const prober_t *self, uint64_t id) {
     VEC_EACH (probe, &self->probes)
         if (probe->result.id == id)
             return probe;
     return NULL;
 }
 
-static uint64_t most_messages(const probe_t *probe) {
+static uint64_t most_messages(const probe_end_t *probe) {
     return PINGS + (probe->loads ? MAX_PROBE_BYTES / BLOCK_BYTES : 0);
 }
 
-static void drop(prober_t *self, probe_t *probe) {
+static void drop(prober_t *self, probe_end_t *probe) {
     transfer_forget(self->transfer_engine, probe->result.id);
     blob_release(probe->block);
     size_t index = probe - self->probes.items;
@@ -60,7 +60,7 @@ static void drop(prober_t *self, probe_t *probe) {
 }
 
 /* Takes `status`. */
-static void finish(prober_t *self, probe_t *probe, shoal_status_t status) {
+static void finish(prober_t *self, probe_end_t *probe, shoal_status_t status) {
     probe->result.error_code = shoal_status_code(status);
     probe->result.error = shoal_status_message(status);
     if (probe->dials)
@@ -69,34 +69,34 @@ static void finish(prober_t *self, probe_t *probe, shoal_status_t status) {
     drop(self, probe);
 }
 
-static void send_next(prober_t *self, probe_t *probe, const char *address, blob_t *blob) {
+static void send_next(prober_t *self, probe_end_t *probe, const char *address, blob_t *blob) {
     transfer_send(self->transfer_engine, probe->result.id, EPOCH, probe->dials ? probe->result.to : probe->result.from,
                   address, probe->sent++, blob);
 }
 
-static void ping(prober_t *self, probe_t *probe, const char *address) {
+static void ping(prober_t *self, probe_end_t *probe, const char *address) {
     probe->started_ns = clock_now_ns();
     send_next(self, probe, address, self->nothing);
 }
 
 void prober_on_order(prober_t *self, uint64_t session, const msg_probe_t *order) {
-    probe_t *known = find(self, order->id);
+    probe_end_t *known = find(self, order->id);
     if (known)
         drop(self, known);
     if (order->secret.size != LINK_SECRET_BYTES || !(order->id & TRANSFER_PROBE_BIT) ||
         self->probes.count >= MAX_PROBES)
         return;
-    VEC_PUSH(&self->probes, (probe_t){{order->from, order->to, .id = order->id},
-                                      session,
-                                      clock_now_ns() + PROBE_TIMEOUT_NS,
-                                      .dials = order->from == self->node,
-                                      .loads = order->loads});
+    VEC_PUSH(&self->probes, (probe_end_t){{order->from, order->to, .id = order->id},
+                                          session,
+                                          clock_now_ns() + PROBE_TIMEOUT_NS,
+                                          .dials = order->from == self->node,
+                                          .loads = order->loads});
     transfer_admit(self->transfer_engine, order->id, EPOCH, self->node, order->secret.data);
     if (order->from == self->node)
         ping(self, &self->probes.items[self->probes.count - 1], order->address);
 }
 
-static void start_load(prober_t *self, probe_t *probe) {
+static void start_load(prober_t *self, probe_end_t *probe) {
     shoal_status_t status = blob_new(NULL, BLOCK_BYTES, &probe->block);
     if (status) {
         finish(self, probe, status_join(shoal_status_new(SHOAL_ABORTED, "there was no memory for the probe"), status));
@@ -108,7 +108,7 @@ static void start_load(prober_t *self, probe_t *probe) {
 }
 
 /* The first ping waits for the connection too, and the least time leaves that out. */
-static void on_pong(prober_t *self, probe_t *probe, uint64_t elapsed_ns) {
+static void on_pong(prober_t *self, probe_end_t *probe, uint64_t elapsed_ns) {
     uint64_t *least_ns = &probe->result.round_trip_ns;
     *least_ns = *least_ns ? MIN(*least_ns, elapsed_ns) : elapsed_ns;
     if (probe->answered < PINGS)
@@ -120,7 +120,7 @@ static void on_pong(prober_t *self, probe_t *probe, uint64_t elapsed_ns) {
 }
 
 /* Each answer lets two blocks go, so a slow link is never given more than it has shown that it can carry. */
-static void on_block_answered(prober_t *self, probe_t *probe, uint64_t elapsed_ns) {
+static void on_block_answered(prober_t *self, probe_end_t *probe, uint64_t elapsed_ns) {
     for (int i = 0; i < 2 && elapsed_ns < LOAD_NS && probe->sent - probe->answered < MOST_BLOCKS_IN_FLIGHT &&
                     probe->sent < most_messages(probe);
          i++)
@@ -131,7 +131,7 @@ static void on_block_answered(prober_t *self, probe_t *probe, uint64_t elapsed_n
     finish(self, probe, NULL);
 }
 
-static void on_arrival(prober_t *self, probe_t *probe) {
+static void on_arrival(prober_t *self, probe_end_t *probe) {
     uint64_t elapsed_ns = MAX(clock_now_ns() - probe->started_ns, 1);
     if (!probe->dials && probe->sent == most_messages(probe))
         drop(self, probe);
@@ -144,7 +144,7 @@ static void on_arrival(prober_t *self, probe_t *probe) {
 }
 
 void prober_on_transfer_event(prober_t *self, const transfer_event_t *event) {
-    probe_t *probe = find(self, event->job);
+    probe_end_t *probe = find(self, event->job);
     if (probe && event->kind == TRANSFER_RECEIVED)
         on_arrival(self, probe);
     else if (probe && event->status)
@@ -155,7 +155,7 @@ void prober_on_transfer_event(prober_t *self, const transfer_event_t *event) {
 
 void prober_on_tick(prober_t *self) {
     for (size_t i = self->probes.count; i-- > 0;) {
-        probe_t *probe = &self->probes.items[i];
+        probe_end_t *probe = &self->probes.items[i];
         if (clock_now_ns() < probe->deadline_ns)
             continue;
         const char *symptom = probe->block      ? "small messages cross, and large ones stall; check the MTU"

@@ -71,7 +71,7 @@ static void arrived(transfer_engine_t *self, transfer_connection_t *connection, 
 
 /* A record that begins a tensor. Without memory for it the tensor is dropped, and the link goes on. */
 static shoal_status_t receive_first(transfer_engine_t *self, transfer_connection_t *connection,
-                                    const record_t *record) {
+                                    const link_record_t *record) {
     bool whole = record->kind == RECORD_WHOLE, is_probe = connection->route->epoch->job & TRANSFER_PROBE_BIT;
     /* Any user may probe a worker, whose memory is for the job that it runs. */
     if (!whole && is_probe)
@@ -107,7 +107,8 @@ static uint8_t *touch_pages(transfer_connection_t *connection, uint8_t *data, si
     return data;
 }
 
-static shoal_status_t receive_more(transfer_engine_t *self, transfer_connection_t *connection, const record_t *record) {
+static shoal_status_t receive_more(transfer_engine_t *self, transfer_connection_t *connection,
+                                   const link_record_t *record) {
     blob_t *blob = connection->arriving;
     uint8_t *place = blob ? touch_pages(connection, (uint8_t *)blob->data + record->offset, record->size) : NULL;
     TRY(link_open(connection->link, record, place));
@@ -120,7 +121,7 @@ static shoal_status_t receive_more(transfer_engine_t *self, transfer_connection_
 
 static shoal_status_t receive_some(transfer_engine_t *self, transfer_connection_t *connection) {
     for (int records = 0;; records++) {
-        record_t record;
+        link_record_t record;
         TRY(link_peek(connection->link, records < BATCHES_PER_TURN, &record));
         if (!record.kind)
             return NULL;

@@ -73,7 +73,7 @@ static contraction_t choose_type(const kernel_t *kernel) {
     return (contraction_t){.dtype = SHOAL_I64, .accumulate = accumulate_integers};
 }
 
-static shoal_status_t begin(kernel_t *kernel, const axes_t *lhs_order, const axes_t *rhs_order, int64_t width,
+static shoal_status_t begin(kernel_t *kernel, const dim_list_t *lhs_order, const dim_list_t *rhs_order, int64_t width,
                             int64_t terms, contraction_t *self) {
     *self = choose_type(kernel);
     self->width = width;
@@ -111,7 +111,7 @@ static void end_row(contraction_t *self, char *row) {
 }
 
 /* Appends the operand's dimensions that are neither batch nor contracting ones, and returns their size. */
-static int64_t append_free(axes_t *order, const ir_type_t *type, ir_ints_t batch, ir_ints_t contracting) {
+static int64_t append_free(dim_list_t *order, const ir_type_t *type, ir_ints_t batch, ir_ints_t contracting) {
     int before = order->count;
     axes_append_others(order, type->rank, batch, contracting);
     return axes_size(type, (ir_ints_t){order->items + before, order->count - before});
@@ -124,7 +124,7 @@ shoal_status_t kernel_dot(kernel_t *kernel) {
     ir_ints_t rhs_batch = ir_dict_ints(numbers, "rhs_batching_dimensions");
     ir_ints_t lhs_contracting = ir_dict_ints(numbers, "lhs_contracting_dimensions");
     ir_ints_t rhs_contracting = ir_dict_ints(numbers, "rhs_contracting_dimensions");
-    axes_t lhs_order = {0}, rhs_order = {0};
+    dim_list_t lhs_order = {0}, rhs_order = {0};
     axes_append(&lhs_order, lhs_batch);
     int64_t rows = append_free(&lhs_order, in_type(kernel, 0), lhs_batch, lhs_contracting);
     axes_append(&lhs_order, lhs_contracting);
@@ -161,10 +161,11 @@ typedef struct {
     spatial_t spatial[SHOAL_MAX_RANK];
     walk_t positions, window;
     int64_t input_points, result_batch, features, depth, outputs, feature_groups, batch_groups;
-} convolution_t;
+} eval_convolution_t;
 
-static axes_t order_of(ir_dict_t numbers, const char *first, const char *spatial, const char *next, const char *last) {
-    axes_t order = {0};
+static dim_list_t order_of(ir_dict_t numbers, const char *first, const char *spatial, const char *next,
+                           const char *last) {
+    dim_list_t order = {0};
     if (first)
         order.items[order.count++] = ir_dict_int(numbers, first, 0);
     axes_append(&order, ir_dict_ints(numbers, spatial));
@@ -182,8 +183,8 @@ static int64_t padding_at(const kernel_t *kernel, int index) {
     return padding ? ir_dense_int(padding, index) : 0;
 }
 
-static shoal_status_t add_spatial(const kernel_t *kernel, convolution_t *self, int64_t input_size, int64_t window_size,
-                                  int64_t result_size) {
+static shoal_status_t add_spatial(const kernel_t *kernel, eval_convolution_t *self, int64_t input_size,
+                                  int64_t window_size, int64_t result_size) {
     ir_dict_t attrs = kernel->op->attrs;
     int d = self->window.rank;
     spatial_t *spatial = &self->spatial[d];
@@ -207,7 +208,7 @@ static shoal_status_t add_spatial(const kernel_t *kernel, convolution_t *self, i
 }
 
 /* The input point under the current window element at the current position; -1 for padding or a hole. */
-static int64_t input_point(const convolution_t *self) {
+static int64_t input_point(const eval_convolution_t *self) {
     int64_t point = 0;
     for (int d = 0; d < self->window.rank; d++) {
         const spatial_t *spatial = &self->spatial[d];
@@ -224,7 +225,7 @@ static int64_t input_point(const convolution_t *self) {
     return point;
 }
 
-static void convolve_position(convolution_t *self, int64_t image, char *sums) {
+static void convolve_position(eval_convolution_t *self, int64_t image, char *sums) {
     contraction_t *arrays = &self->arrays;
     int64_t groups = self->feature_groups * self->batch_groups, width = self->outputs / groups, size = arrays->size;
     /* From one group's input to the next's: along the features, or along the batch. */
@@ -245,10 +246,10 @@ static void convolve_position(convolution_t *self, int64_t image, char *sums) {
     end_row(arrays, sums);
 }
 
-static shoal_status_t store_result(kernel_t *kernel, const contraction_t *arrays, const axes_t *order) {
+static shoal_status_t store_result(kernel_t *kernel, const contraction_t *arrays, const dim_list_t *order) {
     const ir_type_t *result = out_type(kernel, 0);
     int64_t count = ir_type_elements(result), dims[SHOAL_MAX_RANK];
-    axes_t back = {.count = order->count};
+    dim_list_t back = {.count = order->count};
     for (int d = 0; d < order->count; d++) {
         dims[d] = result->dims[order->items[d]];
         back.items[order->items[d]] = d;
@@ -262,22 +263,22 @@ static shoal_status_t store_result(kernel_t *kernel, const contraction_t *arrays
 
 shoal_status_t kernel_convolution(kernel_t *kernel) {
     ir_dict_t attrs = kernel->op->attrs, numbers = ir_dict_fields(attrs, "dimension_numbers");
-    axes_t lhs =
+    dim_list_t lhs =
         order_of(numbers, "input_batch_dimension", "input_spatial_dimensions", "input_feature_dimension", NULL);
-    axes_t rhs = order_of(numbers, NULL, "kernel_spatial_dimensions", "kernel_input_feature_dimension",
-                          "kernel_output_feature_dimension");
-    axes_t out =
+    dim_list_t rhs = order_of(numbers, NULL, "kernel_spatial_dimensions", "kernel_input_feature_dimension",
+                              "kernel_output_feature_dimension");
+    dim_list_t out =
         order_of(numbers, "output_batch_dimension", "output_spatial_dimensions", "output_feature_dimension", NULL);
     const int64_t *lhs_dims = in_type(kernel, 0)->dims, *rhs_dims = in_type(kernel, 1)->dims;
     const int64_t *out_dims = out_type(kernel, 0)->dims;
     int last = lhs.count - 1;
-    convolution_t self = {.input_points = 1,
-                          .result_batch = out_dims[out.items[0]],
-                          .features = lhs_dims[lhs.items[last]],
-                          .depth = rhs_dims[rhs.items[last - 1]],
-                          .outputs = rhs_dims[rhs.items[last]],
-                          .feature_groups = ir_dict_int(attrs, "feature_group_count", 1),
-                          .batch_groups = ir_dict_int(attrs, "batch_group_count", 1)};
+    eval_convolution_t self = {.input_points = 1,
+                               .result_batch = out_dims[out.items[0]],
+                               .features = lhs_dims[lhs.items[last]],
+                               .depth = rhs_dims[rhs.items[last - 1]],
+                               .outputs = rhs_dims[rhs.items[last]],
+                               .feature_groups = ir_dict_int(attrs, "feature_group_count", 1),
+                               .batch_groups = ir_dict_int(attrs, "batch_group_count", 1)};
     for (int d = 1; d < last; d++)
         TRY(add_spatial(kernel, &self, lhs_dims[lhs.items[d]], rhs_dims[rhs.items[d - 1]], out_dims[out.items[d]]));
     TRY(begin(kernel, &lhs, &rhs, self.outputs, walk_count(&self.window) * self.depth, &self.arrays));

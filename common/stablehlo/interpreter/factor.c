@@ -8,7 +8,7 @@ static shoal_status_t factor_lower(const kernel_t *kernel, const matrix_t *a) {
     bool definite = true;
     for (int64_t i = 0; i < a->rows && definite; i++) {
         TRY(kernel_poll(kernel->context));
-        number_t *row = matrix_row(a, i);
+        matrix_number_t *row = matrix_row(a, i);
         for (int64_t j = 0; j < i; j++)
             row[j] = (row[j] - vector_dot(a, matrix_row(a, j), row, j)) / creal(AT(a, j, j));
         double square = creal(row[i] - vector_dot(a, row, row, i));
@@ -50,7 +50,7 @@ static shoal_status_t substitute(const kernel_t *kernel, const matrix_t *a, tria
         int64_t i = form.lower ? step : b->rows - 1 - step;
         for (int64_t known = 0; known <= step; known++) {
             int64_t k = form.lower ? known : b->rows - 1 - known;
-            number_t entry = form.transposed ? AT(a, k, i) : AT(a, i, k);
+            matrix_number_t entry = form.transposed ? AT(a, k, i) : AT(a, i, k);
             entry = form.conjugated ? conj(entry) : entry;
             if (k != i)
                 vector_add_scaled(b, matrix_row(b, i), -entry, matrix_row(b, k), b->columns);
@@ -88,7 +88,7 @@ shoal_status_t kernel_triangular_solve(kernel_t *kernel) {
 }
 
 /* The measure by which LAPACK picks a pivot. */
-static double pivot_size(number_t x) {
+static double pivot_size(matrix_number_t x) {
     return fabs(creal(x)) + fabs(cimag(x));
 }
 

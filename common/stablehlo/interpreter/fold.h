@@ -22,7 +22,7 @@ typedef struct {
 /* For an op whose operands are its inputs and then their initial values. */
 SHOAL_MUST_USE shoal_status_t fold_begin(fold_t *self, reducer_t reducer);
 /* These have the types of the op's results, not yet the reducer's. */
-SHOAL_MUST_USE shoal_status_t fold_inputs(const fold_t *self, const axes_t *order, arrays_t *out_arrays);
+SHOAL_MUST_USE shoal_status_t fold_inputs(const fold_t *self, const dim_list_t *order, arrays_t *out_arrays);
 /* Totals for all the results, which fold_end delivers. */
 SHOAL_MUST_USE shoal_status_t fold_results(const fold_t *self, arrays_t *out_arrays);
 void fold_end(const fold_t *self, arrays_t results);

@@ -13,23 +13,23 @@ typedef struct {
     const ir_type_t *operand;
     strides_t operand_strides;
     int64_t window_sizes[SHOAL_MAX_RANK]; /* for each dimension of the operand */
-    axes_t window_axes;                   /* the operand's dimension for each of `window` */
+    dim_list_t window_axes;               /* the operand's dimension for each of `window` */
     walk_t batch;                         /* over packed, operand and indices */
     walk_t window;                        /* over packed and operand */
     ir_ints_t index_map;
     shoal_dtype_t index_dtype;
     const void *indices;
     int64_t index_stride;
-} indexing_t;
+} eval_indexing_t;
 
-static void plan_batch(indexing_t *self, ir_dict_t numbers, const field_names_t *names, const ir_type_t *indices,
+static void plan_batch(eval_indexing_t *self, ir_dict_t numbers, const field_names_t *names, const ir_type_t *indices,
                        const ir_type_t *packed) {
     ir_ints_t operand_batch = ir_dict_ints(numbers, names->operand_batch);
     ir_ints_t index_batch = ir_dict_ints(numbers, names->index_batch);
     int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
     strides_t index_strides = strides_of(indices), packed_strides = strides_of(packed);
     self->index_stride = vector < indices->rank ? index_strides.of[vector] : 0;
-    axes_t packed_axes = {0};
+    dim_list_t packed_axes = {0};
     axes_append_others(&packed_axes, packed->rank, ir_dict_ints(numbers, names->window), (ir_ints_t){0});
     for (int i = 0; i < packed_axes.count; i++) {
         int64_t d = i < vector ? i : i + 1, operand_stride = 0;
@@ -41,14 +41,14 @@ static void plan_batch(indexing_t *self, ir_dict_t numbers, const field_names_t 
     }
 }
 
-static void plan(indexing_t *self, const kernel_t *kernel, const field_names_t *names, size_t indices,
+static void plan(eval_indexing_t *self, const kernel_t *kernel, const field_names_t *names, size_t indices,
                  const ir_type_t *packed) {
     ir_dict_t numbers = ir_dict_fields(kernel->op->attrs, names->attribute);
-    *self = (indexing_t){.operand = in_type(kernel, 0),
-                         .operand_strides = strides_of(in_type(kernel, 0)),
-                         .index_map = ir_dict_ints(numbers, names->index_map),
-                         .index_dtype = in_type(kernel, indices)->dtype,
-                         .indices = in_data(kernel, indices)};
+    *self = (eval_indexing_t){.operand = in_type(kernel, 0),
+                              .operand_strides = strides_of(in_type(kernel, 0)),
+                              .index_map = ir_dict_ints(numbers, names->index_map),
+                              .index_dtype = in_type(kernel, indices)->dtype,
+                              .indices = in_data(kernel, indices)};
     plan_batch(self, numbers, names, in_type(kernel, indices), packed);
     axes_append_others(&self->window_axes, self->operand->rank, ir_dict_ints(numbers, names->collapsed),
                        ir_dict_ints(numbers, names->operand_batch));
@@ -64,12 +64,12 @@ static void plan(indexing_t *self, const kernel_t *kernel, const field_names_t *
 }
 
 /* Component `i` of the current start index. */
-static int64_t start_of(const indexing_t *self, size_t i) {
+static int64_t start_of(const eval_indexing_t *self, size_t i) {
     return kernel_index(self->index_dtype, self->indices, self->batch.at[2] + (int64_t)i * self->index_stride);
 }
 
 /* Where the current window begins in the operand, once moved so that it fits. */
-static int64_t window_start(const indexing_t *self, bool *out_moved) {
+static int64_t window_start(const eval_indexing_t *self, bool *out_moved) {
     int64_t first = self->batch.at[1];
     *out_moved = false;
     for (size_t i = 0; i < self->index_map.count; i++) {
@@ -89,7 +89,7 @@ shoal_status_t kernel_gather(kernel_t *kernel) {
         memset(out_data(kernel, 0), 0, kernel->results[0]->size);
         return NULL;
     }
-    indexing_t self;
+    eval_indexing_t self;
     plan(&self, kernel, &names, 1, out_type(kernel, 0));
     for (int d = 0; d < self.operand->rank; d++) {
         bool differs = kernel->op->kind == OP_DYNAMIC_GATHER &&
@@ -140,7 +140,7 @@ static shoal_status_t update_window(const scatter_t *self, walk_t *window, int64
 }
 
 /* For a window that does not fit: only the elements that fall inside the operand are updated. */
-static shoal_status_t update_clipped(const scatter_t *scatter, const indexing_t *self) {
+static shoal_status_t update_clipped(const scatter_t *scatter, const eval_indexing_t *self) {
     walk_t window = self->window;
     int64_t update = self->batch.at[0], target = self->batch.at[1];
     for (size_t i = 0; i < self->index_map.count; i++) {
@@ -159,7 +159,7 @@ static shoal_status_t update_clipped(const scatter_t *scatter, const indexing_t 
     return update_window(scatter, &window, update, target);
 }
 
-static shoal_status_t update_all(const scatter_t *scatter, indexing_t *self) {
+static shoal_status_t update_all(const scatter_t *scatter, eval_indexing_t *self) {
     kernel_t *kernel = scatter->reducer.kernel;
     walk_t merged = self->window;
     walk_merge(&merged);
@@ -195,7 +195,7 @@ shoal_status_t kernel_scatter(kernel_t *kernel) {
         TRY(kernel_result_from_operand(kernel, i));
     if (ir_type_elements(in_type(kernel, count + 1)) == 0)
         return NULL;
-    indexing_t self;
+    eval_indexing_t self;
     plan(&self, kernel, &names, count, in_type(kernel, count + 1));
     scatter_t scatter = {.reducer = reducer_make(kernel, 0),
                          .count = count,

@@ -22,9 +22,9 @@ static shoal_status_t kernel_elementwise(kernel_t *kernel) {
 typedef struct {
     kernel_function_t *function;
     bool makes_results;
-} row_t;
+} kernel_row_t;
 
-static const row_t rows[OP_KIND_COUNT] = {
+static const kernel_row_t rows[OP_KIND_COUNT] = {
     [OP_CONSTANT] = {kernel_constant, false},
     [OP_IOTA] = {kernel_iota, false},
     [OP_DYNAMIC_IOTA] = {kernel_iota, false},
@@ -68,8 +68,8 @@ static const row_t rows[OP_KIND_COUNT] = {
     [OP_CUSTOM_CALL] = {kernel_custom_call, false},
 };
 
-static row_t row_of(ir_op_kind_t kind) {
-    return rows[kind].function || !elementwise_supports(kind) ? rows[kind] : (row_t){kernel_elementwise, true};
+static kernel_row_t row_of(ir_op_kind_t kind) {
+    return rows[kind].function || !elementwise_supports(kind) ? rows[kind] : (kernel_row_t){kernel_elementwise, true};
 }
 
 static shoal_status_t no_kernel(const ir_module_t *module, const ir_op_t *op) {
@@ -105,7 +105,7 @@ shoal_status_t eval_check_region(const ir_module_t *module, const ir_region_t *r
 
 static shoal_status_t dispatch(kernel_t *kernel) {
     const ir_op_t *op = kernel->op;
-    row_t row = row_of(op->kind);
+    kernel_row_t row = row_of(op->kind);
     if (!row.function)
         return no_kernel(kernel->context->module, op);
     TRY(kernel_poll(kernel->context));
@@ -166,7 +166,7 @@ shoal_status_t kernel_scratch(kernel_t *kernel, int64_t count, size_t size, void
     return NULL;
 }
 
-shoal_status_t kernel_operand_as(kernel_t *kernel, size_t index, shoal_dtype_t dtype, const axes_t *order,
+shoal_status_t kernel_operand_as(kernel_t *kernel, size_t index, shoal_dtype_t dtype, const dim_list_t *order,
                                  const char **out_elements) {
     const ir_type_t *type = in_type(kernel, index);
     int64_t count = ir_type_elements(type);

@@ -54,7 +54,7 @@ SHOAL_MUST_USE shoal_status_t kernel_error(const kernel_t *kernel, const char *f
 SHOAL_MUST_USE shoal_status_t kernel_scratch(kernel_t *kernel, int64_t count, size_t size, void *out_pointer);
 /* An operand's elements in another type and order of dimensions (NULL: the same), copied only if need be. */
 SHOAL_MUST_USE shoal_status_t kernel_operand_as(kernel_t *kernel, size_t index, shoal_dtype_t dtype,
-                                                const axes_t *order, const char **out_elements);
+                                                const dim_list_t *order, const char **out_elements);
 /* Makes result `index` with the elements of operand `index`: the operand itself, if nobody else holds it. */
 SHOAL_MUST_USE shoal_status_t kernel_result_from_operand(kernel_t *kernel, size_t index);
 /* Region `index` as a function of scalars. */

@@ -11,7 +11,7 @@ int64_t matrix_batch_count(const ir_type_t *type) {
 
 shoal_status_t matrix_new(kernel_t *kernel, int64_t rows, int64_t columns, matrix_t *out_matrix) {
     *out_matrix = (matrix_t){.rows = rows, .columns = columns, .is_real = !dtype_is_complex(in_type(kernel, 0)->dtype)};
-    return kernel_scratch(kernel, rows, columns * sizeof(number_t), &out_matrix->data);
+    return kernel_scratch(kernel, rows, columns * sizeof(matrix_number_t), &out_matrix->data);
 }
 
 shoal_status_t matrix_like(kernel_t *kernel, const ir_type_t *type, matrix_t *out_matrix) {
@@ -38,7 +38,7 @@ void matrix_transpose(const matrix_t *self, bool conjugate, const matrix_t *out_
             AT(out_matrix, j, i) = conjugate ? conj(AT(self, i, j)) : AT(self, i, j);
 }
 
-void matrix_fill(const matrix_t *self, number_t value) {
+void matrix_fill(const matrix_t *self, matrix_number_t value) {
     for (int64_t i = 0; i < self->rows * self->columns; i++)
         self->data[i] = value;
 }
@@ -51,7 +51,7 @@ void matrix_set_identity(const matrix_t *self) {
 
 void matrix_swap_rows(const matrix_t *self, int64_t a, int64_t b) {
     for (int64_t j = 0; j < self->columns; j++) {
-        number_t held = AT(self, a, j);
+        matrix_number_t held = AT(self, a, j);
         AT(self, a, j) = AT(self, b, j);
         AT(self, b, j) = held;
     }
@@ -64,7 +64,8 @@ bool matrix_is_finite(const matrix_t *self) {
     return true;
 }
 
-void vector_add_scaled(const matrix_t *self, number_t *y, number_t scale, const number_t *x, int64_t count) {
+void vector_add_scaled(const matrix_t *self, matrix_number_t *y, matrix_number_t scale, const matrix_number_t *x,
+                       int64_t count) {
     if (self->is_real)
         for (int64_t i = 0; i < count; i++)
             y[i] += creal(scale) * creal(x[i]);
@@ -73,13 +74,13 @@ void vector_add_scaled(const matrix_t *self, number_t *y, number_t scale, const 
             y[i] += scale * x[i];
 }
 
-void vector_divide(const matrix_t *self, number_t *x, number_t divisor, int64_t count) {
+void vector_divide(const matrix_t *self, matrix_number_t *x, matrix_number_t divisor, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         x[i] = self->is_real ? creal(x[i]) / creal(divisor) : x[i] / divisor;
 }
 
-number_t vector_dot(const matrix_t *self, const number_t *x, const number_t *y, int64_t count) {
-    number_t sum = 0;
+matrix_number_t vector_dot(const matrix_t *self, const matrix_number_t *x, const matrix_number_t *y, int64_t count) {
+    matrix_number_t sum = 0;
     if (self->is_real)
         for (int64_t i = 0; i < count; i++)
             sum += creal(x[i]) * creal(y[i]);
@@ -89,7 +90,7 @@ number_t vector_dot(const matrix_t *self, const number_t *x, const number_t *y, 
     return sum;
 }
 
-double vector_norm(const number_t *x, int64_t count) {
+double vector_norm(const matrix_number_t *x, int64_t count) {
     double sum = 0;
     for (int64_t i = 0; i < count; i++)
         sum += creal(x[i]) * creal(x[i]) + cimag(x[i]) * cimag(x[i]);
@@ -101,16 +102,16 @@ double vector_norm(const number_t *x, int64_t count) {
     return norm;
 }
 
-void vector_rotate(number_t *x, number_t *y, double c, double s, int64_t count) {
+void vector_rotate(matrix_number_t *x, matrix_number_t *y, double c, double s, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        number_t held = x[i];
+        matrix_number_t held = x[i];
         x[i] = c * held - s * y[i];
         y[i] = s * held + c * y[i];
     }
 }
 
-number_t householder_make(const matrix_t *self, number_t *x, int64_t count) {
-    number_t head = x[0];
+matrix_number_t householder_make(const matrix_t *self, matrix_number_t *x, int64_t count) {
+    matrix_number_t head = x[0];
     double tail = vector_norm(x + 1, count - 1);
     if (tail == 0 && cimag(head) == 0)
         return 0;
@@ -120,15 +121,16 @@ number_t householder_make(const matrix_t *self, number_t *x, int64_t count) {
     return (beta - head) / beta;
 }
 
-void householder_apply(const matrix_t *self, const number_t *v, number_t tau, number_t *y, int64_t count) {
+void householder_apply(const matrix_t *self, const matrix_number_t *v, matrix_number_t tau, matrix_number_t *y,
+                       int64_t count) {
     if (tau == 0)
         return;
-    number_t scale = -tau * (y[0] + vector_dot(self, v + 1, y + 1, count - 1));
+    matrix_number_t scale = -tau * (y[0] + vector_dot(self, v + 1, y + 1, count - 1));
     y[0] += self->is_real ? creal(scale) : scale;
     vector_add_scaled(self, y + 1, scale, v + 1, count - 1);
 }
 
-shoal_status_t householder_factor(const kernel_t *kernel, const matrix_t *columns, number_t *out_taus) {
+shoal_status_t householder_factor(const kernel_t *kernel, const matrix_t *columns, matrix_number_t *out_taus) {
     for (int64_t k = 0; k < MIN(columns->rows, columns->columns); k++) {
         TRY(kernel_poll(kernel->context));
         int64_t length = columns->columns - k;
@@ -139,7 +141,7 @@ shoal_status_t householder_factor(const kernel_t *kernel, const matrix_t *column
     return NULL;
 }
 
-shoal_status_t householder_multiply(const kernel_t *kernel, const matrix_t *reflectors, const number_t *taus,
+shoal_status_t householder_multiply(const kernel_t *kernel, const matrix_t *reflectors, const matrix_number_t *taus,
                                     int64_t count, const matrix_t *columns) {
     for (int64_t j = 0; j < columns->rows; j++) {
         TRY(kernel_poll(kernel->context));

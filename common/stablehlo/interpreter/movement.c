@@ -5,8 +5,8 @@
 #include "common/stablehlo/interpreter/lanes.h"
 
 /* A list that the static op has as an attribute and its dynamic twin as an operand. */
-static axes_t list_of(const kernel_t *kernel, const char *attribute, size_t operand) {
-    axes_t list = {0};
+static dim_list_t list_of(const kernel_t *kernel, const char *attribute, size_t operand) {
+    dim_list_t list = {0};
     if (operand >= kernel->op->operand_count) {
         axes_append(&list, ir_dict_ints(kernel->op->attrs, attribute));
         return list;
@@ -25,7 +25,7 @@ static shoal_status_t check_size(const kernel_t *kernel, int dimension, __int128
 }
 
 static shoal_status_t check_shape_operand(const kernel_t *kernel, size_t operand) {
-    axes_t shape = list_of(kernel, "", operand);
+    dim_list_t shape = list_of(kernel, "", operand);
     for (int d = 0; d < shape.count && d < out_type(kernel, 0)->rank; d++)
         TRY(check_size(kernel, d, shape.items[d]));
     return NULL;
@@ -120,7 +120,7 @@ shoal_status_t kernel_broadcast(kernel_t *kernel) {
 }
 
 shoal_status_t kernel_transpose(kernel_t *kernel) {
-    axes_t order = {0};
+    dim_list_t order = {0};
     axes_append(&order, ir_dict_ints(kernel->op->attrs, "permutation"));
     const ir_type_t *type = in_type(kernel, 0);
     walk_transpose(&order, type->dims, item_size(type), out_data(kernel, 0), in_data(kernel, 0));
@@ -142,8 +142,8 @@ shoal_status_t kernel_reverse(kernel_t *kernel) {
 
 shoal_status_t kernel_slice(kernel_t *kernel) {
     const ir_type_t *type = in_type(kernel, 0), *result = out_type(kernel, 0);
-    axes_t starts = list_of(kernel, "start_indices", 1), limits = list_of(kernel, "limit_indices", 2);
-    axes_t strides = list_of(kernel, "strides", 3);
+    dim_list_t starts = list_of(kernel, "start_indices", 1), limits = list_of(kernel, "limit_indices", 2);
+    dim_list_t strides = list_of(kernel, "strides", 3);
     strides_t steps = strides_of(type);
     int64_t first = 0;
     for (int d = 0; d < type->rank; d++) {
@@ -218,8 +218,8 @@ void padding_apply(const padding_t *self, const shoal_shape_t *in_shape, const v
 
 shoal_status_t kernel_pad(kernel_t *kernel) {
     shoal_shape_t shape = ir_type_shape(in_type(kernel, 0));
-    axes_t low = list_of(kernel, "edge_padding_low", 2), high = list_of(kernel, "edge_padding_high", 3);
-    axes_t interior = list_of(kernel, "interior_padding", 4);
+    dim_list_t low = list_of(kernel, "edge_padding_low", 2), high = list_of(kernel, "edge_padding_high", 3);
+    dim_list_t interior = list_of(kernel, "interior_padding", 4);
     padding_t padding = {0};
     for (int d = 0; d < shape.rank; d++) {
         padding.low[d] = low.items[d];

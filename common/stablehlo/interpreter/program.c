@@ -3,44 +3,44 @@
 
 #include "common/stablehlo/interpreter/kernel.h"
 
-typedef struct slot {
+typedef struct eval_slot {
     const ir_value_t *value;
     size_t index;
-    blob_t *constant;       /* over the module's bytes; the program's reference keeps it from being overwritten */
-    struct slot **released; /* the list that it joins: that of its last use */
-    struct slot *next_released;
-} slot_t;
+    blob_t *constant;            /* over the module's bytes; the program's reference keeps it from being overwritten */
+    struct eval_slot **released; /* the list that it joins: that of its last use */
+    struct eval_slot *next_released;
+} eval_slot_t;
 
 typedef struct {
     const ir_op_t *op;
-    slot_t **operands, **results;
+    eval_slot_t **operands, **results;
     eval_program_t **programs;
-    slot_t *released_before, *released_after;
-} instruction_t;
+    eval_slot_t *released_before, *released_after;
+} eval_instruction_t;
 
 struct eval_program {
     arena_t arena;
     const ir_region_t *region;
-    map_t slot_of;       /* by value id */
-    VEC(slot_t *) slots; /* the arguments come first */
-    VEC(slot_t *) captures;
-    VEC(instruction_t *) instructions; /* the last is the return */
+    map_t slot_of;            /* by value id */
+    VEC(eval_slot_t *) slots; /* the arguments come first */
+    VEC(eval_slot_t *) captures;
+    VEC(eval_instruction_t *) instructions; /* the last is the return */
     size_t most_operands, most_results;
 };
 
 typedef struct {
     const eval_program_t *program;
     blob_t **values;
-} frame_t;
+} eval_frame_t;
 
 /* Marks a blob that points into the module. */
 static void leave_to_module(blob_t *blob) {
     (void)blob;
 }
 
-static slot_t *add_slot(eval_program_t *self, const ir_value_t *value) {
-    slot_t *slot = ARENA_NEW(&self->arena, slot_t);
-    *slot = (slot_t){.value = value, .index = self->slots.count};
+static eval_slot_t *add_slot(eval_program_t *self, const ir_value_t *value) {
+    eval_slot_t *slot = ARENA_NEW(&self->arena, eval_slot_t);
+    *slot = (eval_slot_t){.value = value, .index = self->slots.count};
     VEC_PUSH(&self->slots, slot);
     map_put(&self->slot_of, value->id, slot);
     return slot;
@@ -49,8 +49,8 @@ static slot_t *add_slot(eval_program_t *self, const ir_value_t *value) {
 static void add_instruction(eval_program_t *self, const ir_op_t *op);
 
 /* An outer constant becomes an instruction of this program; any other outer value, a capture. */
-static slot_t *use(eval_program_t *self, const ir_value_t *value, slot_t **released) {
-    slot_t *slot = map_get(&self->slot_of, value->id);
+static eval_slot_t *use(eval_program_t *self, const ir_value_t *value, eval_slot_t **released) {
+    eval_slot_t *slot = map_get(&self->slot_of, value->id);
     if (!slot && value->op && value->op->kind == OP_CONSTANT) {
         add_instruction(self, value->op);
         slot = map_get(&self->slot_of, value->id);
@@ -69,10 +69,10 @@ static void add_instruction(eval_program_t *self, const ir_op_t *op) {
             blob_wrap((void *)literal->data, ir_type_size(op->results[0]->type), leave_to_module, NULL);
         return;
     }
-    instruction_t *instruction = ARENA_NEW(&self->arena, instruction_t);
+    eval_instruction_t *instruction = ARENA_NEW(&self->arena, eval_instruction_t);
     instruction->op = op;
-    instruction->operands = ARENA_ARRAY(&self->arena, slot_t *, op->operand_count);
-    instruction->results = ARENA_ARRAY(&self->arena, slot_t *, op->result_count);
+    instruction->operands = ARENA_ARRAY(&self->arena, eval_slot_t *, op->operand_count);
+    instruction->results = ARENA_ARRAY(&self->arena, eval_slot_t *, op->result_count);
     instruction->programs = ARENA_ARRAY(&self->arena, eval_program_t *, op->region_count);
     for (size_t i = 0; i < op->operand_count; i++)
         instruction->operands[i] = use(self, op->operands[i], &instruction->released_before);
@@ -99,7 +99,7 @@ eval_program_t *eval_program_new(const ir_region_t *region) {
     IR_EACH_OP (op, region)
         add_instruction(self, op);
     VEC_EACH (each, &self->slots) {
-        slot_t *slot = *each;
+        eval_slot_t *slot = *each;
         if (slot->released) {
             slot->next_released = *slot->released;
             *slot->released = slot;
@@ -127,31 +127,31 @@ void eval_program_destroy(eval_program_t **self) {
 }
 
 static blob_t *frame_find(void *user, const ir_value_t *value) {
-    const frame_t *frame = user;
-    const slot_t *slot = map_get(&frame->program->slot_of, value->id);
+    const eval_frame_t *frame = user;
+    const eval_slot_t *slot = map_get(&frame->program->slot_of, value->id);
     return frame->values[slot->index];
 }
 
-static void frame_release(const frame_t *frame, const slot_t *slot) {
+static void frame_release(const eval_frame_t *frame, const eval_slot_t *slot) {
     for (; slot; slot = slot->next_released) {
         blob_release(frame->values[slot->index]);
         frame->values[slot->index] = NULL;
     }
 }
 
-static void take_operands(const frame_t *frame, const instruction_t *instruction, blob_t **out_operands) {
+static void take_operands(const eval_frame_t *frame, const eval_instruction_t *instruction, blob_t **out_operands) {
     for (size_t i = 0; i < instruction->op->operand_count; i++) {
-        const slot_t *slot = instruction->operands[i];
+        const eval_slot_t *slot = instruction->operands[i];
         out_operands[i] = blob_retain(slot->constant ? slot->constant : frame->values[slot->index]);
     }
     frame_release(frame, instruction->released_before);
 }
 
-static shoal_status_t run_instructions(const frame_t *frame, eval_context_t *context, blob_t **out_results) {
+static shoal_status_t run_instructions(const eval_frame_t *frame, eval_context_t *context, blob_t **out_results) {
     const eval_program_t *self = frame->program;
     blob_t **operands = frame->values + self->slots.count, **results = operands + self->most_operands;
     for (size_t s = 0; s + 1 < self->instructions.count; s++) {
-        const instruction_t *instruction = self->instructions.items[s];
+        const eval_instruction_t *instruction = self->instructions.items[s];
         take_operands(frame, instruction, operands);
         TRY(kernel_run(&(kernel_t){.context = context,
                                    .op = instruction->op,
@@ -168,7 +168,7 @@ static shoal_status_t run_instructions(const frame_t *frame, eval_context_t *con
 
 shoal_status_t eval_program_call(const eval_program_t *self, eval_context_t *context, blob_t **arguments,
                                  blob_t **out_results) {
-    frame_t frame = {self, NEW_ARRAY(blob_t *, self->slots.count + self->most_operands + self->most_results)};
+    eval_frame_t frame = {self, NEW_ARRAY(blob_t *, self->slots.count + self->most_operands + self->most_results)};
     for (size_t i = 0; i < self->region->argument_count; i++)
         frame.values[i] = arguments[i];
     assert(self->captures.count == 0 || context->captured);

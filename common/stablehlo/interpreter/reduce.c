@@ -20,7 +20,7 @@ shoal_status_t fold_begin(fold_t *self, reducer_t reducer) {
     return NULL;
 }
 
-shoal_status_t fold_inputs(const fold_t *self, const axes_t *order, arrays_t *out_arrays) {
+shoal_status_t fold_inputs(const fold_t *self, const dim_list_t *order, arrays_t *out_arrays) {
     *out_arrays = ARENA_ARRAY(&self->kernel->arena, char *, self->count);
     for (size_t i = 0; i < self->count; i++)
         TRY(kernel_operand_as(self->kernel, i, out_type(self->kernel, i)->dtype, order,
@@ -142,9 +142,9 @@ static shoal_status_t shorten(const fold_t *self, arrays_t column, int64_t rows,
 shoal_status_t kernel_reduce(kernel_t *kernel) {
     const ir_type_t *type = in_type(kernel, 0);
     ir_ints_t reduced = ir_dict_ints(kernel->op->attrs, "dimensions");
-    axes_t kept = {0};
+    dim_list_t kept = {0};
     axes_append_others(&kept, type->rank, reduced, (ir_ints_t){0});
-    axes_t order = kept;
+    dim_list_t order = kept;
     axes_append_others(&order, type->rank, (ir_ints_t){kept.items, kept.count}, (ir_ints_t){0});
 
     fold_t fold;

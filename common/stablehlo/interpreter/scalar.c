@@ -13,7 +13,7 @@ typedef struct {
     elementwise_t op;
     const lane_register_t *operands[3];
     void *out;
-} instruction_t;
+} scalar_instruction_t;
 
 struct scalar_function {
     eval_context_t *context;
@@ -25,7 +25,7 @@ struct scalar_function {
     map_t register_of; /* by value id */
     lane_register_t *arguments;
     const lane_register_t **results;
-    VEC(instruction_t) instructions;
+    VEC(scalar_instruction_t) instructions;
     bool writes_result; /* the last instruction computes the only result */
 
     const eval_program_t *program; /* set if the region is interpreted */
@@ -74,7 +74,7 @@ static lane_register_t *find_register(scalar_function_t *self, const ir_value_t 
 
 static void add_instruction(scalar_function_t *self, elementwise_t op, ir_value_t *const *operands,
                             const ir_value_t *result) {
-    instruction_t instruction = {.op = op};
+    scalar_instruction_t instruction = {.op = op};
     for (size_t i = 0; i < op.operand_count; i++) {
         instruction.operands[i] = find_register(self, operands[i]);
         instruction.op.repeats[i] = false;

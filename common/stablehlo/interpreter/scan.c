@@ -7,7 +7,7 @@ typedef struct {
     fold_t fold;
     scan_shape_t shape;
     arrays_t results, earlier, later; /* the last two have room for one place in each SCAN_FAN_IN */
-} scan_t;
+} scan_run_t;
 
 /* `count` places along the axis, `step` apart, counted in the scan's direction. */
 typedef struct {
@@ -35,7 +35,7 @@ static bool is_plain_from_identity(const fold_t *fold) {
 }
 
 /* Between the results at those places and the dense arrays. */
-static void move_places(const scan_t *self, places_t places, arrays_t dense, bool stores) {
+static void move_places(const scan_run_t *self, places_t places, arrays_t dense, bool stores) {
     scan_shape_t shape = self->shape;
     int64_t first = shape.is_reversed ? shape.length - 1 - places.first : places.first;
     int64_t dims[] = {shape.outer, places.count, shape.inner}, packed[] = {places.count * shape.inner, shape.inner, 1};
@@ -50,7 +50,7 @@ static void move_places(const scan_t *self, places_t places, arrays_t dense, boo
 }
 
 /* Each of the places takes in what `earlier` holds for it. The body sees the two in the order of the axis. */
-static shoal_status_t absorb_earlier(const scan_t *self, places_t places) {
+static shoal_status_t absorb_earlier(const scan_run_t *self, places_t places) {
     arrays_t left = self->shape.is_reversed ? self->later : self->earlier;
     move_places(self, places, self->later, false);
     TRY(fold_step(&self->fold, left, 0, self->shape.is_reversed ? self->earlier : self->later,
@@ -60,7 +60,7 @@ static shoal_status_t absorb_earlier(const scan_t *self, places_t places) {
 }
 
 /* Place `first`, and each `step` after it, takes in the place that is `distance` before it. */
-static shoal_status_t absorb_at(const scan_t *self, int64_t first, int64_t step, int64_t distance) {
+static shoal_status_t absorb_at(const scan_run_t *self, int64_t first, int64_t step, int64_t distance) {
     if (first >= self->shape.length)
         return NULL;
     places_t places = {first, step, (self->shape.length - 1 - first) / step + 1};
@@ -70,7 +70,7 @@ static shoal_status_t absorb_at(const scan_t *self, int64_t first, int64_t step,
 
 /* Scans the last place of each `spacing`: first within blocks of SCAN_FAN_IN, then the blocks' totals, and then each
  * block takes in the total before it. So a result is few roundings away from its terms, whatever the body. */
-static shoal_status_t scan_blocks(const scan_t *self, int64_t spacing) {
+static shoal_status_t scan_blocks(const scan_run_t *self, int64_t spacing) {
     int64_t block = SCAN_FAN_IN * spacing;
     for (int64_t end = 2 * spacing; end <= block; end += spacing)
         TRY(absorb_at(self, end - 1, block, spacing));
@@ -81,7 +81,7 @@ static shoal_status_t scan_blocks(const scan_t *self, int64_t spacing) {
     return NULL;
 }
 
-static shoal_status_t scan_by_tree(scan_t *self) {
+static shoal_status_t scan_by_tree(scan_run_t *self) {
     int64_t lanes = self->shape.outer * self->shape.inner, blocks = self->shape.length / SCAN_FAN_IN + 1;
     TRY(fold_scratch(&self->fold, lanes * blocks, &self->earlier));
     TRY(fold_scratch(&self->fold, lanes * blocks, &self->later));
@@ -93,7 +93,7 @@ static shoal_status_t scan_by_tree(scan_t *self) {
 shoal_status_t scan_try(kernel_t *kernel, int axis, bool is_reversed, bool *out_done) {
     const ir_type_t *type = out_type(kernel, 0);
     int64_t count = ir_type_elements(type), length = type->dims[axis], inner = strides_of(type).of[axis];
-    scan_t self = {.shape = {count / (length * inner), length, inner, is_reversed}};
+    scan_run_t self = {.shape = {count / (length * inner), length, inner, is_reversed}};
     reducer_t reducer = reducer_make(kernel, 0);
     reducer_widen(&reducer, SHOAL_F32);
     TRY(fold_begin(&self.fold, reducer));

@@ -29,7 +29,7 @@ static void sort_with_rows(const matrix_t *values, double direction, const matri
 }
 
 static shoal_status_t store_nan(const kernel_t *kernel, int64_t index) {
-    const number_t nan = CMPLX(NAN, NAN);
+    const matrix_number_t nan = CMPLX(NAN, NAN);
     for (size_t r = 0; r < kernel->op->result_count; r++) {
         const ir_type_t *type = out_type(kernel, r);
         int64_t count = ir_type_elements(type) / matrix_batch_count(in_type(kernel, 0));
@@ -51,11 +51,11 @@ typedef struct {
 static shoal_status_t tridiagonalise(const kernel_t *kernel, const eigh_t *self) {
     const matrix_t *a = &self->a;
     int64_t n = a->rows;
-    number_t *taus = matrix_row(&self->work, 0), *w = matrix_row(&self->work, 1);
+    matrix_number_t *taus = matrix_row(&self->work, 0), *w = matrix_row(&self->work, 1);
     for (int64_t k = 0; k + 1 < n; k++) {
         TRY(kernel_poll(kernel->context));
         int64_t rest = n - k - 1;
-        number_t *v = &AT(a, k, k + 1), tau = taus[k] = householder_make(a, v, rest);
+        matrix_number_t *v = &AT(a, k, k + 1), tau = taus[k] = householder_make(a, v, rest);
         self->beside[k] = creal(v[0]);
         v[0] = 1;
         /* H* a H = a - v w* - w v*, with w = tau a v - (|tau|² v* a v / 2) v. */
@@ -129,7 +129,7 @@ static shoal_status_t eigh_one(const kernel_t *kernel, const eigh_t *self, bool 
     matrix_load(given, kernel, 0, index);
     for (int64_t i = 0; i < given->rows; i++) {
         for (int64_t j = 0; j <= i; j++) {
-            number_t entry = lower ? AT(given, i, j) : conj(AT(given, j, i));
+            matrix_number_t entry = lower ? AT(given, i, j) : conj(AT(given, j, i));
             AT(&self->a, i, j) = conj(entry);
             AT(&self->a, j, i) = i == j ? creal(entry) : entry;
         }
@@ -165,29 +165,29 @@ shoal_status_t kernel_eigh(kernel_t *kernel) {
 /* The matrix is taken as [m, n] with m >= n: a wide one is transposed. Each row below stands for a column. */
 typedef struct {
     bool wide, with_vectors;
-    matrix_t given;   /* as the operand has it */
-    matrix_t columns; /* [n, m] */
-    matrix_t right;   /* [n, n], or [n, 0] without vectors */
-    matrix_t left;    /* [n or m, m] */
-    matrix_t values;  /* [n, 1] */
-    matrix_t taus;    /* [1, n] */
-    number_t *turned; /* room to transpose a result */
+    matrix_t given;          /* as the operand has it */
+    matrix_t columns;        /* [n, m] */
+    matrix_t right;          /* [n, n], or [n, 0] without vectors */
+    matrix_t left;           /* [n or m, m] */
+    matrix_t values;         /* [n, 1] */
+    matrix_t taus;           /* [1, n] */
+    matrix_number_t *turned; /* room to transpose a result */
 } svd_t;
 
 /* Rotates two columns so that they are orthogonal, and says whether they were not. */
 static bool orthogonalise(const svd_t *self, int64_t p, int64_t q) {
     const matrix_t *both[] = {&self->columns, &self->right};
     int64_t m = self->columns.columns;
-    const number_t *x = matrix_row(both[0], p), *y = matrix_row(both[0], q);
+    const matrix_number_t *x = matrix_row(both[0], p), *y = matrix_row(both[0], q);
     double xx = creal(vector_dot(both[0], x, x, m)), yy = creal(vector_dot(both[0], y, y, m));
-    number_t xy = vector_dot(both[0], x, y, m);
+    matrix_number_t xy = vector_dot(both[0], x, y, m);
     double overlap = cabs(xy);
     if (overlap <= DBL_EPSILON * sqrt((double)m * xx * yy) || MIN(xx, yy) < 0x1p-400)
         return false;
     double ratio = (yy - xx) / (2 * overlap), t = copysign(1, ratio) / (fabs(ratio) + hypot(1, ratio));
     double c = 1 / hypot(1, t);
     for (size_t i = 0; i < COUNT_OF(both); i++) {
-        number_t *second = matrix_row(both[i], q), phase = conj(xy) / overlap;
+        matrix_number_t *second = matrix_row(both[i], q), phase = conj(xy) / overlap;
         for (int64_t j = 0; j < both[i]->columns && !both[i]->is_real; j++)
             second[j] *= phase;
         vector_rotate(matrix_row(both[i], p), second, c, both[i]->is_real ? creal(phase) * c * t : c * t,
@@ -264,7 +264,7 @@ shoal_status_t kernel_svd(kernel_t *kernel) {
     TRY(matrix_new(kernel, left_count, m, &self.left));
     TRY(matrix_new(kernel, n, 1, &self.values));
     TRY(matrix_new(kernel, 1, n, &self.taus));
-    TRY(kernel_scratch(kernel, left_count * m, sizeof(number_t), &self.turned));
+    TRY(kernel_scratch(kernel, left_count * m, sizeof(matrix_number_t), &self.turned));
     for (int64_t index = 0; index < matrix_batch_count(in_type(kernel, 0)); index++)
         TRY(svd_one(kernel, &self, index));
     return NULL;

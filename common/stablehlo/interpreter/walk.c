@@ -91,7 +91,7 @@ strides_t walk_strides(int rank, const int64_t *dims) {
     return strides;
 }
 
-void axes_append(axes_t *self, ir_ints_t list) {
+void axes_append(dim_list_t *self, ir_ints_t list) {
     assert(self->count + list.count <= SHOAL_MAX_RANK);
     for (size_t i = 0; i < list.count; i++)
         self->items[self->count++] = list.items[i];
@@ -104,7 +104,7 @@ static bool contains(ir_ints_t list, int64_t value) {
     return false;
 }
 
-void axes_append_others(axes_t *self, int rank, ir_ints_t first, ir_ints_t second) {
+void axes_append_others(dim_list_t *self, int rank, ir_ints_t first, ir_ints_t second) {
     for (int64_t d = 0; d < rank; d++)
         if (!contains(first, d) && !contains(second, d))
             axes_append(self, (ir_ints_t){&d, 1});
@@ -117,7 +117,7 @@ int64_t axes_size(const ir_type_t *type, ir_ints_t list) {
     return size;
 }
 
-void walk_transpose(const axes_t *order, const int64_t *dims, size_t size, void *out, const void *in) {
+void walk_transpose(const dim_list_t *order, const int64_t *dims, size_t size, void *out, const void *in) {
     int64_t out_dims[SHOAL_MAX_RANK] = {0};
     for (int d = 0; d < order->count; d++)
         out_dims[d] = dims[order->items[d]];

@@ -52,12 +52,12 @@ strides_t walk_strides(int rank, const int64_t *dims);
 typedef struct {
     int count;
     int64_t items[SHOAL_MAX_RANK];
-} axes_t;
+} dim_list_t;
 
-void axes_append(axes_t *self, ir_ints_t list);
+void axes_append(dim_list_t *self, ir_ints_t list);
 /* Appends, in order, the dimensions below `rank` that neither list has. */
-void axes_append_others(axes_t *self, int rank, ir_ints_t first, ir_ints_t second);
+void axes_append_others(dim_list_t *self, int rank, ir_ints_t first, ir_ints_t second);
 /* The product of the listed dimensions' sizes. */
 int64_t axes_size(const ir_type_t *type, ir_ints_t list);
 /* Dimension d of `out` is dimension order[d] of `in`, whose sizes are `dims`. */
-void walk_transpose(const axes_t *order, const int64_t *dims, size_t size, void *out, const void *in);
+void walk_transpose(const dim_list_t *order, const int64_t *dims, size_t size, void *out, const void *in);

@@ -1,8 +1,8 @@
 /* Tuples out: each stands for the list of its leaves, and every op and region takes those in its place. */
 #include "common/stablehlo/lower/passes.h"
 
-typedef VEC(ir_value_t *) values_t;
-typedef VEC(const ir_type_t *) types_t;
+typedef VEC(ir_value_t *) leaf_values_t;
+typedef VEC(const ir_type_t *) leaf_types_t;
 
 typedef struct {
     ir_module_t *module;
@@ -16,7 +16,7 @@ static size_t leaf_count(const ir_type_t *type) {
     return count;
 }
 
-static void push_leaf_types(types_t *types, const ir_type_t *type) {
+static void push_leaf_types(leaf_types_t *types, const ir_type_t *type) {
     if (type->kind != IR_TYPE_TUPLE)
         VEC_PUSH(types, type);
     for (size_t i = 0; i < type->member_count; i++)
@@ -41,7 +41,7 @@ static void bind(flattener_t *self, ir_value_t *const *values, size_t count, ir_
 }
 
 static void flatten_operands(flattener_t *self, ir_op_t *op) {
-    values_t flat = {0};
+    leaf_values_t flat = {0};
     for (size_t i = 0; i < op->operand_count; i++) {
         ir_value_t *operand = op->operands[i];
         ir_value_t **leaves = operand->type->kind == IR_TYPE_TUPLE ? map_get(&self->leaves, operand->id) : &operand;
@@ -55,7 +55,7 @@ static void flatten_operands(flattener_t *self, ir_op_t *op) {
 
 /* Values with the leaf types of `values`, which they now stand for. Their caller gives them an owner. */
 static ir_region_t *new_leaves(flattener_t *self, ir_value_t *const *values, size_t count) {
-    types_t types = {0};
+    leaf_types_t types = {0};
     for (size_t i = 0; i < count; i++)
         push_leaf_types(&types, values[i]->type);
     ir_region_t *holder = ir_region_new(self->module, types.items, types.count);

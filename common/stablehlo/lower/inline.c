@@ -8,13 +8,13 @@ typedef struct {
     uint64_t ops;
     int nesting;
     bool measured;
-} extent_t;
+} inlined_size_t;
 
 typedef struct {
     const ir_module_t *module;
     arena_t arena;
     map_t extents; /* by function */
-} survey_t;
+} call_graph_t;
 
 static bool is_call(const ir_op_t *op) {
     return op->kind == OP_CALL || op->kind == OP_COMPOSITE;
@@ -29,23 +29,24 @@ static bool suits(const ir_op_t *call, const ir_region_t *body) {
            body->last->operand_count == call->result_count;
 }
 
-static shoal_status_t measure_region(survey_t *survey, const ir_region_t *region, int depth, extent_t *out_extent);
+static shoal_status_t measure_region(call_graph_t *survey, const ir_region_t *region, int depth,
+                                     inlined_size_t *out_extent);
 
-static shoal_status_t measure_call(survey_t *survey, const ir_op_t *op, int depth, extent_t *out_extent) {
+static shoal_status_t measure_call(call_graph_t *survey, const ir_op_t *op, int depth, inlined_size_t *out_extent) {
     label_t name = label_printable(callee_name(op));
     const ir_function_t *callee = ir_module_find(survey->module, callee_name(op));
     if (!callee)
         return ir_op_error(survey->module, op, SHOAL_INVALID_ARGUMENT, "there is no function @%s", name.text);
     if (!suits(op, callee->body))
         return ir_op_error(survey->module, op, SHOAL_INVALID_ARGUMENT, "the call does not match @%s", name.text);
-    extent_t *extent = map_get(&survey->extents, (uintptr_t)callee);
+    inlined_size_t *extent = map_get(&survey->extents, (uintptr_t)callee);
     if (extent && !extent->measured)
         return status_hint(ir_op_error(survey->module, op, SHOAL_INVALID_ARGUMENT, "@%s calls itself", name.text),
                            "write the recursion as a stablehlo.while");
     if (depth > MAX_CALL_DEPTH)
         return ir_op_error(survey->module, op, SHOAL_RESOURCE_EXHAUSTED, "calls nest deeper than %d", MAX_CALL_DEPTH);
     if (!extent) {
-        extent = ARENA_NEW(&survey->arena, extent_t);
+        extent = ARENA_NEW(&survey->arena, inlined_size_t);
         map_put(&survey->extents, (uintptr_t)callee, extent);
         TRY(measure_region(survey, callee->body, depth + 1, extent));
     }
@@ -53,15 +54,16 @@ static shoal_status_t measure_call(survey_t *survey, const ir_op_t *op, int dept
     return NULL;
 }
 
-static shoal_status_t measure_region(survey_t *survey, const ir_region_t *region, int depth, extent_t *out_extent) {
+static shoal_status_t measure_region(call_graph_t *survey, const ir_region_t *region, int depth,
+                                     inlined_size_t *out_extent) {
     IR_EACH_OP (op, region) {
-        extent_t own = {0};
+        inlined_size_t own = {0};
         if (is_call(op))
             TRY(measure_call(survey, op, depth, &own));
         if (op->kind == OP_SDY_NAMED_COMPUTATION && (op->region_count != 1 || !suits(op, op->regions[0])))
             return ir_op_error(survey->module, op, SHOAL_INVALID_ARGUMENT, "the body does not match the op");
         for (size_t r = 0; r < op->region_count; r++) {
-            extent_t inner = {0};
+            inlined_size_t inner = {0};
             TRY(measure_region(survey, op->regions[r], depth + 1, &inner));
             own.ops += inner.ops;
             own.nesting = MAX(own.nesting, inner.nesting + 1);
@@ -193,8 +195,8 @@ shoal_status_t ir_inline(ir_module_t *module, const char *entry) {
     ir_function_t *function = ir_module_find(module, entry);
     if (!function)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "the program has no function @%s", label_printable(entry).text);
-    survey_t survey = {.module = module};
-    extent_t extent = {0};
+    call_graph_t survey = {.module = module};
+    inlined_size_t extent = {0};
     map_put(&survey.extents, (uintptr_t)function, &extent);
     shoal_status_t status = measure_region(&survey, function->body, 0, &extent);
     map_free(&survey.extents);

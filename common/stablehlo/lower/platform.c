@@ -12,7 +12,7 @@ typedef struct {
     map_t known; /* by value id: an int64_t, for an i32 or i64 scalar that does not depend on data */
     size_t library_calls;
     bool commits; /* whether to put each taken branch in its op's place */
-} tracer_t;
+} platform_finder_t;
 
 bool ir_takes_platform_index(const ir_function_t *function) {
     if (function->body->argument_count == 0)
@@ -34,18 +34,18 @@ static bool calls_library(const ir_op_t *op) {
     return strstr(target, "_ffi") || strstr(target, "lapack_") || strstr(target, "gpu") || strstr(target, "tpu_");
 }
 
-static const int64_t *known(const tracer_t *self, const ir_value_t *value) {
+static const int64_t *known(const platform_finder_t *self, const ir_value_t *value) {
     return map_get(&self->known, value->id);
 }
 
-static void learn(tracer_t *self, const ir_value_t *value, int64_t number) {
+static void learn(platform_finder_t *self, const ir_value_t *value, int64_t number) {
     shoal_dtype_t dtype = value->type->dtype;
     if (value->type->rank == 0 && (dtype == SHOAL_I32 || dtype == SHOAL_I64) && number == (int32_t)number)
         map_put(&self->known, value->id, arena_copy(&self->arena, &number, sizeof number));
 }
 
 /* The ops that lie between the platform's index and a branch's. */
-static void follow(tracer_t *self, const ir_op_t *op) {
+static void follow(platform_finder_t *self, const ir_op_t *op) {
     const int64_t *in[3] = {0};
     for (size_t i = 0; i < op->operand_count && i < COUNT_OF(in); i++)
         in[i] = known(self, op->operands[i]);
@@ -57,9 +57,9 @@ static void follow(tracer_t *self, const ir_op_t *op) {
         learn(self, op->results[0], MIN(MAX(*in[1], *in[0]), *in[2]));
 }
 
-static void trace(tracer_t *self, ir_region_t *region);
+static void trace(platform_finder_t *self, ir_region_t *region);
 
-static void take_branch(tracer_t *self, ir_op_t *op, int64_t index) {
+static void take_branch(platform_finder_t *self, ir_op_t *op, int64_t index) {
     ir_region_t *branch = op->regions[MIN((uint64_t)index, op->region_count - 1)];
     trace(self, branch);
     for (size_t i = 0; i < op->result_count; i++) {
@@ -77,7 +77,7 @@ static void take_branch(tracer_t *self, ir_op_t *op, int64_t index) {
     ir_op_remove(op);
 }
 
-static void trace(tracer_t *self, ir_region_t *region) {
+static void trace(platform_finder_t *self, ir_region_t *region) {
     IR_EACH_OP (op, region) {
         self->library_calls += calls_library(op);
         follow(self, op);
@@ -91,7 +91,7 @@ static void trace(tracer_t *self, ir_region_t *region) {
 
 /* Gives the count of library calls. */
 static size_t trace_platform(ir_module_t *module, ir_function_t *function, int64_t platform, bool commits) {
-    tracer_t self = {.module = module, .commits = commits};
+    platform_finder_t self = {.module = module, .commits = commits};
     if (ir_takes_platform_index(function))
         learn(&self, function->body->arguments[0], platform);
     trace(&self, function->body);

@@ -14,9 +14,9 @@ typedef struct {
     const char *target; /* of a custom call */
     ir_op_kind_t static_kind;
     const char *lifted[MAX_LIFTED];
-} form_t;
+} static_form_t;
 
-static const form_t forms[] = {
+static const static_form_t forms[] = {
     {OP_DYNAMIC_BROADCAST_IN_DIM, NULL, OP_BROADCAST_IN_DIM, {""}},
     {OP_DYNAMIC_CONV, NULL, OP_CONVOLUTION, {"padding"}},
     {OP_DYNAMIC_GATHER, NULL, OP_GATHER, {"slice_sizes"}},
@@ -35,13 +35,13 @@ static const form_t forms[] = {
 typedef struct {
     int64_t items[IR_REFINE_MAX_ELEMENTS];
     size_t count;
-} numbers_t;
+} known_ints_t;
 
 static bool has_target(const ir_op_t *op, const char *target) {
     return op->kind == OP_CUSTOM_CALL && strcmp(ir_dict_text(op->attrs, "call_target_name", ""), target) == 0;
 }
 
-static const form_t *form_of(const ir_op_t *op) {
+static const static_form_t *form_of(const ir_op_t *op) {
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if (forms[i].kind == op->kind && (!forms[i].target || has_target(op, forms[i].target)))
             return &forms[i];
@@ -57,7 +57,7 @@ bool ir_refine_applies(const ir_op_t *op) {
            (op->result_count && !ir_type_is_static(op->results[0]->type));
 }
 
-static bool read_numbers(const ir_refiner_t *self, const ir_value_t *value, numbers_t *out) {
+static bool read_numbers(const ir_refiner_t *self, const ir_value_t *value, known_ints_t *out) {
     const blob_t *blob = map_get(&self->known, value->id);
     if (!blob || (!dtype_is_integer(value->type->dtype) && value->type->dtype != SHOAL_BOOL))
         return false;
@@ -68,7 +68,7 @@ static bool read_numbers(const ir_refiner_t *self, const ir_value_t *value, numb
 }
 
 /* Makes the result static, even where it had a bound. */
-static shoal_status_t set_shape(ir_refiner_t *self, ir_op_t *op, size_t result, const numbers_t *dims) {
+static shoal_status_t set_shape(ir_refiner_t *self, ir_op_t *op, size_t result, const known_ints_t *dims) {
     ir_type_t type = *op->results[result]->type;
     if (type.kind != IR_TYPE_TENSOR || dims->count != (size_t)type.rank)
         return ir_op_error(self->module, op, SHOAL_INVALID_ARGUMENT,
@@ -88,7 +88,7 @@ static shoal_status_t set_shape(ir_refiner_t *self, ir_op_t *op, size_t result, 
 }
 
 static const ir_attr_t *to_attribute(ir_module_t *module, const char *name, const ir_type_t *type,
-                                     const numbers_t *numbers) {
+                                     const known_ints_t *numbers) {
     if (strcmp(name, "padding") == 0)
         return ir_attr_dense(module, ir_type_with_dtype(module, type, SHOAL_I64), numbers->items, false);
     return type->rank ? ir_attr_ints(module, numbers->items, numbers->count) : ir_attr_int(module, numbers->items[0]);
@@ -112,7 +112,7 @@ static void become(ir_module_t *module, ir_op_t *op, ir_op_kind_t kind) {
 static void to_dynamic_slice(ir_refiner_t *self, ir_op_t *op) {
     ir_value_t *start = op->operands[1];
     const ir_op_t *sum = op->operands[2]->op;
-    numbers_t sizes, strides;
+    known_ints_t sizes, strides;
     if (!sum || sum->kind != OP_ADD || (sum->operands[0] != start && sum->operands[1] != start) ||
         !read_numbers(self, sum->operands[sum->operands[0] == start], &sizes) ||
         !read_numbers(self, op->operands[3], &strides))
@@ -132,14 +132,14 @@ static void to_dynamic_slice(ir_refiner_t *self, ir_op_t *op) {
     ir_dict_set(self->module, &op->attrs, "slice_sizes", ir_attr_ints(self->module, sizes.items, sizes.count));
 }
 
-static shoal_status_t lift(ir_refiner_t *self, ir_op_t *op, const form_t *form) {
+static shoal_status_t lift(ir_refiner_t *self, ir_op_t *op, const static_form_t *form) {
     size_t count = 0;
     while (count < MAX_LIFTED && form->lifted[count])
         count++;
     if (op->operand_count < count || !op->result_count)
         return ir_op_error(self->module, op, SHOAL_INVALID_ARGUMENT, "needs a result, and at least %zu operands",
                            count);
-    numbers_t numbers[MAX_LIFTED];
+    known_ints_t numbers[MAX_LIFTED];
     ir_value_t **lifted = op->operands + op->operand_count - count;
     for (size_t i = 0; i < count; i++) {
         if (read_numbers(self, lifted[i], &numbers[i]))
@@ -163,7 +163,7 @@ static shoal_status_t lift(ir_refiner_t *self, ir_op_t *op, const form_t *form) 
 
 /* In the message, "{2}" stands for the value of the third operand after the condition. */
 static shoal_status_t check_assertion(ir_refiner_t *self, ir_op_t *op) {
-    numbers_t numbers;
+    known_ints_t numbers;
     if (!op->operand_count || op->result_count || op->operands[0]->type->rank != 0)
         return ir_op_error(self->module, op, SHOAL_INVALID_ARGUMENT, "shape_assertion needs one condition");
     if (!read_numbers(self, op->operands[0], &numbers) || numbers.count != 1)
@@ -201,7 +201,7 @@ static shoal_status_t apply_shape_operands(ir_refiner_t *self, ir_op_t *op, cons
         return ir_op_error(self->module, op, SHOAL_INVALID_ARGUMENT,
                            "indices_of_shape_operands must name the last operands, one for each result");
     for (size_t i = 0; i < count; i++) {
-        numbers_t dims;
+        known_ints_t dims;
         if (!read_numbers(self, op->operands[first + i], &dims))
             return ir_op_error(self->module, op, SHOAL_UNIMPLEMENTED,
                                "the shape of result %zu does not follow from static shapes", i);
@@ -237,8 +237,8 @@ static bool keeps_shape(const ir_op_t *op) {
 
 shoal_status_t ir_refine_dynamic_op(ir_refiner_t *self, ir_op_t *op) {
     const ir_attr_t *indices = op->kind == OP_CUSTOM_CALL ? ir_dict_get(op->attrs, "indices_of_shape_operands") : NULL;
-    const form_t *form = form_of(op);
-    numbers_t dims;
+    const static_form_t *form = form_of(op);
+    known_ints_t dims;
     if (indices)
         TRY(apply_shape_operands(self, op, indices));
     if (form)

@@ -7,7 +7,7 @@
 /* An axis of a mesh or a part of one: a device's place along it is its index / stride % size. */
 typedef struct {
     int64_t stride, size;
-} extent_t;
+} axis_extent_t;
 
 static const ir_attr_t *find_mesh(ir_reader_t *self, const ir_attr_t *mesh) {
     if (mesh->kind == IR_ATTR_SYMBOL || mesh->kind == IR_ATTR_STRING)
@@ -28,7 +28,7 @@ static int64_t device_count(ir_reader_t *self, const ir_attr_t *mesh_axes) {
     return count;
 }
 
-static extent_t find_extent(ir_reader_t *self, const ir_attr_t *mesh_axes, ir_dict_t axis) {
+static axis_extent_t find_extent(ir_reader_t *self, const ir_attr_t *mesh_axes, ir_dict_t axis) {
     const char *name = ir_dict_text(axis, "name", "");
     int64_t stride = 1;
     for (size_t i = mesh_axes->count; i-- > 0;) {
@@ -36,7 +36,7 @@ static extent_t find_extent(ir_reader_t *self, const ir_attr_t *mesh_axes, ir_di
         int64_t before = ir_dict_int(axis, "pre_size", 1), size = ir_dict_int(axis, "size", whole);
         if (strcmp(ir_dict_text(mesh_axes->items[i]->fields, "name", ""), name) == 0 && before > 0 && size > 0 &&
             whole % before == 0 && whole / before % size == 0)
-            return (extent_t){stride * (whole / before / size), size};
+            return (axis_extent_t){stride * (whole / before / size), size};
         stride *= whole;
     }
     IR_REFUSE(self, "replica_groups name the axis \"%s\", or a part of it, which the mesh lacks",
@@ -55,7 +55,7 @@ const ir_attr_t *ir_reader_mesh_groups(ir_reader_t *self, const ir_attr_t *group
     /* The indices of the group that holds device 0. Each group has the same offsets from its first device. */
     int64_t *offsets = ir_reader_alloc(self, count, sizeof *offsets);
     for (size_t a = axes->count; a-- > 0;) {
-        extent_t extent = find_extent(self, mesh_axes, axes->items[a]->fields);
+        axis_extent_t extent = find_extent(self, mesh_axes, axes->items[a]->fields);
         if (count / size % extent.size != 0)
             IR_REFUSE(self, "the axes of replica_groups overlap");
         for (int64_t i = size; i < size * extent.size; i++)

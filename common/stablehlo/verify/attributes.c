@@ -75,7 +75,7 @@ int verify_axis(verifier_t *self, int64_t dimension, int rank, const char *name)
     return (int)dimension;
 }
 
-axes_t verify_axes(verifier_t *self, ir_ints_t dimensions, int rank, axes_t taken, const char *name) {
+dim_set_t verify_axes(verifier_t *self, ir_ints_t dimensions, int rank, dim_set_t taken, const char *name) {
     for (size_t i = 0; i < dimensions.count; i++) {
         int axis = verify_axis(self, dimensions.items[i], rank, name);
         REQUIRE(self, !has_axis(taken, axis), "%s names dimension %d, which is already named", name, axis);
@@ -93,7 +93,7 @@ static int64_t positive_item(verifier_t *self, const char *name, size_t count, s
 }
 
 void verify_windows(verifier_t *self, size_t count, const char *base_dilations, const char *window_dilations,
-                    window_t *out_windows) {
+                    window_dim_t *out_windows) {
     const char *lists[] = {"window_strides", base_dilations, window_dilations};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (lists[i] && verify_list(self, self->op->attrs, lists[i]).count)
@@ -104,8 +104,9 @@ void verify_windows(verifier_t *self, size_t count, const char *base_dilations, 
         verify_join(self, &(extent_t){2, {(int64_t)count, 2}}, padding->type, "padding");
     }
     for (size_t i = 0; i < count; i++) {
-        out_windows[i] = (window_t){1, positive_item(self, lists[0], count, i), positive_item(self, lists[1], count, i),
-                                    positive_item(self, lists[2], count, i), 0};
+        out_windows[i] =
+            (window_dim_t){1, positive_item(self, lists[0], count, i), positive_item(self, lists[1], count, i),
+                           positive_item(self, lists[2], count, i), 0};
         for (size_t side = 0; padding && side < 2; side++)
             out_windows[i].padding += verify_size(self, ir_dense_int(padding, 2 * i + side));
     }
@@ -115,7 +116,7 @@ static int64_t dilate(verifier_t *self, int64_t size, int64_t dilation) {
     return size ? verify_size(self, (__int128)(size - 1) * dilation + 1) : 0;
 }
 
-int64_t verify_window_count(verifier_t *self, const window_t *window, int64_t size) {
+int64_t verify_window_count(verifier_t *self, const window_dim_t *window, int64_t size) {
     if (size < 0 || window->size < 0) {
         bool keeps_size = window->size == 1 && window->stride == 1 && window->base_dilation == 1 && !window->padding;
         return keeps_size ? size : IR_DYNAMIC;

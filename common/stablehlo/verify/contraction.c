@@ -35,7 +35,7 @@ static void verify_algorithm(verifier_t *self) {
 }
 
 /* Checks one pair of lists, adds them to `taken`, and appends their sizes to `extent`. */
-static void pair_up(verifier_t *self, ir_dict_t fields, bool batching, axes_t taken[2], extent_t *extent) {
+static void pair_up(verifier_t *self, ir_dict_t fields, bool batching, dim_set_t taken[2], extent_t *extent) {
     static const char *const names[2][2] = {{"lhs_contracting_dimensions", "rhs_contracting_dimensions"},
                                             {"lhs_batching_dimensions", "rhs_batching_dimensions"}};
     ir_ints_t lists[2];
@@ -57,7 +57,7 @@ static void pair_up(verifier_t *self, ir_dict_t fields, bool batching, axes_t ta
     }
 }
 
-static void finish_product(verifier_t *self, const axes_t taken[2], extent_t *extent) {
+static void finish_product(verifier_t *self, const dim_set_t taken[2], extent_t *extent) {
     for (int side = 0; side < 2; side++) {
         extent_t own = verify_extent(operand_type(self, side));
         for (int d = 0; d < own.rank; d++)
@@ -70,7 +70,7 @@ static void finish_product(verifier_t *self, const axes_t taken[2], extent_t *ex
 
 void verify_rule_dot_general(verifier_t *self) {
     ir_dict_t fields = verify_required(self, "dot_dimension_numbers", IR_ATTR_STRUCT)->fields;
-    axes_t taken[2] = {0};
+    dim_set_t taken[2] = {0};
     extent_t extent = {0};
     pair_up(self, fields, true, taken, &extent);
     pair_up(self, fields, false, taken, &(extent_t){0});
@@ -84,11 +84,11 @@ void verify_rule_dot(verifier_t *self) {
             "the operands must be vectors or matrices");
     REQUIRE(self, verify_sizes_fit(lhs->dims[lhs->rank - 1], rhs->dims[0]),
             "the inner dimensions of %s and %s differ in size", TYPE_TEXT(lhs), TYPE_TEXT(rhs));
-    finish_product(self, (axes_t[]){1U << (lhs->rank - 1), 1}, &(extent_t){0});
+    finish_product(self, (dim_set_t[]){1U << (lhs->rank - 1), 1}, &(extent_t){0});
 }
 
 /* There are group sizes for each index of the batch, and of the dimensions of the ragged one's sort before it. */
-static void verify_group_sizes(verifier_t *self, ir_dict_t fields, int ragged, axes_t batched, axes_t paired) {
+static void verify_group_sizes(verifier_t *self, ir_dict_t fields, int ragged, dim_set_t batched, dim_set_t paired) {
     extent_t lhs = verify_extent(operand_type(self, 0)), extent = {0};
     ir_ints_t batching = ir_dict_ints(fields, "lhs_batching_dimensions"),
               contracting = ir_dict_ints(fields, "lhs_contracting_dimensions");
@@ -108,9 +108,9 @@ void verify_rule_ragged_dot(verifier_t *self) {
     ir_dict_t fields = verify_required(self, "ragged_dot_dimension_numbers", IR_ATTR_STRUCT)->fields;
     extent_t lhs = verify_extent(operand_type(self, 0)), sizes = verify_extent(operand_type(self, 2)), batch = {0},
              extent = {0};
-    axes_t taken[2] = {0};
+    dim_set_t taken[2] = {0};
     pair_up(self, fields, true, taken, &batch);
-    axes_t batched = taken[0];
+    dim_set_t batched = taken[0];
     pair_up(self, fields, false, taken, &(extent_t){0});
     ir_ints_t ragged = verify_list(self, fields, "lhs_ragged_dimensions"),
               group = verify_list(self, fields, "rhs_group_dimensions");
@@ -172,7 +172,7 @@ static conv_layout_t read_layout(verifier_t *self, int rank, const char *first, 
     ir_ints_t list = verify_list(self, fields, spatial);
     conv_layout_t layout = {verify_int_or(self, fields, first, 0), verify_int_or(self, fields, second, 0), list.items};
     verify_count(self, list.count, rank - 2, spatial);
-    axes_t taken = verify_axes(self, list, rank, 0, spatial);
+    dim_set_t taken = verify_axes(self, list, rank, 0, spatial);
     taken = verify_axes(self, (ir_ints_t){&layout.first, 1}, rank, taken, first);
     (void)verify_axes(self, (ir_ints_t){&layout.second, 1}, rank, taken, second);
     return layout;
@@ -208,7 +208,7 @@ void verify_rule_convolution(verifier_t *self) {
     extent_t extent = {.rank = rank};
     extent.sizes[out.first] = divide(self, lhs.sizes[in.first], batches, "the input's batch size", "batch_group_count");
     extent.sizes[out.second] = rhs.sizes[kernel.second];
-    window_t windows[SHOAL_MAX_RANK];
+    window_dim_t windows[SHOAL_MAX_RANK];
     verify_windows(self, rank - 2, "lhs_dilation", "rhs_dilation", windows);
     if (verify_list(self, self->op->attrs, "window_reversal").count)
         (void)verify_list_of(self, "window_reversal", rank - 2);

@@ -3,14 +3,14 @@
 
 typedef struct {
     const char *attribute, *window, *collapsed, *operand_batching, *index_batching, *index_map;
-} names_t;
+} attribute_names_t;
 
 typedef struct {
-    int rank;         /* of what is gathered, or of the updates */
-    axes_t window;    /* of those: the dimensions that run over a slice */
-    axes_t collapsed; /* of the operand: the dimensions that a slice lacks */
-    extent_t batch;   /* the indices' shape without the index vector */
-} indexing_t;
+    int rank;            /* of what is gathered, or of the updates */
+    dim_set_t window;    /* of those: the dimensions that run over a slice */
+    dim_set_t collapsed; /* of the operand: the dimensions that a slice lacks */
+    extent_t batch;      /* the indices' shape without the index vector */
+} verify_indexing_t;
 
 static ir_ints_t sorted_list(verifier_t *self, ir_dict_t fields, const char *name) {
     ir_ints_t list = verify_list(self, fields, name);
@@ -19,8 +19,8 @@ static ir_ints_t sorted_list(verifier_t *self, ir_dict_t fields, const char *nam
     return list;
 }
 
-static indexing_t verify_indexing(verifier_t *self, const names_t *names, const ir_type_t *operand,
-                                  const ir_type_t *indices) {
+static verify_indexing_t verify_indexing(verifier_t *self, const attribute_names_t *names, const ir_type_t *operand,
+                                         const ir_type_t *indices) {
     ir_dict_t fields = verify_required(self, names->attribute, IR_ATTR_STRUCT)->fields;
     verify_kind(self, indices, KIND_INTEGER, "the indices");
     (void)verify_flag(self, "indices_are_sorted");
@@ -40,8 +40,8 @@ static indexing_t verify_indexing(verifier_t *self, const names_t *names, const 
             "%s has %zu items, which is not the size of an index vector of %s", names->index_map, map.count,
             TYPE_TEXT(indices));
 
-    indexing_t indexing = {0};
-    axes_t batched = verify_axes(self, batching, operand->rank, 0, names->operand_batching);
+    verify_indexing_t indexing = {0};
+    dim_set_t batched = verify_axes(self, batching, operand->rank, 0, names->operand_batching);
     indexing.collapsed = verify_axes(self, collapsed, operand->rank, batched, names->collapsed);
     (void)verify_axes(self, map, operand->rank, batched, names->index_map);
     (void)verify_axes(self, paired, all.rank, 1U << vector, names->index_batching);
@@ -61,7 +61,7 @@ static indexing_t verify_indexing(verifier_t *self, const names_t *names, const 
 }
 
 /* The batch dimensions, with a slice's own among them. `slice` has an item for each dimension of the operand. */
-static extent_t interleave(const indexing_t *indexing, const extent_t *slice) {
+static extent_t interleave(const verify_indexing_t *indexing, const extent_t *slice) {
     extent_t extent = {.rank = indexing->rank};
     for (int d = 0, batch = 0, inner = 0; d < extent.rank; d++) {
         while (has_axis(indexing->collapsed, inner))
@@ -72,11 +72,11 @@ static extent_t interleave(const indexing_t *indexing, const extent_t *slice) {
 }
 
 void verify_rule_gather(verifier_t *self) {
-    static const names_t names = {"dimension_numbers",           "offset_dims",
-                                  "collapsed_slice_dims",        "operand_batching_dims",
-                                  "start_indices_batching_dims", "start_index_map"};
+    static const attribute_names_t names = {"dimension_numbers",           "offset_dims",
+                                            "collapsed_slice_dims",        "operand_batching_dims",
+                                            "start_indices_batching_dims", "start_index_map"};
     const ir_type_t *type = operand_type(self, 0);
-    indexing_t indexing = verify_indexing(self, &names, type, operand_type(self, 1));
+    verify_indexing_t indexing = verify_indexing(self, &names, type, operand_type(self, 1));
     bool is_dynamic = self->op->kind == OP_DYNAMIC_GATHER;
     extent_t slice = {0};
     if (is_dynamic)
@@ -96,14 +96,14 @@ void verify_rule_gather(verifier_t *self) {
 }
 
 void verify_rule_scatter(verifier_t *self) {
-    static const names_t names = {"scatter_dimension_numbers",     "update_window_dims",
-                                  "inserted_window_dims",          "input_batching_dims",
-                                  "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"};
+    static const attribute_names_t names = {"scatter_dimension_numbers",     "update_window_dims",
+                                            "inserted_window_dims",          "input_batching_dims",
+                                            "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"};
     size_t count = self->op->result_count;
     REQUIRE(self, count && self->op->operand_count == 2 * count + 1,
             "needs an input and an update for each of its results, and the indices between them");
     extent_t inputs = verify_common_extent(self, 0, count), updates = verify_common_extent(self, count + 1, count);
-    indexing_t indexing = verify_indexing(self, &names, operand_type(self, 0), operand_type(self, count));
+    verify_indexing_t indexing = verify_indexing(self, &names, operand_type(self, 0), operand_type(self, count));
     (void)verify_flag(self, "unique_indices");
     REQUIRE(self, updates.rank == indexing.rank, "the updates must have rank %d, not %d", indexing.rank, updates.rank);
     extent_t largest = interleave(&indexing, &inputs);

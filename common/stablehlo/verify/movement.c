@@ -40,7 +40,7 @@ void verify_rule_broadcast_in_dim(verifier_t *self) {
         REQUIRE(self, from.sizes[d] == 1 || verify_sizes_fit(from.sizes[d], to.sizes[dimensions.items[d]]),
                 "dimension %d of %s must have size 1 or that of dimension %" PRId64 " of %s", d,
                 verify_extent_label(&from).text, dimensions.items[d], verify_extent_label(&to).text);
-    axes_t known = 0;
+    dim_set_t known = 0;
     for (int expands = 0; expands < 2; expands++) {
         const char *name = expands ? "known_expanding_dimensions" : "known_nonexpanding_dimensions";
         known = verify_axes(self, verify_list(self, self->op->attrs, name), from.rank, known, name);

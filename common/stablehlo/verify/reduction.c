@@ -77,7 +77,8 @@ static void give_reduced(verifier_t *self, const ir_region_t *reducer, const ext
 
 void verify_rule_reduce(verifier_t *self) {
     extent_t inputs = verify_reduction(self), extent = {0};
-    axes_t reduced = verify_axes(self, verify_list(self, self->op->attrs, "dimensions"), inputs.rank, 0, "dimensions");
+    dim_set_t reduced =
+        verify_axes(self, verify_list(self, self->op->attrs, "dimensions"), inputs.rank, 0, "dimensions");
     for (int d = 0; d < inputs.rank; d++)
         if (!has_axis(reduced, d))
             verify_append(self, &extent, inputs.sizes[d]);
@@ -86,7 +87,7 @@ void verify_rule_reduce(verifier_t *self) {
 
 static extent_t count_windows(verifier_t *self, extent_t extent, const char *base_dilations,
                               const char *window_dilations) {
-    window_t windows[SHOAL_MAX_RANK];
+    window_dim_t windows[SHOAL_MAX_RANK];
     ir_ints_t sizes = verify_list_of(self, "window_dimensions", extent.rank);
     verify_windows(self, extent.rank, base_dilations, window_dilations, windows);
     for (int d = 0; d < extent.rank; d++) {

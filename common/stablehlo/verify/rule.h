@@ -36,7 +36,7 @@ typedef struct {
 } extent_t;
 
 /* A set of dimensions, a bit each. */
-typedef uint32_t axes_t;
+typedef uint32_t dim_set_t;
 
 _Noreturn void verify_fail(verifier_t *self, const char *format, ...) PRINTF_LIKE(2);
 #define REQUIRE(self, condition, ...) ((condition) ? (void)0 : verify_fail(self, __VA_ARGS__))
@@ -52,7 +52,7 @@ static inline const ir_type_t *result_type(const verifier_t *self, size_t index)
 static inline int64_t verify_flip_bound(int64_t value) {
     return IR_DYNAMIC - 1 - value;
 }
-static inline bool has_axis(axes_t axes, int64_t dimension) {
+static inline bool has_axis(dim_set_t axes, int64_t dimension) {
     return axes >> dimension & 1;
 }
 
@@ -105,7 +105,7 @@ int verify_choice(verifier_t *self, const char *name, const char *choices, int f
 bool verify_is_choice(const ir_attr_t *attr, const char *choices);
 int verify_axis(verifier_t *self, int64_t dimension, int rank, const char *name);
 /* Distinct dimensions below `rank`, none of them in `taken`. Returns them with `taken`. */
-axes_t verify_axes(verifier_t *self, ir_ints_t dimensions, int rank, axes_t taken, const char *name);
+dim_set_t verify_axes(verifier_t *self, ir_ints_t dimensions, int rank, dim_set_t taken, const char *name);
 
 /* Regions. */
 void verify_region_counts(verifier_t *self, const ir_region_t *region, size_t arguments, size_t results,
@@ -116,12 +116,12 @@ void verify_reducer(verifier_t *self, const ir_region_t *region, ir_value_t *con
 /* One dimension of a sliding window. */
 typedef struct {
     int64_t size, stride, base_dilation, window_dilation, padding;
-} window_t;
+} window_dim_t;
 
 /* Reads all but the sizes. A name may be NULL, and an absent attribute has its default. */
 void verify_windows(verifier_t *self, size_t count, const char *base_dilations, const char *window_dilations,
-                    window_t *out_windows);
-int64_t verify_window_count(verifier_t *self, const window_t *window, int64_t size);
+                    window_dim_t *out_windows);
+int64_t verify_window_count(verifier_t *self, const window_dim_t *window, int64_t size);
 
 /* The rules, by file. */
 verify_rule_t verify_rule_elementwise, verify_rule_part, verify_rule_predicate, verify_rule_convert,

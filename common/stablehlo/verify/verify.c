@@ -16,9 +16,9 @@ typedef struct {
     verify_rule_t *rule;
     int operands, results, regions;
     unsigned kinds; /* of the first operand, and then all operands and results are tensors; 0: any types */
-} row_t;
+} verify_row_t;
 
-static const row_t rows[OP_KIND_COUNT] = {
+static const verify_row_t rows[OP_KIND_COUNT] = {
     [OP_CBRT] = {verify_rule_elementwise, 1, 1, 0, INEXACT},
     [OP_COSINE] = {verify_rule_elementwise, 1, 1, 0, INEXACT},
     [OP_EXPONENTIAL] = {verify_rule_elementwise, 1, 1, 0, INEXACT},
@@ -204,7 +204,7 @@ static bool is_quantized(const ir_op_t *op) {
 }
 
 static void verify_op(verifier_t *self, const ir_op_t *op) {
-    const row_t *row = &rows[op->kind];
+    const verify_row_t *row = &rows[op->kind];
     self->op = op;
     if (row->operands != ANY)
         verify_count(self, op->operand_count, row->operands, "operands");

@@ -47,7 +47,7 @@ void members_on_stored(member_t *member, const msg_stored_t *stored) {
         if (member->stored.items[i].job == stored->job || !map_get(&member->holds, member->stored.items[i].job))
             VEC_REMOVE(&member->stored, i, 1);
     if (map_get(&member->holds, stored->job))
-        VEC_PUSH(&member->stored, (stored_t){stored->job, stored->bytes});
+        VEC_PUSH(&member->stored, (stored_bytes_t){stored->job, stored->bytes});
 }
 
 static bool has_part_in(const member_t *member, const cluster_job_t *job) {

@@ -20,7 +20,7 @@ static uint64_t session_of(const coordinator_t *self, uint64_t node, uint64_t as
 
 const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uint64_t to, bool loads) {
     const member_t *dialer = map_get(&self->members_by_node, from), *target = map_get(&self->members_by_node, to);
-    probe_t probe = {.from = from, .to = to, .asker = asker, .deadline_ns = self->now_ns + PATIENCE_NS};
+    link_probe_t probe = {.from = from, .to = to, .asker = asker, .deadline_ns = self->now_ns + PATIENCE_NS};
     probe.sessions[0] = session_of(self, from, asker);
     if (!target || !probe.sessions[0] || from == to)
         return "a worker has left";
@@ -45,7 +45,7 @@ const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uin
 }
 
 static void finish(coordinator_t *self, size_t index, msg_probed_t result) {
-    probe_t probe = self->probes.items[index];
+    link_probe_t probe = self->probes.items[index];
     VEC_REMOVE(&self->probes, index, 1);
     result.from = probe.from;
     result.to = probe.to;
@@ -58,13 +58,13 @@ static void finish(coordinator_t *self, size_t index, msg_probed_t result) {
         message_encode(MSG_probed, &result, outbox_to(self->effects->outbox, probe.asker));
 }
 
-static bool has_both_ends(const coordinator_t *self, const probe_t *probe) {
+static bool has_both_ends(const coordinator_t *self, const link_probe_t *probe) {
     return map_get(&self->sessions, probe->sessions[0]) && map_get(&self->sessions, probe->sessions[1]);
 }
 
 void probes_on_result(coordinator_t *self, uint64_t session, const msg_probed_t *result) {
     for (size_t i = self->probes.count; i-- > 0;) {
-        const probe_t *probe = &self->probes.items[i];
+        const link_probe_t *probe = &self->probes.items[i];
         if (probe->id == result->id && probe->sessions[0] == session && has_both_ends(self, probe))
             finish(self, i, *result);
     }
@@ -72,7 +72,7 @@ void probes_on_result(coordinator_t *self, uint64_t session, const msg_probed_t 
 
 void probes_expire(coordinator_t *self) {
     for (size_t i = self->probes.count; i-- > 0;) {
-        const probe_t *probe = &self->probes.items[i];
+        const link_probe_t *probe = &self->probes.items[i];
         const char *why = !has_both_ends(self, probe)          ? "a worker has left"
                           : self->now_ns >= probe->deadline_ns ? "the end that dials gave no result"
                                                                : NULL;

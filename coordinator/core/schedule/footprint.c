@@ -44,11 +44,11 @@ static void take_as_peak(const coordinator_t *self, cluster_job_t *job) {
 typedef struct {
     size_t devices;
     bool is_counted;
-} spread_t;
+} value_spread_t;
 
 void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count) {
     size_t devices = job->open->spec.devices;
-    spread_t *spreads = NEW_ARRAY(spread_t, count), **spread_of = NEW_ARRAY(spread_t *, count);
+    value_spread_t *spreads = NEW_ARRAY(value_spread_t, count), **spread_of = NEW_ARRAY(value_spread_t *, count);
     map_t firsts = {0};
     for (size_t s = 0; s < count; s++) {
         uint64_t key = hash_mix(shards[s].id) + shards[s].digest.low;

@@ -115,9 +115,9 @@ static size_t roomiest(const cluster_job_t *job, const offers_t *offers) {
     return best;
 }
 
-typedef enum { PREFER_OWN, PREFER_REPLICA, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } preference_t;
+typedef enum { PREFER_OWN, PREFER_REPLICA, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } worker_preference_t;
 
-static preference_t preference(const cluster_job_t *job, const member_t *member) {
+static worker_preference_t preference(const cluster_job_t *job, const member_t *member) {
     if (member->job)
         return member->job == job ? PREFER_OWN : PREFER_ANY;
     if (member->is_quiet)

@@ -7,7 +7,7 @@
 #define UNCUTTABLE (UINT64_MAX / 2)
 #define MESSAGE_BYTES 1024 /* what a transfer costs besides its bytes */
 
-static void offer(graph_t *self, uint32_t node, int32_t core, uint32_t level, uint32_t *levels, indices_t *next) {
+static void offer(mpmd_graph_t *self, uint32_t node, int32_t core, uint32_t level, uint32_t *levels, indices_t *next) {
     graph_node_t *target = &self->nodes.items[node];
     if (target->core == GRAPH_NO_CORE) {
         VEC_PUSH(next, node);
@@ -19,7 +19,7 @@ static void offer(graph_t *self, uint32_t node, int32_t core, uint32_t level, ui
 }
 
 /* Breadth first, from `front`. A maker's neighbours are its users, and a user's neighbour is the maker. */
-static void spread_from(graph_t *self, indices_t front, bool through_scalars) {
+static void spread_from(mpmd_graph_t *self, indices_t front, bool through_scalars) {
     uint32_t *levels = NEW_ARRAY(uint32_t, self->nodes.count + 1);
     for (uint32_t level = 1; front.count; level++) {
         indices_t next = {0};
@@ -44,7 +44,7 @@ static void spread_from(graph_t *self, indices_t front, bool through_scalars) {
     free(levels);
 }
 
-void graph_spread(graph_t *self) {
+void graph_spread(mpmd_graph_t *self) {
     for (int through_scalars = 0; through_scalars < 2; through_scalars++) {
         indices_t front = {0};
         for (uint32_t i = 0; i < self->nodes.count; i++) {
@@ -60,12 +60,12 @@ void graph_spread(graph_t *self) {
 typedef struct {
     uint32_t to, next;
     uint64_t room;
-} edge_t;
+} flow_edge_t;
 
 enum { SOURCE, SINK, FIRST_NODE };
 
 typedef struct {
-    VEC(edge_t) edges;
+    VEC(flow_edge_t) edges;
     indices_t first_edge; /* of each vertex */
     uint32_t *toward;     /* by vertex: the edge that leads on to the sink, or 0 */
     indices_t queue;
@@ -77,8 +77,8 @@ static uint32_t add_vertex(network_t *self) {
 }
 
 static void add_edge(network_t *self, uint32_t from, uint32_t to, uint64_t room) {
-    VEC_PUSH(&self->edges, (edge_t){to, self->first_edge.items[from], room});
-    VEC_PUSH(&self->edges, (edge_t){from, self->first_edge.items[to], 0});
+    VEC_PUSH(&self->edges, (flow_edge_t){to, self->first_edge.items[from], room});
+    VEC_PUSH(&self->edges, (flow_edge_t){from, self->first_edge.items[to], 0});
     self->first_edge.items[from] = self->edges.count - 2;
     self->first_edge.items[to] = self->edges.count - 1;
 }
@@ -101,7 +101,7 @@ static bool find_path(network_t *self) {
 }
 
 static void saturate_path(network_t *self) {
-    edge_t *edges = self->edges.items;
+    flow_edge_t *edges = self->edges.items;
     uint64_t flow = UNCUTTABLE;
     for (uint32_t at = SOURCE; at != SINK; at = edges[self->toward[at]].to)
         flow = MIN(flow, edges[self->toward[at]].room);
@@ -116,7 +116,7 @@ static bool is_between(const graph_node_t *node, int32_t low, int32_t high) {
 }
 
 /* A net is an edge of its bytes, which every pin can enter and leave freely. */
-static void add_net(network_t *network, const graph_t *graph, const graph_net_t *net, int32_t low, int32_t high) {
+static void add_net(network_t *network, const mpmd_graph_t *graph, const graph_net_t *net, int32_t low, int32_t high) {
     bool movable = false;
     VEC_EACH (pin, &net->pins)
         movable |= is_between(&graph->nodes.items[*pin], low, high) && !graph->nodes.items[*pin].settled;
@@ -134,12 +134,12 @@ static void add_net(network_t *network, const graph_t *graph, const graph_net_t 
     }
 }
 
-static void cut_pair(graph_t *self, int32_t low, int32_t high, int64_t *budget) {
+static void cut_pair(mpmd_graph_t *self, int32_t low, int32_t high, int64_t *budget) {
     network_t network = {0};
     while (network.first_edge.count < FIRST_NODE + self->nodes.count)
         add_vertex(&network);
     for (int unused = 0; unused < 2; unused++)
-        VEC_PUSH(&network.edges, (edge_t){0});
+        VEC_PUSH(&network.edges, (flow_edge_t){0});
     VEC_EACH (net, &self->nets)
         add_net(&network, self, net, low, high);
     network.toward = NEW_ARRAY(uint32_t, network.first_edge.count);
@@ -155,7 +155,7 @@ static void cut_pair(graph_t *self, int32_t low, int32_t high, int64_t *budget) 
     VEC_FREE(&network.queue);
 }
 
-void graph_cut(graph_t *self) {
+void graph_cut(mpmd_graph_t *self) {
     map_t done = {0};
     int64_t budget = CUT_BUDGET;
     VEC_EACH (net, &self->nets) {
@@ -170,7 +170,7 @@ void graph_cut(graph_t *self) {
     map_free(&done);
 }
 
-void graph_free(graph_t *self) {
+void graph_free(mpmd_graph_t *self) {
     VEC_EACH (node, &self->nodes)
         VEC_FREE(&node->nets);
     VEC_EACH (net, &self->nets)

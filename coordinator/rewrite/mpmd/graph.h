@@ -27,11 +27,11 @@ typedef struct {
 typedef struct {
     VEC(graph_node_t) nodes;
     VEC(graph_net_t) nets;
-} graph_t;
+} mpmd_graph_t;
 
 /* Gives each node without a core that of the nearest annotated node, the lowest among equals. Those next to one are
  * settled. Scalars, such as a learning rate, reach everywhere, so they only lead where no tensor does. */
-void graph_spread(graph_t *self);
+void graph_spread(mpmd_graph_t *self);
 /* For each two cores that exchange a value, moves the unsettled nodes of both so that the fewest bytes cross. */
-void graph_cut(graph_t *self);
-void graph_free(graph_t *self);
+void graph_cut(mpmd_graph_t *self);
+void graph_free(mpmd_graph_t *self);

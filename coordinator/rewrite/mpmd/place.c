@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     rewrite_t *rewrite;
-    graph_t graph;
+    mpmd_graph_t graph;
     value_info_t *values;
     uint32_t *result_nodes;
     values_t inputs;

@@ -16,7 +16,7 @@
 typedef struct {
     axis_set_t axes[MAX_FAMILIES];
     uint32_t regathers;
-} layout_t;
+} candidate_layout_t;
 
 typedef struct {
     uint64_t signature;
@@ -24,7 +24,7 @@ typedef struct {
 } family_t;
 
 typedef struct {
-    graph_t *graph;
+    spmd_graph_t *graph;
     arena_t arena;
     uint64_t budget;
     size_t *first_dim, *parent; /* dimension d of node n is first_dim[n] + d, in a forest of kinds */
@@ -34,7 +34,7 @@ typedef struct {
     int family_count;
     map_t measured; /* search_needs_t, by the hash of the arguments' shardings */
     int64_t trials_left;
-    layout_t best;
+    candidate_layout_t best;
     search_needs_t best_needs;
 } chooser_t;
 
@@ -50,11 +50,11 @@ static size_t kind_of(chooser_t *self, uint32_t node, int d) {
     return root_of(self, self->first_dim[node] + d);
 }
 
-static void tie_dimensions(chooser_t *self, const link_t *link) {
+static void tie_dimensions(chooser_t *self, const spmd_link_t *link) {
     size_t first[RULE_MAX_FACTORS] = {0}; /* 1 + a dimension that starts with the factor */
     for (uint32_t tensor = 0; tensor < link->count; tensor++) {
         uint32_t index = link->nodes[tensor];
-        const node_t *node = &self->graph->nodes.items[index];
+        const spmd_node_t *node = &self->graph->nodes.items[index];
         for (int d = 0; !node->inert && d < node->type->rank; d++) {
             int factor = factor_list_first(link->rule->dims[tensor][d]);
             if (factor < 0 || node->type->dims[d] == 1)
@@ -67,7 +67,7 @@ static void tie_dimensions(chooser_t *self, const link_t *link) {
 }
 
 static size_t find_kinds(chooser_t *self) {
-    const graph_t *graph = self->graph;
+    const spmd_graph_t *graph = self->graph;
     size_t count = 0;
     self->first_dim = ARENA_ARRAY(&self->arena, size_t, graph->nodes.count);
     for (size_t node = 0; node < graph->nodes.count; count += graph->nodes.items[node++].type->rank)
@@ -92,7 +92,7 @@ static void rank_family(chooser_t *self, family_t family) {
 
 /* Keeps the families that run through the most bytes, largest first. */
 static void find_families(chooser_t *self) {
-    const graph_t *graph = self->graph;
+    const spmd_graph_t *graph = self->graph;
     self->signatures = ARENA_ARRAY(&self->arena, uint64_t, find_kinds(self));
     for (size_t i = 0; i < graph->main->body->argument_count; i++) {
         const ir_type_t *type = graph->main->body->arguments[i]->type;
@@ -120,13 +120,13 @@ static void find_families(chooser_t *self) {
 
 /* Where two of an argument's families want an axis, the smaller gets it, since fewer values then share the choice.
  * Returns a hash of the shardings. */
-static uint64_t impose(chooser_t *self, const layout_t *layout) {
-    graph_t *graph = self->graph;
+static uint64_t impose(chooser_t *self, const candidate_layout_t *layout) {
+    spmd_graph_t *graph = self->graph;
     uint64_t hash = layout->regathers;
     for (size_t i = 0; i < graph->main->body->argument_count; i++) {
         if (!self->is_free[i])
             continue;
-        node_t *node = &graph->nodes.items[graph->arguments[i].node];
+        spmd_node_t *node = &graph->nodes.items[graph->arguments[i].node];
         node->sharding = (sharding_t){.rank = node->type->rank};
         node->open = 0;
         for (int family = self->family_count; family-- > 0;)
@@ -145,7 +145,7 @@ static double excess(const chooser_t *self, search_needs_t needs) {
 }
 
 /* The time, plus `penalty` for each byte over the budget; infinite once the trials have run out. */
-static double score(chooser_t *self, const layout_t *layout, double penalty) {
+static double score(chooser_t *self, const candidate_layout_t *layout, double penalty) {
     uint64_t hash = impose(self, layout);
     search_needs_t *needs = map_get(&self->measured, hash);
     if (!needs && self->trials_left-- <= 0)
@@ -163,7 +163,8 @@ static double score(chooser_t *self, const layout_t *layout, double penalty) {
     return needs->time + penalty * over;
 }
 
-static bool try_change(chooser_t *self, layout_t *layout, layout_t changed, double penalty, double *lowest) {
+static bool try_change(chooser_t *self, candidate_layout_t *layout, candidate_layout_t changed, double penalty,
+                       double *lowest) {
     double value = score(self, &changed, penalty);
     if (value >= *lowest)
         return false;
@@ -173,7 +174,7 @@ static bool try_change(chooser_t *self, layout_t *layout, layout_t changed, doub
 }
 
 /* The other families may take the leader's axes, the rest, or all. */
-static void climb(chooser_t *self, layout_t *layout, int leader, double penalty) {
+static void climb(chooser_t *self, candidate_layout_t *layout, int leader, double penalty) {
     axis_set_t all = grid_all(&self->graph->grid), led = layout->axes[leader];
     const axis_set_t choices[] = {0, all & ~led, led, all};
     double lowest = score(self, layout, penalty);
@@ -181,7 +182,7 @@ static void climb(chooser_t *self, layout_t *layout, int leader, double penalty)
         improved = false;
         for (int family = self->family_count; family-- > 0;)
             for (size_t i = 0; family != leader && i < COUNT_OF(choices); i++) {
-                layout_t changed = *layout;
+                candidate_layout_t changed = *layout;
                 changed.axes[family] = choices[i];
                 improved |= try_change(self, layout, changed, penalty, &lowest);
                 changed.regathers = !changed.regathers;
@@ -195,7 +196,7 @@ static int find_leader(chooser_t *self) {
     int leader = 0;
     double lowest = INFINITY;
     for (int family = 0; family < self->family_count; family++) {
-        layout_t layout = {0};
+        candidate_layout_t layout = {0};
         layout.axes[family] = grid_all(&self->graph->grid);
         double time = score(self, &layout, 0);
         leader = time < lowest ? family : leader;
@@ -205,18 +206,18 @@ static int find_leader(chooser_t *self) {
 }
 
 static void explore(chooser_t *self) {
-    score(self, &(layout_t){0}, 0);
+    score(self, &(candidate_layout_t){0}, 0);
     int leader = find_leader(self), axes = self->graph->grid.count, splits = MIN(axes, MAX_SPLITS);
     for (int split = 0; self->family_count && split <= splits; split++) {
         int share = split < 2 ? axes * !split : axes * (split - 1) / splits; /* all, none, then those between */
-        layout_t layout = {0};
+        candidate_layout_t layout = {0};
         layout.axes[leader] = (1U << share) - 1;
         climb(self, &layout, leader, 1);
         climb(self, &layout, leader, 1e9);
     }
 }
 
-shoal_status_t search_automatic(graph_t *graph, uint64_t memory_bytes, search_result_t *out_result) {
+shoal_status_t search_automatic(spmd_graph_t *graph, uint64_t memory_bytes, search_result_t *out_result) {
     chooser_t self = {.graph = graph, .budget = memory_bytes};
     self.trials_left = MAX(MAX_AUTO_SHARDING_WORK / (int64_t)(graph->nodes.count + 1), 4 * MAX_FAMILIES);
     self.is_free = ARENA_ARRAY(&self.arena, bool, graph->main->body->argument_count);

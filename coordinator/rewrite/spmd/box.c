@@ -15,7 +15,7 @@ typedef struct {
     int64_t dim;
     double base, step;
     ir_value_t *scalar;
-} line_t;
+} affine_index_t;
 
 bool box_is_known(ir_refiner_t *folder, const ir_value_t *index, double *out_index) {
     const blob_t *blob = ir_refine_constant(folder, index);
@@ -30,22 +30,22 @@ static const ir_op_t *maker_of(const ir_value_t *value) {
     return value->op;
 }
 
-static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, line_t *out_line);
+static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, affine_index_t *out_line);
 
-static bool combine_lines(ir_refiner_t *folder, const ir_op_t *op, int depth, line_t *out_line) {
-    line_t a, b;
+static bool combine_lines(ir_refiner_t *folder, const ir_op_t *op, int depth, affine_index_t *out_line) {
+    affine_index_t a, b;
     if (!find_line(folder, op->operands[0], depth, &a) || !find_line(folder, op->operands[1], depth, &b) || a.scalar ||
         b.scalar || (a.dim >= 0 && b.dim >= 0))
         return false;
     bool adds = op->kind == OP_ADD;
-    *out_line = (line_t){MAX(a.dim, b.dim), adds ? a.base + b.base : a.base * b.base,
-                         adds ? a.step + b.step : a.step * b.base + b.step * a.base, NULL};
+    *out_line = (affine_index_t){MAX(a.dim, b.dim), adds ? a.base + b.base : a.base * b.base,
+                                 adds ? a.step + b.step : a.step * b.base + b.step * a.base, NULL};
     return fabs(out_line->base) <= INT32_MAX && fabs(out_line->step) <= INT32_MAX;
 }
 
-static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, line_t *out_line) {
+static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, affine_index_t *out_line) {
     const ir_op_t *op = maker_of(value);
-    *out_line = (line_t){.dim = -1};
+    *out_line = (affine_index_t){.dim = -1};
     if (ir_type_elements(value->type) == 1) {
         bool is_number = box_is_known(folder, value, &out_line->base) && fabs(out_line->base) <= INT32_MAX;
         out_line->scalar = is_number ? NULL : value;
@@ -54,7 +54,7 @@ static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, line_t
     if (!op || !depth)
         return false;
     if (op->kind == OP_IOTA) {
-        *out_line = (line_t){.dim = ir_dict_int(op->attrs, "iota_dimension", 0), .step = 1};
+        *out_line = (affine_index_t){.dim = ir_dict_int(op->attrs, "iota_dimension", 0), .step = 1};
         return value->type->dims[out_line->dim] > 1;
     }
     if (op->kind == OP_ADD || op->kind == OP_MULTIPLY)
@@ -77,22 +77,22 @@ typedef struct {
     ir_value_t *indices;
     int64_t vector_dim;
     ir_ints_t map, window_dims, dropped_dims;
-    line_t lines[SHOAL_MAX_RANK]; /* for each component of the index vectors */
-    bool is_one_vector;           /* which is then no concatenation, and there are no lines */
-} indexing_t;
+    affine_index_t lines[SHOAL_MAX_RANK]; /* for each component of the index vectors */
+    bool is_one_vector;                   /* which is then no concatenation, and there are no lines */
+} box_indexing_t;
 
-static bool read_indexing(ir_refiner_t *folder, const ir_op_t *op, indexing_t *out_indexing) {
+static bool read_indexing(ir_refiner_t *folder, const ir_op_t *op, box_indexing_t *out_indexing) {
     bool reads = op->kind == OP_GATHER;
     ir_dict_t numbers = ir_dict_fields(op->attrs, reads ? "dimension_numbers" : "scatter_dimension_numbers");
-    indexing_t *self = out_indexing;
-    *self =
-        (indexing_t){.whole = op->operands[0]->type,
-                     .packed = (reads ? op->results[0] : op->operands[2])->type,
-                     .indices = op->operands[1],
-                     .vector_dim = ir_dict_int(numbers, "index_vector_dim", 0),
-                     .map = ir_dict_ints(numbers, reads ? "start_index_map" : "scatter_dims_to_operand_dims"),
-                     .window_dims = ir_dict_ints(numbers, reads ? "offset_dims" : "update_window_dims"),
-                     .dropped_dims = ir_dict_ints(numbers, reads ? "collapsed_slice_dims" : "inserted_window_dims")};
+    box_indexing_t *self = out_indexing;
+    *self = (box_indexing_t){.whole = op->operands[0]->type,
+                             .packed = (reads ? op->results[0] : op->operands[2])->type,
+                             .indices = op->operands[1],
+                             .vector_dim = ir_dict_int(numbers, "index_vector_dim", 0),
+                             .map = ir_dict_ints(numbers, reads ? "start_index_map" : "scatter_dims_to_operand_dims"),
+                             .window_dims = ir_dict_ints(numbers, reads ? "offset_dims" : "update_window_dims"),
+                             .dropped_dims =
+                                 ir_dict_ints(numbers, reads ? "collapsed_slice_dims" : "inserted_window_dims")};
     if (ir_dict_ints(numbers, reads ? "operand_batching_dims" : "input_batching_dims").count)
         return false;
     const ir_op_t *joined = maker_of(self->indices);
@@ -107,7 +107,7 @@ static bool read_indexing(ir_refiner_t *folder, const ir_op_t *op, indexing_t *o
 }
 
 /* A line must stay in range, and in a type that is wide enough for its arithmetic not to have wrapped. */
-static bool follow_line(const indexing_t *self, int d, line_t *line, box_t *box) {
+static bool follow_line(const box_indexing_t *self, int d, affine_index_t *line, box_t *box) {
     int64_t count = self->indices->type->dims[line->dim];
     double last = line->base + line->step * (double)(count - 1), highest = MAX(line->base, last);
     line->base = MIN(line->base, last);
@@ -120,7 +120,7 @@ static bool follow_line(const indexing_t *self, int d, line_t *line, box_t *box)
     return true;
 }
 
-static bool measure_box(indexing_t *self, box_t *box) {
+static bool measure_box(box_indexing_t *self, box_t *box) {
     int64_t elements = 1, latest = -1;
     double spanned = 1;
     bool has_no_rule = !self->map.count;
@@ -129,7 +129,7 @@ static bool measure_box(indexing_t *self, box_t *box) {
         int component = rule_find(self->map, d);
         box->counts[d] = packed_dim < 0 ? 1 : self->packed->dims[packed_dim];
         box->steps[d] = 1;
-        line_t *line = component >= 0 && !self->is_one_vector ? &self->lines[component] : NULL;
+        affine_index_t *line = component >= 0 && !self->is_one_vector ? &self->lines[component] : NULL;
         if (line && line->dim >= 0) {
             if (!follow_line(self, d, line, box))
                 return false;
@@ -146,7 +146,7 @@ static bool measure_box(indexing_t *self, box_t *box) {
     return has_no_rule && elements == ir_type_elements(self->packed) && spanned <= MAX_SPARSENESS * (double)elements;
 }
 
-static ir_value_t *build_start(ir_builder_t *builder, const indexing_t *self, int64_t component) {
+static ir_value_t *build_start(ir_builder_t *builder, const box_indexing_t *self, int64_t component) {
     int64_t count = (int64_t)self->map.count, end = component + 1;
     if (component >= 0 && self->is_one_vector)
         return ir_build_slice(builder, ir_build_reshape(builder, self->indices, 1, &count), &component, &end, NULL);
@@ -156,7 +156,7 @@ static ir_value_t *build_start(ir_builder_t *builder, const indexing_t *self, in
 }
 
 bool box_find(ir_refiner_t *folder, ir_op_t *op, box_t *out_box) {
-    indexing_t indexing;
+    box_indexing_t indexing;
     if (!op->operands[0]->type->rank || !ir_type_elements(op->operands[0]->type) ||
         !read_indexing(folder, op, &indexing) || !measure_box(&indexing, out_box))
         return false;

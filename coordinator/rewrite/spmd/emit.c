@@ -366,7 +366,7 @@ static ir_value_t *embed(emitter_t *self, ir_value_t *x, int d, axes_t axes) {
 }
 
 ir_value_t *emit_move(emitter_t *self, ir_value_t *x, const ir_type_t *whole, const sharding_t *before,
-                      const route_t *route, int index) {
+                      const reshard_route_t *route, int index) {
     const move_t *move = &route->moves[index];
     sharding_t after = *before;
     route_apply(route, index, &after);

@@ -62,4 +62,4 @@ ir_value_t *emit_permute(emitter_t *self, ir_value_t *x, axes_t axes, const int6
 ir_value_t *emit_reorder(emitter_t *self, ir_value_t *x, const int64_t *core_at, bool to_grid);
 /* One move of a route, for a shard of a value of type `whole` that is sharded as `before`. */
 ir_value_t *emit_move(emitter_t *self, ir_value_t *x, const ir_type_t *whole, const sharding_t *before,
-                      const route_t *route, int index);
+                      const reshard_route_t *route, int index);

@@ -12,28 +12,28 @@
 typedef struct {
     int64_t source, target, first, length;
     int round;
-} message_t;
+} exchange_message_t;
 
 typedef struct {
     const exchange_t *exchange;
     int64_t cores;
     int64_t start, stride; /* of the sequence, in an operand that is turned round if it runs backwards */
     int64_t wanted;        /* the most elements that a core's range has */
-    VEC(message_t) messages;
+    VEC(exchange_message_t) messages;
     bool *keeps; /* by core: it holds a part of its own range */
     int round_count;
     int64_t lengths[EXCHANGE_MAX_ROUNDS];
-} schedule_t;
+} exchange_schedule_t;
 
 /* ---- Who holds what, and who wants it ---- */
 
 /* From a core to the number of its tile in the operand as it is turned, and back. */
-static int64_t turned(const schedule_t *self, int64_t index) {
+static int64_t turned(const exchange_schedule_t *self, int64_t index) {
     return self->exchange->step < 0 ? self->cores - 1 - index : index;
 }
 
 /* The first element in a tile or after it, were the sequence without ends. */
-static int64_t first_held(const schedule_t *self, int64_t tile) {
+static int64_t first_held(const exchange_schedule_t *self, int64_t tile) {
     return self->exchange->tile ? grid_ceil_divide(tile * self->exchange->tile - self->start, self->stride) : 0;
 }
 
@@ -42,12 +42,12 @@ static int64_t first_place(const exchange_t *exchange, int64_t core) {
     return MAX(place, MIN(place + exchange->play, 0));
 }
 
-static int64_t first_wanted(const schedule_t *self, int64_t core) {
+static int64_t first_wanted(const exchange_schedule_t *self, int64_t core) {
     return grid_ceil_divide(first_place(self->exchange, core), self->exchange->spacing);
 }
 
 /* False if the core would receive more messages than there are rounds. */
-static bool list_messages(schedule_t *self, int64_t core) {
+static bool list_messages(exchange_schedule_t *self, int64_t core) {
     const exchange_t *exchange = self->exchange;
     int64_t first = MAX(first_wanted(self, core), 0);
     int64_t end = grid_ceil_divide(first_place(exchange, core) + exchange->length, exchange->spacing);
@@ -60,7 +60,7 @@ static bool list_messages(schedule_t *self, int64_t core) {
         if (turned(self, tile) == core)
             self->keeps[core] = true;
         else
-            VEC_PUSH(&self->messages, (message_t){turned(self, tile), core, first, length, 0});
+            VEC_PUSH(&self->messages, (exchange_message_t){turned(self, tile), core, first, length, 0});
         if (self->messages.count - before > EXCHANGE_MAX_ROUNDS)
             return false;
         first += length;
@@ -70,16 +70,16 @@ static bool list_messages(schedule_t *self, int64_t core) {
 
 /* Among equals, those that go the same distance stay together, so that a shift's rounds are shifts. */
 static int longest_first(const void *left, const void *right) {
-    const message_t *a = left, *b = right;
+    const exchange_message_t *a = left, *b = right;
     int64_t keys[] = {b->length - a->length, (a->target - a->source) - (b->target - b->source), a->target - b->target};
     int64_t key = keys[0] ? keys[0] : keys[1] ? keys[1] : keys[2];
     return (key > 0) - (key < 0);
 }
 
-static bool deal_rounds(schedule_t *self) {
+static bool deal_rounds(exchange_schedule_t *self) {
     if (!self->messages.count)
         return true;
-    qsort(self->messages.items, self->messages.count, sizeof(message_t), longest_first);
+    qsort(self->messages.items, self->messages.count, sizeof(exchange_message_t), longest_first);
     uint32_t *sends = NEW_ARRAY(uint32_t, 2 * self->cores), *receives = sends + self->cores; /* a bit for each round */
     bool fits = true;
     VEC_EACH (message, &self->messages) {
@@ -97,10 +97,10 @@ static bool deal_rounds(schedule_t *self) {
 }
 
 /* False if it takes too many rounds. Free the schedule either way. */
-static bool schedule_make(const grid_t *grid, const exchange_t *exchange, schedule_t *out_schedule) {
+static bool schedule_make(const grid_t *grid, const exchange_t *exchange, exchange_schedule_t *out_schedule) {
     assert(exchange->count > 0 && exchange->length > 0 && exchange->spacing > 0 && exchange->step);
     int64_t cores = grid_size(grid, exchange->axes);
-    *out_schedule = (schedule_t){
+    *out_schedule = (exchange_schedule_t){
         .exchange = exchange,
         .cores = cores,
         .start = exchange->step < 0 ? cores * exchange->tile - 1 - exchange->start : exchange->start,
@@ -114,13 +114,13 @@ static bool schedule_make(const grid_t *grid, const exchange_t *exchange, schedu
     return deal_rounds(out_schedule);
 }
 
-static void schedule_free(schedule_t *self) {
+static void schedule_free(exchange_schedule_t *self) {
     VEC_FREE(&self->messages);
     free(self->keeps);
 }
 
 double exchange_price(const grid_t *grid, const exchange_t *self) {
-    schedule_t schedule;
+    exchange_schedule_t schedule;
     double elements = schedule_make(grid, self, &schedule) ? 0 : INFINITY;
     for (size_t i = 0; elements < INFINITY && i < schedule.messages.count; i++)
         elements += (double)schedule.lengths[schedule.messages.items[i].round];
@@ -132,24 +132,24 @@ double exchange_price(const grid_t *grid, const exchange_t *self) {
 
 typedef struct {
     emitter_t *emitter;
-    schedule_t schedule;
+    exchange_schedule_t schedule;
     arena_t arena;
     int d;
-} build_t;
+} exchange_builder_t;
 
-static int64_t *new_table(build_t *self, int64_t value) {
+static int64_t *new_table(exchange_builder_t *self, int64_t value) {
     int64_t *table = ARENA_ARRAY(&self->arena, int64_t, self->schedule.cores);
     for (int64_t core = 0; core < self->schedule.cores; core++)
         table[core] = value;
     return table;
 }
 
-static ir_value_t *own_entry(const build_t *self, const int64_t *table) {
+static ir_value_t *own_entry(const exchange_builder_t *self, const int64_t *table) {
     return emit_look_up(self->emitter, self->schedule.exchange->axes, table);
 }
 
 /* `length` elements from each core's own offset, which may lie outside `x`. Overwrites the table. */
-static ir_value_t *take(const build_t *self, ir_value_t *x, int64_t *offsets, int64_t length) {
+static ir_value_t *take(const exchange_builder_t *self, ir_value_t *x, int64_t *offsets, int64_t length) {
     int64_t least = INT64_MAX, most = INT64_MIN;
     for (int64_t core = 0; core < self->schedule.cores; core++)
         if (offsets[core] != EMIT_ANY) {
@@ -168,8 +168,8 @@ static ir_value_t *take(const build_t *self, ir_value_t *x, int64_t *offsets, in
 
 /* A core's elements of the sequence, in order, from first_held. Leaving out the others here keeps them off the links.
  */
-static ir_value_t *held_elements(build_t *self, ir_value_t *x) {
-    const schedule_t *schedule = &self->schedule;
+static ir_value_t *held_elements(exchange_builder_t *self, ir_value_t *x) {
+    const exchange_schedule_t *schedule = &self->schedule;
     ir_builder_t *builder = &self->emitter->builder;
     int64_t tile = schedule->exchange->tile;
     if (tile && schedule->exchange->step < 0)
@@ -188,8 +188,8 @@ static ir_value_t *held_elements(build_t *self, ir_value_t *x) {
 }
 
 /* Each core's range with what it holds itself in place, or NULL if none holds any. */
-static ir_value_t *keep_own(build_t *self, ir_value_t *held) {
-    const schedule_t *schedule = &self->schedule;
+static ir_value_t *keep_own(exchange_builder_t *self, ir_value_t *held) {
+    const exchange_schedule_t *schedule = &self->schedule;
     int64_t *offsets = new_table(self, EMIT_ANY);
     bool any = false;
     for (int64_t core = 0; core < schedule->cores; core++)
@@ -202,8 +202,8 @@ static ir_value_t *keep_own(build_t *self, ir_value_t *held) {
 
 /* A message is widened to its round's length, within the receiver's range. The receiver takes from it only what its
  * sender holds, and so nothing in a round that has no message for it. */
-static ir_value_t *run_round(build_t *self, int round, ir_value_t *held, ir_value_t *range) {
-    const schedule_t *schedule = &self->schedule;
+static ir_value_t *run_round(exchange_builder_t *self, int round, ir_value_t *held, ir_value_t *range) {
+    const exchange_schedule_t *schedule = &self->schedule;
     emitter_t *emitter = self->emitter;
     int64_t length = schedule->lengths[round], *sources = new_table(self, EMIT_ANY), *from = new_table(self, EMIT_ANY);
     int64_t *to = new_table(self, EMIT_ANY), *shifts = new_table(self, EMIT_ANY), *counts = new_table(self, 0);
@@ -229,7 +229,7 @@ static ir_value_t *run_round(build_t *self, int round, ir_value_t *held, ir_valu
                       OP_RETURN);
 }
 
-static ir_value_t *space_out(build_t *self, ir_value_t *range, ir_value_t *fill) {
+static ir_value_t *space_out(exchange_builder_t *self, ir_value_t *range, ir_value_t *fill) {
     const exchange_t *exchange = self->schedule.exchange;
     int64_t holes[SHOAL_MAX_RANK] = {0}, *offsets = new_table(self, 0);
     holes[self->d] = exchange->spacing - 1;
@@ -241,7 +241,7 @@ static ir_value_t *space_out(build_t *self, ir_value_t *range, ir_value_t *fill)
 }
 
 ir_value_t *exchange_build(emitter_t *emitter, const exchange_t *self, ir_value_t *x, int d, ir_value_t *fill) {
-    build_t build = {.emitter = emitter, .d = d};
+    exchange_builder_t build = {.emitter = emitter, .d = d};
     bool fits = schedule_make(emitter->grid, self, &build.schedule);
     assert(fits);
     (void)fits;

@@ -1,7 +1,7 @@
 #include "coordinator/rewrite/spmd/partitioner.h"
 
-static const form_t *find_form(const held_t *held, const sharding_t *sharding) {
-    const form_t *form = held->forms;
+static const sharded_form_t *find_form(const held_t *held, const sharding_t *sharding) {
+    const sharded_form_t *form = held->forms;
     while (form && !sharding_equal(&form->sharding, sharding))
         form = form->next;
     return form;
@@ -9,20 +9,20 @@ static const form_t *find_form(const held_t *held, const sharding_t *sharding) {
 
 void forms_add(partitioner_t *self, const ir_value_t *value, const sharding_t *sharding, ir_value_t *shard) {
     held_t *held = &self->held[value->id];
-    form_t **end = &held->forms;
+    sharded_form_t **end = &held->forms;
     while (*end)
         end = &(*end)->next;
-    *end = arena_copy(&self->arena, &(form_t){*sharding, shard, NULL}, sizeof(form_t));
+    *end = arena_copy(&self->arena, &(sharded_form_t){*sharding, shard, NULL}, sizeof(sharded_form_t));
     held->home = held->home ? held->home : self->emitter.builder.region;
 }
 
 /* Of equals, the latest, which lets the earlier ones die sooner. */
-static const form_t *cheapest_form(const partitioner_t *self, const ir_value_t *value, const sharding_t *wanted,
-                                   route_t *out_route) {
-    const form_t *best = self->held[value->id].forms;
+static const sharded_form_t *cheapest_form(const partitioner_t *self, const ir_value_t *value, const sharding_t *wanted,
+                                           reshard_route_t *out_route) {
+    const sharded_form_t *best = self->held[value->id].forms;
     route_find(&self->graph->grid, value->type, &best->sharding, wanted, out_route);
-    for (const form_t *form = best->next; form; form = form->next) {
-        route_t route;
+    for (const sharded_form_t *form = best->next; form; form = form->next) {
+        reshard_route_t route;
         route_find(&self->graph->grid, value->type, &form->sharding, wanted, &route);
         if (route.bytes <= out_route->bytes) {
             best = form;
@@ -34,14 +34,14 @@ static const form_t *cheapest_form(const partitioner_t *self, const ir_value_t *
 
 /* A sum with several uses is finished once, into the sharding that propagation gave it. */
 static bool awaits_its_sum(const partitioner_t *self, const ir_value_t *value, const sharding_t *wanted) {
-    const form_t *form = self->held[value->id].forms;
+    const sharded_form_t *form = self->held[value->id].forms;
     const sharding_t *assigned = partitioner_assigned(self, value);
     return form && !form->next && (form->sharding.partial & ~wanted->partial & ~assigned->partial) &&
            self->graph->values.items[value->id].uses > 1;
 }
 
-static site_t site_on_demand(const partitioner_t *self, const ir_value_t *value, const sharding_t *wanted) {
-    site_t site = {.op = value->op, .facts = graph_op(self->graph, value->op)};
+static cut_op_t site_on_demand(const partitioner_t *self, const ir_value_t *value, const sharding_t *wanted) {
+    cut_op_t site = {.op = value->op, .facts = graph_op(self->graph, value->op)};
     strategy_follow(self, &site, wanted);
     return site;
 }
@@ -50,9 +50,9 @@ double forms_price(const partitioner_t *self, const ir_value_t *value, const sha
     const held_t *held = &self->held[value->id];
     if (find_form(held, wanted) || self->graph->nodes.items[graph_node_of(self->graph, value)].inert)
         return 0;
-    route_t route;
+    reshard_route_t route;
     if (held->on_demand) {
-        site_t site = site_on_demand(self, value, wanted);
+        cut_op_t site = site_on_demand(self, value, wanted);
         sharding_t operand = strategy_sharding(self, &site, 0);
         return forms_price(self, value->op->operands[0], &operand);
     }
@@ -64,8 +64,8 @@ double forms_price(const partitioner_t *self, const ir_value_t *value, const sha
 }
 
 static ir_value_t *reshard(partitioner_t *self, const ir_value_t *value, const sharding_t *wanted) {
-    route_t route;
-    const form_t *source = cheapest_form(self, value, wanted, &route);
+    reshard_route_t route;
+    const sharded_form_t *source = cheapest_form(self, value, wanted, &route);
     sharding_t sharding = source->sharding;
     ir_value_t *shard = source->shard;
     bool keeps = true;
@@ -87,7 +87,7 @@ static ir_value_t *reshard(partitioner_t *self, const ir_value_t *value, const s
 
 ir_value_t *forms_get(partitioner_t *self, const ir_value_t *value, const sharding_t *wanted) {
     const held_t *held = &self->held[value->id];
-    const form_t *form = find_form(held, wanted);
+    const sharded_form_t *form = find_form(held, wanted);
     if (form)
         return form->shard;
     ir_builder_t *builder = &self->emitter.builder;
@@ -97,7 +97,7 @@ ir_value_t *forms_get(partitioner_t *self, const ir_value_t *value, const shardi
     ir_builder_t saved = *builder;
     builder->region = held->home;
     if (held->on_demand) {
-        site_t site = site_on_demand(self, value, wanted);
+        cut_op_t site = site_on_demand(self, value, wanted);
         sharding_t made = strategy_sharding(self, &site, site.op->operand_count);
         builder->loc = site.op->loc;
         if (!find_form(held, &made))

@@ -16,7 +16,7 @@ typedef struct {
 } scope_t;
 
 typedef struct {
-    graph_t *graph;
+    spmd_graph_t *graph;
     const spmd_options_t *options;
     map_t groups;                       /* the first member of each sharding group, as a value */
     map_t specs;                        /* XLA's shardings, by their text's hash */
@@ -25,32 +25,32 @@ typedef struct {
 
 static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope);
 
-static value_facts_t *facts_of(graph_t *graph, const ir_value_t *value) {
+static value_facts_t *facts_of(spmd_graph_t *graph, const ir_value_t *value) {
     while (graph->values.count <= value->id)
         VEC_PUSH(&graph->values, (value_facts_t){0});
     return &graph->values.items[value->id];
 }
 
-static node_t *node_of(graph_t *graph, const ir_value_t *value) {
+static spmd_node_t *node_of(spmd_graph_t *graph, const ir_value_t *value) {
     return &graph->nodes.items[graph_node_of(graph, value)];
 }
 
-static uint32_t new_node(graph_t *graph, const ir_type_t *type, axis_set_t manual) {
-    node_t node = {.type = type, .sharding.rank = type->rank, .banned = manual};
+static uint32_t new_node(spmd_graph_t *graph, const ir_type_t *type, axis_set_t manual) {
+    spmd_node_t node = {.type = type, .sharding.rank = type->rank, .banned = manual};
     node.open = ir_type_is_static(type) && ir_type_elements(type) ? UINT32_MAX : 0;
     VEC_PUSH(&graph->nodes, node);
     return graph->nodes.count - 1;
 }
 
-static void define(graph_t *graph, const ir_value_t *value, axis_set_t manual) {
+static void define(spmd_graph_t *graph, const ir_value_t *value, axis_set_t manual) {
     bool is_tensor = value->type->kind == IR_TYPE_TENSOR;
     *facts_of(graph, value) = (value_facts_t){new_node(graph, value->type, manual), .manual = is_tensor ? manual : 0};
 }
 
 /* Gives a node its own sharding, less the axes that are manual there. */
-static shoal_status_t annotate(graph_t *graph, uint32_t index, const spec_t *spec, axis_set_t manual,
+static shoal_status_t annotate(spmd_graph_t *graph, uint32_t index, const spec_t *spec, axis_set_t manual,
                                const int64_t **out_core_at) {
-    node_t *node = &graph->nodes.items[index];
+    spmd_node_t *node = &graph->nodes.items[index];
     TRY(spec_check(spec, graph->grid.cores, node->type->kind == IR_TYPE_TENSOR ? node->type->rank : -1));
     if (spec->kind != SPEC_TILED || node->type->kind != IR_TYPE_TENSOR)
         return NULL;
@@ -76,7 +76,7 @@ static shoal_status_t annotate(graph_t *graph, uint32_t index, const spec_t *spe
  * host. If no argument has a mesh, it takes the program's first for every result. A mesh is known here by the axes that
  * it ties, among which is always the first. */
 
-static axis_set_t common_mesh(graph_t *graph, ir_value_t *const *values, size_t count) {
+static axis_set_t common_mesh(spmd_graph_t *graph, ir_value_t *const *values, size_t count) {
     axis_set_t common = 0;
     for (size_t i = 0; i < count; i++) {
         axis_set_t tied = facts_of(graph, values[i])->tied;
@@ -107,29 +107,29 @@ static void tie_slots(const import_t *import, graph_slot_t *slots, size_t count,
 
 /* ---- Links ---- */
 
-static void link_copies(graph_t *graph, uint32_t a, uint32_t b) {
+static void link_copies(spmd_graph_t *graph, uint32_t a, uint32_t b) {
     const ir_type_t *type = graph->nodes.items[a].type;
     if (a == b || !type->rank || type->rank != graph->nodes.items[b].type->rank)
         return;
     const uint32_t *nodes = arena_copy(&graph->arena, (uint32_t[]){a, b}, 2 * sizeof a);
-    VEC_PUSH(&graph->links, (link_t){rule_for_copies(type, 2, &graph->arena), nodes, 2, 0, 2, STAGE_DIRECT});
+    VEC_PUSH(&graph->links, (spmd_link_t){rule_for_copies(type, 2, &graph->arena), nodes, 2, 0, 2, STAGE_DIRECT});
 }
 
-static void link_values(graph_t *graph, const ir_value_t *a, const ir_value_t *b) {
+static void link_values(spmd_graph_t *graph, const ir_value_t *a, const ir_value_t *b) {
     link_copies(graph, graph_node_of(graph, a), graph_node_of(graph, b));
 }
 
-static void link_op(graph_t *graph, const ir_op_t *op, const rule_t *rule) {
+static void link_op(spmd_graph_t *graph, const ir_op_t *op, const rule_t *rule) {
     uint32_t operands = op->operand_count, count = operands + op->result_count;
     uint32_t *nodes = ARENA_ARRAY(&graph->arena, uint32_t, count);
     for (uint32_t i = 0; i < count; i++)
         nodes[i] = graph_node_of(graph, i < operands ? op->operands[i] : op->results[i - operands]);
-    link_t link = {rule, nodes, count, 0, count, rule->stage};
+    spmd_link_t link = {rule, nodes, count, 0, count, rule->stage};
     bool broadcasts = op->kind == OP_BROADCAST_IN_DIM;
     if (broadcasts && ir_type_elements(op->operands[0]->type) == ir_type_elements(op->results[0]->type)) {
         link.stage = STAGE_DIRECT;
     } else if (broadcasts) { /* a small operand has the least say in a large result */
-        VEC_PUSH(&graph->links, (link_t){rule, nodes, count, operands, count, STAGE_WIDENING});
+        VEC_PUSH(&graph->links, (spmd_link_t){rule, nodes, count, operands, count, STAGE_WIDENING});
         link.end_target = operands;
     } else if (op->kind == OP_SDY_PROPAGATION_BARRIER) {
         const char *direction = ir_dict_text(op->attrs, "allowed_direction", "");
@@ -152,7 +152,7 @@ static void join_group(import_t *import, uint64_t group, ir_value_t *value) {
 
 /* ---- Ops ---- */
 
-static void find_inert(graph_t *graph, const ir_op_t *op) {
+static void find_inert(spmd_graph_t *graph, const ir_op_t *op) {
     bool spreads_scalar = op->kind == OP_BROADCAST_IN_DIM && !op->operands[0]->type->rank;
     bool inert = op->kind == OP_CONSTANT || op->kind == OP_IOTA || op->kind == OP_BROADCAST_IN_DIM ||
                  op->kind == OP_RESHAPE || op->kind == OP_TRANSPOSE || (ir_op_traits(op->kind) & IR_ELEMENTWISE);
@@ -186,8 +186,8 @@ static size_t linear_operands(const ir_op_t *op) {
     }
 }
 
-static void inherit_unreduced(graph_t *graph, const ir_value_t *result, axis_set_t unreduced) {
-    node_t *node = node_of(graph, result);
+static void inherit_unreduced(spmd_graph_t *graph, const ir_value_t *result, axis_set_t unreduced) {
+    spmd_node_t *node = node_of(graph, result);
     if (unreduced && !node->annotated) {
         node->sharding.partial = unreduced;
         node->inert = false;
@@ -195,7 +195,7 @@ static void inherit_unreduced(graph_t *graph, const ir_value_t *result, axis_set
 }
 
 /* A product is linear in either operand alone. */
-static void find_unreduced(graph_t *graph, const ir_op_t *op, op_facts_t *facts) {
+static void find_unreduced(spmd_graph_t *graph, const ir_op_t *op, op_facts_t *facts) {
     facts->end_term = linear_operands(op);
     if (op->kind == OP_MULTIPLY || op->kind == OP_DOT_GENERAL) {
         facts->first_term = !node_of(graph, op->operands[0])->sharding.partial;
@@ -221,7 +221,7 @@ static uint32_t unspecified_dimensions(const ir_op_t *op) {
 }
 
 static shoal_status_t read_result_spec(import_t *import, const ir_op_t *op, size_t index, spec_t *out_spec) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     const ir_attr_t *own = spec_shardy_leaf(ir_dict_get(op->attrs, "sharding"), 0);
     const ir_attr_t *hlo = ir_dict_get(op->attrs, "mhlo.sharding");
     if (own)
@@ -240,7 +240,7 @@ static shoal_status_t read_result_spec(import_t *import, const ir_op_t *op, size
     return NULL;
 }
 
-static axis_set_t manual_axes_of(graph_t *graph, const spec_t *spec) {
+static axis_set_t manual_axes_of(spmd_graph_t *graph, const spec_t *spec) {
     bool any = spec->role_of_all == SPEC_MANUAL;
     for (int i = 0; i < spec->digit_count; i++)
         any |= spec->digits[i].role == SPEC_MANUAL;
@@ -249,7 +249,7 @@ static axis_set_t manual_axes_of(graph_t *graph, const spec_t *spec) {
 
 /* Defines the results. Without Shardy, an op is manual where an operand is, or where its sharding says so. */
 static shoal_status_t import_results(import_t *import, ir_op_t *op, scope_t scope, op_facts_t *facts) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     axis_set_t mesh = common_mesh(graph, op->operands, op->operand_count);
     for (size_t i = 0; i < MAX(op->result_count, 1); i++) {
         spec_t spec = {0};
@@ -271,7 +271,7 @@ static shoal_status_t import_results(import_t *import, ir_op_t *op, scope_t scop
 }
 
 /* The manual axes of each dimension are the first of the whole value's sharding, as many as its shape implies. */
-static shoal_status_t import_edge(graph_t *graph, const ir_op_t *op, op_facts_t *facts) {
+static shoal_status_t import_edge(spmd_graph_t *graph, const ir_op_t *op, op_facts_t *facts) {
     bool entering = facts->edge == EDGE_ENTER;
     const ir_value_t *whole = entering ? op->operands[0] : op->results[0];
     const ir_type_t *local = (entering ? op->results[0] : op->operands[0])->type;
@@ -297,7 +297,7 @@ static shoal_status_t import_region(import_t *import, ir_region_t *region, scope
 }
 
 static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t scope) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     bool branches = op->kind == OP_IF || op->kind == OP_CASE;
     for (size_t i = 0; !branches && i < op->operand_count; i++) {
         link_values(graph, op->operands[i], op->results[i]);
@@ -323,7 +323,7 @@ static shoal_status_t import_control_flow(import_t *import, ir_op_t *op, scope_t
 
 /* Without Shardy nothing says which devices a manual computation's ids mean, so its cores must be the grid's. */
 static shoal_status_t check_edge_order(import_t *import, const ir_op_t *op, bool entering) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     const ir_op_t *whole = entering ? op->operands[0]->op : op;
     spec_t spec = {0};
     if (whole && ir_dict_get(whole->attrs, "mhlo.sharding"))
@@ -341,7 +341,7 @@ static shoal_status_t check_edge_order(import_t *import, const ir_op_t *op, bool
 }
 
 static shoal_status_t describe_op(import_t *import, ir_op_t *op, scope_t scope, op_facts_t *facts) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     for (size_t i = 0; i < op->result_count; i++)
         if (!ir_type_is_static(op->results[i]->type))
             return status_errorf(SHOAL_UNIMPLEMENTED, "%s has no static shape, so it cannot be cut over cores",
@@ -359,7 +359,7 @@ static shoal_status_t describe_op(import_t *import, ir_op_t *op, scope_t scope, 
 
 /* `scope` is what lies outside the op: for an edge, `inner` adds the axes that are manual on its other side. */
 static shoal_status_t import_plain_op(import_t *import, ir_op_t *op, scope_t scope, axis_set_t inner) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     op_facts_t *facts = ARENA_NEW(&graph->arena, op_facts_t);
     *facts = (op_facts_t){.manual = scope.manual | inner, .edge = spmd_edge_of(op), .core = SPMD_NOT_MAXIMAL};
     map_put(&graph->ops, (uintptr_t)op, facts);
@@ -398,7 +398,7 @@ static shoal_status_t add_marker(import_t *import, ir_op_t *site, const char *ed
 }
 
 static shoal_status_t import_manual(import_t *import, ir_op_t *op, scope_t scope) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     ir_region_t *body = op->regions[0];
     spec_t spec = {0};
     TRY(spmd_op_context(spmd_manual_spec(graph->module, op, graph->grid.cores, &spec), graph->module, op));
@@ -429,7 +429,7 @@ static shoal_status_t import_manual(import_t *import, ir_op_t *op, scope_t scope
 }
 
 static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     for (size_t i = 0; i < op->operand_count; i++)
         op->operands[i] = ir_current(op->operands[i]);
     if (op->kind == OP_SDY_MANUAL_COMPUTATION)
@@ -452,7 +452,7 @@ static shoal_status_t import_op(import_t *import, ir_op_t *op, scope_t scope) {
 /* ---- Arguments and results ---- */
 
 static shoal_status_t annotate_slot(import_t *import, size_t index, graph_slot_t *slot, ir_value_t *value) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     spec_t spec;
     TRY(spmd_slot_spec(graph->module, import->options, index, &graph->arena, &spec));
     TRY(annotate(graph, slot->node, &spec, 0, &slot->core_at));
@@ -466,13 +466,13 @@ static shoal_status_t annotate_slot(import_t *import, size_t index, graph_slot_t
 
 /* A result that updates an argument shares its node. A fixed layout beats a sharding, and then the argument wins. */
 static shoal_status_t tie_update(import_t *import, size_t result, size_t argument) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     const spmd_options_t *options = import->options;
     if (argument >= graph->main->body->argument_count ||
         graph->main->body->arguments[argument]->type != graph->main->result_types[result])
         return status_errorf(SHOAL_INVALID_ARGUMENT, "updates argument %zu, which is not of its type", argument);
     graph_slot_t *old = &graph->arguments[argument], *new = &graph->results[result];
-    node_t *kept = &graph->nodes.items[old->node], *other = &graph->nodes.items[new->node];
+    spmd_node_t *kept = &graph->nodes.items[old->node], *other = &graph->nodes.items[new->node];
     const shoal_layout_t *old_layout = options->arguments ? options->arguments[argument].layout : NULL;
     const shoal_layout_t *new_layout = options->results[result].layout;
     if (old_layout && new_layout && !layout_equal(old_layout, new_layout, kept->type->rank))
@@ -487,7 +487,7 @@ static shoal_status_t tie_update(import_t *import, size_t result, size_t argumen
 }
 
 static shoal_status_t import_main(import_t *import) {
-    graph_t *graph = import->graph;
+    spmd_graph_t *graph = import->graph;
     const spmd_options_t *options = import->options;
     ir_region_t *body = graph->main->body;
     for (size_t i = 0; i < body->argument_count; i++) {
@@ -515,9 +515,10 @@ static shoal_status_t import_main(import_t *import) {
     return NULL;
 }
 
-shoal_status_t spmd_import(graph_t *out_graph, ir_module_t *module, const spmd_options_t *options) {
-    graph_t *graph = out_graph;
-    *graph = (graph_t){.module = module, .main = ir_module_find(module, "main"), .replicas = MAX(options->replicas, 1)};
+shoal_status_t spmd_import(spmd_graph_t *out_graph, ir_module_t *module, const spmd_options_t *options) {
+    spmd_graph_t *graph = out_graph;
+    *graph =
+        (spmd_graph_t){.module = module, .main = ir_module_find(module, "main"), .replicas = MAX(options->replicas, 1)};
     spmd_canonicalize(module, graph->main->body);
     graph->grid = spmd_choose_grid(module, options, &graph->arena);
     graph->arguments = ARENA_ARRAY(&graph->arena, graph_slot_t, graph->main->body->argument_count);
@@ -529,7 +530,7 @@ shoal_status_t spmd_import(graph_t *out_graph, ir_module_t *module, const spmd_o
     return status;
 }
 
-void spmd_graph_free(graph_t *self) {
+void spmd_graph_free(spmd_graph_t *self) {
     arena_clear(&self->arena);
     VEC_FREE(&self->nodes);
     VEC_FREE(&self->values);

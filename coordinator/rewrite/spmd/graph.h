@@ -15,7 +15,7 @@ typedef struct {
     uint8_t priorities[SHOAL_MAX_RANK];
     bool annotated;
     bool inert; /* made from constants alone, so each use gets a copy of its own and nothing spreads through it */
-} node_t;
+} spmd_node_t;
 
 typedef struct {
     uint32_t node, uses;
@@ -24,13 +24,13 @@ typedef struct {
     uint8_t depth;     /* of an inert value: the ops between it and its constants */
 } value_facts_t;
 
-typedef enum { EDGE_NONE, EDGE_ENTER, EDGE_EXIT } edge_t;
+typedef enum { EDGE_NONE, EDGE_ENTER, EDGE_EXIT } spmd_edge_t;
 
 typedef struct {
     const rule_t *rule; /* may be NULL */
     axis_set_t manual;
-    edge_t edge;  /* of a manual computation */
-    int64_t core; /* if maximal, else SPMD_NOT_MAXIMAL */
+    spmd_edge_t edge; /* of a manual computation */
+    int64_t core;     /* if maximal, else SPMD_NOT_MAXIMAL */
     /* The op is linear in its operands from `first_term` up to `end_term`, and the program leaves those unreduced. */
     axis_set_t unreduced;
     size_t first_term, end_term;
@@ -41,8 +41,8 @@ typedef struct {
     const rule_t *rule;
     const uint32_t *nodes;
     uint32_t count, first_target, end_target;
-    stage_t stage;
-} link_t;
+    rule_stage_t stage;
+} spmd_link_t;
 
 typedef struct {
     uint32_t node;
@@ -56,21 +56,21 @@ typedef struct {
     ir_function_t *main;
     grid_t grid;
     int64_t replicas, last_channel;
-    VEC(node_t) nodes;
+    VEC(spmd_node_t) nodes;
     VEC(value_facts_t) values; /* by id */
-    VEC(link_t) links;
+    VEC(spmd_link_t) links;
     map_t ops; /* op_facts_t, by the op's address */
     graph_slot_t *arguments, *results;
-} graph_t;
+} spmd_graph_t;
 
 /* Rewrites the module's main. Free the graph whatever the outcome. */
-SHOAL_MUST_USE shoal_status_t spmd_import(graph_t *out_graph, ir_module_t *module, const spmd_options_t *options);
-void spmd_graph_free(graph_t *self);
+SHOAL_MUST_USE shoal_status_t spmd_import(spmd_graph_t *out_graph, ir_module_t *module, const spmd_options_t *options);
+void spmd_graph_free(spmd_graph_t *self);
 
-static inline const op_facts_t *graph_op(const graph_t *self, const ir_op_t *op) {
+static inline const op_facts_t *graph_op(const spmd_graph_t *self, const ir_op_t *op) {
     return map_get(&self->ops, (uintptr_t)op);
 }
-static inline uint32_t graph_node_of(const graph_t *self, const ir_value_t *value) {
+static inline uint32_t graph_node_of(const spmd_graph_t *self, const ir_value_t *value) {
     return self->values.items[value->id].node;
 }
 
@@ -88,7 +88,7 @@ SHOAL_MUST_USE shoal_status_t spmd_op_context(shoal_status_t status, const ir_mo
 grid_t spmd_choose_grid(const ir_module_t *module, const spmd_options_t *options, arena_t *arena);
 
 /* Which of the custom calls that carry shardings an op is. */
-edge_t spmd_edge_of(const ir_op_t *op);
+spmd_edge_t spmd_edge_of(const ir_op_t *op);
 bool spmd_is_constraint_call(const ir_op_t *op);
 /* The axes of an sdy.manual_computation. */
 SHOAL_MUST_USE shoal_status_t spmd_manual_spec(const ir_module_t *module, const ir_op_t *op, int64_t cores,

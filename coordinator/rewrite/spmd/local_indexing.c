@@ -11,7 +11,7 @@ static ir_value_t *nothing(emitter_t *emitter, shoal_dtype_t dtype) {
     return ir_build_binary(builder, OP_COMPLEX, part, part);
 }
 
-static ir_value_t *tile_start(partitioner_t *self, const site_t *site, int64_t d) {
+static ir_value_t *tile_start(partitioner_t *self, const cut_op_t *site, int64_t d) {
     return emit_offset(&self->emitter, site->shardings[0].dims[d], site->operands[0]->type->dims[d], 0);
 }
 
@@ -36,7 +36,7 @@ static ir_value_t *per_component(emitter_t *emitter, ir_value_t **scalars, const
 }
 
 /* Subtracts the start of this core's tile from the components with a bit in `shifted`. */
-static ir_value_t *shift_vectors(partitioner_t *self, const site_t *site, ir_value_t *indices, ir_ints_t map,
+static ir_value_t *shift_vectors(partitioner_t *self, const cut_op_t *site, ir_value_t *indices, ir_ints_t map,
                                  uint32_t shifted, int64_t vector_dim) {
     emitter_t *emitter = &self->emitter;
     ir_value_t *starts[SHOAL_MAX_RANK] = {0};
@@ -47,7 +47,7 @@ static ir_value_t *shift_vectors(partitioner_t *self, const site_t *site, ir_val
 }
 
 /* Moves the indices into this core's tile, and returns which of the vectors were there. */
-static ir_value_t *localize_gather(partitioner_t *self, site_t *site, ir_dict_t numbers, uint32_t picked) {
+static ir_value_t *localize_gather(partitioner_t *self, cut_op_t *site, ir_dict_t numbers, uint32_t picked) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
     ir_ints_t map = ir_dict_ints(numbers, "start_index_map"), sizes = ir_dict_ints(site->op->attrs, "slice_sizes");
@@ -66,7 +66,7 @@ static ir_value_t *localize_gather(partitioner_t *self, site_t *site, ir_dict_t 
     return ir_build_reduce(builder, OP_AND, inside, ir_build_scalar(builder, SHOAL_BOOL, 1), &vector_dim, 1);
 }
 
-void local_gather(partitioner_t *self, site_t *site) {
+void local_gather(partitioner_t *self, cut_op_t *site) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
     ir_dict_t numbers = ir_dict_fields(site->op->attrs, "dimension_numbers");
@@ -94,7 +94,7 @@ void local_gather(partitioner_t *self, site_t *site) {
 }
 
 /* A scatter drops the updates that fall outside its operand, which here are those for other cores. */
-void local_scatter(partitioner_t *self, site_t *site) {
+void local_scatter(partitioner_t *self, cut_op_t *site) {
     ir_dict_t numbers = ir_dict_fields(site->op->attrs, "scatter_dimension_numbers");
     ir_ints_t map = ir_dict_ints(numbers, "scatter_dims_to_operand_dims");
     int64_t vector_dim = ir_dict_int(numbers, "index_vector_dim", 0);
@@ -116,7 +116,7 @@ void local_scatter(partitioner_t *self, site_t *site) {
 
 /* A window that is one element thick is in this core's tile or not. For a thicker one the tile gets a margin on both
  * sides, where the parts outside the tile fall. */
-void local_dynamic_slice(partitioner_t *self, site_t *site) {
+void local_dynamic_slice(partitioner_t *self, cut_op_t *site) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
     const ir_type_t *whole = site->op->operands[0]->type, *window = site->op->results[0]->type;

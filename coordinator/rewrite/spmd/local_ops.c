@@ -13,7 +13,7 @@ static void map_captured(partitioner_t *self, const ir_region_t *region, map_t *
     }
 }
 
-ir_op_t *local_copy(partitioner_t *self, site_t *site) {
+ir_op_t *local_copy(partitioner_t *self, cut_op_t *site) {
     const ir_op_t *op = site->op;
     ir_builder_t *builder = &self->emitter.builder;
     map_t values = {0};
@@ -33,12 +33,12 @@ ir_op_t *local_copy(partitioner_t *self, site_t *site) {
     return copy;
 }
 
-const factor_t *local_cut_factor(const site_t *site, size_t operand, int d) {
+const factor_t *local_cut_factor(const cut_op_t *site, size_t operand, int d) {
     const rule_t *rule = site->facts->rule;
     return site->shardings[operand].dims[d] ? &rule->factors[factor_list_first(rule->dims[operand][d])] : NULL;
 }
 
-void local_mask_reduced(partitioner_t *self, site_t *site, size_t operand, ir_value_t *fill) {
+void local_mask_reduced(partitioner_t *self, cut_op_t *site, size_t operand, ir_value_t *fill) {
     emitter_t *emitter = &self->emitter;
     ir_value_t **x = &site->operands[operand];
     for (int d = 0; d < (*x)->type->rank; d++) {
@@ -53,7 +53,7 @@ void local_mask_reduced(partitioner_t *self, site_t *site, size_t operand, ir_va
 }
 
 /* Returns a bit for each dimension of the operand that now holds just the windows of this core. */
-static uint32_t exchange_halos(partitioner_t *self, site_t *site, size_t operand, ir_value_t *fill) {
+static uint32_t exchange_halos(partitioner_t *self, cut_op_t *site, size_t operand, ir_value_t *fill) {
     uint32_t exchanged = 0;
     for (int d = 0; d < site->shardings[operand].rank; d++) {
         const factor_t *factor = local_cut_factor(site, operand, d);
@@ -88,14 +88,14 @@ static void reset_padding(partitioner_t *self, ir_op_t *op, uint32_t chosen) {
                 ir_attr_dense(module, ir_type_tensor(module, SHOAL_I64, 2, (int64_t[]){rows, 2}), items, false));
 }
 
-static void local_constant(partitioner_t *self, site_t *site) {
+static void local_constant(partitioner_t *self, cut_op_t *site) {
     ir_module_t *module = self->emitter.builder.module;
     ir_op_t *op = local_copy(self, site);
     const void *element = ir_dict_get(op->attrs, "value")->data;
     ir_dict_set(module, &op->attrs, "value", ir_attr_dense(module, op->results[0]->type, element, true));
 }
 
-static void local_iota(partitioner_t *self, site_t *site) {
+static void local_iota(partitioner_t *self, cut_op_t *site) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
     int64_t d = ir_dict_int(site->op->attrs, "iota_dimension", 0);
@@ -113,20 +113,20 @@ static void local_iota(partitioner_t *self, site_t *site) {
         ir_build_broadcast(builder, ir_build_convert(builder, numbers, type->dtype), type->rank, type->dims, &d);
 }
 
-static void local_slice(partitioner_t *self, site_t *site) {
+static void local_slice(partitioner_t *self, cut_op_t *site) {
     ir_op_t *op = local_copy(self, site);
     for (int d = 0; d < site->shardings[0].rank; d++)
         if (site->shardings[0].dims[d])
             reset_items(self, op, "limit_indices", 1U << d, site->operands[0]->type->dims[d]);
 }
 
-static void local_dot(partitioner_t *self, site_t *site) {
+static void local_dot(partitioner_t *self, cut_op_t *site) {
     local_mask_reduced(self, site, 0, NULL);
     local_mask_reduced(self, site, 1, NULL);
     local_copy(self, site);
 }
 
-static void local_convolution(partitioner_t *self, site_t *site) {
+static void local_convolution(partitioner_t *self, cut_op_t *site) {
     ir_builder_t *builder = &self->emitter.builder;
     ir_dict_t numbers = ir_dict_fields(site->op->attrs, "dimension_numbers");
     uint32_t exchanged = exchange_halos(self, site, 0, ir_build_scalar(builder, site->operands[0]->type->dtype, 0));
@@ -148,7 +148,7 @@ static void local_convolution(partitioner_t *self, site_t *site) {
     }
 }
 
-static void local_reduce_window(partitioner_t *self, site_t *site) {
+static void local_reduce_window(partitioner_t *self, cut_op_t *site) {
     size_t count = site->op->result_count;
     uint32_t exchanged = 0;
     for (size_t i = 0; i < count; i++)
@@ -165,7 +165,7 @@ static bool is_constant(const ir_value_t *scalar, double number) {
 }
 
 /* Any other reducer, as of an argmax: gathers each core's results and reduces those. */
-static void reduce_twice(partitioner_t *self, site_t *site, axes_t axes) {
+static void reduce_twice(partitioner_t *self, cut_op_t *site, axes_t axes) {
     ir_builder_t *builder = &self->emitter.builder;
     size_t count = site->op->result_count;
     for (size_t i = 0; i < count; i++)
@@ -185,7 +185,7 @@ static void reduce_twice(partitioner_t *self, site_t *site, axes_t axes) {
 }
 
 /* A sum or a product takes its initial value on one core only. A sum is left for its uses to finish. */
-static void local_reduce(partitioner_t *self, site_t *site) {
+static void local_reduce(partitioner_t *self, cut_op_t *site) {
     emitter_t *emitter = &self->emitter;
     axes_t axes = strategy_reduced(site);
     ir_op_kind_t combiner = rule_combiner(site->op->regions[0]);
@@ -206,7 +206,7 @@ static void local_reduce(partitioner_t *self, site_t *site) {
     }
 }
 
-static void (*const builders[OP_KIND_COUNT])(partitioner_t *, site_t *) = {
+static void (*const builders[OP_KIND_COUNT])(partitioner_t *, cut_op_t *) = {
     [OP_CONSTANT] = local_constant,
     [OP_IOTA] = local_iota,
     [OP_SLICE] = local_slice,
@@ -219,7 +219,7 @@ static void (*const builders[OP_KIND_COUNT])(partitioner_t *, site_t *) = {
     [OP_DYNAMIC_SLICE] = local_dynamic_slice,
 };
 
-void local_build(partitioner_t *self, site_t *site) {
+void local_build(partitioner_t *self, cut_op_t *site) {
     const ir_op_t *op = site->op;
     size_t count = op->operand_count + op->result_count;
     site->shardings = NEW_ARRAY(sharding_t, count);

@@ -24,14 +24,14 @@ typedef struct {
     int64_t source_tile;            /* 0 if every core has all of the block by the time of the exchange */
     bool is_aligned;                /* each core's tile of the source is its tile of the result */
     bool is_inside;                 /* the window is the block, on every core */
-} transfer_t;
+} block_transfer_t;
 
-static transfer_t transfer_of(const movement_t *self, const block_t *block, int d) {
+static block_transfer_t transfer_of(const movement_t *self, const block_t *block, int d) {
     const grid_t *grid = &self->partitioner->graph->grid;
     const block_span_t *span = &block->spans[d];
     const ir_type_t *source = block->source->type;
     int64_t size = self->type->dims[d];
-    transfer_t transfer = {*span, self->sharding.dims[d], .slack = self->slack[d]};
+    block_transfer_t transfer = {*span, self->sharding.dims[d], .slack = self->slack[d]};
     transfer.tile = grid_tile(grid, size, transfer.axes);
     transfer.extent = (span->count - 1) * span->spacing + 1;
     transfer.window = MIN(transfer.extent, transfer.tile);
@@ -47,7 +47,7 @@ static transfer_t transfer_of(const movement_t *self, const block_t *block, int 
 }
 
 /* Fetches what can fall in a core's tile under any of the branch's shifts. */
-static exchange_t exchange_of(const transfer_t *self, int64_t branch) {
+static exchange_t exchange_of(const block_transfer_t *self, int64_t branch) {
     int64_t reach = self->tile + self->share - 1, length = MIN(self->extent, reach);
     return (exchange_t){.axes = self->axes,
                         .tile = self->source_tile,
@@ -99,7 +99,7 @@ static double block_price(const movement_t *self, const block_t *block) {
             bytes *= lengths[d] = (double)block->spans[d].count;
         }
     for (int d = 0; d < type->rank; d++) {
-        transfer_t transfer = transfer_of(self, block, d);
+        block_transfer_t transfer = transfer_of(self, block, d);
         bytes /= lengths[d];
         for (int64_t branch = 0; transfer.source_tile && !transfer.is_aligned && branch < transfer.branches; branch++) {
             exchange_t exchange = exchange_of(&transfer, branch);
@@ -143,7 +143,7 @@ static double choose_form(const movement_t *self, block_t *block) {
     return lowest;
 }
 
-bool movement_applies(const partitioner_t *self, const site_t *site) {
+bool movement_applies(const partitioner_t *self, const cut_op_t *site) {
     const ir_op_t *op = site->op;
     const rule_t *rule = site->facts->rule;
     for (int f = 0; rule && f < rule->factor_count; f++) {
@@ -157,7 +157,7 @@ bool movement_applies(const partitioner_t *self, const site_t *site) {
     return false;
 }
 
-double movement_price(const partitioner_t *self, const site_t *site) {
+double movement_price(const partitioner_t *self, const cut_op_t *site) {
     movement_t movement = movement_find_blocks(self, site);
     double price = movement_is_write(site->op) ? forms_price(self, site->op->operands[0], &movement.sharding) : 0;
     VEC_EACH (block, &movement.blocks)
@@ -175,14 +175,14 @@ typedef struct {
     ir_value_t *fill;                   /* of a pad */
     ir_value_t *shifts[SHOAL_MAX_RANK]; /* from 0 to the slack; NULL where that is 0 */
     ir_value_t *in_range;               /* of a scatter's start indices; NULL: they always are */
-} build_t;
+} movement_builder_t;
 
 static ir_value_t *minus(emitter_t *emitter, ir_value_t *a, ir_value_t *b) {
     return ir_build_binary(&emitter->builder, OP_SUBTRACT, a, b);
 }
 
 /* A start index that is out of range is clamped, and a scatter then writes nothing. */
-static void read_starts(build_t *self) {
+static void read_starts(movement_builder_t *self) {
     const ir_op_t *op = self->movement->site->op;
     emitter_t *emitter = self->emitter;
     ir_ints_t starts = ir_dict_ints(op->attrs, SPMD_STARTS_ATTR);
@@ -242,8 +242,8 @@ static ir_value_t *broadcast_span(emitter_t *emitter, ir_value_t *x, int d, axes
 }
 
 /* The window, which starts at `origin` in the block, if the shift is one of this branch's. */
-static ir_value_t *fetch_window(build_t *self, const transfer_t *transfer, int64_t branch, ir_value_t *x, int d,
-                                ir_value_t *origin) {
+static ir_value_t *fetch_window(movement_builder_t *self, const block_transfer_t *transfer, int64_t branch,
+                                ir_value_t *x, int d, ir_value_t *origin) {
     emitter_t *emitter = self->emitter;
     exchange_t exchange = exchange_of(transfer, branch);
     x = exchange_build(emitter, &exchange, x, d, self->fill);
@@ -260,7 +260,8 @@ static ir_value_t *fetch_window(build_t *self, const transfer_t *transfer, int64
     return emit_range_at(emitter, x, d, offset, transfer->window);
 }
 
-static ir_value_t *fetch_by_shift(build_t *self, const transfer_t *transfer, ir_value_t *x, int d, ir_value_t *origin) {
+static ir_value_t *fetch_by_shift(movement_builder_t *self, const block_transfer_t *transfer, ir_value_t *x, int d,
+                                  ir_value_t *origin) {
     if (transfer->branches == 1)
         return fetch_window(self, transfer, 0, x, d, origin);
     ir_builder_t *builder = &self->emitter->builder;
@@ -285,13 +286,13 @@ static ir_value_t *fetch_by_shift(build_t *self, const transfer_t *transfer, ir_
 typedef struct {
     ir_value_t *starts[SHOAL_MAX_RANK], *origins[SHOAL_MAX_RANK];
     shoal_shape_t shape;
-} window_t;
+} core_window_t;
 
-static window_t place_window(build_t *self, const block_t *block) {
+static core_window_t place_window(movement_builder_t *self, const block_t *block) {
     emitter_t *emitter = self->emitter;
-    window_t window = {.shape = ir_type_shape(self->movement->type)};
+    core_window_t window = {.shape = ir_type_shape(self->movement->type)};
     for (int d = 0; d < window.shape.rank; d++) {
-        transfer_t transfer = transfer_of(self->movement, block, d);
+        block_transfer_t transfer = transfer_of(self->movement, block, d);
         window.shape.dims[d] = transfer.window;
         if (transfer.is_aligned)
             continue;
@@ -308,7 +309,7 @@ static window_t place_window(build_t *self, const block_t *block) {
     return window;
 }
 
-static ir_value_t *fetch_block(build_t *self, const block_t *block, const window_t *window) {
+static ir_value_t *fetch_block(movement_builder_t *self, const block_t *block, const core_window_t *window) {
     emitter_t *emitter = self->emitter;
     ir_value_t *x = forms_get(self->partitioner, block->source, &block->sharding);
     if (!x->type->rank)
@@ -321,7 +322,7 @@ static ir_value_t *fetch_block(build_t *self, const block_t *block, const window
         if (block->broadcasts >> d & 1)
             x = broadcast_span(emitter, x, d, block->sharding.dims[d], &block->spans[d]);
     for (int d = 0; d < x->type->rank; d++) {
-        transfer_t transfer = transfer_of(self->movement, block, d);
+        block_transfer_t transfer = transfer_of(self->movement, block, d);
         if (!transfer.is_aligned && (!transfer.is_inside || transfer.span.spacing > 1))
             x = fetch_by_shift(self, &transfer, x, d, window->origins[d]);
     }
@@ -329,10 +330,11 @@ static ir_value_t *fetch_block(build_t *self, const block_t *block, const window
 }
 
 /* `shard` is NULL until something is written that later blocks must keep. */
-static ir_value_t *write_block(build_t *self, const block_t *block, const ir_type_t *type, ir_value_t *shard) {
+static ir_value_t *write_block(movement_builder_t *self, const block_t *block, const ir_type_t *type,
+                               ir_value_t *shard) {
     emitter_t *emitter = self->emitter;
     const ir_op_t *op = self->movement->site->op;
-    window_t window = place_window(self, block);
+    core_window_t window = place_window(self, block);
     ir_value_t *x = fetch_block(self, block, &window);
     if (!shard && x->type == type)
         return x;
@@ -346,10 +348,10 @@ static ir_value_t *write_block(build_t *self, const block_t *block, const ir_typ
                       op->kind == OP_SCATTER ? spmd_block_combiner(op) : OP_RETURN);
 }
 
-void movement_build(partitioner_t *self, const site_t *site) {
+void movement_build(partitioner_t *self, const cut_op_t *site) {
     const ir_op_t *op = site->op;
     movement_t movement = movement_find_blocks(self, site);
-    build_t build = {.movement = &movement, .partitioner = self, .emitter = &self->emitter};
+    movement_builder_t build = {.movement = &movement, .partitioner = self, .emitter = &self->emitter};
     const ir_type_t *type =
         sharding_shard_type(&movement.sharding, &self->graph->grid, self->emitter.builder.module, movement.type);
     ir_value_t *shard = movement_is_write(op) ? forms_get(self, op->operands[0], &movement.sharding) : NULL;

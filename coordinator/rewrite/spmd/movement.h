@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     const partitioner_t *partitioner;
-    const site_t *site;
+    const cut_op_t *site;
     const ir_type_t *type; /* of the result */
     sharding_t sharding;
     /* A start index that only the running program knows moves every block on, by up to this much. */
@@ -31,15 +31,15 @@ typedef struct {
 } movement_t;
 
 /* Whether the site's op moves elements along a dimension that is cut. */
-bool movement_applies(const partitioner_t *self, const site_t *site);
+bool movement_applies(const partitioner_t *self, const cut_op_t *site);
 /* The bytes that a core sends to get its shard of the result. */
-double movement_price(const partitioner_t *self, const site_t *site);
-void movement_build(partitioner_t *self, const site_t *site);
+double movement_price(const partitioner_t *self, const cut_op_t *site);
+void movement_build(partitioner_t *self, const cut_op_t *site);
 
 /* ---- Between the files ---- */
 
 /* Lists the blocks, without their forms. Free `blocks` afterwards. */
-movement_t movement_find_blocks(const partitioner_t *self, const site_t *site);
+movement_t movement_find_blocks(const partitioner_t *self, const cut_op_t *site);
 
 static inline bool movement_is_write(const ir_op_t *op) {
     return op->kind == OP_DYNAMIC_UPDATE_SLICE || op->kind == OP_SCATTER;

@@ -147,7 +147,7 @@ static void place_padded(const ir_op_t *op, block_t *block) {
     }
 }
 
-movement_t movement_find_blocks(const partitioner_t *self, const site_t *site) {
+movement_t movement_find_blocks(const partitioner_t *self, const cut_op_t *site) {
     const ir_op_t *op = site->op;
     movement_t movement = {.partitioner = self,
                            .site = site,

@@ -104,7 +104,7 @@ static void partition_alone(partitioner_t *self, const ir_op_t *op, const op_fac
     int64_t core = facts->manual ? -1 : MAX(facts->core, 0), root = 0;
     while (core >= 0 && grid_core(emitter->grid, root) != core)
         root++;
-    site_t site = {.op = op, .facts = facts, .operands = shards_like(self, op->operands, op->operand_count, NULL)};
+    cut_op_t site = {.op = op, .facts = facts, .operands = shards_like(self, op->operands, op->operand_count, NULL)};
     site.shardings = ARENA_ARRAY(&self->arena, sharding_t, op->operand_count + op->result_count);
     ir_value_t *chosen = core < 0 ? emit_is_first(emitter, axes) : emit_is_core(emitter, core);
     ir_region_t *outer = builder->region, *busy = builder->region = ir_region_new(builder->module, NULL, 0);
@@ -148,7 +148,7 @@ static bool makes_nothing(const ir_op_t *op) {
 static bool waits_for_demand(const partitioner_t *self, const ir_op_t *op, const op_facts_t *facts) {
     if (!facts->rule || facts->edge || facts->unreduced)
         return false;
-    const node_t *node = &self->graph->nodes.items[graph_node_of(self->graph, op->results[0])];
+    const spmd_node_t *node = &self->graph->nodes.items[graph_node_of(self->graph, op->results[0])];
     if (node->inert || op->kind != OP_BROADCAST_IN_DIM)
         return node->inert;
     const ir_op_t *source = op->operands[0]->op; /* no long chains, which would be followed by recursion */
@@ -175,7 +175,7 @@ static void partition_op(partitioner_t *self, const ir_op_t *op) {
     } else if (op->kind != OP_CONSTANT && runs_alone(self, op, facts)) {
         partition_alone(self, op, facts);
     } else {
-        site_t site = {.op = op, .facts = facts};
+        cut_op_t site = {.op = op, .facts = facts};
         bool is_for_host = !facts->manual && ir_dict_int(op->attrs, IR_HOST_ATTR, 0); /* one host computes it all */
         if (facts->rule && !is_for_host)
             strategy_choose(self, &site);
@@ -202,7 +202,7 @@ static ir_value_t *reorder_slot(partitioner_t *self, const graph_slot_t *slot, i
 }
 
 ir_region_t *partitioner_run(partitioner_t *self, ir_module_t *target) {
-    const graph_t *graph = self->graph;
+    const spmd_graph_t *graph = self->graph;
     const ir_region_t *source = graph->main->body;
     self->held = ARENA_ARRAY(&self->arena, held_t, graph->module->value_count);
     self->emitter = (emitter_t){.builder = {.module = target, .loc = graph->main->loc},

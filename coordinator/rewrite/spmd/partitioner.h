@@ -7,20 +7,20 @@
 #include "coordinator/rewrite/spmd/emit.h"
 #include "coordinator/rewrite/spmd/graph.h"
 
-typedef struct form {
+typedef struct sharded_form {
     sharding_t sharding;
     ir_value_t *shard;
-    struct form *next;
-} form_t;
+    struct sharded_form *next;
+} sharded_form_t;
 
 typedef struct {
-    form_t *forms;     /* the first is the one that its op made */
-    ir_region_t *home; /* NULL until its op is reached */
-    bool on_demand;    /* its op is repeated for each form: a broadcast, or an op on constants */
+    sharded_form_t *forms; /* the first is the one that its op made */
+    ir_region_t *home;     /* NULL until its op is reached */
+    bool on_demand;        /* its op is repeated for each form: a broadcast, or an op on constants */
 } held_t;
 
 typedef struct {
-    const graph_t *graph;
+    const spmd_graph_t *graph;
     const sharding_t *shardings; /* by node */
     bool regathers;              /* saves memory: what was gathered for one use is not kept for the next */
     arena_t arena;
@@ -37,7 +37,7 @@ typedef struct {
     axis_set_t carried;            /* partial in the results, and in the operands that are terms */
     sharding_t *shardings;         /* of the operands, then the results */
     ir_value_t **operands, **results;
-} site_t;
+} cut_op_t;
 
 /* Builds the body, in `target`, which may be the graph's module. Free the partitioner afterwards. */
 ir_region_t *partitioner_run(partitioner_t *self, ir_module_t *target);
@@ -58,25 +58,25 @@ double forms_price(const partitioner_t *self, const ir_value_t *value, const sha
 /* ---- strategy.c ---- */
 
 /* Sets the site's axes to those that move the fewest bytes. */
-void strategy_choose(const partitioner_t *self, site_t *site);
+void strategy_choose(const partitioner_t *self, cut_op_t *site);
 /* Sets them to give the result this sharding, as far as the op can. */
-void strategy_follow(const partitioner_t *self, site_t *site, const sharding_t *result);
+void strategy_follow(const partitioner_t *self, cut_op_t *site, const sharding_t *result);
 /* How the site's axes cut an operand or a result. */
-sharding_t strategy_sharding(const partitioner_t *self, const site_t *site, size_t tensor);
+sharding_t strategy_sharding(const partitioner_t *self, const cut_op_t *site, size_t tensor);
 /* The axes of the reduced factors. */
-axes_t strategy_reduced(const site_t *site);
+axes_t strategy_reduced(const cut_op_t *site);
 
 /* ---- local_ops.c, local_indexing.c: an op on shards ---- */
 
 /* Gets the operands as the site's axes cut them, builds the op, and adds the forms of its results. */
-void local_build(partitioner_t *self, site_t *site);
+void local_build(partitioner_t *self, cut_op_t *site);
 /* The site's op on the site's operands, with the types of its results' shards. Sets the site's results. */
-ir_op_t *local_copy(partitioner_t *self, site_t *site);
+ir_op_t *local_copy(partitioner_t *self, cut_op_t *site);
 /* The first factor of a dimension of an operand, if that dimension is cut; else NULL. */
-const factor_t *local_cut_factor(const site_t *site, size_t operand, int d);
+const factor_t *local_cut_factor(const cut_op_t *site, size_t operand, int d);
 /* Sets the padding of an operand's reduced dimensions to the scalar `fill`, or to zero for NULL. */
-void local_mask_reduced(partitioner_t *self, site_t *site, size_t operand, ir_value_t *fill);
+void local_mask_reduced(partitioner_t *self, cut_op_t *site, size_t operand, ir_value_t *fill);
 
-void local_gather(partitioner_t *self, site_t *site);
-void local_scatter(partitioner_t *self, site_t *site);
-void local_dynamic_slice(partitioner_t *self, site_t *site);
+void local_gather(partitioner_t *self, cut_op_t *site);
+void local_scatter(partitioner_t *self, cut_op_t *site);
+void local_dynamic_slice(partitioner_t *self, cut_op_t *site);

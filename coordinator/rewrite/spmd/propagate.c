@@ -5,17 +5,17 @@ typedef struct {
     uint32_t *items;
     bool *holds;
     size_t first, count;
-} queue_t;
+} link_ring_t;
 
 typedef struct {
-    const graph_t *graph;
+    const spmd_graph_t *graph;
     sharding_t *shardings;
-    preference_t preference;
+    factor_preference_t preference;
     int priority; /* dimensions with a larger number wait for a later round */
     bool contested;
     uint32_t *first_link, *links; /* the links of node n are links[first_link[n]] up to those of n + 1 */
-    queue_t queues[STAGE_COUNT];
-} spread_t;
+    link_ring_t queues[STAGE_COUNT];
+} propagation_t;
 
 /* What a link's tensors offer to one factor. */
 typedef struct {
@@ -24,8 +24,8 @@ typedef struct {
     int64_t weight; /* the elements of the largest tensor that offers anything */
 } offer_t;
 
-static void enqueue(spread_t *spread, stage_t stage, uint32_t link) {
-    queue_t *queue = &spread->queues[stage];
+static void enqueue(propagation_t *spread, rule_stage_t stage, uint32_t link) {
+    link_ring_t *queue = &spread->queues[stage];
     if (!queue->holds[link])
         queue->items[(queue->first + queue->count++) % spread->graph->links.count] = link;
     queue->holds[link] = true;
@@ -45,10 +45,10 @@ static void add_offer(offer_t *offer, axes_t axes, int64_t weight) {
     }
 }
 
-static void collect_offers(const spread_t *spread, const link_t *link, offer_t *offers) {
+static void collect_offers(const propagation_t *spread, const spmd_link_t *link, offer_t *offers) {
     axes_t projected[RULE_MAX_FACTORS];
     for (uint32_t tensor = 0; tensor < link->count; tensor++) {
-        const node_t *node = &spread->graph->nodes.items[link->nodes[tensor]];
+        const spmd_node_t *node = &spread->graph->nodes.items[link->nodes[tensor]];
         const sharding_t *sharding = &spread->shardings[link->nodes[tensor]];
         for (int d = 0; d < sharding->rank; d++) {
             if (!sharding->dims[d] || node->priorities[d] > spread->priority)
@@ -63,7 +63,7 @@ static void collect_offers(const spread_t *spread, const link_t *link, offer_t *
 }
 
 /* The axes that `factor` has in a dimension, if more can follow them there. */
-static bool can_extend(const spread_t *spread, const rule_t *rule, factor_list_t list, axes_t axes, int factor,
+static bool can_extend(const propagation_t *spread, const rule_t *rule, factor_list_t list, axes_t axes, int factor,
                        axes_t *out_held) {
     const grid_t *grid = &spread->graph->grid;
     axes_t projected[RULE_MAX_FACTORS];
@@ -76,9 +76,9 @@ static bool can_extend(const spread_t *spread, const rule_t *rule, factor_list_t
     return list;
 }
 
-static void extend(spread_t *spread, const link_t *link, uint32_t tensor, int factor, axes_t offered) {
+static void extend(propagation_t *spread, const spmd_link_t *link, uint32_t tensor, int factor, axes_t offered) {
     uint32_t index = link->nodes[tensor];
-    const node_t *node = &spread->graph->nodes.items[index];
+    const spmd_node_t *node = &spread->graph->nodes.items[index];
     sharding_t *sharding = &spread->shardings[index];
     const factor_t *kind = &link->rule->factors[factor];
     if (kind->moved && tensor && tensor == link->rule->update)
@@ -101,8 +101,8 @@ static void extend(spread_t *spread, const link_t *link, uint32_t tensor, int fa
     }
 }
 
-static void apply(spread_t *spread, uint32_t index, bool settles_conflicts) {
-    const link_t *link = &spread->graph->links.items[index];
+static void apply(propagation_t *spread, uint32_t index, bool settles_conflicts) {
+    const spmd_link_t *link = &spread->graph->links.items[index];
     offer_t offers[RULE_MAX_FACTORS];
     memset(offers, 0, link->rule->factor_count * sizeof *offers);
     collect_offers(spread, link, offers);
@@ -126,12 +126,12 @@ static void apply(spread_t *spread, uint32_t index, bool settles_conflicts) {
                    settles_conflicts ? offers[order[i]].strongest : offers[order[i]].agreed);
 }
 
-static void run_round(spread_t *spread) {
+static void run_round(propagation_t *spread) {
     size_t link_count = spread->graph->links.count;
     for (uint32_t link = 0; link < link_count; link++)
         enqueue(spread, spread->graph->links.items[link].stage, link);
     for (int stage = 0; link_count && stage < STAGE_COUNT;) {
-        queue_t *queue = &spread->queues[stage];
+        link_ring_t *queue = &spread->queues[stage];
         if (!queue->count) {
             stage++;
             continue;
@@ -145,8 +145,8 @@ static void run_round(spread_t *spread) {
     }
 }
 
-static void index_links(spread_t *spread, arena_t *arena) {
-    const graph_t *graph = spread->graph;
+static void index_links(propagation_t *spread, arena_t *arena) {
+    const spmd_graph_t *graph = spread->graph;
     uint32_t *first = spread->first_link = ARENA_ARRAY(arena, uint32_t, graph->nodes.count + 2);
     VEC_EACH (link, &graph->links)
         for (uint32_t tensor = 0; tensor < link->count; tensor++)
@@ -159,9 +159,9 @@ static void index_links(spread_t *spread, arena_t *arena) {
             spread->links[first[link->nodes[tensor] + 1]++] = link - graph->links.items;
 }
 
-static void cut_evenly(const graph_t *graph, const graph_slot_t *slots, size_t count, sharding_t *shardings) {
+static void cut_evenly(const spmd_graph_t *graph, const graph_slot_t *slots, size_t count, sharding_t *shardings) {
     for (size_t i = 0; i < count; i++) {
-        const node_t *node = &graph->nodes.items[slots[i].node];
+        const spmd_node_t *node = &graph->nodes.items[slots[i].node];
         sharding_t *sharding = &shardings[slots[i].node];
         for (int d = 0; d < sharding->rank; d++) {
             axes_t even = grid_dividing_in_runs(&graph->grid, sharding->dims[d], node->type->dims[d], slots[i].tied);
@@ -170,13 +170,13 @@ static void cut_evenly(const graph_t *graph, const graph_slot_t *slots, size_t c
     }
 }
 
-bool propagate_shardings(const graph_t *graph, preference_t preference, sharding_t *shardings) {
+bool propagate_shardings(const spmd_graph_t *graph, factor_preference_t preference, sharding_t *shardings) {
     arena_t arena = {0};
-    spread_t spread = {.graph = graph, .shardings = shardings, .preference = preference};
+    propagation_t spread = {.graph = graph, .shardings = shardings, .preference = preference};
     index_links(&spread, &arena);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
-        spread.queues[stage] = (queue_t){.items = ARENA_ARRAY(&arena, uint32_t, graph->links.count),
-                                         .holds = ARENA_ARRAY(&arena, bool, graph->links.count)};
+        spread.queues[stage] = (link_ring_t){.items = ARENA_ARRAY(&arena, uint32_t, graph->links.count),
+                                             .holds = ARENA_ARRAY(&arena, bool, graph->links.count)};
     bool occurs[UINT8_MAX + 1] = {true};
     VEC_EACH (node, &graph->nodes)
         for (int d = 0; node->annotated && d < node->sharding.rank; d++)

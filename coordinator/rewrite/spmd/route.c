@@ -7,8 +7,8 @@ typedef struct {
     const ir_type_t *type;
     const sharding_t *goal;
     sharding_t now;
-    route_t route;
-} walk_t;
+    reshard_route_t route;
+} route_walk_t;
 
 double route_collective_bytes(ir_op_kind_t kind, double bytes, int64_t members) {
     double others = (double)(members - 1);
@@ -21,7 +21,7 @@ double route_collective_bytes(ir_op_kind_t kind, double bytes, int64_t members) 
     }
 }
 
-void route_apply(const route_t *self, int index, sharding_t *sharding) {
+void route_apply(const reshard_route_t *self, int index, sharding_t *sharding) {
     const move_t *move = &self->moves[index];
     if (move->kind == MOVE_PERMUTE)
         *sharding = self->permuted;
@@ -37,13 +37,13 @@ void route_apply(const route_t *self, int index, sharding_t *sharding) {
         sharding->partial |= axes_set(move->axes);
 }
 
-static void take(walk_t *walk, move_t move) {
+static void take(route_walk_t *walk, move_t move) {
     static const ir_op_kind_t collectives[] = {
         [MOVE_ALL_GATHER] = OP_ALL_GATHER,         [MOVE_ALL_TO_ALL] = OP_ALL_TO_ALL,
         [MOVE_REDUCE_SCATTER] = OP_REDUCE_SCATTER, [MOVE_ALL_REDUCE] = OP_ALL_REDUCE,
         [MOVE_PERMUTE] = OP_COLLECTIVE_PERMUTE,
     };
-    route_t *route = &walk->route;
+    reshard_route_t *route = &walk->route;
     if (move.kind != MOVE_SLICE && move.kind != MOVE_UNREDUCE && move.kind != MOVE_EMBED) {
         double bytes = sharding_shard_bytes(&walk->now, walk->grid, walk->type);
         route->bytes += route_collective_bytes(collectives[move.kind], bytes, grid_size(walk->grid, move.axes));
@@ -54,13 +54,13 @@ static void take(walk_t *walk, move_t move) {
 }
 
 /* Whether each tile of dimension d under `coarse` is a run of its tiles under `fine`, which starts with `coarse`. */
-static bool nests(const walk_t *walk, int d, axes_t coarse, axes_t fine) {
+static bool nests(const route_walk_t *walk, int d, axes_t coarse, axes_t fine) {
     int64_t size = walk->type->dims[d], parts = grid_size(walk->grid, axes_tail(fine, axes_length(coarse)));
     return !coarse || grid_tile(walk->grid, size, coarse) == grid_tile(walk->grid, size, fine) * parts;
 }
 
 /* The axes of dimension d that can stay where they are. */
-static axes_t kept(const walk_t *walk, int d) {
+static axes_t kept(const route_walk_t *walk, int d) {
     axes_t now = walk->now.dims[d], goal = walk->goal->dims[d], axes = axes_common(now, goal);
     while (!nests(walk, d, axes, now) || !nests(walk, d, axes, goal))
         axes = axes_head(axes, axes_length(axes) - 1);
@@ -68,18 +68,18 @@ static axes_t kept(const walk_t *walk, int d) {
 }
 
 /* The axes that dimension d lacks, if it has none to lose first. */
-static axes_t lacking(const walk_t *walk, int d) {
+static axes_t lacking(const route_walk_t *walk, int d) {
     axes_t now = walk->now.dims[d], goal = walk->goal->dims[d];
     return now != goal && kept(walk, d) == now ? axes_tail(goal, axes_length(now)) : 0;
 }
 
-static bool can_join(const walk_t *walk, int d, axes_t axes) {
+static bool can_join(const route_walk_t *walk, int d, axes_t axes) {
     axes_t joined = axes_join(walk->now.dims[d], axes);
     return axes && nests(walk, d, walk->now.dims[d], joined) && nests(walk, d, joined, walk->goal->dims[d]);
 }
 
 /* Gives some dimension the next axes that it lacks, out of `available`. */
-static bool try_join(walk_t *walk, move_kind_t kind, axis_set_t available) {
+static bool try_join(route_walk_t *walk, move_kind_t kind, axis_set_t available) {
     for (int d = 0; d < walk->now.rank; d++) {
         axes_t axes = axes_within(lacking(walk, d), available);
         if (can_join(walk, d, axes)) {
@@ -91,7 +91,7 @@ static bool try_join(walk_t *walk, move_kind_t kind, axis_set_t available) {
 }
 
 /* Scatters sums over a dimension that has other axes to lose first, since the moves after it then carry less. */
-static bool try_early_scatter(walk_t *walk, axis_set_t summed) {
+static bool try_early_scatter(route_walk_t *walk, axis_set_t summed) {
     for (int d = 0; d < walk->now.rank; d++) {
         axes_t axes = axes_of_set(axes_set(walk->goal->dims[d]) & summed);
         if (axes && walk->type->dims[d] % grid_size(walk->grid, axes_join(walk->now.dims[d], axes)) == 0) {
@@ -102,14 +102,14 @@ static bool try_early_scatter(walk_t *walk, axis_set_t summed) {
     return false;
 }
 
-static bool try_reduce(walk_t *walk) {
+static bool try_reduce(route_walk_t *walk) {
     axis_set_t summed = walk->now.partial & ~walk->goal->partial;
     if (summed && !try_join(walk, MOVE_REDUCE_SCATTER, summed) && !try_early_scatter(walk, summed))
         take(walk, (move_t){.kind = MOVE_ALL_REDUCE, .axes = axes_of_set(summed)});
     return summed;
 }
 
-static bool try_all_to_all(walk_t *walk) {
+static bool try_all_to_all(route_walk_t *walk) {
     for (int to = 0; to < walk->now.rank; to++) {
         axes_t wanted = lacking(walk, to);
         for (int from = 0; wanted && from < walk->now.rank; from++) {
@@ -128,13 +128,13 @@ static bool try_all_to_all(walk_t *walk) {
 }
 
 /* Takes the moves that put axes straight into their places. */
-static void advance(walk_t *walk) {
+static void advance(route_walk_t *walk) {
     while (try_join(walk, MOVE_SLICE, ~sharding_used(&walk->now)) || try_reduce(walk) || try_all_to_all(walk))
         continue;
 }
 
 /* Axes that the goal leaves unreduced need no gather. Narrows the move to its last run of axes that agree in that. */
-static move_t spare_unreduced(const walk_t *walk, move_t gather) {
+static move_t spare_unreduced(const route_walk_t *walk, move_t gather) {
     axes_t now = walk->now.dims[gather.from], run = gather.axes;
     axis_set_t unreduced = walk->goal->partial;
     while ((axes_set(run) & unreduced) && (axes_set(run) & ~unreduced))
@@ -145,7 +145,7 @@ static move_t spare_unreduced(const walk_t *walk, move_t gather) {
 }
 
 /* Gathers a dimension's misplaced axes: first those that the goal needs elsewhere, since slicing can then go on. */
-static bool try_gather(walk_t *walk) {
+static bool try_gather(route_walk_t *walk) {
     move_t best = {.kind = MOVE_ALL_GATHER};
     axis_set_t needed = axes_set(sharding_axes(walk->goal));
     for (int d = 0; d < walk->now.rank; d++) {
@@ -160,7 +160,7 @@ static bool try_gather(walk_t *walk) {
     return best.axes;
 }
 
-static void finish(walk_t *walk) {
+static void finish(route_walk_t *walk) {
     while (try_gather(walk))
         advance(walk);
     axis_set_t unreduced = walk->goal->partial & ~walk->now.partial;
@@ -170,12 +170,12 @@ static void finish(walk_t *walk) {
 }
 
 /* The factor by which the tiles of `a` outnumber those of `b`, once what they share is cancelled. */
-static int64_t excess(const walk_t *walk, axes_t a, axes_t b) {
+static int64_t excess(const route_walk_t *walk, axes_t a, axes_t b) {
     int64_t count = grid_size(walk->grid, a);
     return count / grid_gcd(count, grid_size(walk->grid, b));
 }
 
-static void slice_to_count(walk_t *walk, int d) {
+static void slice_to_count(route_walk_t *walk, int d) {
     axes_t goal = sharding_axes(walk->goal), axes = 0;
     int64_t missing =
         grid_gcd(excess(walk, walk->goal->dims[d], walk->now.dims[d]), excess(walk, goal, sharding_axes(&walk->now)));
@@ -188,7 +188,7 @@ static void slice_to_count(walk_t *walk, int d) {
         take(walk, (move_t){.kind = MOVE_SLICE, .to = d, .axes = axes});
 }
 
-static void trade_to_count(walk_t *walk, int from, int to) {
+static void trade_to_count(route_walk_t *walk, int from, int to) {
     int64_t traded = grid_gcd(excess(walk, walk->now.dims[from], walk->goal->dims[from]),
                               excess(walk, walk->goal->dims[to], walk->now.dims[to]));
     axes_t axes = walk->now.dims[from];
@@ -199,7 +199,7 @@ static void trade_to_count(walk_t *walk, int from, int to) {
 }
 
 /* Permutes to the goal with its spare tiles at the end of each dimension, ready to be gathered. */
-static bool try_permute(walk_t *walk) {
+static bool try_permute(route_walk_t *walk) {
     sharding_t *permuted = &walk->route.permuted;
     *permuted = *walk->goal;
     permuted->partial = walk->now.partial;
@@ -219,7 +219,7 @@ static bool try_permute(walk_t *walk) {
 
 /* Gets each dimension's count of tiles right with whatever axes are at hand, then sends the tiles to their cores. No
  * shard on the way is larger than the first or the last. */
-static bool try_by_counts(walk_t *walk) {
+static bool try_by_counts(route_walk_t *walk) {
     int rank = walk->now.rank;
     for (int d = 0; d < rank; d++) {
         int64_t size = walk->type->dims[d], now = grid_size(walk->grid, walk->now.dims[d]);
@@ -237,14 +237,14 @@ static bool try_by_counts(walk_t *walk) {
 }
 
 void route_find(const grid_t *grid, const ir_type_t *type, const sharding_t *from, const sharding_t *to,
-                route_t *out_route) {
-    walk_t direct = {.grid = grid, .type = type, .goal = to, .now = *from};
+                reshard_route_t *out_route) {
+    route_walk_t direct = {.grid = grid, .type = type, .goal = to, .now = *from};
     advance(&direct);
     bool gathers_suffice = true;
     for (int d = 0; d < to->rank; d++)
         gathers_suffice &= axes_start_with(direct.now.dims[d], to->dims[d]);
     if (!gathers_suffice) {
-        walk_t counted = direct;
+        route_walk_t counted = direct;
         if (try_by_counts(&counted)) {
             finish(&counted);
             finish(&direct);

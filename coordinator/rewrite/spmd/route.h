@@ -25,11 +25,11 @@ typedef struct {
     move_t moves[4 * GRID_MAX_AXES + 4]; /* an axis is summed, moved, gathered and sliced at most once */
     sharding_t permuted;
     double bytes; /* that one core sends */
-} route_t;
+} reshard_route_t;
 
 void route_find(const grid_t *grid, const ir_type_t *type, const sharding_t *from, const sharding_t *to,
-                route_t *out_route);
+                reshard_route_t *out_route);
 /* Changes `sharding` as the route's move `index` does. */
-void route_apply(const route_t *self, int index, sharding_t *sharding);
+void route_apply(const reshard_route_t *self, int index, sharding_t *sharding);
 /* What one core sends in a collective among `members`, for an operand of `bytes`. */
 double route_collective_bytes(ir_op_kind_t kind, double bytes, int64_t members);

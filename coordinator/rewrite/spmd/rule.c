@@ -43,27 +43,27 @@ axes_t rule_project(const rule_t *self, const grid_t *grid, factor_list_t list, 
 
 /* ---- One function for each family of ops ---- */
 
-static void share_leading(draft_t *draft, int64_t count) {
+static void share_leading(rule_draft_t *draft, int64_t count) {
     for (int d = 0; d < count; d++)
         share(draft, d, FACTOR_PARALLEL);
 }
 
-static bool elementwise(draft_t *draft) {
+static bool elementwise(rule_draft_t *draft) {
     share_leading(draft, type_of(draft, draft->result)->rank);
     return true;
 }
 
-static bool bitcast(draft_t *draft) {
+static bool bitcast(rule_draft_t *draft) {
     share_leading(draft, MIN(type_of(draft, 0)->rank, type_of(draft, 1)->rank));
     return true;
 }
 
-static bool constant(draft_t *draft) {
+static bool constant(rule_draft_t *draft) {
     const ir_attr_t *value = ir_dict_get(draft->op->attrs, "value");
     return value && value->count == 1 && elementwise(draft);
 }
 
-static bool broadcast(draft_t *draft) {
+static bool broadcast(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0), *out = type_of(draft, 1);
     ir_ints_t places = ir_dict_ints(draft->op->attrs, "broadcast_dimensions");
     for (int d = 0; d < out->rank; d++) {
@@ -75,7 +75,7 @@ static bool broadcast(draft_t *draft) {
     return true;
 }
 
-static bool transpose(draft_t *draft) {
+static bool transpose(rule_draft_t *draft) {
     ir_ints_t permutation = ir_dict_ints(draft->op->attrs, "permutation");
     for (size_t d = 0; d < permutation.count; d++)
         carry(draft, permutation.items[d], (int64_t)d, new_factor(draft, type_of(draft, 1)->dims[d], FACTOR_PARALLEL));
@@ -84,7 +84,7 @@ static bool transpose(draft_t *draft) {
 
 /* Walks both shapes from the major end. Where what is left of two dimensions has no common divisor, nothing can be cut
  * until both shapes next end a dimension together. */
-static bool reshape(draft_t *draft) {
+static bool reshape(rule_draft_t *draft) {
     const ir_type_t *types[] = {type_of(draft, 0), type_of(draft, 1)};
     int at[] = {-1, -1};
     for (int64_t left[] = {1, 1};;) {
@@ -111,20 +111,20 @@ static bool reshape(draft_t *draft) {
     }
 }
 
-static bool all_but(draft_t *draft, ir_ints_t whole) {
+static bool all_but(rule_draft_t *draft, ir_ints_t whole) {
     for (int d = 0; d < type_of(draft, draft->result)->rank; d++)
         share(draft, d, rule_find(whole, d) < 0 ? FACTOR_PARALLEL : FACTOR_WHOLE);
     return true;
 }
 
-static bool sort(draft_t *draft) {
+static bool sort(rule_draft_t *draft) {
     int64_t dimension = ir_dict_int(draft->op->attrs, "dimension", -1);
     dimension += dimension < 0 ? type_of(draft, 0)->rank : 0;
     return all_but(draft, (ir_ints_t){&dimension, 1});
 }
 
 /* Slice, pad, concatenate and reverse. */
-static bool movement(draft_t *draft) {
+static bool movement(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0), *out = type_of(draft, draft->result);
     ir_ints_t low = ir_dict_ints(draft->op->attrs, "edge_padding_low");
     for (int d = 0; d < out->rank; d++) {
@@ -138,7 +138,7 @@ static bool movement(draft_t *draft) {
     return true;
 }
 
-static bool dot(draft_t *draft) {
+static bool dot(rule_draft_t *draft) {
     ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dot_dimension_numbers");
     ir_ints_t batch[] = {ir_dict_ints(numbers, "lhs_batching_dimensions"),
                          ir_dict_ints(numbers, "rhs_batching_dimensions")};
@@ -167,7 +167,7 @@ static bool dot(draft_t *draft) {
     return true;
 }
 
-static bool reduce(draft_t *draft) {
+static bool reduce(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0);
     ir_ints_t reduced = ir_dict_ints(draft->op->attrs, "dimensions");
     for (int d = 0, out = 0; d < in->rank; d++) {
@@ -180,17 +180,17 @@ static bool reduce(draft_t *draft) {
     return true;
 }
 
-static bool matrices(draft_t *draft) {
+static bool matrices(rule_draft_t *draft) {
     share_leading(draft, type_of(draft, 0)->rank - 2);
     return true;
 }
 
-static bool fft(draft_t *draft) {
+static bool fft(rule_draft_t *draft) {
     share_leading(draft, type_of(draft, 0)->rank - (int64_t)ir_dict_ints(draft->op->attrs, "fft_length").count);
     return true;
 }
 
-static bool batch_norm(draft_t *draft) {
+static bool batch_norm(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0);
     for (int d = 0; d < in->rank; d++) {
         bool feature = d == ir_dict_int(draft->op->attrs, "feature_index", 0);
@@ -204,7 +204,7 @@ static bool batch_norm(draft_t *draft) {
 }
 
 /* The program's own collectives join cores that hold the same tiles, so they work on shards. */
-static bool collective(draft_t *draft) {
+static bool collective(rule_draft_t *draft) {
     static const char *const names[] = {"all_gather_dim", "scatter_dimension", "split_dimension", "concat_dimension"};
     int64_t whole[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -213,7 +213,7 @@ static bool collective(draft_t *draft) {
 }
 
 /* The leading dimensions that all the tensors share, among the first `most`. */
-static int64_t common_leading(const draft_t *draft, int64_t most) {
+static int64_t common_leading(const rule_draft_t *draft, int64_t most) {
     const ir_type_t *first = type_of(draft, 0);
     for (size_t tensor = 0; tensor < draft->count; tensor++) {
         const ir_type_t *type = type_of(draft, tensor);
@@ -225,7 +225,7 @@ static int64_t common_leading(const draft_t *draft, int64_t most) {
     return most;
 }
 
-static bool custom_call(draft_t *draft) {
+static bool custom_call(rule_draft_t *draft) {
     static const struct {
         const char *target;
         int inner_rank; /* of the first operand: the dimensions before these are a batch */
@@ -255,8 +255,8 @@ static bool custom_call(draft_t *draft) {
 }
 
 typedef struct {
-    bool (*fill)(draft_t *draft);
-    stage_t stage;
+    bool (*fill)(rule_draft_t *draft);
+    rule_stage_t stage;
 } rule_row_t;
 
 /* Besides the elementwise ops. */
@@ -301,7 +301,7 @@ static const rule_row_t rows[OP_KIND_COUNT] = {
 };
 
 /* False if a tensor has no elements, which leaves nothing to cut. */
-static bool begin(draft_t *draft, const ir_op_t *op, arena_t *arena) {
+static bool begin(rule_draft_t *draft, const ir_op_t *op, arena_t *arena) {
     draft->op = op;
     draft->arena = arena;
     draft->result = op->operand_count;
@@ -318,14 +318,14 @@ static bool begin(draft_t *draft, const ir_op_t *op, arena_t *arena) {
     return filled;
 }
 
-static const rule_t *end(draft_t *draft) {
+static const rule_t *end(rule_draft_t *draft) {
     draft->rule->factors = arena_copy(draft->arena, draft->factors, draft->rule->factor_count * sizeof(factor_t));
     return draft->rule;
 }
 
 const rule_t *rule_for_op(const ir_op_t *op, arena_t *arena) {
     rule_row_t row = ir_op_traits(op->kind) & IR_ELEMENTWISE ? (rule_row_t){elementwise, STAGE_DIRECT} : rows[op->kind];
-    draft_t draft;
+    rule_draft_t draft;
     if (!row.fill || !op->result_count || !begin(&draft, op, arena) || !row.fill(&draft))
         return NULL;
     draft.rule->stage = row.stage;
@@ -349,7 +349,7 @@ const rule_t *rule_for_copies(const ir_type_t *type, size_t count, arena_t *aren
 
 const rule_t *rule_for_manual_edge(const ir_op_t *op, bool entering, const sharding_t *manual, const grid_t *grid,
                                    arena_t *arena) {
-    draft_t draft;
+    rule_draft_t draft;
     if (!begin(&draft, op, arena))
         return NULL;
     size_t whole = !entering, local = entering;

@@ -38,13 +38,13 @@ typedef struct {
 typedef uint64_t factor_list_t;
 
 /* When propagation looks at an op: a stage waits until those before it have nothing left to do. */
-typedef enum { STAGE_DIRECT, STAGE_MIXING, STAGE_WIDENING, STAGE_CONFLICTS, STAGE_COUNT } stage_t;
+typedef enum { STAGE_DIRECT, STAGE_MIXING, STAGE_WIDENING, STAGE_CONFLICTS, STAGE_COUNT } rule_stage_t;
 
 typedef struct {
     int factor_count;
     factor_t *factors;
     factor_list_t **dims; /* for each operand, then each result: one for each dimension */
-    stage_t stage;
+    rule_stage_t stage;
     size_t update; /* 0, or the operand that is a block to write: it offers axes along moved factors, and takes none */
     double work;   /* the time that the whole op takes, as the bytes that a link carries in that time */
 } rule_t;

@@ -3,12 +3,12 @@
 #include "coordinator/rewrite/spmd/rule_draft.h"
 
 /* Picking elements out of a cut dimension is a sum in which the other cores give zero. */
-static void bind_picked(draft_t *draft, int d) {
+static void bind_picked(rule_draft_t *draft, int d) {
     if (type_of(draft, 0)->dtype != SHOAL_F8E8M0FNU)
         bind_factor(draft, 0, d, new_factor(draft, type_of(draft, 0)->dims[d], FACTOR_REDUCED));
 }
 
-bool rule_draft_dynamic_slice(draft_t *draft) {
+bool rule_draft_dynamic_slice(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0), *out = type_of(draft, draft->result);
     bool moves = ir_dict_get(draft->op->attrs, SPMD_STARTS_ATTR);
     for (int d = 0; d < in->rank; d++)
@@ -24,7 +24,7 @@ bool rule_draft_dynamic_slice(draft_t *draft) {
     return true;
 }
 
-static bool write_block(draft_t *draft, size_t update) {
+static bool write_block(rule_draft_t *draft, size_t update) {
     const ir_type_t *in = type_of(draft, 0), *block = type_of(draft, update);
     draft->rule->update = update;
     for (int d = 0; d < in->rank; d++) {
@@ -36,11 +36,11 @@ static bool write_block(draft_t *draft, size_t update) {
     return true;
 }
 
-bool rule_draft_dynamic_update_slice(draft_t *draft) {
+bool rule_draft_dynamic_update_slice(rule_draft_t *draft) {
     return ir_dict_get(draft->op->attrs, SPMD_STARTS_ATTR) && write_block(draft, 1);
 }
 
-bool rule_draft_gather(draft_t *draft) {
+bool rule_draft_gather(rule_draft_t *draft) {
     ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dimension_numbers");
     ir_ints_t offsets = ir_dict_ints(numbers, "offset_dims"), batching = ir_dict_ints(numbers, "operand_batching_dims");
     ir_ints_t sizes = ir_dict_ints(draft->op->attrs, "slice_sizes");
@@ -69,13 +69,13 @@ bool rule_draft_gather(draft_t *draft) {
     return true;
 }
 
-static void bind_scattered(draft_t *draft, int d, int factor) {
+static void bind_scattered(rule_draft_t *draft, int d, int factor) {
     bind_range(draft, 0, draft->op->result_count, d, factor);
     bind_range(draft, draft->result, draft->count, d, factor);
 }
 
 /* The tensors are n inputs, the indices, n updates and n results. */
-bool rule_draft_scatter(draft_t *draft) {
+bool rule_draft_scatter(rule_draft_t *draft) {
     if (ir_dict_get(draft->op->attrs, SPMD_STARTS_ATTR))
         return write_block(draft, 2);
     ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "scatter_dimension_numbers");

@@ -1,7 +1,7 @@
 /* The rules of ops that read their operand through a sliding window. */
 #include "coordinator/rewrite/spmd/rule_draft.h"
 
-static int new_window_factor(draft_t *draft, int64_t size, factor_kind_t kind, rule_window_t window) {
+static int new_window_factor(rule_draft_t *draft, int64_t size, factor_kind_t kind, rule_window_t window) {
     int factor = new_factor(draft, size, kind);
     bool trivial = window.size == size && window.dilation == 1 && !window.start && window.stride == 1;
     if (!trivial || window.extent != 1)
@@ -15,7 +15,7 @@ static int64_t low_padding(const ir_op_t *op, size_t index) {
 }
 
 /* The output's positions are cut, unless the kernel has more of them, as in the gradient of a kernel. */
-static void convolution_window(draft_t *draft, ir_dict_t numbers, size_t i) {
+static void convolution_window(rule_draft_t *draft, ir_dict_t numbers, size_t i) {
     const ir_op_t *op = draft->op;
     int64_t in = ir_dict_ints(numbers, "input_spatial_dimensions").items[i];
     int64_t kernel = ir_dict_ints(numbers, "kernel_spatial_dimensions").items[i];
@@ -37,7 +37,7 @@ static void convolution_window(draft_t *draft, ir_dict_t numbers, size_t i) {
     bind_factor(draft, 1, kernel, factor);
 }
 
-bool rule_draft_convolution(draft_t *draft) {
+bool rule_draft_convolution(rule_draft_t *draft) {
     ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dimension_numbers");
     int64_t in_batch = ir_dict_int(numbers, "input_batch_dimension", 0);
     int64_t in_feature = ir_dict_int(numbers, "input_feature_dimension", 0);
@@ -68,7 +68,7 @@ bool rule_draft_convolution(draft_t *draft) {
     return true;
 }
 
-bool rule_draft_reduce_window(draft_t *draft) {
+bool rule_draft_reduce_window(rule_draft_t *draft) {
     const ir_op_t *op = draft->op;
     for (int d = 0; d < type_of(draft, 0)->rank; d++) {
         int64_t extent = (rule_step(op, "window_dimensions", d) - 1) * rule_step(op, "window_dilations", d) + 1;
@@ -81,7 +81,7 @@ bool rule_draft_reduce_window(draft_t *draft) {
 }
 
 /* Windows that tile a dimension, as in most pooling, can be cut between them. */
-bool rule_draft_select_and_scatter(draft_t *draft) {
+bool rule_draft_select_and_scatter(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0), *source = type_of(draft, 1);
     for (int d = 0; d < in->rank; d++) {
         int64_t width = rule_step(draft->op, "window_dimensions", d);

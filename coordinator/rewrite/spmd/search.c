@@ -24,7 +24,7 @@ static double bytes_sent(const ir_region_t *region) {
 }
 
 /* An argument's memory is free after its last use if a result updates it. */
-static bool *find_reusable(const graph_t *graph, arena_t *arena) {
+static bool *find_reusable(const spmd_graph_t *graph, arena_t *arena) {
     size_t count = graph->main->body->argument_count;
     bool *is_result = ARENA_ARRAY(arena, bool, graph->nodes.count), *reusable = ARENA_ARRAY(arena, bool, count);
     for (size_t i = 0; i < graph->main->result_count; i++)
@@ -34,7 +34,7 @@ static bool *find_reusable(const graph_t *graph, arena_t *arena) {
     return reusable;
 }
 
-static search_needs_t measure(const graph_t *graph, const search_result_t *candidate) {
+static search_needs_t measure(const spmd_graph_t *graph, const search_result_t *candidate) {
     ir_module_t *scratch = ir_module_new();
     partitioner_t partitioner = {.graph = graph, .shardings = candidate->shardings, .regathers = candidate->regathers};
     ir_function_t function = {.body = partitioner_run(&partitioner, scratch)};
@@ -47,14 +47,14 @@ static search_needs_t measure(const graph_t *graph, const search_result_t *candi
     return needs;
 }
 
-static search_result_t start_from_own(const graph_t *graph, bool regathers) {
+static search_result_t start_from_own(const spmd_graph_t *graph, bool regathers) {
     search_result_t result = {NEW_ARRAY(sharding_t, graph->nodes.count), regathers};
     for (size_t i = 0; i < graph->nodes.count; i++)
         result.shardings[i] = graph->nodes.items[i].sharding;
     return result;
 }
 
-search_result_t search_propagate(const graph_t *graph, bool regathers, search_needs_t *out_needs) {
+search_result_t search_propagate(const spmd_graph_t *graph, bool regathers, search_needs_t *out_needs) {
     search_result_t best = start_from_own(graph, regathers), other = {0};
     if (propagate_shardings(graph, PREFER_LARGEST, best.shardings)) {
         other = start_from_own(graph, regathers);
@@ -72,7 +72,7 @@ search_result_t search_propagate(const graph_t *graph, bool regathers, search_ne
     return other_wins ? other : best;
 }
 
-search_result_t search_annotated(const graph_t *graph, uint64_t memory_bytes) {
+search_result_t search_annotated(const spmd_graph_t *graph, uint64_t memory_bytes) {
     search_needs_t needs = {0};
     search_result_t result = search_propagate(graph, false, memory_bytes ? &needs : NULL);
     result.regathers = needs.peak_bytes > memory_bytes;

@@ -6,11 +6,11 @@
 /* The numbers are OpSharding's. */
 enum { HLO_REPLICATED, HLO_MAXIMAL, HLO_TUPLE, HLO_TILED, HLO_MANUAL, HLO_UNKNOWN, HLO_UNREDUCED };
 
-typedef VEC(int64_t) numbers_t;
+typedef VEC(int64_t) spec_ints_t;
 
 typedef struct {
     int64_t type, group;
-    numbers_t tiles, devices, last_types, iota_dims, iota_order;
+    spec_ints_t tiles, devices, last_types, iota_dims, iota_order;
 } hlo_t;
 
 static void hlo_free(hlo_t *self) {
@@ -21,13 +21,13 @@ static void hlo_free(hlo_t *self) {
     VEC_FREE(&self->iota_order);
 }
 
-static bool push(numbers_t *numbers, int64_t number) {
+static bool push(spec_ints_t *numbers, int64_t number) {
     VEC_PUSH(numbers, number);
     return numbers->count <= MAX_LOGICAL_DEVICES;
 }
 
 /* list := number ("," number)* */
-static bool parse_list(const char **at, numbers_t *out_numbers) {
+static bool parse_list(const char **at, spec_ints_t *out_numbers) {
     int64_t number = 0;
     do {
         if (!scan_number(at, &number) || !push(out_numbers, number))

@@ -36,7 +36,7 @@ shoal_status_t spmd_text_maximal_core(const char *sharding, int64_t *out_core) {
 /* ---- What the caller is told ---- */
 
 /* In XLA's notation, over the grid's positions. */
-static const ir_attr_t *describe(const graph_t *graph, const sharding_t *sharding) {
+static const ir_attr_t *describe(const spmd_graph_t *graph, const sharding_t *sharding) {
     const grid_t *grid = &graph->grid;
     if (!sharding_used(sharding))
         return ir_attr_string(graph->module, "{replicated}");
@@ -59,7 +59,7 @@ static const ir_attr_t *describe(const graph_t *graph, const sharding_t *shardin
     return attr;
 }
 
-static void describe_region(const graph_t *graph, const sharding_t *shardings, ir_region_t *region) {
+static void describe_region(const spmd_graph_t *graph, const sharding_t *shardings, ir_region_t *region) {
     IR_EACH_OP (op, region) {
         if (!graph_op(graph, op))
             return;
@@ -74,7 +74,7 @@ static void describe_region(const graph_t *graph, const sharding_t *shardings, i
 }
 
 /* The annotations that this writes are dropped with the program's own. */
-static void dump_shardings(const graph_t *graph, const sharding_t *shardings, const rewrite_observer_t *observer) {
+static void dump_shardings(const spmd_graph_t *graph, const sharding_t *shardings, const rewrite_observer_t *observer) {
     ir_function_t *main = graph->main;
     for (size_t i = 0; i < main->body->argument_count; i++) {
         spmd_drop_annotations(graph->module, &main->argument_attrs[i]);
@@ -89,7 +89,7 @@ static void dump_shardings(const graph_t *graph, const sharding_t *shardings, co
 }
 
 /* Slots with the same axes share their list of tiles. */
-static spmd_layout_t *make_layouts(const graph_t *graph, const sharding_t *shardings, const graph_slot_t *slots,
+static spmd_layout_t *make_layouts(const spmd_graph_t *graph, const sharding_t *shardings, const graph_slot_t *slots,
                                    size_t count, arena_t *arena) {
     spmd_layout_t *layouts = ARENA_ARRAY(arena, spmd_layout_t, count);
     map_t tables = {0};
@@ -141,7 +141,7 @@ static void add_notices(const partitioner_t *partitioner, arena_t *arena, spmd_o
 
 /* ---- Partitioning ---- */
 
-static shoal_status_t partition_graph(graph_t *graph, const spmd_options_t *options, arena_t *arena,
+static shoal_status_t partition_graph(spmd_graph_t *graph, const spmd_options_t *options, arena_t *arena,
                                       spmd_outcome_t *outcome) {
     ir_function_t *main = graph->main;
     search_result_t found = {0};
@@ -185,7 +185,7 @@ shoal_status_t spmd_partition(ir_module_t *module, const spmd_options_t *options
         out_outcome->arguments = whole_layouts(main->body->argument_count, arena);
         out_outcome->results = whole_layouts(main->result_count, arena);
     } else {
-        graph_t graph;
+        spmd_graph_t graph;
         shoal_status_t status = spmd_import(&graph, module, options);
         status = status ? status : partition_graph(&graph, options, arena, out_outcome);
         spmd_graph_free(&graph);

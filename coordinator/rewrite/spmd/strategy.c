@@ -15,7 +15,7 @@ static const ir_value_t *tensor_of(const ir_op_t *op, size_t tensor) {
     return tensor < op->operand_count ? op->operands[tensor] : op->results[tensor - op->operand_count];
 }
 
-axes_t strategy_reduced(const site_t *site) {
+axes_t strategy_reduced(const cut_op_t *site) {
     axes_t axes = 0;
     for (int f = 0; site->facts->rule && f < site->facts->rule->factor_count; f++)
         if (site->facts->rule->factors[f].kind == FACTOR_REDUCED)
@@ -23,7 +23,7 @@ axes_t strategy_reduced(const site_t *site) {
     return axes;
 }
 
-sharding_t strategy_sharding(const partitioner_t *self, const site_t *site, size_t tensor) {
+sharding_t strategy_sharding(const partitioner_t *self, const cut_op_t *site, size_t tensor) {
     const ir_op_t *op = site->op;
     const ir_value_t *value = tensor_of(op, tensor);
     bool is_term = tensor >= op->operand_count || (tensor >= site->facts->first_term && tensor < site->facts->end_term);
@@ -38,21 +38,21 @@ sharding_t strategy_sharding(const partitioner_t *self, const site_t *site, size
     return sharding;
 }
 
-static axis_set_t taken_axes(const site_t *site) {
+static axis_set_t taken_axes(const cut_op_t *site) {
     axis_set_t taken = site->facts->manual | site->carried;
     for (int f = 0; f < site->facts->rule->factor_count; f++)
         taken |= axes_set(site->axes[f]);
     return taken;
 }
 
-static void start(site_t *site) {
+static void start(cut_op_t *site) {
     for (int f = 0; f < site->facts->rule->factor_count; f++)
         site->axes[f] = site->facts->rule->factors[f].pinned;
 }
 
 /* Whether the factors before this one in each of its dimensions are cut down to single elements, as they must be for
  * its shards to be those of the dimension. */
-static bool comes_next(const grid_t *grid, const site_t *site, int factor) {
+static bool comes_next(const grid_t *grid, const cut_op_t *site, int factor) {
     const rule_t *rule = site->facts->rule;
     for (size_t tensor = 0; tensor < site->op->operand_count + site->op->result_count; tensor++)
         for (int d = 0; d < tensor_of(site->op, tensor)->type->rank; d++) {
@@ -68,7 +68,7 @@ static bool comes_next(const grid_t *grid, const site_t *site, int factor) {
 }
 
 /* Lengthens a factor's axes towards `wanted`, as far as they are free and the op allows. */
-static void offer(const grid_t *grid, site_t *site, int f, axes_t wanted) {
+static void offer(const grid_t *grid, cut_op_t *site, int f, axes_t wanted) {
     const factor_t *factor = &site->facts->rule->factors[f];
     axes_t held = site->axes[f];
     if (wanted == held || factor->kind == FACTOR_WHOLE || !axes_start_with(wanted, held))
@@ -80,7 +80,7 @@ static void offer(const grid_t *grid, site_t *site, int f, axes_t wanted) {
         site->axes[f] = axes;
 }
 
-static void take_from(const grid_t *grid, site_t *site, source_t source) {
+static void take_from(const grid_t *grid, cut_op_t *site, source_t source) {
     axes_t projected[RULE_MAX_FACTORS];
     for (int d = 0; d < source.sharding->rank; d++) {
         factor_list_t list = source.sharding->dims[d] ? site->facts->rule->dims[source.tensor][d] : 0;
@@ -91,7 +91,7 @@ static void take_from(const grid_t *grid, site_t *site, source_t source) {
 }
 
 /* Moves the axes of a dimension that the op cannot cut onto others that it can: an all-to-all instead of a gather. */
-static void take_stranded(const grid_t *grid, site_t *site, source_t source) {
+static void take_stranded(const grid_t *grid, cut_op_t *site, source_t source) {
     const rule_t *rule = site->facts->rule;
     AXES_EACH (axis, sharding_axes(source.sharding))
         for (int d = 0; d < source.sharding->rank && !(taken_axes(site) >> axis & 1); d++) {
@@ -102,12 +102,12 @@ static void take_stranded(const grid_t *grid, site_t *site, source_t source) {
         }
 }
 
-void strategy_follow(const partitioner_t *self, site_t *site, const sharding_t *result) {
+void strategy_follow(const partitioner_t *self, cut_op_t *site, const sharding_t *result) {
     start(site);
     take_from(&self->graph->grid, site, (source_t){site->op->operand_count, result});
 }
 
-static double bytes_moved(const partitioner_t *self, const site_t *site) {
+static double bytes_moved(const partitioner_t *self, const cut_op_t *site) {
     const grid_t *grid = &self->graph->grid;
     const ir_op_t *op = site->op;
     bool moves = movement_applies(self, site);
@@ -116,7 +116,7 @@ static double bytes_moved(const partitioner_t *self, const site_t *site) {
         const ir_value_t *value = tensor_of(op, tensor);
         sharding_t sharding = strategy_sharding(self, site, tensor);
         if (tensor >= op->operand_count) {
-            route_t route;
+            reshard_route_t route;
             route_find(grid, value->type, &sharding, partitioner_assigned(self, value), &route);
             bytes += route.bytes;
             continue;
@@ -135,7 +135,7 @@ typedef struct {
     double time, bytes;
 } choice_t;
 
-static void consider(const partitioner_t *self, const site_t *site, choice_t *best) {
+static void consider(const partitioner_t *self, const cut_op_t *site, choice_t *best) {
     const rule_t *rule = site->facts->rule;
     if (best->time < INFINITY && memcmp(best->axes, site->axes, rule->factor_count * sizeof *site->axes) == 0)
         return;
@@ -174,7 +174,7 @@ static axis_set_t sums_to_carry(const partitioner_t *self, const ir_op_t *op) {
     axis_set_t carried = ~0U;
     for (size_t i = 0; i < op->operand_count; i++) {
         const ir_value_t *operand = op->operands[i];
-        const form_t *form = self->held[operand->id].forms;
+        const sharded_form_t *form = self->held[operand->id].forms;
         carried &= form ? form->sharding.partial : 0;
         if (self->graph->values.items[operand->id].uses > 1)
             carried &= partitioner_assigned(self, operand)->partial;
@@ -182,17 +182,17 @@ static axis_set_t sums_to_carry(const partitioner_t *self, const ir_op_t *op) {
     return carried;
 }
 
-void strategy_choose(const partitioner_t *self, site_t *site) {
+void strategy_choose(const partitioner_t *self, cut_op_t *site) {
     const grid_t *grid = &self->graph->grid;
     source_t sources[MAX_SOURCES];
     size_t count = list_sources(self, site->op, sources);
     site->carried = site->facts->unreduced | sums_to_carry(self, site->op);
     choice_t best = {.time = INFINITY, .bytes = INFINITY};
     for (size_t leader = 0; leader < count && best.bytes > 0; leader++) {
-        site_t alone = *site;
+        cut_op_t alone = *site;
         start(&alone);
         take_from(grid, &alone, sources[leader]);
-        site_t joined = alone;
+        cut_op_t joined = alone;
         for (size_t other = 0; other < count; other++)
             take_from(grid, &joined, sources[other]);
         consider(self, &joined, &best);

@@ -58,7 +58,7 @@ static bool calls(const ir_op_t *op, const char *target) {
            strcmp(ir_dict_text(op->attrs, "call_target_name", ""), target) == 0;
 }
 
-edge_t spmd_edge_of(const ir_op_t *op) {
+spmd_edge_t spmd_edge_of(const ir_op_t *op) {
     return calls(op, "SPMDFullToShardShape") ? EDGE_ENTER : calls(op, "SPMDShardToFullShape") ? EDGE_EXIT : EDGE_NONE;
 }
 
@@ -91,9 +91,9 @@ typedef struct {
     const int64_t *devices; /* the first order of cores other than their own */
     bool own_order;         /* some sharding takes the cores in their own order */
     map_t seen;             /* XLA's shardings, by their text's hash */
-} survey_t;
+} sharding_survey_t;
 
-static void note(survey_t *survey, shoal_status_t status, const spec_t *spec, bool is_manual) {
+static void note(sharding_survey_t *survey, shoal_status_t status, const spec_t *spec, bool is_manual) {
     status = status ? status : spec_check(spec, survey->cores, -1);
     shoal_status_free(status);
     if (status || spec->kind != SPEC_TILED || spec->device_count <= 1)
@@ -104,7 +104,7 @@ static void note(survey_t *survey, shoal_status_t status, const spec_t *spec, bo
     survey->devices = survey->devices ? survey->devices : spec->devices;
 }
 
-static void survey_op(survey_t *survey, const ir_op_t *op) {
+static void survey_op(sharding_survey_t *survey, const ir_op_t *op) {
     spec_t spec = {0};
     const ir_attr_t *shardy = spec_shardy_leaf(ir_dict_get(op->attrs, "sharding"), 0);
     const ir_attr_t *hlo = ir_dict_get(op->attrs, "mhlo.sharding");
@@ -125,7 +125,7 @@ static void survey_op(survey_t *survey, const ir_op_t *op) {
 }
 
 grid_t spmd_choose_grid(const ir_module_t *module, const spmd_options_t *options, arena_t *arena) {
-    survey_t survey = {.module = module, .arena = arena, .cores = (int64_t)options->cores};
+    sharding_survey_t survey = {.module = module, .arena = arena, .cores = (int64_t)options->cores};
     const ir_function_t *main = ir_module_find(module, "main");
     for (size_t i = 0; i < main->body->argument_count + main->result_count; i++) {
         spec_t spec = {0};

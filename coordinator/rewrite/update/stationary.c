@@ -15,19 +15,19 @@
 typedef struct {
     ir_value_t *value;
     int rows, columns;
-} form_t;
+} joined_rows_t;
 
 /* dot(x, weight) or dot(weight, x), with the weight's shard. */
 typedef struct {
     size_t side; /* of the weight */
-    form_t x;
+    joined_rows_t x;
     int rows, columns; /* of the result; no columns where the shards' products are terms of a sum */
 } product_t;
 
 /* The dot that gives a shard of a gradient, with the operand for its first dimension first. */
 typedef struct {
     const ir_op_t *dot;
-    form_t factors[2];
+    joined_rows_t factors[2];
     ir_ints_t contracted[2];
 } outer_t;
 
@@ -79,13 +79,13 @@ static bool read_outer(const ir_op_t *reduction, int dimension, outer_t *out) {
     for (int d = 0; d < 2; d++) {
         size_t side = d ^ swapped;
         out->contracted[d] = rewrite_contracted(dot, side);
-        out->factors[d] = (form_t){dot->operands[side], (int)out->contracted[d].items[0],
-                                   d == dimension ? free_dimension(out->contracted[d]) : REWRITE_NONE};
+        out->factors[d] = (joined_rows_t){dot->operands[side], (int)out->contracted[d].items[0],
+                                          d == dimension ? free_dimension(out->contracted[d]) : REWRITE_NONE};
     }
     return true;
 }
 
-static uint64_t key_of(form_t form) {
+static uint64_t key_of(joined_rows_t form) {
     return (uint64_t)form.value->id << 16 | (uint64_t)form.rows << 8 | (uint8_t)form.columns;
 }
 
@@ -96,7 +96,7 @@ static double exchange_cost(const stationary_t *self, const ir_value_t *value, i
     return EXCHANGE_BYTES + (columns == REWRITE_NONE ? bytes : bytes / members);
 }
 
-static double form_cost(const stationary_t *self, form_t form, map_t *made) {
+static double form_cost(const stationary_t *self, joined_rows_t form, map_t *made) {
     return map_put(made, key_of(form), form.value) ? 0 : exchange_cost(self, form.value, form.columns);
 }
 
@@ -148,23 +148,23 @@ static ir_value_t *narrower_source(const ir_value_t *value) {
     return source && ir_type_size(source->type) < ir_type_size(value->type) ? source : NULL;
 }
 
-static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, form_t form);
+static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, joined_rows_t form);
 
 /* The form of such a value, which may be scaled by a constant, made from the form of its source; else NULL. */
-static ir_value_t *widen_form(stationary_t *self, ir_builder_t *builder, form_t form) {
+static ir_value_t *widen_form(stationary_t *self, ir_builder_t *builder, joined_rows_t form) {
     const ir_op_t *op = form.value->op;
     bool is_scaled = op && (op->kind == OP_MULTIPLY || op->kind == OP_DIVIDE) && rewrite_splat_of(op->operands[1]);
     ir_value_t *source = narrower_source(is_scaled ? op->operands[0] : form.value);
     if (!source)
         return NULL;
-    ir_value_t *wide = ir_build_convert(builder, get_form(self, builder, (form_t){source, form.rows, form.columns}),
-                                        form.value->type->dtype);
+    ir_value_t *wide = ir_build_convert(
+        builder, get_form(self, builder, (joined_rows_t){source, form.rows, form.columns}), form.value->type->dtype);
     return is_scaled ? ir_build_binary(builder, op->kind, wide,
                                        rewrite_build_splat(builder, wide->type, rewrite_splat_of(op->operands[1])))
                      : wide;
 }
 
-static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, form_t form) {
+static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, joined_rows_t form) {
     shard_group_t *shard_group = &self->update_groups->shard_group;
     ir_value_t *made = map_get(&self->forms, key_of(form));
     made = made ? made : widen_form(self, builder, form);

@@ -15,7 +15,7 @@ typedef struct {
     json_t *collectives;
     int core; /* -1: every core runs this function */
     uint64_t host_ops;
-} survey_t;
+} plan_survey_t;
 
 static json_t *count_value(uint64_t count) {
     return json_integer((json_int_t)MIN(count, INT64_MAX));
@@ -109,7 +109,7 @@ static shoal_status_t add_slots(const msg_signature_t *signature, const msg_slot
 }
 
 /* What the members of the op's groups differ in, and how many each group has. */
-static const char *span_of(const survey_t *self, const ir_op_t *op, uint64_t *out_members) {
+static const char *span_of(const plan_survey_t *self, const ir_op_t *op, uint64_t *out_members) {
     uint64_t replicas = self->signature->replicas, cores = self->signature->cores, listed = ir_groups_size(op);
     bool pairs = op->kind == OP_COLLECTIVE_PERMUTE || op->kind == OP_SEND;
     bool reduces = op->kind == OP_ALL_REDUCE || op->kind == OP_ALL_GATHER || op->kind == OP_REDUCE_SCATTER;
@@ -135,7 +135,7 @@ static uint64_t sent_by_each(ir_op_kind_t kind, uint64_t bytes, uint64_t members
 }
 
 /* The devices that send in the op: in a permute, only those that it lists. */
-static uint64_t senders_of(const survey_t *self, const ir_op_t *op) {
+static uint64_t senders_of(const plan_survey_t *self, const ir_op_t *op) {
     uint64_t replicas = self->signature->replicas, cores = self->core >= 0 ? 1 : self->signature->cores;
     const ir_attr_t *pairs = ir_dict_get(op->attrs, "source_target_pairs");
     if (op->kind != OP_COLLECTIVE_PERMUTE || (self->core >= 0 && rewrite_channel(op)))
@@ -145,7 +145,7 @@ static uint64_t senders_of(const survey_t *self, const ir_op_t *op) {
 }
 
 /* Returns the bytes that all devices send. */
-static uint64_t add_collective(survey_t *self, const ir_op_t *op, uint64_t times) {
+static uint64_t add_collective(plan_survey_t *self, const ir_op_t *op, uint64_t times) {
     size_t count = op->kind == OP_SEND ? op->operand_count - 1 : op->result_count;
     uint64_t bytes = 0, members;
     json_t *shapes = json_array();
@@ -169,7 +169,7 @@ static uint64_t add_collective(survey_t *self, const ir_op_t *op, uint64_t times
 }
 
 /* Likewise. Of several branches, the one that sends most counts. */
-static uint64_t survey_region(survey_t *self, const ir_region_t *region, uint64_t times) {
+static uint64_t survey_region(plan_survey_t *self, const ir_region_t *region, uint64_t times) {
     uint64_t sent = 0;
     IR_EACH_OP (op, region) {
         if ((ir_op_traits(op->kind) & IR_COLLECTIVE) ||
@@ -188,7 +188,7 @@ static uint64_t survey_region(survey_t *self, const ir_region_t *region, uint64_
     return sent;
 }
 
-static void survey_module(survey_t *self, json_t *program) {
+static void survey_module(plan_survey_t *self, json_t *program) {
     const msg_signature_t *signature = self->signature;
     bool mpmd = !ir_module_find(self->module, "main"), *reusable = NEW_ARRAY(bool, signature->arguments.count + 1);
     for (size_t i = 0; i < signature->results.count; i++)
@@ -216,7 +216,7 @@ static void survey_module(survey_t *self, json_t *program) {
 shoal_status_t report_add_program(json_t *report, const char *path, const char *role, const msg_plan_t *plan) {
     const msg_signature_t *signature = &plan->signature;
     json_t *arguments = json_array(), *results = json_array();
-    survey_t survey = {.signature = signature, .collectives = json_array()};
+    plan_survey_t survey = {.signature = signature, .collectives = json_array()};
     json_t *program = json_pack("{so ss so so so so so so so}", "path", json_text(path), "role", role, "arguments",
                                 arguments, "results", results, "collectives", survey.collectives, "operations",
                                 count_value(signature->operations), "plan_bytes", count_value(plan->module.size),

@@ -126,12 +126,12 @@ Test(accelerator, a_send_holds_up_no_piece_and_keeps_its_place_on_its_channel) {
     harness_free(&harness);
 }
 
-static bool accepts(device_t *device, const collective_spec_t *spec, const route_t *route) {
+static bool accepts(device_t *device, const collective_spec_t *spec, const collective_route_t *route) {
     (void)device;
     return spec->kind == OP_ALL_REDUCE && route->peers.count == 1;
 }
 
-static shoal_status_t add_up(device_t *device, const collective_spec_t *spec, const route_t *route,
+static shoal_status_t add_up(device_t *device, const collective_spec_t *spec, const collective_route_t *route,
                              const collective_context_t *context, blob_t *const *operands, blob_t **out_results) {
     blob_t *sum = NULL;
     TRY(blob_new(context->pool, operands[0]->size, &sum));

@@ -58,13 +58,13 @@ Test(document, numbers_are_read_as_people_write_them) {
         double value;
     } numbers[] = {{"1e-3", 1e-3}, {"1E+3", 1000}, {"1_000", 1000}, {"-1_0.5", -10.5},    {"010", 10},
                    {"0x1f", 31},   {".5", 0.5},    {"+5.", 5},      {"-.inf", -INFINITY}, {"True", 1}};
-    number_t number;
+    document_number_t number;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        cr_assert(node_number(&(node_t){.text = numbers[i].text}, &number) && number.real == numbers[i].value, "%s",
-                  numbers[i].text);
+        cr_assert(node_number(&(document_node_t){.text = numbers[i].text}, &number) && number.real == numbers[i].value,
+                  "%s", numbers[i].text);
     const char *const others[] = {"", "-", "1,000", "1 000", "1e", "--1", "_1", "1e999", "0x", "ten", "5%"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        cr_assert_not(node_number(&(node_t){.text = others[i]}, &number), "%s", others[i]);
+        cr_assert_not(node_number(&(document_node_t){.text = others[i]}, &number), "%s", others[i]);
 }
 
 Test(flags, sizes_and_times_have_units) {

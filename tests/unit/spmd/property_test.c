@@ -77,7 +77,7 @@ Test(spmd_property, routes_arrive_and_beat_gathering_everything) {
             dims[d] = grid.cores + (random_next(&random) % 4 ? 0 : (int64_t)(random_next(&random) % 9));
         const ir_type_t *type = ir_type_tensor(module, SHOAL_I8, rank, dims);
         sharding_t from = random_sharding(&grid, rank, &random), to = random_sharding(&grid, rank, &random);
-        route_t route, through_whole;
+        reshard_route_t route, through_whole;
         route_find(&grid, type, &from, &to, &route);
         route_find(&grid, type, &from, &(sharding_t){.rank = rank}, &through_whole);
         for (int i = 0; i < route.count; i++)

@@ -6,17 +6,17 @@ typedef struct {
     PJRT_Buffer *handle;
     blob_pool_t *budget; /* NULL once refunded */
     int rank;
-} buffer_t;
+} pjrt_buffer_t;
 
 void pjrt_buffer_refund(blob_t *buffer) {
-    buffer_t *self = buffer->owner;
+    pjrt_buffer_t *self = buffer->owner;
     if (self->budget)
         blob_pool_refund(self->budget, buffer->size);
     self->budget = NULL;
 }
 
 static void destroy_buffer(blob_t *buffer) {
-    buffer_t *self = buffer->owner;
+    pjrt_buffer_t *self = buffer->owner;
     PLUGIN_TELL(self->plugin, Buffer_Destroy, .buffer = self->handle);
     pjrt_buffer_refund(buffer);
     plugin_release(self->plugin);
@@ -24,16 +24,16 @@ static void destroy_buffer(blob_t *buffer) {
 }
 
 blob_t *pjrt_buffer_wrap(pjrt_device_t *device, PJRT_Buffer *handle, const shoal_shape_t *shape) {
-    buffer_t self = {plugin_retain(device->plugin), handle, device->device.budget, shape->rank};
+    pjrt_buffer_t self = {plugin_retain(device->plugin), handle, device->device.budget, shape->rank};
     return blob_wrap(NULL, shoal_shape_size(shape), destroy_buffer, mem_copy(&self, sizeof self));
 }
 
 PJRT_Buffer *pjrt_buffer_handle(const blob_t *buffer) {
-    return buffer->destroy == destroy_buffer ? ((const buffer_t *)buffer->owner)->handle : NULL;
+    return buffer->destroy == destroy_buffer ? ((const pjrt_buffer_t *)buffer->owner)->handle : NULL;
 }
 
 int pjrt_buffer_rank(const blob_t *buffer) {
-    return ((const buffer_t *)buffer->owner)->rank;
+    return ((const pjrt_buffer_t *)buffer->owner)->rank;
 }
 
 typedef struct {
@@ -76,7 +76,7 @@ shoal_status_t pjrt_upload(device_t *device, const shoal_shape_t *shape, blob_t 
         PJRT_Client_BufferFromHostBuffer_Args, .client = self->plugin->client, .data = host->data,
         .type = pjrt_type_from_dtype(shape->dtype), .dims = shape->dims, .num_dims = shape->rank,
         .host_buffer_semantics = PJRT_HostBufferSemantics_kImmutableUntilTransferCompletes, .device = self->handle);
-    watch_t watch = {.what = "an upload"};
+    watched_call_t watch = {.what = "an upload"};
     watchdog_enter(self->plugin->watchdog, &watch);
     shoal_status_t status = PLUGIN_CALL(self->plugin, Client_BufferFromHostBuffer, &args);
     if (status) {

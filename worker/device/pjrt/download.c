@@ -66,7 +66,7 @@ static shoal_status_t finish_chunk(download_t *self) {
 static shoal_status_t poll_download(device_download_t *download, bool wait) {
     download_t *self = (download_t *)download;
     shoal_status_t status = NULL;
-    watch_t watch = {.what = "a download"};
+    watched_call_t watch = {.what = "a download"};
     watchdog_enter(self->plugin->watchdog, &watch);
     /* No further than what was asked for before, so that the caller can pass that on. */
     for (size_t end = self->requested; !status && self->finished < end; wait = false) {
@@ -82,7 +82,7 @@ static shoal_status_t poll_download(device_download_t *download, bool wait) {
 
 static void destroy_download(device_download_t *download) {
     download_t *self = (download_t *)download;
-    watch_t watch = {.what = "a download"};
+    watched_call_t watch = {.what = "a download"};
     watchdog_enter(self->plugin->watchdog, &watch);
     while (self->finished < self->requested)
         shoal_status_free(finish_chunk(self));
@@ -138,7 +138,7 @@ shoal_status_t pjrt_begin_download(device_t *device, blob_t *buffer, device_down
         self->download.host = blob_retain(buffer);
         self->download.ready_bytes = buffer->size;
     } else if (!(status = blob_new(device->pool, buffer->size, &self->download.host)) && buffer->size) {
-        watch_t watch = {.what = "a download"};
+        watched_call_t watch = {.what = "a download"};
         watchdog_enter(self->plugin->watchdog, &watch);
         status = request(self);
         watchdog_leave(self->plugin->watchdog, &watch);

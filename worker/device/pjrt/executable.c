@@ -20,7 +20,7 @@ typedef struct {
     /* The launch's own. */
     PJRT_Buffer **handles; /* the arguments', then the results' */
     int64_t *kept;
-} executable_t;
+} pjrt_executable_t;
 
 static shoal_status_t compile_once(const pjrt_device_t *self, const ir_module_t *module,
                                    PJRT_LoadedExecutable **out_handle) {
@@ -32,7 +32,7 @@ static shoal_status_t compile_once(const pjrt_device_t *self, const ir_module_t 
     PJRT_Client_Compile_Args args =
         PJRT_ARGS(PJRT_Client_Compile_Args, .client = self->plugin->client, .program = &program,
                   .compile_options = options.data, .compile_options_size = options.size);
-    watch_t watch = {.what = "a compilation"};
+    watched_call_t watch = {.what = "a compilation"};
     watchdog_enter(self->plugin->watchdog, &watch);
     shoal_status_t status = PLUGIN_CALL(self->plugin, Client_Compile, &args);
     watchdog_leave(self->plugin->watchdog, &watch);
@@ -101,7 +101,7 @@ static shoal_status_t locate_refusal(const pjrt_device_t *self, const ir_module_
     return status;
 }
 
-static void find_largest(executable_t *self, const ir_region_t *region) {
+static void find_largest(pjrt_executable_t *self, const ir_region_t *region) {
     IR_EACH_OP (op, region) {
         for (size_t i = 0; i < op->result_count; i++) {
             if (self->largest_shape.dtype &&
@@ -132,8 +132,8 @@ static size_t temporary_bytes(const plugin_t *plugin, PJRT_LoadedExecutable *han
     return (size_t)MAX(stats.temp_size_in_bytes, 0);
 }
 
-static executable_t *executable_new(const ir_function_t *function) {
-    executable_t *self = NEW(executable_t);
+static pjrt_executable_t *executable_new(const ir_function_t *function) {
+    pjrt_executable_t *self = NEW(pjrt_executable_t);
     self->names = ir_module_new();
     arena_t *arena = &self->names->arena;
     self->argument_count = function->body->argument_count;
@@ -152,7 +152,7 @@ static executable_t *executable_new(const ir_function_t *function) {
 shoal_status_t pjrt_compile(device_t *device, ir_module_t *module, device_executable_t **out_executable) {
     const pjrt_device_t *self = (pjrt_device_t *)device;
     ir_function_t *function = ir_module_find(module, "main");
-    executable_t *executable = executable_new(function);
+    pjrt_executable_t *executable = executable_new(function);
     pjrt_adapt(self->plugin, module, function->body);
     pjrt_alias(module, function, executable->is_donor);
     shoal_status_t status = compile_module(self, module, &executable->handle);
@@ -168,7 +168,7 @@ shoal_status_t pjrt_compile(device_t *device, ir_module_t *module, device_execut
 }
 
 void pjrt_unload(device_t *device, device_executable_t *handle) {
-    executable_t *executable = (executable_t *)handle;
+    pjrt_executable_t *executable = (pjrt_executable_t *)handle;
     if (executable->handle)
         PLUGIN_TELL(((pjrt_device_t *)device)->plugin, LoadedExecutable_Destroy, .executable = executable->handle);
     ir_module_destroy(&executable->names);
@@ -177,7 +177,8 @@ void pjrt_unload(device_t *device, device_executable_t *handle) {
 
 /* Every argument that may be overwritten is declared so when compiling. Those that others still hold are excepted
  * here, and the plugin copies them. */
-static shoal_status_t gather_arguments(executable_t *executable, blob_t *const *arguments, size_t *out_kept_count) {
+static shoal_status_t gather_arguments(pjrt_executable_t *executable, blob_t *const *arguments,
+                                       size_t *out_kept_count) {
     for (size_t i = 0; i < executable->argument_count; i++) {
         if (!(executable->handles[i] = pjrt_buffer_handle(arguments[i])))
             return status_errorf(SHOAL_INVALID_ARGUMENT, "argument %zu is not on the device", i);
@@ -190,7 +191,7 @@ static shoal_status_t gather_arguments(executable_t *executable, blob_t *const *
 }
 
 /* Leaves the results' handles, or NULLs, for the caller. */
-static shoal_status_t execute(const pjrt_device_t *self, executable_t *executable, const device_launch_t *launch,
+static shoal_status_t execute(const pjrt_device_t *self, pjrt_executable_t *executable, const device_launch_t *launch,
                               size_t kept_count) {
     PJRT_Buffer **results = executable->handles + executable->argument_count;
     PJRT_Buffer *const *arguments = executable->handles;
@@ -207,12 +208,12 @@ static shoal_status_t execute(const pjrt_device_t *self, executable_t *executabl
     return plugin_await(self->plugin, done);
 }
 
-static size_t charge_size(const executable_t *executable, size_t index) {
+static size_t charge_size(const pjrt_executable_t *executable, size_t index) {
     return index < executable->result_count ? shoal_shape_size(&executable->shapes[index])
                                             : executable->temporary_bytes;
 }
 
-static shoal_status_t run(pjrt_device_t *self, executable_t *executable, const device_launch_t *launch) {
+static shoal_status_t run(pjrt_device_t *self, pjrt_executable_t *executable, const device_launch_t *launch) {
     size_t kept_count = 0, charged = 0, count = executable->result_count;
     PJRT_Buffer **results = memset(executable->handles + executable->argument_count, 0, count * sizeof(PJRT_Buffer *));
     shoal_status_t status = gather_arguments(executable, launch->arguments, &kept_count);
@@ -234,8 +235,8 @@ static shoal_status_t run(pjrt_device_t *self, executable_t *executable, const d
 
 shoal_status_t pjrt_launch(device_t *device, device_executable_t *handle, const device_launch_t *launch) {
     pjrt_device_t *self = (pjrt_device_t *)device;
-    executable_t *executable = (executable_t *)handle;
-    watch_t watch = {.what = "a launch", .cancel = launch->cancel};
+    pjrt_executable_t *executable = (pjrt_executable_t *)handle;
+    watched_call_t watch = {.what = "a launch", .cancel = launch->cancel};
     watchdog_enter(self->plugin->watchdog, &watch);
     shoal_status_t cause = run(self, executable, launch);
     for (size_t i = 0; i < executable->argument_count; i++)

@@ -159,7 +159,7 @@ void plugin_release(plugin_t *self) {
     if (atomic_fetch_sub(&self->references, 1) != 1)
         return;
     if (self->client) {
-        watch_t watch = {.what = "closing it"};
+        watched_call_t watch = {.what = "closing it"};
         watchdog_enter(self->watchdog, &watch);
         pinned_destroy(self);
         PLUGIN_TELL(self, Client_Destroy, .client = self->client);

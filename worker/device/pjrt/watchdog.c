@@ -16,11 +16,11 @@ struct watchdog {
     pthread_mutex_t lock;
     pthread_cond_t stopped;
     bool stops;
-    watch_t *watches;
+    watched_call_t *watches;
     uint64_t now_ns; /* counts ticks, so the time that the process spends stopped is not held against the plugin */
 };
 
-static void inspect(const watchdog_t *self, watch_t *watch) {
+static void inspect(const watchdog_t *self, watched_call_t *watch) {
     if (!watch->cancelled_ns && watch->cancel && atomic_load(watch->cancel))
         watch->cancelled_ns = self->now_ns;
     bool ignores_cancel = watch->cancelled_ns && self->now_ns - watch->cancelled_ns > self->cancel_timeout_ns;
@@ -40,7 +40,7 @@ static void *keep_watch(void *argument) {
         struct timespec until = {(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)};
         if (pthread_cond_timedwait(&self->stopped, &self->lock, &until) != 0)
             self->now_ns += TICK_NS;
-        for (watch_t *watch = self->watches; watch; watch = watch->next)
+        for (watched_call_t *watch = self->watches; watch; watch = watch->next)
             inspect(self, watch);
     }
     pthread_mutex_unlock(&self->lock);
@@ -75,7 +75,7 @@ void watchdog_destroy(watchdog_t **self) {
     *self = NULL;
 }
 
-void watchdog_enter(watchdog_t *self, watch_t *watch) {
+void watchdog_enter(watchdog_t *self, watched_call_t *watch) {
     pthread_mutex_lock(&self->lock);
     watch->started_ns = self->now_ns;
     watch->next = self->watches;
@@ -83,9 +83,9 @@ void watchdog_enter(watchdog_t *self, watch_t *watch) {
     pthread_mutex_unlock(&self->lock);
 }
 
-void watchdog_leave(watchdog_t *self, const watch_t *watch) {
+void watchdog_leave(watchdog_t *self, const watched_call_t *watch) {
     pthread_mutex_lock(&self->lock);
-    watch_t **link = &self->watches;
+    watched_call_t **link = &self->watches;
     while (*link != watch)
         link = &(*link)->next;
     *link = watch->next;

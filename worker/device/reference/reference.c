@@ -11,7 +11,7 @@
 typedef struct {
     ir_module_t *module;
     eval_program_t *program;
-} executable_t;
+} reference_executable_t;
 
 static shoal_status_t compile(device_t *self, ir_module_t *module, device_executable_t **out_executable) {
     (void)self;
@@ -22,14 +22,14 @@ static shoal_status_t compile(device_t *self, ir_module_t *module, device_execut
         ir_module_destroy(&module);
         return status;
     }
-    executable_t *executable = NEW(executable_t);
-    *executable = (executable_t){module, eval_program_new(function->body)};
+    reference_executable_t *executable = NEW(reference_executable_t);
+    *executable = (reference_executable_t){module, eval_program_new(function->body)};
     *out_executable = (device_executable_t *)executable;
     return NULL;
 }
 
 static shoal_status_t run(device_t *self, device_executable_t *handle, const device_launch_t *launch) {
-    const executable_t *executable = (const executable_t *)handle;
+    const reference_executable_t *executable = (const reference_executable_t *)handle;
     eval_context_t context = {
         .module = executable->module, .pool = self->pool, .cancel = launch->cancel, .seed = launch->seed};
     return eval_program_run(executable->program, &context, launch->arguments, launch->out_results);
@@ -37,7 +37,7 @@ static shoal_status_t run(device_t *self, device_executable_t *handle, const dev
 
 static void unload(device_t *self, device_executable_t *handle) {
     (void)self;
-    executable_t *executable = (executable_t *)handle;
+    reference_executable_t *executable = (reference_executable_t *)handle;
     eval_program_destroy(&executable->program);
     ir_module_destroy(&executable->module);
     free(executable);

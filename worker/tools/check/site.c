@@ -94,7 +94,7 @@ static shoal_status_t rewrite_ops(ir_module_t *module, ir_region_t *region, site
             if (op->kind != OP_RUN_PARALLEL)
                 TRY(check_operands(module, op));
             replace_site(module, op, SITE_FIRST_CHANNEL + sites->count);
-            VEC_PUSH(sites, (site_t){module, op});
+            VEC_PUSH(sites, (check_site_t){module, op});
         }
     }
     return NULL;

@@ -11,9 +11,9 @@
 typedef struct {
     const ir_module_t *module;
     const ir_op_t *op;
-} site_t;
+} check_site_t;
 
-typedef VEC(site_t) site_list_t;
+typedef VEC(check_site_t) site_list_t;
 
 /* Also drops sharding annotations, which mean nothing on one device. */
 SHOAL_MUST_USE shoal_status_t site_rewrite(ir_module_t *module, ir_region_t *region, site_list_t *sites);

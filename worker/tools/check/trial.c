@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     VEC(tensor_t) tensors;
     size_t taken;
-} queue_t;
+} tensor_queue_t;
 
 /* One launch: a function on each position of a grid. */
 typedef struct {
@@ -24,17 +24,17 @@ typedef struct {
     const ir_module_t *source;
     size_t replicas, cores, depth;
     const char **names; /* by position */
-    queue_t *infeed;
+    tensor_queue_t *infeed;
     arena_t arena;
     site_list_t sites;
     map_t queues;
     text_t failures;
     size_t failure_count;
-} trial_t;
+} check_trial_t;
 
-static shoal_status_t run_grid(trial_t *self, queue_t *arguments, queue_t *out_results);
+static shoal_status_t run_grid(check_trial_t *self, tensor_queue_t *arguments, tensor_queue_t *out_results);
 
-static void queue_clear(queue_t *self) {
+static void queue_clear(tensor_queue_t *self) {
     VEC_EACH (tensor, &self->tensors)
         blob_release(tensor->host);
     VEC_FREE(&self->tensors);
@@ -42,7 +42,7 @@ static void queue_clear(queue_t *self) {
 }
 
 /* Gives a new reference. */
-static shoal_status_t queue_take(queue_t *self, const shoal_shape_t *shape, blob_t **out_host) {
+static shoal_status_t queue_take(tensor_queue_t *self, const shoal_shape_t *shape, blob_t **out_host) {
     if (!self || self->taken == self->tensors.count)
         return status_errorf(SHOAL_FAILED_PRECONDITION, "%s is wanted, and no tensor is left to give",
                              shape_label(shape).text);
@@ -54,21 +54,21 @@ static shoal_status_t queue_take(queue_t *self, const shoal_shape_t *shape, blob
     return NULL;
 }
 
-static const site_t *site_of(const trial_t *self, const executor_transfer_t *transfer) {
+static const check_site_t *site_of(const check_trial_t *self, const executor_transfer_t *transfer) {
     uint64_t index = (uint64_t)transfer->channel - SITE_FIRST_CHANNEL;
     return index < self->sites.count ? &self->sites.items[index] : NULL;
 }
 
 /* A program's own channel joins all positions. A site has two queues at each: its operands, then its results. */
-static queue_t *queue_of(trial_t *self, const executor_transfer_t *transfer, bool for_results) {
+static tensor_queue_t *queue_of(check_trial_t *self, const executor_transfer_t *transfer, bool for_results) {
     uint64_t key = hash_mix(transfer->channel) + (site_of(self, transfer) ? 2 * transfer->position + for_results : 0);
-    queue_t *queue = map_get(&self->queues, key);
+    tensor_queue_t *queue = map_get(&self->queues, key);
     if (!queue)
-        map_put(&self->queues, key, queue = ARENA_NEW(&self->arena, queue_t));
+        map_put(&self->queues, key, queue = ARENA_NEW(&self->arena, tensor_queue_t));
     return queue;
 }
 
-static void note_failure(trial_t *self, const site_t *site, shoal_status_t cause) {
+static void note_failure(check_trial_t *self, const check_site_t *site, shoal_status_t cause) {
     if (self->failure_count++ < MAX_SHOWN_FAILURES) {
         const char *target = ir_dict_text(site->op->attrs, "call_target_name", NULL);
         shoal_status_t placed = ir_op_error(site->module, site->op, SHOAL_FAILED_PRECONDITION, "%s%s%s",
@@ -79,7 +79,8 @@ static void note_failure(trial_t *self, const site_t *site, shoal_status_t cause
     shoal_status_free(cause);
 }
 
-static shoal_status_t judge(trial_t *self, const site_t *site, const check_rule_t *rule, const tensor_t *operands) {
+static shoal_status_t judge(check_trial_t *self, const check_site_t *site, const check_rule_t *rule,
+                            const tensor_t *operands) {
     blob_t *expected;
     if (site->op->operand_count == 2) {
         expected = blob_retain(operands[1].host);
@@ -95,9 +96,9 @@ static shoal_status_t judge(trial_t *self, const site_t *site, const check_rule_
 }
 
 static shoal_status_t on_send(void *context, const executor_transfer_t *transfer, blob_t *host) {
-    trial_t *self = context;
-    const site_t *site = site_of(self, transfer);
-    queue_t *queue = queue_of(self, transfer, false);
+    check_trial_t *self = context;
+    const check_site_t *site = site_of(self, transfer);
+    tensor_queue_t *queue = queue_of(self, transfer, false);
     VEC_PUSH(&queue->tensors, (tensor_t){transfer->shape, blob_retain(host)});
     check_rule_t rule;
     if (!site || !check_rule_of(site->op, &rule) || queue->tensors.count < site->op->operand_count)
@@ -108,8 +109,8 @@ static shoal_status_t on_send(void *context, const executor_transfer_t *transfer
 }
 
 static shoal_status_t run_alone(trial_devices_t devices, const ir_module_t *source, size_t depth, const char *name,
-                                queue_t *out_results) {
-    trial_t trial = {devices, source, 1, 1, depth, .names = &name};
+                                tensor_queue_t *out_results) {
+    check_trial_t trial = {devices, source, 1, 1, depth, .names = &name};
     return run_grid(&trial, NULL, out_results);
 }
 
@@ -117,7 +118,7 @@ static const char *symbol_at(const ir_attr_t *list, size_t index) {
     return list->items[index]->kind == IR_ATTR_SYMBOL ? list->items[index]->text : "";
 }
 
-static shoal_status_t read_grid(trial_t *self, const ir_op_t *op, trial_t *grid) {
+static shoal_status_t read_grid(check_trial_t *self, const ir_op_t *op, check_trial_t *grid) {
     const ir_attr_t *rows = ir_dict_get(op->attrs, "programs"), *infeed = ir_dict_get(op->attrs, "infeed");
     bool valid = rows && rows->kind == IR_ATTR_ARRAY && rows->count && (!infeed || infeed->kind == IR_ATTR_ARRAY);
     for (size_t r = 0; valid && r < rows->count; r++)
@@ -138,9 +139,10 @@ static shoal_status_t read_grid(trial_t *self, const ir_op_t *op, trial_t *grid)
     return NULL;
 }
 
-static shoal_status_t run_parallel(trial_t *self, const ir_op_t *op, queue_t *arguments, queue_t *out_results) {
-    queue_t infeed = {0};
-    trial_t grid = {self->devices, self->source, .depth = self->depth + 1, .infeed = &infeed};
+static shoal_status_t run_parallel(check_trial_t *self, const ir_op_t *op, tensor_queue_t *arguments,
+                                   tensor_queue_t *out_results) {
+    tensor_queue_t infeed = {0};
+    check_trial_t grid = {self->devices, self->source, .depth = self->depth + 1, .infeed = &infeed};
     shoal_status_t status = read_grid(self, op, &grid);
     if (!status)
         status = run_grid(&grid, arguments, out_results);
@@ -150,11 +152,11 @@ static shoal_status_t run_parallel(trial_t *self, const ir_op_t *op, queue_t *ar
 }
 
 static shoal_status_t on_receive(void *context, const executor_transfer_t *transfer, blob_t **out_host) {
-    trial_t *self = context;
-    const site_t *site = site_of(self, transfer);
+    check_trial_t *self = context;
+    const check_site_t *site = site_of(self, transfer);
     if (transfer->channel == EXECUTOR_INFEED_CHANNEL)
         return queue_take(self->infeed, &transfer->shape, out_host);
-    queue_t *queue = queue_of(self, transfer, true);
+    tensor_queue_t *queue = queue_of(self, transfer, true);
     size_t receives = 1;
     for (size_t i = 0; site && i < site->op->result_count; i++)
         receives += site->op->results[i]->type->kind != IR_TYPE_TOKEN;
@@ -165,7 +167,7 @@ static shoal_status_t on_receive(void *context, const executor_transfer_t *trans
     return blob_copy(NULL, &(bool){true}, 1, out_host);
 }
 
-static shoal_status_t prepare_entry(trial_t *self, const char *name, program_entry_t *out_entry) {
+static shoal_status_t prepare_entry(check_trial_t *self, const char *name, program_entry_t *out_entry) {
     ir_module_t *module = out_entry->module = ir_module_clone(self->source);
     VEC_EACH (function, &module->functions)
         site_protect(module, (*function)->body);
@@ -174,7 +176,7 @@ static shoal_status_t prepare_entry(trial_t *self, const char *name, program_ent
     return site_rewrite(module, out_entry->function->body, &self->sites);
 }
 
-static shoal_status_t load_grid(trial_t *self, executor_program_t **out_program) {
+static shoal_status_t load_grid(check_trial_t *self, executor_program_t **out_program) {
     size_t positions = self->replicas * self->cores;
     program_entry_t *entries = ARENA_ARRAY(&self->arena, program_entry_t, positions);
     VEC(size_t) distinct = {0};
@@ -196,7 +198,7 @@ static shoal_status_t load_grid(trial_t *self, executor_program_t **out_program)
                         self->replicas * self->cores, NULL, out_program);
 }
 
-static shoal_status_t upload_argument(device_t *device, const ir_type_t *type, queue_t *arguments,
+static shoal_status_t upload_argument(device_t *device, const ir_type_t *type, tensor_queue_t *arguments,
                                       blob_t **out_buffer) {
     shoal_shape_t shape = ir_type_shape(type);
     blob_t *host = NULL;
@@ -206,7 +208,8 @@ static shoal_status_t upload_argument(device_t *device, const ir_type_t *type, q
     return status;
 }
 
-static shoal_status_t collect_results(device_t *device, const ir_function_t *function, blob_t **buffers, queue_t *out) {
+static shoal_status_t collect_results(device_t *device, const ir_function_t *function, blob_t **buffers,
+                                      tensor_queue_t *out) {
     shoal_status_t status = NULL;
     for (size_t i = 0; i < function->result_count; i++) {
         tensor_t tensor = {ir_type_shape(function->result_types[i]), NULL};
@@ -218,8 +221,8 @@ static shoal_status_t collect_results(device_t *device, const ir_function_t *fun
     return status;
 }
 
-static shoal_status_t launch_grid(trial_t *self, executor_program_t *program, queue_t *arguments,
-                                  queue_t *out_results) {
+static shoal_status_t launch_grid(check_trial_t *self, executor_program_t *program, tensor_queue_t *arguments,
+                                  tensor_queue_t *out_results) {
     size_t positions = self->replicas * self->cores;
     executor_fiber_t *fibers = ARENA_ARRAY(&self->arena, executor_fiber_t, positions);
     shoal_status_t status = NULL;
@@ -247,7 +250,7 @@ static shoal_status_t launch_grid(trial_t *self, executor_program_t *program, qu
 }
 
 /* Both queues may be NULL. Leaves nothing of the trial to free. */
-static shoal_status_t run_grid(trial_t *self, queue_t *arguments, queue_t *out_results) {
+static shoal_status_t run_grid(check_trial_t *self, tensor_queue_t *arguments, tensor_queue_t *out_results) {
     executor_program_t *program = NULL;
     shoal_status_t status = load_grid(self, &program);
     if (!status)

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     size_t compared, differing, not_finite;
-} verdict_t;
+} replay_verdict_t;
 
 static shoal_status_t copy_tensor(const replay_t *self, int64_t tensor, blob_t **out_host) {
     return blob_copy(self->host->pool, recording_bytes(&self->recording, tensor),
@@ -84,7 +84,7 @@ static label_t slot_label(const replay_t *self, const char *noun, const msg_slot
 }
 
 static shoal_status_t judge_result(const replay_t *self, const executor_fiber_t *fiber, size_t index,
-                                   verdict_t *verdict) {
+                                   replay_verdict_t *verdict) {
     const msg_signature_t *signature = &self->recording.index.plan.signature;
     int64_t tensor = self->recording.index.results.items[fiber->position * signature->results.count + index];
     shoal_shape_t shape = recording_shard_shape(&self->recording, &signature->results.items[index]);
@@ -110,7 +110,7 @@ static shoal_status_t judge_result(const replay_t *self, const executor_fiber_t 
 }
 
 /* `verdict` may be NULL. */
-static shoal_status_t run(replay_t *self, device_t *device, device_t *host, verdict_t *verdict) {
+static shoal_status_t run(replay_t *self, device_t *device, device_t *host, replay_verdict_t *verdict) {
     const msg_recording_t *index = &self->recording.index;
     size_t positions = self->recording.positions;
     size_t argument_count = index->plan.signature.arguments.count, result_count = index->plan.signature.results.count;
@@ -168,7 +168,7 @@ static void print_finding(bool is_wanted, const char *title, shoal_status_t find
 }
 
 /* `other` may be NULL. */
-static shoal_status_t find_ops(replay_t *self, device_t *other, verdict_t verdict) {
+static shoal_status_t find_ops(replay_t *self, device_t *other, replay_verdict_t verdict) {
     if (verdict.not_finite)
         TRY(report_arguments(self));
     findings_t findings = {.rule = self->rule};
@@ -201,7 +201,7 @@ static shoal_status_t recorded_kind(const replay_t *self, const char *flag, cons
                          label_printable(*out_kind).text, flag);
 }
 
-static shoal_status_t explain(replay_t *self, device_config_t config, const char *against, verdict_t verdict) {
+static shoal_status_t explain(replay_t *self, device_config_t config, const char *against, replay_verdict_t verdict) {
     device_report_t report;
     self->device->vtable->report(self->device, &report);
     device_t *other = NULL;
@@ -225,7 +225,7 @@ static int replay(replay_t *self, device_config_t config, const char *against) {
            label_printable(report.fingerprint).text);
     if (*index->error)
         printf("the recorded launch failed: %s\n", label_printable(index->error).text);
-    verdict_t verdict = {0};
+    replay_verdict_t verdict = {0};
     shoal_status_t status = run(self, self->device, self->host, &verdict);
     if (!status) {
         status = explain(self, config, against, verdict);

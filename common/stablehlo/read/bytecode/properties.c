@@ -6,9 +6,9 @@
 typedef struct {
     ir_op_kind_t kind;
     const char *names; /* `?` follows one that may be absent, except in VHLO */
-} row_t;
+} property_row_t;
 
-static const row_t rows[] = {
+static const property_row_t rows[] = {
     {OP_ALL_GATHER, "all_gather_dim channel_handle? replica_groups use_global_device_ids?"},
     {OP_ALL_REDUCE, "channel_handle? replica_groups use_global_device_ids?"},
     {OP_ALL_TO_ALL, "channel_handle? concat_dimension replica_groups split_count split_dimension"},
@@ -96,7 +96,7 @@ static const row_t rows[] = {
 };
 
 /* The VHLO ops that store the fields of a struct one by one. The others store a channel's id as its handle. */
-static const row_t vhlo_rows[] = {
+static const property_row_t vhlo_rows[] = {
     {OP_CONVOLUTION, "batch_group_count feature_group_count input_batch_dimension input_feature_dimension "
                      "input_spatial_dimensions kernel_input_feature_dimension kernel_output_feature_dimension "
                      "kernel_spatial_dimensions lhs_dilation output_batch_dimension output_feature_dimension "
@@ -126,7 +126,7 @@ static const row_t vhlo_rows[] = {
     {OP_SEND, "channel_id channel_type is_host_transfer source_target_pairs"},
 };
 
-static const char *find_names(const row_t *table, size_t table_count, ir_op_kind_t kind, size_t count) {
+static const char *find_names(const property_row_t *table, size_t table_count, ir_op_kind_t kind, size_t count) {
     for (size_t i = 0; i < table_count; i++) {
         size_t named = 1;
         for (const char *c = table[i].names; table[i].kind == kind && *c; c++)

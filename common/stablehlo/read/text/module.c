@@ -190,10 +190,10 @@ static void count_ops_by_lines(mlir_t *self) {
 typedef struct {
     mlir_t parser;
     uint32_t first_line;
-} job_t;
+} parse_task_t;
 
 static void read_file(void *context) {
-    job_t *job = context;
+    parse_task_t *job = context;
     mlir_t *self = &job->parser;
     self->module = self->reader.module;
     self->module->lines_before = job->first_line ? job->first_line - 1 : 0;
@@ -214,6 +214,6 @@ static void read_file(void *context) {
 shoal_status_t ir_read_text(const char *name, const char *text, size_t size, uint32_t first_line,
                             ir_module_t **out_module) {
     text = size ? text : "";
-    job_t job = {.parser.reader = {.file = name, .start = text, .end = text + size}, .first_line = first_line};
+    parse_task_t job = {.parser.reader = {.file = name, .start = text, .end = text + size}, .first_line = first_line};
     return ir_reader_run(&job.parser.reader, read_file, &job, out_module);
 }

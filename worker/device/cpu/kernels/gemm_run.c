@@ -10,14 +10,14 @@
 typedef struct {
     const cpu_gemm_t *gemm;
     const cpu_frame_t *frame;
-} run_t;
+} gemm_run_t;
 
 /* One block of the depth, of one part. */
 typedef struct {
     int64_t part;
     float *data[3];
     cpu_range_t rows, columns, depth;
-} block_t;
+} depth_block_t;
 
 /* Of each pair of feeds, the first is being multiplied and the second is on its way. */
 typedef struct {
@@ -26,18 +26,19 @@ typedef struct {
     cpu_feed_t *a[2], *b[2];
     const float **ahead;
     int64_t *packed_rows, *packed_steps; /* offsets in a packed A */
-} task_t;
+} gemm_task_t;
 
 static cpu_range_t depth_from(const cpu_gemm_t *gemm, int64_t start) {
     return (cpu_range_t){start, MIN(gemm->depth_block, gemm->depth.count - start)};
 }
 
-static block_t first_block(const cpu_gemm_t *gemm, int64_t part) {
+static depth_block_t first_block(const cpu_gemm_t *gemm, int64_t part) {
     int64_t breadth = gemm->supplies[GEMM_B].breadth, blocks = cpu_divide_up(gemm->columns.count, breadth);
     int64_t splits = cpu_divide_up(gemm->rows.count, gemm->part_rows);
     int64_t row = part % splits * gemm->part_rows, column = part / splits % blocks * breadth;
-    block_t block = {part, .rows = {row, MIN(gemm->part_rows, gemm->rows.count - row)},
-                     .columns = {column, MIN(breadth, gemm->columns.count - column)}, .depth = depth_from(gemm, 0)};
+    depth_block_t block = {part, .rows = {row, MIN(gemm->part_rows, gemm->rows.count - row)},
+                           .columns = {column, MIN(breadth, gemm->columns.count - column)},
+                           .depth = depth_from(gemm, 0)};
     for (int i = 0; i < 3; i++)
         block.data[i] =
             (float *)cpu_view_data(gemm->views[i]) + cpu_gemm_offset(gemm->batch, i, part / splits / blocks);
@@ -45,7 +46,8 @@ static block_t first_block(const cpu_gemm_t *gemm, int64_t part) {
 }
 
 /* False if the task ends with this block. */
-static bool find_next_block(const cpu_gemm_t *gemm, const block_t *block, int64_t end_part, block_t *out_next) {
+static bool find_next_block(const cpu_gemm_t *gemm, const depth_block_t *block, int64_t end_part,
+                            depth_block_t *out_next) {
     *out_next = *block;
     if (block->depth.start + gemm->depth_block < gemm->depth.count)
         out_next->depth = depth_from(gemm, block->depth.start + gemm->depth_block);
@@ -57,7 +59,7 @@ static bool find_next_block(const cpu_gemm_t *gemm, const block_t *block, int64_
 }
 
 /* A group leaves no two rows alone at the end. */
-static void start_group(const task_t *task, const block_t *block, int64_t row, int64_t shares) {
+static void start_group(const gemm_task_t *task, const depth_block_t *block, int64_t row, int64_t shares) {
     int64_t left = block->rows.start + block->rows.count - row, height = task->gemm->supplies[GEMM_A].breadth;
     height = left == height + 2 ? height - task->gemm->tile_rows : MIN(height, left);
     cpu_feed_start(task->a[1], block->data[GEMM_A], (cpu_range_t){row, height}, block->depth, shares);
@@ -81,7 +83,7 @@ static cpu_pace_t choose_pace(const cpu_gemm_t *gemm, int64_t depth) {
 }
 
 /* All but what changes from band to band. */
-static cpu_band_t describe_bands(const task_t *task, const block_t *block) {
+static cpu_band_t describe_bands(const gemm_task_t *task, const depth_block_t *block) {
     const cpu_gemm_t *gemm = task->gemm;
     const cpu_feed_t *a = task->a[0], *b = task->b[0];
     cpu_band_t band = {.a = gemm->supplies[GEMM_A].is_packed ? a->packed : a->data,
@@ -102,7 +104,7 @@ static cpu_band_t describe_bands(const task_t *task, const block_t *block) {
     return band;
 }
 
-static void call_kernel(const task_t *task, const cpu_band_t *band, int64_t tile_width, cpu_pace_t pace) {
+static void call_kernel(const gemm_task_t *task, const cpu_band_t *band, int64_t tile_width, cpu_pace_t pace) {
     const cpu_isa_t *isa = task->frame->unit->isa;
     int64_t more_vectors = (tile_width - 1) >> __builtin_ctz(isa->vector_floats);
     cpu_band_fn *const *paces = isa->band[(MIN(band->height, task->gemm->tile_rows) - 1) / 2][more_vectors];
@@ -111,7 +113,7 @@ static void call_kernel(const task_t *task, const cpu_band_t *band, int64_t tile
 }
 
 /* The columns past the last panel that has all its vectors get a narrower kernel. */
-static void multiply_band(const task_t *task, const cpu_band_t *band, int64_t panels, cpu_pace_t pace) {
+static void multiply_band(const gemm_task_t *task, const cpu_band_t *band, int64_t panels, cpu_pace_t pace) {
     int64_t whole = panels * task->gemm->panel_width;
     if (whole >= band->width) {
         call_kernel(task, band, task->gemm->panel_width, pace);
@@ -128,7 +130,7 @@ static void multiply_band(const task_t *task, const cpu_band_t *band, int64_t pa
 }
 
 /* Spreads the lines over the first three quarters of the band. */
-static void plan_fetching(const task_t *task, cpu_band_t *band, int64_t tiles, bool feeds_b) {
+static void plan_fetching(const gemm_task_t *task, cpu_band_t *band, int64_t tiles, bool feeds_b) {
     int64_t count = cpu_feed_list(task->a[1], task->ahead);
     count += feeds_b ? cpu_feed_list(task->b[1], task->ahead + count) : 0;
     band->ahead_count = count;
@@ -147,7 +149,7 @@ static int64_t band_rows(const cpu_gemm_t *gemm, int64_t left) {
     return rows ? rows : cpu_gemm_strip_rows(gemm, left);
 }
 
-static void multiply_group(const task_t *task, const block_t *block, int64_t row) {
+static void multiply_group(const gemm_task_t *task, const depth_block_t *block, int64_t row) {
     const cpu_gemm_t *gemm = task->gemm;
     const cpu_feed_t *a = task->a[0];
     int64_t c_rows[GEMM_MAX_GROUP + 1], feeding_from = block->rows.start + block->rows.count - FEEDING_ROWS;
@@ -170,7 +172,7 @@ static void multiply_group(const task_t *task, const block_t *block, int64_t row
 }
 
 /* `next` may be NULL. */
-static void multiply_block(task_t *task, const block_t *block, const block_t *next) {
+static void multiply_block(gemm_task_t *task, const depth_block_t *block, const depth_block_t *next) {
     const cpu_gemm_t *gemm = task->gemm;
     take_delivery(task->b);
     if (next)
@@ -190,7 +192,7 @@ static void multiply_block(task_t *task, const block_t *block, const block_t *ne
 }
 
 /* After a block has been multiplied. `totals` has a row for each of the part's. */
-static void carry_part(const cpu_gemm_t *gemm, const block_t *block, float *totals) {
+static void carry_part(const cpu_gemm_t *gemm, const depth_block_t *block, float *totals) {
     int64_t width = block->columns.count, blocks = block->depth.start / gemm->depth_block + 1;
     bool is_last = block->depth.start + block->depth.count == gemm->depth.count;
     if (blocks == 1)
@@ -210,7 +212,7 @@ size_t cpu_gemm_scratch_bytes(const cpu_gemm_t *self) {
     return table_bytes(self) + 2 * (cpu_feed_bytes(self, GEMM_A) + cpu_feed_bytes(self, GEMM_B)) + totals_bytes;
 }
 
-static void list_packed_offsets(const task_t *task) {
+static void list_packed_offsets(const gemm_task_t *task) {
     const cpu_gemm_t *gemm = task->gemm;
     for (int i = 0; i < GEMM_MAX_GROUP; i++)
         task->packed_rows[i] = i / gemm->tile_rows * cpu_gemm_strip_floats(gemm) + i % gemm->tile_rows;
@@ -219,25 +221,25 @@ static void list_packed_offsets(const task_t *task) {
 }
 
 static void run_task(const void *context, int64_t index, int thread) {
-    const run_t *run = context;
+    const gemm_run_t *run = context;
     const cpu_gemm_t *gemm = run->gemm;
     char *scratch = cpu_frame_scratch(run->frame, thread), *memory = scratch + table_bytes(gemm);
     int64_t *tables = (int64_t *)(scratch + AHEAD_ENTRIES * sizeof(float *));
     cpu_feed_t feeds[4];
     for (int i = 0; i < 4; memory += cpu_feed_bytes(gemm, i++ / 2))
         feeds[i] = cpu_feed_make(gemm, run->frame->unit->isa, i / 2, memory);
-    task_t task = {gemm,
-                   run->frame,
-                   {feeds, feeds + 1},
-                   {feeds + 2, feeds + 3},
-                   (const float **)scratch,
-                   tables,
-                   tables + GEMM_MAX_GROUP};
+    gemm_task_t task = {gemm,
+                        run->frame,
+                        {feeds, feeds + 1},
+                        {feeds + 2, feeds + 3},
+                        (const float **)scratch,
+                        tables,
+                        tables + GEMM_MAX_GROUP};
     if (gemm->supplies[GEMM_A].is_packed)
         list_packed_offsets(&task);
 
     int64_t end_part = (index + 1) * gemm->part_count / gemm->task_count;
-    block_t block = first_block(gemm, index * gemm->part_count / gemm->task_count), next;
+    depth_block_t block = first_block(gemm, index * gemm->part_count / gemm->task_count), next;
     cpu_feed_start(task.b[1], block.data[GEMM_B], block.columns, block.depth, 1);
     start_group(&task, &block, block.rows.start, 1);
     for (bool has_next = true; has_next && !cpu_frame_is_cancelled(run->frame); block = next) {
@@ -249,5 +251,5 @@ static void run_task(const void *context, int64_t index, int thread) {
 }
 
 void cpu_gemm_run(const cpu_gemm_t *self, cpu_frame_t *frame) {
-    cpu_threads_run(frame->unit->threads, self->task_count, run_task, &(run_t){self, frame});
+    cpu_threads_run(frame->unit->threads, self->task_count, run_task, &(gemm_run_t){self, frame});
 }

@@ -12,7 +12,7 @@ typedef struct {
     VEC(cpu_instruction_t) code;
     int *member_values;
     bool has_jit_rows; /* whether machine code takes values per row, and folds rows */
-} emitter_t;
+} loop_emitter_t;
 
 static const struct {
     cpu_fn_t widen, narrow;
@@ -25,7 +25,7 @@ static const struct {
     [SHOAL_F16] = {FN_WIDEN_F16, FN_NARROW_F16},
 };
 
-static int emit(emitter_t *self, cpu_instruction_t instruction) {
+static int emit(loop_emitter_t *self, cpu_instruction_t instruction) {
     int index = (int)self->code.count;
     for (int i = 0; i < instruction.input_count; i++) {
         cpu_instruction_t *input = &self->code.items[instruction.inputs[i]];
@@ -41,14 +41,14 @@ static int emit(emitter_t *self, cpu_instruction_t instruction) {
     return index;
 }
 
-static int emit_resize(emitter_t *self, cpu_fn_t fn, int value, int element_size) {
+static int emit_resize(loop_emitter_t *self, cpu_fn_t fn, int value, int element_size) {
     const cpu_instruction_t *from = &self->code.items[value];
     return emit(self, (cpu_instruction_t){DO_MAP, from->per_row, from->is_invariant, from->is_uniform,
                                           .element_size = element_size, .input_count = 1, .inputs = {value}, .fn = fn,
                                           .lane = LANE_U32, .map = self->graph->unit->isa->map[fn][LANE_U32]});
 }
 
-static int emit_load(emitter_t *self, cpu_view_t view, bool may_be_uniform) {
+static int emit_load(loop_emitter_t *self, cpu_view_t view, bool may_be_uniform) {
     const cpu_loop_t *loop = self->loop;
     int size = (int)view.node->element_size;
     int64_t period = cpu_view_period(view);
@@ -68,7 +68,7 @@ static int emit_load(emitter_t *self, cpu_view_t view, bool may_be_uniform) {
 }
 
 /* The view with one element for each row, if it repeats that along the row. */
-static cpu_view_t view_per_row(const emitter_t *self, cpu_view_t view) {
+static cpu_view_t view_per_row(const loop_emitter_t *self, cpu_view_t view) {
     int64_t width = self->loop->width;
     if (view.rank < 2 || view.axes[view.rank - 1].stride != 0 || view.axes[view.rank - 1].size % width)
         return CPU_NO_VIEW;
@@ -77,7 +77,7 @@ static cpu_view_t view_per_row(const emitter_t *self, cpu_view_t view) {
                           cpu_view_slice(arena, view, view.rank - 1, 0, view.axes[view.rank - 1].size / width, 1));
 }
 
-static int emit_input(emitter_t *self, const cpu_node_t *user, cpu_view_t view) {
+static int emit_input(loop_emitter_t *self, const cpu_node_t *user, cpu_view_t view) {
     bool takes_rows = self->has_jit_rows && user->kind == NODE_MAP && user->count == self->loop->count &&
                       cpu_jit_supports(user->fn, user->lane);
     int member = cpu_group_find(self->group, view);
@@ -96,7 +96,7 @@ static int emit_input(emitter_t *self, const cpu_node_t *user, cpu_view_t view) 
                                           .input_count = 1, .inputs = {value}});
 }
 
-static void emit_store(emitter_t *self, cpu_node_t *node, int value) {
+static void emit_store(loop_emitter_t *self, cpu_node_t *node, int value) {
     if (node->element_size < 4)
         value = emit_resize(self, resizers[node->dtype].narrow, value, (int)node->element_size);
     cpu_instruction_t *from = &self->code.items[value];
@@ -106,7 +106,7 @@ static void emit_store(emitter_t *self, cpu_node_t *node, int value) {
                                    .inputs = {value}, .node = node});
 }
 
-static int emit_node(emitter_t *self, cpu_node_t *node) {
+static int emit_node(loop_emitter_t *self, cpu_node_t *node) {
     cpu_instruction_t made = {.per_row = node->count != self->loop->count,
                               .fn = node->fn,
                               .lane = node->lane,
@@ -227,8 +227,8 @@ cpu_thunk_t *cpu_loop_thunk(cpu_graph_t *graph, const cpu_group_t *group) {
     *loop = (cpu_loop_t){{.name = "loop", .run = cpu_loop_run}, .count = group->count};
     cpu_loop_choose_tiles(loop, group);
     bool uses_jit = graph->unit->isa->uses_jit && loop->count >= JIT_FROM;
-    emitter_t self = {graph, group, loop, .member_values = NEW_ARRAY(int, group->members.count),
-                      .has_jit_rows = uses_jit && loop->width % CPU_BLOCK == 0};
+    loop_emitter_t self = {graph, group, loop, .member_values = NEW_ARRAY(int, group->members.count),
+                           .has_jit_rows = uses_jit && loop->width % CPU_BLOCK == 0};
     for (size_t i = 0; i < group->members.count; i++) {
         cpu_node_t *node = group->members.items[i];
         int value = self.member_values[i] = emit_node(&self, node);

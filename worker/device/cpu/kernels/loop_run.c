@@ -10,19 +10,19 @@ typedef struct {
     const cpu_loop_t *loop;
     const cpu_frame_t *frame;
     char *sums;
-} run_t;
+} loop_run_t;
 
 typedef struct {
     int64_t start, count;
-} span_t;
+} element_span_t;
 
 typedef struct {
-    const run_t *run;
+    const loop_run_t *run;
     const cpu_isa_t *isa;
     int64_t index;
     char *scratch, **values;
     const char *code;
-} task_t;
+} loop_task_t;
 
 /* Lanes past the end are computed too, and some vector functions choose their method by all the lanes. */
 static void clear_padding(char *values, int64_t count, int size) {
@@ -31,7 +31,7 @@ static void clear_padding(char *values, int64_t count, int size) {
 }
 
 /* Where the span is, if it lies in memory in one piece. */
-static char *find_in_memory(cpu_view_t view, span_t span) {
+static char *find_in_memory(cpu_view_t view, element_span_t span) {
     if (span.count % CPU_BLOCK || view.axes[view.rank - 1].stride != 1)
         return NULL;
     int64_t offset = 0;
@@ -44,7 +44,7 @@ static char *find_in_memory(cpu_view_t view, span_t span) {
     return cpu_view_data(view) + (offset + span.start * view.axes[0].stride) * (int64_t)view.node->element_size;
 }
 
-static char *load(const task_t *task, const cpu_instruction_t *at, span_t span, char *slot) {
+static char *load(const loop_task_t *task, const cpu_instruction_t *at, element_span_t span, char *slot) {
     char *found = find_in_memory(at->view, span);
     if (found)
         return found;
@@ -56,7 +56,7 @@ static char *load(const task_t *task, const cpu_instruction_t *at, span_t span, 
     return slot;
 }
 
-static void count_up(char *out, span_t span, int size) {
+static void count_up(char *out, element_span_t span, int size) {
     for (int64_t at = 0; at < span.count; at += CPU_BLOCK) {
         for (uint32_t i = 0; size == 4 && i < CPU_BLOCK; i++)
             ((uint32_t *)out + at)[i] = (uint32_t)(span.start + at) + i;
@@ -66,23 +66,23 @@ static void count_up(char *out, span_t span, int size) {
 }
 
 /* The first task sums into the output. So do the others if the fold has an outer index, since they share none. */
-static char *task_sums(const task_t *task, const cpu_instruction_t *at) {
+static char *task_sums(const loop_task_t *task, const cpu_instruction_t *at) {
     if (task->index == 0 || at->node->count > at->node->inner)
         return at->node->data;
     return task->run->sums + at->sums_offset + (task->index - 1) * cpu_node_bytes(at->node);
 }
 
-static void clear_sums(const task_t *task, const cpu_instruction_t *at, span_t span) {
+static void clear_sums(const loop_task_t *task, const cpu_instruction_t *at, element_span_t span) {
     const cpu_node_t *fold = at->node;
     uint64_t identity = cpu_fold_identity(fold->fn, fold->lane);
-    span = fold->count > fold->inner ? (span_t){span.start / fold->folded, span.count / fold->folded}
-                                     : (span_t){0, fold->count};
+    span = fold->count > fold->inner ? (element_span_t){span.start / fold->folded, span.count / fold->folded}
+                                     : (element_span_t){0, fold->count};
     cpu_copy_spread(task->isa, at->element_size, task_sums(task, at) + span.start * at->element_size,
                     (const char *)&identity, 1, span.count);
 }
 
 /* After the elements of `added`, which are all of one outer index, have gone into its sums. */
-static void carry_sums(const task_t *task, const cpu_instruction_t *at, span_t added) {
+static void carry_sums(const loop_task_t *task, const cpu_instruction_t *at, element_span_t added) {
     const cpu_node_t *fold = at->node;
     int64_t period = fold->folded * fold->inner, outer = added.start / period, task_size = task->run->loop->task_size;
     int64_t first = MAX(outer * period, task->index * task_size), done = added.start + added.count;
@@ -95,7 +95,7 @@ static void carry_sums(const task_t *task, const cpu_instruction_t *at, span_t a
         sum_carry(fold->dtype, totals, sums, fold->inner);
 }
 
-static void accumulate(const task_t *task, const cpu_instruction_t *at, const char *in, span_t span) {
+static void accumulate(const loop_task_t *task, const cpu_instruction_t *at, const char *in, element_span_t span) {
     const cpu_node_t *fold = at->node;
     cpu_fold_fn *fold_columns = task->isa->fold_columns[fold->fn][fold->lane];
     int64_t inner = fold->inner, period = fold->folded * inner;
@@ -114,14 +114,14 @@ static void accumulate(const task_t *task, const cpu_instruction_t *at, const ch
             cpu_fold_columns(task->isa, fold->fn, fold->lane, sums, in, taken / inner, inner);
         }
         if (at->carry_period)
-            carry_sums(task, at, (span_t){span.start, taken});
+            carry_sums(task, at, (element_span_t){span.start, taken});
         in += taken * at->element_size;
-        span = (span_t){span.start + taken, span.count - taken};
+        span = (element_span_t){span.start + taken, span.count - taken};
     }
 }
 
 /* Returns where the value is. */
-static inline char *execute(const task_t *task, const cpu_instruction_t *at, span_t span) {
+static inline char *execute(const loop_task_t *task, const cpu_instruction_t *at, element_span_t span) {
     char *out = task->scratch + at->slot, **values = task->values;
     int64_t width = task->run->loop->width;
     bool is_partial = task->run->loop->instructions[at->inputs[0]].is_partial_fold;
@@ -163,24 +163,24 @@ static inline char *execute(const task_t *task, const cpu_instruction_t *at, spa
 }
 
 static void run_task(const void *context, int64_t index, int thread) {
-    const run_t *run = context;
+    const loop_run_t *run = context;
     const cpu_loop_t *loop = run->loop;
     char *scratch = cpu_frame_scratch(run->frame, thread);
     const cpu_unit_t *unit = run->frame->unit;
-    task_t task = {run,     unit->isa,        index,
-                   scratch, (char **)scratch, unit->mapped_code ? unit->mapped_code->data : NULL};
+    loop_task_t task = {run,     unit->isa,        index,
+                        scratch, (char **)scratch, unit->mapped_code ? unit->mapped_code->data : NULL};
     int64_t start = index * loop->task_size, end = MIN(start + loop->task_size, loop->count);
     for (int i = 0; i < loop->instruction_count; i++) {
         const cpu_instruction_t *at = &loop->instructions[i];
         if (at->is_invariant)
-            task.values[i] = execute(&task, at, (span_t){0, at->is_uniform ? CPU_BLOCK : loop->tile_size});
+            task.values[i] = execute(&task, at, (element_span_t){0, at->is_uniform ? CPU_BLOCK : loop->tile_size});
         else if (at->action == DO_ACCUMULATE)
-            clear_sums(&task, at, (span_t){start, end - start});
+            clear_sums(&task, at, (element_span_t){start, end - start});
     }
     for (int64_t first = start, count; start < end && !cpu_frame_is_cancelled(run->frame); start += count) {
         int64_t in_stretch = start % loop->stretch;
         count = MIN(MIN(loop->tile_size, end - start), loop->stretch - in_stretch);
-        span_t spans[2] = {{start, count}, {start / loop->width, count / loop->width}};
+        element_span_t spans[2] = {{start, count}, {start / loop->width, count / loop->width}};
         for (int i = 0; i < loop->instruction_count; i++) {
             const cpu_instruction_t *at = &loop->instructions[i];
             bool is_at_hand = at->is_invariant || (at->steady_period && start != first && in_stretch);
@@ -193,7 +193,7 @@ static void run_task(const void *context, int64_t index, int thread) {
 shoal_status_t cpu_loop_run(const cpu_thunk_t *thunk, cpu_frame_t *frame, char *scratch) {
     const cpu_loop_t *loop = (const cpu_loop_t *)thunk;
     int64_t task_count = cpu_divide_up(loop->count, loop->task_size);
-    cpu_threads_run(frame->unit->threads, task_count, run_task, &(run_t){loop, frame, scratch});
+    cpu_threads_run(frame->unit->threads, task_count, run_task, &(loop_run_t){loop, frame, scratch});
     for (int i = 0; i < loop->instruction_count && thunk->scratch_bytes; i++) {
         const cpu_instruction_t *at = &loop->instructions[i];
         if (at->action == DO_ACCUMULATE && at->node->count == at->node->inner)

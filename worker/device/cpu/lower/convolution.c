@@ -22,9 +22,9 @@ typedef struct {
     int rank;
     axis_t axes[SHOAL_MAX_RANK];
     cpu_meetings_t *meetings; /* by axis. Each choice of one from every axis is a contraction */
-} convolution_t;
+} cpu_convolution_t;
 
-static void read_axes(convolution_t *self, const ir_op_t *op, ir_dict_t numbers) {
+static void read_axes(cpu_convolution_t *self, const ir_op_t *op, ir_dict_t numbers) {
     self->rank = self->input.rank - 2;
     for (int i = 0; i < self->rank; i++) {
         axis_t *axis = &self->axes[i];
@@ -44,33 +44,33 @@ static void read_axes(convolution_t *self, const ir_op_t *op, ir_dict_t numbers)
     }
 }
 
-static convolution_t read_convolution(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t input, cpu_view_t kernel) {
+static cpu_convolution_t read_convolution(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t input, cpu_view_t kernel) {
     ir_dict_t numbers = ir_dict_fields(op->attrs, "dimension_numbers");
     int64_t batch_groups = ir_dict_int(op->attrs, "batch_group_count", 1);
-    convolution_t self = {graph,
-                          input,
-                          kernel,
-                          (int)ir_dict_int(numbers, "input_batch_dimension", 0),
-                          (int)ir_dict_int(numbers, "input_feature_dimension", 0),
-                          (int)ir_dict_int(numbers, "kernel_input_feature_dimension", 0),
-                          (int)ir_dict_int(numbers, "kernel_output_feature_dimension", 0),
-                          (int)ir_dict_int(numbers, "output_batch_dimension", 0),
-                          (int)ir_dict_int(numbers, "output_feature_dimension", 0),
-                          .groups = batch_groups * ir_dict_int(op->attrs, "feature_group_count", 1),
-                          .groups_batch = batch_groups > 1};
+    cpu_convolution_t self = {graph,
+                              input,
+                              kernel,
+                              (int)ir_dict_int(numbers, "input_batch_dimension", 0),
+                              (int)ir_dict_int(numbers, "input_feature_dimension", 0),
+                              (int)ir_dict_int(numbers, "kernel_input_feature_dimension", 0),
+                              (int)ir_dict_int(numbers, "kernel_output_feature_dimension", 0),
+                              (int)ir_dict_int(numbers, "output_batch_dimension", 0),
+                              (int)ir_dict_int(numbers, "output_feature_dimension", 0),
+                              .groups = batch_groups * ir_dict_int(op->attrs, "feature_group_count", 1),
+                              .groups_batch = batch_groups > 1};
     read_axes(&self, op, numbers);
     return self;
 }
 
 /* At most one more than CPU_MAX_MEETINGS. */
-static int count_contractions(const convolution_t *self, const cpu_meetings_t *meetings) {
+static int count_contractions(const cpu_convolution_t *self, const cpu_meetings_t *meetings) {
     int count = 1;
     for (int i = 0; i < self->rank; i++)
         count = MIN(count * meetings[i].count, CPU_MAX_MEETINGS + 1);
     return count;
 }
 
-static bool find_phases(convolution_t *self) {
+static bool find_phases(cpu_convolution_t *self) {
     for (int i = 0; i < self->rank; i++) {
         if (!cpu_meetings_by_phase(self->axes[i].sizes, &self->meetings[i]))
             return false;
@@ -78,7 +78,7 @@ static bool find_phases(convolution_t *self) {
     return count_contractions(self, self->meetings) <= CPU_MAX_MEETINGS;
 }
 
-static double estimate_cost(const convolution_t *self, const cpu_meetings_t *meetings) {
+static double estimate_cost(const cpu_convolution_t *self, const cpu_meetings_t *meetings) {
     double products = 1, outputs = 1, taps = 1;
     for (int i = 0; i < self->rank; i++) {
         double sums[3] = {0};
@@ -99,7 +99,7 @@ static double estimate_cost(const convolution_t *self, const cpu_meetings_t *mee
 }
 
 /* Cuts the phases so that they stay inside the input, if that costs less than to pad it and multiply the zeros. */
-static bool avoid_padding(convolution_t *self) {
+static bool avoid_padding(cpu_convolution_t *self) {
     cpu_meetings_t *inside = NEW_ARRAY(cpu_meetings_t, self->rank + 1);
     bool is_better = true;
     for (int i = 0; i < self->rank && is_better; i++)
@@ -115,7 +115,7 @@ static bool avoid_padding(convolution_t *self) {
 
 /* Pads the input, in its own order in memory, with all that the phases read. Its view then starts at element 0 still.
  * Without phases, the holes of a dilated input are filled too. */
-static bool pad_input(convolution_t *self, const ir_op_t *op, bool has_phases) {
+static bool pad_input(cpu_convolution_t *self, const ir_op_t *op, bool has_phases) {
     int64_t order[CPU_MAX_AXES], places[CPU_MAX_AXES];
     int64_t low[CPU_MAX_AXES] = {0}, high[CPU_MAX_AXES] = {0}, interior[CPU_MAX_AXES] = {0};
     cpu_view_memory_order(self->input, order);
@@ -149,7 +149,7 @@ static bool pad_input(convolution_t *self, const ir_op_t *op, bool has_phases) {
 }
 
 /* The operands on the axes [batch, spatial.., group, feature; tap.., input feature]. `output` may be no view. */
-static cpu_contraction_t make_contraction(const convolution_t *self, int number, cpu_view_t output) {
+static cpu_contraction_t make_contraction(const cpu_convolution_t *self, int number, cpu_view_t output) {
     arena_t *arena = self->graph->arena;
     int group = self->rank + 1, rank = 2 * self->rank + 4;
     cpu_view_t left = cpu_view_blank(arena, self->input, rank), right = cpu_view_blank(arena, self->kernel, rank);
@@ -192,14 +192,14 @@ static cpu_contraction_t make_contraction(const convolution_t *self, int number,
 }
 
 /* The result's axes as [batch, spatial.., feature]. */
-static void natural_order(const convolution_t *self, int64_t *out_order) {
+static void natural_order(const cpu_convolution_t *self, int64_t *out_order) {
     out_order[0] = self->output_batch;
     for (int i = 0; i < self->rank; i++)
         out_order[1 + i] = self->axes[i].output_axis;
     out_order[self->rank + 1] = self->output_feature;
 }
 
-static cpu_view_t lower_to_gemm(cpu_lowering_t *lowering, const ir_op_t *op, const convolution_t *self) {
+static cpu_view_t lower_to_gemm(cpu_lowering_t *lowering, const ir_op_t *op, const cpu_convolution_t *self) {
     const ir_type_t *type = op->results[0]->type;
     cpu_node_t *node = cpu_node_new(self->graph, NODE_OUTPUT, SHOAL_F32, ir_type_elements(type));
     cpu_contraction_t contractions[CPU_MAX_MEETINGS];
@@ -217,7 +217,7 @@ static cpu_view_t lower_to_gemm(cpu_lowering_t *lowering, const ir_op_t *op, con
     return output;
 }
 
-static cpu_view_t lower_to_loop(const ir_op_t *op, const convolution_t *self) {
+static cpu_view_t lower_to_loop(const ir_op_t *op, const cpu_convolution_t *self) {
     const ir_type_t *type = op->results[0]->type;
     cpu_contraction_t whole = make_contraction(self, 0, CPU_NO_VIEW);
     int64_t order[CPU_MAX_AXES], sizes[CPU_MAX_AXES];
@@ -232,7 +232,7 @@ void cpu_lower_convolution(cpu_lowering_t *self, const ir_op_t *op, const cpu_vi
     cpu_view_t input = cpu_factor(self->graph, op, in[0]), kernel = cpu_factor(self->graph, op, in[1]);
     if (!input.node || !kernel.node)
         return;
-    convolution_t convolution = read_convolution(self->graph, op, input, kernel);
+    cpu_convolution_t convolution = read_convolution(self->graph, op, input, kernel);
     bool is_depthwise = convolution.groups > 1 && kernel.axes[convolution.kernel_output].size == convolution.groups;
     bool uses_gemm = input.node->dtype == SHOAL_F32 && !is_depthwise;
     convolution.meetings = NEW_ARRAY(cpu_meetings_t, convolution.rank + 1);

@@ -76,12 +76,12 @@ typedef struct {
     ir_ints_t window_axes, dropped_axes, operand_batch_axes, index_batch_axes, indexed_axes;
     int vector_axis;
     bool whole_windows;
-} layout_t;
+} index_layout_t;
 
-static layout_t read_layout(const ir_op_t *op) {
+static index_layout_t read_layout(const ir_op_t *op) {
     bool is_gather = op->kind == OP_GATHER;
     ir_dict_t numbers = ir_dict_fields(op->attrs, is_gather ? "dimension_numbers" : "scatter_dimension_numbers");
-    return (layout_t){
+    return (index_layout_t){
         ir_dict_ints(numbers, is_gather ? "offset_dims" : "update_window_dims"),
         ir_dict_ints(numbers, is_gather ? "collapsed_slice_dims" : "inserted_window_dims"),
         ir_dict_ints(numbers, is_gather ? "operand_batching_dims" : "input_batching_dims"),
@@ -92,7 +92,7 @@ static layout_t read_layout(const ir_op_t *op) {
     };
 }
 
-static uint64_t dropped_axes(const layout_t *layout) {
+static uint64_t dropped_axes(const index_layout_t *layout) {
     return cpu_axis_set(layout->dropped_axes) | cpu_axis_set(layout->operand_batch_axes);
 }
 
@@ -103,7 +103,7 @@ typedef struct {
     int places[SHOAL_MAX_RANK]; /* by axis of the operand: one more than its place here, or 0 */
 } extra_axes_t;
 
-static cpu_view_t index_component(arena_t *arena, const layout_t *layout, cpu_view_t indices, size_t number,
+static cpu_view_t index_component(arena_t *arena, const index_layout_t *layout, cpu_view_t indices, size_t number,
                                   const extra_axes_t *extra) {
     if (layout->vector_axis < indices.rank)
         indices = cpu_view_pick(arena, indices, layout->vector_axis, (int64_t)number);
@@ -113,7 +113,7 @@ static cpu_view_t index_component(arena_t *arena, const layout_t *layout, cpu_vi
     return view;
 }
 
-static offsets_t find_offsets(cpu_graph_t *graph, const layout_t *layout, cpu_view_t operand, cpu_view_t indices,
+static offsets_t find_offsets(cpu_graph_t *graph, const index_layout_t *layout, cpu_view_t operand, cpu_view_t indices,
                               const int64_t *slice_sizes, const extra_axes_t *extra) {
     cpu_view_t shape = index_component(graph->arena, layout, indices, 0, extra);
     offsets_t offsets = start_offsets(graph, operand, shape);
@@ -141,7 +141,7 @@ static offsets_t find_offsets(cpu_graph_t *graph, const layout_t *layout, cpu_vi
 }
 
 /* The axes of the result or the updates: those that count slices, then the `extra` ones, then the window's others. */
-static void slice_order(const layout_t *layout, int rank, uint64_t extra, int64_t *out_order) {
+static void slice_order(const index_layout_t *layout, int rank, uint64_t extra, int64_t *out_order) {
     uint64_t window = cpu_axis_set(layout->window_axes), sets[] = {~window, extra, window & ~extra};
     for (size_t set = 0; set < COUNT_OF(sets); set++) {
         for (int i = 0; i < rank; i++) {
@@ -152,7 +152,7 @@ static void slice_order(const layout_t *layout, int rank, uint64_t extra, int64_
 }
 
 void cpu_lower_gather(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
-    layout_t layout = read_layout(op);
+    index_layout_t layout = read_layout(op);
     int64_t sizes[CPU_MAX_AXES], order[CPU_MAX_AXES];
     for (int i = 0; i < in[0].rank; i++)
         sizes[i] = MAX(ir_dict_ints(op->attrs, "slice_sizes").items[i], 1);
@@ -173,7 +173,7 @@ static bool is_constant_within(cpu_view_t indices, int64_t limit) {
 
 /* Without `whole_windows`, the part inside of a window that hangs over an edge is updated. So an axis along which it
  * might hang over is taken out of the window, and each of its elements gets an offset. */
-static cpu_node_t *scatter_into(cpu_graph_t *graph, const layout_t *layout, cpu_view_t base, cpu_view_t indices,
+static cpu_node_t *scatter_into(cpu_graph_t *graph, const index_layout_t *layout, cpu_view_t base, cpu_view_t indices,
                                 cpu_view_t updates, cpu_fn_t fn, shoal_dtype_t dtype) {
     int64_t sizes[CPU_MAX_AXES], order[CPU_MAX_AXES];
     uint64_t dropped = dropped_axes(layout), extra_updates = 0;
@@ -205,7 +205,7 @@ void cpu_lower_scatter(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t
     shoal_dtype_t dtype = op->results[0]->type->dtype;
     if (fn == FN_COUNT || dtype != in[0].node->dtype || (fn != FN_MOVE && cpu_lane_of(dtype) == LANE_COUNT))
         return;
-    layout_t layout = read_layout(op);
+    index_layout_t layout = read_layout(op);
     cpu_view_t base = cpu_whole(graph, fn == FN_MOVE ? in[0] : cpu_widen(graph, in[0]));
     int64_t windows = cpu_view_count(in[1]) / (int64_t)MAX(layout.indexed_axes.count, 1);
     base.node = scatter_into(graph, &layout, base, in[1], fn == FN_MOVE ? in[2] : cpu_widen(graph, in[2]), fn,

@@ -5,11 +5,11 @@
 /* The outputs or the taps of a phase. */
 typedef struct {
     int64_t count, step;
-} side_t;
+} phase_side_t;
 
 typedef struct {
     int64_t first, count;
-} span_t;
+} tap_span_t;
 
 bool cpu_meetings_by_phase(cpu_spatial_t axis, cpu_meetings_t *out_meetings) {
     int64_t dilation = axis.input_dilation, phases = dilation / cpu_gcd(axis.stride, dilation);
@@ -31,19 +31,19 @@ bool cpu_meetings_by_phase(cpu_spatial_t axis, cpu_meetings_t *out_meetings) {
 }
 
 /* Those of the side that fall on the input, if the first falls on `start`. */
-static span_t find_inside(side_t side, int64_t start, int64_t inputs) {
+static tap_span_t find_inside(phase_side_t side, int64_t start, int64_t inputs) {
     int64_t first = MIN(start < 0 ? cpu_divide_up(-start, side.step) : 0, side.count);
     int64_t end = MIN(start < inputs ? cpu_divide_up(inputs - start, side.step) : 0, side.count);
-    return (span_t){first, end - first};
+    return (tap_span_t){first, end - first};
 }
 
 /* How many of `cut`, from the first on, meet the same of `other`. Both ends of what they meet only ever fall. */
-static int64_t count_alike(side_t cut, side_t other, int64_t start, int64_t inputs) {
-    span_t met = find_inside(other, start, inputs);
+static int64_t count_alike(phase_side_t cut, phase_side_t other, int64_t start, int64_t inputs) {
+    tap_span_t met = find_inside(other, start, inputs);
     int64_t least = 1, most = cut.count;
     while (least < most) {
         int64_t middle = most - (most - least) / 2;
-        span_t last = find_inside(other, start + (middle - 1) * cut.step, inputs);
+        tap_span_t last = find_inside(other, start + (middle - 1) * cut.step, inputs);
         if (last.first == met.first && last.count == met.count)
             least = middle;
         else
@@ -55,14 +55,14 @@ static int64_t count_alike(side_t cut, side_t other, int64_t start, int64_t inpu
 /* Cuts the longer side into its middle and its edges. If that is the taps, as in the gradient of a kernel, the parts
  * are added up, and one that meets all the outputs must start the sum. */
 static bool cut_phase(cpu_meetings_t *self, cpu_meeting_t phase, int64_t inputs) {
-    side_t outputs = {phase.outputs, self->output_step}, taps = {phase.taps, self->input_step};
+    phase_side_t outputs = {phase.outputs, self->output_step}, taps = {phase.taps, self->input_step};
     bool cuts_taps = taps.count > outputs.count, is_started = !cuts_taps;
-    side_t cut = cuts_taps ? taps : outputs, other = cuts_taps ? outputs : taps;
+    phase_side_t cut = cuts_taps ? taps : outputs, other = cuts_taps ? outputs : taps;
     cpu_meeting_t *first = &self->items[self->count];
-    for (span_t part = {0}; (part.first += part.count) < cut.count;) {
+    for (tap_span_t part = {0}; (part.first += part.count) < cut.count;) {
         int64_t start = phase.start + part.first * cut.step;
-        part.count = count_alike((side_t){cut.count - part.first, cut.step}, other, start, inputs);
-        span_t met = find_inside(other, start, inputs), j = cuts_taps ? met : part, u = cuts_taps ? part : met;
+        part.count = count_alike((phase_side_t){cut.count - part.first, cut.step}, other, start, inputs);
+        tap_span_t met = find_inside(other, start, inputs), j = cuts_taps ? met : part, u = cuts_taps ? part : met;
         if (j.count == 0)
             continue;
         if (self->count == CPU_MAX_MEETINGS)
