@@ -35,8 +35,15 @@ typedef struct {
     size_t count;
 } wire_STRS;
 
+/* Most fields are integers, so one that is given by position would go to another in silence when the schema changes. */
+#if __has_attribute(designated_init)
+#define BUILT_BY_NAME __attribute__((designated_init))
+#else
+#define BUILT_BY_NAME
+#endif
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define MESSAGE(name, number) typedef struct {
+#define MESSAGE(name, number) typedef struct BUILT_BY_NAME {
 #define FIELD(type, name, tag) wire_##type name;
 #define NESTED(message, name, tag) msg_##message##_t name;
 #define LIST(message, name, tag) \

@@ -60,8 +60,8 @@ void client_program_release(client_t *self, client_program_t *program) {
 
 static void ask_compile(client_t *self, const client_program_t *program, bool with_source) {
     with_source |= program->source->size <= EAGER_SOURCE_BYTES;
-    CLIENT_SEND(self, compile, program->signature ? program->plan_key : program->key,
-                {program->source->data, with_source ? program->source->size : 0});
+    CLIENT_SEND(self, compile, .key = program->signature ? program->plan_key : program->key,
+                .source = {program->source->data, with_source ? program->source->size : 0});
 }
 
 static bool is_unanswered(const client_program_t *program) {
@@ -116,7 +116,8 @@ void client_end(client_t *self, shoal_status_t status) {
     }
     shoal_status_t failure = shoal_status_code(status) == SHOAL_CANCELLED ? NULL : status;
     if (self->session && self->epoch)
-        CLIENT_SEND(self, end, client_stamp(self, 0), shoal_status_code(failure), shoal_status_message(failure));
+        CLIENT_SEND(self, end, .stamp = client_stamp(self, 0), .error_code = shoal_status_code(failure),
+                    .error = shoal_status_message(failure));
     self->phase = CLIENT_ENDED;
     self->failure = status;
     snapshot_abandon(self);
@@ -186,7 +187,8 @@ static void on_connected(client_t *self, uint64_t session) {
 
 static void on_transfer_event(client_t *self, const transfer_event_t *event) {
     if (event->kind == TRANSFER_RECEIVED)
-        window_on_tensor(self, (msg_stamp_t){event->job, event->epoch, event->key}, event->blob);
+        window_on_tensor(self, (msg_stamp_t){.job = event->job, .epoch = event->epoch, .sequence = event->key},
+                         event->blob);
     else if (event->kind != TRANSFER_SENT)
         epoch_on_link_failure(self, event);
     shoal_status_free(event->status);

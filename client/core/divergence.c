@@ -117,7 +117,7 @@ static void settle(client_t *self) {
     else
         text_puts(&line, "the error had spread, so no one worker can be named");
     if (culprit)
-        CLIENT_SEND(self, fault_report, client_stamp(self, 0), culprit->node);
+        CLIENT_SEND(self, fault_report, .stamp = client_stamp(self, 0), .node = culprit->node);
     conclude(self, line);
 }
 

@@ -51,11 +51,13 @@ void epoch_open(client_t *self) {
     VEC(int64_t) previous = {0};
     for (size_t i = 0; self->placement && i < self->placement->peers.count; i++)
         VEC_PUSH(&previous, (int64_t)self->placement->peers.items[i].node);
-    const msg_manifest_t *manifest = self->manifest ? self->manifest : &(msg_manifest_t){0};
-    CLIENT_SEND(self, open, client_stamp(self, self->base), self->options.secret, self->options.spec, self->requirement,
-                self->placement ? self->placement->fingerprint : NULL, {previous.items, previous.count},
-                {manifest->shards.items, manifest->shards.count},
-                self->placement ? self->placement->replica_workers : (wire_STRS){0}, self->recovery.retries);
+    const msg_manifest_t *manifest = self->manifest ? self->manifest : &(msg_manifest_t){};
+    CLIENT_SEND(
+        self, open, .stamp = client_stamp(self, self->base), .secret = self->options.secret, .spec = self->options.spec,
+        .requirement = self->requirement, .fingerprint = self->placement ? self->placement->fingerprint : NULL,
+        .previous = {previous.items, previous.count}, .shards = {manifest->shards.items, manifest->shards.count},
+        .replica_workers = self->placement ? self->placement->replica_workers : (wire_STRS){0},
+        .retries = self->recovery.retries);
     self->recovery.retries = false;
     VEC_FREE(&previous);
 }

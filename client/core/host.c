@@ -58,7 +58,7 @@ void host_on_transfer(client_t *self, const msg_host_transfer_t *transfer) {
     if (is_new)
         map_put(&command->transfers, key_of(transfer), logged = NEW(logged_transfer_t));
     logged->request = *transfer;
-    logged->request.shape = (msg_shape_t){0};
+    logged->request.shape = (msg_shape_t){};
     logged->request.data = (wire_BYTES){0};
     if (is_new && !transfer->is_receive)
         logged->sent = deliveries_note(self, command, transfer->data.data, transfer->data.size);

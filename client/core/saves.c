@@ -2,7 +2,7 @@
 #include "client/core/state.h"
 
 void saves_add(client_t *self, client_save_t *save) {
-    save->request.stamp = (msg_stamp_t){self->id, 0, ++self->save_count};
+    save->request.stamp = (msg_stamp_t){.job = self->id, .epoch = 0, .sequence = ++self->save_count};
     VEC_PUSH(&self->saves, save);
     if (self->phase == CLIENT_ENDED)
         saves_fail_all(self);

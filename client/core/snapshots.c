@@ -60,7 +60,7 @@ void snapshot_start_if_due(client_t *self) {
      * at a premium: the old snapshot goes before the state changes again. */
     self->snapshot.holds_stream = (self->recovery.rolling_back && self->snapshot.replay_end > self->base) ||
                                   sequence == self->snapshot.room_at || client_copies(self) == 1;
-    CLIENT_SEND(self, snapshot, client_stamp(self, sequence), self->options.paces_snapshots);
+    CLIENT_SEND(self, snapshot, .stamp = client_stamp(self, sequence), .may_pause = self->options.paces_snapshots);
 }
 
 /* The last snapshot holds on to what has been freed since, and later commands bring their tensors early. A put may also
@@ -112,5 +112,5 @@ void snapshot_try_commit(client_t *self) {
     self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
     self->counts.snapshots++;
     note_cost(self, self->manifest->cost_ns);
-    CLIENT_SEND(self, keep, client_stamp(self, sequence));
+    CLIENT_SEND(self, keep, .stamp = client_stamp(self, sequence));
 }

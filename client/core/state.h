@@ -103,7 +103,7 @@ struct client {
 #define CLIENT_DO(self, ...) VEC_PUSH(&(self)->effects->list, (client_effect_t){.kind = __VA_ARGS__})
 
 static inline msg_stamp_t client_stamp(const client_t *self, uint64_t sequence) {
-    return (msg_stamp_t){self->id, self->epoch, sequence};
+    return (msg_stamp_t){.job = self->id, .epoch = self->epoch, .sequence = sequence};
 }
 
 /* The sequence number that the next command will get. */

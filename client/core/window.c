@@ -81,8 +81,8 @@ static void send_put(client_t *self, command_entry_t *command) {
 static void send_fetch(client_t *self, command_entry_t *command) {
     msg_fetch_t *fetch = &command->message.fetch;
     bool relay = self->relay || !bulk_bytes(command) || fetch->devices.count;
-    CLIENT_SEND(self, fetch, client_stamp(self, command->sequence), fetch->id, fetch->device, relay,
-                .devices = fetch->devices);
+    CLIENT_SEND(self, fetch, .stamp = client_stamp(self, command->sequence), .id = fetch->id, .device = fetch->device,
+                .relay = relay, .devices = fetch->devices);
     if (!relay)
         CLIENT_DO(self, CLIENT_DO_CONNECT, .peer = placement_peer_of(self->placement, fetch->device));
 }
@@ -93,7 +93,7 @@ static bool send_command(client_t *self, command_entry_t *command) {
     msg_stamp_t stamp = client_stamp(self, command->sequence);
     if (command->outcome == COMMAND_FAILED || message->kind == MSG_release) {
         if (log_frees(command).count)
-            CLIENT_SEND(self, release, stamp, log_frees(command));
+            CLIENT_SEND(self, release, .stamp = stamp, .ids = log_frees(command));
         return false;
     }
     if (command->outcome == COMMAND_COMMITTED && !command->in_doubt &&

@@ -180,15 +180,15 @@ static void submit(launch_draft_t *draft, shoal_event_t **out_event) {
         .on_send = launch->on_send, .on_receive = launch->on_receive, .context = launch->context, .step = launch->step};
     event->stats = (shoal_stats_t){.launches = 1, .operations = program->info.operations * program->position_count};
     event->held_bytes = (program->info.argument_bytes + program->info.temporary_bytes) * program->position_count;
-    command->message =
-        (message_t){MSG_launch, .launch = {.key = program->source->plan_key,
-                                           .arguments = {draft->arguments, program->signature->arguments.count},
-                                           .results = make_results(draft, event),
-                                           .frees = list_donations(draft),
-                                           .seed = hash_mix(hash_mix(program->job->options.seed + 1) + launch->step),
-                                           .step = launch->step,
-                                           .shards = list_shards(draft),
-                                           .scans = launch->scan}};
+    command->message = (message_t){.kind = MSG_launch,
+                                   .launch = {.key = program->source->plan_key,
+                                              .arguments = {draft->arguments, program->signature->arguments.count},
+                                              .results = make_results(draft, event),
+                                              .frees = list_donations(draft),
+                                              .seed = hash_mix(hash_mix(program->job->options.seed + 1) + launch->step),
+                                              .step = launch->step,
+                                              .shards = list_shards(draft),
+                                              .scans = launch->scan}};
     command->is_in_order = program->job->commits_in_order;
     command->program = program->source;
     program->source->references++;

@@ -69,7 +69,7 @@ static series_t submit_series(shoal_event_t *event, const shoal_buffer_t *buffer
     for (size_t at = 0; at < devices->count; at += series.batch) {
         size_t count = MIN(series.batch, devices->count - at);
         command_entry_t *command = NEW(command_entry_t);
-        command->message = (message_t){MSG_fetch, .fetch = {.id = buffer->id, .device = devices->items[at]}};
+        command->message = (message_t){.kind = MSG_fetch, .fetch = {.id = buffer->id, .device = devices->items[at]}};
         if (count > 1)
             command->message.fetch.devices =
                 (wire_INTS){arena_copy(&command->arena, devices->items + at, count * sizeof(int64_t)), count};

@@ -224,7 +224,7 @@ void job_flush_releases(shoal_job_t *job) {
         return;
     command_entry_t *command = NEW(command_entry_t);
     const int64_t *ids = arena_copy(&command->arena, job->released.items, job->released.count * sizeof *ids);
-    command->message = (message_t){MSG_release, .release = {.ids = {ids, job->released.count}}};
+    command->message = (message_t){.kind = MSG_release, .release = {.ids = {ids, job->released.count}}};
     job->released.count = 0;
     job->flushed_ns = clock_now_ns();
     job_step(job, (client_event_t){CLIENT_SUBMIT, .command = command});
@@ -361,9 +361,14 @@ static client_t *new_client(const shoal_job_t *job, digest_t secret) {
     char name[MAX_NAME_BYTES + 1];
     snprintf(name, sizeof name, "%s", options->name ? options->name : "");
     client_options_t client = {.secret = secret,
-                               .spec = {name, options->devices, options->min_workers, options->max_workers,
-                                        options->copies, options->device_kind, options->mixed_numerics,
-                                        to_ns(options->lease_seconds, DEFAULT_LEASE_SECONDS)},
+                               .spec = {.name = name,
+                                        .devices = options->devices,
+                                        .min_workers = options->min_workers,
+                                        .max_workers = options->max_workers,
+                                        .copies = options->copies,
+                                        .kind = options->device_kind,
+                                        .mixed_numerics = options->mixed_numerics,
+                                        .lease_ns = to_ns(options->lease_seconds, DEFAULT_LEASE_SECONDS)},
                                .started_ns = clock_now_ns(),
                                .wait_ns = to_ns(options->wait_seconds, 300),
                                .snapshot_interval_ns = to_ns(options->snapshot_seconds, 0.5),

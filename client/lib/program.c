@@ -101,7 +101,7 @@ static bool is_answered(const void *subject) {
 static shoal_status_t prepare(shoal_program_t *program) {
     TRY(job_wait_for_room(program->job));
     command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_prepare, .prepare = {.key = program->source->plan_key}};
+    command->message = (message_t){.kind = MSG_prepare, .prepare = {.key = program->source->plan_key}};
     command->program = program->source;
     program->source->references++;
     shoal_event_t *event = event_new(program->job), *prepared = NULL;

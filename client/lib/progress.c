@@ -8,11 +8,13 @@
 
 void progress_send(shoal_job_t *job) {
     uint64_t saved_ns = job->progress.checkpoint_wall_ns, wall_ns = clock_wall_ns();
-    message_t message = {MSG_progress, .progress = {job->progress.steps, job->progress.total_steps,
-                                                    job->losses.count ? job->losses.name : NULL,
-                                                    job->losses.sum / (double)MAX(job->losses.count, 1),
-                                                    saved_ns ? MAX(wall_ns, saved_ns + 1) - saved_ns : 0,
-                                                    job->progress.checkpoint_failures}};
+    message_t message = {.kind = MSG_progress,
+                         .progress = {.steps = job->progress.steps,
+                                      .total_steps = job->progress.total_steps,
+                                      .loss_name = job->losses.count ? job->losses.name : NULL,
+                                      .loss = job->losses.sum / (double)MAX(job->losses.count, 1),
+                                      .checkpoint_age_ns = saved_ns ? MAX(wall_ns, saved_ns + 1) - saved_ns : 0,
+                                      .checkpoint_failures = job->progress.checkpoint_failures}};
     job_step(job, (client_event_t){CLIENT_REPORT, .message = &message});
     job->losses.sum = 0;
     job->losses.count = 0;

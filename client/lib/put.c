@@ -51,7 +51,7 @@ static command_entry_t *put_command(int64_t id, const shoal_shape_t *shard, cons
                      .is_inline = payloads->tensor->size <= MAX_INLINE_TENSOR_BYTES,
                      .payload_of = {payload_of.items, payload_of.count}};
     command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_put, .put = *(msg_put_t *)message_clone(&command->arena, MSG_put, &put)};
+    command->message = (message_t){.kind = MSG_put, .put = *(msg_put_t *)message_clone(&command->arena, MSG_put, &put)};
     command->tensor = count > 1 ? join_tensors(payloads, count) : blob_retain(payloads->tensor);
     VEC_FREE(&devices);
     VEC_FREE(&payload_of);
@@ -271,7 +271,8 @@ static shoal_status_t submit_copy(shoal_buffer_t *source, int device, const payl
                        .from = source->id,
                        .from_device = device};
     command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_copy, .copy = *(msg_copy_t *)message_clone(&command->arena, MSG_copy, &copy)};
+    command->message =
+        (message_t){.kind = MSG_copy, .copy = *(msg_copy_t *)message_clone(&command->arena, MSG_copy, &copy)};
     event_submit(event, command);
     event_seal(event, NULL);
     return NULL;

@@ -25,7 +25,7 @@ static shoal_buffer_t *name_again(recorded_launch_t *self, shoal_event_t *event,
     shoal_buffer_t *name = buffer_new(event->job, &(shoal_shape_t){0}, event);
     VEC_PUSH(&self->names, name);
     command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_copy, .copy = {.id = name->id, .from = id}};
+    command->message = (message_t){.kind = MSG_copy, .copy = {.id = name->id, .from = id}};
     event_submit(event, command);
     return name;
 }
@@ -113,7 +113,7 @@ static shoal_status_t save_shard(recording_saving_t *self, const shoal_slot_t *s
     TRY(job_wait_for_room(self->job));
     shoal_shape_t shard = layout_shard_shape(&slot->layout, &slot->shape);
     command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_fetch, .fetch = {.id = id, .device = device}};
+    command->message = (message_t){.kind = MSG_fetch, .fetch = {.id = id, .device = device}};
     command->fetch_bytes = shoal_shape_size(&shard);
     blob_t *tensor = NULL;
     shoal_event_t *event = event_new(self->job), *fetched = NULL;
@@ -156,7 +156,7 @@ static shoal_status_t save_receipts(recording_saving_t *self) {
     self->index.receipts.items = receipts;
     for (size_t i = 0; i < count; i++) {
         receipt_t receipt = self->record->receipts.items[i];
-        receipts[i] = (msg_receipt_t){receipt.position, receipt.channel, 0};
+        receipts[i] = (msg_receipt_t){.position = receipt.position, .channel = receipt.channel, .tensor = 0};
         TRY(write_tensor(self, receipt.tensor, &receipts[i].tensor));
     }
     return NULL;

@@ -19,7 +19,7 @@ void variables_clear(shoal_job_t *job) {
 
 static void submit_copy(shoal_event_t *event, const shoal_buffer_t *to, const shoal_buffer_t *from, bool overwrites) {
     command_entry_t *command = NEW(command_entry_t);
-    command->message = (message_t){MSG_copy, .copy = {.id = to->id, .from = from->id}};
+    command->message = (message_t){.kind = MSG_copy, .copy = {.id = to->id, .from = from->id}};
     command->overwrites = overwrites;
     event_submit(event, command);
     event_seal(event, NULL);

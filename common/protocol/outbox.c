@@ -35,7 +35,7 @@ void outbox_chunks(outbox_t *self, uint64_t session, msg_stamp_t stamp, uint64_t
     size_t offset = 0;
     do {
         wire_BYTES part = {(const char *)tensor->data + offset, MIN(tensor->size - offset, CHUNK_BYTES)};
-        SEND(self, session, chunk, stamp, node, offset, tensor->size, part);
+        SEND(self, session, chunk, .stamp = stamp, .node = node, .offset = offset, .total = tensor->size, .data = part);
         offset += part.size;
     } while (offset < tensor->size);
 }

@@ -31,12 +31,13 @@ shoal_status_t layout_from_message(const msg_layout_t *message, int rank, shoal_
 }
 
 msg_shape_t shape_to_message(const shoal_shape_t *shape) {
-    return (msg_shape_t){shape->dtype, {shape->dims, shape->rank}};
+    return (msg_shape_t){.dtype = shape->dtype, .dims = {shape->dims, shape->rank}};
 }
 
 msg_layout_t layout_to_message(const shoal_layout_t *layout, int rank) {
-    return (msg_layout_t){
-        layout->per_replica, {layout->tiles, rank}, .tile_at = {layout->tile_at, layout->position_count}};
+    return (msg_layout_t){.per_replica = layout->per_replica,
+                          .tiles = {layout->tiles, rank},
+                          .tile_at = {layout->tile_at, layout->position_count}};
 }
 
 int64_t layout_tile_count(const shoal_layout_t *self, int rank) {

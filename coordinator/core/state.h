@@ -258,7 +258,7 @@ struct coordinator {
     message_encode(MSG_##name, body, outbox_to((self)->effects->outbox, (to)->session))
 
 static inline msg_stamp_t job_stamp(const cluster_job_t *job, uint64_t sequence) {
-    return (msg_stamp_t){job->id, job->epoch, sequence};
+    return (msg_stamp_t){.job = job->id, .epoch = job->epoch, .sequence = sequence};
 }
 
 /* Where the run of devices that are on the same worker as devices[first] ends. */

@@ -102,7 +102,7 @@ shoal_status_t rewrite_program(const msg_source_t *source, const rewrite_observe
                                msg_plan_t *out_plan) {
     rewrite_t rewrite = {.source = source, .observer = observer, .arena = arena};
     const char *name = source->name && *source->name ? source->name : "program";
-    *out_plan = (msg_plan_t){0};
+    *out_plan = (msg_plan_t){};
     shoal_status_t status = rewrite_all(&rewrite, name, out_plan);
     ir_module_destroy(&rewrite.module);
     map_free(&rewrite.own_channels);

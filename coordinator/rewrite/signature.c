@@ -39,7 +39,8 @@ static msg_slot_t *make_slots(layout_table_t *table, const rewrite_slots_t *slot
         messages[slot->index] = (msg_slot_t){
             .name = slot->name,
             .kind = slot->kind,
-            .shape = {slot->shape.dtype, {arena_copy(arena, slot->shape.dims, rank * sizeof(int64_t)), rank}},
+            .shape = {.dtype = slot->shape.dtype,
+                      .dims = {arena_copy(arena, slot->shape.dims, rank * sizeof(int64_t)), rank}},
             .layout = layout_index(table, slot),
             .updates = slot->updates,
             .sizes = {slot->sizes, slot->sizes ? rank : 0},

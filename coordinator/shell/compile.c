@@ -77,7 +77,7 @@ static void trim_folder(const char *folder, uint64_t limit_bytes) {
 static void write_cached(const char *path, digest_t key, const msg_plan_t *plan) {
     text_t file = {0};
     text_append(&file, &(digest_t){0}, sizeof(digest_t));
-    ENCODE(&file, load, key, *plan);
+    ENCODE(&file, load, .key = key, .plan = *plan);
     digest_t checksum = hash_checksum(file.data + sizeof checksum, file.size - sizeof checksum);
     memcpy(file.data, &checksum, sizeof checksum);
     shoal_status_t status = file_write(path, file.data, file.size, 0600);

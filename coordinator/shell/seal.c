@@ -20,7 +20,8 @@ static digest_t authenticate(const keys_t *keys, digest_t source_key, wire_BYTES
 void seal_plan(const keys_t *keys, digest_t source_key, const msg_plan_t *plan, text_t *out_bytes) {
     text_t encoded = {0};
     message_encode(MSG_plan, plan, &encoded);
-    ENCODE(out_bytes, seal, source_key, authenticate(keys, source_key, (wire_BYTES){encoded.data, encoded.size}));
+    ENCODE(out_bytes, seal, .source_key = source_key,
+           .mac = authenticate(keys, source_key, (wire_BYTES){encoded.data, encoded.size}));
     text_append(out_bytes, encoded.data, encoded.size);
     text_free(&encoded);
 }

@@ -10,13 +10,17 @@ static void compile(const sim_t *sim, compile_task_t *task) {
     int64_t assignment[SIM_DEVICES], tile_at[SIM_DEVICES] = {0}, one = 1;
     for (int64_t device = 0; device < source[0]; device++)
         assignment[device] = source[0] - 1 - device;
-    msg_layout_t layouts[] = {{false, {&one, 1}, .tile_at = {tile_at, source[0]}},
-                              {true, {&one, 1}, .tile_at = {tile_at, source[0]}}};
+    msg_layout_t layouts[] = {{.per_replica = false, .tiles = {&one, 1}, .tile_at = {tile_at, source[0]}},
+                              {.per_replica = true, .tiles = {&one, 1}, .tile_at = {tile_at, source[0]}}};
     msg_slot_t slots[3];
     for (size_t i = 0; i < COUNT_OF(slots); i++)
-        slots[i] = (msg_slot_t){.shape = {SHOAL_U64, {&source[1], 1}}, .layout = i > 0};
-    msg_plan_t plan = {
-        .signature = {source[0], 1, {assignment, source[0]}, {layouts, 2}, {slots, 3}, .results = {slots, 3}}};
+        slots[i] = (msg_slot_t){.shape = {.dtype = SHOAL_U64, .dims = {&source[1], 1}}, .layout = i > 0};
+    msg_plan_t plan = {.signature = {.replicas = source[0],
+                                     .cores = 1,
+                                     .assignment = {assignment, source[0]},
+                                     .layouts = {layouts, 2},
+                                     .arguments = {slots, 3},
+                                     .results = {slots, 3}}};
     uint64_t bytes = sim->understates ? 0 : source[1] * sizeof(uint64_t);
     plan.signature.shared_bytes = plan.signature.temporary_bytes = bytes;
     plan.signature.device_bytes = 2 * bytes;
@@ -76,7 +80,7 @@ void sim_coordinator_notice(sim_t *sim, const session_t *session, bool is_quiet)
 void sim_coordinator_drain(sim_t *sim, const session_t *session, const char *name) {
     if (!session || session->broken || session->ends[1]->frozen_until_ns > sim->now_ns)
         return;
-    message_t query = {MSG_status_query, .status_query = {.drain_worker = name}};
+    message_t query = {.kind = MSG_status_query, .status_query = {.drain_worker = name}};
     coordinator_handle(sim, (sim_coordinator_t *)session->ends[1], session, &query);
     network_flush(sim, session->ends[1]);
 }

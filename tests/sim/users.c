@@ -60,10 +60,11 @@ void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event) {
         else if (effect->kind == CLIENT_DO_NOTICE)
             sim_trace(sim, "notice: %s", effect->text);
         else if (effect->kind == CLIENT_DO_SEND)
-            network_send_tensor(sim, &self->process, CLIENT_NODE,
-                                (msg_stamp_t){placement->stamp.job, placement->stamp.epoch, effect->sequence},
-                                placement->peers.items[effect->peer].node,
-                                tensor_new(sim, self->elements, tensor_value(effect->blob)));
+            network_send_tensor(
+                sim, &self->process, CLIENT_NODE,
+                (msg_stamp_t){
+                    .job = placement->stamp.job, .epoch = placement->stamp.epoch, .sequence = effect->sequence},
+                placement->peers.items[effect->peer].node, tensor_new(sim, self->elements, tensor_value(effect->blob)));
         shoal_status_free(effect->status);
         blob_release(effect->blob);
         free(effect->text);
@@ -110,9 +111,10 @@ static void put(sim_t *sim, sim_user_t *self, int64_t id, uint64_t value) {
     int64_t elements = (int64_t)self->elements;
     msg_put_t message = {.id = id,
                          .devices = {all_devices, self->devices},
-                         .shape = {SHOAL_U64, {&elements, 1}},
+                         .shape = {.dtype = SHOAL_U64, .dims = {&elements, 1}},
                          .is_inline = self->elements * sizeof value <= MAX_INLINE_TENSOR_BYTES};
-    submit(sim, self, (record_t){0}, (message_t){MSG_put, .put = message}, tensor_new(sim, self->elements, value));
+    submit(sim, self, (record_t){0}, (message_t){.kind = MSG_put, .put = message},
+           tensor_new(sim, self->elements, value));
 }
 
 static void put_batch(sim_t *sim, sim_user_t *self, int64_t id, uint64_t first_value) {
@@ -120,9 +122,12 @@ static void put_batch(sim_t *sim, sim_user_t *self, int64_t id, uint64_t first_v
     for (size_t device = 0; device < self->devices; device++)
         ((uint64_t *)values->data)[device] = first_value + device;
     wire_INTS each = {all_devices, self->devices};
-    msg_put_t message = {
-        .id = id, .devices = each, .shape = {SHOAL_U64, {&(int64_t){1}, 1}}, .is_inline = true, .payload_of = each};
-    submit(sim, self, (record_t){0}, (message_t){MSG_put, .put = message}, values);
+    msg_put_t message = {.id = id,
+                         .devices = each,
+                         .shape = {.dtype = SHOAL_U64, .dims = {&(int64_t){1}, 1}},
+                         .is_inline = true,
+                         .payload_of = each};
+    submit(sim, self, (record_t){0}, (message_t){.kind = MSG_put, .put = message}, values);
 }
 
 static bool draw_batched(sim_t *sim, const sim_user_t *self) {
@@ -136,15 +141,15 @@ static void fetch(sim_t *sim, sim_user_t *self, int64_t id, int64_t device) {
         int64_t elements = (int64_t)self->elements;
         msg_copy_t copy = {.id = self->last_id += 2,
                            .devices = {all_devices, self->devices},
-                           .shape = {SHOAL_U64, {&elements, 1}},
+                           .shape = {.dtype = SHOAL_U64, .dims = {&elements, 1}},
                            .from = id,
                            .from_device = device};
-        submit(sim, self, (record_t){0}, (message_t){MSG_copy, .copy = copy}, NULL);
+        submit(sim, self, (record_t){0}, (message_t){.kind = MSG_copy, .copy = copy}, NULL);
         message = (msg_fetch_t){.id = copy.id, .device = sim_below(sim, self->devices)};
     }
     record_t record = {DID_FETCH, .id = id, .device = device, .batched = draw_batched(sim, self)};
     message.devices = (wire_INTS){all_devices, record.batched ? self->devices : 0};
-    submit(sim, self, record, (message_t){MSG_fetch, .fetch = message}, NULL);
+    submit(sim, self, record, (message_t){.kind = MSG_fetch, .fetch = message}, NULL);
 }
 
 static void on_cancel(sim_t *sim, happening_t *happening) {
@@ -164,12 +169,12 @@ static void train(sim_t *sim, sim_user_t *self) {
                            .results = {(int64_t[]){WEIGHT_ID, STATE_ID, output}, 3},
                            .frees = {&batch, 1},
                            .step = record.step};
-    uint64_t sequence = submit(sim, self, record, (message_t){MSG_launch, .launch = launch}, NULL);
+    uint64_t sequence = submit(sim, self, record, (message_t){.kind = MSG_launch, .launch = launch}, NULL);
     if (sim_below(sim, 12) == 0)
         sim_after(sim, sim_latency_ns(sim), &self->process, on_cancel)->transfer_event.key = sequence;
     fetch(sim, self, sim_below(sim, 4) ? output : STATE_ID, (int64_t)sim_below(sim, self->devices));
     if (!self->hoards && sim_below(sim, 4))
-        submit(sim, self, (record_t){0}, (message_t){MSG_release, .release = {.ids = {&output, 1}}}, NULL);
+        submit(sim, self, (record_t){0}, (message_t){.kind = MSG_release, .release = {.ids = {&output, 1}}}, NULL);
     if (--self->steps_left == 0)
         fetch(sim, self, WEIGHT_ID, 0);
 }
@@ -197,7 +202,8 @@ static void on_turn(sim_t *sim, happening_t *happening) {
     bool ready = self->program && self->program->signature && self->steps_left;
     if (ready && !self->started) {
         self->started = true;
-        submit(sim, self, (record_t){0}, (message_t){MSG_prepare, .prepare = {.key = self->program->plan_key}}, NULL);
+        submit(sim, self, (record_t){0}, (message_t){.kind = MSG_prepare, .prepare = {.key = self->program->plan_key}},
+               NULL);
         put(sim, self, WEIGHT_ID, 1);
         put(sim, self, STATE_ID, 2);
     } else if (ready) {
@@ -216,11 +222,11 @@ void sim_user_start(sim_t *sim, sim_user_t *self) {
     self->elements = sim->elements ? sim->elements : sim_draw_elements(sim);
     self->hoards = sim_below(sim, 2);
     self->steps_left = 4 + sim_below(sim, 10);
-    msg_job_spec_t spec = {"toy",
-                           self->devices,
-                           1 + (sim_below(sim, 4) == 0),
-                           SIM_WORKERS,
-                           sim_below(sim, 6) ? 2 : 1,
+    msg_job_spec_t spec = {.name = "toy",
+                           .devices = self->devices,
+                           .min_workers = 1 + (sim_below(sim, 4) == 0),
+                           .max_workers = SIM_WORKERS,
+                           .copies = sim_below(sim, 6) ? 2 : 1,
                            .lease_ns = 3600 * NS_PER_S};
     self->core = client_new(&(client_options_t){{sim->random, self - sim->users},
                                                 spec,

@@ -116,9 +116,12 @@ static void on_reduced(sim_t *sim, happening_t *happening) {
 }
 
 static void ask_host(sim_t *sim, sim_worker_t *self) {
-    message_t message = {MSG_host_transfer, .host_transfer = {self->running->stamp, self->node,
-                                                              self->running->launch.fibers[self->answers].position,
-                                                              .is_receive = true, .wants_answer = true}};
+    message_t message = {.kind = MSG_host_transfer,
+                         .host_transfer = {.stamp = self->running->stamp,
+                                           .node = self->node,
+                                           .position = self->running->launch.fibers[self->answers].position,
+                                           .is_receive = true,
+                                           .wants_answer = true}};
     self->run_phase = RUN_ASKING;
     sim_worker_step(sim, self, (worker_event_t){WORKER_HOST_TRANSFER, .message = &message});
 }
@@ -189,7 +192,7 @@ static void restart(sim_t *sim, happening_t *happening) {
 
 static void perform(sim_t *sim, sim_worker_t *self, worker_effects_t *effects) {
     VEC_EACH (effect, &effects->list) {
-        msg_stamp_t stamp = {effect->stamp.job, effect->stamp.epoch, effect->key};
+        msg_stamp_t stamp = {.job = effect->stamp.job, .epoch = effect->stamp.epoch, .sequence = effect->key};
         if (effect->kind == WORKER_DO_TASK) {
             start_task(sim, self, effect->task);
         } else if (effect->kind == WORKER_DO_ABORT && self->running && self->run_phase != RUN_OVER) {
@@ -251,18 +254,22 @@ void sim_worker_start(sim_t *sim, sim_worker_t *self) {
     snprintf(self->domain, sizeof self->domain, "d%d", (int)(index % 3));
     self->process.role = ROLE_WORKER;
     self->node = random_next(&sim->random) >> 1 | 1;
-    self->last_started = (msg_stamp_t){0};
+    self->last_started = (msg_stamp_t){};
     self->got_sigterm = false;
-    self->core = worker_new(
-        &(worker_options_t){.identity = {self->node, self->name, self->domain, .kind = "cpu", .fingerprint = "same",
-                                         .memory_limit_bytes = blob_pool_usage(self->pool).limit_bytes},
-                            .host_memory = sim->elements || sim_below(sim, 2),
-                            .pool = self->pool,
-                            .keep_ns = 3600 * NS_PER_S,
-                            .grace_ns = 2 * NS_PER_S,
-                            .scrub_ns = sim_below(sim, 2) * 50 * NS_PER_MS,
-                            .pause_from_bytes = sim_below(sim, 2) * GIB,
-                            .max_programs = sim_below(sim, 3)});
+    self->core =
+        worker_new(&(worker_options_t){.identity = {.node = self->node,
+                                                    .name = self->name,
+                                                    .domain = self->domain,
+                                                    .kind = "cpu",
+                                                    .fingerprint = "same",
+                                                    .memory_limit_bytes = blob_pool_usage(self->pool).limit_bytes},
+                                       .host_memory = sim->elements || sim_below(sim, 2),
+                                       .pool = self->pool,
+                                       .keep_ns = 3600 * NS_PER_S,
+                                       .grace_ns = 2 * NS_PER_S,
+                                       .scrub_ns = sim_below(sim, 2) * 50 * NS_PER_MS,
+                                       .pause_from_bytes = sim_below(sim, 2) * GIB,
+                                       .max_programs = sim_below(sim, 3)});
     sim_trace(sim, "worker %s starts, with a budget of %" PRIu64, self->name, blob_pool_usage(self->pool).limit_bytes);
     process_start(sim, &self->process);
 }

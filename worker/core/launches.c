@@ -197,8 +197,8 @@ void worker_launches_advance(worker_t *self, worker_job_t *job) {
             return;
         VEC_REMOVE(&job->launches, 0, 1);
         if (!launch->fiber_count) {
-            WORKER_SEND(self, done, worker_stamp(job, launch->sequence), .error_code = shoal_status_code(plan->failure),
-                        .error = shoal_status_message(plan->failure));
+            WORKER_SEND(self, done, .stamp = worker_stamp(job, launch->sequence),
+                        .error_code = shoal_status_code(plan->failure), .error = shoal_status_message(plan->failure));
             launch_free(self, launch);
             continue;
         }
@@ -250,7 +250,7 @@ void worker_on_ran(worker_t *self, worker_task_t *task) {
     if (!job)
         return;
     if (!task->status)
-        WORKER_SEND(self, done, task->stamp, task->cost);
+        WORKER_SEND(self, done, .stamp = task->stamp, .cost = task->cost);
     else if (task->lost_node)
         worker_fail_link(self, job, task->lost_node, status_clone(task->status));
     else

@@ -3,7 +3,7 @@
 
 static void evict(worker_t *self, loaded_plan_t *plan) {
     if (plan->program)
-        worker_start_task(self, TASK_UNLOAD, (msg_stamp_t){0}, NULL)->program = plan->program;
+        worker_start_task(self, TASK_UNLOAD, (msg_stamp_t){}, NULL)->program = plan->program;
     map_remove(&self->plans, plan->key.low);
     lru_remove(&self->idle_plans, &plan->idle);
     shoal_status_free(plan->failure);
@@ -24,7 +24,7 @@ loaded_plan_t *worker_plan_acquire(worker_t *self, digest_t key) {
         plan = NEW(loaded_plan_t);
         plan->key = key;
         map_put(&self->plans, key.low, plan);
-        WORKER_SEND(self, missing, key);
+        WORKER_SEND(self, missing, .key = key);
     }
     plan->users++;
     lru_remove(&self->idle_plans, &plan->idle);
@@ -49,10 +49,11 @@ void worker_on_load(worker_t *self, const msg_load_t *load) {
     plan->users++;
     plan->signature = message_clone(&plan->arena, MSG_signature, &load->plan.signature);
     plan->peer_at = ARENA_ARRAY(&plan->arena, uint32_t, plan->signature->replicas * plan->signature->cores);
-    msg_stamp_t stamp = self->computing ? worker_stamp(self->computing, 0) : (msg_stamp_t){0};
+    msg_stamp_t stamp = self->computing ? worker_stamp(self->computing, 0) : (msg_stamp_t){};
     worker_task_t *task = worker_start_task(self, TASK_LOAD, stamp, plan);
     wire_BYTES module = load->plan.module;
-    task->plan = (msg_plan_t){*plan->signature, {arena_copy(&task->arena, module.data, module.size), module.size}};
+    task->plan = (msg_plan_t){.signature = *plan->signature,
+                              .module = {arena_copy(&task->arena, module.data, module.size), module.size}};
 }
 
 void worker_on_loaded(worker_t *self, worker_task_t *task) {

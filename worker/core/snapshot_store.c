@@ -41,7 +41,7 @@ void worker_report_stored(worker_t *self, worker_job_t *job) {
         job->snapshot_bytes == job->reported_bytes)
         return;
     job->reported_bytes = job->snapshot_bytes;
-    WORKER_SEND(self, stored, job->id, job->snapshot_bytes);
+    WORKER_SEND(self, stored, .job = job->id, .bytes = job->snapshot_bytes);
 }
 
 /* As [high, low] pairs. `job` may be NULL. */
@@ -65,14 +65,14 @@ void worker_on_inventory(worker_t *self, const msg_inventory_t *inventory) {
         return;
     }
     arena_t arena = {0};
-    WORKER_SEND(self, inventory, job ? worker_stamp(job, inventory->stamp.sequence) : inventory->stamp,
-                list_stored(job, &arena));
+    WORKER_SEND(self, inventory, .stamp = job ? worker_stamp(job, inventory->stamp.sequence) : inventory->stamp,
+                .digests = list_stored(job, &arena));
     arena_clear(&arena);
 }
 
 static void send_held(worker_t *self, const worker_job_t *job) {
     arena_t arena = {0};
-    WORKER_SEND(self, held, worker_stamp(job, 0), list_stored(job, &arena));
+    WORKER_SEND(self, held, .stamp = worker_stamp(job, 0), .digests = list_stored(job, &arena));
     arena_clear(&arena);
 }
 
@@ -153,6 +153,7 @@ void worker_on_saved(worker_t *self, worker_task_t *task) {
     if (task->status)
         task->status = status_context(task->status, "worker %s", self->options.identity.name);
     if (worker_active_job(self, task->stamp))
-        WORKER_SEND(self, saved, task->stamp, task->digest, task->size, shoal_status_code(task->status),
-                    shoal_status_message(task->status), task->finiteness, task->account);
+        WORKER_SEND(self, saved, .stamp = task->stamp, .digest = task->digest, .size = task->size,
+                    .error_code = shoal_status_code(task->status), .error = shoal_status_message(task->status),
+                    .finiteness = task->finiteness, .account = task->account);
 }

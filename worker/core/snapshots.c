@@ -85,17 +85,17 @@ static void send_manifest(worker_t *self, worker_job_t *job) {
             devices[i] = bindings->items[i].device;
             if (!previous || !digest_equal(previous->digest, slot->digest) ||
                 previous->replica_group != slot->replica_group || !shape_equal(&previous->shape, &slot->shape))
-                VEC_PUSH(&shards, (msg_shard_t){entry->key,
-                                                {devices + i, 0},
-                                                shape_to_message(&slot->shape),
-                                                slot->digest,
-                                                slot->replica_group});
+                VEC_PUSH(&shards, (msg_shard_t){.id = entry->key,
+                                                .devices = {devices + i, 0},
+                                                .shape = shape_to_message(&slot->shape),
+                                                .digest = slot->digest,
+                                                .replica_group = slot->replica_group});
             shards.items[shards.count - 1].devices.count++;
             previous = slot;
         }
     }
-    WORKER_SEND(self, manifest, worker_stamp(job, job->snapshot.sequence), {shards.items, shards.count},
-                job->snapshot.cost_ns);
+    WORKER_SEND(self, manifest, .stamp = worker_stamp(job, job->snapshot.sequence),
+                .shards = {shards.items, shards.count}, .cost_ns = job->snapshot.cost_ns);
     job->snapshot.cost_ns = 0;
     VEC_FREE(&shards);
     arena_clear(&arena);

@@ -77,7 +77,7 @@ struct worker {
 #define WORKER_DO(self, ...) VEC_PUSH(&(self)->effects->list, (worker_effect_t){.kind = __VA_ARGS__})
 
 static inline msg_stamp_t worker_stamp(const worker_job_t *job, uint64_t sequence) {
-    return (msg_stamp_t){job->id, job->epoch, sequence};
+    return (msg_stamp_t){.job = job->id, .epoch = job->epoch, .sequence = sequence};
 }
 
 static inline void worker_charge_snapshot(worker_job_t *job, uint64_t work_ns) {

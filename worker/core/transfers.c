@@ -75,7 +75,7 @@ static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t
 static void finish_receive(worker_t *self, worker_job_t *job, worker_transfer_t *transfer, blob_t *buffer) {
     transfer->slot->buffer = blob_retain(buffer);
     if (transfer->sequence && (!transfer->batch || ++transfer->batch->finished == transfer->batch->count))
-        WORKER_SEND(self, done, worker_stamp(job, transfer->sequence));
+        WORKER_SEND(self, done, .stamp = worker_stamp(job, transfer->sequence));
     transfer_free(transfer);
 }
 
@@ -214,7 +214,7 @@ void worker_on_copy(worker_t *self, worker_job_t *job, const msg_copy_t *copy) {
     } else {
         store_alias(&job->store, copy->id, copy->from);
     }
-    WORKER_SEND(self, done, copy->stamp);
+    WORKER_SEND(self, done, .stamp = copy->stamp);
 }
 
 void worker_on_fetch(worker_t *self, worker_job_t *job, const msg_fetch_t *fetch) {
@@ -242,7 +242,7 @@ static shoal_status_t gather(worker_t *self, msg_stamp_t stamp, const worker_tra
         TRY(blob_new(NULL, size * batch->count, &batch->gathered));
     memcpy((char *)batch->gathered->data + transfer->index * size, host->data, size);
     if (++batch->finished == batch->count)
-        WORKER_SEND(self, chunk, stamp, self->options.identity.node, batch->first * size,
+        WORKER_SEND(self, chunk, .stamp = stamp, .node = self->options.identity.node, .offset = batch->first * size,
                     .data = {batch->gathered->data, batch->gathered->size});
     return NULL;
 }
@@ -330,7 +330,7 @@ void worker_on_restore(worker_t *self, worker_job_t *job, const msg_restore_t *r
 static void finish_replication(worker_t *self, worker_job_t *job, worker_transfer_t *transfer, digest_t digest) {
     if (digest_equal(digest, transfer->digest)) {
         snapshot_store_add(self, job, digest, transfer->whole);
-        WORKER_SEND(self, done, worker_stamp(job, 0));
+        WORKER_SEND(self, done, .stamp = worker_stamp(job, 0));
     } else {
         worker_fail_link(self, job, transfer->node,
                          status_errorf(SHOAL_DATA_LOSS, "a snapshot's tensor does not match its checksum"));
@@ -358,7 +358,7 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
 }
 
 void worker_on_transfer_event(worker_t *self, const transfer_event_t *event) {
-    worker_job_t *job = worker_active_job(self, (msg_stamp_t){event->job, event->epoch, 0});
+    worker_job_t *job = worker_active_job(self, (msg_stamp_t){.job = event->job, .epoch = event->epoch, .sequence = 0});
     if (job && map_get(&job->standbys, event->node))
         job = NULL;
     if (job && event->key >= REPLICATION_KEYS)

@@ -88,11 +88,11 @@ void worker_fail(worker_t *self, worker_job_t *job, uint64_t sequence, shoal_sta
 }
 
 void worker_fail_link(worker_t *self, worker_job_t *job, uint64_t node, shoal_status_t status) {
-    fail(self, job, (msg_failed_t){worker_stamp(job, 0), .link = true, .node = node}, status);
+    fail(self, job, (msg_failed_t){.stamp = worker_stamp(job, 0), .link = true, .node = node}, status);
 }
 
 void worker_fail_job(worker_t *self, worker_job_t *job, shoal_status_t status) {
-    fail(self, job, (msg_failed_t){worker_stamp(job, 0), .is_fatal = true}, status);
+    fail(self, job, (msg_failed_t){.stamp = worker_stamp(job, 0), .is_fatal = true}, status);
 }
 
 static void start_computing(worker_t *self, worker_job_t *job, size_t self_index) {
@@ -227,7 +227,7 @@ static void on_connected(worker_t *self, const worker_event_t *event) {
     join.jobs = (wire_INTS){jobs.items, jobs.count};
     join.draining = self->draining;
     self->session = event->session;
-    self->reported = (msg_usage_t){0};
+    self->reported = (msg_usage_t){};
     message_encode(MSG_join, &join, outbox_to(self->effects->outbox, self->session));
     VEC_FREE(&jobs);
 }
@@ -263,8 +263,10 @@ static void report_usage(worker_t *self, blob_usage_t usage) {
     bool changed = usage.used_bytes != self->reported.used_bytes || busy != self->reported.busy;
     if (!self->session || !changed || self->now_ns - self->reported_ns < USAGE_INTERVAL_NS)
         return;
-    self->reported = (msg_usage_t){self->options.identity.node, usage.used_bytes,
-                                   MAX(usage.peak_bytes, self->reported.peak_bytes), busy};
+    self->reported = (msg_usage_t){.node = self->options.identity.node,
+                                   .used_bytes = usage.used_bytes,
+                                   .peak_bytes = MAX(usage.peak_bytes, self->reported.peak_bytes),
+                                   .busy = busy};
     self->reported_ns = self->now_ns;
     message_encode(MSG_usage, &self->reported, outbox_to(self->effects->outbox, self->session));
 }

@@ -36,7 +36,7 @@ static void do_chore(void *context, void *task) {
     shell_lock(self->config.shell);
     self->chores--;
     if (marks)
-        SEND(&self->config.shell->outbox, chore->session, examined, chore->question, .data_folder = folder,
+        SEND(&self->config.shell->outbox, chore->session, examined, .question = chore->question, .data_folder = folder,
              .mark = first, .error = shoal_status_message(status));
     shell_unlock(self->config.shell);
     shoal_status_free(status);
@@ -86,7 +86,7 @@ void diagnostics_destroy(diagnostics_t **self) {
 static void examine_folder(diagnostics_t *self, uint64_t session, const msg_examine_t *question) {
     const char *folder = self->config.data_folder;
     if (!folder || self->chores + self->marks.count >= MOST_MARKS) {
-        SEND(&self->config.shell->outbox, session, examined, *question, .data_folder = folder,
+        SEND(&self->config.shell->outbox, session, examined, .question = *question, .data_folder = folder,
              .error = folder ? "earlier checks of the folder have not ended" : NULL);
         return;
     }
@@ -97,8 +97,9 @@ static void examine_folder(diagnostics_t *self, uint64_t session, const msg_exam
 
 static void on_question(diagnostics_t *self, uint64_t session, const msg_examine_t *question) {
     if (question->topic == EXAMINE_PROCESS)
-        SEND(&self->config.shell->outbox, session, examined, *question, SHOAL_VERSION, protocol_own_range(),
-             transfer_cipher(self->config.transfer_engine), clock_wall_ns());
+        SEND(&self->config.shell->outbox, session, examined, .question = *question, .version = SHOAL_VERSION,
+             .protocols = protocol_own_range(), .cipher = transfer_cipher(self->config.transfer_engine),
+             .wall_ns = clock_wall_ns());
     else if (question->topic == EXAMINE_FOLDER)
         examine_folder(self, session, question);
     else if (question->topic == EXAMINE_DONE)

@@ -69,7 +69,7 @@ void tracer_on_message(tracer_t *self, const message_t *message, outbox_t *outbo
         on_placement(self, message->placement.stamp);
     } else if (message->kind == MSG_trace_pull) {
         const msg_trace_pull_t *pull = &message->trace_pull;
-        answer(map_get(&self->jobs, pull->job), (msg_trace_batch_t){pull->job, .round = pull->round},
+        answer(map_get(&self->jobs, pull->job), (msg_trace_batch_t){.job = pull->job, .round = pull->round},
                outbox_to(outbox, session));
     } else if (message->kind == MSG_end) {
         msg_stamp_t stamp = message->end.stamp;
@@ -77,7 +77,7 @@ void tracer_on_message(tracer_t *self, const message_t *message, outbox_t *outbo
         if (!job || (stamp.epoch && stamp.epoch < job->epoch))
             return;
         if (stamp.epoch) /* else the whole job is over, and nobody listens */
-            answer(job, (msg_trace_batch_t){stamp.job, .unasked = true}, outbox_to(outbox, session));
+            answer(job, (msg_trace_batch_t){.job = stamp.job, .unasked = true}, outbox_to(outbox, session));
         forget(self, stamp.job);
     }
 }
@@ -87,9 +87,9 @@ static msg_span_t transfer_span(bool is_send, uint64_t epoch, uint64_t node, uin
                                            {"received from a worker", "send to a worker"},
                                            {"received a snapshot's copy", "send a snapshot's copy"}};
     bool is_copy = key >= REPLICATION_KEYS;
-    return (msg_span_t){SPAN_TRANSFER,
-                        names[is_copy ? 2 : node != CLIENT_NODE][is_send],
-                        clock_now_ns(),
+    return (msg_span_t){.kind = SPAN_TRANSFER,
+                        .name = names[is_copy ? 2 : node != CLIENT_NODE][is_send],
+                        .start_ns = clock_now_ns(),
                         .epoch = epoch,
                         .sequence = is_copy ? 0 : key,
                         .bytes = tensor->size};

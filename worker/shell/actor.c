@@ -293,8 +293,11 @@ shoal_status_t worker_actor_new(const worker_config_t *config, const char *name,
     self->node = self->node >> 1 | 1;
     device_report_t *report = &self->report;
     device->vtable->report(device, report);
-    self->worker = worker_new(&(worker_options_t){.identity = {self->node, self->name, config->domain,
-                                                               .kind = report->kind, .fingerprint = report->fingerprint,
+    self->worker = worker_new(&(worker_options_t){.identity = {.node = self->node,
+                                                               .name = self->name,
+                                                               .domain = config->domain,
+                                                               .kind = report->kind,
+                                                               .fingerprint = report->fingerprint,
                                                                .memory_limit_bytes = report->memory.limit_bytes},
                                                   .accelerator = device->is_accelerator,
                                                   .host_memory = device == host,

@@ -68,15 +68,16 @@ static shoal_status_t ask_host(task_runner_t *self, const executor_transfer_t *t
     if (shoal_shape_size(&transfer->shape) > MAX_HOST_TRANSFER_BYTES)
         return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "%s is past the limit of %s for a transfer with the host",
                              shape_label(&transfer->shape).text, label_bytes(MAX_HOST_TRANSFER_BYTES).text);
-    message_t message = {MSG_host_transfer, .host_transfer = {self->running,
-                                                              self->config.node,
-                                                              transfer->position,
-                                                              transfer->channel,
-                                                              transfer->occurrence,
-                                                              !sent,
-                                                              wants_answer,
-                                                              shape_to_message(&transfer->shape),
-                                                              {sent ? sent->data : NULL, sent ? sent->size : 0}}};
+    message_t message = {.kind = MSG_host_transfer,
+                         .host_transfer = {.stamp = self->running,
+                                           .node = self->config.node,
+                                           .position = transfer->position,
+                                           .channel = transfer->channel,
+                                           .occurrence = transfer->occurrence,
+                                           .is_receive = !sent,
+                                           .wants_answer = wants_answer,
+                                           .shape = shape_to_message(&transfer->shape),
+                                           .data = {sent ? sent->data : NULL, sent ? sent->size : 0}}};
     self->config.step(self->config.context, &(worker_event_t){WORKER_HOST_TRANSFER, .message = &message});
     return NULL;
 }

@@ -97,7 +97,7 @@ static json_t *json_of_protocols(uint64_t range) {
 
 static json_t *json_of_worker(const checked_worker_t *worker) {
     const msg_join_t *identity = worker->identity;
-    const msg_examined_t none = {0}, *process = worker->process ? worker->process : &none;
+    const msg_examined_t none = {}, *process = worker->process ? worker->process : &none;
     return json_pack("{so so so so so so so so so so so so}", "name", json_of_text(identity->name), "address",
                      json_of_text(identity->address), "domain", json_of_text(identity->domain), "key",
                      json_of_text(worker->key), "device", json_of_text(identity->kind), "fingerprint",

@@ -75,7 +75,8 @@ static size_t start_some(checkup_t *self, link_queue_t *queue, size_t head, bool
         link->to->probes++;
         if (link->from)
             link->from->probes++;
-        SEND(&self->shell.outbox, self->session, probe, node_of(link->from), node_of(link->to), loads);
+        SEND(&self->shell.outbox, self->session, probe, .from = node_of(link->from), .to = node_of(link->to),
+             .loads = loads);
     }
     shell_unlock(&self->shell);
     return head;

@@ -95,7 +95,8 @@ static void ask_workers(checkup_t *self, examine_topic_t topic) {
     VEC_EACH (worker, &self->workers) {
         if (topic != EXAMINE_PROCESS && !worker->process)
             continue;
-        SEND(&self->shell.outbox, self->session, examine, worker->identity->node, .topic = topic, .token = self->token);
+        SEND(&self->shell.outbox, self->session, examine, .node = worker->identity->node, .topic = topic,
+             .token = self->token);
         count += topic != EXAMINE_DONE;
     }
     await_answers(self, count);

@@ -144,7 +144,7 @@ static shoal_status_t await_workers(supervisor_t *self, inquiry_t *inquiry) {
     for (size_t joined = 0; !self->stopping; watch(self, 5)) {
         TRY(reap(self));
         arena_t arena = {0};
-        msg_cluster_status_t answer = {0};
+        msg_cluster_status_t answer = {};
         shoal_status_free(inquiry_ask(inquiry, 0, NS_PER_S, &arena, &answer));
         /* A worker with several devices is listed once for each, in one domain. */
         joined = 0;

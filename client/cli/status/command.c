@@ -184,7 +184,7 @@ static shoal_status_t drain_worker(query_t *query) {
         arena_t scratch = {0};
         msg_cluster_status_t answer;
         shoal_status_t status =
-            inquiry_request(&query->inquiry, &(msg_status_query_t){0}, query->wait_ns, &scratch, &answer);
+            inquiry_request(&query->inquiry, &(msg_status_query_t){}, query->wait_ns, &scratch, &answer);
         draining = !status && any_draining(&answer, name);
         arena_clear(&scratch);
         TRY(status);

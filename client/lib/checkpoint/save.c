@@ -120,12 +120,12 @@ static void ask_worker(checkpoint_saving_t *self, part_file_t *file, const map_t
         names[i] = self->names[file->variables.items[i]];
     }
     file->save.request = (msg_save_t){.device = file->device,
-                                      self->store->shared_name,
-                                      checkpoint,
-                                      file->name,
-                                      {shards, count},
-                                      {names, count},
-                                      {file->extents.items, file->extents.count}};
+                                      .folder = self->store->shared_name,
+                                      .checkpoint = checkpoint,
+                                      .file = file->name,
+                                      .shards = {shards, count},
+                                      .names = {names, count},
+                                      .extents = {file->extents.items, file->extents.count}};
     file->save.finiteness = ARENA_ARRAY(&self->arena, int64_t, count);
     job_step(self->store->job, (client_event_t){CLIENT_SAVE, .save = &file->save});
 }

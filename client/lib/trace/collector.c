@@ -34,7 +34,7 @@ collector_t *collector_new(shoal_trace_t *file, uint64_t job, trace_t *own, outb
 }
 
 static void post_own(collector_t *self) {
-    msg_trace_batch_t batch = {0};
+    msg_trace_batch_t batch = {};
     text_t spans;
     trace_take(self->own, &batch, &spans);
     batch.now_ns = clock_now_ns();
@@ -73,7 +73,7 @@ static void ask(collector_t *self) {
     uint64_t round;
     self->asker.wanted = self->round;
     if (self->session && asker_next(&self->asker, clock_now_ns(), &round))
-        SEND(self->outbox, self->session, trace_pull, self->job, round);
+        SEND(self->outbox, self->session, trace_pull, .job = self->job, .round = round);
 }
 
 void collector_on_session(collector_t *self, uint64_t session) {

@@ -30,9 +30,9 @@ static void on_submit(observer_t *self, uint64_t sequence, const command_entry_t
     const message_t *message = &command->message;
     if (message->kind == MSG_release)
         return;
-    msg_span_t span = {SPAN_COMMAND,
-                       message_name(message->kind),
-                       now_ns,
+    msg_span_t span = {.kind = SPAN_COMMAND,
+                       .name = message_name(message->kind),
+                       .start_ns = now_ns,
                        .sequence = sequence,
                        .bytes = command->tensor ? command->tensor->size : command->fetch_bytes,
                        .detail = command->program ? command->program->name : NULL};
@@ -51,7 +51,10 @@ void observer_on_event(observer_t *self, const client_t *client, const client_ev
         const client_program_t *program = event->program;
         if (!program->signature && !program->failure && !map_get(&self->compiles, program->key.low))
             map_put(&self->compiles, program->key.low,
-                    begin((msg_span_t){SPAN_COMPILE, "wait for the plan", event->now_ns, .detail = program->name}));
+                    begin((msg_span_t){.kind = SPAN_COMPILE,
+                                       .name = "wait for the plan",
+                                       .start_ns = event->now_ns,
+                                       .detail = program->name}));
     } else if (event->kind == CLIENT_MESSAGE && event->message->kind == MSG_compiled) {
         const msg_compiled_t *compiled = &event->message->compiled;
         end_begun(self, map_remove(&self->compiles, compiled->key.low), compiled->error);
@@ -62,7 +65,10 @@ static void watch_snapshot(observer_t *self, client_counts_t counts, client_stan
     if (self->snapshot.kind && (self->snapshot.sequence != standing.snapshot || self->snapshot.epoch != standing.epoch))
         end(self, &self->snapshot, counts.snapshots > self->snapshots ? NULL : "it was abandoned");
     if (!self->snapshot.kind && standing.snapshot)
-        self->snapshot = (msg_span_t){SPAN_SNAPSHOT, "snapshot", clock_now_ns(), .epoch = standing.epoch,
+        self->snapshot = (msg_span_t){.kind = SPAN_SNAPSHOT,
+                                      .name = "snapshot",
+                                      .start_ns = clock_now_ns(),
+                                      .epoch = standing.epoch,
                                       .sequence = standing.snapshot};
     self->snapshots = counts.snapshots;
 }
@@ -70,7 +76,7 @@ static void watch_snapshot(observer_t *self, client_counts_t counts, client_stan
 static void watch_recovery(observer_t *self, client_standing_t standing) {
     if (standing.recovery_cause) {
         if (!self->recovery.kind)
-            self->recovery = (msg_span_t){SPAN_RECOVERY, "recovery", .start_ns = clock_now_ns()};
+            self->recovery = (msg_span_t){.kind = SPAN_RECOVERY, .name = "recovery", .start_ns = clock_now_ns()};
         self->recovery_cause.size = 0;
         text_puts(&self->recovery_cause, standing.recovery_cause);
         self->recovery.detail = self->recovery_cause.data;

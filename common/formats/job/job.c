@@ -221,6 +221,7 @@ void job_adopt_layout(job_t *self, const job_program_t *program, size_t index, c
     job_variable_t *variable =
         index < count ? program->args.items[index].variable : program->results.items[index - count].variable;
     if (variable && !variable->layout.tile_at.count)
-        variable->layout = (msg_layout_t){layout->per_replica, copy_ints(&self->arena, layout->tiles),
+        variable->layout = (msg_layout_t){.per_replica = layout->per_replica,
+                                          .tiles = copy_ints(&self->arena, layout->tiles),
                                           .tile_at = copy_ints(&self->arena, layout->tile_at)};
 }

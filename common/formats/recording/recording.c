@@ -43,7 +43,7 @@ shoal_status_t recording_writer_open(const char *path, recording_writer_t **out_
     *out_writer = NEW(recording_writer_t);
     (*out_writer)->file = file;
     shoal_status_t status = append(*out_writer, &(head_t){MAGIC, htole64(VERSION)}, sizeof(head_t));
-    return status ? recording_writer_close(out_writer, (msg_recording_t){0}, status) : NULL;
+    return status ? recording_writer_close(out_writer, (msg_recording_t){}, status) : NULL;
 }
 
 shoal_status_t recording_writer_add(recording_writer_t *self, const blob_t *tensor, int64_t *out_index) {
@@ -53,7 +53,7 @@ shoal_status_t recording_writer_add(recording_writer_t *self, const blob_t *tens
         return NULL;
     TRY(append(self, (char[ALIGNMENT]){0}, -self->size % ALIGNMENT));
     *out_index = (int64_t)self->tensors.count;
-    VEC_PUSH(&self->tensors, (msg_extent_t){self->size, tensor->size, checksum});
+    VEC_PUSH(&self->tensors, (msg_extent_t){.offset = self->size, .size = tensor->size, .checksum = checksum});
     map_put(&self->known, checksum.low, (void *)self->tensors.count); /* NOLINT(performance-no-int-to-ptr) */
     return append(self, tensor->data, tensor->size);
 }

@@ -86,7 +86,7 @@ void prober_on_order(prober_t *self, uint64_t session, const msg_probe_t *order)
     if (order->secret.size != LINK_SECRET_BYTES || !(order->id & TRANSFER_PROBE_BIT) ||
         self->probes.count >= MAX_PROBES)
         return;
-    VEC_PUSH(&self->probes, (probe_end_t){{order->from, order->to, .id = order->id},
+    VEC_PUSH(&self->probes, (probe_end_t){{.from = order->from, .to = order->to, .id = order->id},
                                           session,
                                           clock_now_ns() + PROBE_TIMEOUT_NS,
                                           .dials = order->from == self->node,

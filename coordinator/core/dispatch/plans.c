@@ -87,20 +87,22 @@ static cached_plan_t *acquire(coordinator_t *self, cluster_job_t *job, digest_t 
 cached_plan_t *plans_acquire(coordinator_t *self, cluster_job_t *job, digest_t key) {
     cached_plan_t *plan = acquire(self, job, key);
     if (plan && plan->state == PLAN_NO_SOURCE)
-        TELL(self, job, missing, key);
+        TELL(self, job, missing, .key = key);
     return plan;
 }
 
 static void refuse(coordinator_t *self, cluster_job_t *job, digest_t key, shoal_status_t status) {
-    TELL(self, job, compiled, key, .error_code = shoal_status_code(status), .error = shoal_status_message(status));
+    TELL(self, job, compiled, .key = key, .error_code = shoal_status_code(status),
+         .error = shoal_status_message(status));
 }
 
 /* Admits the program's memory, which may move the job to more workers, and answers. */
 static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t *plan) {
     const msg_signature_t *signature = &plan->plan.signature;
-    msg_requirement_t requirement = {MAX(job->requirement.shared_bytes, signature->shared_bytes),
-                                     MAX(job->requirement.device_bytes, signature->device_bytes),
-                                     MAX(job->requirement.temporary_bytes, signature->temporary_bytes)};
+    msg_requirement_t requirement = {.shared_bytes = MAX(job->requirement.shared_bytes, signature->shared_bytes),
+                                     .device_bytes = MAX(job->requirement.device_bytes, signature->device_bytes),
+                                     .temporary_bytes =
+                                         MAX(job->requirement.temporary_bytes, signature->temporary_bytes)};
     bool grows = memcmp(&requirement, &job->requirement, sizeof requirement) != 0;
     shoal_status_t status = grows ? shares_check_requirement(self, job, requirement) : NULL;
     if (status) {
@@ -117,8 +119,8 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
     if (grows)
         schedule_jobs(self);
     if (!digest_equal(plan->key, plan->plan_key))
-        TELL(self, job, compiled, plan->key, *signature, requirement, .sealed_plan = plan->sealed,
-             .plan_key = plan->plan_key);
+        TELL(self, job, compiled, .key = plan->key, .signature = *signature, .requirement = requirement,
+             .sealed_plan = plan->sealed, .plan_key = plan->plan_key);
 }
 
 /* The answer holds the whole plan, so questions that come together get one between them. */
@@ -161,7 +163,7 @@ static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t
 void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile_t *compile) {
     cached_plan_t *plan = acquire(self, job, compile->key);
     if (!plan) {
-        TELL(self, job, compiled, compile->key, .error_code = SHOAL_INTERNAL,
+        TELL(self, job, compiled, .key = compile->key, .error_code = SHOAL_INTERNAL,
              .error = "two programs have almost the same key");
         return;
     }
@@ -179,7 +181,7 @@ void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile
     if (plan->state == PLAN_COMPILED)
         answer_once(self, job, plan);
     else if (plan->state == PLAN_NO_SOURCE)
-        TELL(self, job, missing, compile->key);
+        TELL(self, job, missing, .key = compile->key);
     else if (!nodes_contain(&plan->askers, job->id))
         VEC_PUSH(&plan->askers, job->id);
     plans_release(self, plan);
@@ -191,7 +193,7 @@ static void tell_askers(coordinator_t *self, cached_plan_t *plan, const compile_
         if (!job || !job->session)
             continue;
         if (task->wrong_key && job->id != task->job)
-            TELL(self, job, missing, plan->key);
+            TELL(self, job, missing, .key = plan->key);
         else if (task->status)
             refuse(self, job, plan->key, task->status);
         else
@@ -253,5 +255,5 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
 void plans_on_missing(coordinator_t *self, member_t *member, const msg_missing_t *missing) {
     const cached_plan_t *plan = find(self, missing->key);
     if (plan && plan->state == PLAN_COMPILED && has_key(plan, missing->key))
-        TELL(self, member, load, missing->key, plan->workers_plan);
+        TELL(self, member, load, .key = missing->key, .plan = plan->workers_plan);
 }

@@ -110,7 +110,7 @@ static void spread(coordinator_t *self, const msg_put_t *put, const worker_share
             pick_payloads(put, &groups[g], arena, &own);
         FORWARD(self, groups[g].member, put, &own);
         for (size_t child = 2 * g + 1; !put->is_inline && child <= 2 * g + 2 && child < count; child++)
-            TELL(self, groups[g].member, fetch, put->stamp, put->id, own.devices.items[0],
+            TELL(self, groups[g].member, fetch, .stamp = put->stamp, .id = put->id, .device = own.devices.items[0],
                  .node = groups[child].member->node);
     }
 }
@@ -152,7 +152,11 @@ static shoal_status_t on_copy(coordinator_t *self, cluster_job_t *job, const msg
     int64_t *devices = ARENA_ARRAY(arena, int64_t, copy->devices.count + 1);
     devices[0] = (int64_t)copy->from_device;
     memcpy(devices + 1, copy->devices.items, copy->devices.count * sizeof *devices);
-    msg_put_t put = {copy->stamp, copy->id, {devices, copy->devices.count + 1}, copy->shape, .is_inline = false};
+    msg_put_t put = {.stamp = copy->stamp,
+                     .id = copy->id,
+                     .devices = {devices, copy->devices.count + 1},
+                     .shape = copy->shape,
+                     .is_inline = false};
     worker_share_t *groups;
     size_t count = group_by_member(job, put.devices, arena, &groups);
     msg_copy_t local = *copy;
@@ -160,7 +164,7 @@ static shoal_status_t on_copy(coordinator_t *self, cluster_job_t *job, const msg
     if (local.devices.count)
         FORWARD(self, groups[0].member, copy, &local);
     for (size_t child = 1; child <= 2 && child < count; child++)
-        TELL(self, groups[0].member, fetch, copy->stamp, copy->from, copy->from_device,
+        TELL(self, groups[0].member, fetch, .stamp = copy->stamp, .id = copy->from, .device = copy->from_device,
              .node = groups[child].member->node);
     spread(self, &put, groups, count, 1, arena);
     await(job, copy->stamp.sequence, count - !local.devices.count);
@@ -171,8 +175,8 @@ static void split_fetch(coordinator_t *self, const cluster_job_t *job, const msg
     const int64_t *devices = fetch->devices.items;
     for (size_t first = 0, end; first < fetch->devices.count; first = end) {
         end = job_run_end(job, fetch->devices, first);
-        TELL(self, job->members.items[job->member_of[devices[first]]], fetch, fetch->stamp, fetch->id, .relay = true,
-             .devices = {devices + first, end - first}, .first = first);
+        TELL(self, job->members.items[job->member_of[devices[first]]], fetch, .stamp = fetch->stamp, .id = fetch->id,
+             .relay = true, .devices = {devices + first, end - first}, .first = first);
     }
 }
 
@@ -198,8 +202,10 @@ static void send_launch(coordinator_t *self, const msg_launch_t *launch, const c
     for (size_t i = 0; i < group->count; i++) {
         uint64_t replica = group->items[i] / signature->cores;
         if (!count || executes[count - 1].replica != replica)
-            executes[count++] =
-                (msg_execute_t){replica, {group->items + i, 0}, {devices.items + i, 0}, {shards + i * width, 0}};
+            executes[count++] = (msg_execute_t){.replica = replica,
+                                                .positions = {group->items + i, 0},
+                                                .devices = {devices.items + i, 0},
+                                                .shards = {shards + i * width, 0}};
         msg_execute_t *execute = &executes[count - 1];
         execute->positions.count = ++execute->devices.count;
         execute->shards.count += width;
@@ -239,11 +245,11 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
         if (launch)
             send_launch(self, launch, plan, &groups[g], arena);
         else
-            TELL(self, groups[g].member, prepare, message->prepare.stamp, plan->alias_key);
+            TELL(self, groups[g].member, prepare, .stamp = message->prepare.stamp, .key = plan->alias_key);
     }
     for (size_t m = 0; launch && launch->frees.count && m < job->members.count; m++)
         if (!launched[m])
-            TELL(self, job->members.items[m], release, launch->stamp, launch->frees);
+            TELL(self, job->members.items[m], release, .stamp = launch->stamp, .ids = launch->frees);
     pending_t *pending = await(job, launch ? launch->stamp.sequence : message->prepare.stamp.sequence, count);
     pending->plan = plan;
     pending->is_launch = launch;
@@ -402,7 +408,7 @@ void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, c
     if (job->history.failure && pending->is_launch && done->stamp.sequence > job->newest_launch)
         timeline_note_failure(job, NULL);
     job->newest_launch = MAX(job->newest_launch, pending->is_launch ? done->stamp.sequence : 0);
-    TELL(self, job, done, done->stamp, pending->cost, shoal_status_code(pending->failure),
-         shoal_status_message(pending->failure));
+    TELL(self, job, done, .stamp = done->stamp, .cost = pending->cost,
+         .error_code = shoal_status_code(pending->failure), .error = shoal_status_message(pending->failure));
     pending_free(self, map_remove(&job->pending, done->stamp.sequence));
 }

@@ -38,7 +38,7 @@ bool members_available(const coordinator_t *self, const member_t *member, const 
 
 void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch) {
     if (map_remove(&member->holds, job->id))
-        TELL(self, member, end, {.job = job->id, .epoch = epoch});
+        TELL(self, member, end, .stamp = {.job = job->id, .epoch = epoch});
     self->changed |= member->draining;
 }
 
@@ -98,7 +98,7 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason, b
 }
 
 void members_dismiss(coordinator_t *self, uint64_t session, const char *reason) {
-    SEND(self->effects->outbox, session, dismiss, reason);
+    SEND(self->effects->outbox, session, dismiss, .reason = reason);
     coordinator_close(self, session, reason);
 }
 
@@ -194,7 +194,7 @@ void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_
     text_t reason = {0};
     text_printf(&reason, "a copy on worker %s no longer matched its checksum", member->identity->name);
     timeline_add(self, TIMELINE_copy_damaged, job, member, "%s", reason.data);
-    TELL(self, job, damage, job_stamp(job, 0), reason.data);
+    TELL(self, job, damage, .stamp = job_stamp(job, 0), .reason = reason.data);
     jobs_restart(self, job, reason.data);
     text_free(&reason);
 }

@@ -38,8 +38,8 @@ const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uin
     probe.id = coordinator_mint(self).low | TRANSFER_PROBE_BIT;
     loads = loads && dialer && !dialer->job && !target->job;
     for (size_t end = 0; end < 2; end++)
-        SEND(self->effects->outbox, probe.sessions[end], probe, from, to, loads, probe.id,
-             {secrets[end], LINK_SECRET_BYTES}, target->identity->address);
+        SEND(self->effects->outbox, probe.sessions[end], probe, .from = from, .to = to, .loads = loads, .id = probe.id,
+             .secret = {secrets[end], LINK_SECRET_BYTES}, .address = target->identity->address);
     VEC_PUSH(&self->probes, probe);
     return NULL;
 }

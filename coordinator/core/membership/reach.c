@@ -53,7 +53,7 @@ static void report(coordinator_t *self, member_t *member, const member_t *witnes
         text_printf(&line, "; set --advertise on %s to an address that its peers reach, or open that port to them",
                     name);
     coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "%s", line.data);
-    TELL(self, member, advice, line.data);
+    TELL(self, member, advice, .text = line.data);
     free(member->reach.problem);
     member->reach.problem = text_take(&line);
 }

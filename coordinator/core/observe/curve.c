@@ -6,7 +6,8 @@ static void halve(curve_t *self) {
     msg_point_t *points = self->points.items;
     self->points.count /= 2;
     for (size_t i = 0; i < self->points.count; i++)
-        points[i] = (msg_point_t){points[2 * i + 1].step, points[2 * i].value / 2 + points[2 * i + 1].value / 2};
+        points[i] = (msg_point_t){.step = points[2 * i + 1].step,
+                                  .value = points[2 * i].value / 2 + points[2 * i + 1].value / 2};
     self->merges++;
 }
 
@@ -16,12 +17,12 @@ void curve_add(curve_t *self, uint64_t step, double value) {
         return;
     if (last && self->in_last < 1ULL << self->merges) {
         double count = (double)++self->in_last;
-        *last = (msg_point_t){step, last->value * ((count - 1) / count) + value / count};
+        *last = (msg_point_t){.step = step, .value = last->value * ((count - 1) / count) + value / count};
         return;
     }
     if (self->points.count == MAX_CURVE_POINTS)
         halve(self);
-    VEC_PUSH(&self->points, (msg_point_t){step, value});
+    VEC_PUSH(&self->points, (msg_point_t){.step = step, .value = value});
     self->in_last = 1;
 }
 

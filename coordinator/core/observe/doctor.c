@@ -23,10 +23,11 @@ static void send_roster(coordinator_t *self, uint64_t id, const session_t *sessi
     size_t count = session->is_operator ? MIN(self->complaint_count, COUNT_OF(complaints)) : 0;
     for (size_t i = 0; i < count; i++) {
         const complaint_t *complaint = &self->complaints[(self->complaint_count - 1 - i) % COUNT_OF(complaints)];
-        complaints[i] = (msg_complaint_t){complaint->text, self->now_ns - complaint->made_ns};
+        complaints[i] = (msg_complaint_t){.text = complaint->text, .age_ns = self->now_ns - complaint->made_ns};
     }
-    SEND(self->effects->outbox, id, roster, SHOAL_VERSION, protocol_own_range(), self->wall_ns, session->is_operator,
-         {workers, self->members.count}, {complaints, count});
+    SEND(self->effects->outbox, id, roster, .version = SHOAL_VERSION, .protocols = protocol_own_range(),
+         .wall_ns = self->wall_ns, .for_operator = session->is_operator, .workers = {workers, self->members.count},
+         .complaints = {complaints, count});
     free(workers);
 }
 
@@ -46,7 +47,7 @@ static void pass_answer(coordinator_t *self, const member_t *member, const msg_e
 static void order_probe(coordinator_t *self, uint64_t asker, const msg_probe_t *order, bool may_load) {
     const char *refusal = probes_start(self, asker, order->from, order->to, order->loads && may_load);
     if (refusal)
-        SEND(self->effects->outbox, asker, probed, order->from, order->to, .error_code = SHOAL_ABORTED,
+        SEND(self->effects->outbox, asker, probed, .from = order->from, .to = order->to, .error_code = SHOAL_ABORTED,
              .error = refusal);
 }
 

@@ -17,7 +17,7 @@
 
 void pace_restart(cluster_job_t *job) {
     job->history.window.start_ns = 0;
-    job->history.pace = (msg_pace_t){0};
+    job->history.pace = (msg_pace_t){};
     VEC_EACH (entry, &job->members) {
         member_t *member = *entry;
         if (member->watch.job != job->id)
@@ -107,8 +107,10 @@ static void end_window(coordinator_t *self, cluster_job_t *job) {
     msg_pace_t mean = {.step_ns = (self->now_ns - history->window.start_ns) / steps};
     VEC_EACH (member, &job->members) {
         msg_pace_t spent = (*member)->watch.window.spent, *own = &(*member)->watch.pace;
-        *own =
-            (msg_pace_t){mean.step_ns, spent.compute_ns / steps, spent.collective_ns / steps, spent.input_ns / steps};
+        *own = (msg_pace_t){.step_ns = mean.step_ns,
+                            .compute_ns = spent.compute_ns / steps,
+                            .collective_ns = spent.collective_ns / steps,
+                            .input_ns = spent.input_ns / steps};
         mean.compute_ns += own->compute_ns / count;
         mean.collective_ns += own->collective_ns / count;
         mean.input_ns += own->input_ns / count;

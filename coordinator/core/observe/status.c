@@ -48,7 +48,7 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
                                  .launches = member->launches,
                                  .compute_ns = member->compute_ns,
                                  .collective_ns = member->collective_ns,
-                                 .pace = paced ? member->watch.pace : (msg_pace_t){0},
+                                 .pace = paced ? member->watch.pace : (msg_pace_t){},
                                  .lag_ns = paced ? member->watch.lag_ns : 0};
 }
 
@@ -69,7 +69,7 @@ static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uin
 static void add_history(const coordinator_t *self, const cluster_job_t *job, bool curves, msg_job_status_t *status) {
     const job_history_t *history = &job->history;
     bool running = job->phase == JOB_RUNNING;
-    status->pace = running ? history->pace : (msg_pace_t){0};
+    status->pace = running ? history->pace : (msg_pace_t){};
     status->state_ns = job->open ? self->now_ns - history->since_ns : 0;
     status->stalled_ns = running && job->pending.count ? self->now_ns - history->completed_ns : 0;
     status->recoveries = history->recoveries;
@@ -93,7 +93,7 @@ msg_job_status_t status_of_job(const coordinator_t *self, const cluster_job_t *j
     const char **workers = ARENA_ARRAY(arena, const char *, job->members.count);
     for (size_t i = 0; i < job->members.count; i++)
         workers[i] = job->members.items[i]->identity->name;
-    msg_job_spec_t spec = job->open ? job->open->spec : (msg_job_spec_t){0};
+    msg_job_spec_t spec = job->open ? job->open->spec : (msg_job_spec_t){};
     msg_job_status_t status = {.job = job->id,
                                .name = spec.name,
                                .state = states[job->phase],

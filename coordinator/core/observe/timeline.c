@@ -131,7 +131,7 @@ void timeline_on_end(coordinator_t *self, cluster_job_t *job, shoal_status_t sta
 const msg_event_count_t *timeline_counts(const timeline_t *self, arena_t *arena) {
     msg_event_count_t *counts = ARENA_ARRAY(arena, msg_event_count_t, TIMELINE_KIND_COUNT);
     for (size_t kind = 0; kind < TIMELINE_KIND_COUNT; kind++)
-        counts[kind] = (msg_event_count_t){kinds[kind].name, self->counts[kind]};
+        counts[kind] = (msg_event_count_t){.kind = kinds[kind].name, .count = self->counts[kind]};
     return counts;
 }
 

@@ -60,7 +60,7 @@ static traced_worker_t *ask(coordinator_t *self, cluster_job_t *job, const membe
     worker->asker.wanted = MAX(worker->asker.wanted, wanted);
     uint64_t round;
     if (asker_next(&worker->asker, self->now_ns, &round))
-        TELL(self, member, trace_pull, job->id, round);
+        TELL(self, member, trace_pull, .job = job->id, .round = round);
     return worker;
 }
 

@@ -79,9 +79,13 @@ static void choose_replicas(const coordinator_t *self, const cluster_job_t *job,
 
 static void replicate(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const holding_t *holding,
                       const member_t *from, const member_t *to, bool for_standby) {
-    msg_replicate_t order = {{job->id, epoch, 0}, holding->digest, REPLICATION_KEYS + job->replication_count++,
-                             from->node,          to->node,        to->identity->address,
-                             for_standby};
+    msg_replicate_t order = {.stamp = {.job = job->id, .epoch = epoch, .sequence = 0},
+                             .digest = holding->digest,
+                             .key = REPLICATION_KEYS + job->replication_count++,
+                             .from = from->node,
+                             .to = to->node,
+                             .to_address = to->identity->address,
+                             .for_standby = for_standby};
     FORWARD(self, to, replicate, &order);
     FORWARD(self, from, replicate, &order);
 }
@@ -177,7 +181,8 @@ static void send_keeps(coordinator_t *self, const cluster_job_t *job, const memb
     map_t lists = list_by_node(job);
     VEC_EACH (member, workers) {
         const digest_list_t *list = map_get(&lists, (*member)->node);
-        TELL(self, *member, keep, job_stamp(job, 0), {list ? list->items : NULL, list ? list->count : 0});
+        TELL(self, *member, keep, .stamp = job_stamp(job, 0),
+             .digests = {list ? list->items : NULL, list ? list->count : 0});
     }
     MAP_EACH (entry, &lists) {
         VEC_FREE((digest_list_t *)entry->value);

@@ -61,7 +61,7 @@ void handover_advance(coordinator_t *self, cluster_job_t *job) {
     if (!lacking) {
         members_release(self, leaver, job, epoch);
         if (goes_on) /* the secret of its links leaves with the worker */
-            TELL(self, heir, placement, {.job = job->id, .epoch = epoch});
+            TELL(self, heir, placement, .stamp = {.job = job->id, .epoch = epoch});
         job->handover.from = 0;
     } else if (!goes_on) {
         start(self, job, leaver);

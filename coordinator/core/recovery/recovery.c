@@ -27,17 +27,20 @@ static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wi
     msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
     for (size_t i = 0; i < job->members.count; i++) {
         const msg_join_t *worker = job->members.items[i]->identity;
-        peers[i] = (msg_peer_t){worker->node, worker->name, worker->address, worker->kind,
+        peers[i] = (msg_peer_t){.node = worker->node,
+                                .name = worker->name,
+                                .address = worker->address,
+                                .kind = worker->kind,
                                 .memory_limit_bytes = worker->memory_limit_bytes};
     }
     for (size_t device = job->open->spec.devices; device-- > 0;)
         peers[job->member_of[device]].first_device = device;
-    msg_placement_t placement = {job_stamp(job, 0),
-                                 {secret, LINK_SECRET_BYTES},
-                                 {peers, job->members.count},
-                                 job->fingerprint,
-                                 job->open->spec.copies - job_copies(job),
-                                 replicas,
+    msg_placement_t placement = {.stamp = job_stamp(job, 0),
+                                 .link_secret = {secret, LINK_SECRET_BYTES},
+                                 .peers = {peers, job->members.count},
+                                 .fingerprint = job->fingerprint,
+                                 .dropped_copies = job->open->spec.copies - job_copies(job),
+                                 .replica_workers = replicas,
                                  .traced = job->trace != NULL};
     message_encode(MSG_placement, &placement, out_bytes);
     free(peers);
@@ -56,7 +59,7 @@ static void warm_members(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &job->members) {
         (*member)->peak_bytes = job->lost_bytes;
         if (job->lost_bytes)
-            TELL(self, *member, warm, job_stamp(job, 0), job->lost_bytes);
+            TELL(self, *member, warm, .stamp = job_stamp(job, 0), .bytes = job->lost_bytes);
     }
     job->lost_bytes = 0;
 }
@@ -95,8 +98,10 @@ void recovery_link(coordinator_t *self, cluster_job_t *job, uint64_t epoch, cons
     mint_link_secret(self, job);
     job->handover.has_linked = true;
     map_put(&second->holds, job->id, job);
-    TELL(self, first, placement, {job->id, epoch, 0}, {job->link_secret, LINK_SECRET_BYTES});
-    TELL(self, second, placement, {job->id, epoch, 0}, {job->link_secret, LINK_SECRET_BYTES});
+    TELL(self, first, placement, .stamp = {.job = job->id, .epoch = epoch, .sequence = 0},
+         .link_secret = {job->link_secret, LINK_SECRET_BYTES});
+    TELL(self, second, placement, .stamp = {.job = job->id, .epoch = epoch, .sequence = 0},
+         .link_secret = {job->link_secret, LINK_SECRET_BYTES});
 }
 
 /* A worker gets a shard for each run of its own devices. */
@@ -114,7 +119,8 @@ static void send_restores(coordinator_t *self, const cluster_job_t *job) {
     }
     for (size_t m = 0; m < job->members.count; m++) {
         if (lists[m].count)
-            TELL(self, job->members.items[m], restore, job_stamp(job, 0), {lists[m].items, lists[m].count});
+            TELL(self, job->members.items[m], restore, .stamp = job_stamp(job, 0),
+                 .shards = {lists[m].items, lists[m].count});
         VEC_FREE(&lists[m]);
     }
     free(lists);
@@ -216,7 +222,7 @@ void recovery_take_inventory(coordinator_t *self, cluster_job_t *job) {
     job->inventory.due_ns = self->now_ns + INVENTORY_PATIENCE_NS;
     VEC_EACH (member, &self->members) {
         if (map_get(&(*member)->holds, job->id)) {
-            TELL(self, *member, inventory, job_stamp(job, job->inventory.number));
+            TELL(self, *member, inventory, .stamp = job_stamp(job, job->inventory.number));
             job->inventory.awaited++;
         }
     }
@@ -278,8 +284,8 @@ void recovery_on_snapshot(coordinator_t *self, cluster_job_t *job, const msg_sna
 }
 
 static void offer_snapshot(coordinator_t *self, cluster_job_t *job) {
-    TELL(self, job, manifest, job_stamp(job, job->snapshot.sequence),
-         {job->snapshot.shards.items, job->snapshot.shards.count}, job->snapshot.cost_ns);
+    TELL(self, job, manifest, .stamp = job_stamp(job, job->snapshot.sequence),
+         .shards = {job->snapshot.shards.items, job->snapshot.shards.count}, .cost_ns = job->snapshot.cost_ns);
     clear_snapshot(job);
     job->snapshot.phase = SNAPSHOT_OFFERED;
 }

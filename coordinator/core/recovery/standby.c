@@ -13,7 +13,7 @@ static void call_standby(coordinator_t *self, cluster_job_t *job, member_t *quie
     quiet->standby = (standby_t){spare->node, job->id, job->epoch};
     recovery_invite(self, job, spare);
     copies_duplicate(self, job, quiet, spare);
-    TELL(self, spare, warm, job_stamp(job, 0), quiet->peak_bytes);
+    TELL(self, spare, warm, .stamp = job_stamp(job, 0), .bytes = quiet->peak_bytes);
 }
 
 /* NULL once the spare has left, or a snapshot or an epoch has ended its duty. */

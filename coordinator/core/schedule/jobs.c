@@ -39,7 +39,7 @@ static void close_links(coordinator_t *self, cluster_job_t *job) {
     for (size_t i = 0; job->linked && i < self->members.count; i++)
         if (map_get(&self->members.items[i]->holds, job->id))
             TELL(self, self->members.items[i], placement,
-                 {.job = job->id, .epoch = MAX(job->epoch, job->handover.epoch)});
+                 .stamp = {.job = job->id, .epoch = MAX(job->epoch, job->handover.epoch)});
     job->linked = false;
 }
 
@@ -94,7 +94,8 @@ void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
     if (status)
         tracing_on_end(self, job);
     if (job->session)
-        TELL(self, job, end, job_stamp(job, 0), shoal_status_code(status), shoal_status_message(status));
+        TELL(self, job, end, .stamp = job_stamp(job, 0), .error_code = shoal_status_code(status),
+             .error = shoal_status_message(status));
     else
         leases_remember_end(self, job, status);
     VEC_EACH (member, &self->members)
@@ -150,8 +151,8 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     if (!job) {
         status =
             status ? status : status_errorf(SHOAL_RESOURCE_EXHAUSTED, "the cluster has as many jobs as it can have");
-        SEND(self->effects->outbox, session_id, end, open->stamp, shoal_status_code(status),
-             shoal_status_message(status));
+        SEND(self->effects->outbox, session_id, end, .stamp = open->stamp, .error_code = shoal_status_code(status),
+             .error = shoal_status_message(status));
         coordinator_close(self, session_id, shoal_status_message(status));
         shoal_status_free(status);
         return;
@@ -167,9 +168,10 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     job->open = message_clone(&job->arena, MSG_open, open);
     job->epoch = open->stamp.epoch;
     job->session = session_id;
-    job->requirement = (msg_requirement_t){MAX(job->requirement.shared_bytes, open->requirement.shared_bytes),
-                                           MAX(job->requirement.device_bytes, open->requirement.device_bytes),
-                                           MAX(job->requirement.temporary_bytes, open->requirement.temporary_bytes)};
+    job->requirement = (msg_requirement_t){
+        .shared_bytes = MAX(job->requirement.shared_bytes, open->requirement.shared_bytes),
+        .device_bytes = MAX(job->requirement.device_bytes, open->requirement.device_bytes),
+        .temporary_bytes = MAX(job->requirement.temporary_bytes, open->requirement.temporary_bytes)};
     job->phase = JOB_WAITING;
     job->opened_ns = self->now_ns;
     job->missing_since_ns = job->handover.from = 0;
@@ -209,21 +211,22 @@ static void restart(coordinator_t *self, cluster_job_t *job, const member_t *los
 
 void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason) {
     if (job->phase != JOB_DETACHED && job->phase != JOB_BROKEN)
-        restart(self, job, NULL, (msg_restart_t){job_stamp(job, 0), .reason = reason});
+        restart(self, job, NULL, (msg_restart_t){.stamp = job_stamp(job, 0), .reason = reason});
 }
 
 /* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
 void jobs_restart_without(coordinator_t *self, cluster_job_t *job, const member_t *lost, const char *reason,
                           bool is_unrelated) {
     restart(self, job, lost,
-            (msg_restart_t){job_stamp(job, 0), reason, .lost_node = lost->node, .is_unrelated = is_unrelated});
+            (msg_restart_t){
+                .stamp = job_stamp(job, 0), .reason = reason, .lost_node = lost->node, .is_unrelated = is_unrelated});
 }
 
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {
     if (job->phase != JOB_RUNNING || job->moving)
         return;
     coordinator_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " moves: %s", job->id, reason);
-    TELL(self, job, restart, job_stamp(job, 0), reason, .planned = true);
+    TELL(self, job, restart, .stamp = job_stamp(job, 0), .reason = reason, .planned = true);
     timeline_add(self, TIMELINE_job_moved, job, NULL, "moves: %s", reason);
     job->moving = true;
 }

@@ -84,7 +84,7 @@ static void explain_too_few(const coordinator_t *self, const cluster_job_t *job,
 static void explain_wait(coordinator_t *self, cluster_job_t *job) {
     size_t suited = shares_count_suited(self, job, job->share.fingerprint);
     size_t needed = job_has_started(job) ? 1 : shares_fewest_workers(job);
-    msg_waiting_t waiting = {0};
+    msg_waiting_t waiting = {};
     text_t reason = {0};
     if (suited < needed) {
         explain_too_few(self, job, suited, &reason);

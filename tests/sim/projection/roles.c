@@ -20,12 +20,17 @@ static void compile(const world_t *self, compile_task_t *task) {
     for (size_t device = 0; device < devices; device++)
         assignment[device] = (int64_t)device;
     wire_INTS tile_at = {ARENA_ARRAY(&task->arena, int64_t, devices), devices};
-    msg_layout_t layouts[] = {{false, {&one, 1}, .tile_at = tile_at}, {true, {&one, 1}, .tile_at = tile_at}};
+    msg_layout_t layouts[] = {{.per_replica = false, .tiles = {&one, 1}, .tile_at = tile_at},
+                              {.per_replica = true, .tiles = {&one, 1}, .tile_at = tile_at}};
     msg_slot_t slots[3];
     for (size_t i = 0; i < COUNT_OF(slots); i++)
-        slots[i] = (msg_slot_t){.shape = {SHOAL_U32, {i < 2 ? &elements : &one, 1}}, .layout = i > 0};
-    msg_plan_t plan = {
-        .signature = {devices, 1, {assignment, devices}, {layouts, 2}, {slots, 3}, .results = {slots, 3}}};
+        slots[i] = (msg_slot_t){.shape = {.dtype = SHOAL_U32, .dims = {i < 2 ? &elements : &one, 1}}, .layout = i > 0};
+    msg_plan_t plan = {.signature = {.replicas = devices,
+                                     .cores = 1,
+                                     .assignment = {assignment, devices},
+                                     .layouts = {layouts, 2},
+                                     .arguments = {slots, 3},
+                                     .results = {slots, 3}}};
     task->plan = *(msg_plan_t *)message_clone(&task->arena, MSG_plan, &plan);
     task->sealed = (wire_BYTES){"sealed", 6};
     task->plan_key = hash_checksum(task->sealed.data, task->sealed.size);
@@ -59,11 +64,12 @@ void coordinator_take(world_t *self, const news_t *news, const message_t *messag
 
 void worker_create(host_t *host) {
     snprintf(host->name, sizeof host->name, "w%d", (int)host->number);
-    host->worker = worker_new(
-        &(worker_options_t){.identity = {host->number, host->name, host->name, .kind = "cpu", .fingerprint = "same"},
-                            .host_memory = true,
-                            .keep_ns = UINT64_MAX,
-                            .max_programs = 1});
+    host->worker = worker_new(&(worker_options_t){
+        .identity =
+            {.node = host->number, .name = host->name, .domain = host->name, .kind = "cpu", .fingerprint = "same"},
+        .host_memory = true,
+        .keep_ns = UINT64_MAX,
+        .max_programs = 1});
 }
 
 /* The all-reduce goes up a binary tree and down again, once the last worker has computed. */

@@ -5,7 +5,12 @@
 enum { WEIGHT_ID = 1, STATE_ID = 3, STATE_SPACING = 1 << 20 };
 
 void client_create(world_t *self, uint64_t snapshot_interval_ns) {
-    msg_job_spec_t spec = {"projection", self->devices, self->workers, self->workers, 2, .lease_ns = 3600 * NS_PER_S};
+    msg_job_spec_t spec = {.name = "projection",
+                           .devices = self->devices,
+                           .min_workers = self->workers,
+                           .max_workers = self->workers,
+                           .copies = 2,
+                           .lease_ns = 3600 * NS_PER_S};
     self->client = client_new(&(client_options_t){
         {1, 2}, spec, self->now_ns, .wait_ns = 60 * NS_PER_S, .snapshot_interval_ns = snapshot_interval_ns});
     blob_t *source = tensor_of(1, 0);
@@ -60,14 +65,14 @@ static void put_each(world_t *self, int64_t id, int64_t elements, wire_INTS devi
     for (size_t i = 0; i < devices.count; i++)
         ((uint32_t *)values->data)[i * elements] = first + (uint32_t)devices.items[i] * spacing;
     wire_INTS payload_of = {self->program->signature->assignment.items, devices.count};
-    SUBMIT(self, values, put, .id = id, .devices = devices, .shape = {SHOAL_U32, {&elements, 1}}, .is_inline = true,
-           .payload_of = payload_of);
+    SUBMIT(self, values, put, .id = id, .devices = devices, .shape = {.dtype = SHOAL_U32, .dims = {&elements, 1}},
+           .is_inline = true, .payload_of = payload_of);
 }
 
 static void initialize(world_t *self, wire_INTS all) {
     size_t most = MAX_BATCH_BYTES / (ELEMENTS * sizeof(uint32_t));
     SUBMIT(self, tensor_of(ELEMENTS, 1), put, .id = WEIGHT_ID, .devices = all,
-           .shape = {SHOAL_U32, {&(int64_t){ELEMENTS}, 1}}, .is_inline = true);
+           .shape = {.dtype = SHOAL_U32, .dims = {&(int64_t){ELEMENTS}, 1}}, .is_inline = true);
     for (size_t at = 0; at < all.count; at += most)
         put_each(self, STATE_ID, ELEMENTS, (wire_INTS){all.items + at, MIN(most, all.count - at)}, 0, STATE_SPACING);
 }

@@ -25,15 +25,18 @@ static void happen(world_t *self, uint64_t second, client_event_t event) {
 
 static void place(world_t *self, uint64_t second) {
     static const uint8_t secret[LINK_SECRET_BYTES] = {0};
-    message_t message = {MSG_placement, .placement = {{.epoch = ++self->epoch},
-                                                      {secret, sizeof secret},
-                                                      {&(msg_peer_t){1, "w0", "", .kind = "cpu"}, 1},
-                                                      ""}};
+    message_t message = {
+        .kind = MSG_placement,
+        .placement = {.stamp = {.epoch = ++self->epoch},
+                      .link_secret = {secret, sizeof secret},
+                      .peers = {&(msg_peer_t){.node = 1, .name = "w0", .address = "", .kind = "cpu"}, 1},
+                      .fingerprint = ""}};
     happen(self, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
 }
 
 static void lose_worker(world_t *self, uint64_t second) {
-    message_t message = {MSG_restart, .restart = {{.epoch = self->epoch}, "worker w0 was lost", .lost_node = 1}};
+    message_t message = {.kind = MSG_restart,
+                         .restart = {.stamp = {.epoch = self->epoch}, .reason = "worker w0 was lost", .lost_node = 1}};
     happen(self, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
 }
 
@@ -47,12 +50,16 @@ static void submit_launch(world_t *self, uint64_t second) {
 
 static void tell_wait(world_t *self, uint64_t second, msg_waiting_t waiting) {
     waiting.stamp.epoch = self->epoch + 1;
-    happen(self, second, (client_event_t){CLIENT_MESSAGE, .message = &(message_t){MSG_waiting, .waiting = waiting}});
+    happen(self, second,
+           (client_event_t){CLIENT_MESSAGE, .message = &(message_t){.kind = MSG_waiting, .waiting = waiting}});
 }
 
 /* With a wait of 10 s, and its only worker lost at second 1. */
 static world_t lose_only_worker(void) {
-    world_t world = {.client = client_new(&(client_options_t){.spec = {"", 1, 1, 1, 1, ""}, .wait_ns = 10 * NS_PER_S})};
+    world_t world = {
+        .client = client_new(&(client_options_t){
+            .spec = {.name = "", .devices = 1, .min_workers = 1, .max_workers = 1, .copies = 1, .kind = ""},
+            .wait_ns = 10 * NS_PER_S})};
     happen(&world, 0, (client_event_t){CLIENT_CONNECTED, .session = 1});
     place(&world, 0);
     lose_worker(&world, 1);
@@ -95,10 +102,12 @@ Test(patience, counts_the_waits_between_losses_and_not_the_time_that_the_job_ran
  * second on `cost_ms`. */
 static uint64_t count_snapshots(bool paced, uint64_t first_cost_ms, uint64_t cost_ms, uint64_t launches,
                                 bool loses_workers) {
-    world_t world = {.client = client_new(&(client_options_t){.spec = {"", 1, 1, 1, 2, ""},
-                                                              .wait_ns = NS_PER_S,
-                                                              .snapshot_interval_ns = NS_PER_S / 2,
-                                                              .paces_snapshots = paced})};
+    world_t world = {
+        .client = client_new(&(client_options_t){
+            .spec = {.name = "", .devices = 1, .min_workers = 1, .max_workers = 1, .copies = 2, .kind = ""},
+            .wait_ns = NS_PER_S,
+            .snapshot_interval_ns = NS_PER_S / 2,
+            .paces_snapshots = paced})};
     client_t *client = world.client;
     happen(&world, 0, (client_event_t){CLIENT_CONNECTED, .session = 1});
     place(&world, 0);
@@ -115,11 +124,12 @@ static uint64_t count_snapshots(bool paced, uint64_t first_cost_ms, uint64_t cos
             program->references++;
             happen(&world, second - 1, (client_event_t){CLIENT_SUBMIT, .command = command});
         }
-        message_t message = {MSG_done, .done = {client_stamp(client, second), {.compute_ns = NS_PER_S}}};
+        message_t message = {.kind = MSG_done,
+                             .done = {.stamp = client_stamp(client, second), .cost = {.compute_ns = NS_PER_S}}};
         happen(&world, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
         message = (message_t){
-            MSG_manifest,
-            .manifest = {client_stamp(client, client->snapshot.sequence),
+            .kind = MSG_manifest,
+            .manifest = {.stamp = client_stamp(client, client->snapshot.sequence),
                          .cost_ns = (client_counts(client).snapshots ? cost_ms : first_cost_ms) * NS_PER_MS}};
         happen(&world, second, (client_event_t){CLIENT_MESSAGE, .message = &message});
     }

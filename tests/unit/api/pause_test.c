@@ -49,20 +49,27 @@ static void pass_ms(harness_t *self, uint64_t ms) {
 }
 
 static msg_stamp_t next_stamp(harness_t *self) {
-    return (msg_stamp_t){JOB, 1, ++self->sequence};
+    return (msg_stamp_t){.job = JOB, .epoch = 1, .sequence = ++self->sequence};
 }
 
 /* Changes the state, asks for a snapshot of it, and queues a launch behind that. Returns whether the launch waits. */
 static bool snapshot_then_launch(harness_t *self, bool may_pause) {
     static const int64_t zero = 0, length = STATE_BYTES;
     uint64_t state[STATE_BYTES / sizeof(uint64_t)] = {self->sequence}, before = self->launches_run;
-    msg_put_t put = {next_stamp(self),         STATE, {&zero, 1},
-                     {SHOAL_U8, {&length, 1}}, true,  .data = {state, sizeof state}};
-    tell(self, (message_t){MSG_put, .put = put});
-    tell(self, (message_t){MSG_snapshot, .snapshot = {put.stamp, may_pause}});
+    msg_put_t put = {.stamp = next_stamp(self),
+                     .id = STATE,
+                     .devices = {&zero, 1},
+                     .shape = {.dtype = SHOAL_U8, .dims = {&length, 1}},
+                     .is_inline = true,
+                     .data = {state, sizeof state}};
+    tell(self, (message_t){.kind = MSG_put, .put = put});
+    tell(self, (message_t){.kind = MSG_snapshot, .snapshot = {.stamp = put.stamp, .may_pause = may_pause}});
     msg_execute_t execute = {.positions = {&zero, 1}, .devices = {&zero, 1}};
-    tell(self, (message_t){MSG_launch, .launch = {next_stamp(self), plan_key, .executes = {&execute, 1}}});
-    tell(self, (message_t){MSG_load, .load = {plan_key, {.signature = {1, 1, .assignment = {&zero, 1}}}}});
+    tell(self, (message_t){.kind = MSG_launch,
+                           .launch = {.stamp = next_stamp(self), .key = plan_key, .executes = {&execute, 1}}});
+    tell(self, (message_t){.kind = MSG_load,
+                           .load = {.key = plan_key,
+                                    .plan = {.signature = {.replicas = 1, .cores = 1, .assignment = {&zero, 1}}}}});
     return self->launches_run == before;
 }
 
@@ -70,21 +77,26 @@ static void commit(harness_t *self) {
     const worker_job_t *job = self->worker->computing;
     digest_t digest = store_find(&job->store, STATE, 0)->digest;
     int64_t digests[] = {(int64_t)digest.high, (int64_t)digest.low};
-    tell(self, (message_t){MSG_keep, .keep = {{JOB, 1, 0}, {digests, 2}}});
+    tell(self, (message_t){.kind = MSG_keep,
+                           .keep = {.stamp = {.job = JOB, .epoch = 1, .sequence = 0}, .digests = {digests, 2}}});
     cr_assert_eq(2 * self->launches_run, self->sequence);
 }
 
 /* With one snapshot taken. */
 static harness_t start(bool host_memory, uint64_t pause_from_bytes) {
     static const uint8_t secret[LINK_SECRET_BYTES] = {0};
-    harness_t self = {.worker =
-                          worker_new(&(worker_options_t){.identity = {NODE, "w0", "", .kind = "cpu", .fingerprint = ""},
-                                                         .host_memory = host_memory,
-                                                         .pause_from_bytes = pause_from_bytes,
-                                                         .max_programs = 1})};
+    harness_t self = {.worker = worker_new(&(worker_options_t){
+                          .identity = {.node = NODE, .name = "w0", .domain = "", .kind = "cpu", .fingerprint = ""},
+                          .host_memory = host_memory,
+                          .pause_from_bytes = pause_from_bytes,
+                          .max_programs = 1})};
     happen(&self, (worker_event_t){WORKER_CONNECTED, .session = 1, .address = ""});
-    msg_peer_t peer = {NODE, "w0", "", .kind = "cpu"};
-    tell(&self, (message_t){MSG_placement, .placement = {{JOB, 1, 0}, {secret, sizeof secret}, {&peer, 1}, ""}});
+    msg_peer_t peer = {.node = NODE, .name = "w0", .address = "", .kind = "cpu"};
+    tell(&self, (message_t){.kind = MSG_placement,
+                            .placement = {.stamp = {.job = JOB, .epoch = 1, .sequence = 0},
+                                          .link_secret = {secret, sizeof secret},
+                                          .peers = {&peer, 1},
+                                          .fingerprint = ""}});
     cr_assert_not(snapshot_then_launch(&self, true), "there is no snapshot to replace yet");
     commit(&self);
     return self;

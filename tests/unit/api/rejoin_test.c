@@ -19,7 +19,14 @@ static void happen(coordinator_t *self, coordinator_event_t event) {
 
 static void join(coordinator_t *self, uint64_t node, const char *name) {
     int64_t job = (int64_t)job_id_of(secret);
-    message_t message = {MSG_join, .join = {node, name, name, "", "cpu", "cpu", .jobs = {&job, node != SPARE}}};
+    message_t message = {.kind = MSG_join,
+                         .join = {.node = node,
+                                  .name = name,
+                                  .domain = name,
+                                  .address = "",
+                                  .kind = "cpu",
+                                  .fingerprint = "cpu",
+                                  .jobs = {&job, node != SPARE}}};
     happen(self,
            (coordinator_event_t){COORDINATOR_OPENED, .session = node, .role = KEY_ROLE_WORKER, .text = "default"});
     happen(self, (coordinator_event_t){COORDINATOR_MESSAGE, .session = node, .message = &message});
@@ -28,11 +35,13 @@ static void join(coordinator_t *self, uint64_t node, const char *name) {
 /* The job last ran on the first two. */
 static void open_epoch(coordinator_t *self, uint64_t epoch) {
     static const int64_t previous[] = {FIRST, SECOND};
-    message_t message = {MSG_open, .open = {{job_id_of(secret), epoch, 0},
-                                            secret,
-                                            {"", 2, 2, 2, 2, .kind = ""},
-                                            .fingerprint = "",
-                                            .previous = {previous, 2}}};
+    message_t message = {
+        .kind = MSG_open,
+        .open = {.stamp = {.job = job_id_of(secret), .epoch = epoch, .sequence = 0},
+                 .secret = secret,
+                 .spec = {.name = "", .devices = 2, .min_workers = 2, .max_workers = 2, .copies = 2, .kind = ""},
+                 .fingerprint = "",
+                 .previous = {previous, 2}}};
     happen(self, (coordinator_event_t){COORDINATOR_MESSAGE, .session = CLIENT, .message = &message});
 }
 

@@ -253,20 +253,24 @@ static msg_plan_t make_plan(harness_t *self, const char *module, arena_t *arena)
     for (size_t i = 0; i < HARNESS_SLOTS; i++) {
         bool is_whole = self->replicated >> i & 1 || self->shapes[i].dtype;
         if (!self->shapes[i].dtype) /* stands in: the executor takes the true shape from the module */
-            slots[i].shape = (msg_shape_t){SHOAL_F32, {arena_copy(arena, &(int64_t){self->cores}, sizeof(int64_t)), 1}};
+            slots[i].shape = (msg_shape_t){.dtype = SHOAL_F32,
+                                           .dims = {arena_copy(arena, &(int64_t){self->cores}, sizeof(int64_t)), 1}};
         else
             slots[i].shape = shape_to_message(&self->shapes[i]);
         int64_t *tiles = ARENA_ARRAY(arena, int64_t, 1);
         *tiles = is_whole ? 1 : self->cores;
-        layouts[i] = (msg_layout_t){!(self->replicated >> i & 1),
-                                    {tiles, slots[i].shape.dims.count},
+        layouts[i] = (msg_layout_t){.per_replica = !(self->replicated >> i & 1),
+                                    .tiles = {tiles, slots[i].shape.dims.count},
                                     .tile_at = {is_whole ? zeros : own_tile, positions}};
         slots[i].kind = self->kinds[i];
         slots[i].layout = i;
     }
-    msg_signature_t signature = {self->replicas, self->cores, .layouts = {layouts, HARNESS_SLOTS},
-                                 .arguments = {slots, self->argument_count}, .results = {slots, self->result_count}};
-    return (msg_plan_t){signature, {module, strlen(module)}};
+    msg_signature_t signature = {.replicas = self->replicas,
+                                 .cores = self->cores,
+                                 .layouts = {layouts, HARNESS_SLOTS},
+                                 .arguments = {slots, self->argument_count},
+                                 .results = {slots, self->result_count}};
+    return (msg_plan_t){.signature = signature, .module = {module, strlen(module)}};
 }
 
 static void release_all(blob_t *(*blobs)[HARNESS_SLOTS], size_t positions) {

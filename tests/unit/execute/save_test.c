@@ -58,13 +58,13 @@ Test(save, writes_only_where_the_job_has_a_permit) {
         {JOB + 1, "job", "step", "f", SHOAL_FAILED_PRECONDITION},
     };
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
-        msg_save_t request = {{.job = refused[i].job},
+        msg_save_t request = {.stamp = {.job = refused[i].job},
                               .folder = refused[i].folder,
                               .checkpoint = refused[i].checkpoint,
                               .file = refused[i].file};
         cr_expect_eq(save("data", request, false), refused[i].code, "request %zu", i);
     }
-    msg_save_t good = {{.job = JOB}, .folder = "job", .checkpoint = "step", .file = "f"};
+    msg_save_t good = {.stamp = {.job = JOB}, .folder = "job", .checkpoint = "step", .file = "f"};
     cr_expect_eq(save("data", good, true), SHOAL_DATA_LOSS);
     cr_expect_eq(count_files("outside/step/*") + count_files("data/job/step/*") + count_files("data/f*"), 0);
     cr_expect_eq(save("data", good, false), SHOAL_OK);

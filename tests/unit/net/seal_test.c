@@ -31,7 +31,8 @@ Test(seal, a_plan_comes_back_only_unchanged_and_to_its_own_cluster) {
     static const char program[] = "func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }";
     keys_t *keys = new_keys("ours"), *other = new_keys("theirs");
     text_t source = {0};
-    ENCODE(&source, source, "identity", {program, strlen(program)}, {(int64_t[]){1, 1, 1, 1}, 4});
+    ENCODE(&source, source, .name = "identity", .program = {program, strlen(program)},
+           .topology = {(int64_t[]){1, 1, 1, 1}, 4});
     compile_task_t first = compiled(keys, source.data, source.size);
     OK(first.status);
     cr_assert(is_taken(keys, first.sealed));

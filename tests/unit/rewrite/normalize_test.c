@@ -37,7 +37,7 @@ Test(normalize, supplies_the_index_of_a_platform_that_needs_no_library) {
                                 "  stablehlo.return %b : " OPEN " }) : (tensor<i32>) -> " OPEN "\n"
                                 "return %y : " OPEN " }",
                      .argument_count = 1};
-    trial.arguments[0].shape = (msg_shape_t){SHOAL_F32, {(int64_t[]){3}, 1}};
+    trial.arguments[0].shape = (msg_shape_t){.dtype = SHOAL_F32, .dims = {(int64_t[]){3}, 1}};
     trial_run(&trial);
     cr_assert_eq(trial.plan.signature.arguments.count, 1);
     cr_assert_eq(trial_output(&trial, 0, 0, 2), -trial_input(&trial, 0, 0, 2));

@@ -133,7 +133,7 @@ Test(replicate, refuses_slots_that_do_not_suit_the_program) {
     trial.arguments[0].kind = SHOAL_KIND_BROADCAST;
     trial_refused(&trial, "argument \"w\", which is not a variable");
     trial = training(LOCAL_STEP);
-    trial.arguments[1].shape = (msg_shape_t){SHOAL_F32, {(int64_t[]){200}, 1}};
+    trial.arguments[1].shape = (msg_shape_t){.dtype = SHOAL_F32, .dims = {(int64_t[]){200}, 1}};
     trial_refused(&trial, "test.mlir: argument \"x\": the program has f32[4], and the job f32[200]");
     trial = training(LOCAL_STEP);
     trial.argument_count = 3;

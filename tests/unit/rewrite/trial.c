@@ -62,7 +62,7 @@ void trial_run(trial_t *self) {
 
 void trial_free(trial_t *self) {
     arena_clear(&self->arena);
-    self->plan = (msg_plan_t){0};
+    self->plan = (msg_plan_t){};
     self->inputs = self->outputs = NULL;
 }
 

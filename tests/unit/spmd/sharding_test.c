@@ -208,7 +208,7 @@ Test(sharding, a_result_gets_whole_axes_if_asked) {
 
 Test(sharding, an_update_keeps_its_variables_layout) {
     msg_source_t source = planning_source(BINARY("", AS("[{}, {\"y\"}]"), "", "%r = stablehlo.negate %b : " T), 4);
-    source.arguments.items = (msg_slot_options_t[]){{.kind = SHOAL_KIND_VARIABLE}, {0}};
+    source.arguments.items = (msg_slot_options_t[]){{.kind = SHOAL_KIND_VARIABLE}, {}};
     source.results.items = &(msg_slot_options_t){.updates = 1};
     source.arguments.count = 2;
     source.results.count = 1;
@@ -446,7 +446,7 @@ Test(sharding, the_dump_is_a_program_with_every_sharding) {
     char *dumped = NULL;
     msg_source_t source = planning_source(BINARY("", "", AS("[{\"y\"}, {}]"), DOT("r", "a", "b")), 4);
     cr_assert_null(
-        rewrite_program(&source, &(rewrite_observer_t){keep_propagated, &dumped}, &planning.arena, &(msg_plan_t){0}));
+        rewrite_program(&source, &(rewrite_observer_t){keep_propagated, &dumped}, &planning.arena, &(msg_plan_t){}));
     cr_assert_not_null(dumped);
     cr_expect(strstr(dumped, "{devices=[2,1,1,2]<=[2,2]T(1,0)"));
     planned_t again = plan(dumped);

@@ -27,7 +27,7 @@ Test(trace, is_bounded_and_drops_kernels_before_launches) {
         uint64_t launches = round ? KERNELS : LAUNCHES, counts[SPAN_KIND_COUNT] = {0};
         for (uint64_t i = 0; i < KERNELS + launches; i++)
             TRACE_SPAN(trace, i < KERNELS ? SPAN_KERNEL : SPAN_LAUNCH, name, i, i + 1);
-        msg_trace_batch_t batch = {0};
+        msg_trace_batch_t batch = {};
         text_t spans;
         trace_take(trace, &batch, &spans);
         count_kinds(batch.spans, counts);
@@ -62,9 +62,9 @@ Test(trace_file, counts_what_was_dropped_lost_or_damaged_on_the_way) {
     cr_assert_null(shoal_trace_open(path, 0, &file));
     trace_source_t *source = trace_file_add_source(file, 1, "worker");
     text_t spans = {0};
-    ENCODE(&spans, span, SPAN_KERNEL, "add", UINT64_MAX, UINT64_MAX / 2);
-    ENCODE(&spans, span, SPAN_KIND_COUNT + 1, "from a newer version");
-    ENCODE(&spans, span, SPAN_KERNEL, "multiply", 20, 5);
+    ENCODE(&spans, span, .kind = SPAN_KERNEL, .name = "add", .start_ns = UINT64_MAX, .duration_ns = UINT64_MAX / 2);
+    ENCODE(&spans, span, .kind = SPAN_KIND_COUNT + 1, .name = "from a newer version");
+    ENCODE(&spans, span, .kind = SPAN_KERNEL, .name = "multiply", .start_ns = 20, .duration_ns = 5);
     wire_BYTES whole = {spans.data, spans.size}, cut = {spans.data, spans.size - 1};
     trace_file_post(file, source, &(msg_trace_batch_t){.now_ns = 100, .spans = whole, .end = 3 + 7});
     trace_file_post(file, source, &(msg_trace_batch_t){.now_ns = 50, .spans = whole, .first = 30, .end = 33});

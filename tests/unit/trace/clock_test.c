@@ -25,7 +25,7 @@ static void travel(world_t *self) {
 
 /* Returns the time of the peer's last answer. An answer with spans always takes 20 ms more. */
 static uint64_t run_round(world_t *self) {
-    msg_trace_batch_t answer = {0};
+    msg_trace_batch_t answer = {};
     self->now_ns += 50 * NS_PER_MS;
     self->asker.wanted++;
     while (asker_next(&self->asker, self->now_ns, &answer.round)) {
