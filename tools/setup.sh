@@ -11,14 +11,16 @@ packages_of() {
     build) echo make gcc libc6-dev libczmq-dev libzmq3-dev libmsgpack-dev libsodium-dev libsleef-dev \
         libyaml-dev libjansson-dev zlib1g-dev libxxhash-dev libmicrohttpd-dev ;;
     demo) echo dataset-fashion-mnist ;;
-    test) echo libssl3 libcriterion-dev python3 python3-venv dataset-fashion-mnist iproute2 chromium-headless-shell pkgconf git \
+    unit) echo libssl3 libcriterion-dev ;;
+    test) echo python3 python3-venv dataset-fashion-mnist iproute2 chromium-headless-shell pkgconf \
         man-db openssl strace systemd ;;
+    full) echo git ;;
     bench) echo python3 python3-venv dataset-fashion-mnist openmpi-bin libopenmpi-dev ;;
     kit) echo libcriterion-dev patchelf python3 python3-pip ;;
     fuzz) echo clang libclang-rt-dev python3 python3-venv ;;
     lint) echo clang-format clang-tidy shellcheck libcriterion-dev libopenmpi-dev python3 python3-venv ;;
     *)
-        echo "setup: there is no group \"$1\"; choose from build, demo, test, bench, kit, fuzz and lint" >&2
+        echo "setup: there is no group \"$1\"; choose from build, demo, unit, test, full, bench, kit, fuzz and lint" >&2
         exit 2
         ;;
     esac

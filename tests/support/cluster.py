@@ -22,7 +22,8 @@ def command_line(words, namespace=None, launcher=None):
 
 def environment(extra=None):
     """Ours without the SHOAL_* variables, which would act as flags."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("SHOAL_")} | (extra or {})
+    kept = (name for name in os.environ if not name.startswith("SHOAL_") or name == "SHOAL_CHECK_INVARIANTS")
+    return {name: os.environ[name] for name in kept} | (extra or {})
 
 
 def check_no_sanitizer_report(text):
