@@ -20,7 +20,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MOST_BYTES = 40_000_000
-SOURCES = ["LICENSE", "pyproject.toml", "docs/devices.md", "examples/*.py", "tests/jax/programs.py"]
+SOURCES = ["LICENSE", "pyproject.toml", "docs/reference/devices.md", "examples/*.py", "tests/jax/programs.py"]
 SOURCES += [f"tests/{folder}/*.py" for folder in ("gpu", "pjrt", "support")]
 BINARIES = ["bin/shoal", "bin/shoal-coordinator", "bin/shoal-worker", "lib/libshoal_pjrt.so", "tests/api"]
 # Every host has these, and a CUDA plugin may need newer ones than ours.

@@ -1,4 +1,4 @@
-/* Every limit, in one place. docs/limits.md has the same table. */
+/* Every limit, in one place. docs/reference/limits.md has the same table. */
 #pragma once
 
 #define KIB 1024ULL

@@ -61,7 +61,7 @@ static shoal_status_t refuse_key(const switch_t *rows, size_t count, const char 
     free(keys);
     shoal_status_t status = status_errorf(SHOAL_INVALID_ARGUMENT, "there is no option \"%s\"", key.text);
     return nearest ? status_hint(status, "did you mean \"%s\"?", nearest)
-                   : status_hint(status, "docs/rewrite.md lists the options");
+                   : status_hint(status, "docs/reference/rewrite.md lists the options");
 }
 
 shoal_status_t switches_read(wire_STRS options, switches_t *out_switches) {

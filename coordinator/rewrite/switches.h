@@ -1,4 +1,4 @@
-/* The rewrite's switches, from "key=value". docs/rewrite.md describes each. */
+/* The rewrite's switches, from "key=value". docs/reference/rewrite.md describes each. */
 #pragma once
 
 #include "common/base/status.h"

@@ -1,4 +1,4 @@
-# Alert rules for Prometheus. docs/operations.md says what to do about each.
+# Alert rules for Prometheus. docs/guide/operations.md says what to do about each.
 groups:
   - name: shoal-cluster
     rules:

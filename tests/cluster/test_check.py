@@ -174,7 +174,7 @@ def test_files_that_cannot_run_fail_and_bad_usage_is_refused(tmp_path):
 @pytest.mark.parametrize("device", ["reference", "cpu"])
 def test_the_public_suite(device):
     """`reference` passes every file. `cpu` may fail the few programs that the docs list, which depend on rounding."""
-    documented = set(re.findall(r"^\| `(\S+\.mlir)` \|", (ROOT / "docs" / "check.md").read_text(), re.MULTILINE))
+    documented = set(re.findall(r"^\| `(\S+\.mlir)` \|", (ROOT / "docs/reference/check.md").read_text(), re.MULTILINE))
     programs = {path.name for path in (SUITE / "programs").iterdir()}
     assert documented <= programs and len(documented) <= 0.005 * len(programs)
     command = command_line(["check", "--device", device, SUITE])

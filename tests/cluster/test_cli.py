@@ -81,7 +81,7 @@ class LocalRun(Process):
 
 def test_every_command_has_help_and_is_in_the_manual():
     assert re.fullmatch(r"shoal \d+\.\d+\.\d+\n", shoal("--version").stdout)
-    manual = (ROOT / "docs" / "cli.md").read_text()
+    manual = (ROOT / "docs/reference/cli.md").read_text()
     commands = re.findall(r"^  (\w+) ", shoal("--help").stdout, re.MULTILINE)
     assert {"run", "status", "jobs", "cancel", "keygen", "coordinator", "worker", "check"} <= set(commands)
     for command in commands:

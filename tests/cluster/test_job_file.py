@@ -277,7 +277,7 @@ def test_data_may_exceed_memory(two_workers, tmp_path, packed):
 
 def test_the_schema_and_the_manual_have_the_keys_that_are_read(tmp_path):
     """An unknown key that is like no other gets the whole list."""
-    manual, definitions = (ROOT / "docs" / "job-file.md").read_text(), SCHEMA["$defs"]
+    manual, definitions = (ROOT / "docs/reference/job-file.md").read_text(), SCHEMA["$defs"]
     stranger = "{" + "q" * 20 + ": 1}"
     places = {"args": "argument", "results": "result", "infeed": "infeed", "outfeed": "outfeed", "evaluate": "program"}
     jobs = [

@@ -34,7 +34,7 @@ def test_it_cannot_print_exit_or_take_signals():
 
 
 def test_each_call_is_in_the_manual():
-    manual = (ROOT / "docs/api.md").read_text()
+    manual = (ROOT / "docs/reference/api.md").read_text()
     assert [name for name in sorted(declared()) if f"`{name}`" not in manual] == []
 
 

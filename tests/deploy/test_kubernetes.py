@@ -65,8 +65,8 @@ class Site:
         return json.loads(self.kubectl("get", kind, "-o", "json").stdout)["items"]
 
     def follow_manual(self, prefix, title):
-        """Runs the commands in docs/deploy.md that come after this comment, to the end of their block."""
-        script = re.search(rf"^# {title}\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.S | re.M)[1]
+        """Runs the commands in docs/guide/deploy.md that come after this comment, to the end of their block."""
+        script = re.search(rf"^# {title}\n(.*?)```", (ROOT / "docs/guide/deploy.md").read_text(), re.S | re.M)[1]
         script = script.replace("-n shoal ", f"-n {self.namespace} ")
         variables = self.api.environment | {"PATH": f"{prefix}/bin:{self.api.environment['PATH']}"}
         line = ["bash", "-e", "-o", "pipefail", "-c", script]
@@ -109,7 +109,7 @@ class Site:
 
 @pytest.fixture(scope="module")
 def site(api, prefix, image_root, tmp_path_factory):
-    """After the five minutes of docs/deploy.md. Each test leaves it with three workers."""
+    """After the five minutes of docs/guide/deploy.md. Each test leaves it with three workers."""
     site = Site(api, tmp_path_factory.mktemp("site"), "shoal")
     api.add_volume(site.volume, "ReadWriteOnce")
     with site.nodes(image_root, pods=20):

@@ -50,8 +50,8 @@ def system_calls(group):
 
 
 def start(prefix, role, folder, namespace):
-    """Under strace, with the unit's variables and those of the file that docs/deploy.md writes for it."""
-    path, manual = unit(prefix, role), (ROOT / "docs/deploy.md").read_text()
+    """Under strace, with the unit's variables and those of the file that docs/guide/deploy.md writes for it."""
+    path, manual = unit(prefix, role), (ROOT / "docs/guide/deploy.md").read_text()
     written = re.findall(rf"echo (\S+) >{setting(path, 'EnvironmentFile').lstrip('-')}", manual)
     pairs = " ".join([setting(path, "Environment"), *written]).replace("%H", "host").replace("HOST", "10.77.0.1")
     variables = [re.sub("=(/etc|/var/cache)/shoal", f"={folder}", pair) for pair in pairs.split()]

@@ -23,7 +23,7 @@ HERE = Path(__file__).parent
 ON_GPU = DEVICE == "cuda"
 LARGE, MEDIUM = ("1B", "100M") if ON_GPU else ("tiny", "tiny")
 UNTIMED_STEPS = 3
-# What Shoal gives the compiler on a GPU; docs/devices.md has the reasons.
+# What Shoal gives the compiler on a GPU; docs/reference/devices.md has the reasons.
 DETERMINISTIC = "--xla_gpu_deterministic_ops=true --xla_gpu_enable_triton_gemm=false"
 
 

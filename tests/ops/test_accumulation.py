@@ -1,4 +1,4 @@
-"""Long sums and products against their true values, and against XLA's error. docs/ops.md has the rule.
+"""Long sums and products against their true values, and against XLA's error. docs/reference/ops.md has the rule.
 
 By default each op runs at 10^6 terms on one drawn type and kind of data; with SHOAL_TEST_FULL, at 10^7 on all. With
 pytest's -s, each case prints the errors of XLA, cpu and reference."""

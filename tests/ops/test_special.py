@@ -1,4 +1,4 @@
-"""The CHLO functions against SciPy and NumPy in double precision. docs/ops.md states these bounds."""
+"""The CHLO functions against SciPy and NumPy in double precision. docs/reference/ops.md states these bounds."""
 
 import math
 

@@ -43,7 +43,7 @@ def failures_among(files):
 @pytest.mark.skipif(not SUITE.is_dir(), reason="StableHLO's suite is not in ../shared/stablehlo-suite")
 def test_the_stablehlo_suite():
     """Only the files that the docs list may fail. The sample always has those that XLA alone gets wrong."""
-    (row,) = re.findall(rf"^\| `{DEVICE}` \|.*\.mlir.*", (ROOT / "docs" / "devices.md").read_text(), flags=re.M)
+    (row,) = re.findall(rf"^\| `{DEVICE}` \|.*\.mlir.*", (ROOT / "docs/reference/devices.md").read_text(), flags=re.M)
     documented = set(re.findall(r"`(\S+\.mlir)`", row))
     files = sorted(SUITE.rglob("*.mlir"))
     assert documented <= {file.name for file in files} and len(documented) <= 0.02 * len(files)

@@ -1,4 +1,4 @@
-"""A peer that speaks docs/protocol.md by hand, and so can say what libshoal and the worker never would.
+"""A peer that speaks docs/internals/protocol.md by hand, and so can say what libshoal and the worker never would.
 
 It sends no heartbeats, so give its coordinator a long --heartbeat-timeout."""
 

@@ -1,4 +1,4 @@
-"""Takes docs/status-page.png of a real cluster: `PYTHONPATH=tests/support python tests/watch/picture.py`."""
+"""Takes docs/guide/status-page.png of a real cluster: `PYTHONPATH=tests/support python tests/watch/picture.py`."""
 
 import subprocess
 import sys
@@ -35,7 +35,7 @@ def stage(cluster, folder):
     await_steps(150)
 
 
-def main(picture=ROOT / "docs" / "status-page.png"):
+def main(picture=ROOT / "docs/guide/status-page.png"):
     with chromium() as browser, tempfile.TemporaryDirectory() as folder, FaultyCluster(folder, flags=HTTP) as cluster:
         page = browser.new_page(viewport={"width": 1100, "height": 640})
         stage(cluster, Path(folder))

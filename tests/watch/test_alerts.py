@@ -120,7 +120,7 @@ def test_each_rule_fires_on_its_trouble_and_only_then(tmp_path):
 
 
 def test_the_manual_says_what_to_do_about_each_alert():
-    manual = (ROOT / "docs" / "operations.md").read_text()
+    manual = (ROOT / "docs/guide/operations.md").read_text()
     described = re.findall(r"^### (Shoal\w+)\n\n(\w+)\. .+(?:\n.+)*\n\n\S", manual, re.MULTILINE)
     assert described == [(alert, rule["labels"]["severity"].capitalize()) for alert, rule in RULES.items()]
     assert len(described) == manual.count("\n### Shoal")

@@ -1,4 +1,5 @@
-/* A job file, read and checked against its programs and its data, with no cluster. docs/job-file.md describes it.
+/* A job file, read and checked against its programs and its data, with no cluster. docs/reference/job-file.md describes
+ * it.
  *
  * To compile a job, take its programs in order: job_source, compile, then job_adopt_layout for each slot. So the
  * first program that has a variable decides its layout, and the others are told it. */

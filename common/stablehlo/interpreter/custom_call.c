@@ -1,4 +1,4 @@
-/* The custom calls that a device runs, one row each. docs/ops.md has their conventions. */
+/* The custom calls that a device runs, one row each. docs/reference/ops.md has their conventions. */
 #include "common/stablehlo/interpreter/kernel.h"
 #include "common/tensor/element.h"
 

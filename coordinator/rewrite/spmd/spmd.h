@@ -1,5 +1,5 @@
 /* One program for all the cores of a replica: shardings are read, spread to every value, and turned into per-core ops
- * and collectives. docs/sharding.md is the manual. */
+ * and collectives. docs/guide/sharding.md is the manual. */
 #pragma once
 
 #include "common/stablehlo/ir/ir.h"

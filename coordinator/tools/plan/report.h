@@ -1,4 +1,5 @@
-/* A job's plans as one JSON value, which docs/rewrite.md describes, and the other forms that are drawn from it. */
+/* A job's plans as one JSON value, which docs/reference/rewrite.md describes, and the other forms that are drawn from
+ * it. */
 #pragma once
 
 #include <jansson.h>

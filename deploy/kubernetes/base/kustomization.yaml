@@ -1,4 +1,4 @@
-# A cluster. It waits for four Secrets; docs/deploy.md shows how to make them.
+# A cluster. It waits for four Secrets; docs/guide/deploy.md shows how to make them.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,4 +1,4 @@
-/* Inexact ops and whole training steps stay within the bounds that docs/cpu.md states. */
+/* Inexact ops and whole training steps stay within the bounds that docs/internals/cpu.md states. */
 #include <math.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* The tuned device for the host's processor. docs/cpu.md says how it works. */
+/* The tuned device for the host's processor. docs/internals/cpu.md says how it works. */
 #pragma once
 
 #include "worker/device/device.h"

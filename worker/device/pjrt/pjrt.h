@@ -1,4 +1,4 @@
-/* Each device of a PJRT plugin as a Shoal device. docs/devices.md describes it. */
+/* Each device of a PJRT plugin as a Shoal device. docs/reference/devices.md describes it. */
 #pragma once
 
 #include "worker/device/device.h"
