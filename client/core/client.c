@@ -12,7 +12,7 @@ client_t *client_new(const client_options_t *options) {
     self->id = job_id_of(options->secret);
     self->unsettled = 1;
     self->next_deadline_ns = UINT64_MAX;
-    self->recovery.stalled_ns = options->started_ns;
+    self->stall = (stall_t){.limit_ns = options->wait_ns, .since_ns = options->started_ns};
     window_reset(self);
     return self;
 }
@@ -25,8 +25,7 @@ void client_destroy(client_t **self) {
     VEC_FREE(&client->log);
     map_free(&client->programs);
     text_free(&client->divergence.finding);
-    text_free(&client->recovery.cause);
-    text_free(&client->recovery.waiting_for);
+    notices_free(&client->notices);
     arena_clear(&client->placement_arena);
     arena_clear(&client->manifest_arena);
     arena_clear(&client->arena);
@@ -110,7 +109,7 @@ static void on_missing(client_t *self, const msg_missing_t *missing) {
 }
 
 void client_end(client_t *self, shoal_status_t status) {
-    if (self->phase == CLIENT_ENDED) {
+    if (client_has_ended(self)) {
         shoal_status_free(status);
         return;
     }
@@ -118,7 +117,7 @@ void client_end(client_t *self, shoal_status_t status) {
     if (self->session && self->epoch)
         CLIENT_SEND(self, end, .stamp = client_stamp(self, 0), .error_code = shoal_status_code(failure),
                     .error = shoal_status_message(failure));
-    self->phase = CLIENT_ENDED;
+    recovery_enter(&self->recovery, (recovery_t){.state = RECOVERY_ENDED});
     self->failure = status;
     snapshot_abandon(self);
     divergence_clear(self);
@@ -128,8 +127,8 @@ void client_end(client_t *self, shoal_status_t status) {
 
 static void on_end(client_t *self, const msg_end_t *end) {
     shoal_status_t status = shoal_status_new((shoal_code_t)end->error_code, end->error);
-    if (self->recovery.cause.size)
-        status = status_context(status, "%s", self->recovery.cause.data);
+    if (notices_cause(&self->notices))
+        status = status_context(status, "%s", notices_cause(&self->notices));
     if (end->error_code == SHOAL_DATA_LOSS && !strchr(end->error, '\n'))
         status =
             status_hint(status, "${start-again}; with more workers or a higher ${copies} a job survives such a loss");
@@ -138,7 +137,7 @@ static void on_end(client_t *self, const msg_end_t *end) {
 
 /* A command that has committed must succeed again, so its failure is the placement's. */
 static void on_failed(client_t *self, const msg_failed_t *failed) {
-    if (self->phase != CLIENT_RUNNING || failed->stamp.epoch != self->epoch)
+    if (!client_is_placed(self) || failed->stamp.epoch != self->epoch)
         return;
     log_settle(self);
     command_entry_t *command = log_at(self, failed->stamp.sequence);
@@ -149,7 +148,7 @@ static void on_failed(client_t *self, const msg_failed_t *failed) {
     /* A new command fails before the job's wait does. */
     if (!command || command->outcome == COMMAND_COMMITTED ||
         (failed->may_fit && command->outcome == COMMAND_PENDING && !epoch_has_waited_long(self))) {
-        self->recovery.retries = true;
+        self->reopening.is_retry = true;
         epoch_recover(self, failed->error);
         return;
     }
@@ -165,7 +164,7 @@ static void on_message(client_t *self, const message_t *message) {
     case MSG_failed: on_failed(self, &message->failed); break;
     case MSG_host_transfer: host_on_transfer(self, &message->host_transfer); break;
     case MSG_manifest: snapshot_on_manifest(self, &message->manifest); break;
-    case MSG_damage: epoch_note_cause(self, message->damage.reason, true); break;
+    case MSG_damage: notices_add_cause(&self->notices, message->damage.reason, true, self->now_ns); break;
     case MSG_saved: saves_on_saved(self, &message->saved); break;
     case MSG_compiled: on_compiled(self, &message->compiled); break;
     case MSG_missing: on_missing(self, &message->missing); break;
@@ -195,7 +194,7 @@ static void on_transfer_event(client_t *self, const transfer_event_t *event) {
 }
 
 static void on_event(client_t *self, const client_event_t *event) {
-    bool ended = self->phase == CLIENT_ENDED;
+    bool ended = client_has_ended(self);
     switch (event->kind) {
     case CLIENT_TRANSFER_EVENT: on_transfer_event(self, event->transfer_event); return;
     case CLIENT_SUBMIT: log_append(self, event->command); return;
@@ -236,7 +235,7 @@ void client_step(client_t *self, const client_event_t *event, client_effects_t *
     self->effects = out_effects;
     on_event(self, event);
     /* A tick follows each batch of messages. */
-    if (event->kind == CLIENT_MESSAGE || self->phase == CLIENT_ENDED)
+    if (event->kind == CLIENT_MESSAGE || client_has_ended(self))
         return;
     log_settle(self);
     snapshot_try_commit(self);
@@ -268,13 +267,13 @@ bool client_is_full(const client_t *self) {
 }
 
 bool client_is_ahead(const client_t *self, uint64_t unsent) {
-    return self->phase == CLIENT_RUNNING && self->window.launches > LEAST_LAUNCHES_IN_FLIGHT &&
-           self->window.open < unsent;
+    return client_is_placed(self) && self->window.launches > LEAST_LAUNCHES_IN_FLIGHT && self->window.open < unsent;
 }
 
 uint64_t client_next_deadline_ns(const client_t *self) {
-    return self->phase == CLIENT_BACKING_OFF ? MIN(self->next_deadline_ns, self->recovery.reopen_ns)
-                                             : self->next_deadline_ns;
+    return self->recovery.state == RECOVERY_BACKING_OFF
+               ? MIN(self->next_deadline_ns, self->recovery.backing_off.until_ns)
+               : self->next_deadline_ns;
 }
 
 client_counts_t client_counts(const client_t *self) {
@@ -282,6 +281,5 @@ client_counts_t client_counts(const client_t *self) {
 }
 
 client_standing_t client_standing(const client_t *self) {
-    return (client_standing_t){self->id, self->epoch, self->snapshot.sequence,
-                               self->recovery.cause.size ? self->recovery.cause.data : NULL};
+    return (client_standing_t){self->id, self->epoch, self->snapshot.sequence, notices_cause(&self->notices)};
 }

@@ -99,7 +99,7 @@ static void describe_value(const client_t *self, const msg_shard_t *shard, text_
 
 /* Takes `finding`. */
 static void conclude(client_t *self, text_t finding) {
-    epoch_note_cause(self, finding.data, true);
+    notices_add_cause(&self->notices, finding.data, true, self->now_ns);
     text_free(&self->divergence.finding);
     self->divergence.finding = finding;
     divergence_clear(self);

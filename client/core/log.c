@@ -81,7 +81,7 @@ static bool fail_one(client_t *self, command_entry_t *command, map_t *poisons, s
     if (command->is_in_order)
         poison_put(poisons, order_id, status, root, false);
     finish(self, command, status, root);
-    bool sent = self->phase == CLIENT_RUNNING && command->sequence < self->window.cursor;
+    bool sent = client_is_placed(self) && command->sequence < self->window.cursor;
     if (sent)
         window_mark_done(self, command);
     return sent && (writes.count || command->message.kind == MSG_launch);
@@ -183,7 +183,7 @@ void log_append(client_t *self, command_entry_t *command) {
         sizeof *command + command->arena.reserved_bytes + (command->tensor ? command->tensor->size : 0);
     VEC_PUSH(&self->log, command);
     self->log_bytes += command->logged_bytes;
-    if (self->phase == CLIENT_ENDED) {
+    if (client_has_ended(self)) {
         log_fail_all(self, self->failure);
         return;
     }
@@ -231,7 +231,8 @@ void log_settle(client_t *self) {
             command->settled = true;
             if (command->outcome == COMMAND_PENDING)
                 finish(self, command, NULL, 0);
-            self->recovery.attempts = self->recovery.link_failures = 0;
+            stall_on_progress(&self->stall);
+            self->links.failures = 0;
         }
         self->unsettled += command->settled && sequence == self->unsettled;
     }

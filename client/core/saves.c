@@ -4,14 +4,14 @@
 void saves_add(client_t *self, client_save_t *save) {
     save->request.stamp = (msg_stamp_t){.job = self->id, .epoch = 0, .sequence = ++self->save_count};
     VEC_PUSH(&self->saves, save);
-    if (self->phase == CLIENT_ENDED)
+    if (client_has_ended(self))
         saves_fail_all(self);
 }
 
 void saves_pump(client_t *self) {
     VEC_EACH (save, &self->saves) {
         msg_save_t *request = &(*save)->request;
-        if (self->phase == CLIENT_RUNNING && request->stamp.epoch != self->epoch) {
+        if (client_is_placed(self) && request->stamp.epoch != self->epoch) {
             request->stamp.epoch = self->epoch;
             message_encode(MSG_save, request, outbox_to(self->effects->outbox, self->session));
         }

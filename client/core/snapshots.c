@@ -24,12 +24,12 @@ static bool is_affordable(const client_t *self) {
 }
 
 static bool is_due(const client_t *self, uint64_t sequence) {
-    if (self->recovery.moving || (self->snapshot.wanted > self->base && sequence >= self->snapshot.wanted))
+    if (self->snapshot.wanted > self->base && sequence >= self->snapshot.wanted)
         return true;
     if (self->divergence.sequence)
         return sequence == self->divergence.sequence;
-    if (self->snapshot.room_at > self->base && sequence <= self->snapshot.room_at)
-        return sequence == self->snapshot.room_at;
+    if (self->shortage.snapshot_at > self->base && sequence <= self->shortage.snapshot_at)
+        return sequence == self->shortage.snapshot_at;
     if (self->snapshot.replay_end > self->base)
         return sequence >= self->snapshot.replay_end;
     bool due = (self->now_ns >= self->snapshot.due_ns && is_affordable(self)) ||
@@ -43,8 +43,8 @@ void snapshot_start_if_due(client_t *self) {
     uint64_t sequence = self->window.cursor - 1;
     if (self->snapshot.sequence)
         return;
-    /* A snapshot in the middle of a replay could leave the rest of it less room than it first had. */
-    if (self->recovery.moving && (sequence == self->base || sequence < self->snapshot.replay_end)) {
+    move_action_t move = move_next_action(&self->move, self->base, sequence, self->snapshot.replay_end);
+    if (move == MOVE_NOW) {
         epoch_open(self);
         return;
     }
@@ -52,14 +52,14 @@ void snapshot_start_if_due(client_t *self) {
         self->snapshot.due_ns = self->now_ns + self->options.snapshot_interval_ns;
         return;
     }
-    if (!is_due(self, sequence))
+    if (move != MOVE_SNAPSHOT && !is_due(self, sequence))
         return;
     self->snapshot.sequence = sequence;
     self->snapshot.work_ns = self->worked_ns + self->window.launch_ns;
     /* After a rollback the next failure may be close behind, and would undo the snapshot too. With one copy, memory is
      * at a premium: the old snapshot goes before the state changes again. */
-    self->snapshot.holds_stream = (self->recovery.rolling_back && self->snapshot.replay_end > self->base) ||
-                                  sequence == self->snapshot.room_at || client_copies(self) == 1;
+    self->snapshot.holds_stream = (self->reopening.is_rollback && self->snapshot.replay_end > self->base) ||
+                                  sequence == self->shortage.snapshot_at || client_copies(self) == 1;
     CLIENT_SEND(self, snapshot, .stamp = client_stamp(self, sequence), .may_pause = self->options.paces_snapshots);
 }
 
@@ -70,19 +70,19 @@ void snapshot_start_if_due(client_t *self) {
  * it gets one only as a last resort. */
 bool snapshot_make_room(client_t *self, command_entry_t *command) {
     bool has_snapshot = self->manifest || self->snapshot.sequence;
-    bool was_alone = self->window.cursor <= command->sequence + 1 || command->sequence < self->recovery.frugal_end;
+    bool was_alone = self->window.cursor <= command->sequence + 1 || command->sequence < self->shortage.serial_end;
     bool may_help =
         !was_alone || (has_snapshot && (command->sequence - 1 > self->base || command->message.kind == MSG_put));
     bool is_first = !command->made_room;
     command->made_room = true;
-    self->recovery.frugal_end = MAX(self->recovery.frugal_end, self->window.cursor);
+    self->shortage.serial_end = MAX(self->shortage.serial_end, self->window.cursor);
     if (has_snapshot && (command->outcome == COMMAND_PENDING || epoch_has_waited_long(self)))
-        self->snapshot.room_at = command->sequence - 1;
+        self->shortage.snapshot_at = command->sequence - 1;
     return may_help && is_first && command->outcome != COMMAND_FAILED;
 }
 
 void snapshot_on_manifest(client_t *self, const msg_manifest_t *manifest) {
-    if (self->phase == CLIENT_RUNNING && manifest->stamp.epoch == self->epoch && self->snapshot.sequence &&
+    if (client_is_placed(self) && manifest->stamp.epoch == self->epoch && self->snapshot.sequence &&
         manifest->stamp.sequence == self->snapshot.sequence && !self->snapshot.offered)
         self->snapshot.offered = message_clone(&self->snapshot.arena, MSG_manifest, manifest);
 }

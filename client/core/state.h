@@ -1,7 +1,14 @@
 /* What the files of the client's state machine share. */
 #pragma once
 
+#include <assert.h>
+
 #include "client/core/client.h"
+#include "client/core/crash_loop.h"
+#include "client/core/move.h"
+#include "client/core/notices.h"
+#include "client/core/recovery.h"
+#include "client/core/stall.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 
@@ -13,13 +20,15 @@ struct client {
     client_options_t options;
     arena_t arena;
     uint64_t id, epoch, session;
-    enum { CLIENT_OFFLINE, CLIENT_BACKING_OFF, CLIENT_OPENING, CLIENT_RUNNING, CLIENT_ENDED } phase;
     shoal_status_t failure;
     msg_requirement_t requirement;
     map_t programs; /* by key.low */
     arena_t placement_arena;
     const msg_placement_t *placement;
-    bool relay; /* tensors go through the coordinator */
+    struct {
+        bool is_relayed;   /* tensors go through the coordinator */
+        uint64_t failures; /* since a command last settled */
+    } links;
     client_counts_t counts;
     uint64_t worked_ns; /* the sum of the launches' times */
 
@@ -49,13 +58,19 @@ struct client {
         const msg_manifest_t *offered;
         uint64_t due_ns;
         uint64_t replay_end; /* a snapshot is due once the replay has reached this */
-        uint64_t room_at;    /* and at just this one, with the stream held, to make room for the next command */
         uint64_t wanted;     /* and once the stream has reached this */
         uint64_t cost_ns[3]; /* of the last ones, newest first */
         bool is_cold;        /* the next will have the cost of a restore in place of that of a snapshot's copies */
         uint64_t idle_ns;    /* since when no command has been done */
         uint64_t work_ns;    /* `worked_ns` once the launches before the last one are done */
     } snapshot;
+
+    /* After a command has run out of memory. */
+    struct {
+        uint64_t
+            snapshot_at; /* a snapshot is due at just this command, with the stream held, to make room for the next */
+        uint64_t serial_end; /* the commands up to this, which were in flight, are sent one at a time */
+    } shortage;
 
     /* A snapshot whose replicas disagreed, until a replay has taken it again. */
     struct {
@@ -79,20 +94,15 @@ struct client {
     VEC(client_save_t *) saves;
     uint64_t save_count;
 
-    /* Since the job last ran undisturbed. */
+    recovery_t recovery;
     struct {
-        text_t cause, waiting_for;
-        bool names_worker, moving, rolling_back, waiting_told;
-        bool retries, is_untimed, lacks_state; /* as in `open` and `waiting` */
-        uint64_t ticked_ns;
-        uint64_t since_ns, stalled_ns, waiting_ns, reopen_ns, placed_ns;
-        uint64_t attempts, link_failures, replayed;
-        uint64_t suspect, culprit, deaths;         /* the launch that was running when workers died */
-        uint64_t crashed_nodes[MAX_WORKER_DEATHS]; /* their nodes */
-        uint64_t verdict_ns;
-        uint64_t frugal_end; /* commands that were in flight when memory ran out are then sent one at a time */
-        uint64_t sent_end, crash_loop_end; /* launches that were in flight at a death are then sent one at a time */
-    } recovery;
+        bool is_rollback; /* the epoch undoes a failed command */
+        bool is_retry;    /* the next `open` says that a command failed on the last placement */
+    } reopening;
+    stall_t stall;
+    crash_loop_t crash_loop;
+    planned_move_t move;
+    notices_t notices;
 
     /* Of the current step. */
     uint64_t now_ns;
@@ -116,11 +126,12 @@ static inline command_entry_t *log_at(const client_t *self, uint64_t sequence) {
     return sequence > self->base && sequence < log_end(self) ? self->log.items[sequence - self->base - 1] : NULL;
 }
 
-/* Too many workers have been lost during one launch. Nothing is sent until one of them is back, or the launch has
- * failed.
- */
-static inline bool client_awaits_verdict(const client_t *self) {
-    return self->recovery.deaths >= MAX_WORKER_DEATHS;
+static inline bool client_is_placed(const client_t *self) {
+    return recovery_is_placed(&self->recovery);
+}
+
+static inline bool client_has_ended(const client_t *self) {
+    return self->recovery.state == RECOVERY_ENDED;
 }
 
 /* That the job has now. */
@@ -171,8 +182,8 @@ void epoch_recover(client_t *self, const char *cause);
 void epoch_roll_back(client_t *self);
 /* For a job that runs: whether half of its wait went by before this epoch, with no progress since. */
 bool epoch_has_waited_long(const client_t *self);
-/* Adds to what the next notice of a recovery says. One that names a worker replaces those that do not. */
-void epoch_note_cause(client_t *self, const char *cause, bool names_worker);
+/* Ends the replay, if all of it is done. */
+void epoch_try_catch_up(client_t *self);
 void epoch_on_resumed(client_t *self, uint64_t stopped_ns);
 void epoch_on_disconnected(client_t *self, const char *reason);
 void epoch_on_restart(client_t *self, const msg_restart_t *restart);

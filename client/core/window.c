@@ -32,6 +32,7 @@ void window_mark_done(client_t *self, command_entry_t *command) {
     /* Bytes count until all before them is done, since the launches that use them may still be waiting. */
     while (self->window.open < self->window.cursor && log_at(self, self->window.open)->done)
         self->window.bytes -= bulk_bytes(log_at(self, self->window.open++));
+    epoch_try_catch_up(self);
 }
 
 bool window_has_transfer_from_before(const client_t *self, uint64_t time_ns) {
@@ -52,10 +53,10 @@ static uint64_t byte_credit(const client_t *self) {
 }
 
 static bool has_credit(const client_t *self, const command_entry_t *command) {
-    if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT || client_awaits_verdict(self))
+    if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT || crash_loop_is_tripped(&self->crash_loop))
         return false;
-    if (command->sequence <= self->recovery.frugal_end ||
-        (command->program && command->outcome == COMMAND_PENDING && command->sequence < self->recovery.crash_loop_end))
+    if (command->sequence <= self->shortage.serial_end || (command->program && command->outcome == COMMAND_PENDING &&
+                                                           crash_loop_isolates(&self->crash_loop, command->sequence)))
         return self->window.open == command->sequence;
     if (command->message.kind == MSG_launch)
         return self->window.launches < LEAST_LAUNCHES_IN_FLIGHT || self->window.launch_ns < LAUNCH_TIME_IN_FLIGHT_NS;
@@ -70,7 +71,7 @@ static void send_put(client_t *self, command_entry_t *command) {
     message_encode(MSG_put, put, outbox_to(self->effects->outbox, self->session));
     size_t peer = placement_peer_of(self->placement, put->devices.items[0]);
     /* Sent straight to the worker, a tensor could overtake the word to drop the old snapshot. */
-    if (!put->is_inline && (self->relay || command->made_room))
+    if (!put->is_inline && (self->links.is_relayed || command->made_room))
         outbox_chunks(self->effects->outbox, self->session, put->stamp, self->placement->peers.items[peer].node,
                       command->tensor);
     else if (!put->is_inline)
@@ -80,7 +81,7 @@ static void send_put(client_t *self, command_entry_t *command) {
 
 static void send_fetch(client_t *self, command_entry_t *command) {
     msg_fetch_t *fetch = &command->message.fetch;
-    bool relay = self->relay || !bulk_bytes(command) || fetch->devices.count;
+    bool relay = self->links.is_relayed || !bulk_bytes(command) || fetch->devices.count;
     CLIENT_SEND(self, fetch, .stamp = client_stamp(self, command->sequence), .id = fetch->id, .device = fetch->device,
                 .relay = relay, .devices = fetch->devices);
     if (!relay)
@@ -115,12 +116,12 @@ static bool send_command(client_t *self, command_entry_t *command) {
 }
 
 void window_pump(client_t *self) {
-    while (self->phase == CLIENT_RUNNING) {
+    while (client_is_placed(self)) {
         snapshot_start_if_due(self);
         command_entry_t *command = log_at(self, self->window.cursor);
         bool diverged = self->divergence.sequence && self->window.cursor > self->divergence.sequence;
-        if (self->phase != CLIENT_RUNNING || self->snapshot.holds_stream || diverged || self->recovery.moving ||
-            !command || !has_credit(self, command))
+        if (!client_is_placed(self) || self->snapshot.holds_stream || diverged || self->move.is_asked || !command ||
+            !has_credit(self, command))
             break;
         self->window.cursor++;
         command->sent_ns = self->now_ns;
@@ -133,7 +134,7 @@ void window_pump(client_t *self) {
 }
 
 command_entry_t *window_find(const client_t *self, msg_stamp_t stamp) {
-    bool sent = self->phase == CLIENT_RUNNING && stamp.epoch == self->epoch && stamp.sequence < self->window.cursor;
+    bool sent = client_is_placed(self) && stamp.epoch == self->epoch && stamp.sequence < self->window.cursor;
     command_entry_t *command = sent ? log_at(self, stamp.sequence) : NULL;
     return command && !command->done ? command : NULL;
 }

@@ -31,7 +31,7 @@ static size_t fewest_copies(const sim_t *sim, const client_t *client, bool only_
 void check_snapshots(sim_t *sim, bool killed) {
     for (sim_user_t *user = sim->users; user < sim->users + sim->user_count; user++) {
         const client_t *client = user->core;
-        if (client->phase == CLIENT_ENDED)
+        if (client_has_ended(client))
             continue;
         if (client->epoch > MOST_EPOCHS)
             sim_fail(sim, "a job keeps moving");
