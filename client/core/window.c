@@ -191,32 +191,16 @@ void window_on_tensor(client_t *self, msg_stamp_t stamp, blob_t *tensor) {
     }
 }
 
-/* Each worker sends its own part of a batch, so the parts come in any order. */
-static shoal_status_t gather_batch(const client_t *self, command_entry_t *command, const msg_chunk_t *chunk,
-                                   blob_t **out_whole) {
-    partial_tensor_t *partial = &command->partial;
-    size_t size = chunk->data.size, total = command->fetch_bytes;
-    if (!size || size > total - partial->filled_bytes || chunk->offset > total - size)
-        return status_errorf(SHOAL_INTERNAL, "a worker's part of a fetch does not fit it");
-    if (!partial->blob)
-        TRY(blob_new(self->options.pool, total, &partial->blob));
-    memcpy((char *)partial->blob->data + chunk->offset, chunk->data.data, size);
-    partial->filled_bytes += size;
-    if (partial->filled_bytes == total) {
-        *out_whole = partial->blob;
-        *partial = (partial_tensor_t){0};
-    }
-    return NULL;
-}
-
 void window_on_chunk(client_t *self, const msg_chunk_t *chunk) {
     command_entry_t *command = window_find(self, chunk->stamp);
     if (!command || command->message.kind != MSG_fetch)
         return;
     blob_t *whole = NULL;
-    shoal_status_t status = command->message.fetch.devices.count
-                                ? gather_batch(self, command, chunk, &whole)
-                                : chunk_gather(chunk, self->options.pool, &command->partial, &whole);
+    /* Each worker sends its own part of a batch, so the parts come in any order. */
+    shoal_status_t status =
+        command->message.fetch.devices.count
+            ? chunk_place(chunk, command->fetch_bytes, self->options.pool, &command->partial, &whole)
+            : chunk_gather(chunk, self->options.pool, &command->partial, &whole);
     if (status)
         fail_fetch(self, command, status);
     else if (whole)

@@ -1,5 +1,7 @@
 #include "common/protocol/outbox.h"
 
+#include <assert.h>
+
 #include "common/base/bounds.h"
 
 /* Long frames would hold up heartbeats. */
@@ -40,23 +42,31 @@ void outbox_chunks(outbox_t *self, uint64_t session, msg_stamp_t stamp, uint64_t
     } while (offset < tensor->size);
 }
 
-shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, partial_tensor_t *partial,
-                            blob_t **out_whole) {
+shoal_status_t chunk_place(const msg_chunk_t *chunk, size_t total, blob_pool_t *pool, partial_tensor_t *partial,
+                           blob_t **out_whole) {
     *out_whole = NULL;
-    if (!partial->blob && chunk->offset == 0)
-        TRY(blob_new(pool, chunk->total, &partial->blob));
-    blob_t *blob = partial->blob;
-    if (!blob || blob->size != chunk->total || chunk->offset != partial->filled_bytes ||
-        chunk->data.size > blob->size - chunk->offset)
-        return status_errorf(SHOAL_INVALID_ARGUMENT, "a chunk is out of order, or does not fit its tensor");
-    if (chunk->data.size)
-        memcpy((char *)blob->data + chunk->offset, chunk->data.data, chunk->data.size);
-    partial->filled_bytes += chunk->data.size;
-    if (partial->filled_bytes == blob->size) {
-        *out_whole = blob;
+    if (!partial->blob)
+        TRY(blob_new(pool, total, &partial->blob));
+    assert(partial->blob->size == total);
+    size_t size = chunk->data.size;
+    if ((total && !size) || size > total - partial->filled_bytes || chunk->offset > total - size)
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a chunk does not fit its tensor");
+    if (size)
+        memcpy((char *)partial->blob->data + chunk->offset, chunk->data.data, size);
+    partial->filled_bytes += size;
+    if (partial->filled_bytes == total) {
+        *out_whole = partial->blob;
         *partial = (partial_tensor_t){0};
     }
     return NULL;
+}
+
+shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, partial_tensor_t *partial,
+                            blob_t **out_whole) {
+    *out_whole = NULL;
+    if (chunk->offset != partial->filled_bytes || (partial->blob && partial->blob->size != chunk->total))
+        return status_errorf(SHOAL_INVALID_ARGUMENT, "a chunk is out of order, or does not fit its tensor");
+    return chunk_place(chunk, chunk->total, pool, partial, out_whole);
 }
 
 uint64_t job_id_of(digest_t secret) {

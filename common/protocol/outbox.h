@@ -33,8 +33,11 @@ typedef struct {
     size_t filled_bytes;
 } partial_tensor_t;
 
-/* Puts chunks together, and sets `*out_whole` after the last. They must come in order: a gap would hand the sender
- * whatever the memory held before. */
+/* Copies a chunk into a tensor of `total` bytes, and sets `*out_whole` once that many have come, in any order. */
+SHOAL_MUST_USE shoal_status_t chunk_place(const msg_chunk_t *chunk, size_t total, blob_pool_t *pool,
+                                          partial_tensor_t *partial, blob_t **out_whole);
+/* The same for those of outbox_chunks, which must come in order: a gap would hand the sender whatever the memory held
+ * before. */
 SHOAL_MUST_USE shoal_status_t chunk_gather(const msg_chunk_t *chunk, blob_pool_t *pool, partial_tensor_t *partial,
                                            blob_t **out_whole);
 
