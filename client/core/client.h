@@ -151,6 +151,8 @@ client_t *client_new(const client_options_t *options);
 /* After CLIENT_END, and after every program has been released. */
 void client_destroy(client_t **self);
 void client_step(client_t *self, const client_event_t *event, client_effects_t *out_effects);
+/* Between steps. It walks the whole log, so it is for tests. */
+void client_check_invariants(const client_t *self);
 
 /* A reference to the program with this source (an encoded `source` message, which is taken) and its content hash. */
 client_program_t *client_program_acquire(client_t *self, digest_t key, blob_t *source);

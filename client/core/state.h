@@ -162,6 +162,8 @@ wire_INTS log_frees(const command_entry_t *command);
 
 /* window.c */
 void window_reset(client_t *self);
+/* What a put or fetch takes of the credit for bytes: 0 if its tensor is small enough to travel inline. */
+size_t window_bulk_bytes(const command_entry_t *command);
 /* Sends what the credits allow, with a snapshot where one is due. */
 void window_pump(client_t *self);
 void window_mark_done(client_t *self, command_entry_t *command);

@@ -14,7 +14,7 @@ void window_reset(client_t *self) {
     }
 }
 
-static size_t bulk_bytes(const command_entry_t *command) {
+size_t window_bulk_bytes(const command_entry_t *command) {
     const message_t *message = &command->message;
     size_t bytes = message->kind == MSG_put ? command->tensor->size : 0;
     bytes = message->kind == MSG_fetch ? command->fetch_bytes : bytes;
@@ -31,14 +31,14 @@ void window_mark_done(client_t *self, command_entry_t *command) {
     self->window.launch_ns -= command->estimate_ns;
     /* Bytes count until all before them is done, since the launches that use them may still be waiting. */
     while (self->window.open < self->window.cursor && log_at(self, self->window.open)->done)
-        self->window.bytes -= bulk_bytes(log_at(self, self->window.open++));
+        self->window.bytes -= window_bulk_bytes(log_at(self, self->window.open++));
     epoch_try_catch_up(self);
 }
 
 bool window_has_transfer_from_before(const client_t *self, uint64_t time_ns) {
     for (uint64_t sequence = self->window.open; self->window.bytes && sequence < self->window.cursor; sequence++) {
         const command_entry_t *command = log_at(self, sequence);
-        if (command->sent_ns < time_ns && !command->done && bulk_bytes(command))
+        if (command->sent_ns < time_ns && !command->done && window_bulk_bytes(command))
             return true;
     }
     return false;
@@ -60,7 +60,7 @@ static bool has_credit(const client_t *self, const command_entry_t *command) {
         return self->window.open == command->sequence;
     if (command->message.kind == MSG_launch)
         return self->window.launches < LEAST_LAUNCHES_IN_FLIGHT || self->window.launch_ns < LAUNCH_TIME_IN_FLIGHT_NS;
-    size_t bytes = bulk_bytes(command);
+    size_t bytes = window_bulk_bytes(command);
     return !bytes || !self->window.bytes || self->window.bytes + bytes <= byte_credit(self);
 }
 
@@ -81,7 +81,7 @@ static void send_put(client_t *self, command_entry_t *command) {
 
 static void send_fetch(client_t *self, command_entry_t *command) {
     msg_fetch_t *fetch = &command->message.fetch;
-    bool relay = self->links.is_relayed || !bulk_bytes(command) || fetch->devices.count;
+    bool relay = self->links.is_relayed || !window_bulk_bytes(command) || fetch->devices.count;
     CLIENT_SEND(self, fetch, .stamp = client_stamp(self, command->sequence), .id = fetch->id, .device = fetch->device,
                 .relay = relay, .devices = fetch->devices);
     if (!relay)
@@ -125,7 +125,7 @@ void window_pump(client_t *self) {
             break;
         self->window.cursor++;
         command->sent_ns = self->now_ns;
-        self->window.bytes += bulk_bytes(command);
+        self->window.bytes += window_bulk_bytes(command);
         self->window.sent_bytes += command->logged_bytes;
         if (!send_command(self, command))
             window_mark_done(self, command);

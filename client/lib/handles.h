@@ -34,6 +34,7 @@ struct shoal_job {
     client_t *client;
     client_effects_t effects;
     bool stepping;
+    bool checks_invariants;     /* after every step */
     VEC(uint64_t) acknowledged; /* during a step, for after it */
     uint64_t sleeps_until_ns;
     uint64_t awake_ns; /* when the job's thread last ran, by clock_boot_ns */

@@ -125,6 +125,8 @@ void job_step(shoal_job_t *job, client_event_t event) {
     if (!job->shell.outbox.frames.count)
         job->unsent = client_next_sequence(job->client);
     client_step(job->client, &event, &job->effects);
+    if (job->checks_invariants)
+        client_check_invariants(job->client);
     if (job->tracing)
         tracing_after_step(job->tracing, job->client, &event, &job->effects);
     job->stepping = true;
@@ -415,8 +417,14 @@ shoal_status_t shoal_job_open(const shoal_job_options_t *asked, shoal_job_t **ou
     shoal_job_options_t options;
     TRY(sized_read(&options, sizeof options, asked, "shoal_job_options_t"));
     TRY(resolve_options(&options));
+    bool checks_invariants = false;
+    TRY(flag_set_from_variable(NULL, &(flag_t){"check-invariants", .on = &checks_invariants}));
     shoal_job_t *job = NEW(shoal_job_t);
-    *job = (shoal_job_t){.options = options, .references = 1, .pool = blob_pool_new(0), .step = -1};
+    *job = (shoal_job_t){.options = options,
+                         .references = 1,
+                         .pool = blob_pool_new(0),
+                         .step = -1,
+                         .checks_invariants = checks_invariants};
     digest_t secret = {0};
     shoal_status_t status = connect_job(job, &secret);
     if (status) {

@@ -51,6 +51,7 @@ void sim_user_step(sim_t *sim, sim_user_t *self, client_event_t event) {
     client_effects_t effects = {.outbox = &self->process.outbox};
     event.now_ns = sim->now_ns;
     client_step(self->core, &event, &effects);
+    client_check_invariants(self->core);
     const msg_placement_t *placement = client_placement(self->core);
     VEC_EACH (effect, &effects.list) {
         if (effect->kind == CLIENT_DO_FINISH)

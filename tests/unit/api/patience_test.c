@@ -15,6 +15,7 @@ static void happen(world_t *self, uint64_t second, client_event_t event) {
     event.now_ns = second * NS_PER_S;
     client_step(self->client, &event, &effects);
     client_step(self->client, &(client_event_t){CLIENT_TICK, .now_ns = event.now_ns}, &effects);
+    client_check_invariants(self->client);
     VEC_EACH (effect, &effects.list) {
         free(effect->text);
         shoal_status_free(effect->status);
