@@ -11,6 +11,7 @@
 #include "client/cli/chaos/trial.h"
 #include "client/cli/commands.h"
 #include "client/cli/run/out_folder.h"
+#include "client/lib/settings.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -172,17 +173,13 @@ int chaos_command(invocation_t *call) {
         {"kinds", "KIND,...", "those to draw from; default: all but flip", .string = &dice.kinds},
         {"fault", "KIND:TARGET:WHEN[:LENGTH]", "a script instead, such as kill:w1:step100:2s; may be repeated",
          .list = &script},
-        {"workers", "N", "default 3", .count = &config->workers.workers, .least = 1, .most = MAX_LOCAL_WORKERS},
-        {"max-workers", "N", "the rest are spares", .count = &config->max_workers, .least = 1, .most = MAX_WORKERS},
-        {"device", "D", "cpu (the default), reference, xla, cuda or a PJRT plugin", .string = &config->workers.device},
-        {"device-option", "KEY=VALUE", "a setting for it; may be repeated", .list = &config->workers.device_options},
-        {"threads", "N", "for each worker", .count = &config->workers.threads, .least = 1, .most = 4096},
-        {"memory", "BYTES", "each worker's budget; default: its share", .bytes = &config->workers.memory_bytes},
+        LOCAL_WORKERS_FLAG(&config->workers, "workers", "N", "default 3"),
+        MAX_WORKERS_FLAG(&config->options),
+        LOCAL_DEVICE_FLAGS(&config->workers),
         {"heartbeat-timeout", "TIME", "default 1s", .duration_ns = &config->heartbeat_ns},
-        {"snapshot-interval", "TIME", "default 500ms", .duration_ns = &config->snapshot_ns},
-        {"copies", "N", "of the state; default 2", .count = &config->copies, .least = 1, .most = MAX_WORKERS},
-        {"devices", "N", "for a command; default: one for each worker", .count = &config->devices, .least = 1,
-         .most = MAX_LOGICAL_DEVICES},
+        SNAPSHOT_INTERVAL_FLAG(&config->options),
+        COPIES_FLAG(&config->options),
+        DEVICES_FLAG(&config->options, "one for each worker"),
         {"set", "KEY=VALUE", "in place of a key of the job file; may be repeated", .list = &config->settings},
         {"pace", "TIME", "added to each launch of the run with faults, so that a short job meets more",
          .duration_ns = &self.pace_ns},

@@ -44,14 +44,14 @@ static void describe_worker(harness_t *self, const harness_process_t *process, c
 static void describe_client(harness_t *self, command_line_t *line) {
     const harness_config_t *config = self->config;
     WORD(config->job ? "run" : "exec");
-    if (config->snapshot_ns)
-        WORD("--snapshot-interval=%.3f", (double)config->snapshot_ns / NS_PER_S);
-    if (config->max_workers)
-        WORD("--max-workers=%d", config->max_workers);
-    if (config->copies)
-        WORD(config->job ? "--set=copies=%d" : "--copies=%d", config->copies);
+    if (config->options.snapshot_seconds > 0)
+        WORD("--snapshot-interval=%.3f", config->options.snapshot_seconds);
+    if (config->options.max_workers)
+        WORD("--max-workers=%d", config->options.max_workers);
+    if (config->options.copies)
+        WORD(config->job ? "--set=copies=%d" : "--copies=%d", config->options.copies);
     if (!config->job) {
-        WORD("--devices=%d", config->devices ? config->devices : config->workers.workers);
+        WORD("--devices=%d", config->options.devices ? config->options.devices : config->workers.workers);
         return;
     }
     WORD("--out=%s", self->out);

@@ -14,8 +14,8 @@ typedef struct {
     char *const *command;          /* ended by NULL */
     const char *const *settings;   /* for the job file */
     shoal_local_options_t workers; /* what each worker is */
-    int devices, copies, max_workers;
-    uint64_t heartbeat_ns, snapshot_ns;
+    shoal_job_options_t options;   /* those that `shoal chaos` has flags for */
+    uint64_t heartbeat_ns;
     uint64_t pace_ns;    /* added to each launch */
     uint64_t peak_bytes; /* what faults measure memory by */
     const char *keys;

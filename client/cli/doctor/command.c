@@ -1,5 +1,6 @@
 #include "client/cli/commands.h"
 #include "client/cli/doctor/checkup.h"
+#include "client/lib/settings.h"
 
 static void checkup_free(checkup_t *self) {
     keys_destroy(&self->keys);
@@ -17,7 +18,7 @@ int doctor_command(invocation_t *call) {
     checkup_options_t *options = &checkup.options;
     bool json = false;
     const flag_t flags[] = {
-        {"coordinator", "HOST:PORT", "the cluster", .string = &options->coordinator, .required = true},
+        COORDINATOR_FLAG(options, true),
         {"keys", "DIR", "a client's keys; with a worker's, only the way to the coordinator is checked",
          .string = &options->key_folder, .required = true},
         {"data-dir", "DIR", "a folder that this host should share with the workers", .string = &options->data_folder},

@@ -243,7 +243,7 @@ static void take_over_process(supervisor_t *self) {
 int local_command(invocation_t *call) {
     supervisor_t self = {.options.workers = 1, .arena = &call->arena, .address = "127.0.0.1:0"};
     const flag_t flags[] = {
-        {"workers", "N", "default 1", .count = &self.options.workers, .least = 1, .most = MAX_LOCAL_WORKERS},
+        LOCAL_WORKERS_FLAG(&self.options, "workers", "N", "default 1"),
         LOCAL_FLAGS(&self.options),
         HTTP_FLAGS(self.http),
         {"attached", NULL, "also end when standard input closes, or the parent dies", .on = &self.attached},

@@ -8,6 +8,7 @@
 #include "client/cli/inquiry.h"
 #include "client/cli/status/text.h"
 #include "client/cli/status/watch.h"
+#include "client/lib/settings.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
@@ -30,10 +31,10 @@ typedef enum { ACTS = 3, SHOWS = 4, CANCELS = 5, WATCHES = 6 } query_kind_t;
 
 static int with_answer(invocation_t *call, query_kind_t kind, shoal_status_t (*then)(query_t *query)) {
     query_t query = {.call = call, .wait_ns = 5 * NS_PER_S, .interval_ns = NS_PER_S, .grace_ns = 300 * NS_PER_S};
-    const char *coordinator = NULL, *keys = NULL;
+    shoal_job_options_t cluster = {0};
     flag_t flags[] = {
-        {"coordinator", "HOST:PORT", "the cluster", .string = &coordinator, .required = true},
-        {"keys", "DIR", "what `shoal keygen` made, or the clients' folder in it", .string = &keys, .required = true},
+        COORDINATOR_FLAG(&cluster, true),
+        KEYS_FLAG(&cluster, true),
         {"wait", "TIME", "how long to wait for an answer; default 5s", .duration_ns = &query.wait_ns},
         {"json", NULL, "print JSON", .on = &query.json},
         {"watch", NULL, "keep showing it, with curves and events, until q or Ctrl-C", .on = &query.watch},
@@ -45,7 +46,7 @@ static int with_answer(invocation_t *call, query_kind_t kind, shoal_status_t (*t
     if (kind == CANCELS)
         memcpy(&flags[ACTS], &flags[WATCHES], (CANCELS - ACTS) * sizeof *flags);
     flags_parse(call, flags, kind);
-    int exit_status = command_reject(inquiry_open(&query.inquiry, coordinator, keys));
+    int exit_status = command_reject(inquiry_open(&query.inquiry, cluster.coordinator, cluster.keys));
     if (!exit_status)
         exit_status = command_finish(inquiry_request(&query.inquiry,
                                                      &(msg_status_query_t){.history = query.json && kind == WATCHES},
