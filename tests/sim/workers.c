@@ -223,6 +223,7 @@ void sim_worker_step(sim_t *sim, sim_worker_t *self, worker_event_t event) {
     worker_effects_t effects = {.outbox = &self->process.outbox};
     event.now_ns = sim->now_ns;
     worker_step(self->core, &event, &effects);
+    worker_check_invariants(self->core);
     perform(sim, self, &effects);
 }
 

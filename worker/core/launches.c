@@ -1,4 +1,6 @@
 /* The queue of launches: each starts in stream order, when its plan is loaded and its inputs are defined. */
+#include <assert.h>
+
 #include "common/protocol/placement.h"
 #include "common/tensor/layout.h"
 #include "worker/core/state.h"
@@ -174,6 +176,10 @@ static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
     task->result_count = launch->result_count;
     task->cost.queue_ns = launch->first_ns - launch->arrived_ns;
     task->cost.transfer_ns = self->now_ns - launch->first_ns;
+    task->launch.trace = task->trace;
+    if (task->cost.transfer_ns)
+        TRACE_SPAN(task->trace, SPAN_INPUTS, "wait for inputs", launch->first_ns, self->now_ns, .epoch = job->epoch,
+                   .sequence = launch->sequence, .step = launch->step + 1);
 }
 
 static bool inputs_defined(queued_launch_t *launch) {
@@ -255,4 +261,17 @@ void worker_on_ran(worker_t *self, worker_task_t *task) {
         worker_fail_link(self, job, task->lost_node, status_clone(task->status));
     else
         worker_fail(self, job, task->stamp.sequence, status_clone(task->status));
+}
+
+void worker_launches_check(const worker_t *self, const worker_job_t *job) {
+    VEC_EACH (entry, &job->launches) {
+        const queued_launch_t *launch = *entry;
+        assert(map_get(&self->plans, launch->plan->key.low) == launch->plan && launch->plan->users);
+        assert(!self->running || self->running->subject != launch);
+        assert(entry == job->launches.items || !launch->defined); /* only the first is looked at */
+        for (size_t i = 0; i < launch->defined; i++)
+            assert(!launch->arguments[i] || launch->arguments[i]->buffer);
+        for (size_t i = 0; i < launch->fiber_count * launch->result_count; i++)
+            assert(!launch->results[i]->buffer);
+    }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/lru.h"
+#include "common/net/transfer/prober.h"
 #include "worker/core/store.h"
 #include "worker/core/worker.h"
 
@@ -53,10 +54,16 @@ typedef struct {
     } check;
 } worker_job_t;
 
+/* A file that the doctor has had made in the data folder. */
+typedef struct {
+    uint64_t token, deadline_ns;
+} folder_mark_t;
+
 struct worker {
     worker_options_t options;
     uint64_t session, disconnected_ns;
-    bool draining, stopped;
+    const char *cipher;
+    bool has_joined, draining, stopped;
     uint64_t drain_deadline_ns;
     map_t jobs;
     worker_job_t *computing;
@@ -67,7 +74,16 @@ struct worker {
     lru_t idle_plans;
     msg_usage_t reported;
     uint64_t reported_ns;
-    uint64_t awake_ns; /* a clock that leaves out the times when the process was stopped */
+    uint64_t awake_ns;    /* a clock that leaves out the times when the process was stopped */
+    uint64_t trim_due_ns; /* 0, or when to give free memory back to the system */
+    struct {
+        size_t sends, bytes;
+    } unanswered;                /* of host transfers */
+    map_t traces;                /* by job */
+    uint64_t watched_sends_from; /* as the shell was last told */
+    prober_t *prober;
+    VEC(folder_mark_t) marks;
+    size_t mark_tasks;
     /* Of the current step. */
     uint64_t now_ns;
     worker_effects_t *effects;
@@ -94,6 +110,7 @@ void worker_fail_link(worker_t *self, worker_job_t *job, uint64_t node, shoal_st
 /* For what only the client can have caused, and no other placement would mend. */
 void worker_fail_job(worker_t *self, worker_job_t *job, shoal_status_t status);
 worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_stamp_t stamp, void *subject);
+void worker_admit(worker_t *self, msg_stamp_t stamp, const uint8_t secret[LINK_SECRET_BYTES]);
 
 /* plans.c */
 struct loaded_plan {
@@ -121,6 +138,11 @@ void worker_on_launch(worker_t *self, worker_job_t *job, const msg_launch_t *mes
 void worker_on_ran(worker_t *self, worker_task_t *task);
 void worker_launches_advance(worker_t *self, worker_job_t *job);
 void worker_launches_clear(worker_t *self, worker_job_t *job);
+void worker_launches_check(const worker_t *self, const worker_job_t *job);
+
+/* host_transfers.c */
+void worker_on_host_transfer(worker_t *self, const msg_host_transfer_t *transfer);
+void worker_on_host_answer(worker_t *self, worker_job_t *job, const msg_host_transfer_t *answer);
 
 /* transfers.c */
 void worker_on_put(worker_t *self, worker_job_t *job, const msg_put_t *put);
@@ -133,6 +155,12 @@ void worker_on_transfer_event(worker_t *self, const transfer_event_t *event);
 void worker_on_moved(worker_t *self, worker_task_t *task);
 void worker_sends_advance(worker_t *self, worker_job_t *job);
 void worker_transfers_clear(worker_job_t *job);
+void worker_transfers_check(const worker_job_t *job);
+/* Retains `tensor`. With a NULL `address` it waits for `node` to connect. */
+void worker_send_tensor(worker_t *self, msg_stamp_t stamp, uint64_t node, const char *address, uint64_t key,
+                        blob_t *tensor);
+/* Tells the shell, if that has changed, which sends the core must hear the end of. */
+void worker_watch_sends(worker_t *self);
 
 /* snapshots.c */
 void worker_on_snapshot(worker_t *self, worker_job_t *job, const msg_snapshot_t *snapshot);
@@ -160,3 +188,23 @@ void worker_on_checked(worker_t *self, worker_task_t *task);
 void snapshot_store_corrupt(worker_t *self, worker_job_t *job);
 void worker_on_save(worker_t *self, worker_job_t *job, const msg_save_t *save);
 void worker_on_saved(worker_t *self, worker_task_t *task);
+
+/* traces.c */
+/* Borrowed; NULL unless the job is traced. */
+trace_t *worker_trace_of(const worker_t *self, uint64_t id);
+void worker_trace_begin(worker_t *self, msg_stamp_t stamp);
+void worker_trace_end(worker_t *self, msg_stamp_t stamp);
+void worker_on_trace_pull(worker_t *self, const msg_trace_pull_t *pull);
+void worker_trace_send(worker_t *self, msg_stamp_t stamp, uint64_t node, uint64_t key, const blob_t *tensor);
+void worker_trace_transfer_event(worker_t *self, const transfer_event_t *event);
+/* Drops the traces that nobody has asked for in a long time. */
+void worker_traces_expire(worker_t *self);
+void worker_traces_clear(worker_t *self);
+
+/* diagnostics.c */
+void worker_on_examine(worker_t *self, const msg_examine_t *question, uint64_t wall_ns);
+void worker_on_marked(worker_t *self, worker_task_t *task);
+prober_step_t worker_prober_step(worker_t *self);
+/* Ends the probes and removes the marks that are overdue. */
+void worker_diagnostics_tick(worker_t *self);
+void worker_marks_clear(worker_t *self);

@@ -1,4 +1,6 @@
 /* Tensors in and out: puts, copies, fetches, and the copies of snapshots. None of them waits for a launch's turn. */
+#include <assert.h>
+
 #include "common/base/bounds.h"
 #include "common/tensor/layout.h"
 #include "worker/core/state.h"
@@ -62,6 +64,35 @@ void worker_transfers_clear(worker_job_t *job) {
     map_free(&job->receives);
     map_free(&job->standbys);
     job->stream_receives = 0;
+}
+
+void worker_transfers_check(const worker_job_t *job) {
+    size_t stream_receives = 0;
+    MAP_EACH (entry, &job->receives) {
+        const worker_transfer_t *transfer = entry->value;
+        assert(!transfer->expected || !transfer->whole); /* with both, it has been accepted */
+        assert(!transfer->slot || !transfer->slot->buffer);
+        stream_receives += entry->key < REPLICATION_KEYS;
+    }
+    assert(stream_receives == job->stream_receives);
+    VEC_EACH (entry, &job->sends)
+        assert((*entry)->slot && (!(*entry)->batch || (*entry)->batch->finished < (*entry)->batch->count));
+}
+
+void worker_send_tensor(worker_t *self, msg_stamp_t stamp, uint64_t node, const char *address, uint64_t key,
+                        blob_t *tensor) {
+    worker_trace_send(self, stamp, node, key, tensor);
+    WORKER_DO(self, WORKER_DO_SEND, .stamp = stamp, .node = node, .key = key, .blob = blob_retain(tensor),
+              .text = address ? mem_strdup(address) : NULL);
+}
+
+/* Hearing that a tensor has left takes the lock that launches need, so it is worth that only for a snapshot's copy,
+ * whose sending counts as the snapshot's cost, and for a trace. */
+void worker_watch_sends(worker_t *self) {
+    uint64_t from = self->traces.count ? 0 : REPLICATION_KEYS;
+    if (from != self->watched_sends_from)
+        WORKER_DO(self, WORKER_DO_WATCH_SENDS, .key = from);
+    self->watched_sends_from = from;
 }
 
 static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t kind, worker_transfer_t *transfer,
@@ -256,12 +287,11 @@ static shoal_status_t finish_send(worker_t *self, worker_job_t *job, worker_tran
     } else if (transfer->relay) {
         outbox_chunks(self->effects->outbox, self->session, stamp, self->options.identity.node, host);
     } else {
-        char *address = NULL;
+        const char *address = NULL;
         for (size_t i = 0; i < job->placement->peers.count && !address; i++)
             if (job->placement->peers.items[i].node == transfer->node)
-                address = mem_strdup(job->placement->peers.items[i].address);
-        WORKER_DO(self, WORKER_DO_SEND, .stamp = stamp, .node = transfer->node, .key = transfer->sequence,
-                  .blob = blob_retain(host), .text = address);
+                address = job->placement->peers.items[i].address;
+        worker_send_tensor(self, stamp, transfer->node, address, transfer->sequence, host);
     }
     transfer_free(transfer);
     return status;
@@ -300,8 +330,7 @@ void worker_on_replicate(worker_t *self, worker_job_t *job, const msg_replicate_
     if (order->for_standby)
         map_put(&job->standbys, order->to, job);
     if (host)
-        WORKER_DO(self, WORKER_DO_SEND, .stamp = order->stamp, .node = order->to, .key = order->key,
-                  .blob = blob_retain(host), .text = mem_strdup(order->to_address));
+        worker_send_tensor(self, order->stamp, order->to, order->to_address, order->key, host);
     else
         worker_fail_link(self, job, 0, status_errorf(SHOAL_NOT_FOUND, "a snapshot's tensor is no longer here"));
 }
@@ -358,6 +387,11 @@ void worker_on_moved(worker_t *self, worker_task_t *task) {
 }
 
 void worker_on_transfer_event(worker_t *self, const transfer_event_t *event) {
+    if (event->job & TRANSFER_PROBE_BIT) {
+        prober_on_transfer_event(self->prober, worker_prober_step(self), event);
+        return;
+    }
+    worker_trace_transfer_event(self, event);
     worker_job_t *job = worker_active_job(self, (msg_stamp_t){.job = event->job, .epoch = event->epoch, .sequence = 0});
     if (job && map_get(&job->standbys, event->node))
         job = NULL;

@@ -5,10 +5,12 @@
 #include "worker/core/state.h"
 
 #define USAGE_INTERVAL_NS (100 * NS_PER_MS)
+#define TRIM_AFTER_NS (500 * NS_PER_MS)
 
 worker_t *worker_new(const worker_options_t *options) {
     worker_t *self = NEW(worker_t);
     self->options = *options;
+    self->prober = prober_new(options->identity.node);
     return self;
 }
 
@@ -22,6 +24,7 @@ static void say(worker_t *self, log_level_t level, const worker_job_t *job, cons
 worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_stamp_t stamp, void *subject) {
     worker_task_t *task = NEW(worker_task_t);
     *task = (worker_task_t){.kind = kind, .stamp = stamp, .subject = subject};
+    task->trace = trace_retain(worker_trace_of(self, stamp.job));
     WORKER_DO(self, WORKER_DO_TASK, .task = task);
     return task;
 }
@@ -59,11 +62,32 @@ static void leave_epoch(worker_t *self, worker_job_t *job) {
     }
 }
 
+void worker_admit(worker_t *self, msg_stamp_t stamp, const uint8_t secret[LINK_SECRET_BYTES]) {
+    worker_effect_t admit = {WORKER_DO_ADMIT, .stamp = stamp};
+    memcpy(admit.secret, secret, LINK_SECRET_BYTES);
+    VEC_PUSH(&self->effects->list, admit);
+}
+
+/* The job's tasks and links let go of their memory on other threads, so a second trim follows a while later. */
+static void close_links(worker_t *self, const worker_job_t *job) {
+    WORKER_DO(self, WORKER_DO_FORGET, .stamp = worker_stamp(job, 0));
+    WORKER_DO(self, WORKER_DO_TRIM_POOL);
+    self->trim_due_ns = self->now_ns + TRIM_AFTER_NS;
+}
+
+static void trim_if_due(worker_t *self) {
+    if (!self->trim_due_ns || self->now_ns < self->trim_due_ns)
+        return;
+    self->trim_due_ns = 0;
+    WORKER_DO(self, WORKER_DO_TRIM_POOL);
+    WORKER_DO(self, WORKER_DO_TRIM_HEAP);
+}
+
 static void forget(worker_t *self, worker_job_t *job) {
     leave_epoch(self, job);
     worker_keep_only(job, (wire_INTS){0});
     worker_report_stored(self, job);
-    WORKER_DO(self, WORKER_DO_FORGET, .stamp = worker_stamp(job, 0));
+    close_links(self, job);
     map_remove(&self->jobs, job->id);
     free(job);
 }
@@ -107,6 +131,8 @@ static void start_computing(worker_t *self, worker_job_t *job, size_t self_index
 }
 
 static void on_placement(worker_t *self, const msg_placement_t *placement) {
+    if (placement->traced)
+        worker_trace_begin(self, placement->stamp);
     worker_job_t *job = map_get(&self->jobs, placement->stamp.job);
     if (job && placement->stamp.epoch < job->epoch)
         return;
@@ -118,14 +144,12 @@ static void on_placement(worker_t *self, const msg_placement_t *placement) {
     leave_epoch(self, job);
     job->epoch = placement->stamp.epoch;
     if (placement->link_secret.size != LINK_SECRET_BYTES) {
-        WORKER_DO(self, WORKER_DO_FORGET, .stamp = placement->stamp);
+        close_links(self, job);
         return;
     }
     job->active = true;
     job->placement = message_clone(&job->arena, MSG_placement, placement);
-    worker_effect_t admit = {WORKER_DO_ADMIT, .stamp = placement->stamp};
-    memcpy(admit.secret, placement->link_secret.data, LINK_SECRET_BYTES);
-    VEC_PUSH(&self->effects->list, admit);
+    worker_admit(self, placement->stamp, placement->link_secret.data);
     for (size_t i = 0; i < placement->peers.count; i++)
         if (placement->peers.items[i].node == self->options.identity.node)
             start_computing(self, job, i);
@@ -133,20 +157,10 @@ static void on_placement(worker_t *self, const msg_placement_t *placement) {
 }
 
 static void on_end(worker_t *self, const msg_end_t *end) {
+    worker_trace_end(self, end->stamp);
     worker_job_t *job = map_get(&self->jobs, end->stamp.job);
     if (job && (end->stamp.epoch == 0 || end->stamp.epoch >= job->epoch))
         forget(self, job);
-}
-
-static void on_answer(worker_t *self, worker_job_t *job, const msg_host_transfer_t *answer) {
-    if (!self->running || memcmp(&self->running->stamp, &answer->stamp, sizeof answer->stamp) != 0)
-        return;
-    blob_t *blob = NULL;
-    shoal_status_t status = blob_copy(self->options.pool, answer->data.data, answer->data.size, &blob);
-    if (status)
-        worker_fail(self, job, answer->stamp.sequence, status);
-    else
-        WORKER_DO(self, WORKER_DO_ANSWER, .blob = blob);
 }
 
 static void on_release(worker_t *self, worker_job_t *job, const msg_release_t *release) {
@@ -179,6 +193,10 @@ static void on_drain(worker_t *self) {
         WORKER_SEND(self, drain);
 }
 
+static void exit_with(worker_t *self, shoal_code_t code, const char *reason) {
+    WORKER_DO(self, WORKER_DO_EXIT, .code = code, .text = mem_strdup(reason));
+}
+
 /* A command of another epoch, or one after a failure, is dropped. */
 #define COMMAND(name, handler) \
     case MSG_##name: \
@@ -186,7 +204,7 @@ static void on_drain(worker_t *self) {
             handler(self, job, &message->name); \
         break
 
-static void on_message(worker_t *self, const message_t *message) {
+static void on_message(worker_t *self, const message_t *message, uint64_t wall_ns) {
     worker_job_t *job;
     switch (message->kind) {
         COMMAND(prepare, worker_on_prepare);
@@ -196,7 +214,7 @@ static void on_message(worker_t *self, const message_t *message) {
         COMMAND(fetch, worker_on_fetch);
         COMMAND(release, on_release);
         COMMAND(chunk, worker_on_chunk);
-        COMMAND(host_transfer, on_answer);
+        COMMAND(host_transfer, worker_on_host_answer);
         COMMAND(snapshot, worker_on_snapshot);
         COMMAND(replicate, worker_on_replicate);
         COMMAND(warm, on_warm);
@@ -208,7 +226,13 @@ static void on_message(worker_t *self, const message_t *message) {
     case MSG_inventory: worker_on_inventory(self, &message->inventory); break;
     case MSG_end: on_end(self, &message->end); break;
     case MSG_load: worker_on_load(self, &message->load); break;
-    case MSG_dismiss: WORKER_DO(self, WORKER_DO_EXIT, .text = mem_strdup(message->dismiss.reason)); break;
+    case MSG_dismiss: exit_with(self, SHOAL_ABORTED, message->dismiss.reason); break;
+    case MSG_trace_pull: worker_on_trace_pull(self, &message->trace_pull); break;
+    case MSG_examine: worker_on_examine(self, &message->examine, wall_ns); break;
+    case MSG_probe: prober_on_order(self->prober, worker_prober_step(self), self->session, &message->probe); break;
+    case MSG_advice:
+        WORKER_DO(self, WORKER_DO_LOG, .level = LOG_LEVEL_WARNING, .text = mem_strdup(message->advice.text));
+        break;
     default: break;
     }
 }
@@ -220,13 +244,16 @@ static void on_connected(worker_t *self, const worker_event_t *event) {
         ((worker_job_t *)entry->value)->reported_bytes = 0;
         /* The last session's links end here: a key may have been revoked while we were away. */
         leave_epoch(self, entry->value);
-        WORKER_DO(self, WORKER_DO_FORGET, .stamp = worker_stamp(entry->value, 0));
+        close_links(self, entry->value);
     }
     msg_join_t join = self->options.identity;
     join.address = event->address;
     join.jobs = (wire_INTS){jobs.items, jobs.count};
     join.draining = self->draining;
     self->session = event->session;
+    self->cipher = event->cipher;
+    self->has_joined = true;
+    worker_watch_sends(self);
     self->reported = (msg_usage_t){};
     message_encode(MSG_join, &join, outbox_to(self->effects->outbox, self->session));
     VEC_FREE(&jobs);
@@ -239,6 +266,18 @@ static void on_disconnected(worker_t *self) {
         halt(self, entry->value);
 }
 
+/* One that has joined before may hold state, so it outwaits a coordinator of the wrong version. */
+static void on_refused(worker_t *self, const worker_event_t *event) {
+    const char *reason = shoal_status_message(event->status);
+    if (!event->for_version || !self->has_joined) {
+        exit_with(self, shoal_status_code(event->status), reason);
+        return;
+    }
+    text_t line = {0};
+    text_printf(&line, "%s; trying again", reason);
+    WORKER_DO(self, WORKER_DO_LOG, .level = LOG_LEVEL_WARNING, .text = text_take(&line));
+}
+
 static void on_task_done(worker_t *self, worker_task_t *task) {
     if (task->kind == TASK_LOAD)
         worker_on_loaded(self, task);
@@ -246,6 +285,8 @@ static void on_task_done(worker_t *self, worker_task_t *task) {
         worker_on_ran(self, task);
     else if (task->kind == TASK_SAVE)
         worker_on_saved(self, task);
+    else if (task->kind == TASK_MARK || task->kind == TASK_UNMARK)
+        worker_on_marked(self, task);
     else if (task->checks)
         worker_on_checked(self, task);
     else if (task->pins)
@@ -253,6 +294,7 @@ static void on_task_done(worker_t *self, worker_task_t *task) {
     else if (task->kind == TASK_UPLOAD || task->kind == TASK_DOWNLOAD)
         worker_on_moved(self, task);
     shoal_status_free(task->status);
+    trace_release(task->trace);
     blob_release(task->blob);
     arena_clear(&task->arena);
     free(task);
@@ -272,6 +314,8 @@ static void report_usage(worker_t *self, blob_usage_t usage) {
 }
 
 static void on_tick(worker_t *self, blob_usage_t usage) {
+    worker_traces_expire(self);
+    worker_diagnostics_tick(self);
     report_usage(self, usage);
     MAP_EACH (entry, &self->jobs) {
         worker_report_stored(self, entry->value);
@@ -282,10 +326,11 @@ static void on_tick(worker_t *self, blob_usage_t usage) {
             say(self, LOG_LEVEL_WARNING, entry->value, "no coordinator has come back for it, so its state is dropped");
         forget_all(self);
     }
+    trim_if_due(self);
     if (self->draining && !self->jobs.count)
         WORKER_DO(self, WORKER_DO_EXIT);
     else if (self->draining && self->now_ns >= self->drain_deadline_ns)
-        WORKER_DO(self, WORKER_DO_EXIT, .text = mem_strdup("the grace period ended before all state was handed over"));
+        exit_with(self, SHOAL_ABORTED, "the grace period ended before all state was handed over");
 }
 
 static void advance(worker_t *self) {
@@ -303,18 +348,17 @@ void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *
         self->awake_ns += event->now_ns - self->now_ns;
     self->now_ns = event->now_ns;
     self->effects = out_effects;
+    out_effects->may_batch = false;
+    bool ends_launch = event->kind == WORKER_TASK_DONE && event->task == self->running;
     switch (event->kind) {
     case WORKER_TICK: on_tick(self, event->usage); break;
     case WORKER_CONNECTED: on_connected(self, event); break;
     case WORKER_DISCONNECTED: on_disconnected(self); break;
-    case WORKER_MESSAGE: on_message(self, event->message); return;
+    case WORKER_REFUSED: on_refused(self, event); break;
+    case WORKER_MESSAGE: on_message(self, event->message, event->wall_ns); return;
     case WORKER_TRANSFER_EVENT: worker_on_transfer_event(self, event->transfer_event); break;
     case WORKER_TASK_DONE: on_task_done(self, event->task); break;
-    case WORKER_HOST_TRANSFER:
-        if (worker_active_job(self, event->message->host_transfer.stamp))
-            message_encode(MSG_host_transfer, &event->message->host_transfer,
-                           outbox_to(out_effects->outbox, self->session));
-        break;
+    case WORKER_HOST_TRANSFER: worker_on_host_transfer(self, &event->message->host_transfer); break;
     case WORKER_DRAIN: on_drain(self); break;
     case WORKER_CORRUPT:
         MAP_EACH (entry, &self->jobs)
@@ -322,6 +366,8 @@ void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *
         break;
     }
     advance(self);
+    /* Short launches in a row report together. Nobody is idle meanwhile, since the next has already started. */
+    out_effects->may_batch = ends_launch && self->running;
 }
 
 bool worker_is_connected(const worker_t *self) {
@@ -338,6 +384,8 @@ void worker_stop(worker_t *self, worker_effects_t *out_effects) {
     self->session = 0;
     forget_all(self);
     worker_plans_evict(self, 0);
+    worker_traces_clear(self);
+    worker_marks_clear(self);
 }
 
 void worker_destroy(worker_t **self) {
@@ -345,6 +393,9 @@ void worker_destroy(worker_t **self) {
         return;
     map_free(&(*self)->jobs);
     map_free(&(*self)->plans);
+    map_free(&(*self)->traces);
+    prober_destroy(&(*self)->prober);
+    VEC_FREE(&(*self)->marks);
     free(*self);
     *self = NULL;
 }

@@ -1,7 +1,18 @@
-/* The worker's state machine, for one physical device. It does no I/O: events carry the time, and effects come back.
+/* The worker's core: the state machine of one physical device. It makes every decision and does no I/O. Events carry
+ * the time, and effects say what the shell is to do, so the simulator can run the very code that a cluster does.
  *
- * It computes for one job at a time, and may keep snapshots for many. On any failure it stops working for that job's
- * epoch and says so; the client then starts a new epoch from its snapshot and its log. */
+ *                messages, ticks, tensors that came              messages, tensors to send
+ *     shell  -------------------------------------->  core  -------------------------------->  shell
+ *                       tasks that are done                    tasks: run, load, hash, save
+ *
+ * Commands arrive in stream order, often before they can run. Each takes its slots (store.h) at once, which fixes what
+ * it will read and write, and then waits only for those. So a fetch or a snapshot never holds up a launch.
+ *
+ * A worker computes for one job at a time, and may store snapshots for many. It never repairs anything. On any failure
+ * it halts the job, which drops all but the snapshot store, and says so; the client then starts a new epoch from its
+ * snapshot and its log. Every command and task is stamped with its epoch, and what comes late for an old one is
+ * dropped.
+ */
 #pragma once
 
 #include "common/base/clock.h"
@@ -25,6 +36,9 @@ typedef enum {
     TASK_DOWNLOAD, /* blob -> blob, and its digest if `checksum` */
     /* For a third, since a disk may be slow. */
     TASK_SAVE, /* save, tensors -> digest, size, finiteness, account */
+    /* For a fourth, so that the doctor can ask about a data folder that hangs. */
+    TASK_MARK,   /* token -> first_node */
+    TASK_UNMARK, /* token */
 } worker_task_kind_t;
 
 /* Work that takes time. The shell does it, and gives the task back in an event. */
@@ -43,7 +57,7 @@ typedef struct {
     size_t result_count;
     msg_cost_t cost;
     uint64_t lost_node;
-    trace_t *trace; /* the shell's own; may be NULL */
+    trace_t *trace; /* for the task's spans; NULL unless its job is traced */
 
     blob_t *blob;
     shoal_shape_t shape;
@@ -55,6 +69,8 @@ typedef struct {
     uint64_t size, account;
     wire_INTS finiteness;
 
+    uint64_t token, first_node;
+
     /* The state machine's own. */
     void *subject;
     bool pins, checks;
@@ -62,12 +78,13 @@ typedef struct {
 
 typedef enum {
     WORKER_TICK,      /* usage. Launches start here and when a task ends, so all of a frame is seen first */
-    WORKER_CONNECTED, /* session, address */
+    WORKER_CONNECTED, /* session, address, cipher */
     WORKER_DISCONNECTED,
-    WORKER_MESSAGE,        /* message */
-    WORKER_TRANSFER_EVENT, /* transfer_event */
+    WORKER_REFUSED,        /* status, for_version: the coordinator will not have us */
+    WORKER_MESSAGE,        /* message; wall_ns with an `examine` */
+    WORKER_TRANSFER_EVENT, /* transfer_event, whose blob and status the core takes */
     WORKER_TASK_DONE,      /* task */
-    WORKER_HOST_TRANSFER,  /* message, from the running launch */
+    WORKER_HOST_TRANSFER,  /* message, from the running launch, whose thread this is */
     WORKER_DRAIN,
     WORKER_CORRUPT, /* a fault point: flips a bit in one of a snapshot's tensors */
 } worker_event_kind_t;
@@ -76,32 +93,43 @@ typedef struct {
     worker_event_kind_t kind;
     uint64_t now_ns;
     uint64_t session;
-    const char *address; /* of our tensor port */
+    const char *address, *cipher; /* of our tensor port; the second outlives the worker */
     const message_t *message;
     const transfer_event_t *transfer_event;
     worker_task_t *task;
     blob_usage_t usage;
+    uint64_t wall_ns;
+    shoal_status_t status; /* borrowed */
+    bool for_version;
 } worker_event_t;
 
 typedef enum {
-    WORKER_DO_TASK,   /* task */
-    WORKER_DO_ABORT,  /* ends the running launch */
-    WORKER_DO_ANSWER, /* blob: for the running launch's host transfer */
-    WORKER_DO_ADMIT,  /* stamp, secret */
-    WORKER_DO_FORGET, /* stamp */
-    WORKER_DO_SEND,   /* stamp, node, text (its address, or NULL), key, blob */
-    WORKER_DO_UNSEND, /* stamp, node: drops what has not yet left for it */
-    WORKER_DO_WARM,   /* bytes: of the pool, which will soon be in use */
-    WORKER_DO_LOG,    /* level, text, fields (without strings) */
-    WORKER_DO_EXIT,   /* text: the error, or NULL once drained */
+    WORKER_DO_TASK,        /* task */
+    WORKER_DO_ABORT,       /* ends the running launch */
+    WORKER_DO_HOLD,        /* the running launch waits for the answer to its host transfer */
+    WORKER_DO_ANSWER,      /* blob: for the running launch's host transfer */
+    WORKER_DO_ADMIT,       /* stamp, secret */
+    WORKER_DO_FORGET,      /* stamp */
+    WORKER_DO_SEND,        /* stamp, node, text (its address, or NULL), key, blob */
+    WORKER_DO_UNSEND,      /* stamp, node: drops what has not yet left for it */
+    WORKER_DO_WATCH_SENDS, /* key: the core needs TRANSFER_SENT only for keys from this one up */
+    WORKER_DO_SEND_SPANS,  /* session, stamp, round, unasked, trace (or NULL): a trace_batch, with the time */
+    WORKER_DO_TRIM_POOL,   /* gives its free pages back to the system */
+    WORKER_DO_TRIM_HEAP,   /* likewise */
+    WORKER_DO_WARM,        /* bytes: of the pool, which will soon be in use */
+    WORKER_DO_LOG,         /* level, text, fields (without strings) */
+    WORKER_DO_EXIT,        /* code, text: the error, or NULL once drained */
 } worker_effect_kind_t;
 
-/* The shell takes `blob` and `text`. */
+/* The shell takes `blob`, `trace` and `text`. */
 typedef struct {
     worker_effect_kind_t kind;
     worker_task_t *task;
     msg_stamp_t stamp;
-    uint64_t node, key, bytes;
+    uint64_t node, key, bytes, session, round;
+    trace_t *trace;
+    bool unasked;
+    shoal_code_t code;
     uint8_t secret[LINK_SECRET_BYTES];
     blob_t *blob;
     log_level_t level;
@@ -112,6 +140,7 @@ typedef struct {
 typedef struct {
     outbox_t *outbox;
     VEC(worker_effect_t) list;
+    bool may_batch; /* set by each step: more messages will follow soon, and the outbox may wait for them */
 } worker_effects_t;
 
 typedef struct {
@@ -119,10 +148,11 @@ typedef struct {
     bool accelerator;    /* what the host's cores do takes nothing from a launch */
     bool host_memory;    /* buffers need no upload */
     blob_pool_t *pool;
+    const char *data_folder; /* or NULL; it outlives the worker */
     uint64_t keep_ns, grace_ns;
     uint64_t scrub_ns; /* how often the snapshot store is checked; 0: only when an epoch starts */
-    uint64_t
-        pause_from_bytes; /* in a job's snapshot store: from here on its launches wait while a snapshot replaces them */
+    /* Once a job's snapshot store is this large, its launches wait while a snapshot replaces what is there. */
+    uint64_t pause_from_bytes;
     size_t max_programs;
 } worker_options_t;
 
@@ -131,5 +161,7 @@ worker_t *worker_new(const worker_options_t *options);
 void worker_stop(worker_t *self, worker_effects_t *out_effects);
 void worker_destroy(worker_t **self);
 void worker_step(worker_t *self, const worker_event_t *event, worker_effects_t *out_effects);
+/* Asserts that its structures agree. It takes time in proportion to their size. */
+void worker_check_invariants(const worker_t *self);
 bool worker_is_connected(const worker_t *self);
 bool worker_is_draining(const worker_t *self);

@@ -8,11 +8,9 @@
 #include "common/base/runner.h"
 #include "common/net/address.h"
 #include "common/net/control/shell.h"
-#include "worker/diagnose/diagnostics.h"
-#include "worker/diagnose/tracer.h"
+#include "worker/shell/spans.h"
 #include "worker/shell/task_runner.h"
 
-#define SHRINK_AFTER_NS (500 * NS_PER_MS)
 #define PAUSE_FROM_BYTES (256 * MIB) /* a smaller snapshot's pause is much of it a wait for messages */
 
 struct worker_actor {
@@ -24,7 +22,8 @@ struct worker_actor {
     uint64_t node;
     zactor_t *thread;
     atomic_bool connected, draining;
-    atomic_ullong turned_ns; /* 0 while the loop does not run */
+    atomic_ullong turned_ns;          /* 0 while the loop does not run */
+    atomic_ullong watched_sends_from; /* the core's WORKER_DO_WATCH_SENDS */
 
     shell_t shell; /* its lock guards the rest */
     worker_t *worker;
@@ -32,16 +31,12 @@ struct worker_actor {
     transfer_engine_t *transfer_engine;
     task_runner_t *task_runner;
     runner_t *warmer;
-    diagnostics_t *diagnostics;
-    tracer_t tracer;
     faults_t *faults; /* or NULL */
     address_t listening, advertised;
     text_t address;
     bool ended;
     shoal_status_t outcome;
     worker_vitals_t vitals;
-    uint64_t launches_posted;
-    uint64_t shrink_ns; /* 0, or when to give free memory back to the system */
 };
 
 /* Takes `outcome`. */
@@ -56,27 +51,24 @@ static void end(worker_actor_t *self, shoal_status_t outcome) {
 
 static void perform(worker_actor_t *self, worker_effect_t *effect) {
     msg_stamp_t stamp = effect->stamp;
-    tracer_on_effect(&self->tracer, effect);
     switch (effect->kind) {
-    case WORKER_DO_TASK:
-        self->launches_posted += effect->task->kind == TASK_RUN;
-        task_runner_post(self->task_runner, effect->task, !self->shell.is_turning);
-        break;
+    case WORKER_DO_TASK: task_runner_post(self->task_runner, effect->task, !self->shell.is_turning); break;
     case WORKER_DO_ABORT: task_runner_abort(self->task_runner); break;
+    case WORKER_DO_HOLD: task_runner_hold(self->task_runner); break;
     case WORKER_DO_ANSWER: task_runner_answer(self->task_runner, blob_retain(effect->blob)); break;
     case WORKER_DO_ADMIT:
         transfer_admit(self->transfer_engine, stamp.job, stamp.epoch, self->node, effect->secret);
         break;
-    case WORKER_DO_FORGET:
-        transfer_forget(self->transfer_engine, stamp.job);
-        blob_pool_trim(self->device->pool);
-        self->shrink_ns = clock_now_ns() + SHRINK_AFTER_NS;
-        break;
+    case WORKER_DO_FORGET: transfer_forget(self->transfer_engine, stamp.job); break;
     case WORKER_DO_SEND:
         transfer_send(self->transfer_engine, stamp.job, stamp.epoch, effect->node, effect->text, effect->key,
                       effect->blob);
         break;
     case WORKER_DO_UNSEND: transfer_hang_up(self->transfer_engine, stamp.job, stamp.epoch, effect->node); break;
+    case WORKER_DO_WATCH_SENDS: self->watched_sends_from = effect->key; break;
+    case WORKER_DO_SEND_SPANS: spans_send(effect, &self->shell.outbox); break;
+    case WORKER_DO_TRIM_POOL: blob_pool_trim(self->device->pool); break;
+    case WORKER_DO_TRIM_HEAP: malloc_trim(0); break;
     case WORKER_DO_WARM:
         blob_pool_expect(self->device->pool, effect->bytes);
         runner_post(self->warmer, self->device->pool);
@@ -85,9 +77,10 @@ static void perform(worker_actor_t *self, worker_effect_t *effect) {
         effect->fields.worker = self->name;
         log_about(effect->level, self->name, effect->fields, "%s", effect->text);
         break;
-    case WORKER_DO_EXIT: end(self, effect->text ? shoal_status_new(SHOAL_ABORTED, effect->text) : NULL); break;
+    case WORKER_DO_EXIT: end(self, effect->text ? shoal_status_new(effect->code, effect->text) : NULL); break;
     }
     blob_release(effect->blob);
+    trace_release(effect->trace);
     free(effect->text);
 }
 
@@ -100,6 +93,8 @@ static void perform_all(worker_actor_t *self) {
 static void step(worker_actor_t *self, worker_event_t *event) {
     event->now_ns = clock_now_ns();
     worker_step(self->worker, event, &self->effects);
+    if (self->config->checks_invariants)
+        worker_check_invariants(self->worker);
     perform_all(self);
 }
 
@@ -114,31 +109,19 @@ static void count_launch(worker_vitals_t *vitals, const worker_task_t *task) {
 static void step_from_thread(void *context, worker_event_t *event) {
     worker_actor_t *self = context;
     shell_lock(&self->shell);
-    bool ran = event->kind == WORKER_TASK_DONE && event->task->kind == TASK_RUN;
-    uint64_t posted = self->launches_posted;
-    if (ran)
+    if (event->kind == WORKER_TASK_DONE && event->task->kind == TASK_RUN)
         count_launch(&self->vitals, event->task);
     step(self, event);
-    if (ran && self->launches_posted > posted)
-        shell_unlock_batching(&self->shell); /* short launches in a row report together */
+    if (self->effects.may_batch)
+        shell_unlock_batching(&self->shell);
     else
         shell_unlock(&self->shell);
 }
 
 static void on_transfer_event(void *context, const transfer_event_t *event) {
     worker_actor_t *self = context;
-    if (self->tracer.is_busy) {
-        shell_lock(&self->shell);
-        tracer_on_transfer_event(&self->tracer, event);
-        shell_unlock(&self->shell);
-    }
-    if (event->kind == TRANSFER_SENT &&
-        event->key < REPLICATION_KEYS) /* sending a snapshot's copy counts as its cost */
-        return;
-    shell_lock(&self->shell);
-    if (!diagnostics_on_transfer_event(self->diagnostics, event))
-        step(self, &(worker_event_t){WORKER_TRANSFER_EVENT, .transfer_event = event});
-    shell_unlock(&self->shell);
+    if (event->kind != TRANSFER_SENT || event->key >= self->watched_sends_from)
+        step_from_thread(self, &(worker_event_t){WORKER_TRANSFER_EVENT, .transfer_event = event});
 }
 
 /* Each of a process's devices has the next port. */
@@ -184,8 +167,6 @@ static shoal_status_t start_serving(worker_actor_t *self, const char *local_host
     const char *own_host = address_is_wildcard(&self->listening) ? local_host : self->listening.host;
     uint16_t port = self->advertised.port ? self->advertised.port : transfer_port(self->transfer_engine);
     text_puts(&self->address, address_format(config->advertise ? self->advertised.host : own_host, port).text);
-    self->diagnostics = diagnostics_new(
-        &(diagnostics_config_t){&self->shell, self->transfer_engine, self->node, self->name, config->data_folder});
     self->task_runner =
         task_runner_new(&(task_runner_config_t){self->device, self->host, self->transfer_engine, self->node,
                                                 step_from_thread, self, config->data_folder, self->faults});
@@ -201,7 +182,8 @@ static void on_opened(worker_actor_t *self, const control_event_t *event) {
     }
     log_worker(LOG_LEVEL_INFO, self->name, "joined %s with a %s device; tensors on %s", self->config->coordinator,
                self->report.kind, self->address.data);
-    step(self, &(worker_event_t){WORKER_CONNECTED, .session = event->session, .address = self->address.data});
+    step(self, &(worker_event_t){WORKER_CONNECTED, .session = event->session, .address = self->address.data,
+                                 .cipher = transfer_cipher(self->transfer_engine)});
 }
 
 static void on_link(void *context, const control_event_t *event) {
@@ -212,9 +194,9 @@ static void on_link(void *context, const control_event_t *event) {
     } else if (event->kind == CONTROL_CLOSED) {
         log_worker(LOG_LEVEL_WARNING, self->name, "lost the coordinator: %s", cause);
         step(self, &(worker_event_t){.kind = WORKER_DISCONNECTED});
-    } else if (event->kind == CONTROL_REFUSED && !(control_refused_version(event) && self->task_runner)) {
-        /* One that has served may hold state, so it outwaits a coordinator of the wrong version. */
-        end(self, status_clone(event->status));
+    } else if (event->kind == CONTROL_REFUSED) {
+        step(self,
+             &(worker_event_t){WORKER_REFUSED, .status = event->status, .for_version = control_refused_version(event)});
     } else {
         log_worker(LOG_LEVEL_WARNING, self->name, "%s; trying again", cause);
     }
@@ -222,25 +204,13 @@ static void on_link(void *context, const control_event_t *event) {
 
 static void on_message(void *context, uint64_t session, const message_t *message) {
     worker_actor_t *self = context;
-    tracer_on_message(&self->tracer, message, &self->shell.outbox, session);
-    if (self->task_runner && !diagnostics_on_message(self->diagnostics, session, message))
-        step(self, &(worker_event_t){WORKER_MESSAGE, .message = message});
-}
-
-/* A while after a job has left, since its tasks and links let go of their memory on other threads. */
-static void shrink_if_due(worker_actor_t *self, uint64_t now_ns) {
-    if (!self->shrink_ns || now_ns < self->shrink_ns)
-        return;
-    self->shrink_ns = 0;
-    blob_pool_trim(self->device->pool);
-    malloc_trim(0);
+    if (self->task_runner) /* else it could not start to serve, and has ended */
+        step(self, &(worker_event_t){WORKER_MESSAGE, .session = session, .message = message,
+                                     .wall_ns = message->kind == MSG_examine ? clock_wall_ns() : 0});
 }
 
 static void on_tick(void *context) {
     worker_actor_t *self = context;
-    tracer_expire(&self->tracer, self->config->keep_ns);
-    if (self->diagnostics)
-        diagnostics_on_tick(self->diagnostics);
     if (self->faults)
         faults_read(self->faults, self->name);
     if (self->faults && self->faults->corrupt) {
@@ -251,7 +221,6 @@ static void on_tick(void *context) {
     self->device->vtable->report(self->device, &report);
     worker_event_t tick = {WORKER_TICK, .usage = report.memory};
     step(self, &tick);
-    shrink_if_due(self, tick.now_ns);
     self->vitals.memory = report.memory;
     atomic_store_explicit(&self->connected, worker_is_connected(self->worker), memory_order_relaxed);
     atomic_store_explicit(&self->draining, worker_is_draining(self->worker), memory_order_relaxed);
@@ -302,6 +271,7 @@ shoal_status_t worker_actor_new(const worker_config_t *config, const char *name,
                                                   .accelerator = device->is_accelerator,
                                                   .host_memory = device == host,
                                                   .pool = device->pool,
+                                                  .data_folder = config->data_folder,
                                                   .keep_ns = config->keep_ns,
                                                   .grace_ns = config->grace_ns,
                                                   .scrub_ns = config->scrub_ns,
@@ -329,9 +299,7 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     runner_destroy(&actor->warmer);
     faults_close(&actor->faults);
     transfer_engine_destroy(&actor->transfer_engine);
-    diagnostics_destroy(&actor->diagnostics);
     worker_destroy(&actor->worker);
-    tracer_free(&actor->tracer);
     shell_free(&actor->shell);
     VEC_FREE(&actor->effects.list);
     text_free(&actor->address);

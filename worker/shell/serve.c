@@ -5,6 +5,7 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/door.h"
+#include "common/base/flags.h"
 #include "common/base/resources.h"
 #include "common/base/signals.h"
 #include "common/net/os.h"
@@ -26,6 +27,7 @@ static shoal_status_t fill_defaults(worker_config_t *config, arena_t *arena) {
     config->grace_ns = config->grace_ns ? config->grace_ns : DEFAULT_GRACE_NS;
     config->scrub_ns = config->scrub_ns ? config->scrub_ns : DEFAULT_SCRUB_NS;
     config->max_programs = config->max_programs ? config->max_programs : DEFAULT_WORKER_PROGRAMS;
+    TRY(flags_fill(arena, &(flag_t){"check-invariants", .on = &config->checks_invariants}, 1));
     size_t longest = MAX_NAME_BYTES - sizeof "/4096";
     if (strlen(config->name) > longest || strlen(config->domain) > longest)
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a worker's name and domain may have up to %zu bytes", longest);

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t grace_ns; /* how long SIGTERM may take to hand state over */
     uint64_t scrub_ns; /* how often the tensors of snapshots are checked */
     const char *fault_file;
+    bool checks_invariants; /* after every step; default: from SHOAL_CHECK_INVARIANTS */
     http_options_t http;
 } worker_config_t;
 

@@ -1,23 +1,22 @@
 #include "worker/shell/task_runner.h"
 
+#include <assert.h>
 #include <signal.h>
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/runner.h"
+#include "common/formats/checkpoint/folder_mark.h"
 #include "common/tensor/layout.h"
 #include "worker/diagnose/energy.h"
 #include "worker/diagnose/scan.h"
-#include "worker/diagnose/tracer.h"
 #include "worker/shell/save.h"
-
-/* A launch waits for the client after sending this much without an answer. */
-#define UNANSWERED_SENDS 64
-#define UNANSWERED_BYTES (16 * MIB)
+#include "worker/shell/spans.h"
 
 struct task_runner {
     task_runner_config_t config;
     runner_t *driver, *mover, *checker, *saver;
+    runner_t *marker; /* started when the doctor first needs it */
     atomic_bool cancel;
 
     pthread_mutex_t lock; /* for the fields below, and for changing `communicator` */
@@ -29,7 +28,7 @@ struct task_runner {
     /* The driver's own. */
     energy_meter_t *meter; /* may be NULL */
     msg_stamp_t running;
-    size_t unanswered_sends, unanswered_bytes;
+    bool is_held;
 };
 
 static void connect_communicator(task_runner_t *self, const worker_task_t *task) {
@@ -59,12 +58,11 @@ static shoal_status_t await_answer(task_runner_t *self, blob_t **out_blob) {
     *out_blob = self->answer;
     self->answer = NULL;
     pthread_mutex_unlock(&self->lock);
-    self->unanswered_sends = self->unanswered_bytes = 0;
+    self->is_held = false;
     return *out_blob ? NULL : status_errorf(SHOAL_CANCELLED, "the launch was stopped");
 }
 
-static shoal_status_t ask_host(task_runner_t *self, const executor_transfer_t *transfer, const blob_t *sent,
-                               bool wants_answer) {
+static shoal_status_t ask_host(task_runner_t *self, const executor_transfer_t *transfer, const blob_t *sent) {
     if (shoal_shape_size(&transfer->shape) > MAX_HOST_TRANSFER_BYTES)
         return status_errorf(SHOAL_RESOURCE_EXHAUSTED, "%s is past the limit of %s for a transfer with the host",
                              shape_label(&transfer->shape).text, label_bytes(MAX_HOST_TRANSFER_BYTES).text);
@@ -75,7 +73,6 @@ static shoal_status_t ask_host(task_runner_t *self, const executor_transfer_t *t
                                            .channel = transfer->channel,
                                            .occurrence = transfer->occurrence,
                                            .is_receive = !sent,
-                                           .wants_answer = wants_answer,
                                            .shape = shape_to_message(&transfer->shape),
                                            .data = {sent ? sent->data : NULL, sent ? sent->size : 0}}};
     self->config.step(self->config.context, &(worker_event_t){WORKER_HOST_TRANSFER, .message = &message});
@@ -84,18 +81,16 @@ static shoal_status_t ask_host(task_runner_t *self, const executor_transfer_t *t
 
 static shoal_status_t host_send(void *context, const executor_transfer_t *transfer, blob_t *host) {
     task_runner_t *self = context;
-    self->unanswered_bytes += host->size;
-    bool waits = ++self->unanswered_sends >= UNANSWERED_SENDS || self->unanswered_bytes >= UNANSWERED_BYTES;
-    TRY(ask_host(self, transfer, host, waits));
+    TRY(ask_host(self, transfer, host));
     blob_t *answer = NULL;
-    if (waits)
+    if (self->is_held)
         TRY(await_answer(self, &answer));
     blob_release(answer);
     return NULL;
 }
 
 static shoal_status_t host_receive(void *context, const executor_transfer_t *transfer, blob_t **out_host) {
-    TRY(ask_host(context, transfer, NULL, true));
+    TRY(ask_host(context, transfer, NULL));
     blob_t *answer = NULL;
     TRY(await_answer(context, &answer));
     if (answer->size == shoal_shape_size(&transfer->shape)) {
@@ -130,6 +125,8 @@ static void run_launch(task_runner_t *self, worker_task_t *task) {
     task->launch.communicator = self->communicator;
     task->launch.host = (executor_host_t){host_send, host_receive, self};
     task->launch.cancel = &self->cancel;
+    task->launch.on_step = task->trace ? spans_on_step : NULL;
+    task->launch.step_context = task;
     if (self->cancel && self->communicator)
         communicator_abort(self->communicator); /* the abort may have reached the communicator before this one */
     executor_stats_t stats = {0};
@@ -190,9 +187,13 @@ static void run_task(void *context, void *argument) {
     case TASK_UPLOAD:
     case TASK_DOWNLOAD: move_tensor(self->config.device, task); break;
     case TASK_SAVE: task->status = save_run(self->config.data_folder, self->config.faults, task); break;
+    case TASK_MARK:
+        task->status = folder_mark(self->config.data_folder, task->token, self->config.node, &task->first_node);
+        break;
+    case TASK_UNMARK: folder_unmark(self->config.data_folder, task->token); break;
     }
     if (task->trace)
-        tracer_on_task_done(task, start_ns);
+        spans_on_task_done(task, start_ns);
     self->config.step(self->config.context, &(worker_event_t){WORKER_TASK_DONE, .task = task});
     pthread_mutex_lock(&self->lock);
     if (--self->tasks_out == 0)
@@ -221,6 +222,7 @@ void task_runner_destroy(task_runner_t **self) {
     while (task_runner->tasks_out)
         pthread_cond_wait(&task_runner->changed, &task_runner->lock);
     pthread_mutex_unlock(&task_runner->lock);
+    runner_destroy(&task_runner->marker);
     runner_destroy(&task_runner->saver);
     runner_destroy(&task_runner->checker);
     runner_destroy(&task_runner->mover);
@@ -253,7 +255,12 @@ void task_runner_post(task_runner_t *self, worker_task_t *task, bool wakes) {
         self->answer = NULL;
     }
     pthread_mutex_unlock(&self->lock);
-    (wakes ? runner_post : runner_add)(runner_for(self, task), task);
+    if (task->kind == TASK_MARK || task->kind == TASK_UNMARK) {
+        self->marker = self->marker ? self->marker : runner_new("shoal-examine", run_task, self);
+        runner_post(self->marker, task);
+    } else {
+        (wakes ? runner_post : runner_add)(runner_for(self, task), task);
+    }
 }
 
 void task_runner_wake(task_runner_t *self) {
@@ -270,6 +277,11 @@ void task_runner_abort(task_runner_t *self) {
         communicator_abort(self->communicator);
     pthread_cond_broadcast(&self->changed);
     pthread_mutex_unlock(&self->lock);
+}
+
+void task_runner_hold(task_runner_t *self) {
+    assert(runner_is_current(self->driver));
+    self->is_held = true;
 }
 
 void task_runner_answer(task_runner_t *self, blob_t *blob) {

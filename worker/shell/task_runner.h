@@ -26,5 +26,7 @@ void task_runner_post(task_runner_t *self, worker_task_t *task, bool wakes);
 void task_runner_wake(task_runner_t *self);
 /* Ends the launch that was posted last. */
 void task_runner_abort(task_runner_t *self);
+/* On the running launch's own thread, while it makes a host transfer: it is to wait for the answer. */
+void task_runner_hold(task_runner_t *self);
 /* Answers the running launch's host transfer. Takes `blob`. */
 void task_runner_answer(task_runner_t *self, blob_t *blob);

@@ -74,6 +74,7 @@ void checkup_turn(checkup_t *self, uint64_t timeout_ns);
 
 /* survey.c */
 void checkup_survey_links(checkup_t *self);
+prober_step_t checkup_prober_step(checkup_t *self);
 void checkup_on_probed(checkup_t *self, const msg_probed_t *result);
 
 /* findings.c */

@@ -97,10 +97,24 @@ static void probe_all(checkup_t *self, bool loads, uint64_t deadline_ns) {
     VEC_FREE(&queue);
 }
 
+static void perform(void *context, const prober_effect_t *effect) {
+    transfer_engine_t *engine = ((checkup_t *)context)->transfer_engine;
+    if (effect->kind == PROBER_DO_ADMIT)
+        transfer_admit(engine, effect->id, PROBE_EPOCH, CLIENT_NODE, effect->secret);
+    else if (effect->kind == PROBER_DO_SEND)
+        transfer_send(engine, effect->id, PROBE_EPOCH, effect->node, effect->address, effect->key, effect->blob);
+    else
+        transfer_forget(engine, effect->id);
+}
+
+prober_step_t checkup_prober_step(checkup_t *self) {
+    return (prober_step_t){clock_now_ns(), &self->shell.outbox, perform, self};
+}
+
 static void on_transfer_event(void *context, const transfer_event_t *event) {
     checkup_t *self = context;
     shell_lock(&self->shell);
-    prober_on_transfer_event(self->prober, event);
+    prober_on_transfer_event(self->prober, checkup_prober_step(self), event);
     shell_unlock(&self->shell);
 }
 
@@ -110,7 +124,7 @@ void checkup_survey_links(checkup_t *self) {
     if (status)
         checkup_find_status(self, "links", "mend that on this host", status);
     else
-        self->prober = prober_new(self->transfer_engine, CLIENT_NODE, &self->shell.outbox);
+        self->prober = prober_new(CLIENT_NODE);
     choose_links(self);
     uint64_t deadline_ns = clock_now_ns() + self->options.time_limit_ns;
     probe_all(self, false, deadline_ns);

@@ -67,13 +67,13 @@ static void on_message(void *context, uint64_t session, const message_t *message
     else if (message->kind == MSG_probed)
         checkup_on_probed(self, &message->probed);
     else if (message->kind == MSG_probe && self->prober)
-        prober_on_order(self->prober, session, &message->probe);
+        prober_on_order(self->prober, checkup_prober_step(self), session, &message->probe);
 }
 
 static void on_tick(void *context) {
     checkup_t *self = context;
     if (self->prober)
-        prober_on_tick(self->prober);
+        prober_on_tick(self->prober, checkup_prober_step(self));
 }
 
 void checkup_turn(checkup_t *self, uint64_t timeout_ns) {

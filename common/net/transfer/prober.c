@@ -5,7 +5,7 @@
 #define LOAD_NS (100 * NS_PER_MS)
 #define BLOCK_BYTES TENSOR_RECORD_BYTES
 
-enum { EPOCH = 1, PINGS = 8, MOST_BLOCKS_IN_FLIGHT = 64 };
+enum { PINGS = 8, MOST_BLOCKS_IN_FLIGHT = 64 };
 
 typedef struct {
     msg_probed_t result;
@@ -17,16 +17,15 @@ typedef struct {
 } probe_end_t;
 
 struct prober {
-    transfer_engine_t *transfer_engine;
     uint64_t node;
-    outbox_t *outbox;
     blob_t *nothing;
     VEC(probe_end_t) probes;
+    prober_step_t step; /* of the current call */
 };
 
-prober_t *prober_new(transfer_engine_t *transfer_engine, uint64_t node, outbox_t *outbox) {
+prober_t *prober_new(uint64_t node) {
     prober_t *self = NEW(prober_t);
-    *self = (prober_t){transfer_engine, node, outbox, .nothing = blob_wrap((void *)"", 0, NULL, NULL)};
+    *self = (prober_t){.node = node, .nothing = blob_wrap((void *)"", 0, NULL, NULL)};
     return self;
 }
 
@@ -52,8 +51,12 @@ static uint64_t most_messages(const probe_end_t *probe) {
     return PINGS + (probe->loads ? MAX_PROBE_BYTES / BLOCK_BYTES : 0);
 }
 
+static void emit(const prober_t *self, prober_effect_t effect) {
+    self->step.emit(self->step.context, &effect);
+}
+
 static void drop(prober_t *self, probe_end_t *probe) {
-    transfer_forget(self->transfer_engine, probe->result.id);
+    emit(self, (prober_effect_t){PROBER_DO_FORGET, .id = probe->result.id});
     blob_release(probe->block);
     size_t index = probe - self->probes.items;
     VEC_REMOVE(&self->probes, index, 1);
@@ -64,22 +67,24 @@ static void finish(prober_t *self, probe_end_t *probe, shoal_status_t status) {
     probe->result.error_code = shoal_status_code(status);
     probe->result.error = shoal_status_message(status);
     if (probe->dials)
-        message_encode(MSG_probed, &probe->result, outbox_to(self->outbox, probe->session));
+        message_encode(MSG_probed, &probe->result, outbox_to(self->step.outbox, probe->session));
     shoal_status_free(status);
     drop(self, probe);
 }
 
 static void send_next(prober_t *self, probe_end_t *probe, const char *address, blob_t *blob) {
-    transfer_send(self->transfer_engine, probe->result.id, EPOCH, probe->dials ? probe->result.to : probe->result.from,
-                  address, probe->sent++, blob);
+    emit(self, (prober_effect_t){PROBER_DO_SEND, .id = probe->result.id,
+                                 .node = probe->dials ? probe->result.to : probe->result.from, .key = probe->sent++,
+                                 .address = address, .blob = blob});
 }
 
 static void ping(prober_t *self, probe_end_t *probe, const char *address) {
-    probe->started_ns = clock_now_ns();
+    probe->started_ns = self->step.now_ns;
     send_next(self, probe, address, self->nothing);
 }
 
-void prober_on_order(prober_t *self, uint64_t session, const msg_probe_t *order) {
+void prober_on_order(prober_t *self, prober_step_t step, uint64_t session, const msg_probe_t *order) {
+    self->step = step;
     probe_end_t *known = find(self, order->id);
     if (known)
         drop(self, known);
@@ -88,10 +93,10 @@ void prober_on_order(prober_t *self, uint64_t session, const msg_probe_t *order)
         return;
     VEC_PUSH(&self->probes, (probe_end_t){{.from = order->from, .to = order->to, .id = order->id},
                                           session,
-                                          clock_now_ns() + PROBE_TIMEOUT_NS,
+                                          self->step.now_ns + PROBE_TIMEOUT_NS,
                                           .dials = order->from == self->node,
                                           .loads = order->loads});
-    transfer_admit(self->transfer_engine, order->id, EPOCH, self->node, order->secret.data);
+    emit(self, (prober_effect_t){PROBER_DO_ADMIT, .id = order->id, .secret = order->secret.data});
     if (order->from == self->node)
         ping(self, &self->probes.items[self->probes.count - 1], order->address);
 }
@@ -103,7 +108,7 @@ static void start_load(prober_t *self, probe_end_t *probe) {
         return;
     }
     memset(probe->block->data, 0, BLOCK_BYTES);
-    probe->started_ns = clock_now_ns();
+    probe->started_ns = self->step.now_ns;
     send_next(self, probe, NULL, probe->block);
 }
 
@@ -132,7 +137,7 @@ static void on_block_answered(prober_t *self, probe_end_t *probe, uint64_t elaps
 }
 
 static void on_arrival(prober_t *self, probe_end_t *probe) {
-    uint64_t elapsed_ns = MAX(clock_now_ns() - probe->started_ns, 1);
+    uint64_t elapsed_ns = MAX(self->step.now_ns - probe->started_ns, 1);
     if (!probe->dials && probe->sent == most_messages(probe))
         drop(self, probe);
     else if (!probe->dials)
@@ -143,7 +148,8 @@ static void on_arrival(prober_t *self, probe_end_t *probe) {
         on_block_answered(self, probe, elapsed_ns);
 }
 
-void prober_on_transfer_event(prober_t *self, const transfer_event_t *event) {
+void prober_on_transfer_event(prober_t *self, prober_step_t step, const transfer_event_t *event) {
+    self->step = step;
     probe_end_t *probe = find(self, event->job);
     if (probe && event->kind == TRANSFER_RECEIVED)
         on_arrival(self, probe);
@@ -153,10 +159,11 @@ void prober_on_transfer_event(prober_t *self, const transfer_event_t *event) {
     shoal_status_free(event->status);
 }
 
-void prober_on_tick(prober_t *self) {
+void prober_on_tick(prober_t *self, prober_step_t step) {
+    self->step = step;
     for (size_t i = self->probes.count; i-- > 0;) {
         probe_end_t *probe = &self->probes.items[i];
-        if (clock_now_ns() < probe->deadline_ns)
+        if (self->step.now_ns < probe->deadline_ns)
             continue;
         const char *symptom = probe->block      ? "small messages cross, and large ones stall; check the MTU"
                               : probe->answered ? "it stopped answering"
