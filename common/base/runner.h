@@ -1,4 +1,8 @@
-/* A thread that runs tasks one at a time, in order. It receives no signals. */
+/* A thread that runs tasks one at a time, in order. It receives no signals.
+ *
+ * It is not a czmq actor. libshoal uses it, and czmq would take over its host's SIGINT and exit handlers. Any thread
+ * may post to it, while a pipe belongs to one. And a launch goes through one, where a pipe would add system calls and
+ * could not put off the wake-up (runner_add). */
 #pragma once
 
 #include <pthread.h>

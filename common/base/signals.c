@@ -30,9 +30,12 @@ int signals_wait(int fd, zactor_t *const *actors, size_t count) {
     struct signalfd_siginfo info = {0};
     if ((items[count].revents & ZMQ_POLLIN) && read(fd, &info, sizeof info) != sizeof info)
         info.ssi_signo = SIGINT;
-    for (size_t i = 0; i < count; i++)
-        if (items[i].revents & ZMQ_POLLIN)
+    for (size_t i = 0; i < count && !info.ssi_signo; i++) {
+        if (items[i].revents & ZMQ_POLLIN) {
             zsock_wait(actors[i]);
+            break;
+        }
+    }
     free(items);
     return (int)info.ssi_signo;
 }

@@ -96,18 +96,18 @@ static void close_sessions(actor_t *self) {
     shell_unlock(&self->shell);
 }
 
+/* The only command that comes down the pipe is zactor_destroy's $TERM. */
 static void actor_main(zsock_t *pipe, void *argument) {
     static const shell_handlers_t handlers = {on_link, on_message, on_tick};
     actor_t *self = argument;
+    self->shell.pipe_fd = zsock_fd(pipe);
     zsock_signal(pipe, 0);
-    while (!self->stopping) {
-        shell_turn(&self->shell, TICK_NS, &handlers, self);
+    for (bool has_command = true; !has_command || !(zsock_events(pipe) & ZMQ_POLLIN);) {
+        has_command = shell_turn(&self->shell, TICK_NS, &handlers, self);
         close_sessions(self);
         self->turned_ns = clock_now_ns();
     }
     shell_close(&self->shell);
-    char *terminate = zstr_recv(pipe);
-    zstr_free(&terminate);
 }
 
 static const char *why_unhealthy(void *context) {
@@ -140,9 +140,6 @@ static void serve_until_signal(actor_t *self, int signals) {
     signals_wait(signals, NULL, 0);
 
     self->stopping = true;
-    shell_lock(&self->shell);
-    shell_wake(&self->shell);
-    shell_unlock(&self->shell);
     zactor_destroy(&thread);
 }
 

@@ -21,7 +21,7 @@ struct worker_actor {
     device_report_t report;
     uint64_t node;
     zactor_t *thread;
-    atomic_bool connected, draining;
+    atomic_bool connected, draining, ended;
     atomic_ullong turned_ns;          /* 0 while the loop does not run */
     atomic_ullong watched_sends_from; /* the core's WORKER_DO_WATCH_SENDS */
 
@@ -34,7 +34,6 @@ struct worker_actor {
     faults_t *faults; /* or NULL */
     address_t listening, advertised;
     text_t address;
-    bool ended;
     shoal_status_t outcome;
     worker_vitals_t vitals;
 };
@@ -227,21 +226,47 @@ static void on_tick(void *context) {
     atomic_store_explicit(&self->turned_ns, tick.now_ns, memory_order_relaxed);
 }
 
+/* Waits for a command. True for WORKER_ACTOR_DRAIN; the only other is zactor_destroy's $TERM. */
+static bool receive_drain(zsock_t *pipe) {
+    char *command = zstr_recv(pipe);
+    bool drains = command && streq(command, WORKER_ACTOR_DRAIN);
+    zstr_free(&command);
+    return drains;
+}
+
+static void drain(worker_actor_t *self) {
+    shell_lock(&self->shell);
+    step(self, &(worker_event_t){.kind = WORKER_DRAIN});
+    shell_wake(&self->shell); /* for the tick at which a worker with no state leaves */
+    shell_unlock(&self->shell);
+}
+
+/* The pipe's descriptor tells only of changes, so each time it does, every command is taken. */
 static void actor_main(zsock_t *pipe, void *argument) {
     static const shell_handlers_t handlers = {on_link, on_message, on_tick};
     worker_actor_t *self = argument;
+    self->shell.pipe_fd = zsock_fd(pipe);
     zsock_signal(pipe, 0);
-    while (!worker_actor_has_ended(self)) {
-        shell_turn(&self->shell, WORKER_TICK_NS, &handlers, self);
+    bool is_wanted = true;
+    for (bool has_command = true; is_wanted && !self->ended;) {
+        if (has_command && (zsock_events(pipe) & ZMQ_POLLIN)) {
+            if ((is_wanted = receive_drain(pipe)))
+                drain(self);
+            continue;
+        }
+        has_command = shell_turn(&self->shell, WORKER_TICK_NS, &handlers, self);
         if (self->task_runner)
             task_runner_wake(self->task_runner);
     }
     self->connected = false;
     self->turned_ns = 0;
     shell_close(&self->shell);
+    if (!is_wanted)
+        return;
+    /* From this signal on, `self` may be freed. Returning would close the pipe under zactor_destroy. */
     zsock_signal(pipe, 0);
-    char *terminate = zstr_recv(pipe);
-    zstr_free(&terminate);
+    while (receive_drain(pipe))
+        continue;
 }
 
 shoal_status_t worker_actor_new(const worker_config_t *config, const char *name, size_t index, device_t *device,
@@ -287,9 +312,6 @@ shoal_status_t worker_actor_new(const worker_config_t *config, const char *name,
 
 shoal_status_t worker_actor_destroy(worker_actor_t **self) {
     worker_actor_t *actor = *self;
-    shell_lock(&actor->shell);
-    end(actor, NULL);
-    shell_unlock(&actor->shell);
     zactor_destroy(&actor->thread);
     shell_lock(&actor->shell);
     worker_stop(actor->worker, &actor->effects);
@@ -311,20 +333,6 @@ shoal_status_t worker_actor_destroy(worker_actor_t **self) {
 
 zactor_t *worker_actor_thread(worker_actor_t *self) {
     return self->thread;
-}
-
-bool worker_actor_has_ended(worker_actor_t *self) {
-    shell_lock(&self->shell);
-    bool ended = self->ended;
-    shell_unlock(&self->shell);
-    return ended;
-}
-
-void worker_actor_drain(worker_actor_t *self) {
-    shell_lock(&self->shell);
-    step(self, &(worker_event_t){.kind = WORKER_DRAIN});
-    shell_wake(&self->shell);
-    shell_unlock(&self->shell);
 }
 
 const char *worker_actor_why_unhealthy(worker_actor_t *self) {

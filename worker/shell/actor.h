@@ -15,10 +15,9 @@ SHOAL_MUST_USE shoal_status_t worker_actor_new(const worker_config_t *config, co
 /* Stops it, and returns why it ended, if it did so by itself. */
 SHOAL_MUST_USE shoal_status_t worker_actor_destroy(worker_actor_t **self);
 
-/* Its pipe is signalled when it has ended. */
+/* It takes the command WORKER_ACTOR_DRAIN, and signals its pipe once, when it has ended. */
 zactor_t *worker_actor_thread(worker_actor_t *self);
-bool worker_actor_has_ended(worker_actor_t *self);
-void worker_actor_drain(worker_actor_t *self);
+#define WORKER_ACTOR_DRAIN "DRAIN"
 
 /* NULL, or one word for what is wrong. Neither waits for the actor. */
 const char *worker_actor_why_unhealthy(worker_actor_t *self);

@@ -46,16 +46,17 @@ static void supervise(const actor_list_t *actors, int signals, const char *name)
     zactor_t **threads = NEW_ARRAY(zactor_t *, actors->count);
     for (size_t i = 0; i < actors->count; i++)
         threads[i] = worker_actor_thread(actors->items[i]);
-    for (bool serving = true; serving;) {
+    for (size_t serving = actors->count; serving;) {
         int signal = signals_wait(signals, threads, actors->count);
-        if (signal == SIGTERM)
-            log_worker(LOG_LEVEL_INFO, name, "draining");
-        serving = false;
-        VEC_EACH (actor, actors) {
-            if (signal == SIGTERM)
-                worker_actor_drain(*actor);
-            serving |= signal != SIGINT && !worker_actor_has_ended(*actor);
+        if (signal == SIGINT)
+            break;
+        if (signal != SIGTERM) {
+            serving--;
+            continue;
         }
+        log_worker(LOG_LEVEL_INFO, name, "draining");
+        for (size_t i = 0; i < actors->count; i++)
+            zstr_send(threads[i], WORKER_ACTOR_DRAIN);
     }
     free(threads);
 }

@@ -179,7 +179,7 @@ static bool has_input(void *socket) {
     return socket && (zmq_getsockopt(socket, ZMQ_EVENTS, &events, &(size_t){sizeof events}) || events & ZMQ_POLLIN);
 }
 
-void control_wait_unlocked(control_t *self, int fd, uint64_t timeout_ns, pthread_mutex_t *lock) {
+bool control_wait_unlocked(control_t *self, int fd, int other_fd, uint64_t timeout_ns, pthread_mutex_t *lock) {
     run_timers(self);
     if (self->next_event < self->events.count || self->some_gone || self->shortcuts.ready.count ||
         (!self->socket_is_dry && has_input(self->socket)))
@@ -191,7 +191,8 @@ void control_wait_unlocked(control_t *self, int fd, uint64_t timeout_ns, pthread
                            self->extra,
                            {control_socket_fd(self->socket), POLLIN, 0},
                            {self->shortcuts.epoll, POLLIN, 0},
-                           {fd, POLLIN, 0}};
+                           {fd, POLLIN, 0},
+                           {other_fd, POLLIN, 0}};
     timeout_ns = MIN(timeout_ns, due_ns > self->now_ns ? due_ns - self->now_ns : 0);
     if (lock)
         pthread_mutex_unlock(lock);
@@ -204,10 +205,11 @@ void control_wait_unlocked(control_t *self, int fd, uint64_t timeout_ns, pthread
         self->socket_is_dry = false;
     if (fds[3].revents)
         control_shortcuts_poll(self);
+    return fds[5].revents;
 }
 
 void control_wait(control_t *self, int fd, uint64_t timeout_ns) {
-    control_wait_unlocked(self, fd, timeout_ns, NULL);
+    control_wait_unlocked(self, fd, -1, timeout_ns, NULL);
 }
 
 uint16_t control_port(const control_t *self) {

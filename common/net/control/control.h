@@ -67,8 +67,8 @@ void control_destroy(control_t **self);
 
 /* Sleeps until there may be an event, or `fd` (-1: none) is readable, or the time is up. */
 void control_wait(control_t *self, int fd, uint64_t timeout_ns);
-/* The same, with `lock` let go during the sleep. */
-void control_wait_unlocked(control_t *self, int fd, uint64_t timeout_ns, pthread_mutex_t *lock);
+/* The same, with `lock` let go during the sleep, which `other_fd` (-1: none) ends too. True if that is readable. */
+bool control_wait_unlocked(control_t *self, int fd, int other_fd, uint64_t timeout_ns, pthread_mutex_t *lock);
 /* Whether another thread that has that lock may send such a frame during the sleep. */
 bool control_can_send_aside(const control_t *self, uint64_t session, size_t size);
 /* Never blocks. False when there is no event. */

@@ -14,7 +14,8 @@
 shoal_status_t shell_init(shell_t *self, control_t *control) {
     *self = (shell_t){.control = control,
                       .alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-                      .alarm_ns = UINT64_MAX};
+                      .alarm_ns = UINT64_MAX,
+                      .pipe_fd = -1};
     if (self->alarm < 0) {
         shoal_status_t status = status_errno(errno, "cannot make a timer");
         control_destroy(&self->control);
@@ -82,9 +83,9 @@ static void handle_frame(shell_t *self, const control_event_t *event, const shel
     arena_clear(&arena);
 }
 
-void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context) {
+bool shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context) {
     shell_lock(self);
-    control_wait_unlocked(self->control, self->alarm, timeout_ns, &self->lock);
+    bool has_command = control_wait_unlocked(self->control, self->alarm, self->pipe_fd, timeout_ns, &self->lock);
     bool is_set = self->alarm_ns != UINT64_MAX;
     size_t batch_bytes = is_set && clock_now_ns() < self->sent_ns + BATCH_NS ? outbox_bytes(&self->outbox) : 0;
     self->is_turning = true;
@@ -105,6 +106,7 @@ void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *hand
     }
     self->is_turning = false;
     pthread_mutex_unlock(&self->lock);
+    return has_command;
 }
 
 void shell_lock(shell_t *self) {

@@ -19,6 +19,7 @@ typedef struct {
     outbox_t outbox;
     int alarm;         /* a timer that makes the loop take a turn */
     uint64_t alarm_ns; /* when it rings, or UINT64_MAX */
+    int pipe_fd;       /* of the czmq pipe, where the loop is an actor; else -1 */
     bool is_turning;   /* the loop has the lock. Its handlers leave the waking of other threads until after the turn */
     uint64_t sent_ns;  /* when the outbox last left */
 } shell_t;
@@ -29,8 +30,13 @@ SHOAL_MUST_USE shoal_status_t shell_init(shell_t *self, control_t *control);
 void shell_close(shell_t *self);
 void shell_free(shell_t *self);
 
-/* Waits for up to `timeout_ns`, handles what came, and sends the outbox. */
-void shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context);
+/* Waits for up to `timeout_ns`, handles what came, and sends the outbox. True if the actor's pipe may have a command.
+ *
+ * This wait is not a zpoller's. That counts whole milliseconds, keeps no lock for others to take during the sleep, asks
+ * each socket for its events with a system call on every turn, and would bring czmq into libshoal, which lives in other
+ * people's processes. Nor do other threads send the loop their events down a pipe: they step the state machine
+ * themselves, under the lock, so a launch that ends starts the next with no hand-over. */
+bool shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context);
 
 void shell_lock(shell_t *self);
 /* With the lock held: sends the outbox, or has the loop do so. */
