@@ -95,7 +95,7 @@ def test_a_seed_replays():
     assert first.stdout == second.stdout
 
 
-def simulate_with(bug, tmp_path):
+def build_with(bug, tmp_path):
     path, right, wrong = bug
     source = (ROOT / path).read_text()
     assert source.count(right) == 1
@@ -105,7 +105,11 @@ def simulate_with(bug, tmp_path):
     compile_line = ["cc", "-std=c11", "-D_GNU_SOURCE", "-w", f"-I{ROOT}", f"-I{ROOT}/common/public", "broken.c"]
     simulator = sorted(objects.glob("tests/sim/*.o"))
     subprocess.run([*compile_line, *simulator, *archives, *LIBRARIES, "-o", "sim"], cwd=tmp_path, check=True)
-    done = simulate(tmp_path / "sim", 5000)
+    return tmp_path / "sim"
+
+
+def simulate_with(bug, tmp_path):
+    done = simulate(build_with(bug, tmp_path), 5000)
     assert done.returncode == 1 and "an invariant is broken" in done.stdout, done.stdout + done.stderr
     return done.stdout
 
@@ -119,3 +123,9 @@ def test_finds_a_bug(bug, tmp_path):
 def test_finds_intact_state_given_up(loss, tmp_path):
     bug, verdict = LOSSES[loss]
     assert re.search(verdict, simulate_with(bug, tmp_path))
+
+
+def test_the_worker_finds_a_count_that_drifts(tmp_path):
+    bug = ("worker/core/transfers.c", "job->stream_receives -= key < REPLICATION_KEYS;", "")
+    done = simulate(build_with(bug, tmp_path), 300)
+    assert done.returncode != 0 and "stream_receives == job->stream_receives" in done.stderr, done.stdout + done.stderr
