@@ -2,6 +2,8 @@
  * elementwise op or a loop works in the memory of an operand that dies there. */
 #include "coordinator/rewrite/cost.h"
 
+#include "common/stablehlo/ir/op_attrs.h"
+
 typedef struct {
     uint32_t *uses; /* by id: those still to come */
     uint64_t *held; /* by id: the bytes that its death frees */
@@ -14,7 +16,7 @@ static bool is_view(const ir_op_t *op) {
 }
 
 static bool takes_no_memory(const ir_op_t *op) {
-    const ir_attr_t *value = op->kind == OP_CONSTANT ? ir_dict_get(op->attrs, "value") : NULL;
+    const ir_attr_t *value = op->kind == OP_CONSTANT ? ir_literal(op) : NULL;
     return is_view(op) || op->kind == OP_IOTA || (value && value->count == 1);
 }
 
@@ -82,7 +84,7 @@ static void meter_region(meter_t *self, const ir_region_t *region) {
 
 static const ir_attr_t *scalar_constant(const ir_value_t *value) {
     bool known = value->op && value->op->kind == OP_CONSTANT && value->type->rank == 0;
-    return known && dtype_is_integer(value->type->dtype) ? ir_dict_get(value->op->attrs, "value") : NULL;
+    return known && dtype_is_integer(value->type->dtype) ? ir_literal(value->op) : NULL;
 }
 
 uint64_t cost_trip_count(const ir_op_t *loop) {
@@ -104,28 +106,26 @@ uint64_t cost_trip_count(const ir_op_t *loop) {
     return ((uint64_t)ir_dense_int(limit, 0) - (uint64_t)ir_dense_int(start, 0) - 1) / ir_dense_int(step, 0) + 1;
 }
 
-static uint64_t times_all(uint64_t count, ir_ints_t factors, const int64_t *dims) {
-    for (size_t i = 0; i < factors.count; i++)
-        count = cost_multiply(count, dims ? dims[factors.items[i]] : factors.items[i]);
-    return count;
-}
-
 static uint64_t region_operations(const ir_region_t *region);
 
 static uint64_t op_operations(const ir_op_t *op) {
     uint64_t outputs = op->result_count ? ir_type_elements(op->results[0]->type) : 0, most = 0;
     switch (op->kind) {
     case OP_DOT_GENERAL: {
-        ir_dict_t numbers = ir_dict_fields(op->attrs, "dot_dimension_numbers");
-        return times_all(2 * outputs, ir_dict_ints(numbers, "lhs_contracting_dimensions"), op->operands[0]->type->dims);
+        ir_ints_t contracted = ir_dot_dimensions(op).contracting[IR_LHS];
+        for (size_t i = 0; i < contracted.count; i++)
+            outputs = cost_multiply(outputs, op->operands[0]->type->dims[contracted.items[i]]);
+        return cost_multiply(2, outputs);
     }
     case OP_CONVOLUTION: {
         const ir_type_t *kernel = op->operands[1]->type;
-        int64_t features =
-            ir_dict_int(ir_dict_fields(op->attrs, "dimension_numbers"), "kernel_output_feature_dimension", 0);
+        int64_t features = ir_convolution(op).kernel_output_feature;
         return cost_multiply(2 * outputs, ir_type_elements(kernel) / MAX(1, kernel->dims[features]));
     }
-    case OP_REDUCE_WINDOW: return times_all(outputs, ir_dict_ints(op->attrs, "window_dimensions"), NULL);
+    case OP_REDUCE_WINDOW:
+        for (int d = 0; d < op->operands[0]->type->rank; d++)
+            outputs = cost_multiply(outputs, ir_window(op, d).size);
+        return outputs;
     case OP_REDUCE:
     case OP_SELECT_AND_SCATTER:
     case OP_SORT: return ir_type_elements(op->operands[0]->type);

@@ -1,5 +1,7 @@
 #include "coordinator/rewrite/ops.h"
 
+#include "common/stablehlo/ir/op_attrs.h"
+
 bool rewrite_is_control(const ir_op_t *op) {
     return op->kind == OP_WHILE || op->kind == OP_CASE || op->kind == OP_IF;
 }
@@ -40,16 +42,10 @@ ir_op_kind_t rewrite_combiner(const ir_region_t *region) {
     return direct ? op->kind : OP_KIND_COUNT;
 }
 
-ir_ints_t rewrite_contracted(const ir_op_t *dot, size_t side) {
-    return ir_dict_ints(ir_dict_fields(dot->attrs, "dot_dimension_numbers"),
-                        side ? "rhs_contracting_dimensions" : "lhs_contracting_dimensions");
-}
-
 const ir_attr_t *rewrite_splat_of(const ir_value_t *value) {
     while (value->op && value->op->kind == OP_BROADCAST_IN_DIM)
         value = ir_current(value->op->operands[0]);
-    const ir_attr_t *dense =
-        value->op && value->op->kind == OP_CONSTANT ? ir_dict_get(value->op->attrs, "value") : NULL;
+    const ir_attr_t *dense = value->op && value->op->kind == OP_CONSTANT ? ir_literal(value->op) : NULL;
     return dense && dense->count == 1 ? dense : NULL;
 }
 
@@ -85,7 +81,7 @@ ir_value_t *rewrite_renew_argument(ir_module_t *module, ir_value_t *argument, co
 }
 
 int64_t rewrite_channel(const ir_op_t *op) {
-    return MAX(0, ir_dict_int(ir_dict_fields(op->attrs, "channel_handle"), "handle", 0));
+    return MAX(0, ir_channel(op));
 }
 
 static int64_t last_channel(const ir_region_t *region, int64_t last) {

@@ -13,8 +13,7 @@ ir_region_t *rewrite_region_of(const ir_value_t *value);
 void rewrite_inputs(const ir_op_t *op, values_t *out_inputs);
 /* The op in a region that applies one op to its two arguments, else OP_KIND_COUNT. */
 ir_op_kind_t rewrite_combiner(const ir_region_t *region);
-/* The dimensions that a dot_general contracts, of its left (0) or right (1) operand. */
-ir_ints_t rewrite_contracted(const ir_op_t *dot, size_t side);
+
 /* The value of a constant with one element repeated, or of a broadcast of one; else NULL. */
 const ir_attr_t *rewrite_splat_of(const ir_value_t *value);
 /* A constant of `type` with the element of what rewrite_splat_of gave. */

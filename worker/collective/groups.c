@@ -4,6 +4,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/hash.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 _Static_assert(MAX_LOGICAL_DEVICES <= UINT16_MAX, "a rank fits 16 bits");
 
@@ -26,14 +27,10 @@ void grid_free(launch_grid_t *self) {
     arena_clear(&self->arena);
 }
 
-int64_t groups_channel(const ir_op_t *op) {
-    return ir_dict_int(ir_dict_fields(op->attrs, "channel_handle"), "handle", 0);
-}
-
 static group_mode_t mode_of(const launch_grid_t *grid, const ir_op_t *op) {
     if (op->kind == OP_SEND || op->kind == OP_RECV)
         return grid->cores > 1 ? CROSS_PARTITION : CROSS_REPLICA;
-    if (groups_channel(op) <= 0)
+    if (ir_channel(op) <= 0)
         return CROSS_REPLICA;
     if (ir_dict_get(op->attrs, "use_global_device_ids") && ir_dict_int(op->attrs, "use_global_device_ids", 1))
         return FLATTENED_IDS;

@@ -47,5 +47,3 @@ SHOAL_MUST_USE shoal_status_t grid_groups(launch_grid_t *self, const ir_module_t
                                           const groups_t **out_groups);
 SHOAL_MUST_USE shoal_status_t grid_pairs(launch_grid_t *self, const ir_module_t *module, const ir_op_t *op,
                                          const pairs_t **out_pairs);
-/* The op's channel id, or 0. */
-int64_t groups_channel(const ir_op_t *op);

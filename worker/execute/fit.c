@@ -10,6 +10,7 @@
 
 #include "common/base/bounds.h"
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "worker/execute/program.h"
 #include "worker/execute/schedule.h"
@@ -22,7 +23,7 @@
 static bool read_constant(const ir_value_t *value, int64_t *out_number) {
     if (!value->op || value->op->kind != OP_CONSTANT || !dtype_is_integer(value->type->dtype))
         return false;
-    *out_number = ir_dense_int(ir_dict_get(value->op->attrs, "value"), 0);
+    *out_number = ir_dense_int(ir_literal(value->op), 0);
     return *out_number >= 0 && *out_number <= INT32_MAX;
 }
 

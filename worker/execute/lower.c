@@ -1,4 +1,5 @@
 /* From a scheduled function to instructions: slots, jumps for driven control flow, and the last use of every buffer. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "worker/execute/piece.h"
 #include "worker/execute/program.h"
@@ -140,7 +141,7 @@ static shoal_status_t lower_transfer(lowering_t *self, const ir_op_t *op) {
     int64_t channel = permutes                 ? PERMUTE_CHANNEL
                       : op->kind == OP_INFEED  ? EXECUTOR_INFEED_CHANNEL
                       : op->kind == OP_OUTFEED ? EXECUTOR_OUTFEED_CHANNEL
-                                               : groups_channel(op);
+                                               : ir_channel(op);
     if (!permutes && !schedule_is_device_transfer(op)) {
         emit_transfers(self, sends ? INSTRUCTION_HOST_SEND : INSTRUCTION_HOST_RECEIVE, op, channel, NULL);
         return NULL;

@@ -1,4 +1,5 @@
 /* Readies a function for scheduling, and predicts which of its values differ from fiber to fiber. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "worker/execute/schedule.h"
 
@@ -137,7 +138,7 @@ static bool collective_varies(schedule_t *self, const ir_op_t *op, bool operands
     const launch_grid_t *grid = self->grid;
     const groups_t *groups;
     if (op->kind == OP_COLLECTIVE_PERMUTE)
-        return operands_vary || grid->replicas == 1 || groups_channel(op) <= 0;
+        return operands_vary || grid->replicas == 1 || ir_channel(op) <= 0;
     shoal_status_t status = grid_groups(self->grid, self->module, op, &groups);
     const group_t *group = NULL;
     for (size_t position = 0; !status && !group && position < grid->replicas * grid->cores; position++)

@@ -4,6 +4,7 @@
 
 #include "common/stablehlo/interpreter/kernel.h"
 #include "common/stablehlo/interpreter/sum.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/tensor/element.h"
 
 enum { LONGEST_PLAIN_SUM = 128 };
@@ -119,11 +120,9 @@ static int64_t append_free(dim_list_t *order, const ir_type_t *type, ir_ints_t b
 
 /* [batch, rows, depth] x [batch, depth, width] -> [batch, rows, width] */
 shoal_status_t kernel_dot(kernel_t *kernel) {
-    ir_dict_t numbers = ir_dict_fields(kernel->op->attrs, "dot_dimension_numbers");
-    ir_ints_t lhs_batch = ir_dict_ints(numbers, "lhs_batching_dimensions");
-    ir_ints_t rhs_batch = ir_dict_ints(numbers, "rhs_batching_dimensions");
-    ir_ints_t lhs_contracting = ir_dict_ints(numbers, "lhs_contracting_dimensions");
-    ir_ints_t rhs_contracting = ir_dict_ints(numbers, "rhs_contracting_dimensions");
+    ir_dot_dimensions_t dot = ir_dot_dimensions(kernel->op);
+    ir_ints_t lhs_batch = dot.batching[IR_LHS], lhs_contracting = dot.contracting[IR_LHS];
+    ir_ints_t rhs_batch = dot.batching[IR_RHS], rhs_contracting = dot.contracting[IR_RHS];
     dim_list_t lhs_order = {0}, rhs_order = {0};
     axes_append(&lhs_order, lhs_batch);
     int64_t rows = append_free(&lhs_order, in_type(kernel, 0), lhs_batch, lhs_contracting);
@@ -163,37 +162,28 @@ typedef struct {
     int64_t input_points, result_batch, features, depth, outputs, feature_groups, batch_groups;
 } eval_convolution_t;
 
-static dim_list_t order_of(ir_dict_t numbers, const char *first, const char *spatial, const char *next,
-                           const char *last) {
-    dim_list_t order = {0};
-    if (first)
-        order.items[order.count++] = ir_dict_int(numbers, first, 0);
-    axes_append(&order, ir_dict_ints(numbers, spatial));
-    order.items[order.count++] = ir_dict_int(numbers, next, 0);
-    if (last)
-        order.items[order.count++] = ir_dict_int(numbers, last, 0);
-    return order;
+/* Appends the spatial dimensions, and then the features. */
+static void append_layout(dim_list_t *order, ir_ints_t spatial, int64_t feature) {
+    axes_append(order, spatial);
+    order->items[order->count++] = feature;
 }
 
-/* Item `index` of the [spatial, 2] padding. */
-static int64_t padding_at(const kernel_t *kernel, int index) {
-    if (kernel->op->kind == OP_DYNAMIC_CONV)
-        return kernel_index(in_type(kernel, 2)->dtype, in_data(kernel, 2), index);
-    const ir_attr_t *padding = ir_dict_get(kernel->op->attrs, "padding");
-    return padding ? ir_dense_int(padding, index) : 0;
+/* Item `index` of a dynamic_conv's [spatial, 2] padding. */
+static int64_t dynamic_padding(const kernel_t *kernel, int index) {
+    return kernel_index(in_type(kernel, 2)->dtype, in_data(kernel, 2), index);
 }
 
 static shoal_status_t add_spatial(const kernel_t *kernel, eval_convolution_t *self, int64_t input_size,
                                   int64_t window_size, int64_t result_size) {
-    ir_dict_t attrs = kernel->op->attrs;
     int d = self->window.rank;
+    ir_window_t window = ir_window(kernel->op, d);
     spatial_t *spatial = &self->spatial[d];
     *spatial = (spatial_t){.input_size = input_size,
-                           .low = padding_at(kernel, 2 * d),
-                           .stride = ints_at(ir_dict_ints(attrs, "window_strides"), d, 1),
-                           .input_dilation = ints_at(ir_dict_ints(attrs, "lhs_dilation"), d, 1),
-                           .window_dilation = ints_at(ir_dict_ints(attrs, "rhs_dilation"), d, 1),
-                           .reversed = ints_at(ir_dict_ints(attrs, "window_reversal"), d, 0)};
+                           .low = kernel->op->kind == OP_DYNAMIC_CONV ? dynamic_padding(kernel, 2 * d) : window.low,
+                           .stride = window.stride,
+                           .input_dilation = window.base_dilation,
+                           .window_dilation = window.window_dilation,
+                           .reversed = window.is_reversed};
     walk_add(&self->positions, result_size, 0, 0, 0);
     walk_add(&self->window, window_size, 0, 0, 0);
     self->input_points *= input_size;
@@ -201,7 +191,7 @@ static shoal_status_t add_spatial(const kernel_t *kernel, eval_convolution_t *se
         return NULL;
     __int128 dilated = input_size ? (__int128)(input_size - 1) * spatial->input_dilation + 1 : 0;
     __int128 reach = window_size ? (__int128)(window_size - 1) * spatial->window_dilation + 1 : 0;
-    __int128 slack = dilated + spatial->low + padding_at(kernel, 2 * d + 1) - reach;
+    __int128 slack = dilated + spatial->low + dynamic_padding(kernel, 2 * d + 1) - reach;
     if (slack >= 0 && slack / spatial->stride + 1 == result_size)
         return NULL;
     return kernel_error(kernel, "the padding of spatial dimension %d does not give a size of %" PRId64, d, result_size);
@@ -262,13 +252,13 @@ static shoal_status_t store_result(kernel_t *kernel, const contraction_t *arrays
 }
 
 shoal_status_t kernel_convolution(kernel_t *kernel) {
-    ir_dict_t attrs = kernel->op->attrs, numbers = ir_dict_fields(attrs, "dimension_numbers");
-    dim_list_t lhs =
-        order_of(numbers, "input_batch_dimension", "input_spatial_dimensions", "input_feature_dimension", NULL);
-    dim_list_t rhs = order_of(numbers, NULL, "kernel_spatial_dimensions", "kernel_input_feature_dimension",
-                              "kernel_output_feature_dimension");
-    dim_list_t out =
-        order_of(numbers, "output_batch_dimension", "output_spatial_dimensions", "output_feature_dimension", NULL);
+    ir_convolution_t conv = ir_convolution(kernel->op);
+    dim_list_t lhs = {.count = 1, .items = {conv.input_batch}}, rhs = {0},
+               out = {.count = 1, .items = {conv.output_batch}};
+    append_layout(&lhs, conv.input_spatial, conv.input_feature);
+    append_layout(&rhs, conv.kernel_spatial, conv.kernel_input_feature);
+    rhs.items[rhs.count++] = conv.kernel_output_feature;
+    append_layout(&out, conv.output_spatial, conv.output_feature);
     const int64_t *lhs_dims = in_type(kernel, 0)->dims, *rhs_dims = in_type(kernel, 1)->dims;
     const int64_t *out_dims = out_type(kernel, 0)->dims;
     int last = lhs.count - 1;
@@ -277,8 +267,8 @@ shoal_status_t kernel_convolution(kernel_t *kernel) {
                                .features = lhs_dims[lhs.items[last]],
                                .depth = rhs_dims[rhs.items[last - 1]],
                                .outputs = rhs_dims[rhs.items[last]],
-                               .feature_groups = ir_dict_int(attrs, "feature_group_count", 1),
-                               .batch_groups = ir_dict_int(attrs, "batch_group_count", 1)};
+                               .feature_groups = conv.feature_groups,
+                               .batch_groups = conv.batch_groups};
     for (int d = 1; d < last; d++)
         TRY(add_spatial(kernel, &self, lhs_dims[lhs.items[d]], rhs_dims[rhs.items[d - 1]], out_dims[out.items[d]]));
     TRY(begin(kernel, &lhs, &rhs, self.outputs, walk_count(&self.window) * self.depth, &self.arrays));

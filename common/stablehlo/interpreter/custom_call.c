@@ -1,5 +1,6 @@
 /* The custom calls that a device runs, one row each. docs/reference/ops.md has their conventions. */
 #include "common/stablehlo/interpreter/kernel.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/tensor/element.h"
 
 /* A signature lists operands, then "->" and results. Each has a letter for its element type (T: the first operand's,
@@ -20,7 +21,7 @@ static const custom_call_t calls[] = {
 };
 
 static const char *target_of(const ir_op_t *op) {
-    return ir_dict_text(op->attrs, "call_target_name", "");
+    return ir_call_target(op);
 }
 
 static const custom_call_t *find(const ir_op_t *op) {

@@ -2,12 +2,8 @@
  * tensor: gather's result, or scatter's updates. */
 #include "common/stablehlo/interpreter/reducer.h"
 #include "common/stablehlo/interpreter/sum.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
-
-/* The fields of the dimension numbers, under each op's names. */
-typedef struct {
-    const char *attribute, *window, *collapsed, *operand_batch, *index_batch, *index_map;
-} field_names_t;
 
 typedef struct {
     const ir_type_t *operand;
@@ -22,15 +18,14 @@ typedef struct {
     int64_t index_stride;
 } eval_indexing_t;
 
-static void plan_batch(eval_indexing_t *self, ir_dict_t numbers, const field_names_t *names, const ir_type_t *indices,
+static void plan_batch(eval_indexing_t *self, const ir_indexing_t *numbers, const ir_type_t *indices,
                        const ir_type_t *packed) {
-    ir_ints_t operand_batch = ir_dict_ints(numbers, names->operand_batch);
-    ir_ints_t index_batch = ir_dict_ints(numbers, names->index_batch);
-    int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
+    ir_ints_t operand_batch = numbers->operand_batching_dims, index_batch = numbers->index_batching_dims;
+    int64_t vector = numbers->index_vector_dim;
     strides_t index_strides = strides_of(indices), packed_strides = strides_of(packed);
     self->index_stride = vector < indices->rank ? index_strides.of[vector] : 0;
     dim_list_t packed_axes = {0};
-    axes_append_others(&packed_axes, packed->rank, ir_dict_ints(numbers, names->window), (ir_ints_t){0});
+    axes_append_others(&packed_axes, packed->rank, numbers->window_dims, (ir_ints_t){0});
     for (int i = 0; i < packed_axes.count; i++) {
         int64_t d = i < vector ? i : i + 1, operand_stride = 0;
         for (size_t b = 0; b < index_batch.count; b++)
@@ -41,20 +36,18 @@ static void plan_batch(eval_indexing_t *self, ir_dict_t numbers, const field_nam
     }
 }
 
-static void plan(eval_indexing_t *self, const kernel_t *kernel, const field_names_t *names, size_t indices,
-                 const ir_type_t *packed) {
-    ir_dict_t numbers = ir_dict_fields(kernel->op->attrs, names->attribute);
+static void plan(eval_indexing_t *self, const kernel_t *kernel, size_t indices, const ir_type_t *packed) {
+    ir_indexing_t numbers = ir_indexing(kernel->op);
     *self = (eval_indexing_t){.operand = in_type(kernel, 0),
                               .operand_strides = strides_of(in_type(kernel, 0)),
-                              .index_map = ir_dict_ints(numbers, names->index_map),
+                              .index_map = numbers.index_map,
                               .index_dtype = in_type(kernel, indices)->dtype,
                               .indices = in_data(kernel, indices)};
-    plan_batch(self, numbers, names, in_type(kernel, indices), packed);
-    axes_append_others(&self->window_axes, self->operand->rank, ir_dict_ints(numbers, names->collapsed),
-                       ir_dict_ints(numbers, names->operand_batch));
+    plan_batch(self, &numbers, in_type(kernel, indices), packed);
+    axes_append_others(&self->window_axes, self->operand->rank, numbers.collapsed_dims, numbers.operand_batching_dims);
     for (int d = 0; d < self->operand->rank; d++)
         self->window_sizes[d] = 1;
-    ir_ints_t window = ir_dict_ints(numbers, names->window);
+    ir_ints_t window = numbers.window_dims;
     strides_t packed_strides = strides_of(packed);
     for (size_t i = 0; i < window.count; i++) {
         int64_t p = window.items[i], d = self->window_axes.items[i];
@@ -82,15 +75,13 @@ static int64_t window_start(const eval_indexing_t *self, bool *out_moved) {
 }
 
 shoal_status_t kernel_gather(kernel_t *kernel) {
-    static const field_names_t names = {"dimension_numbers",           "offset_dims",
-                                        "collapsed_slice_dims",        "operand_batching_dims",
-                                        "start_indices_batching_dims", "start_index_map"};
+
     if (ir_type_elements(in_type(kernel, 0)) == 0) {
         memset(out_data(kernel, 0), 0, kernel->results[0]->size);
         return NULL;
     }
     eval_indexing_t self;
-    plan(&self, kernel, &names, 1, out_type(kernel, 0));
+    plan(&self, kernel, 1, out_type(kernel, 0));
     for (int d = 0; d < self.operand->rank; d++) {
         bool differs = kernel->op->kind == OP_DYNAMIC_GATHER &&
                        MAX(kernel_index(in_type(kernel, 2)->dtype, in_data(kernel, 2), d), 1) != self.window_sizes[d];
@@ -187,16 +178,14 @@ static shoal_status_t update_all(const scatter_t *scatter, eval_indexing_t *self
 }
 
 shoal_status_t kernel_scatter(kernel_t *kernel) {
-    static const field_names_t names = {"scatter_dimension_numbers",     "update_window_dims",
-                                        "inserted_window_dims",          "input_batching_dims",
-                                        "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"};
+
     size_t count = kernel->op->result_count;
     for (size_t i = 0; i < count; i++)
         TRY(kernel_result_from_operand(kernel, i));
     if (ir_type_elements(in_type(kernel, count + 1)) == 0)
         return NULL;
     eval_indexing_t self;
-    plan(&self, kernel, &names, count, in_type(kernel, count + 1));
+    plan(&self, kernel, count, in_type(kernel, count + 1));
     scatter_t scatter = {.reducer = reducer_make(kernel, 0),
                          .count = count,
                          .sizes = ARENA_ARRAY(&kernel->arena, int64_t, count),

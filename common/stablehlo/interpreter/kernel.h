@@ -39,10 +39,7 @@ static inline int64_t item_size(const ir_type_t *type) {
 static inline strides_t strides_of(const ir_type_t *type) {
     return walk_strides(type->rank, type->dims);
 }
-/* Item `index` of a list that may have been left out. */
-static inline int64_t ints_at(ir_ints_t list, size_t index, int64_t fallback) {
-    return index < list.count ? list.items[index] : fallback;
-}
+
 /* The integer at `index` as an index: an unsigned value too large for the type saturates. */
 int64_t kernel_index(shoal_dtype_t dtype, const void *data, int64_t index);
 

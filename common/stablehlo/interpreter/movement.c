@@ -3,12 +3,13 @@
 
 #include "common/stablehlo/interpreter/kernel.h"
 #include "common/stablehlo/interpreter/lanes.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 /* A list that the static op has as an attribute and its dynamic twin as an operand. */
-static dim_list_t list_of(const kernel_t *kernel, const char *attribute, size_t operand) {
+static dim_list_t list_of(const kernel_t *kernel, ir_ints_t attribute, size_t operand) {
     dim_list_t list = {0};
     if (operand >= kernel->op->operand_count) {
-        axes_append(&list, ir_dict_ints(kernel->op->attrs, attribute));
+        axes_append(&list, attribute);
         return list;
     }
     list.count = (int)MIN(ir_type_elements(in_type(kernel, operand)), SHOAL_MAX_RANK);
@@ -25,7 +26,7 @@ static shoal_status_t check_size(const kernel_t *kernel, int dimension, __int128
 }
 
 static shoal_status_t check_shape_operand(const kernel_t *kernel, size_t operand) {
-    dim_list_t shape = list_of(kernel, "", operand);
+    dim_list_t shape = list_of(kernel, (ir_ints_t){0}, operand);
     for (int d = 0; d < shape.count && d < out_type(kernel, 0)->rank; d++)
         TRY(check_size(kernel, d, shape.items[d]));
     return NULL;
@@ -52,7 +53,7 @@ static void copy_into_result(const kernel_t *kernel, size_t operand, int64_t fir
 }
 
 shoal_status_t kernel_constant(kernel_t *kernel) {
-    ir_dense_expand(ir_dict_get(kernel->op->attrs, "value"), out_data(kernel, 0));
+    ir_dense_expand(ir_literal(kernel->op), out_data(kernel, 0));
     return NULL;
 }
 
@@ -65,7 +66,7 @@ shoal_status_t kernel_dimension_size(kernel_t *kernel) {
 shoal_status_t kernel_iota(kernel_t *kernel) {
     TRY(check_shape_operand(kernel, 0));
     const ir_type_t *type = out_type(kernel, 0);
-    int64_t axis = ir_dict_int(kernel->op->attrs, "iota_dimension", 0), length = type->dims[axis];
+    int64_t axis = ir_iota_dimension(kernel->op), length = type->dims[axis];
     int64_t size = item_size(type), indices[LANE_COUNT];
     char *line;
     TRY(kernel_scratch(kernel, length, size, &line));
@@ -111,7 +112,7 @@ shoal_status_t kernel_bitcast(kernel_t *kernel) {
 shoal_status_t kernel_broadcast(kernel_t *kernel) {
     TRY(check_shape_operand(kernel, 1));
     const ir_type_t *type = in_type(kernel, 0);
-    ir_ints_t dimensions = ir_dict_ints(kernel->op->attrs, "broadcast_dimensions");
+    ir_ints_t dimensions = ir_broadcast_dimensions(kernel->op);
     strides_t from = strides_of(type), steps = {0};
     for (size_t d = 0; d < dimensions.count; d++)
         steps.of[dimensions.items[d]] = type->dims[d] == 1 ? 0 : from.of[d];
@@ -121,14 +122,14 @@ shoal_status_t kernel_broadcast(kernel_t *kernel) {
 
 shoal_status_t kernel_transpose(kernel_t *kernel) {
     dim_list_t order = {0};
-    axes_append(&order, ir_dict_ints(kernel->op->attrs, "permutation"));
+    axes_append(&order, ir_permutation(kernel->op));
     const ir_type_t *type = in_type(kernel, 0);
     walk_transpose(&order, type->dims, item_size(type), out_data(kernel, 0), in_data(kernel, 0));
     return NULL;
 }
 
 shoal_status_t kernel_reverse(kernel_t *kernel) {
-    ir_ints_t dimensions = ir_dict_ints(kernel->op->attrs, "dimensions");
+    ir_ints_t dimensions = ir_dimensions(kernel->op);
     strides_t steps = strides_of(in_type(kernel, 0));
     int64_t first = 0;
     for (size_t i = 0; i < dimensions.count; i++) {
@@ -142,8 +143,9 @@ shoal_status_t kernel_reverse(kernel_t *kernel) {
 
 shoal_status_t kernel_slice(kernel_t *kernel) {
     const ir_type_t *type = in_type(kernel, 0), *result = out_type(kernel, 0);
-    dim_list_t starts = list_of(kernel, "start_indices", 1), limits = list_of(kernel, "limit_indices", 2);
-    dim_list_t strides = list_of(kernel, "strides", 3);
+    ir_slice_t slice = ir_slice(kernel->op);
+    dim_list_t starts = list_of(kernel, slice.starts, 1), limits = list_of(kernel, slice.limits, 2);
+    dim_list_t strides = list_of(kernel, slice.strides, 3);
     strides_t steps = strides_of(type);
     int64_t first = 0;
     for (int d = 0; d < type->rank; d++) {
@@ -218,8 +220,9 @@ void padding_apply(const padding_t *self, const shoal_shape_t *in_shape, const v
 
 shoal_status_t kernel_pad(kernel_t *kernel) {
     shoal_shape_t shape = ir_type_shape(in_type(kernel, 0));
-    dim_list_t low = list_of(kernel, "edge_padding_low", 2), high = list_of(kernel, "edge_padding_high", 3);
-    dim_list_t interior = list_of(kernel, "interior_padding", 4);
+    ir_pad_t pad = ir_pad(kernel->op);
+    dim_list_t low = list_of(kernel, pad.low, 2), high = list_of(kernel, pad.high, 3);
+    dim_list_t interior = list_of(kernel, pad.interior, 4);
     padding_t padding = {0};
     for (int d = 0; d < shape.rank; d++) {
         padding.low[d] = low.items[d];

@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "common/stablehlo/interpreter/kernel.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 typedef struct eval_slot {
     const ir_value_t *value;
@@ -63,7 +64,7 @@ static eval_slot_t *use(eval_program_t *self, const ir_value_t *value, eval_slot
 }
 
 static void add_instruction(eval_program_t *self, const ir_op_t *op) {
-    const ir_attr_t *literal = op->kind == OP_CONSTANT ? ir_dict_get(op->attrs, "value") : NULL;
+    const ir_attr_t *literal = op->kind == OP_CONSTANT ? ir_literal(op) : NULL;
     if (literal && (int64_t)literal->count == ir_type_elements(op->results[0]->type)) {
         add_slot(self, op->results[0])->constant =
             blob_wrap((void *)literal->data, ir_type_size(op->results[0]->type), leave_to_module, NULL);

@@ -2,6 +2,7 @@
  * shorter row, which keeps the order of the elements and bounds the rounding error of a long sum. */
 #include "common/stablehlo/interpreter/fold.h"
 #include "common/stablehlo/interpreter/lanes.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 shoal_status_t fold_begin(fold_t *self, reducer_t reducer) {
     kernel_t *kernel = reducer.kernel;
@@ -141,7 +142,7 @@ static shoal_status_t shorten(const fold_t *self, arrays_t column, int64_t rows,
 
 shoal_status_t kernel_reduce(kernel_t *kernel) {
     const ir_type_t *type = in_type(kernel, 0);
-    ir_ints_t reduced = ir_dict_ints(kernel->op->attrs, "dimensions");
+    ir_ints_t reduced = ir_dimensions(kernel->op);
     dim_list_t kept = {0};
     axes_append_others(&kept, type->rank, reduced, (ir_ints_t){0});
     dim_list_t order = kept;

@@ -4,6 +4,7 @@
  * is interpreted an element at a time. */
 #include "common/stablehlo/interpreter/elementwise.h"
 #include "common/stablehlo/interpreter/kernel.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 typedef struct {
     const void *data; /* an argument's moves along the caller's array */
@@ -65,7 +66,7 @@ static void *add_register(scalar_function_t *self, const ir_value_t *value) {
 static lane_register_t *find_register(scalar_function_t *self, const ir_value_t *value) {
     if (!map_get(&self->register_of, value->id)) {
         const void *element = value->op && value->op->kind == OP_CONSTANT
-                                  ? ir_dict_get(value->op->attrs, "value")->data
+                                  ? ir_literal(value->op)->data
                                   : self->context->captured(self->context->user, value)->data;
         walk_copy_line(item_size(value->type), add_register(self, value), 1, element, 0, LANE_COUNT);
     }

@@ -1,6 +1,7 @@
 /* reduce_window and select_and_scatter. The operand is padded, and all windows then advance together. */
 #include "common/stablehlo/interpreter/fold.h"
 #include "common/stablehlo/interpreter/scan.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 typedef struct {
     shoal_shape_t operand, padded;
@@ -11,25 +12,22 @@ typedef struct {
 
 /* `grid` has an element for each window. */
 static shoal_status_t plan_windows(const kernel_t *kernel, const ir_type_t *grid, windows_t *self) {
-    ir_dict_t attrs = kernel->op->attrs;
-    ir_ints_t sizes = ir_dict_ints(attrs, "window_dimensions"), strides = ir_dict_ints(attrs, "window_strides");
-    ir_ints_t dilations = ir_dict_ints(attrs, "window_dilations");
-    const ir_attr_t *padding = ir_dict_get(attrs, "padding");
+    ir_window_t windows[SHOAL_MAX_RANK];
     *self = (windows_t){.operand = ir_type_shape(in_type(kernel, 0))};
     self->padded = self->operand;
     for (int d = 0; d < grid->rank; d++) {
-        self->padding.low[d] = padding ? ir_dense_int(padding, 2 * d) : 0;
-        self->padding.interior[d] = ints_at(ir_dict_ints(attrs, "base_dilations"), d, 1) - 1;
+        ir_window_t window = windows[d] = ir_window(kernel->op, d);
+        self->padding.low[d] = window.low;
+        self->padding.interior[d] = window.base_dilation - 1;
         /* Only as far as the last window reaches. */
-        self->padded.dims[d] =
-            (grid->dims[d] - 1) * ints_at(strides, d, 1) + (ints_at(sizes, d, 1) - 1) * ints_at(dilations, d, 1) + 1;
+        self->padded.dims[d] = (grid->dims[d] - 1) * window.stride + (window.size - 1) * window.window_dilation + 1;
     }
     TRY(status_context(shape_check(&self->padded), "the padded operand of %s", ir_op_name(kernel->op->kind)));
     strides_t from = walk_strides(grid->rank, self->padded.dims), to = strides_of(grid);
     for (int d = 0; d < grid->rank; d++) {
         int64_t most = self->padded.dims[d];
-        walk_add(&self->origins, grid->dims[d], to.of[d], from.of[d] * MIN(ints_at(strides, d, 1), most), 0);
-        walk_add(&self->elements, ints_at(sizes, d, 1), from.of[d] * MIN(ints_at(dilations, d, 1), most), 0, 0);
+        walk_add(&self->origins, grid->dims[d], to.of[d], from.of[d] * MIN(windows[d].stride, most), 0);
+        walk_add(&self->elements, windows[d].size, from.of[d] * MIN(windows[d].window_dilation, most), 0, 0);
     }
     return NULL;
 }

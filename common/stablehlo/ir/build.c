@@ -224,12 +224,12 @@ ir_value_t *ir_build_dot_general(ir_builder_t *builder, ir_value_t *lhs, ir_valu
                                  ir_dot_dimensions_t dimensions, shoal_dtype_t dtype) {
     ir_module_t *module = builder->module;
     shoal_shape_t shape = {0};
-    for (size_t i = 0; i < dimensions.lhs_batching.count; i++)
-        shape.dims[shape.rank++] = lhs->type->dims[dimensions.lhs_batching.items[i]];
-    append_kept(&shape, lhs->type, mask_of(dimensions.lhs_batching) | mask_of(dimensions.lhs_contracting));
-    append_kept(&shape, rhs->type, mask_of(dimensions.rhs_batching) | mask_of(dimensions.rhs_contracting));
-    const ir_ints_t lists[] = {dimensions.lhs_batching, dimensions.rhs_batching, dimensions.lhs_contracting,
-                               dimensions.rhs_contracting};
+    for (size_t i = 0; i < dimensions.batching[IR_LHS].count; i++)
+        shape.dims[shape.rank++] = lhs->type->dims[dimensions.batching[IR_LHS].items[i]];
+    append_kept(&shape, lhs->type, mask_of(dimensions.batching[IR_LHS]) | mask_of(dimensions.contracting[IR_LHS]));
+    append_kept(&shape, rhs->type, mask_of(dimensions.batching[IR_RHS]) | mask_of(dimensions.contracting[IR_RHS]));
+    const ir_ints_t lists[] = {dimensions.batching[IR_LHS], dimensions.batching[IR_RHS], dimensions.contracting[IR_LHS],
+                               dimensions.contracting[IR_RHS]};
     ir_field_t fields[] = {{.name = "lhs_batching_dimensions"},
                            {.name = "rhs_batching_dimensions"},
                            {.name = "lhs_contracting_dimensions"},

@@ -3,7 +3,7 @@
  * A list without a count has one item for each dimension of the operand. */
 #pragma once
 
-#include "common/stablehlo/ir/ir.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 /* An op with one result. Set attributes on `result->op`. */
 ir_value_t *ir_build(ir_builder_t *builder, ir_op_kind_t kind, ir_value_t *const *operands, size_t operand_count,
@@ -53,10 +53,6 @@ ir_value_t *ir_build_dynamic_update_slice(ir_builder_t *builder, ir_value_t *x, 
 ir_region_t *ir_build_binary_region(ir_builder_t *builder, ir_op_kind_t kind, shoal_dtype_t dtype);
 ir_value_t *ir_build_reduce(ir_builder_t *builder, ir_op_kind_t kind, ir_value_t *x, ir_value_t *initial,
                             const int64_t *dimensions, size_t count);
-
-typedef struct {
-    ir_ints_t lhs_batching, rhs_batching, lhs_contracting, rhs_contracting;
-} ir_dot_dimensions_t;
 
 ir_value_t *ir_build_dot_general(ir_builder_t *builder, ir_value_t *lhs, ir_value_t *rhs,
                                  ir_dot_dimensions_t dimensions, shoal_dtype_t dtype);

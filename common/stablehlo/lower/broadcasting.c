@@ -1,4 +1,5 @@
 /* chlo.broadcast_X becomes broadcasts and X. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/lower.h"
 #include "common/stablehlo/lower/rule.h"
 #include "common/stablehlo/verify/verify.h"
@@ -15,7 +16,7 @@ static ir_op_kind_t plain_kind(ir_module_t *module, ir_op_kind_t kind) {
 /* Without broadcast_dimensions, the last dimensions are aligned, as in NumPy. */
 static ir_value_t *spread(ir_builder_t *b, const ir_op_t *op, ir_value_t *x) {
     const ir_type_t *result = op->results[0]->type;
-    ir_ints_t given = ir_dict_ints(op->attrs, "broadcast_dimensions");
+    ir_ints_t given = ir_broadcast_dimensions(op);
     int64_t dimensions[SHOAL_MAX_RANK] = {0};
     for (int d = 0; d < x->type->rank; d++)
         dimensions[d] = given.count && x->type->rank < result->rank ? given.items[d] : result->rank - x->type->rank + d;

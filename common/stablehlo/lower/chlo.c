@@ -1,4 +1,5 @@
 /* CHLO ops, as StableHLO ones. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/formula.h"
 #include "common/stablehlo/lower/lower.h"
 #include "common/stablehlo/lower/rule.h"
@@ -197,7 +198,7 @@ static term_t splat_of(ir_builder_t *b, const ir_type_t *type, const ir_attr_t *
 static shoal_status_t constant_like(ir_builder_t *b, ir_op_t *op) {
     const ir_type_t *type =
         ir_type_with_dtype(b->module, lower_padded(b, op->operands[0])->type, op->results[0]->type->dtype);
-    term_t splat = splat_of(b, type, ir_dict_get(op->attrs, "value"));
+    term_t splat = splat_of(b, type, ir_literal(op));
     if (!splat)
         return ir_op_error(b->module, op, SHOAL_INVALID_ARGUMENT, "its value must be a number of the result's type");
     ir_replace(op->results[0], lower_trimmed(b, splat, op->operands[0]));

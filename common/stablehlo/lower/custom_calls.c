@@ -1,9 +1,10 @@
 /* Custom calls that are other ops under another name. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/lower.h"
 #include "common/stablehlo/lower/rule.h"
 
 static const char *target_of(const ir_op_t *op) {
-    return op->kind == OP_CUSTOM_CALL ? ir_dict_text(op->attrs, "call_target_name", "") : "";
+    return op->kind == OP_CUSTOM_CALL ? ir_call_target(op) : "";
 }
 
 static bool is_approx_top_k(const ir_op_t *op) {

@@ -140,8 +140,8 @@ static labelled_t contract(ir_builder_t *b, const labelled_t *lhs, const labelle
     }
     append_unshared(&product, lhs, rhs);
     append_unshared(&product, rhs, lhs);
-    ir_dot_dimensions_t dimensions = {
-        {lists[1][0], counts[1]}, {lists[1][1], counts[1]}, {lists[0][0], counts[0]}, {lists[0][1], counts[0]}};
+    ir_dot_dimensions_t dimensions = {.batching = {{lists[1][0], counts[1]}, {lists[1][1], counts[1]}},
+                                      .contracting = {{lists[0][0], counts[0]}, {lists[0][1], counts[0]}}};
     product.value = ir_build_dot_general(b, lhs->value, rhs->value, dimensions, result->value->type->dtype);
     return product;
 }

@@ -1,6 +1,7 @@
 /* A program that JAX exports for several platforms takes the index of one, and branches on it. It does not name the
  * platforms, so the one taken is the first whose branches call the fewest kernels that only its own runtime has. */
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 
 /* More than JAX knows. A larger index takes the last branch. */
@@ -30,7 +31,7 @@ bool ir_is_multi_platform(const ir_module_t *module) {
 }
 
 static bool calls_library(const ir_op_t *op) {
-    const char *target = op->kind == OP_CUSTOM_CALL ? ir_dict_text(op->attrs, "call_target_name", "") : "";
+    const char *target = op->kind == OP_CUSTOM_CALL ? ir_call_target(op) : "";
     return strstr(target, "_ffi") || strstr(target, "lapack_") || strstr(target, "gpu") || strstr(target, "tpu_");
 }
 
@@ -50,7 +51,7 @@ static void follow(platform_finder_t *self, const ir_op_t *op) {
     for (size_t i = 0; i < op->operand_count && i < COUNT_OF(in); i++)
         in[i] = known(self, op->operands[i]);
     if (op->kind == OP_CONSTANT && op->results[0]->type->rank == 0 && dtype_is_integer(op->results[0]->type->dtype))
-        learn(self, op->results[0], ir_dense_int(ir_dict_get(op->attrs, "value"), 0));
+        learn(self, op->results[0], ir_dense_int(ir_literal(op), 0));
     else if (op->kind == OP_CONVERT && in[0] && !op->operands[0]->type->quant && !op->results[0]->type->quant)
         learn(self, op->results[0], *in[0]);
     else if (op->kind == OP_CLAMP && in[0] && in[1] && in[2] && !op->results[0]->type->quant)

@@ -1,4 +1,5 @@
 /* Quantized types, by dequantize, compute, quantize. Ops that only move elements work on the storage type. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/formula.h"
 #include "common/stablehlo/lower/lower.h"
 #include "common/stablehlo/lower/rule.h"
@@ -144,7 +145,7 @@ static void use_storage_types(ir_module_t *module, ir_region_t *region) {
             op->results[i]->type = storage_of(module, op->results[i]->type);
         for (size_t i = 0; i < op->region_count; i++)
             use_storage_types(module, op->regions[i]);
-        const ir_attr_t *value = ir_dict_get(op->attrs, "value");
+        const ir_attr_t *value = ir_literal(op);
         if (value && value->kind == IR_ATTR_DENSE && value->type->quant)
             ir_dict_set(module, &op->attrs, "value",
                         ir_attr_dense(module, storage_of(module, value->type), value->data, value->count == 1));

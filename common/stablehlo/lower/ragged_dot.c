@@ -1,5 +1,6 @@
 /* chlo.ragged_dot, as one dot_general: the left operand gains a leading dimension of groups, and each group keeps only
  * its own stretch of the ragged dimension. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/formula.h"
 #include "common/stablehlo/lower/rule.h"
 
@@ -31,13 +32,13 @@ static bool contains(ir_ints_t ints, int64_t value) {
 static list_t size_dimensions(ir_dot_dimensions_t dot, int64_t ragged, int sizes_rank) {
     list_t list = {0};
     if (sizes_rank > 1) {
-        list = shifted(dot.lhs_batching, 1);
-        if (contains(dot.lhs_contracting, ragged))
-            for (size_t i = 0; dot.lhs_contracting.items[i] != ragged; i++)
-                list.items[list.count++] = dot.lhs_contracting.items[i] + 1;
+        list = shifted(dot.batching[IR_LHS], 1);
+        if (contains(dot.contracting[IR_LHS], ragged))
+            for (size_t i = 0; dot.contracting[IR_LHS].items[i] != ragged; i++)
+                list.items[list.count++] = dot.contracting[IR_LHS].items[i] + 1;
         else
             for (int64_t d = 0; d < ragged; d++)
-                if (!contains(dot.lhs_batching, d) && !contains(dot.lhs_contracting, d))
+                if (!contains(dot.batching[IR_LHS], d) && !contains(dot.contracting[IR_LHS], d))
                     list.items[list.count++] = d + 1;
     }
     list.items[list.count++] = 0;
@@ -50,9 +51,9 @@ static term_t group_starts(ir_builder_t *b, term_t sizes) {
     const ir_type_t *square = ir_type_tensor(b->module, SHOAL_I64, 2, (int64_t[]){groups, groups});
     term_t triangle =
         ir_build_convert(b, COMPARE(ir_build_iota(b, square, 0), LT, ir_build_iota(b, square, 1)), SHOAL_I64);
-    return ir_build_dot_general(b, sizes, triangle,
-                                (ir_dot_dimensions_t){.lhs_contracting = {&last, 1}, .rhs_contracting = {&first, 1}},
-                                SHOAL_I64);
+    return ir_build_dot_general(
+        b, sizes, triangle,
+        (ir_dot_dimensions_t){.contracting[IR_LHS] = {&last, 1}, .contracting[IR_RHS] = {&first, 1}}, SHOAL_I64);
 }
 
 static shoal_status_t group(ir_builder_t *b, const ir_op_t *op, ir_dot_dimensions_t dot, int64_t ragged,
@@ -89,13 +90,14 @@ static term_t multiply(ir_builder_t *b, const ir_op_t *op, term_t left, ir_dot_d
 /* The groups meet the right operand's or, if it has none, lead the result. */
 static term_t multiply_groups(ir_builder_t *b, const ir_op_t *op, term_t grouped, ir_dot_dimensions_t dot,
                               ir_ints_t groups) {
-    list_t batching = shifted(dot.lhs_batching, 1), lhs = shifted(dot.lhs_contracting, 1);
-    list_t rhs = shifted(dot.rhs_contracting, 0), order = {0};
+    list_t batching = shifted(dot.batching[IR_LHS], 1), lhs = shifted(dot.contracting[IR_LHS], 1);
+    list_t rhs = shifted(dot.contracting[IR_RHS], 0), order = {0};
     if (groups.count > 0) {
         lhs.items[lhs.count++] = 0;
         rhs.items[rhs.count++] = groups.items[0];
     }
-    dot = (ir_dot_dimensions_t){ints_of(&batching), dot.rhs_batching, ints_of(&lhs), ints_of(&rhs)};
+    dot = (ir_dot_dimensions_t){.batching = {ints_of(&batching), dot.batching[IR_RHS]},
+                                .contracting = {ints_of(&lhs), ints_of(&rhs)}};
     term_t product = multiply(b, op, grouped, dot);
     if (groups.count > 0 || batching.count == 0)
         return product;
@@ -106,16 +108,14 @@ static term_t multiply_groups(ir_builder_t *b, const ir_op_t *op, term_t grouped
 
 shoal_status_t lower_ragged_dot(ir_builder_t *builder, ir_op_t *op) {
     ir_dict_t numbers = ir_dict_fields(op->attrs, "ragged_dot_dimension_numbers");
-    ir_dot_dimensions_t dot = {
-        ir_dict_ints(numbers, "lhs_batching_dimensions"), ir_dict_ints(numbers, "rhs_batching_dimensions"),
-        ir_dict_ints(numbers, "lhs_contracting_dimensions"), ir_dict_ints(numbers, "rhs_contracting_dimensions")};
+    ir_dot_dimensions_t dot = ir_dot_dimensions(op);
     ir_ints_t ragged = ir_dict_ints(numbers, "lhs_ragged_dimensions"),
               groups = ir_dict_ints(numbers, "rhs_group_dimensions");
     if (op->operands[0]->type->rank == SHOAL_MAX_RANK)
         return ir_op_error(builder->module, op, SHOAL_UNIMPLEMENTED, "takes a left operand of rank up to %d",
                            SHOAL_MAX_RANK - 1);
     term_t result = NULL;
-    if (contains(dot.lhs_batching, ragged.items[0])) {
+    if (contains(dot.batching[IR_LHS], ragged.items[0])) {
         result = multiply(builder, op, op->operands[0], dot);
     } else {
         TRY(group(builder, op, dot, ragged.items[0], &result));

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/refine.h"
 #include "common/stablehlo/verify/verify.h"
 #include "common/tensor/element.h"
@@ -38,7 +39,7 @@ typedef struct {
 } known_ints_t;
 
 static bool has_target(const ir_op_t *op, const char *target) {
-    return op->kind == OP_CUSTOM_CALL && strcmp(ir_dict_text(op->attrs, "call_target_name", ""), target) == 0;
+    return op->kind == OP_CUSTOM_CALL && strcmp(ir_call_target(op), target) == 0;
 }
 
 static const static_form_t *form_of(const ir_op_t *op) {

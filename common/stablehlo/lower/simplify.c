@@ -1,5 +1,6 @@
 /* Cheap simplification and common subexpressions, by value numbering. Nothing here changes a bit of any result. */
 #include "common/base/hash.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 
 typedef struct {
@@ -25,7 +26,7 @@ static void merge_with_operand(ir_module_t *module, ir_op_t *op) {
         !ir_type_is_static(inner->operands[0]->type) || inner->results[0]->type->quant)
         return;
     if (op->kind == OP_TRANSPOSE) {
-        ir_ints_t first = ir_dict_ints(inner->attrs, "permutation"), second = ir_dict_ints(op->attrs, "permutation");
+        ir_ints_t first = ir_permutation(inner), second = ir_permutation(op);
         int64_t both[SHOAL_MAX_RANK];
         for (size_t d = 0; d < second.count; d++)
             both[d] = first.items[second.items[d]];
@@ -44,8 +45,8 @@ static bool is_identity(const ir_op_t *op) {
     case OP_CONVERT:
     case OP_RESHAPE:
     case OP_SLICE: return true;
-    case OP_BROADCAST_IN_DIM: return counts_up(ir_dict_ints(op->attrs, "broadcast_dimensions"));
-    case OP_TRANSPOSE: return counts_up(ir_dict_ints(op->attrs, "permutation"));
+    case OP_BROADCAST_IN_DIM: return counts_up(ir_broadcast_dimensions(op));
+    case OP_TRANSPOSE: return counts_up(ir_permutation(op));
     default: return false;
     }
 }

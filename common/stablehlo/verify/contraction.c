@@ -1,6 +1,7 @@
 /* Rules of dots and convolutions. As in XLA, the operands and the result may differ in precision. */
 #include <ctype.h>
 
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/verify/rule.h"
 
 static void verify_product_types(verifier_t *self) {
@@ -88,10 +89,10 @@ void verify_rule_dot(verifier_t *self) {
 }
 
 /* There are group sizes for each index of the batch, and of the dimensions of the ragged one's sort before it. */
-static void verify_group_sizes(verifier_t *self, ir_dict_t fields, int ragged, dim_set_t batched, dim_set_t paired) {
+static void verify_group_sizes(verifier_t *self, int ragged, dim_set_t batched, dim_set_t paired) {
     extent_t lhs = verify_extent(operand_type(self, 0)), extent = {0};
-    ir_ints_t batching = ir_dict_ints(fields, "lhs_batching_dimensions"),
-              contracting = ir_dict_ints(fields, "lhs_contracting_dimensions");
+    ir_dot_dimensions_t dot = ir_dot_dimensions(self->op);
+    ir_ints_t batching = dot.batching[IR_LHS], contracting = dot.contracting[IR_LHS];
     for (size_t i = 0; i < batching.count && batching.items[i] != ragged; i++)
         verify_append(self, &extent, lhs.sizes[batching.items[i]]);
     for (size_t i = 0; has_axis(paired & ~batched, ragged) && contracting.items[i] != ragged; i++)
@@ -119,7 +120,7 @@ void verify_rule_ragged_dot(verifier_t *self) {
     verify_count(self, group.count, !has_axis(taken[0], axis), "rhs_group_dimensions");
     taken[1] = verify_axes(self, group, operand_type(self, 1)->rank, taken[1], "rhs_group_dimensions");
     verify_kind(self, operand_type(self, 2), KIND_INTEGER, "group_sizes");
-    verify_group_sizes(self, fields, axis, batched, taken[0]);
+    verify_group_sizes(self, axis, batched, taken[0]);
     int64_t groups = sizes.sizes[sizes.rank - 1];
     REQUIRE(self, !group.count || verify_sizes_fit(groups, operand_type(self, 1)->dims[group.items[0]]),
             "rhs and group_sizes differ in their number of groups");

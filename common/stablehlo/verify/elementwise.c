@@ -1,4 +1,5 @@
 /* Rules of constants, conversions and the ops that work element by element. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/verify/rule.h"
 
 static extent_t alike_operands(verifier_t *self) {
@@ -124,7 +125,7 @@ void verify_rule_constant(verifier_t *self) {
 }
 
 void verify_rule_constant_like(verifier_t *self) {
-    const ir_attr_t *value = ir_dict_get(self->op->attrs, "value");
+    const ir_attr_t *value = ir_literal(self->op);
     REQUIRE(self, value, "needs the attribute value");
     verify_rule_convert(self);
 }

@@ -1,9 +1,6 @@
 /* Rules of gather and scatter, which mirror each other under different names. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/verify/rule.h"
-
-typedef struct {
-    const char *attribute, *window, *collapsed, *operand_batching, *index_batching, *index_map;
-} attribute_names_t;
 
 typedef struct {
     int rank;            /* of what is gathered, or of the updates */
@@ -19,8 +16,8 @@ static ir_ints_t sorted_list(verifier_t *self, ir_dict_t fields, const char *nam
     return list;
 }
 
-static verify_indexing_t verify_indexing(verifier_t *self, const attribute_names_t *names, const ir_type_t *operand,
-                                         const ir_type_t *indices) {
+static verify_indexing_t verify_indexing(verifier_t *self, const ir_type_t *operand, const ir_type_t *indices) {
+    const ir_indexing_names_t *names = ir_indexing_names(self->op);
     ir_dict_t fields = verify_required(self, names->attribute, IR_ATTR_STRUCT)->fields;
     verify_kind(self, indices, KIND_INTEGER, "the indices");
     (void)verify_flag(self, "indices_are_sorted");
@@ -28,25 +25,25 @@ static verify_indexing_t verify_indexing(verifier_t *self, const attribute_names
     int64_t vector = verify_int_or(self, fields, "index_vector_dim", 0);
     REQUIRE(self, vector >= 0 && vector <= all.rank, "index_vector_dim must be 0 to %d, not %" PRId64, all.rank,
             vector);
-    ir_ints_t window = sorted_list(self, fields, names->window),
-              collapsed = sorted_list(self, fields, names->collapsed);
-    ir_ints_t batching = sorted_list(self, fields, names->operand_batching);
-    ir_ints_t paired = verify_list(self, fields, names->index_batching),
+    ir_ints_t window = sorted_list(self, fields, names->window_dims),
+              collapsed = sorted_list(self, fields, names->collapsed_dims);
+    ir_ints_t batching = sorted_list(self, fields, names->operand_batching_dims);
+    ir_ints_t paired = verify_list(self, fields, names->index_batching_dims),
               map = verify_list(self, fields, names->index_map);
     REQUIRE(self, window.count + collapsed.count + batching.count == (size_t)operand->rank,
-            "%s, %s and %s must have %d items together, the operand's rank", names->window, names->collapsed,
-            names->operand_batching, operand->rank);
+            "%s, %s and %s must have %d items together, the operand's rank", names->window_dims, names->collapsed_dims,
+            names->operand_batching_dims, operand->rank);
     REQUIRE(self, verify_sizes_fit(map.count, vector < all.rank ? all.sizes[vector] : 1),
             "%s has %zu items, which is not the size of an index vector of %s", names->index_map, map.count,
             TYPE_TEXT(indices));
 
     verify_indexing_t indexing = {0};
-    dim_set_t batched = verify_axes(self, batching, operand->rank, 0, names->operand_batching);
-    indexing.collapsed = verify_axes(self, collapsed, operand->rank, batched, names->collapsed);
+    dim_set_t batched = verify_axes(self, batching, operand->rank, 0, names->operand_batching_dims);
+    indexing.collapsed = verify_axes(self, collapsed, operand->rank, batched, names->collapsed_dims);
     (void)verify_axes(self, map, operand->rank, batched, names->index_map);
-    (void)verify_axes(self, paired, all.rank, 1U << vector, names->index_batching);
-    REQUIRE(self, paired.count == batching.count, "%s and %s must be equally long", names->operand_batching,
-            names->index_batching);
+    (void)verify_axes(self, paired, all.rank, 1U << vector, names->index_batching_dims);
+    REQUIRE(self, paired.count == batching.count, "%s and %s must be equally long", names->operand_batching_dims,
+            names->index_batching_dims);
     for (size_t i = 0; i < paired.count; i++)
         REQUIRE(self, verify_sizes_fit(operand->dims[batching.items[i]], all.sizes[paired.items[i]]),
                 "batching dimension %zu differs in size between %s and %s", i, TYPE_TEXT(operand), TYPE_TEXT(indices));
@@ -56,7 +53,7 @@ static verify_indexing_t verify_indexing(verifier_t *self, const attribute_names
     indexing.rank = indexing.batch.rank + (int)window.count;
     REQUIRE(self, indexing.rank <= SHOAL_MAX_RANK, "a rank of %d is past the limit of %d", indexing.rank,
             SHOAL_MAX_RANK);
-    indexing.window = verify_axes(self, window, indexing.rank, 0, names->window);
+    indexing.window = verify_axes(self, window, indexing.rank, 0, names->window_dims);
     return indexing;
 }
 
@@ -72,11 +69,9 @@ static extent_t interleave(const verify_indexing_t *indexing, const extent_t *sl
 }
 
 void verify_rule_gather(verifier_t *self) {
-    static const attribute_names_t names = {"dimension_numbers",           "offset_dims",
-                                            "collapsed_slice_dims",        "operand_batching_dims",
-                                            "start_indices_batching_dims", "start_index_map"};
+
     const ir_type_t *type = operand_type(self, 0);
-    verify_indexing_t indexing = verify_indexing(self, &names, type, operand_type(self, 1));
+    verify_indexing_t indexing = verify_indexing(self, type, operand_type(self, 1));
     bool is_dynamic = self->op->kind == OP_DYNAMIC_GATHER;
     extent_t slice = {0};
     if (is_dynamic)
@@ -96,14 +91,12 @@ void verify_rule_gather(verifier_t *self) {
 }
 
 void verify_rule_scatter(verifier_t *self) {
-    static const attribute_names_t names = {"scatter_dimension_numbers",     "update_window_dims",
-                                            "inserted_window_dims",          "input_batching_dims",
-                                            "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"};
+
     size_t count = self->op->result_count;
     REQUIRE(self, count && self->op->operand_count == 2 * count + 1,
             "needs an input and an update for each of its results, and the indices between them");
     extent_t inputs = verify_common_extent(self, 0, count), updates = verify_common_extent(self, count + 1, count);
-    verify_indexing_t indexing = verify_indexing(self, &names, operand_type(self, 0), operand_type(self, count));
+    verify_indexing_t indexing = verify_indexing(self, operand_type(self, 0), operand_type(self, count));
     (void)verify_flag(self, "unique_indices");
     REQUIRE(self, updates.rank == indexing.rank, "the updates must have rank %d, not %d", indexing.rank, updates.rank);
     extent_t largest = interleave(&indexing, &inputs);

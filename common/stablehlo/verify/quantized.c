@@ -1,6 +1,7 @@
 /* The constraints that apply only to quantized types. Each op has met its own rule by now. */
 #include <math.h>
 
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/verify/rule.h"
 #include "common/tensor/element.h"
 
@@ -36,9 +37,9 @@ static void verify_moved(verifier_t *self) {
         return;
     bool follows = true;
     if (op->kind == OP_TRANSPOSE)
-        follows = ir_dict_ints(op->attrs, "permutation").items[new_axis] == axis;
+        follows = ir_permutation(op).items[new_axis] == axis;
     else if (op->kind != OP_RESHAPE && op->kind != OP_DYNAMIC_RESHAPE)
-        follows = ir_dict_ints(op->attrs, "broadcast_dimensions").items[axis] == new_axis;
+        follows = ir_broadcast_dimensions(op).items[axis] == new_axis;
     else if (ir_type_is_static(from) && ir_type_is_static(to))
         follows = ir_type_elements(&(ir_type_t){.dtype = from->dtype, .rank = axis, .dims = from->dims}) ==
                       ir_type_elements(&(ir_type_t){.dtype = to->dtype, .rank = new_axis, .dims = to->dims}) &&
@@ -60,15 +61,14 @@ static void verify_product(verifier_t *self) {
     REQUIRE(self, !lhs->quant || lhs->dtype == rhs->dtype, "lhs and rhs must have one storage type");
     REQUIRE(self, axis_of(rhs) >= 0 || axis_of(result) < 0, "the result can be quantized per axis only if rhs is");
     if (self->op->kind != OP_DOT_GENERAL) {
-        ir_dict_t fields = ir_dict_fields(self->op->attrs, "dimension_numbers");
+        ir_convolution_t conv = ir_convolution(self->op);
         REQUIRE(self,
-                (axis_of(rhs) < 0 || axis_of(rhs) == ir_dict_int(fields, "kernel_output_feature_dimension", 0)) &&
-                    (axis_of(result) < 0 || axis_of(result) == ir_dict_int(fields, "output_feature_dimension", 0)),
+                (axis_of(rhs) < 0 || axis_of(rhs) == conv.kernel_output_feature) &&
+                    (axis_of(result) < 0 || axis_of(result) == conv.output_feature),
                 "rhs and the result can be quantized per axis only along their output features");
         return;
     }
-    ir_ints_t contracted =
-        ir_dict_ints(ir_dict_fields(self->op->attrs, "dot_dimension_numbers"), "rhs_contracting_dimensions");
+    ir_ints_t contracted = ir_dot_dimensions(self->op).contracting[IR_RHS];
     for (size_t i = 0; i < contracted.count; i++)
         REQUIRE(self, contracted.items[i] != axis_of(rhs), "rhs cannot be quantized along a contracting dimension");
     for (size_t i = 0; rhs->quant && i < rhs->quant->count; i++)

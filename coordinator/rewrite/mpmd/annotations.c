@@ -1,4 +1,5 @@
 /* What the program and the job say of where slots and ops go. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/mpmd/mpmd.h"
 #include "coordinator/rewrite/spmd/spmd.h"
 
@@ -32,8 +33,7 @@ bool mpmd_is_constraint(const ir_op_t *op) {
     return op->kind == OP_SDY_SHARDING_CONSTRAINT || op->kind == OP_SDY_RESHARD ||
            op->kind == OP_SDY_PROPAGATION_BARRIER ||
            (op->kind == OP_CUSTOM_CALL && op->operand_count == 1 && op->result_count == 1 &&
-            op->operands[0]->type == op->results[0]->type &&
-            strcmp(ir_dict_text(op->attrs, "call_target_name", ""), "Sharding") == 0);
+            op->operands[0]->type == op->results[0]->type && strcmp(ir_call_target(op), "Sharding") == 0);
 }
 
 shoal_status_t mpmd_op_core(const rewrite_t *self, const ir_op_t *op, int64_t *out_core) {

@@ -1,6 +1,7 @@
 /* A core for each value. An own sharding comes first, then the lowest core among annotated neighbours, then the nearest
  * annotation. A minimum cut then moves each border between two cores to where the fewest bytes cross, which for a
  * pipeline is the activation between its stages. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/mpmd/graph.h"
@@ -104,7 +105,7 @@ static shoal_status_t add_control(placer_t *self, const ir_op_t *op, int64_t cor
 
 static shoal_status_t add_op(placer_t *self, const ir_op_t *op) {
     int64_t core;
-    if (strcmp(ir_dict_text(op->attrs, "call_target_name", ""), "SPMDFullToShardShape") == 0)
+    if (strcmp(ir_call_target(op), "SPMDFullToShardShape") == 0)
         return status_hint(ir_op_error(self->rewrite->module, op, SHOAL_UNIMPLEMENTED,
                                        "a manual computation in this form needs one program for all cores"),
                            "export the program with Shardy, or give no argument or result a single core");

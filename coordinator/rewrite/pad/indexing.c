@@ -1,5 +1,6 @@
 /* Rules for ops that take a window at a place that is known only at run time. Such a window is as large as its bound,
  * so the operand grows by that much, or the start would be clamped too early. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/pad/pad.h"
 
 static ir_value_t *wide(padder_t *self, ir_value_t *scalar) {
@@ -106,9 +107,9 @@ static shoal_status_t dynamic_pad(padder_t *self, ir_op_t *op, pad_sizes_t *out_
 /* Clamps a gather's starts to the true size. `window` has the true size of each of its dimensions. */
 static void clamp_indices(padder_t *self, ir_op_t *op, const pad_sizes_t *window) {
     ir_builder_t *builder = &self->builder;
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "dimension_numbers");
-    ir_ints_t indexed = ir_dict_ints(numbers, "start_index_map");
-    int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
+    ir_indexing_t numbers = ir_indexing(op);
+    ir_ints_t indexed = numbers.index_map;
+    int64_t vector = numbers.index_vector_dim;
     ir_value_t *lasts[SHOAL_MAX_RANK] = {0}, *starts = wide(self, op->operands[1]);
     for (size_t i = 0; i < indexed.count; i++) {
         ir_value_t *last = last_start(self, op->operands[0], indexed.items[i], window->at[indexed.items[i]]);
@@ -124,11 +125,10 @@ static void clamp_indices(padder_t *self, ir_op_t *op, const pad_sizes_t *window
 static shoal_status_t measure_gather(padder_t *self, const ir_op_t *op, int64_t *window, pad_sizes_t *true_window,
                                      pad_sizes_t *out_sizes) {
     const ir_type_t *type = op->results[0]->type;
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "dimension_numbers");
-    unsigned offsets = pad_bits(ir_dict_ints(numbers, "offset_dims"));
-    unsigned dropped = pad_bits(ir_dict_ints(numbers, "collapsed_slice_dims")) |
-                       pad_bits(ir_dict_ints(numbers, "operand_batching_dims"));
-    int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
+    ir_indexing_t numbers = ir_indexing(op);
+    unsigned offsets = pad_bits(numbers.window_dims);
+    unsigned dropped = pad_bits(numbers.collapsed_dims) | pad_bits(numbers.operand_batching_dims);
+    int64_t vector = numbers.index_vector_dim;
     pad_sizes_t table = pad_sizes(self, op->operands[0]), batch = pad_sizes(self, op->operands[1]);
     for (int d = 0, at = 0, row = 0; d < type->rank; d++) {
         while (dropped >> at & 1)
@@ -149,8 +149,8 @@ static shoal_status_t measure_gather(padder_t *self, const ir_op_t *op, int64_t 
 
 static shoal_status_t gather(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     const ir_type_t *table = op->operands[0]->type;
-    ir_ints_t declared = ir_dict_ints(op->attrs, "slice_sizes");
-    unsigned indexed = pad_bits(ir_dict_ints(ir_dict_fields(op->attrs, "dimension_numbers"), "start_index_map"));
+    ir_ints_t declared = ir_slice_sizes(op);
+    unsigned indexed = pad_bits(ir_indexing(op).index_map);
     int64_t window[SHOAL_MAX_RANK] = {0}, extra[SHOAL_MAX_RANK] = {0};
     pad_sizes_t true_window = {0}, sizes = pad_sizes(self, op->operands[0]);
     for (int d = 0; d < table->rank; d++)

@@ -1,4 +1,5 @@
 /* Rules for ops that move elements, or make shapes. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/pad/pad.h"
 
 static const ir_type_t *result_type(const ir_op_t *op) {
@@ -37,14 +38,14 @@ static shoal_status_t set_size(padder_t *self, ir_op_t *op, pad_sizes_t *out_siz
 }
 
 static shoal_status_t transpose(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_ints_t permutation = ir_dict_ints(op->attrs, "permutation");
+    ir_ints_t permutation = ir_permutation(op);
     for (size_t d = 0; d < permutation.count; d++)
         out_sizes->at[d] = pad_size(self, op->operands[0], permutation.items[d]);
     return pad_replace(self, op, ir_build_transpose(&self->builder, op->operands[0], permutation.items));
 }
 
 static shoal_status_t broadcast(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_ints_t targets = ir_dict_ints(op->attrs, "broadcast_dimensions");
+    ir_ints_t targets = ir_broadcast_dimensions(op);
     const ir_type_t *type = result_type(op);
     pad_sizes_t sizes = pad_sizes(self, op->operands[0]);
     int64_t dims[SHOAL_MAX_RANK];
@@ -60,8 +61,7 @@ static shoal_status_t broadcast(padder_t *self, ir_op_t *op, pad_sizes_t *out_si
 
 static shoal_status_t iota(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     sizes_from_shape(self, op, op->operands[0], out_sizes);
-    return pad_replace(self, op,
-                       ir_build_iota(&self->builder, result_type(op), ir_dict_int(op->attrs, "iota_dimension", 0)));
+    return pad_replace(self, op, ir_build_iota(&self->builder, result_type(op), ir_iota_dimension(op)));
 }
 
 /* `flat[indices]`, for a vector. */
@@ -137,8 +137,8 @@ static shoal_status_t reshape(padder_t *self, ir_op_t *op, pad_sizes_t *out_size
 }
 
 static shoal_status_t slice(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_ints_t starts = ir_dict_ints(op->attrs, "start_indices"), limits = ir_dict_ints(op->attrs, "limit_indices");
-    ir_ints_t strides = ir_dict_ints(op->attrs, "strides");
+    ir_slice_t bounds = ir_slice(op);
+    ir_ints_t starts = bounds.starts, limits = bounds.limits, strides = bounds.strides;
     for (size_t d = 0; d < starts.count; d++) {
         if (limits.items[d] > op->operands[0]->type->dims[d])
             return pad_refuse(self, op, "the slice ends past the bound");
@@ -183,8 +183,8 @@ static shoal_status_t concatenate(padder_t *self, ir_op_t *op, pad_sizes_t *out_
 }
 
 static shoal_status_t pad(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_ints_t low = ir_dict_ints(op->attrs, "edge_padding_low"), high = ir_dict_ints(op->attrs, "edge_padding_high");
-    ir_ints_t interior = ir_dict_ints(op->attrs, "interior_padding");
+    ir_pad_t padding = ir_pad(op);
+    ir_ints_t low = padding.low, high = padding.high, interior = padding.interior;
     for (size_t d = 0; d < low.count; d++) {
         ir_value_t *size = pad_spread_size(self, op->operands[0], (int64_t)d, interior.items[d]);
         out_sizes->at[d] =
@@ -198,7 +198,7 @@ static shoal_status_t pad(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
 /* Reversing puts the padding first, so the real elements are moved back to the front. */
 static shoal_status_t reverse(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     ir_builder_t *builder = &self->builder;
-    ir_ints_t dimensions = ir_dict_ints(op->attrs, "dimensions");
+    ir_ints_t dimensions = ir_dimensions(op);
     ir_value_t *x = op->operands[0], *starts[SHOAL_MAX_RANK];
     int64_t high[SHOAL_MAX_RANK] = {0};
     *out_sizes = pad_sizes(self, x);
@@ -233,8 +233,8 @@ pad_rule_t *pad_movement_rule(const ir_op_t *op) {
         [OP_SLICE] = slice,
         [OP_TRANSPOSE] = transpose,
     };
-    bool same_shape =
-        op->operand_count == 1 && op->result_count == 1 && op->operands[0]->type->rank == result_type(op)->rank &&
-        (op->kind == OP_BITCAST_CONVERT || strcmp(ir_dict_text(op->attrs, "call_target_name", ""), "Sharding") == 0);
+    bool same_shape = op->operand_count == 1 && op->result_count == 1 &&
+                      op->operands[0]->type->rank == result_type(op)->rank &&
+                      (op->kind == OP_BITCAST_CONVERT || strcmp(ir_call_target(op), "Sharding") == 0);
     return same_shape || (ir_op_traits(op->kind) & IR_ELEMENTWISE) ? elementwise : rules[op->kind];
 }

@@ -1,4 +1,5 @@
 /* Rules for ops that combine elements, where padding would count if it were not masked. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/pad/pad.h"
 
 /* Fits dimension `d` of an operand to `size`. */
@@ -24,7 +25,7 @@ static void match(padder_t *self, ir_value_t **a, int64_t a_dimension, ir_value_
 
 /* The initial value is the reduction's identity, as the specification asks. */
 static shoal_status_t reduce(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    unsigned reduced = pad_bits(ir_dict_ints(op->attrs, "dimensions"));
+    unsigned reduced = pad_bits(ir_dimensions(op));
     for (size_t i = 0; i < op->result_count; i++) {
         for (int d = 0, to = 0; d < op->operands[i]->type->rank; d++) {
             if (reduced >> d & 1)
@@ -39,11 +40,8 @@ static shoal_status_t reduce(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes
 
 /* Both sides are masked, since padding may hold a NaN. */
 static shoal_status_t dot(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "dot_dimension_numbers");
-    ir_ints_t batch[] = {ir_dict_ints(numbers, "lhs_batching_dimensions"),
-                         ir_dict_ints(numbers, "rhs_batching_dimensions")};
-    ir_ints_t summed[] = {ir_dict_ints(numbers, "lhs_contracting_dimensions"),
-                          ir_dict_ints(numbers, "rhs_contracting_dimensions")};
+    ir_dot_dimensions_t numbers = ir_dot_dimensions(op);
+    const ir_ints_t *batch = numbers.batching, *summed = numbers.contracting;
     for (size_t i = 0; i < summed[0].count; i++)
         match(self, &op->operands[0], summed[0].items[i], &op->operands[1], summed[1].items[i]);
     for (size_t side = 0, to = batch[0].count; side < 2; side++) {
@@ -57,18 +55,10 @@ static shoal_status_t dot(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     return NULL;
 }
 
-static int64_t item_or_one(const ir_op_t *op, const char *name, size_t index) {
-    ir_ints_t list = ir_dict_ints(op->attrs, name);
-    return index < list.count ? list.items[index] : 1;
-}
-
-/* How many windows fit along a dimension of `size`. The names are those of the op's attributes. */
-static ir_value_t *window_count(padder_t *self, const ir_op_t *op, size_t index, ir_value_t *size, int64_t window,
-                                const char *base_dilation, const char *window_dilation) {
-    const ir_attr_t *padding = ir_dict_get(op->attrs, "padding");
-    int64_t edges = padding ? ir_dense_int(padding, 2 * index) + ir_dense_int(padding, 2 * index + 1) : 0;
-    int64_t stride = item_or_one(op, "window_strides", index), dilation = item_or_one(op, base_dilation, index);
-    int64_t reach = (window - 1) * item_or_one(op, window_dilation, index) + 1;
+/* How many windows fit along a dimension of `size`. */
+static ir_value_t *window_count(padder_t *self, ir_window_t window, ir_value_t *size) {
+    int64_t edges = window.low + window.high, stride = window.stride, dilation = window.base_dilation;
+    int64_t reach = (window.size - 1) * window.window_dilation + 1;
     ir_value_t *dilated = pad_arithmetic(self, OP_ADD, pad_arithmetic(self, OP_MULTIPLY, size, dilation), 1 - dilation);
     ir_value_t *room =
         pad_arithmetic(self, OP_ADD, pad_arithmetic(self, OP_MAXIMUM, dilated, 0), edges - reach + stride);
@@ -76,17 +66,12 @@ static ir_value_t *window_count(padder_t *self, const ir_op_t *op, size_t index,
 }
 
 static shoal_status_t convolution(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "dimension_numbers");
-    ir_ints_t input = ir_dict_ints(numbers, "input_spatial_dimensions"),
-              output = ir_dict_ints(numbers, "output_spatial_dimensions");
-    ir_ints_t kernel = ir_dict_ints(numbers, "kernel_spatial_dimensions");
-    int64_t batch = ir_dict_int(numbers, "input_batch_dimension", 0),
-            feature = ir_dict_int(numbers, "input_feature_dimension", 0);
-    int64_t kernel_in = ir_dict_int(numbers, "kernel_input_feature_dimension", 0);
-    int64_t kernel_out = ir_dict_int(numbers, "kernel_output_feature_dimension", 0);
+    ir_convolution_t conv = ir_convolution(op);
+    ir_ints_t input = conv.input_spatial, kernel = conv.kernel_spatial, output = conv.output_spatial;
+    int64_t batch = conv.input_batch, feature = conv.input_feature;
+    int64_t kernel_in = conv.kernel_input_feature, kernel_out = conv.kernel_output_feature;
     pad_sizes_t left = pad_sizes(self, op->operands[0]), right = pad_sizes(self, op->operands[1]);
-    bool feature_groups = ir_dict_int(op->attrs, "feature_group_count", 1) > 1;
-    bool batch_groups = ir_dict_int(op->attrs, "batch_group_count", 1) > 1;
+    bool feature_groups = conv.feature_groups > 1, batch_groups = conv.batch_groups > 1;
     if ((feature_groups && left.at[feature]) || (batch_groups && left.at[batch]) ||
         ((feature_groups || batch_groups) && right.at[kernel_out]))
         return pad_refuse(self, op, "a dimension that is cut into groups is bounded");
@@ -94,14 +79,13 @@ static shoal_status_t convolution(padder_t *self, ir_op_t *op, pad_sizes_t *out_
         if (right.at[kernel.items[i]])
             return pad_refuse(self, op, "the kernel's window is bounded");
         out_sizes->at[output.items[i]] =
-            window_count(self, op, i, pad_size(self, op->operands[0], input.items[i]),
-                         op->operands[1]->type->dims[kernel.items[i]], "lhs_dilation", "rhs_dilation");
+            window_count(self, ir_window(op, i), pad_size(self, op->operands[0], input.items[i]));
     }
     if (!batch_groups)
-        carry(self, op, 0, batch, ir_dict_int(numbers, "output_batch_dimension", 0), out_sizes);
+        carry(self, op, 0, batch, conv.output_batch, out_sizes);
     if (!feature_groups)
         match(self, &op->operands[0], feature, &op->operands[1], kernel_in);
-    carry(self, op, 1, kernel_out, ir_dict_int(numbers, "output_feature_dimension", 0), out_sizes);
+    carry(self, op, 1, kernel_out, conv.output_feature, out_sizes);
     op->operands[0] = pad_mask(self, op->operands[0], ~(1U << batch), NULL);
     op->operands[1] = pad_mask(self, op->operands[1], 1U << kernel_in, NULL);
     return NULL;
@@ -109,8 +93,7 @@ static shoal_status_t convolution(padder_t *self, ir_op_t *op, pad_sizes_t *out_
 
 static shoal_status_t reduce_window(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     for (int d = 0; d < op->operands[0]->type->rank; d++)
-        out_sizes->at[d] = window_count(self, op, d, pad_size(self, op->operands[0], d),
-                                        item_or_one(op, "window_dimensions", d), "base_dilations", "window_dilations");
+        out_sizes->at[d] = window_count(self, ir_window(op, d), pad_size(self, op->operands[0], d));
     for (size_t i = 0; i < op->result_count; i++)
         op->operands[i] = pad_mask(self, op->operands[i], ~0U, op->operands[op->result_count + i]);
     return NULL;
@@ -119,7 +102,7 @@ static shoal_status_t reduce_window(padder_t *self, ir_op_t *op, pad_sizes_t *ou
 static shoal_status_t select_and_scatter(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     *out_sizes = pad_sizes(self, op->operands[0]);
     for (int d = 0; d < op->operands[0]->type->rank; d++)
-        if (out_sizes->at[d] && item_or_one(op, "window_dimensions", d) != 1)
+        if (out_sizes->at[d] && ir_window(op, d).size != 1)
             return pad_refuse(self, op, "the window spans a bounded dimension");
     return NULL;
 }
@@ -181,9 +164,9 @@ static void guard_windows(padder_t *self, ir_op_t *op, unsigned windows) {
 static shoal_status_t scatter(padder_t *self, ir_op_t *op, pad_sizes_t *out_sizes) {
     ir_builder_t *builder = &self->builder;
     ir_value_t **indices = &op->operands[op->result_count];
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "scatter_dimension_numbers");
-    unsigned windows = pad_bits(ir_dict_ints(numbers, "update_window_dims"));
-    int64_t vector = ir_dict_int(numbers, "index_vector_dim", 0);
+    ir_indexing_t numbers = ir_indexing(op);
+    unsigned windows = pad_bits(numbers.window_dims);
+    int64_t vector = numbers.index_vector_dim;
     *out_sizes = pad_sizes(self, op->operands[0]);
     pad_sizes_t rows = pad_sizes(self, *indices), updates = pad_sizes(self, indices[1]);
     for (int d = 0, row = 0; d < indices[1]->type->rank; d++) {

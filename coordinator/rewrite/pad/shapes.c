@@ -1,4 +1,5 @@
 /* The operands that hold shapes: their items, and the checks on sizes that a program computes. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/pad/pad.h"
 
 static bool keeps_items(const ir_op_t *op) {
@@ -31,7 +32,7 @@ bool pad_known_item(ir_value_t *list, int64_t index, int64_t *out_item) {
     const ir_op_t *op = origin(list, &index)->op;
     bool known = op && op->kind == OP_CONSTANT;
     if (known)
-        *out_item = ir_dense_int(ir_dict_get(op->attrs, "value"), index);
+        *out_item = ir_dense_int(ir_literal(op), index);
     return known;
 }
 

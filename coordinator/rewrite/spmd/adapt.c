@@ -1,5 +1,6 @@
 /* The program's own collectives and partition ids, once it runs on a grid of replicas and cores. */
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/spmd/graph.h"
 
 /* For each core, the device of the manual computation's mesh whose part it plays; or the other way round. */
@@ -53,8 +54,7 @@ void spmd_adapt_op(ir_module_t *module, ir_op_t *op, const grid_t *grid, int64_t
                    const int64_t *core_at) {
     if (op->kind == OP_PARTITION_ID && core_at)
         adapt_partition_id(module, op, grid, core_at);
-    if (!(ir_op_traits(op->kind) & IR_COLLECTIVE) ||
-        ir_dict_int(ir_dict_fields(op->attrs, "channel_handle"), "handle", 0) <= 0)
+    if (!(ir_op_traits(op->kind) & IR_COLLECTIVE) || ir_channel(op) <= 0)
         return;
     const char *name = op->kind == OP_COLLECTIVE_PERMUTE ? "source_target_pairs" : "replica_groups";
     const ir_attr_t *table = ir_dict_get(op->attrs, name), *flag = ir_dict_get(op->attrs, "use_global_device_ids");

@@ -4,6 +4,7 @@
 
 #include "common/stablehlo/interpreter/eval.h"
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/spmd/rule.h"
 
 #define MAX_LINE_DEPTH 8
@@ -54,7 +55,7 @@ static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, affine
     if (!op || !depth)
         return false;
     if (op->kind == OP_IOTA) {
-        *out_line = (affine_index_t){.dim = ir_dict_int(op->attrs, "iota_dimension", 0), .step = 1};
+        *out_line = (affine_index_t){.dim = ir_iota_dimension(op), .step = 1};
         return value->type->dims[out_line->dim] > 1;
     }
     if (op->kind == OP_ADD || op->kind == OP_MULTIPLY)
@@ -63,8 +64,8 @@ static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, affine
         !find_line(folder, op->operands[0], depth - 1, out_line))
         return false;
     if (out_line->dim >= 0 && op->kind == OP_BROADCAST_IN_DIM) {
-        out_line->dim = ir_dict_ints(op->attrs, "broadcast_dimensions").items[out_line->dim];
-    } else if (out_line->dim >= 0 && rule_find(ir_dict_ints(op->attrs, "dimensions"), out_line->dim) >= 0) {
+        out_line->dim = ir_broadcast_dimensions(op).items[out_line->dim];
+    } else if (out_line->dim >= 0 && rule_find(ir_dimensions(op), out_line->dim) >= 0) {
         out_line->base += out_line->step * (double)(value->type->dims[out_line->dim] - 1);
         out_line->step = -out_line->step;
     }
@@ -83,17 +84,16 @@ typedef struct {
 
 static bool read_indexing(ir_refiner_t *folder, const ir_op_t *op, box_indexing_t *out_indexing) {
     bool reads = op->kind == OP_GATHER;
-    ir_dict_t numbers = ir_dict_fields(op->attrs, reads ? "dimension_numbers" : "scatter_dimension_numbers");
+    ir_indexing_t numbers = ir_indexing(op);
     box_indexing_t *self = out_indexing;
     *self = (box_indexing_t){.whole = op->operands[0]->type,
                              .packed = (reads ? op->results[0] : op->operands[2])->type,
                              .indices = op->operands[1],
-                             .vector_dim = ir_dict_int(numbers, "index_vector_dim", 0),
-                             .map = ir_dict_ints(numbers, reads ? "start_index_map" : "scatter_dims_to_operand_dims"),
-                             .window_dims = ir_dict_ints(numbers, reads ? "offset_dims" : "update_window_dims"),
-                             .dropped_dims =
-                                 ir_dict_ints(numbers, reads ? "collapsed_slice_dims" : "inserted_window_dims")};
-    if (ir_dict_ints(numbers, reads ? "operand_batching_dims" : "input_batching_dims").count)
+                             .vector_dim = numbers.index_vector_dim,
+                             .map = numbers.index_map,
+                             .window_dims = numbers.window_dims,
+                             .dropped_dims = numbers.collapsed_dims};
+    if (numbers.operand_batching_dims.count)
         return false;
     const ir_op_t *joined = maker_of(self->indices);
     bool is_joined = joined && joined->kind == OP_CONCATENATE && joined->operand_count == self->map.count &&

@@ -2,6 +2,7 @@
 
 #include "common/base/hash.h"
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/tensor/layout.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/scan.h"
@@ -371,8 +372,7 @@ static shoal_status_t import_plain_op(import_t *import, ir_op_t *op, scope_t sco
     TRY(spmd_op_context(describe_op(import, op, scope, facts), graph->module, op));
     if (facts->rule && facts->rule->factor_count)
         link_op(graph, op, facts->rule);
-    graph->last_channel =
-        MAX(graph->last_channel, MIN(ir_dict_int(ir_dict_fields(op->attrs, "channel_handle"), "handle", 0), INT32_MAX));
+    graph->last_channel = MAX(graph->last_channel, MIN(ir_channel(op), INT32_MAX));
     if (op->kind == OP_WHILE || op->kind == OP_IF || op->kind == OP_CASE || op->kind == OP_OPTIMIZATION_BARRIER)
         return import_control_flow(import, op, (scope_t){facts->manual, scope.core_at});
     for (size_t r = 0; r < op->region_count; r++)

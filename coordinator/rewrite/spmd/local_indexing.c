@@ -1,5 +1,6 @@
 /* Ops that index into a cut dimension. Each core shifts the indices to its own tile. When reading, it gives a negative
  * zero for what it does not hold, which leaves every other number as it is in the sum that follows. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 
@@ -47,11 +48,11 @@ static ir_value_t *shift_vectors(partitioner_t *self, const cut_op_t *site, ir_v
 }
 
 /* Moves the indices into this core's tile, and returns which of the vectors were there. */
-static ir_value_t *localize_gather(partitioner_t *self, cut_op_t *site, ir_dict_t numbers, uint32_t picked) {
+static ir_value_t *localize_gather(partitioner_t *self, cut_op_t *site, ir_indexing_t numbers, uint32_t picked) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
-    ir_ints_t map = ir_dict_ints(numbers, "start_index_map"), sizes = ir_dict_ints(site->op->attrs, "slice_sizes");
-    int64_t vector_dim = ir_dict_int(numbers, "index_vector_dim", 0);
+    ir_ints_t map = numbers.index_map, sizes = ir_slice_sizes(site->op);
+    int64_t vector_dim = numbers.index_vector_dim;
     ir_value_t *indices = index_vectors(emitter, site->operands[1], vector_dim);
     ir_value_t *last[SHOAL_MAX_RANK] = {0}, *last_here[SHOAL_MAX_RANK] = {0};
     for (size_t i = 0; i < map.count; i++) {
@@ -69,8 +70,8 @@ static ir_value_t *localize_gather(partitioner_t *self, cut_op_t *site, ir_dict_
 void local_gather(partitioner_t *self, cut_op_t *site) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
-    ir_dict_t numbers = ir_dict_fields(site->op->attrs, "dimension_numbers");
-    ir_ints_t map = ir_dict_ints(numbers, "start_index_map"), old = ir_dict_ints(site->op->attrs, "slice_sizes");
+    ir_indexing_t numbers = ir_indexing(site->op);
+    ir_ints_t map = numbers.index_map, old = ir_slice_sizes(site->op);
     uint32_t picked = 0;
     for (size_t i = 0; i < map.count; i++) {
         const factor_t *factor = local_cut_factor(site, 0, (int)map.items[i]);
@@ -86,7 +87,7 @@ void local_gather(partitioner_t *self, cut_op_t *site) {
     if (!held)
         return;
     for (int d = 0, count = 0; d < result->type->rank; d++)
-        if (rule_find(ir_dict_ints(numbers, "offset_dims"), d) < 0)
+        if (rule_find(numbers.window_dims, d) < 0)
             batch[count++] = d;
     held = ir_build_broadcast(builder, held, result->type->rank, result->type->dims, batch);
     site->results[0] = ir_build_select(builder, held, result,
@@ -95,9 +96,9 @@ void local_gather(partitioner_t *self, cut_op_t *site) {
 
 /* A scatter drops the updates that fall outside its operand, which here are those for other cores. */
 void local_scatter(partitioner_t *self, cut_op_t *site) {
-    ir_dict_t numbers = ir_dict_fields(site->op->attrs, "scatter_dimension_numbers");
-    ir_ints_t map = ir_dict_ints(numbers, "scatter_dims_to_operand_dims");
-    int64_t vector_dim = ir_dict_int(numbers, "index_vector_dim", 0);
+    ir_indexing_t numbers = ir_indexing(site->op);
+    ir_ints_t map = numbers.index_map;
+    int64_t vector_dim = numbers.index_vector_dim;
     size_t count = site->op->result_count;
     uint32_t shifted = 0;
     bool is_block = ir_dict_get(site->op->attrs, SPMD_STARTS_ATTR); /* which fills each dimension that is cut */

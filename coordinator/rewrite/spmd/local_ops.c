@@ -1,4 +1,5 @@
 /* An op on its operands' shards. Most ops stay as they are, with smaller types; those here need more. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/spmd/exchange.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 
@@ -91,14 +92,14 @@ static void reset_padding(partitioner_t *self, ir_op_t *op, uint32_t chosen) {
 static void local_constant(partitioner_t *self, cut_op_t *site) {
     ir_module_t *module = self->emitter.builder.module;
     ir_op_t *op = local_copy(self, site);
-    const void *element = ir_dict_get(op->attrs, "value")->data;
+    const void *element = ir_literal(op)->data;
     ir_dict_set(module, &op->attrs, "value", ir_attr_dense(module, op->results[0]->type, element, true));
 }
 
 static void local_iota(partitioner_t *self, cut_op_t *site) {
     emitter_t *emitter = &self->emitter;
     ir_builder_t *builder = &emitter->builder;
-    int64_t d = ir_dict_int(site->op->attrs, "iota_dimension", 0);
+    int64_t d = ir_iota_dimension(site->op);
     axes_t axes = site->shardings[0].dims[d];
     if (!axes) {
         local_copy(self, site);
@@ -128,17 +129,17 @@ static void local_dot(partitioner_t *self, cut_op_t *site) {
 
 static void local_convolution(partitioner_t *self, cut_op_t *site) {
     ir_builder_t *builder = &self->emitter.builder;
-    ir_dict_t numbers = ir_dict_fields(site->op->attrs, "dimension_numbers");
+    ir_convolution_t conv = ir_convolution(site->op);
     uint32_t exchanged = exchange_halos(self, site, 0, ir_build_scalar(builder, site->operands[0]->type->dtype, 0));
     local_dot(self, site);
     ir_op_t *op = site->results[0]->op;
-    ir_ints_t spatial = ir_dict_ints(numbers, "input_spatial_dimensions");
+    ir_ints_t spatial = conv.input_spatial;
     uint32_t chosen = 0;
     for (size_t i = 0; i < spatial.count; i++)
         chosen |= (exchanged >> spatial.items[i] & 1) << i;
     reset_padding(self, op, chosen);
     reset_items(self, op, "lhs_dilation", chosen, 1);
-    axes_t features = site->shardings[2].dims[ir_dict_int(numbers, "output_feature_dimension", 0)];
+    axes_t features = site->shardings[2].dims[conv.output_feature];
     static const char *const counts[] = {"feature_group_count", "batch_group_count"};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         int64_t groups = ir_dict_int(op->attrs, counts[i], 1);
@@ -159,8 +160,7 @@ static void local_reduce_window(partitioner_t *self, cut_op_t *site) {
 }
 
 static bool is_constant(const ir_value_t *scalar, double number) {
-    const ir_attr_t *value =
-        scalar->op && scalar->op->kind == OP_CONSTANT ? ir_dict_get(scalar->op->attrs, "value") : NULL;
+    const ir_attr_t *value = scalar->op && scalar->op->kind == OP_CONSTANT ? ir_literal(scalar->op) : NULL;
     return value && !dtype_is_complex(scalar->type->dtype) && ir_dense_double(value, 0) == number;
 }
 

@@ -1,4 +1,5 @@
 /* Finds the blocks of an op that moves elements, and traces each back through the ops of that kind before it. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/movement.h"
@@ -29,7 +30,7 @@ static bool enter(block_span_t *span, int64_t offset, int64_t size) {
 }
 
 static bool has_interior(const ir_op_t *pad) {
-    ir_ints_t interior = ir_dict_ints(pad->attrs, "interior_padding");
+    ir_ints_t interior = ir_pad(pad).interior;
     for (size_t d = 0; d < interior.count; d++)
         if (interior.items[d] && pad->operands[0]->type->dims[d] > 1)
             return true;
@@ -61,13 +62,13 @@ static void trace(movement_t *self, block_t block, int ops_left) {
     for (int d = 0; d < self->type->rank; d++) {
         block_span_t *span = &block.spans[d];
         int64_t size = block.source->type->dims[d];
-        if (op->kind == OP_PAD && !enter(span, ir_dict_ints(op->attrs, "edge_padding_low").items[d], size))
+        if (op->kind == OP_PAD && !enter(span, ir_pad(op).low.items[d], size))
             return;
         if (op->kind == OP_SLICE) {
-            int64_t stride = rule_step(op, "strides", d);
-            span->start = ir_dict_ints(op->attrs, "start_indices").items[d] + span->start * stride;
+            int64_t stride = ir_slice(op).strides.items[d];
+            span->start = ir_slice(op).starts.items[d] + span->start * stride;
             span->step = span->count > 1 ? span->step * stride : 1;
-        } else if (op->kind == OP_REVERSE && rule_find(ir_dict_ints(op->attrs, "dimensions"), d) >= 0) {
+        } else if (op->kind == OP_REVERSE && rule_find(ir_dimensions(op), d) >= 0) {
             span->start = size - 1 - span->start;
             span->step = -span->step;
         }
@@ -142,8 +143,8 @@ static void place_indexed(movement_t *self, const ir_op_t *op, block_t *block) {
 static void place_padded(const ir_op_t *op, block_t *block) {
     for (int d = 0; d < block->source->type->rank; d++) {
         block_span_t *span = &block->spans[d];
-        span->at = ir_dict_ints(op->attrs, "edge_padding_low").items[d];
-        span->spacing = span->count > 1 ? ir_dict_ints(op->attrs, "interior_padding").items[d] + 1 : 1;
+        span->at = ir_pad(op).low.items[d];
+        span->spacing = span->count > 1 ? ir_pad(op).interior.items[d] + 1 : 1;
     }
 }
 

@@ -1,4 +1,5 @@
 /* The table of rules, and those that only pair dimensions. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/spmd/rule_draft.h"
 
 int rule_find(ir_ints_t list, int64_t value) {
@@ -13,11 +14,6 @@ int rule_nth_outside(ir_ints_t skipped, int index) {
     for (; rule_find(skipped, d) >= 0 || index-- > 0; d++)
         continue;
     return d;
-}
-
-int64_t rule_step(const ir_op_t *op, const char *name, size_t index) {
-    ir_ints_t list = ir_dict_ints(op->attrs, name);
-    return index < list.count ? list.items[index] : 1;
 }
 
 ir_op_kind_t rule_combiner(const ir_region_t *region) {
@@ -59,13 +55,13 @@ static bool bitcast(rule_draft_t *draft) {
 }
 
 static bool constant(rule_draft_t *draft) {
-    const ir_attr_t *value = ir_dict_get(draft->op->attrs, "value");
+    const ir_attr_t *value = ir_literal(draft->op);
     return value && value->count == 1 && elementwise(draft);
 }
 
 static bool broadcast(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0), *out = type_of(draft, 1);
-    ir_ints_t places = ir_dict_ints(draft->op->attrs, "broadcast_dimensions");
+    ir_ints_t places = ir_broadcast_dimensions(draft->op);
     for (int d = 0; d < out->rank; d++) {
         int factor = new_factor(draft, out->dims[d], FACTOR_PARALLEL), from = rule_find(places, d);
         bind_factor(draft, 1, d, factor);
@@ -76,7 +72,7 @@ static bool broadcast(rule_draft_t *draft) {
 }
 
 static bool transpose(rule_draft_t *draft) {
-    ir_ints_t permutation = ir_dict_ints(draft->op->attrs, "permutation");
+    ir_ints_t permutation = ir_permutation(draft->op);
     for (size_t d = 0; d < permutation.count; d++)
         carry(draft, permutation.items[d], (int64_t)d, new_factor(draft, type_of(draft, 1)->dims[d], FACTOR_PARALLEL));
     return true;
@@ -126,24 +122,21 @@ static bool sort(rule_draft_t *draft) {
 /* Slice, pad, concatenate and reverse. */
 static bool movement(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0), *out = type_of(draft, draft->result);
-    ir_ints_t low = ir_dict_ints(draft->op->attrs, "edge_padding_low");
+    ir_pad_t pad = ir_pad(draft->op);
     for (int d = 0; d < out->rank; d++) {
         bool moved = in->dims[d] != out->dims[d];
         if (draft->op->kind == OP_REVERSE)
-            moved = in->dims[d] > 1 && rule_find(ir_dict_ints(draft->op->attrs, "dimensions"), d) >= 0;
+            moved = in->dims[d] > 1 && rule_find(ir_dimensions(draft->op), d) >= 0;
         else if (draft->op->kind == OP_PAD)
-            moved |= low.items[d] || ir_dict_ints(draft->op->attrs, "edge_padding_high").items[d];
+            moved |= pad.low.items[d] || pad.high.items[d];
         bind_range(draft, 0, draft->count, d, new_moved_factor(draft, d, moved));
     }
     return true;
 }
 
 static bool dot(rule_draft_t *draft) {
-    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dot_dimension_numbers");
-    ir_ints_t batch[] = {ir_dict_ints(numbers, "lhs_batching_dimensions"),
-                         ir_dict_ints(numbers, "rhs_batching_dimensions")};
-    ir_ints_t summed[] = {ir_dict_ints(numbers, "lhs_contracting_dimensions"),
-                          ir_dict_ints(numbers, "rhs_contracting_dimensions")};
+    ir_dot_dimensions_t numbers = ir_dot_dimensions(draft->op);
+    const ir_ints_t *batch = numbers.batching, *summed = numbers.contracting;
     int out = 0;
     for (size_t i = 0; i < batch[0].count; i++) {
         int factor = new_factor(draft, type_of(draft, 2)->dims[out], FACTOR_PARALLEL);
@@ -169,7 +162,7 @@ static bool dot(rule_draft_t *draft) {
 
 static bool reduce(rule_draft_t *draft) {
     const ir_type_t *in = type_of(draft, 0);
-    ir_ints_t reduced = ir_dict_ints(draft->op->attrs, "dimensions");
+    ir_ints_t reduced = ir_dimensions(draft->op);
     for (int d = 0, out = 0; d < in->rank; d++) {
         bool stays = rule_find(reduced, d) < 0;
         int factor = new_factor(draft, in->dims[d], stays ? FACTOR_PARALLEL : FACTOR_REDUCED);

@@ -70,5 +70,3 @@ ir_op_kind_t rule_combiner(const ir_region_t *region);
 int rule_find(ir_ints_t list, int64_t value);
 /* The `index`th number that is not in `skipped`. */
 int rule_nth_outside(ir_ints_t skipped, int index);
-/* Item `index` of an op's list of strides or dilations, which are 1 if it is absent. */
-int64_t rule_step(const ir_op_t *op, const char *name, size_t index);

@@ -1,4 +1,5 @@
 /* The rules of ops whose indices are data. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/rule_draft.h"
 
@@ -41,17 +42,17 @@ bool rule_draft_dynamic_update_slice(rule_draft_t *draft) {
 }
 
 bool rule_draft_gather(rule_draft_t *draft) {
-    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "dimension_numbers");
-    ir_ints_t offsets = ir_dict_ints(numbers, "offset_dims"), batching = ir_dict_ints(numbers, "operand_batching_dims");
-    ir_ints_t sizes = ir_dict_ints(draft->op->attrs, "slice_sizes");
+    ir_indexing_t numbers = ir_indexing(draft->op);
+    ir_ints_t offsets = numbers.window_dims, batching = numbers.operand_batching_dims;
+    ir_ints_t sizes = ir_slice_sizes(draft->op);
     const ir_type_t *in = type_of(draft, 0), *indices = type_of(draft, 1);
     if (indices->rank == SHOAL_MAX_RANK)
         return false;
     for (int d = 0, batch = 0; d < indices->rank; d++) {
-        if (d == ir_dict_int(numbers, "index_vector_dim", 0))
+        if (d == numbers.index_vector_dim)
             continue;
         int factor = new_factor(draft, indices->dims[d], FACTOR_PARALLEL);
-        int paired = rule_find(ir_dict_ints(numbers, "start_indices_batching_dims"), d);
+        int paired = rule_find(numbers.index_batching_dims, d);
         bind_factor(draft, 1, d, factor);
         bind_factor(draft, 2, rule_nth_outside(offsets, batch++), factor);
         if (paired >= 0)
@@ -60,10 +61,10 @@ bool rule_draft_gather(rule_draft_t *draft) {
     for (int d = 0, offset = 0; d < in->rank; d++) {
         if (rule_find(batching, d) >= 0)
             continue;
-        int64_t out = rule_find(ir_dict_ints(numbers, "collapsed_slice_dims"), d) < 0 ? offsets.items[offset++] : -1;
+        int64_t out = rule_find(numbers.collapsed_dims, d) < 0 ? offsets.items[offset++] : -1;
         if (out >= 0 && sizes.items[d] == in->dims[d])
             carry(draft, d, out, new_factor(draft, in->dims[d], FACTOR_PARALLEL));
-        else if (sizes.items[d] == 1 && in->dims[d] > 1 && rule_find(ir_dict_ints(numbers, "start_index_map"), d) >= 0)
+        else if (sizes.items[d] == 1 && in->dims[d] > 1 && rule_find(numbers.index_map, d) >= 0)
             bind_picked(draft, d);
     }
     return true;
@@ -78,18 +79,18 @@ static void bind_scattered(rule_draft_t *draft, int d, int factor) {
 bool rule_draft_scatter(rule_draft_t *draft) {
     if (ir_dict_get(draft->op->attrs, SPMD_STARTS_ATTR))
         return write_block(draft, 2);
-    ir_dict_t numbers = ir_dict_fields(draft->op->attrs, "scatter_dimension_numbers");
-    ir_ints_t windows = ir_dict_ints(numbers, "update_window_dims");
-    ir_ints_t batching = ir_dict_ints(numbers, "input_batching_dims");
+    ir_indexing_t numbers = ir_indexing(draft->op);
+    ir_ints_t windows = numbers.window_dims;
+    ir_ints_t batching = numbers.operand_batching_dims;
     size_t n = draft->op->result_count;
     const ir_type_t *in = type_of(draft, 0), *indices = type_of(draft, n), *updates = type_of(draft, n + 1);
     if (indices->rank == SHOAL_MAX_RANK)
         return false;
     bool sums = rule_combiner(draft->op->regions[0]) == OP_ADD && in->dtype != SHOAL_F8E8M0FNU;
     for (int d = 0, batch = 0; d < indices->rank; d++) {
-        if (d == ir_dict_int(numbers, "index_vector_dim", 0))
+        if (d == numbers.index_vector_dim)
             continue;
-        int paired = rule_find(ir_dict_ints(numbers, "scatter_indices_batching_dims"), d);
+        int paired = rule_find(numbers.index_batching_dims, d);
         int factor =
             new_factor(draft, indices->dims[d], paired >= 0 ? FACTOR_PARALLEL : (sums ? FACTOR_REDUCED : FACTOR_WHOLE));
         bind_factor(draft, n, d, factor);
@@ -100,9 +101,9 @@ bool rule_draft_scatter(rule_draft_t *draft) {
     for (int d = 0, window = 0; d < in->rank; d++) {
         if (rule_find(batching, d) >= 0)
             continue;
-        int64_t from = rule_find(ir_dict_ints(numbers, "inserted_window_dims"), d) < 0 ? windows.items[window++] : -1;
+        int64_t from = rule_find(numbers.collapsed_dims, d) < 0 ? windows.items[window++] : -1;
         int64_t width = from < 0 ? 1 : updates->dims[from];
-        bool indexed = rule_find(ir_dict_ints(numbers, "scatter_dims_to_operand_dims"), d) >= 0;
+        bool indexed = rule_find(numbers.index_map, d) >= 0;
         bool follows = !indexed && from >= 0 && width == in->dims[d];
         int factor =
             new_factor(draft, in->dims[d], follows || (indexed && width == 1) ? FACTOR_PARALLEL : FACTOR_WHOLE);

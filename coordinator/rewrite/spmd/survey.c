@@ -1,5 +1,6 @@
 /* Finds a program's annotations, chooses the grid for them, and takes them out. */
 #include "common/base/hash.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/spmd/canonical.h"
 #include "coordinator/rewrite/spmd/graph.h"
 
@@ -55,7 +56,7 @@ shoal_status_t spmd_op_context(shoal_status_t status, const ir_module_t *module,
 
 static bool calls(const ir_op_t *op, const char *target) {
     return op->kind == OP_CUSTOM_CALL && op->operand_count == 1 && op->result_count == 1 &&
-           strcmp(ir_dict_text(op->attrs, "call_target_name", ""), target) == 0;
+           strcmp(ir_call_target(op), target) == 0;
 }
 
 spmd_edge_t spmd_edge_of(const ir_op_t *op) {

@@ -1,5 +1,7 @@
 #include "coordinator/rewrite/update/columns.h"
 
+#include "common/stablehlo/ir/op_attrs.h"
+
 #include <string.h>
 
 /* A value's column shard has all members' rows, and this member's shard of the columns. */
@@ -37,7 +39,7 @@ static ir_value_t *repeat(const columns_pass_t *self, ir_builder_t *builder, ir_
     if (!value->op || value->op->kind != OP_BROADCAST_IN_DIM || !is_shared(self, value))
         return NULL;
     ir_value_t *source = value->op->operands[0], *starts[SHOAL_MAX_RANK];
-    ir_ints_t places = ir_dict_ints(value->op->attrs, "broadcast_dimensions");
+    ir_ints_t places = ir_broadcast_dimensions(value->op);
     shoal_shape_t shard = ir_type_shape(source->type);
     for (int d = 0; d < shard.rank; d++) {
         starts[d] = ir_build_scalar(builder, SHOAL_I64, 0);
@@ -91,7 +93,7 @@ static void follow_exchange(columns_pass_t *self, ir_op_t *op) {
 static void sum_columns(columns_pass_t *self, ir_op_t *op) {
     const column_shard_t *column_shard = column_shard_of(self, op->operands[0]);
     const ir_type_t *type = op->results[0]->type;
-    ir_ints_t summed = ir_dict_ints(op->attrs, "dimensions");
+    ir_ints_t summed = ir_dimensions(op);
     if (!column_shard || !column_shard->is_wanted || op->operand_count != 2 || type->rank != 1 ||
         column_shard->rows != 0 || column_shard->value->type->rank == SHOAL_MAX_RANK ||
         type->dtype != column_shard->value->type->dtype || !is_shared(self, op->operands[1]) ||

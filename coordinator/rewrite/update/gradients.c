@@ -1,5 +1,6 @@
 #include "coordinator/rewrite/update/gradients.h"
 
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/ops.h"
 
@@ -27,7 +28,7 @@ static int gathered_along(const shard_group_t *shard_group, const ir_op_t *dot, 
     if (!gather || gather->kind != OP_ALL_GATHER || gather->operand_count != 1 ||
         !shard_group_spans(shard_group, gather, true))
         return REWRITE_NONE;
-    ir_ints_t inner = rewrite_contracted(dot, side);
+    ir_ints_t inner = ir_dot_dimensions(dot).contracting[side];
     for (size_t i = 0; i < inner.count; i++)
         if (inner.items[i] == ir_dict_int(gather->attrs, "all_gather_dim", 0))
             return (int)i;
@@ -53,7 +54,7 @@ static void sum_own_rows(shard_group_t *shard_group, ir_region_t *body) {
         ir_value_t *own = ir_build(&builder, OP_DOT_GENERAL, rows, COUNT_OF(rows), dot->results[0]->type);
         own->op->attrs = dot->attrs;
         if (op != dot)
-            own = ir_build_transpose(&builder, own, ir_dict_ints(op->attrs, "permutation").items);
+            own = ir_build_transpose(&builder, own, ir_permutation(op).items);
         ir_replace(op->results[0], shard_group_all_reduce(shard_group, &builder, own,
                                                           ir_build_binary_region(&builder, OP_ADD, own->type->dtype)));
     }

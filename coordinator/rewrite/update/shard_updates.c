@@ -6,6 +6,7 @@
  * moves the bytes of the all_reduce and no more, and a worker does the share of the update that its members have.
  *
  * This pass also cuts and gathers the slots whose fixed layout has a shard for each replica. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "coordinator/rewrite/update/columns.h"
 #include "coordinator/rewrite/update/gradients.h"
 #include "coordinator/rewrite/update/stationary.h"
@@ -118,7 +119,7 @@ static void total_of_shards(sharder_t *self, ir_op_t *op, int dimension) {
             ir_build_select(&builder, real, shard, ir_build_broadcast(&builder, initial, rank, indices->dims, NULL));
     }
     ir_op_kind_t kind = rewrite_combiner(op->regions[0]);
-    ir_ints_t all = ir_dict_ints(op->attrs, "dimensions");
+    ir_ints_t all = ir_dimensions(op);
     ir_value_t *own = ir_build_reduce(&builder, kind, shard, initial, all.items, all.count);
     ir_value_t *total = shard_group_all_reduce(self->shard_group, &builder, own,
                                                ir_build_binary_region(&builder, kind, own->type->dtype));

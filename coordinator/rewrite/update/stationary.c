@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/base/bounds.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 
 /* A step waits for each exchange of rows, where a gather of weights runs beside other work. So each counts as this many
@@ -40,21 +41,20 @@ void stationary_free(stationary_t *self) {
 /* Narrower terms would be rounded before they are added. */
 static bool is_plain_dot(const ir_op_t *op) {
     return op->kind == OP_DOT_GENERAL && !ir_dict_get(op->attrs, "algorithm") &&
-           !ir_dict_int(op->attrs, IR_HOST_ATTR, 0) &&
-           !ir_dict_ints(ir_dict_fields(op->attrs, "dot_dimension_numbers"), "lhs_batching_dimensions").count &&
+           !ir_dict_int(op->attrs, IR_HOST_ATTR, 0) && !ir_dot_dimensions(op).batching[IR_LHS].count &&
            (op->results[0]->type->dtype == SHOAL_F32 || op->results[0]->type->dtype == SHOAL_F64);
 }
 
 static bool read_product(const stationary_t *self, const ir_op_t *op, const ir_value_t *weight, int dimension,
                          product_t *out) {
-    if (!is_plain_dot(op) || rewrite_contracted(op, 0).count != 1)
+    if (!is_plain_dot(op) || ir_dot_dimensions(op).contracting[IR_LHS].count != 1)
         return false;
     size_t side = op->operands[1] == weight;
     ir_value_t *x = op->operands[!side];
     if (x->type->rank < 2 || !self->update_groups->differs[x->id])
         return false;
-    int inner = (int)rewrite_contracted(op, !side).items[0];
-    bool sums = rewrite_contracted(op, side).items[0] == dimension;
+    int inner = (int)ir_dot_dimensions(op).contracting[!side].items[0];
+    bool sums = ir_dot_dimensions(op).contracting[side].items[0] == dimension;
     *out = (product_t){side, {x, inner == 0, sums ? inner : REWRITE_NONE}, !side, side ? x->type->rank - 1 : 0};
     out->columns = sums ? REWRITE_NONE : out->columns;
     return true;
@@ -69,16 +69,17 @@ static int free_dimension(ir_ints_t contracted) {
 
 static bool read_outer(const ir_op_t *reduction, int dimension, outer_t *out) {
     const ir_op_t *dot = reduction->operands[0]->op;
-    bool swapped = dot && dot->kind == OP_TRANSPOSE && ir_dict_ints(dot->attrs, "permutation").items[0] == 1;
+    bool swapped = dot && dot->kind == OP_TRANSPOSE && ir_permutation(dot).items[0] == 1;
     dot = swapped ? dot->operands[0]->op : dot;
     if (rewrite_combiner(reduction->regions[0]) != OP_ADD || !dot || !is_plain_dot(dot) ||
-        !rewrite_contracted(dot, 0).count || dot->operands[0]->type->rank != dot->operands[1]->type->rank ||
+        !ir_dot_dimensions(dot).contracting[IR_LHS].count ||
+        dot->operands[0]->type->rank != dot->operands[1]->type->rank ||
         dot->results[0]->type->dtype != reduction->results[0]->type->dtype)
         return false;
     out->dot = dot;
     for (int d = 0; d < 2; d++) {
         size_t side = d ^ swapped;
-        out->contracted[d] = rewrite_contracted(dot, side);
+        out->contracted[d] = ir_dot_dimensions(dot).contracting[side];
         out->factors[d] = (joined_rows_t){dot->operands[side], (int)out->contracted[d].items[0],
                                           d == dimension ? free_dimension(out->contracted[d]) : REWRITE_NONE};
     }
@@ -178,7 +179,7 @@ static ir_value_t *get_form(stationary_t *self, ir_builder_t *builder, joined_ro
 
 static ir_value_t *build_dot(ir_builder_t *builder, const ir_op_t *model, ir_value_t *const operands[2],
                              const ir_ints_t inner[2]) {
-    ir_dot_dimensions_t dimensions = {.lhs_contracting = inner[0], .rhs_contracting = inner[1]};
+    ir_dot_dimensions_t dimensions = {.contracting[IR_LHS] = inner[0], .contracting[IR_RHS] = inner[1]};
     ir_value_t *dot =
         ir_build_dot_general(builder, operands[0], operands[1], dimensions, model->results[0]->type->dtype);
     return ir_with_attr(builder, dot, "precision_config", ir_dict_get(model->attrs, "precision_config"));
@@ -195,7 +196,8 @@ void stationary_multiply(stationary_t *self, ir_op_t *op) {
     operands[product.side] = update_groups_node(self->update_groups, weight)->shard;
     operands[!product.side] = get_form(self, &builder, product.x);
     ir_value_t *all =
-        build_dot(&builder, op, operands, (ir_ints_t[]){rewrite_contracted(op, 0), rewrite_contracted(op, 1)});
+        build_dot(&builder, op, operands,
+                  (ir_ints_t[]){ir_dot_dimensions(op).contracting[IR_LHS], ir_dot_dimensions(op).contracting[IR_RHS]});
     ir_replace(op->results[0],
                product.columns == REWRITE_NONE
                    ? shard_group_reduce_scatter(shard_group, &builder, all, product.rows,

@@ -71,8 +71,8 @@ ir_value_t *generate_dot(generator_t *self, ir_value_t *x) {
         pick_order(self, batch + summed + own[side], places[side]);
         factors[side] = factor_of(self, dtype, batch + summed + own[side], sizes[side], places[side]);
     }
-    ir_dot_dimensions_t dimensions = {
-        {places[0], batch}, {places[1], batch}, {places[0] + batch, summed}, {places[1] + batch, summed}};
+    ir_dot_dimensions_t dimensions = {.batching = {{places[0], batch}, {places[1], batch}},
+                                      .contracting = {{places[0] + batch, summed}, {places[1] + batch, summed}}};
     ir_value_t *result = ir_build_dot_general(&self->builder, factors[0], factors[1], dimensions, dtype);
     pick_order(self, result->type->rank, order);
     return pick(self, 0, 1) ? result : ir_build_transpose(&self->builder, result, order);

@@ -83,7 +83,8 @@ Test(module, builders_give_what_text_gives) {
     ir_build_concatenate(b, (ir_value_t *[]){x, padded}, 2, 0);
     ir_build_reduce(b, OP_MAXIMUM, turned, half, &zero, 1);
     ir_build_dot_general(b, wide, turned,
-                         (ir_dot_dimensions_t){.lhs_contracting = {&one, 1}, .rhs_contracting = {&zero, 1}}, SHOAL_F32);
+                         (ir_dot_dimensions_t){.contracting[IR_LHS] = {&one, 1}, .contracting[IR_RHS] = {&zero, 1}},
+                         SHOAL_F32);
     ir_build_select(b, ir_build_compare(b, "LT", x, x), x, x);
     ir_build_dynamic_update_slice(b, x, ir_build_dynamic_slice(b, x, &i, &one), &i);
     ir_module_t *expected = must_read_body(

@@ -1,5 +1,6 @@
 /* What of StableHLO a plugin is given, and in which form. */
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/device/pjrt/state.h"
 
 /* How far back from a result its argument is looked for. */
@@ -31,13 +32,7 @@ static int64_t version_of(const ir_op_t *op) {
     case OP_TAN: return STABLEHLO_VERSION(1, 4);
     case OP_DOT_GENERAL: return ir_dict_get(op->attrs, "algorithm") ? STABLEHLO_VERSION(1, 6) : 0;
     case OP_GATHER:
-        return ir_dict_ints(ir_dict_fields(op->attrs, "dimension_numbers"), "operand_batching_dims").count
-                   ? STABLEHLO_VERSION(1, 1)
-                   : 0;
-    case OP_SCATTER:
-        return ir_dict_ints(ir_dict_fields(op->attrs, "scatter_dimension_numbers"), "input_batching_dims").count
-                   ? STABLEHLO_VERSION(1, 1)
-                   : 0;
+    case OP_SCATTER: return ir_indexing(op).operand_batching_dims.count ? STABLEHLO_VERSION(1, 1) : 0;
     default: return 0;
     }
 }
@@ -94,13 +89,13 @@ static ir_value_t *by_column(ir_builder_t *builder, const ir_type_t *type, int64
  * that has the same number. Sharded scatters drop the other tiles' updates in just that way. So an index that is out of
  * range becomes one whose flat position is negative, whatever its batch. */
 static void keep_dropped_updates_apart(ir_module_t *module, ir_op_t *op) {
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "scatter_dimension_numbers");
-    ir_ints_t map = ir_dict_ints(numbers, "scatter_dims_to_operand_dims");
-    if (!map.count || map.count + ir_dict_ints(numbers, "input_batching_dims").count < 2 ||
+    ir_indexing_t numbers = ir_indexing(op);
+    ir_ints_t map = numbers.index_map;
+    if (!map.count || map.count + numbers.operand_batching_dims.count < 2 ||
         ir_dict_int(op->attrs, "unique_indices", 0))
         return;
     const ir_type_t *operand = op->operands[0]->type;
-    int64_t limits[SHOAL_MAX_RANK], nowhere[SHOAL_MAX_RANK] = {0}, vector = ir_dict_int(numbers, "index_vector_dim", 0);
+    int64_t limits[SHOAL_MAX_RANK], nowhere[SHOAL_MAX_RANK] = {0}, vector = numbers.index_vector_dim;
     size_t major = 0;
     for (size_t i = 0; i < map.count; i++) {
         limits[i] = operand->dims[map.items[i]];

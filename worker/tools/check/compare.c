@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/tensor/element.h"
 
 static bool custom_call_rule(const char *target, check_rule_t *out_rule) {
@@ -26,7 +27,7 @@ static bool custom_call_rule(const char *target, check_rule_t *out_rule) {
 
 bool check_rule_of(const ir_op_t *op, check_rule_t *out_rule) {
     switch (op->kind) {
-    case OP_CUSTOM_CALL: return custom_call_rule(ir_dict_text(op->attrs, "call_target_name", ""), out_rule);
+    case OP_CUSTOM_CALL: return custom_call_rule(ir_call_target(op), out_rule);
     case OP_CHECK_EXPECT_EQ:
     case OP_CHECK_EXPECT_EQ_CONST: *out_rule = (check_rule_t){.kind = CHECK_EQUAL}; return true;
     case OP_CHECK_EXPECT_ALMOST_EQ:

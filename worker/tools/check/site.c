@@ -1,6 +1,7 @@
 #include "worker/tools/check/site.h"
 
 #include "common/stablehlo/ir/build.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/tools/check/compare.h"
 
 static ir_op_t *build_transfer(ir_builder_t *builder, ir_op_kind_t kind, int64_t channel, ir_value_t *sent,
@@ -17,7 +18,7 @@ static ir_op_t *build_transfer(ir_builder_t *builder, ir_op_kind_t kind, int64_t
 
 static shoal_status_t check_operands(const ir_module_t *module, const ir_op_t *op) {
     bool is_constant = op->kind == OP_CHECK_EXPECT_EQ_CONST || op->kind == OP_CHECK_EXPECT_ALMOST_EQ_CONST;
-    const ir_attr_t *value = ir_dict_get(op->attrs, "value");
+    const ir_attr_t *value = ir_literal(op);
     bool gives_flag =
         op->result_count == 1 && op->results[0]->type->rank == 0 && op->results[0]->type->dtype == SHOAL_BOOL;
     if (op->operand_count != 2U - is_constant || op->result_count != gives_flag ||
@@ -53,8 +54,8 @@ static void replace_site(ir_module_t *module, ir_op_t *op, int64_t channel) {
 
 static bool is_annotation(const ir_op_t *op) {
     if (op->kind == OP_CUSTOM_CALL)
-        return strcmp(ir_dict_text(op->attrs, "call_target_name", ""), "Sharding") == 0 && op->operand_count == 1 &&
-               op->result_count == 1 && op->operands[0]->type == op->results[0]->type;
+        return strcmp(ir_call_target(op), "Sharding") == 0 && op->operand_count == 1 && op->result_count == 1 &&
+               op->operands[0]->type == op->results[0]->type;
     return op->kind == OP_SDY_SHARDING_CONSTRAINT || op->kind == OP_SDY_RESHARD ||
            op->kind == OP_SDY_PROPAGATION_BARRIER || op->kind == OP_SDY_SHARDING_GROUP;
 }
@@ -104,7 +105,7 @@ void site_protect(ir_module_t *module, ir_region_t *region) {
     IR_EACH_OP (op, region) {
         for (size_t r = 0; r < op->region_count; r++)
             site_protect(module, op->regions[r]);
-        const char *target = op->kind == OP_CUSTOM_CALL ? ir_dict_text(op->attrs, "call_target_name", "") : "";
+        const char *target = op->kind == OP_CUSTOM_CALL ? ir_call_target(op) : "";
         if (strncmp(target, "check.", strlen("check.")) == 0) /* a misspelt one too, so that it is refused */
             ir_dict_set(module, &op->attrs, "has_side_effect", ir_attr_bool(module, true));
     }

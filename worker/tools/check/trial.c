@@ -1,6 +1,7 @@
 #include "worker/tools/check/trial.h"
 
 #include "common/base/bounds.h"
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/normalize.h"
 #include "worker/execute/program.h"
 #include "worker/tools/check/compare.h"
@@ -86,7 +87,7 @@ static shoal_status_t judge(check_trial_t *self, const check_site_t *site, const
         expected = blob_retain(operands[1].host);
     } else {
         TRY(blob_new(NULL, operands[0].host->size, &expected));
-        ir_dense_expand(ir_dict_get(site->op->attrs, "value"), expected->data);
+        ir_dense_expand(ir_literal(site->op), expected->data);
     }
     shoal_status_t verdict = check_compare(rule, &operands[0].shape, operands[0].host->data, expected->data);
     if (verdict)

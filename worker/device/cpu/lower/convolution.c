@@ -1,4 +1,5 @@
 /* Convolutions, as contractions of the kernel with views of the input's windows. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/device/cpu/lower/contraction.h"
 #include "worker/device/cpu/lower/taps.h"
 
@@ -24,41 +25,41 @@ typedef struct {
     cpu_meetings_t *meetings; /* by axis. Each choice of one from every axis is a contraction */
 } cpu_convolution_t;
 
-static void read_axes(cpu_convolution_t *self, const ir_op_t *op, ir_dict_t numbers) {
+static void read_axes(cpu_convolution_t *self, const ir_op_t *op, const ir_convolution_t *conv) {
     self->rank = self->input.rank - 2;
     for (int i = 0; i < self->rank; i++) {
         axis_t *axis = &self->axes[i];
-        axis->input_axis = (int)ir_dict_ints(numbers, "input_spatial_dimensions").items[i];
-        axis->kernel_axis = (int)ir_dict_ints(numbers, "kernel_spatial_dimensions").items[i];
-        axis->output_axis = (int)ir_dict_ints(numbers, "output_spatial_dimensions").items[i];
+        ir_window_t window = ir_window(op, i);
+        axis->input_axis = (int)conv->input_spatial.items[i];
+        axis->kernel_axis = (int)conv->kernel_spatial.items[i];
+        axis->output_axis = (int)conv->output_spatial.items[i];
         int64_t taps = self->kernel.axes[axis->kernel_axis].size;
         axis->sizes = (cpu_spatial_t){self->input.axes[axis->input_axis].size,
                                       op->results[0]->type->dims[axis->output_axis],
                                       taps,
-                                      .stride = cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1),
-                                      .low = cpu_padding(op, i, 0),
-                                      .input_dilation = cpu_item_or(ir_dict_ints(op->attrs, "lhs_dilation"), i, 1),
-                                      .kernel_dilation = cpu_item_or(ir_dict_ints(op->attrs, "rhs_dilation"), i, 1)};
-        if (cpu_item_or(ir_dict_ints(op->attrs, "window_reversal"), i, 0))
+                                      .stride = window.stride,
+                                      .low = window.low,
+                                      .input_dilation = window.base_dilation,
+                                      .kernel_dilation = window.window_dilation};
+        if (window.is_reversed)
             self->kernel = cpu_view_slice(self->graph->arena, self->kernel, axis->kernel_axis, taps - 1, taps, -1);
     }
 }
 
 static cpu_convolution_t read_convolution(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t input, cpu_view_t kernel) {
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "dimension_numbers");
-    int64_t batch_groups = ir_dict_int(op->attrs, "batch_group_count", 1);
+    ir_convolution_t conv = ir_convolution(op);
     cpu_convolution_t self = {graph,
                               input,
                               kernel,
-                              (int)ir_dict_int(numbers, "input_batch_dimension", 0),
-                              (int)ir_dict_int(numbers, "input_feature_dimension", 0),
-                              (int)ir_dict_int(numbers, "kernel_input_feature_dimension", 0),
-                              (int)ir_dict_int(numbers, "kernel_output_feature_dimension", 0),
-                              (int)ir_dict_int(numbers, "output_batch_dimension", 0),
-                              (int)ir_dict_int(numbers, "output_feature_dimension", 0),
-                              .groups = batch_groups * ir_dict_int(op->attrs, "feature_group_count", 1),
-                              .groups_batch = batch_groups > 1};
-    read_axes(&self, op, numbers);
+                              (int)conv.input_batch,
+                              (int)conv.input_feature,
+                              (int)conv.kernel_input_feature,
+                              (int)conv.kernel_output_feature,
+                              (int)conv.output_batch,
+                              (int)conv.output_feature,
+                              .groups = conv.batch_groups * conv.feature_groups,
+                              .groups_batch = conv.batch_groups > 1};
+    read_axes(&self, op, &conv);
     return self;
 }
 

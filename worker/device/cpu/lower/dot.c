@@ -1,4 +1,5 @@
 /* dot_general, and what convolutions share with it. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/device/cpu/lower/contraction.h"
 
 cpu_view_t cpu_factor(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t operand) {
@@ -48,7 +49,7 @@ cpu_view_t cpu_multiply_and_sum(cpu_graph_t *graph, cpu_view_t left, cpu_view_t 
 void cpu_wanted_order(const cpu_lowering_t *self, const ir_op_t *op, int64_t *out_order) {
     const ir_op_t *transpose = cpu_only_transpose(self, op->results[0]);
     for (int i = 0; i < op->results[0]->type->rank; i++)
-        out_order[i] = transpose ? ir_dict_ints(transpose->attrs, "permutation").items[i] : i;
+        out_order[i] = transpose ? ir_permutation(transpose).items[i] : i;
 }
 
 cpu_view_t cpu_view_in_order(arena_t *arena, cpu_node_t *node, const ir_type_t *type, const int64_t *order) {
@@ -111,13 +112,11 @@ void cpu_lower_dot(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in
     cpu_view_t left = cpu_factor(self->graph, op, in[0]), right = cpu_factor(self->graph, op, in[1]);
     if (!left.node || !right.node)
         return;
-    ir_dict_t numbers = ir_dict_fields(op->attrs, "dot_dimension_numbers");
-    ir_ints_t left_batch = ir_dict_ints(numbers, "lhs_batching_dimensions");
-    ir_ints_t left_summed = ir_dict_ints(numbers, "lhs_contracting_dimensions");
+    ir_dot_dimensions_t dot = ir_dot_dimensions(op);
+    ir_ints_t left_batch = dot.batching[IR_LHS], left_summed = dot.contracting[IR_LHS];
     int batch = (int)left_batch.count, rows = left.rank - batch - (int)left_summed.count;
     left = spread_operand(self->arena, left, type, left_batch, left_summed, batch);
-    right = spread_operand(self->arena, right, type, ir_dict_ints(numbers, "rhs_batching_dimensions"),
-                           ir_dict_ints(numbers, "rhs_contracting_dimensions"), batch + rows);
+    right = spread_operand(self->arena, right, type, dot.batching[IR_RHS], dot.contracting[IR_RHS], batch + rows);
     *out = cpu_suits_gemm(left, right, type->rank)
                ? lower_to_gemm(self, op, (cpu_contraction_t){.left = left, .right = right}, batch, rows)
                : cpu_multiply_and_sum(self->graph, left, right, type->rank);

@@ -1,6 +1,7 @@
 /* Elementwise ops, as maps on lanes. A result in a narrow type is rounded or wrapped after every op. */
 #include <math.h>
 
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/device/cpu/lower/lower.h"
 
 static cpu_lane_t lane_of(cpu_view_t view) {
@@ -310,7 +311,7 @@ void cpu_lower_bitcast(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t
 void cpu_lower_iota(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
     (void)in;
     const ir_type_t *type = op->results[0]->type;
-    int axis = (int)ir_dict_int(op->attrs, "iota_dimension", 0);
+    int axis = (int)ir_iota_dimension(op);
     bool is_wide = type->dims[axis] > INT32_MAX || type->dtype == SHOAL_I64 || type->dtype == SHOAL_U64;
     *out = cpu_convert(
         self->graph, cpu_iota(self->graph, is_wide ? SHOAL_I64 : SHOAL_I32, type->rank, type->dims, axis), type->dtype);

@@ -1,4 +1,5 @@
 /* Ops whose indices are data. A loop turns the indices into offsets, and a thunk copies a slice at each. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "common/tensor/element.h"
 #include "worker/device/cpu/kernels/indexed.h"
@@ -71,29 +72,8 @@ void cpu_lower_dynamic_update(cpu_lowering_t *self, const ir_op_t *op, const cpu
                             scalar_offset(self->graph, *out, in + 2, sizes), in[1], FN_MOVE, in->node->dtype);
 }
 
-/* What gather and scatter say alike, under other names. */
-typedef struct {
-    ir_ints_t window_axes, dropped_axes, operand_batch_axes, index_batch_axes, indexed_axes;
-    int vector_axis;
-    bool whole_windows;
-} index_layout_t;
-
-static index_layout_t read_layout(const ir_op_t *op) {
-    bool is_gather = op->kind == OP_GATHER;
-    ir_dict_t numbers = ir_dict_fields(op->attrs, is_gather ? "dimension_numbers" : "scatter_dimension_numbers");
-    return (index_layout_t){
-        ir_dict_ints(numbers, is_gather ? "offset_dims" : "update_window_dims"),
-        ir_dict_ints(numbers, is_gather ? "collapsed_slice_dims" : "inserted_window_dims"),
-        ir_dict_ints(numbers, is_gather ? "operand_batching_dims" : "input_batching_dims"),
-        ir_dict_ints(numbers, is_gather ? "start_indices_batching_dims" : "scatter_indices_batching_dims"),
-        ir_dict_ints(numbers, is_gather ? "start_index_map" : "scatter_dims_to_operand_dims"),
-        (int)ir_dict_int(numbers, "index_vector_dim", 0),
-        ir_dict_int(op->attrs, IR_WHOLE_WINDOWS_ATTR, false),
-    };
-}
-
-static uint64_t dropped_axes(const index_layout_t *layout) {
-    return cpu_axis_set(layout->dropped_axes) | cpu_axis_set(layout->operand_batch_axes);
+static uint64_t dropped_axes(const ir_indexing_t *layout) {
+    return cpu_axis_set(layout->collapsed_dims) | cpu_axis_set(layout->operand_batching_dims);
 }
 
 /* Axes of the updates that count slices too, after those of the indices. */
@@ -103,24 +83,24 @@ typedef struct {
     int places[SHOAL_MAX_RANK]; /* by axis of the operand: one more than its place here, or 0 */
 } extra_axes_t;
 
-static cpu_view_t index_component(arena_t *arena, const index_layout_t *layout, cpu_view_t indices, size_t number,
+static cpu_view_t index_component(arena_t *arena, const ir_indexing_t *layout, cpu_view_t indices, size_t number,
                                   const extra_axes_t *extra) {
-    if (layout->vector_axis < indices.rank)
-        indices = cpu_view_pick(arena, indices, layout->vector_axis, (int64_t)number);
+    if (layout->index_vector_dim < indices.rank)
+        indices = cpu_view_pick(arena, indices, (int)layout->index_vector_dim, (int64_t)number);
     cpu_view_t view = cpu_view_blank(arena, indices, indices.rank + extra->count);
     for (int i = 0; i < view.rank; i++)
         view.axes[i] = i < indices.rank ? indices.axes[i] : (cpu_axis_t){extra->sizes[i - indices.rank], 0};
     return view;
 }
 
-static offsets_t find_offsets(cpu_graph_t *graph, const index_layout_t *layout, cpu_view_t operand, cpu_view_t indices,
+static offsets_t find_offsets(cpu_graph_t *graph, const ir_indexing_t *layout, cpu_view_t operand, cpu_view_t indices,
                               const int64_t *slice_sizes, const extra_axes_t *extra) {
     cpu_view_t shape = index_component(graph->arena, layout, indices, 0, extra);
     offsets_t offsets = start_offsets(graph, operand, shape);
     int64_t sizes[CPU_MAX_AXES];
     cpu_view_sizes(shape, sizes);
-    for (size_t i = 0; i < layout->indexed_axes.count; i++) {
-        int64_t axis = layout->indexed_axes.items[i], length = operand.axes[axis].size;
+    for (size_t i = 0; i < layout->index_map.count; i++) {
+        int64_t axis = layout->index_map.items[i], length = operand.axes[axis].size;
         cpu_view_t index = widen_index(graph, index_component(graph->arena, layout, indices, i, extra), length);
         if (extra->places[axis]) {
             shoal_dtype_t dtype = index.node->dtype;
@@ -131,18 +111,18 @@ static offsets_t find_offsets(cpu_graph_t *graph, const index_layout_t *layout, 
         }
         add_index(&offsets, index, axis, slice_sizes[axis]);
     }
-    for (size_t i = 0; i < layout->index_batch_axes.count; i++) {
-        int axis = (int)layout->index_batch_axes.items[i];
+    for (size_t i = 0; i < layout->index_batching_dims.count; i++) {
+        int axis = (int)layout->index_batching_dims.items[i];
         add_term(&offsets,
-                 cpu_iota(graph, offsets.sum.node->dtype, shape.rank, sizes, axis - (axis > layout->vector_axis)),
-                 layout->operand_batch_axes.items[i]);
+                 cpu_iota(graph, offsets.sum.node->dtype, shape.rank, sizes, axis - (axis > layout->index_vector_dim)),
+                 layout->operand_batching_dims.items[i]);
     }
     return offsets;
 }
 
 /* The axes of the result or the updates: those that count slices, then the `extra` ones, then the window's others. */
-static void slice_order(const index_layout_t *layout, int rank, uint64_t extra, int64_t *out_order) {
-    uint64_t window = cpu_axis_set(layout->window_axes), sets[] = {~window, extra, window & ~extra};
+static void slice_order(const ir_indexing_t *layout, int rank, uint64_t extra, int64_t *out_order) {
+    uint64_t window = cpu_axis_set(layout->window_dims), sets[] = {~window, extra, window & ~extra};
     for (size_t set = 0; set < COUNT_OF(sets); set++) {
         for (int i = 0; i < rank; i++) {
             if (sets[set] >> i & 1)
@@ -152,10 +132,10 @@ static void slice_order(const index_layout_t *layout, int rank, uint64_t extra, 
 }
 
 void cpu_lower_gather(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
-    index_layout_t layout = read_layout(op);
+    ir_indexing_t layout = ir_indexing(op);
     int64_t sizes[CPU_MAX_AXES], order[CPU_MAX_AXES];
     for (int i = 0; i < in[0].rank; i++)
-        sizes[i] = MAX(ir_dict_ints(op->attrs, "slice_sizes").items[i], 1);
+        sizes[i] = MAX(ir_slice_sizes(op).items[i], 1);
     cpu_view_t slices = cpu_gather(self->graph, first_window(self->arena, in[0], sizes, dropped_axes(&layout)),
                                    find_offsets(self->graph, &layout, in[0], in[1], sizes, &(extra_axes_t){0}).sum);
     slice_order(&layout, slices.rank, 0, order);
@@ -173,15 +153,15 @@ static bool is_constant_within(cpu_view_t indices, int64_t limit) {
 
 /* Without `whole_windows`, the part inside of a window that hangs over an edge is updated. So an axis along which it
  * might hang over is taken out of the window, and each of its elements gets an offset. */
-static cpu_node_t *scatter_into(cpu_graph_t *graph, const index_layout_t *layout, cpu_view_t base, cpu_view_t indices,
-                                cpu_view_t updates, cpu_fn_t fn, shoal_dtype_t dtype) {
+static cpu_node_t *scatter_into(cpu_graph_t *graph, const ir_indexing_t *layout, bool whole_windows, cpu_view_t base,
+                                cpu_view_t indices, cpu_view_t updates, cpu_fn_t fn, shoal_dtype_t dtype) {
     int64_t sizes[CPU_MAX_AXES], order[CPU_MAX_AXES];
     uint64_t dropped = dropped_axes(layout), extra_updates = 0;
     extra_axes_t extra = {0};
     for (int i = 0, next = 0; i < base.rank; i++) {
-        int64_t window_axis = dropped >> i & 1 ? -1 : layout->window_axes.items[next++];
+        int64_t window_axis = dropped >> i & 1 ? -1 : layout->window_dims.items[next++];
         sizes[i] = window_axis < 0 ? 1 : updates.axes[window_axis].size;
-        if (layout->whole_windows || sizes[i] == 1 || !(cpu_axis_set(layout->indexed_axes) >> i & 1) ||
+        if (whole_windows || sizes[i] == 1 || !(cpu_axis_set(layout->index_map) >> i & 1) ||
             is_constant_within(indices, base.axes[i].size - sizes[i]))
             continue;
         extra.sizes[extra.count++] = sizes[i];
@@ -205,10 +185,11 @@ void cpu_lower_scatter(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t
     shoal_dtype_t dtype = op->results[0]->type->dtype;
     if (fn == FN_COUNT || dtype != in[0].node->dtype || (fn != FN_MOVE && cpu_lane_of(dtype) == LANE_COUNT))
         return;
-    index_layout_t layout = read_layout(op);
+    ir_indexing_t layout = ir_indexing(op);
     cpu_view_t base = cpu_whole(graph, fn == FN_MOVE ? in[0] : cpu_widen(graph, in[0]));
-    int64_t windows = cpu_view_count(in[1]) / (int64_t)MAX(layout.indexed_axes.count, 1);
-    base.node = scatter_into(graph, &layout, base, in[1], fn == FN_MOVE ? in[2] : cpu_widen(graph, in[2]), fn,
-                             cpu_scatter_dtype(dtype, windows));
+    int64_t windows = cpu_view_count(in[1]) / (int64_t)MAX(layout.index_map.count, 1);
+    bool whole_windows = ir_dict_int(op->attrs, IR_WHOLE_WINDOWS_ATTR, false);
+    base.node = scatter_into(graph, &layout, whole_windows, base, in[1],
+                             fn == FN_MOVE ? in[2] : cpu_widen(graph, in[2]), fn, cpu_scatter_dtype(dtype, windows));
     *out = cpu_convert(graph, base, dtype);
 }

@@ -68,20 +68,9 @@ static inline shoal_dtype_t cpu_scatter_dtype(shoal_dtype_t dtype, int64_t windo
     return windows > SUM_SHORT && (dtype == SHOAL_BF16 || dtype == SHOAL_F16) ? SHOAL_F32 : dtype;
 }
 
-/* Item `index` of a list that may be absent. */
-static inline int64_t cpu_item_or(ir_ints_t list, size_t index, int64_t fallback) {
-    return index < list.count ? list.items[index] : fallback;
-}
-
 static inline uint64_t cpu_axis_set(ir_ints_t axes) {
     uint64_t set = 0;
     for (size_t i = 0; i < axes.count; i++)
         set |= 1ULL << axes.items[i];
     return set;
-}
-
-/* The op's padding before (side 0) or after (side 1) an axis. */
-static inline int64_t cpu_padding(const ir_op_t *op, size_t axis, size_t side) {
-    const ir_attr_t *padding = ir_dict_get(op->attrs, "padding");
-    return padding ? ir_dense_int(padding, 2 * axis + side) : 0;
 }

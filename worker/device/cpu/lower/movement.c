@@ -1,4 +1,5 @@
 /* Ops that move elements by a pattern known when compiling. Most only make a view. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/device/cpu/kernels/copy.h"
 #include "worker/device/cpu/lower/lower.h"
 
@@ -17,16 +18,16 @@ void cpu_lower_view(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *i
     const ir_type_t *type = op->results[0]->type;
     *out = *in;
     if (op->kind == OP_BROADCAST_IN_DIM)
-        *out = broadcast(self->arena, *in, type, ir_dict_ints(op->attrs, "broadcast_dimensions"));
+        *out = broadcast(self->arena, *in, type, ir_broadcast_dimensions(op));
     if (op->kind == OP_RESHAPE)
         *out = cpu_reshape(self->graph, *in, type->rank, type->dims);
     if (op->kind == OP_TRANSPOSE)
-        *out = cpu_view_permute(self->arena, *in, ir_dict_ints(op->attrs, "permutation").items);
+        *out = cpu_view_permute(self->arena, *in, ir_permutation(op).items);
     for (int i = 0; i < type->rank && op->kind == OP_SLICE; i++)
-        *out = cpu_view_slice(self->arena, *out, i, ir_dict_ints(op->attrs, "start_indices").items[i], type->dims[i],
-                              cpu_item_or(ir_dict_ints(op->attrs, "strides"), i, 1));
+        *out = cpu_view_slice(self->arena, *out, i, ir_slice(op).starts.items[i], type->dims[i],
+                              ir_slice(op).strides.items[i]);
     for (int i = 0; i < type->rank && op->kind == OP_REVERSE; i++) {
-        if (cpu_axis_set(ir_dict_ints(op->attrs, "dimensions")) >> i & 1)
+        if (cpu_axis_set(ir_dimensions(op)) >> i & 1)
             *out = cpu_view_slice(self->arena, *out, i, type->dims[i] - 1, type->dims[i], -1);
     }
 }
@@ -98,9 +99,8 @@ cpu_view_t cpu_pad_input(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t view,
 }
 
 void cpu_lower_pad(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {
-    *out =
-        cpu_pad(self->graph, in[0], in[1], ir_dict_ints(op->attrs, "edge_padding_low").items,
-                ir_dict_ints(op->attrs, "edge_padding_high").items, ir_dict_ints(op->attrs, "interior_padding").items);
+    ir_pad_t pad = ir_pad(op);
+    *out = cpu_pad(self->graph, in[0], in[1], pad.low.items, pad.high.items, pad.interior.items);
 }
 
 void cpu_lower_concatenate(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *in, cpu_view_t *out) {

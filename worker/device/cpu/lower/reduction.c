@@ -1,4 +1,5 @@
 /* Reductions, over whole axes and over windows. A window is a view with more axes. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/device/cpu/kernels/indexed.h"
 #include "worker/device/cpu/lower/reducer.h"
 
@@ -81,15 +82,16 @@ void cpu_lower_reduce(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t 
     if (inputs.count > CPU_MAX_INPUTS)
         return;
     memcpy(inputs.views, in, inputs.count * sizeof *in);
-    reduce_bundle(self, op, inputs, in + inputs.count, cpu_axis_set(ir_dict_ints(op->attrs, "dimensions")), out);
+    reduce_bundle(self, op, inputs, in + inputs.count, cpu_axis_set(ir_dimensions(op)), out);
 }
 
 static cpu_view_t pad_for_windows(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t view, cpu_view_t fill) {
     int64_t low[CPU_MAX_AXES], high[CPU_MAX_AXES], interior[CPU_MAX_AXES];
     for (int i = 0; i < view.rank; i++) {
-        low[i] = cpu_padding(op, i, 0);
-        high[i] = cpu_padding(op, i, 1);
-        interior[i] = cpu_item_or(ir_dict_ints(op->attrs, "base_dilations"), i, 1) - 1;
+        ir_window_t window = ir_window(op, i);
+        low[i] = window.low;
+        high[i] = window.high;
+        interior[i] = window.base_dilation - 1;
     }
     return cpu_pad_input(graph, op, view, fill, low, high, interior);
 }
@@ -100,9 +102,9 @@ static cpu_view_t pad_for_windows(cpu_graph_t *graph, const ir_op_t *op, cpu_vie
 static cpu_view_t window_view(arena_t *arena, const ir_op_t *op, cpu_view_t padded, const int64_t *window_counts) {
     cpu_view_t view = cpu_view_blank(arena, padded, 2 * padded.rank);
     for (int i = 0; i < padded.rank; i++) {
-        int64_t stride = padded.axes[i].stride, size = ir_dict_ints(op->attrs, "window_dimensions").items[i];
-        int64_t step = window_counts[i] > 1 ? cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1) : 0;
-        int64_t dilation = size > 1 ? cpu_item_or(ir_dict_ints(op->attrs, "window_dilations"), i, 1) : 0;
+        ir_window_t window = ir_window(op, i);
+        int64_t stride = padded.axes[i].stride, size = window.size;
+        int64_t step = window_counts[i] > 1 ? window.stride : 0, dilation = size > 1 ? window.window_dilation : 0;
         view.axes[2 * i] = (cpu_axis_t){window_counts[i], stride * step};
         view.axes[2 * i + 1] = (cpu_axis_t){size, stride * dilation};
     }
@@ -134,9 +136,8 @@ static cpu_view_t element_offsets(cpu_lowering_t *self, const ir_op_t *op, int64
     int64_t shift = 0, stride = 1;
     *out_is_inside = CPU_NO_VIEW;
     for (int i = operand->rank; i-- > 0; stride *= operand->dims[i]) {
-        int64_t size = ir_dict_ints(op->attrs, "window_dimensions").items[i],
-                first = index % size - cpu_padding(op, i, 0);
-        int64_t step = cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1);
+        ir_window_t window = ir_window(op, i);
+        int64_t size = window.size, first = index % size - window.low, step = window.stride;
         index /= size;
         shift += first * stride;
         if (first >= 0 && first + (source->dims[i] - 1) * step < operand->dims[i])
@@ -156,7 +157,7 @@ static cpu_view_t window_starts(cpu_graph_t *graph, const ir_op_t *op) {
     cpu_view_t sum = cpu_integer(graph, SHOAL_I32, 0);
     int64_t stride = 1;
     for (int i = operand->rank; i-- > 0; stride *= operand->dims[i]) {
-        int64_t step = source->dims[i] > 1 ? cpu_item_or(ir_dict_ints(op->attrs, "window_strides"), i, 1) : 0;
+        int64_t step = source->dims[i] > 1 ? ir_window(op, i).stride : 0;
         cpu_view_t term = cpu_binary(graph, FN_MUL, cpu_iota(graph, SHOAL_I32, source->rank, source->dims, i),
                                      cpu_integer(graph, SHOAL_I32, step * stride));
         sum = cpu_binary(graph, FN_ADD, sum, term);

@@ -1,4 +1,5 @@
 /* Walks a region: values, constants, control flow, and the choice between a lowering and the interpreter. */
+#include "common/stablehlo/ir/op_attrs.h"
 #include "worker/device/cpu/kernels/control.h"
 #include "worker/device/cpu/label.h"
 #include "worker/device/cpu/lower/lower.h"
@@ -56,7 +57,7 @@ static cpu_view_t constant(cpu_lowering_t *self, const ir_type_t *type, const vo
 }
 
 static cpu_view_t lower_constant(cpu_lowering_t *self, const ir_op_t *op) {
-    const ir_attr_t *value = ir_dict_get(op->attrs, "value");
+    const ir_attr_t *value = ir_literal(op);
     const ir_type_t *type = op->results[0]->type;
     if (value->count != 1 || ir_type_elements(type) == 0)
         return constant(self, type, value->data);

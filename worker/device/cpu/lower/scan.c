@@ -1,5 +1,6 @@
 /* A reduce_window over all the prefixes or all the suffixes of an axis, in linear time. */
 #include "worker/device/cpu/kernels/scan.h"
+#include "common/stablehlo/ir/op_attrs.h"
 
 #include "worker/device/cpu/kernels/copy.h"
 #include "worker/device/cpu/lower/reducer.h"
@@ -7,16 +8,13 @@
 int cpu_scan_axis(const ir_op_t *op, cpu_view_t input) {
     int found = -1;
     for (int i = 0; i < input.rank; i++) {
-        int64_t size = ir_dict_ints(op->attrs, "window_dimensions").items[i];
-        int64_t low = cpu_padding(op, i, 0), high = cpu_padding(op, i, 1);
+        ir_window_t window = ir_window(op, i);
+        int64_t size = window.size, low = window.low, high = window.high;
         bool is_scan = found < 0 && size == input.axes[i].size && size > SUM_CHAIN;
         if (MIN(low, high) != 0 || MAX(low, high) != size - 1 || (size > 1 && !is_scan))
             return -1;
-        static const char *const steps[] = {"window_strides", "base_dilations", "window_dilations"};
-        for (size_t j = 0; j < COUNT_OF(steps); j++) {
-            if (cpu_item_or(ir_dict_ints(op->attrs, steps[j]), i, 1) != 1)
-                return -1;
-        }
+        if (window.stride != 1 || window.base_dilation != 1 || window.window_dilation != 1)
+            return -1;
         found = is_scan ? i : found;
     }
     return found;
@@ -109,7 +107,7 @@ void cpu_lower_scan(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *i
     if (!cpu_bundle_convert(self->graph, op, in, &totals) ||
         !cpu_bundle_convert(self->graph, op, in + totals.count, &inits))
         return;
-    bool is_reversed = cpu_padding(op, axis, 0) == 0;
+    bool is_reversed = ir_window(op, axis).low == 0;
     int64_t size = in->axes[axis].size, start = is_reversed ? size - 1 : 0, step = is_reversed ? -1 : 1;
     if (reducer.fn != FN_COUNT) {
         totals.views[0] = cpu_scan(self->graph, reducer.fn, cpu_widen(self->graph, totals.views[0]), axis, is_reversed);
