@@ -1,6 +1,7 @@
 /* What an executable says of itself. */
 #include "client/pjrt/options.h"
 #include "client/pjrt/plugin.h"
+#include "common/pjrt/compile_options.h"
 #include "common/tensor/layout.h"
 
 static PJRT_Executable *unloaded(PJRT_LoadedExecutable *loaded) {
@@ -74,7 +75,8 @@ static void free_assignment(PJRT_DeviceAssignmentSerialized *bytes) {
 
 static PJRT_Error *serialize_assignment(PJRT_LoadedExecutable_GetDeviceAssignment_Args *args) {
     text_t bytes = {0};
-    options_write_assignment(unloaded(args->executable)->info, &bytes);
+    device_assignment_write(unloaded(args->executable)->info->replicas, unloaded(args->executable)->info->cores,
+                            unloaded(args->executable)->info->assignment, &bytes);
     args->serialized_bytes = bytes.data;
     args->serialized_bytes_size = bytes.size;
     args->serialized_device_assignment = (PJRT_DeviceAssignmentSerialized *)bytes.data;

@@ -1,12 +1,10 @@
-/* The two of XLA's protobuf messages that the plugin meets: compile options and device assignments. */
+/* The compile options that JAX sends with a program. */
 #pragma once
 
 #include "client/shoal.h"
 #include "common/base/arena.h"
-#include "common/base/text.h"
 
 /* Sets the counts, the assignment and the switches: `switches`, then each of JAX's compiler options that is named
  * "shoal_SWITCH". */
 SHOAL_MUST_USE shoal_status_t options_read(const void *data, size_t size, const char *const *switches, arena_t *arena,
                                            shoal_compile_options_t *out_options);
-void options_write_assignment(const shoal_program_info_t *info, text_t *out_bytes);

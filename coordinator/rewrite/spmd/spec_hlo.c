@@ -1,5 +1,6 @@
 /* XLA's shardings, as text and as serialized OpSharding messages. */
 #include "common/base/bounds.h"
+#include "common/pjrt/protobuf.h"
 #include "coordinator/rewrite/spmd/scan.h"
 #include "coordinator/rewrite/spmd/spec.h"
 
@@ -128,60 +129,57 @@ static bool parse_text(const char **at, size_t index, hlo_t *hlo) {
     return true;
 }
 
-typedef struct {
-    const uint8_t *at, *end;
-} wire_t;
+/* The fields of OpSharding. */
+enum {
+    FIELD_TYPE = 1,
+    FIELD_TILE_SHAPE,
+    FIELD_TILES,
+    FIELD_DEVICES,
+    FIELD_TUPLE_MEMBER,
+    FIELD_REPLICATE_LAST,
+    FIELD_METADATA,
+    FIELD_LAST_TYPES,
+    FIELD_IOTA_DIMS,
+    FIELD_IOTA_ORDER,
+};
 
-static bool read_varint(wire_t *wire, int64_t *out_number) {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64 && wire->at < wire->end; shift += 7) {
-        number |= (uint64_t)(*wire->at & 127) << shift;
-        if (*wire->at++ < 128) {
-            *out_number = (int64_t)number;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool set_field(hlo_t *hlo, int64_t field, int64_t number) {
+static bool set_field(hlo_t *hlo, uint64_t field, int64_t number) {
     switch (field) {
-    case 1: hlo->type = number; return true;
-    case 3: return push(&hlo->tiles, number);
-    case 4: return push(&hlo->devices, number);
-    case 6: return !number || push(&hlo->last_types, HLO_REPLICATED);
-    case 8: return push(&hlo->last_types, number);
-    case 9: return push(&hlo->iota_dims, number);
-    case 10: return push(&hlo->iota_order, number);
+    case FIELD_TYPE: hlo->type = number; return true;
+    case FIELD_TILES: return push(&hlo->tiles, number);
+    case FIELD_DEVICES: return push(&hlo->devices, number);
+    case FIELD_REPLICATE_LAST: return !number || push(&hlo->last_types, HLO_REPLICATED);
+    case FIELD_LAST_TYPES: return push(&hlo->last_types, number);
+    case FIELD_IOTA_DIMS: return push(&hlo->iota_dims, number);
+    case FIELD_IOTA_ORDER: return push(&hlo->iota_order, number);
     default: return true;
     }
 }
 
 /* Sets `*out_leaf` to the tuple's member `index`, if there is one. */
-static bool parse_message(wire_t wire, size_t index, hlo_t *hlo, wire_t *out_leaf) {
-    int64_t tag = 0, number = 0;
-    for (size_t member = 0; wire.at < wire.end;) {
-        if (!read_varint(&wire, &tag) || !read_varint(&wire, &number))
+static bool parse_message(protobuf_t wire, size_t index, hlo_t *hlo, protobuf_t *out_leaf) {
+    for (size_t member = 0; wire.at != wire.end;) {
+        protobuf_field_t field;
+        if (!protobuf_read_field(&wire, &field))
             return false;
-        int64_t field = tag >> 3;
-        if ((tag & 7) == 0 && set_field(hlo, field, number))
+        if (field.wire == PROTOBUF_VARINT && set_field(hlo, field.number, (int64_t)field.value))
             continue;
-        if ((tag & 7) != 2 || number < 0 || number > wire.end - wire.at)
+        if (field.wire != PROTOBUF_BYTES)
             return false;
-        wire_t inner = {wire.at, wire.at + number};
-        wire.at = inner.end;
-        if (field == 5 && member++ == index)
-            *out_leaf = inner;
-        while (field != 2 && field != 5 && field != 7 && inner.at < inner.end) /* the others are packed numbers */
-            if (!read_varint(&inner, &number) || !set_field(hlo, field, number))
+        if (field.number == FIELD_TUPLE_MEMBER && member++ == index)
+            *out_leaf = field.bytes;
+        bool is_packed =
+            field.number != FIELD_TILE_SHAPE && field.number != FIELD_TUPLE_MEMBER && field.number != FIELD_METADATA;
+        for (uint64_t number = 0; is_packed && field.bytes.at != field.bytes.end;)
+            if (!protobuf_read_varint(&field.bytes, &number) || !set_field(hlo, field.number, (int64_t)number))
                 return false;
     }
     return true;
 }
 
 static bool parse_serialized(const char *bytes, size_t size, size_t index, hlo_t *hlo) {
-    wire_t leaf = {0};
-    if (!parse_message((wire_t){(const uint8_t *)bytes, (const uint8_t *)bytes + size}, index, hlo, &leaf))
+    protobuf_t leaf = {0};
+    if (!parse_message((protobuf_t){(const uint8_t *)bytes, (const uint8_t *)bytes + size}, index, hlo, &leaf))
         return false;
     if (hlo->type != HLO_TUPLE)
         return true;

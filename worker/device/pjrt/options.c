@@ -3,44 +3,20 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/flags.h"
+#include "common/pjrt/compile_options.h"
 #include "worker/device/pjrt/state.h"
-
-enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
-
-static void put_varint(text_t *out, uint64_t value) {
-    do {
-        text_append(out, &(uint8_t){(value & 0x7f) | (value > 0x7f ? 0x80 : 0)}, 1);
-    } while (value >>= 7);
-}
-
-static void put_number(text_t *out, unsigned field, int64_t value) {
-    put_varint(out, field << 3 | WIRE_VARINT);
-    put_varint(out, (uint64_t)value);
-}
-
-static void put_bytes(text_t *out, unsigned field, const void *data, size_t size) {
-    put_varint(out, field << 3 | WIRE_BYTES);
-    put_varint(out, size);
-    text_append(out, data, size);
-}
-
-/* Takes `message`. */
-static void put_message(text_t *out, unsigned field, text_t *message) {
-    put_bytes(out, field, message->data, message->size);
-    text_free(message);
-}
 
 /* An entry of CompileOptionsProto.env_option_overrides. Of two with one name, the later counts. XLA reads a string as
  * whatever type the option has, but for `true` and `false`. */
 static void put_override(text_t *out, const char *name, size_t name_size, const char *text) {
     text_t entry = {0}, value = {0};
     if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
-        put_number(&value, 2, *text == 't');
+        protobuf_put_number(&value, OVERRIDE_VALUE_BOOL, *text == 't');
     else
-        put_bytes(&value, 1, text, strlen(text));
-    put_bytes(&entry, 1, name, name_size);
-    put_message(&entry, 2, &value);
-    put_message(out, 7, &entry);
+        protobuf_put_bytes(&value, OVERRIDE_VALUE_STRING, text, strlen(text));
+    protobuf_put_bytes(&entry, OVERRIDE_KEY, name, name_size);
+    protobuf_put_message(&entry, OVERRIDE_VALUE, &value);
+    protobuf_put_message(out, COMPILE_OVERRIDE, &entry);
 }
 
 static void put_switch(text_t *out, const char *name, bool on) {
@@ -166,16 +142,13 @@ shoal_status_t plugin_read_options(plugin_t *self, const char *const *options, p
 }
 
 void plugin_compile_options(const plugin_t *self, int device_id, text_t *out_bytes) {
-    text_t build = {0}, assignment = {0}, computation = {0};
-    put_number(&computation, 1, device_id);    /* replica_device_ids */
-    put_number(&assignment, 1, 1);             /* replica_count */
-    put_number(&assignment, 2, 1);             /* computation_count */
-    put_message(&assignment, 3, &computation); /* computation_devices */
-    put_number(&build, 1, -1);                 /* device_ordinal: from the assignment */
-    put_number(&build, 4, 1);                  /* num_replicas */
-    put_number(&build, 5, 1);                  /* num_partitions */
-    put_message(&build, 9, &assignment);       /* device_assignment */
-    put_message(out_bytes, 3, &build);         /* executable_build_options */
+    text_t build = {0}, assignment = {0};
+    device_assignment_write(1, 1, &device_id, &assignment);
+    protobuf_put_number(&build, BUILD_DEVICE_ORDINAL, -1); /* from the assignment */
+    protobuf_put_number(&build, BUILD_REPLICAS, 1);
+    protobuf_put_number(&build, BUILD_PARTITIONS, 1);
+    protobuf_put_message(&build, BUILD_ASSIGNMENT, &assignment);
+    protobuf_put_message(out_bytes, COMPILE_BUILD, &build);
     if (plugin_is_on_gpu(self)) {
         put_switch(out_bytes, "xla_gpu_deterministic_ops", true);
         /* Nothing is tuned then, and Triton's first tiling of a product is far slower than cuBLASLt's. */
