@@ -17,6 +17,10 @@ libraries="$http $(ldd "$root"/usr/local/bin/* "$http" | grep -o '/[^ ]* (' | tr
 for library in $libraries; do
     install -D "$library" "$root/usr${library#/usr}"
 done
+# iconv loads these, for job files and programs that are not in UTF-8.
+gconv=$(dirname "$(realpath "$(cc -print-file-name=libc.so.6)")")/gconv
+gconv=/usr${gconv#/usr}
+install -D -m 644 -t "$root$gconv" "$gconv/gconv-modules" "$gconv/UTF-16.so" "$gconv/CP1252.so"
 for folder in "$root"/usr/lib*; do
     ln -s "usr/${folder##*/}" "$root"
 done

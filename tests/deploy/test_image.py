@@ -41,6 +41,16 @@ def test_it_holds_three_programs_their_libraries_and_the_licences(image_root):
     check_files(image_root)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_its_programs_read_text_that_is_not_utf8(image_root, encoding):
+    job = image_root / "tmp/job.yaml"
+    job.write_text("répliques: 2\n", encoding)
+    line = ["chroot", image_root, "/usr/local/bin/shoal", "run", "/tmp/job.yaml", "--local=1"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    job.unlink()
+    assert 'job.yaml:1: there is no key "répliques"' in done.stderr
+
+
 def test_a_library_of_unknown_origin_is_named(tmp_path):
     (tmp_path / "libother.so").touch()
     line = [ROOT / "tools/licenses.sh", tmp_path / "out", tmp_path / "libother.so"]

@@ -1,16 +1,18 @@
 /* From the bytes of a file to the tree. */
 #include "common/formats/job/document.h"
 
-#include <iconv.h>
 #include <yaml.h>
 
 #include "common/base/bounds.h"
+#include "common/base/encoding.h"
 #include "common/base/hash.h"
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
 
 #define MAX_KEYS 256
+#define NOT_TEXT \
+    "a job file is YAML text, in UTF-8, Windows-1252 or UTF-16 with a byte-order mark; is this the right file?"
 
 typedef struct {
     const char *file;
@@ -25,43 +27,15 @@ typedef struct {
 
 typedef VEC(document_node_t *) nodes_t;
 
-static bool transcode(const char *encoding, const char *data, size_t size, text_t *out_text) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return false;
-    size_t capacity = 3 * size + 1, left = capacity;
-    char *buffer = NEW_ARRAY(char, capacity), *in = (char *)data, *out = buffer;
-    bool converted = iconv(converter, &in, &size, &out, &left) != (size_t)-1;
-    if (converted)
-        text_append(out_text, buffer, capacity - left);
-    free(buffer);
-    iconv_close(converter);
-    return converted;
-}
-
-static text_t to_utf8(const char *data, size_t size) {
-    text_t text = {0};
-    const char *wide = size < 2                           ? NULL
-                       : memcmp(data, "\xff\xfe", 2) == 0 ? "UTF-16LE"
-                       : memcmp(data, "\xfe\xff", 2) == 0 ? "UTF-16BE"
-                       : data[0] && !data[1]              ? "UTF-16LE"
-                                                          : NULL;
-    if (wide && transcode(wide, data, size, &text))
-        return text;
-    if (!transcode("UTF-8", data, size, &text) && !transcode("CP1252", data, size, &text))
-        text_append(&text, data, size);
-    return text;
-}
-
 /* Mends what editors leave and libyaml refuses: byte order marks, a DOS end-of-file mark, no-break spaces, tabs
  * before a comment or on an empty line, and the fence of a snippet copied from Markdown. */
-static text_t tidy(const text_t *source) {
+static text_t tidy(const char *at, size_t size) {
     text_t text = {0};
-    const char *at = text_string(source), *end = at + source->size;
+    const char *end = at + size;
     while (end > at && (end[-1] == '\x1a' || !end[-1]))
         end--;
     while (at < end) {
-        at += strncmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        at += encoding_mark_size(at, end - at);
         size_t indent = strspn(at, " \t");
         if (strchr("#\r\n", at[indent]))
             at += indent;
@@ -89,7 +63,7 @@ static shoal_status_t syntax_error(const document_reader_t *self) {
         for (size_t i = 0; i < parser->problem_offset && i < self->text->size; i++)
             line += text[i] == '\n';
         document_node_t at = place(self, line);
-        return node_error(&at, "a job file is YAML text; is this the right file?", "%s", problem);
+        return node_error(&at, NOT_TEXT, "%s", problem);
     }
     /* The mark counts characters, not bytes. */
     const char *mark = text;
@@ -243,10 +217,12 @@ static shoal_status_t read_stream(document_reader_t *self, document_node_t **out
 
 static shoal_status_t parse(const char *file, bool has_lines, const char *data, size_t size, arena_t *arena,
                             document_node_t **out_root) {
-    text_t decoded = to_utf8(data, size), text = tidy(&decoded);
+    shoal_status_t status = encoding_decode(ENCODING_UNICODE_OR_WINDOWS, data, size, arena, &data, &size);
+    if (status)
+        return status_hint(status_context(status, "%s", file), NOT_TEXT);
+    text_t text = tidy(arena_strndup(arena, data, size), size);
     document_reader_t reader = {
         .file = arena_strdup(arena, file), .has_lines = has_lines, .arena = arena, .text = &text};
-    shoal_status_t status = NULL;
     if (yaml_parser_initialize(&reader.parser)) {
         yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text_string(&text), text.size);
         status = read_stream(&reader, out_root);
@@ -257,7 +233,7 @@ static shoal_status_t parse(const char *file, bool has_lines, const char *data, 
     yaml_parser_delete(&reader.parser);
     map_free(&reader.anchors);
     text_free(&text);
-    text_free(&decoded);
+
     return status;
 }
 

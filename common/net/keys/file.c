@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/base/encoding.h"
 #include "common/base/file.h"
 #include "common/net/keys/private.h"
 
@@ -24,7 +25,7 @@ static shoal_status_t parse(char *text, key_file_t *out_file) {
     long version = 0;
     bool has_role = false, has_key = false;
     char *lines = NULL, *words = NULL;
-    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    text += encoding_mark_size(text, strlen(text));
     for (char *line = strtok_r(text, "\r\n", &lines); line; line = strtok_r(NULL, "\r\n", &lines)) {
         const char *name = strtok_r(line, " \t", &words), *value = name ? strtok_r(NULL, " \t", &words) : NULL;
         if (!value)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/bounds.h"
+#include "common/base/encoding.h"
 #include "common/base/file.h"
 #include "common/base/secret_file.h"
 #include "common/observe/http/peer_user.h"
@@ -25,8 +26,7 @@ static bool is_loopback(const char *host) {
 /* Editors add a byte order mark, and line ends of either kind. */
 static shoal_status_t take_token(http_access_t *self, const uint8_t *start, size_t size) {
     const uint8_t *end = start + size;
-    if (size >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
-        start += 3;
+    start += encoding_mark_size(start, size);
     while (start < end && isspace(*start))
         start++;
     while (start < end && isspace(end[-1]))

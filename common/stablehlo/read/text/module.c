@@ -1,5 +1,6 @@
 /* A whole file: aliases, the module, its functions and its meshes. */
 #include "common/base/bounds.h"
+#include "common/base/encoding.h"
 #include "common/stablehlo/read/read.h"
 #include "common/stablehlo/read/text/parser.h"
 
@@ -137,37 +138,19 @@ static void alias(mlir_t *self, char sigil) {
     *ir_reader_slot(&self->reader, sigil, name.text, name.length) = defined;
 }
 
-/* `text` begins with its byte-order mark. Returns the size written, which is at most twice `size`. */
-static size_t utf16_to_utf8(const char *text, size_t size, char *out) {
-    const uint8_t *bytes = (const uint8_t *)text;
-    size_t high = bytes[0] == 0xff, written = 0;
-    for (size_t at = 0; at + 1 < size; at += 2) {
-        uint32_t code = (uint32_t)bytes[at + high] << 8 | bytes[at + !high];
-        if (code >> 10 == 0x36 && at + 3 < size) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10 | (uint32_t)(bytes[at + high] & 3) << 8 | bytes[at + !high]);
-        }
-        int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        out[written++] = (char)((tail ? 0xff80 >> tail : 0) | code >> (6 * tail));
-        while (tail-- > 0)
-            out[written++] = (char)(0x80 | (code >> (6 * tail) & 0x3f));
-    }
-    return written;
-}
-
 /* Keeps the text in the module as UTF-8, without a byte-order mark. PowerShell's `>` saves UTF-16. */
 static void adopt_text(mlir_t *self) {
     ir_reader_t *reader = &self->reader;
-    const char *text = reader->start;
-    size_t size = reader->end - text;
-    if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
-        char *narrow = ir_reader_alloc(reader, size, 2);
-        size = utf16_to_utf8(text, size, narrow);
-        text = narrow;
+    const char *text = NULL;
+    size_t size = 0;
+    shoal_status_t status =
+        encoding_decode(ENCODING_UNICODE, reader->start, reader->end - reader->start, &reader->scratch, &text, &size);
+    if (status) {
+        reader->status = status_context(status, "%s", reader->file);
+        longjmp(reader->escape, 1);
     }
-    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    self->module->text_size = size - mark;
-    self->module->text = arena_strndup(&self->module->arena, text + mark, size - mark);
+    self->module->text_size = size;
+    self->module->text = arena_strndup(&self->module->arena, text, size);
     reader->start = reader->at = self->module->text;
     reader->end = reader->start + self->module->text_size;
 }
