@@ -47,11 +47,15 @@ int64_t layout_tile_count(const shoal_layout_t *self, int rank) {
     return count;
 }
 
-shoal_shape_t layout_shard_shape(const shoal_layout_t *self, const shoal_shape_t *whole) {
+shoal_shape_t layout_tile_shape(const int64_t *tiles, const shoal_shape_t *whole) {
     shoal_shape_t shard = *whole;
     for (int d = 0; d < whole->rank; d++)
-        shard.dims[d] = (whole->dims[d] + self->tiles[d] - 1) / self->tiles[d];
+        shard.dims[d] = (whole->dims[d] + tiles[d] - 1) / tiles[d];
     return shard;
+}
+
+shoal_shape_t layout_shard_shape(const shoal_layout_t *self, const shoal_shape_t *whole) {
+    return layout_tile_shape(self->tiles, whole);
 }
 
 bool layout_equal(const shoal_layout_t *a, const shoal_layout_t *b, int rank) {

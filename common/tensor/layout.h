@@ -17,6 +17,8 @@ static inline int64_t layout_tile_at(const msg_layout_t *message, size_t positio
 }
 
 int64_t layout_tile_count(const shoal_layout_t *self, int rank);
+/* Of `whole` cut into tiles[d] along each dimension d. All tiles have one shape, so the last may end in padding. */
+shoal_shape_t layout_tile_shape(const int64_t *tiles, const shoal_shape_t *whole);
 shoal_shape_t layout_shard_shape(const shoal_layout_t *self, const shoal_shape_t *whole);
 bool layout_equal(const shoal_layout_t *a, const shoal_layout_t *b, int rank);
 

@@ -105,9 +105,7 @@ static shoal_shape_t shard_shape(const msg_signature_t *signature, const msg_slo
         return (shoal_shape_t){.dtype = SHOAL_TOKEN};
     shoal_shape_t shape =
         shape_make((shoal_dtype_t)slot->shape.dtype, (int)slot->shape.dims.count, slot->shape.dims.items);
-    for (int d = 0; d < shape.rank; d++)
-        shape.dims[d] = (shape.dims[d] + layout->tiles.items[d] - 1) / layout->tiles.items[d];
-    return shape;
+    return layout_tile_shape(layout->tiles.items, &shape);
 }
 
 static bool is_passed(const msg_signature_t *signature, const msg_slot_t *slot, size_t position) {
