@@ -50,7 +50,7 @@
 #define MAX_COMMANDS_QUEUED 256        /* in the client; past this, or MAX_BYTES_IN_FLIGHT, the caller waits */
 #define MAX_LOG_COMMANDS 32768         /* a snapshot starts at a quarter of either */
 #define MAX_LOG_BYTES (512 * MIB)
-#define MAX_WORKER_DEATHS 3      /* during one launch, before the job fails */
+#define MAX_WORKER_DEATHS 3      /* during one launch, before that launch fails */
 #define MAX_DIVERGENCE_REPLAYS 3 /* replays of one snapshot whose replicas disagree */
 
 /* Checkpoints */

@@ -1,13 +1,18 @@
 /* Sessions, what each role may say, and the dispatch of events. */
-#include "coordinator/core/state.h"
-
-/* Deadlines that the scheduler keeps (for missing state, for quarantined workers) are looked at this often. */
-#define SCHEDULE_INTERVAL_NS (250 * NS_PER_MS)
+#include "coordinator/core/dispatch/dispatch.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/observe/observe.h"
+#include "coordinator/core/recovery/recovery.h"
+#include "coordinator/core/schedule/schedule.h"
 
 coordinator_t *coordinator_new(const coordinator_options_t *options) {
     coordinator_t *self = NEW(coordinator_t);
     self->options = *options;
     self->now_ns = options->started_ns;
+    self->membership = membership_new();
+    self->schedule = schedule_new();
+    self->dispatch = dispatch_new();
+    self->observe = observe_new();
     return self;
 }
 
@@ -20,46 +25,18 @@ void coordinator_destroy(coordinator_t **self) {
     coordinator_t *coordinator = *self;
     if (!coordinator)
         return;
-    while (coordinator->jobs.count)
-        jobs_free(coordinator, coordinator->jobs.items[0]);
-    while (coordinator->members.count)
-        members_remove(coordinator, coordinator->members.items[0], NULL, false);
+    jobs_clear(coordinator);
+    members_clear(coordinator);
+    plans_clear(coordinator);
     MAP_EACH (entry, &coordinator->sessions)
         session_free(entry->value);
-    plans_clear(coordinator);
-    leases_clear(coordinator);
-    quarantine_clear(coordinator);
-    timeline_clear(&coordinator->timeline);
+    membership_destroy(&coordinator->membership);
+    schedule_destroy(&coordinator->schedule);
+    dispatch_destroy(&coordinator->dispatch);
+    observe_destroy(&coordinator->observe);
     map_free(&coordinator->sessions);
-    map_free(&coordinator->members_by_node);
-    map_free(&coordinator->jobs_by_id);
-    VEC_FREE(&coordinator->members);
-    VEC_FREE(&coordinator->replaced);
-    VEC_FREE(&coordinator->probes);
-    VEC_FREE(&coordinator->jobs);
     free(coordinator);
     *self = NULL;
-}
-
-void coordinator_log(coordinator_t *self, log_level_t level, const cluster_job_t *job, const member_t *member,
-                     const char *format, ...) {
-    text_t text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
-    va_end(arguments);
-    job = job || !member ? job : member->job;
-    if (job)
-        TRACE_SPAN(job->trace, SPAN_NOTICE, text.data, self->now_ns, self->now_ns, .epoch = job->epoch);
-    /* The job and the member may be gone when the line is written. */
-    size_t job_name_at = text.size + 1;
-    text_printf(&text, "%c%s", 0, job && job->open ? job->open->spec.name : "");
-    size_t worker_at = text.size + 1;
-    text_printf(&text, "%c%s", 0, member ? member->identity->name : "");
-    log_fields_t fields = {job ? job->id : 0, text.data + job_name_at, job && job->launches, job ? job->step : 0,
-                           text.data + worker_at};
-    VEC_PUSH(&self->effects->list,
-             (coordinator_effect_t){COORDINATOR_DO_LOG, .level = level, .text = text.data, .fields = fields});
 }
 
 digest_t coordinator_mint(coordinator_t *self) {
@@ -87,7 +64,7 @@ void coordinator_close(coordinator_t *self, uint64_t session, const char *reason
 /* The job, if the worker has a part in it, `stamp` is of its epoch and that epoch is under way. */
 static cluster_job_t *current_job(const member_t *member, msg_stamp_t stamp) {
     cluster_job_t *job = map_get(&member->holds, stamp.job);
-    bool under_way = job && job->phase >= JOB_FENCING && job->phase <= JOB_RUNNING;
+    bool under_way = job && job_is_under_way(job);
     bool stands_by =
         under_way && job->phase == JOB_RUNNING && member->job != job && !members_contain(&job->backups, member);
     return under_way && job->epoch == stamp.epoch && !stands_by ? job : NULL;
@@ -122,8 +99,7 @@ static void on_failed(coordinator_t *self, member_t *member, cluster_job_t *job,
                  failed->error);
     timeline_note_failure(job, failed->error);
     FORWARD(self, job, failed, &report);
-    jobs_reset(self, job);
-    job->phase = JOB_BROKEN;
+    jobs_break(self, job);
 }
 
 static void on_worker_message(coordinator_t *self, member_t *member, const message_t *message) {
@@ -155,7 +131,7 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
         break;
     case MSG_manifest:
         if ((job = current_job(member, message->manifest.stamp)) && member->job == job)
-            recovery_on_manifest(self, member, job, &message->manifest);
+            snapshots_on_manifest(self, member, job, &message->manifest);
         break;
     case MSG_saved:
         if ((job = current_job(member, message->saved.stamp)) && member->job == job)
@@ -166,19 +142,15 @@ static void on_worker_message(coordinator_t *self, member_t *member, const messa
             members_on_damage(self, member, job);
         break;
     case MSG_trace_batch: tracing_on_batch(self, member, &message->trace_batch); break;
-    case MSG_inventory: recovery_on_inventory(self, member, &message->inventory); break;
+    case MSG_inventory: inventory_on_answer(self, member, &message->inventory); break;
     case MSG_missing: plans_on_missing(self, member, &message->missing); break;
-    case MSG_stored: members_on_stored(member, &message->stored); break;
+    case MSG_stored: budget_on_stored(member, &message->stored); break;
     case MSG_usage:
-        member->usage = message->usage;
+        observe_on_usage(member, &message->usage);
         if (member->job && member->job->session)
             FORWARD(self, member->job, usage, &message->usage);
         break;
-    case MSG_drain:
-        coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s is draining", member->identity->name);
-        member->draining = self->changed = true;
-        member->drain_is_revocable = false;
-        break;
+    case MSG_drain: drain_on_signal(self, member); break;
     default: break;
     }
 }
@@ -244,8 +216,9 @@ static void on_message(coordinator_t *self, uint64_t id, const message_t *messag
 
 static void on_opened(coordinator_t *self, const coordinator_event_t *event) {
     session_t *session = NEW(session_t);
-    *session = (session_t){
-        .role = event->role, .is_operator = event->is_operator, .user = mem_strdup(event->text ? event->text : "")};
+    session->role = event->role;
+    session->is_operator = event->is_operator;
+    session->user = mem_strdup(event->text ? event->text : "");
     map_put(&self->sessions, event->session, session);
 }
 
@@ -253,7 +226,7 @@ static void on_quiet(coordinator_t *self, uint64_t id, bool is_quiet) {
     const session_t *session = map_get(&self->sessions, id);
     if (!session || !session->member)
         return;
-    session->member->is_quiet = is_quiet;
+    members_on_quiet(session->member, is_quiet);
     standby_review(self);
 }
 
@@ -266,16 +239,15 @@ static void on_revoked(coordinator_t *self, uint64_t id, const char *reason) {
 
 static void on_tick(coordinator_t *self) {
     self->turn++;
-    if (!self->changed && self->now_ns - self->scheduled_ns < SCHEDULE_INTERVAL_NS)
+    if (!schedule_on_tick(self))
         return;
-    self->scheduled_ns = self->now_ns;
     leases_review(self);
     probes_expire(self);
     if (self->options.checks_addresses)
         reach_check_due(self);
     schedule_jobs(self);
     for (size_t i = self->jobs.count; i-- > 0;)
-        recovery_take_inventory(self, self->jobs.items[i]);
+        inventory_take(self, self->jobs.items[i]);
 }
 
 void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects) {
@@ -291,7 +263,7 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
         on_closed(self, event->session, event->text, event->silent);
         break;
     case COORDINATOR_HUNG_UP: leases_on_hang_up(self, event->session); break;
-    case COORDINATOR_WORKER_REVOKED: jobs_change_secrets(self); break;
+    case COORDINATOR_WORKER_REVOKED: recovery_change_secrets(self); break;
     case COORDINATOR_QUIET: on_quiet(self, event->session, event->silent); break;
     case COORDINATOR_MESSAGE: on_message(self, event->session, event->message); break;
     case COORDINATOR_COMPLAINT: doctor_on_complaint(self, event->text); break;

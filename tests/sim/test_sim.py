@@ -39,7 +39,7 @@ DROPPED = "the last copy of a snapshot's tensor was dropped"
 # These give up intact state. Each is with what the simulator then says.
 LOSSES = {
     "silent workers are not waited for": (
-        ("coordinator/core/recovery/recovery.c", "if (job->absent.count)", "if (false)"),
+        ("coordinator/core/recovery/inventory.c", "if (job->recovery->absent.count)", "if (false)"),
         ENDED,
     ),
     "a copy that does not fit ends the job": (
@@ -61,7 +61,7 @@ LOSSES = {
     "a drained worker is told to leave at once": (
         (
             "coordinator/core/membership/drain.c",
-            "member->drain_is_revocable |= !member->draining;",
+            "member->membership->drain_is_revocable |= !member->membership->draining;",
             "TELL(self, member, drain);",
         ),
         "left with state",

@@ -65,7 +65,7 @@ static shoal_status_t pause_and_look(chaos_trial_t *self) {
     return NULL;
 }
 
-/* No system survives the loss of its last copy. And a job takes three deaths during one launch for its own doing. */
+/* No system survives the loss of its last copy. And a launch fails once three workers have died during it. */
 static bool can_lose_copy(const chaos_trial_t *self) {
     size_t afflicted = 0;
     VEC_EACH (active, &self->active) {

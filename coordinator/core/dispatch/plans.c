@@ -6,47 +6,49 @@
  * Each user has entries of their own, here and on the workers. Otherwise a program's key would be enough to read it,
  * constants and all, or to take its place in the cache. */
 #include "common/protocol/cycle.h"
-#include "coordinator/core/state.h"
+#include "coordinator/core/dispatch/private.h"
+#include "coordinator/core/observe/observe.h"
+#include "coordinator/core/schedule/schedule.h"
 
 /* Stands for a plan's bookkeeping, so that many tiny ones are bounded too. */
 #define PLAN_OVERHEAD_BYTES (16 * KIB)
 #define LEAST_COMPILE_BYTES MIB
 
-static uint64_t plan_size(const cached_plan_t *plan) {
+uint64_t plans_size(const cached_plan_t *plan) {
     return plan->state == PLAN_COMPILED ? plan->arena.reserved_bytes + PLAN_OVERHEAD_BYTES : 0;
 }
 
 static void evict(coordinator_t *self, cached_plan_t *plan) {
-    self->plan_bytes -= plan_size(plan);
-    lru_remove(&self->idle_plans, &plan->idle);
-    map_remove(&self->plans, plan->cache_key.low);
-    if (map_get(&self->plan_aliases, plan->alias_key.low) == plan)
-        map_remove(&self->plan_aliases, plan->alias_key.low);
+    self->dispatch->plan_bytes -= plans_size(plan);
+    lru_remove(&self->dispatch->idle_plans, &plan->idle);
+    map_remove(&self->dispatch->plans, plan->cache_key.low);
+    if (map_get(&self->dispatch->plan_aliases, plan->alias_key.low) == plan)
+        map_remove(&self->dispatch->plan_aliases, plan->alias_key.low);
     arena_clear(&plan->arena);
     VEC_FREE(&plan->askers);
     free(plan);
 }
 
 void plans_clear(coordinator_t *self) {
-    while (self->plans.count)
-        evict(self, map_next(&self->plans, NULL)->value);
-    map_free(&self->plans);
-    map_free(&self->plan_aliases);
+    while (self->dispatch->plans.count)
+        evict(self, map_next(&self->dispatch->plans, NULL)->value);
+    map_free(&self->dispatch->plans);
+    map_free(&self->dispatch->plan_aliases);
 }
 
 void plans_release(coordinator_t *self, cached_plan_t *plan) {
     if (!plan || --plan->users)
         return;
-    lru_add(&self->idle_plans, &plan->idle, plan);
+    lru_add(&self->dispatch->idle_plans, &plan->idle, plan);
     if (plan->state != PLAN_COMPILED)
         evict(self, plan);
-    while (self->plan_bytes > self->options.cache_bytes && lru_oldest(&self->idle_plans))
-        evict(self, lru_oldest(&self->idle_plans));
+    while (self->dispatch->plan_bytes > self->options.cache_bytes && lru_oldest(&self->dispatch->idle_plans))
+        evict(self, lru_oldest(&self->dispatch->idle_plans));
 }
 
 static cached_plan_t *find(const coordinator_t *self, digest_t key) {
-    cached_plan_t *plan = map_get(&self->plans, key.low);
-    return plan ? plan : map_get(&self->plan_aliases, key.low);
+    cached_plan_t *plan = map_get(&self->dispatch->plans, key.low);
+    return plan ? plan : map_get(&self->dispatch->plan_aliases, key.low);
 }
 
 static bool has_key(const cached_plan_t *plan, digest_t key) {
@@ -64,11 +66,11 @@ static digest_t key_for_user(digest_t user, digest_t key) {
 
 static cached_plan_t *acquire(coordinator_t *self, cluster_job_t *job, digest_t key) {
     /* Most launches are of the same program as the last. */
-    if (!digest_equal(job->last_plan.key, key) || !job->last_plan.cache_key.low) {
-        job->last_plan.key = key;
-        job->last_plan.cache_key = key_for_user(user_of(job), key);
+    if (!digest_equal(job->dispatch->last_plan.key, key) || !job->dispatch->last_plan.cache_key.low) {
+        job->dispatch->last_plan.key = key;
+        job->dispatch->last_plan.cache_key = key_for_user(user_of(job), key);
     }
-    digest_t cache_key = job->last_plan.cache_key;
+    digest_t cache_key = job->dispatch->last_plan.cache_key;
     cached_plan_t *plan = find(self, cache_key);
     if (plan && !has_key(plan, cache_key))
         return NULL;
@@ -77,10 +79,10 @@ static cached_plan_t *acquire(coordinator_t *self, cluster_job_t *job, digest_t 
         plan->key = key;
         plan->cache_key = cache_key;
         plan->user = user_of(job);
-        map_put(&self->plans, cache_key.low, plan);
+        map_put(&self->dispatch->plans, cache_key.low, plan);
     }
     plan->users++;
-    lru_remove(&self->idle_plans, &plan->idle);
+    lru_remove(&self->dispatch->idle_plans, &plan->idle);
     return plan;
 }
 
@@ -99,12 +101,10 @@ static void refuse(coordinator_t *self, cluster_job_t *job, digest_t key, shoal_
 /* Admits the program's memory, which may move the job to more workers, and answers. */
 static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t *plan) {
     const msg_signature_t *signature = &plan->plan.signature;
-    msg_requirement_t requirement = {.shared_bytes = MAX(job->requirement.shared_bytes, signature->shared_bytes),
-                                     .device_bytes = MAX(job->requirement.device_bytes, signature->device_bytes),
-                                     .temporary_bytes =
-                                         MAX(job->requirement.temporary_bytes, signature->temporary_bytes)};
-    bool grows = memcmp(&requirement, &job->requirement, sizeof requirement) != 0;
-    shoal_status_t status = grows ? shares_check_requirement(self, job, requirement) : NULL;
+    shoal_status_t status = shares_admit(self, job,
+                                         (msg_requirement_t){.shared_bytes = signature->shared_bytes,
+                                                             .device_bytes = signature->device_bytes,
+                                                             .temporary_bytes = signature->temporary_bytes});
     if (status) {
         for (size_t i = 0; i < signature->largest.count; i++)
             status = status_hint(status, "%s%s", i ? "         " : "largest: ", signature->largest.items[i]);
@@ -115,11 +115,8 @@ static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t 
         shoal_status_free(status);
         return;
     }
-    job->requirement = requirement;
-    if (grows)
-        schedule_jobs(self);
     if (!digest_equal(plan->key, plan->plan_key))
-        TELL(self, job, compiled, .key = plan->key, .signature = *signature, .requirement = requirement,
+        TELL(self, job, compiled, .key = plan->key, .signature = *signature, .requirement = jobs_requirement(job),
              .sealed_plan = plan->sealed, .plan_key = plan->plan_key);
 }
 
@@ -140,7 +137,7 @@ static void turn_away(coordinator_t *self, cluster_job_t *job, digest_t key) {
     shoal_status_t status =
         status_errorf(SHOAL_RESOURCE_EXHAUSTED, "programs that wait for the rewrite are past the limit of %s",
                       label_bytes(MAX_COMPILING_BYTES).text);
-    if (job->compiling_bytes > MAX_COMPILING_BYTES / 2) {
+    if (job->dispatch->compiling_bytes > MAX_COMPILING_BYTES / 2) {
         jobs_end(self, job, status);
         return;
     }
@@ -152,11 +149,11 @@ static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t
     compile_task_t *task = NEW(compile_task_t);
     *task = (compile_task_t){.key = plan->key, .cache_key = plan->cache_key, .job = job->id};
     task->status = blob_copy(NULL, source.data, source.size, &task->source);
-    self->compiling_bytes += compile_weight(task);
-    job->compiling_bytes += compile_weight(task);
+    self->dispatch->compiling_bytes += compile_weight(task);
+    job->dispatch->compiling_bytes += compile_weight(task);
     plan->state = PLAN_COMPILING;
     plan->users++;
-    self->compiles++;
+    self->dispatch->compiles++;
     VEC_PUSH(&self->effects->list, (coordinator_effect_t){COORDINATOR_DO_COMPILE, .task = task});
 }
 
@@ -167,11 +164,11 @@ void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile
              .error = "two programs have almost the same key");
         return;
     }
-    self->cache_hits += plan->state != PLAN_NO_SOURCE;
+    self->dispatch->cache_hits += plan->state != PLAN_NO_SOURCE;
     bool starts = plan->state == PLAN_NO_SOURCE && compile->source.size;
     /* A job's stream stalls on one plan at most, and cannot go on without it. */
-    if (starts && job->stalled_on != plan &&
-        self->compiling_bytes + MAX(compile->source.size, LEAST_COMPILE_BYTES) > MAX_COMPILING_BYTES) {
+    if (starts && job->dispatch->stalled_on != plan &&
+        self->dispatch->compiling_bytes + MAX(compile->source.size, LEAST_COMPILE_BYTES) > MAX_COMPILING_BYTES) {
         plans_release(self, plan);
         turn_away(self, job, compile->key);
         return;
@@ -213,8 +210,8 @@ static msg_plan_t shorten_tables(msg_plan_t plan, arena_t *arena) {
 }
 
 void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
-    cached_plan_t *plan = map_get(&self->plans, task->cache_key.low);
-    self->compiling_bytes -= compile_weight(task);
+    cached_plan_t *plan = map_get(&self->dispatch->plans, task->cache_key.low);
+    self->dispatch->compiling_bytes -= compile_weight(task);
     plan->state = task->status ? PLAN_NO_SOURCE : PLAN_COMPILED;
     if (task->status) {
         arena_clear(&task->arena);
@@ -226,19 +223,19 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
         plan->plan_key = task->plan_key;
         plan->alias_key = key_for_user(plan->user, plan->plan_key);
         if (!digest_equal(plan->key, plan->plan_key))
-            map_put(&self->plan_aliases, plan->alias_key.low, plan);
-        self->plan_bytes += plan_size(plan);
+            map_put(&self->dispatch->plan_aliases, plan->alias_key.low, plan);
+        self->dispatch->plan_bytes += plans_size(plan);
     }
     cluster_job_t *sender = map_get(&self->jobs_by_id, task->job);
     if (sender) {
-        sender->compiling_bytes -= MIN(sender->compiling_bytes, compile_weight(task));
-        TRACE_SPAN(sender->trace, SPAN_COMPILE, "rewrite", task->start_ns, self->now_ns,
+        sender->dispatch->compiling_bytes -= MIN(sender->dispatch->compiling_bytes, compile_weight(task));
+        TRACE_SPAN(tracing_spans(sender), SPAN_COMPILE, "rewrite", task->start_ns, self->now_ns,
                    .error = shoal_status_message(task->status));
     }
     tell_askers(self, plan, task);
     for (size_t i = self->jobs.count; i-- > 0;) {
         cluster_job_t *job = self->jobs.items[i];
-        if (job->stalled_on != plan)
+        if (job->dispatch->stalled_on != plan)
             continue;
         if (!task->status || (task->wrong_key && job->id != task->job))
             stream_resume(self, job);
@@ -256,4 +253,12 @@ void plans_on_missing(coordinator_t *self, member_t *member, const msg_missing_t
     const cached_plan_t *plan = find(self, missing->key);
     if (plan && plan->state == PLAN_COMPILED && has_key(plan, missing->key))
         TELL(self, member, load, .key = missing->key, .plan = plan->workers_plan);
+}
+
+uint64_t plans_compiles(const coordinator_t *self) {
+    return self->dispatch->compiles;
+}
+
+uint64_t plans_cache_hits(const coordinator_t *self) {
+    return self->dispatch->cache_hits;
 }

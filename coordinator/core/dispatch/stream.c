@@ -1,16 +1,11 @@
 /* A job's commands, from logical devices to the workers that carry them, and their completions back. */
-#include "common/tensor/layout.h"
-#include "coordinator/core/state.h"
+#include <assert.h>
 
-/* A command that workers have yet to complete. */
-typedef struct {
-    size_t awaited;
-    cached_plan_t *plan;
-    bool is_launch, on_all;
-    uint64_t step;
-    msg_cost_t cost;
-    shoal_status_t failure;
-} pending_t;
+#include "common/tensor/layout.h"
+#include "coordinator/core/dispatch/private.h"
+#include "coordinator/core/observe/observe.h"
+#include "coordinator/core/recovery/recovery.h"
+#include "coordinator/core/schedule/schedule.h"
 
 static void pending_free(coordinator_t *self, pending_t *pending) {
     plans_release(self, pending->plan);
@@ -19,18 +14,34 @@ static void pending_free(coordinator_t *self, pending_t *pending) {
 }
 
 void stream_reset(coordinator_t *self, cluster_job_t *job) {
-    MAP_EACH (entry, &job->pending)
+    MAP_EACH (entry, &job->dispatch->pending)
         pending_free(self, entry->value);
-    map_free(&job->pending);
-    text_free(&job->stalled);
-    plans_release(self, job->stalled_on);
-    job->stalled_on = NULL;
+    map_free(&job->dispatch->pending);
+    text_free(&job->dispatch->stalled);
+    plans_release(self, job->dispatch->stalled_on);
+    job->dispatch->stalled_on = NULL;
+}
+
+void stream_start(cluster_job_t *job) {
+    assert(!job->dispatch->pending.count && !job->dispatch->stalled_on);
+    job->dispatch->last_sequence = 0;
+}
+
+bool stream_is_busy(const cluster_job_t *job) {
+    return job->dispatch->pending.count;
+}
+
+bool stream_has_pending_before(const cluster_job_t *job, uint64_t sequence) {
+    MAP_EACH (entry, &job->dispatch->pending)
+        if (entry->key < sequence)
+            return true;
+    return false;
 }
 
 static pending_t *await(cluster_job_t *job, uint64_t sequence, size_t workers) {
     pending_t *pending = NEW(pending_t);
     pending->awaited = workers;
-    map_put(&job->pending, sequence, pending);
+    map_put(&job->dispatch->pending, sequence, pending);
     return pending;
 }
 
@@ -254,11 +265,9 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
     pending->plan = plan;
     pending->is_launch = launch;
     if (launch)
-        TRACE_SPAN(job->trace, SPAN_DISPATCH, "dispatch", self->now_ns, self->now_ns, .epoch = job->epoch,
-                   .sequence = launch->stamp.sequence, .step = launch->step + 1);
+        observe_on_dispatch(self, job, launch);
     pending->on_all = count == job->members.count;
     pending->step = launch ? launch->step : 0;
-    job->step = launch ? launch->step : job->step;
     return NULL;
 }
 
@@ -281,12 +290,12 @@ static const msg_stamp_t *stamp_of(const message_t *message) {
 
 static shoal_status_t dispatch(coordinator_t *self, cluster_job_t *job, const message_t *message, arena_t *arena) {
     if (message->kind == MSG_snapshot) {
-        recovery_on_snapshot(self, job, &message->snapshot);
+        snapshots_start(self, job, &message->snapshot);
         return NULL;
     }
     uint64_t sequence = stamp_of(message)->sequence;
-    if (sequence <= job->last_sequence || sequence >= REPLICATION_KEYS ||
-        job->pending.count > 2 * MAX_COMMANDS_IN_FLIGHT)
+    if (sequence <= job->dispatch->last_sequence || sequence >= REPLICATION_KEYS ||
+        job->dispatch->pending.count > 2 * MAX_COMMANDS_IN_FLIGHT)
         return malformed("a command out of order, or beyond its credit");
     cached_plan_t *plan = NULL;
     if (message->kind == MSG_launch || message->kind == MSG_prepare) {
@@ -294,13 +303,13 @@ static shoal_status_t dispatch(coordinator_t *self, cluster_job_t *job, const me
         if (!plan)
             return status_errorf(SHOAL_INTERNAL, "two programs have almost the same key");
         if (plan->state != PLAN_COMPILED) {
-            job->stalled_on = plan;
+            job->dispatch->stalled_on = plan;
             return NULL;
         }
     }
-    job->last_sequence = sequence;
-    if (!job->pending.count)
-        job->history.completed_ns = self->now_ns;
+    job->dispatch->last_sequence = sequence;
+    if (!job->dispatch->pending.count)
+        observe_on_busy(self, job);
     switch (message->kind) {
     case MSG_put: return on_put(self, job, &message->put, arena);
     case MSG_copy: return on_copy(self, job, &message->copy, arena);
@@ -316,11 +325,11 @@ static shoal_status_t dispatch(coordinator_t *self, cluster_job_t *job, const me
 /* Runs the command, or queues it behind a plan that is not here. */
 static shoal_status_t run_or_stall(coordinator_t *self, cluster_job_t *job, const message_t *message) {
     arena_t arena = {0};
-    shoal_status_t status = job->stalled_on ? NULL : dispatch(self, job, message, &arena);
+    shoal_status_t status = job->dispatch->stalled_on ? NULL : dispatch(self, job, message, &arena);
     arena_clear(&arena);
-    if (job->stalled_on)
-        message_encode(message->kind, &message->launch, &job->stalled);
-    return status || job->stalled.size <= MAX_FRAME_BYTES ? status : malformed("commands beyond its credit");
+    if (job->dispatch->stalled_on)
+        message_encode(message->kind, &message->launch, &job->dispatch->stalled);
+    return status || job->dispatch->stalled.size <= MAX_FRAME_BYTES ? status : malformed("commands beyond its credit");
 }
 
 static void relay(coordinator_t *self, cluster_job_t *job, uint64_t node, const message_t *message) {
@@ -343,7 +352,7 @@ void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t 
     else if (message->kind == MSG_save)
         status = malformed("a save from a device that the job does not have");
     else if (message->kind == MSG_keep)
-        recovery_on_keep(self, job);
+        snapshots_commit(self, job);
     else
         status = run_or_stall(self, job, message);
     if (status)
@@ -351,10 +360,10 @@ void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t 
 }
 
 void stream_resume(coordinator_t *self, cluster_job_t *job) {
-    cached_plan_t *plan = job->stalled_on;
-    text_t stalled = job->stalled;
-    job->stalled_on = NULL;
-    job->stalled = (text_t){0};
+    cached_plan_t *plan = job->dispatch->stalled_on;
+    text_t stalled = job->dispatch->stalled;
+    job->dispatch->stalled_on = NULL;
+    job->dispatch->stalled = (text_t){0};
     arena_t arena = {0};
     shoal_status_t status = NULL;
     for (wire_BYTES rest = {stalled.data, stalled.size}; rest.size && !status;) {
@@ -383,32 +392,19 @@ static void add_cost(msg_cost_t *total, const msg_cost_t *cost) {
 }
 
 void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_done_t *done) {
-    pending_t *pending = member->job == job ? map_get(&job->pending, done->stamp.sequence) : NULL;
+    pending_t *pending = member->job == job ? map_get(&job->dispatch->pending, done->stamp.sequence) : NULL;
     if (!pending)
         return;
-    if (pending->is_launch)
-        TRACE_SPAN(job->trace, SPAN_DONE, "done", self->now_ns, self->now_ns, .epoch = job->epoch,
-                   .sequence = done->stamp.sequence, .detail = member->identity->name);
     add_cost(&pending->cost, &done->cost);
-    member->launches += pending->is_launch;
-    member->compute_ns += done->cost.compute_ns;
-    member->collective_ns += done->cost.collective_ns;
-    member->peak_bytes = MAX(member->peak_bytes, done->cost.peak_memory_bytes);
-    if (pending->is_launch)
-        pace_on_done(member, &done->cost, pending->on_all);
+    recovery_on_done(member, &done->cost);
+    observe_on_done(self, member, done, pending->is_launch, pending->on_all);
     if (done->error_code && !pending->failure)
         pending->failure = shoal_status_new((shoal_code_t)done->error_code, done->error);
     if (--pending->awaited)
         return;
     shortage_on_done(job, done->stamp.sequence);
-    job->launches += pending->is_launch;
-    job->history.completed_ns = self->now_ns;
-    if (pending->is_launch)
-        pace_on_launch(self, job, pending->step);
-    if (job->history.failure && pending->is_launch && done->stamp.sequence > job->newest_launch)
-        timeline_note_failure(job, NULL);
-    job->newest_launch = MAX(job->newest_launch, pending->is_launch ? done->stamp.sequence : 0);
+    observe_on_complete(self, job, done->stamp.sequence, pending->is_launch, pending->step);
     TELL(self, job, done, .stamp = done->stamp, .cost = pending->cost,
          .error_code = shoal_status_code(pending->failure), .error = shoal_status_message(pending->failure));
-    pending_free(self, map_remove(&job->pending, done->stamp.sequence));
+    pending_free(self, map_remove(&job->dispatch->pending, done->stamp.sequence));
 }

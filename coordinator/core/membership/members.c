@@ -1,67 +1,76 @@
 /* Workers that join, leave, and fall under suspicion. */
-#include "coordinator/core/state.h"
+#include <assert.h>
+
+#include "coordinator/core/membership/private.h"
+#include "coordinator/core/observe/observe.h"
+#include "coordinator/core/recovery/recovery.h"
+#include "coordinator/core/schedule/schedule.h"
 
 #define REPLACED_REMEMBERED 256
 /* A worker that peers fail to reach twice in this time is left out for as long. */
 #define SUSPICION_NS (30 * NS_PER_S)
 #define FAULT_QUARANTINE_NS (600 * NS_PER_S)
 
-static void drop_from(member_list_t *list, const member_t *member) {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i] == member)
-            VEC_REMOVE(list, i, 1);
-}
-
-member_list_t members_concatenate(const member_list_t *first, const member_list_t *second) {
-    member_list_t both = {0};
-    VEC_EACH (member, first)
-        VEC_PUSH(&both, *member);
-    VEC_EACH (member, second)
-        VEC_PUSH(&both, *member);
-    return both;
-}
-
 /* With no other worker to take its state, a job whose client can save stays for as long as its workers do. */
 static bool is_last_resort(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
     VEC_EACH (other, &self->members)
-        if (!(*other)->draining || (*other)->drain_is_revocable)
+        if (!(*other)->membership->draining || (*other)->membership->drain_is_revocable)
             return false;
     return job->open && job->open->spec.hears_cancel && map_get(&member->holds, job->id);
 }
 
+bool members_is_draining(const member_t *member) {
+    return member->membership->draining;
+}
+
+bool members_is_quiet(const member_t *member) {
+    return member->membership->is_quiet;
+}
+
+void members_on_quiet(member_t *member, bool is_quiet) {
+    member->membership->is_quiet = is_quiet;
+}
+
+bool members_is_quarantined(const coordinator_t *self, const member_t *member) {
+    return self->now_ns < MAX(member->membership->quarantined_until_ns, member->membership->crash_loop_until_ns);
+}
+
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
-    bool is_denied = self->now_ns < job->denied_until_ns && nodes_contain(&job->denied, member->node);
-    bool is_suspect = is_denied || self->now_ns < MAX(member->quarantined_until_ns, member->crash_loop_until_ns);
-    return (!member->draining || job->history.is_cancelled || is_last_resort(self, member, job)) &&
-           (!is_suspect || job->takes_any);
+    bool is_denied =
+        self->now_ns < job->membership->denied_until_ns && nodes_contain(&job->membership->denied, member->node);
+    bool is_suspect = is_denied || members_is_quarantined(self, member);
+    return (!member->membership->draining || jobs_is_cancelled(job) || is_last_resort(self, member, job)) &&
+           (!is_suspect || shares_takes_any(job));
+}
+
+void members_hold(member_t *member, cluster_job_t *job) {
+    map_put(&member->holds, job->id, job);
+}
+
+void members_forget_job(coordinator_t *self, const cluster_job_t *job) {
+    VEC_EACH (member, &self->members)
+        map_remove(&(*member)->holds, job->id);
 }
 
 void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch) {
     if (map_remove(&member->holds, job->id))
         TELL(self, member, end, .stamp = {.job = job->id, .epoch = epoch});
-    self->changed |= member->draining;
-}
-
-void members_on_stored(member_t *member, const msg_stored_t *stored) {
-    for (size_t i = member->stored.count; i-- > 0;)
-        if (member->stored.items[i].job == stored->job || !map_get(&member->holds, member->stored.items[i].job))
-            VEC_REMOVE(&member->stored, i, 1);
-    if (map_get(&member->holds, stored->job))
-        VEC_PUSH(&member->stored, (stored_bytes_t){stored->job, stored->bytes});
+    if (member->membership->draining)
+        schedule_request(self);
 }
 
 static bool has_part_in(const member_t *member, const cluster_job_t *job) {
-    return member->job == job || members_contain(&job->backups, member) || members_contain(&job->fenced, member);
+    return member->job == job || members_contain(&job->backups, member) || recovery_has_fenced(job, member);
 }
 
 /* A NULL `reason` is for shutting down. */
 void members_remove(coordinator_t *self, member_t *member, const char *reason, bool is_silent) {
     const char *name = member->identity->name;
     if (reason)
-        coordinator_log(self, member->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, NULL, member, "worker %s left: %s",
-                        name, reason);
+        observe_log(self, member->membership->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, NULL, member,
+                    "worker %s left: %s", name, reason);
     const char *line = arena_printf(&member->arena, "worker %s was lost (%s)", name, reason ? reason : "");
-    if (reason && member->draining && !member->holds.count)
+    if (reason && member->membership->draining && !member->holds.count)
         timeline_add(self, TIMELINE_worker_left, NULL, member, "worker %s has drained and left", name);
     else if (reason)
         timeline_add(self, TIMELINE_worker_lost, NULL, member, "%s", line);
@@ -71,30 +80,32 @@ void members_remove(coordinator_t *self, member_t *member, const char *reason, b
     bool is_flapping = interrupts && quarantine_on_loss(self, member);
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
-        if (member->job == job) {
-            job->lost_bytes = member->peak_bytes;
+        if (member->job == job)
             jobs_restart_without(self, job, member, line, is_flapping || is_silent);
-        } else if (has_part_in(member, job)) {
+        else if (has_part_in(member, job))
             jobs_restart(self, job, line);
-        }
-        if (is_silent && map_get(&member->holds, job->id))
-            recovery_note_absent(self, job, name);
-        if (map_get(&member->holds, job->id))
-            job->inventory.awaited = job->inventory.due_ns = 0; /* one under way may have counted on this worker */
-        drop_from(&job->members, member);
-        drop_from(&job->backups, member);
-        drop_from(&job->fenced, member);
+        recovery_on_leave(self, job, member, is_silent);
+        jobs_on_leave(job, member);
         tracing_forget(job, member);
     }
-    drop_from(&self->members, member);
+    members_drop(&self->members, member);
     map_remove(&self->members_by_node, member->node);
     map_free(&member->holds);
-    VEC_FREE(&member->stored);
-    free(member->drain_refusal);
-    free(member->reach.problem);
+    membership_worker_destroy(&member->membership);
+    schedule_worker_destroy(&member->schedule);
+    recovery_worker_destroy(&member->recovery);
+    observe_worker_destroy(&member->observe);
     arena_clear(&member->arena);
     free(member);
-    self->changed = true;
+    schedule_request(self);
+}
+
+void members_clear(coordinator_t *self) {
+    assert(!self->jobs.count);
+    while (self->members.count)
+        members_remove(self, self->members.items[0], NULL, false);
+    VEC_FREE(&self->members);
+    map_free(&self->members_by_node);
 }
 
 void members_dismiss(coordinator_t *self, uint64_t session, const char *reason) {
@@ -111,7 +122,7 @@ static const char *check_join(const coordinator_t *self, uint64_t session, const
         if (((*old)->node == join->node || strcmp((*old)->identity->name, join->name) == 0) &&
             strcmp(key_name(self, (*old)->session), key_name(self, session)) != 0)
             return "a worker with another key has this name; stop it first, or choose another --name";
-    VEC_EACH (node, &self->replaced)
+    VEC_EACH (node, &self->membership->replaced)
         if (*node == join->node)
             return "a newer worker has taken this name; give each worker its own with --name";
     if (self->members.count >= MAX_WORKERS)
@@ -130,9 +141,9 @@ static void displace(coordinator_t *self, const msg_join_t *join) {
         if (old->node == join->node) {
             coordinator_close(self, old->session, "it connected again");
         } else if (strcmp(old->identity->name, join->name) == 0) {
-            if (self->replaced.count == REPLACED_REMEMBERED)
-                VEC_REMOVE(&self->replaced, 0, 1);
-            VEC_PUSH(&self->replaced, old->node);
+            if (self->membership->replaced.count == REPLACED_REMEMBERED)
+                VEC_REMOVE(&self->membership->replaced, 0, 1);
+            VEC_PUSH(&self->membership->replaced, old->node);
             members_dismiss(self, old->session,
                             "a newer worker has taken this name; give each worker its own with --name");
         }
@@ -147,25 +158,30 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
     }
     displace(self, join);
     member_t *member = NEW(member_t);
-    *member = (member_t){.node = join->node, .session = session, .draining = join->draining, .joined_ns = self->now_ns};
+    member->node = join->node;
+    member->session = session;
+    member->membership = membership_worker_new();
+    member->schedule = schedule_worker_new();
+    member->recovery = recovery_worker_new();
+    member->observe = observe_worker_new();
+    member->membership->draining = join->draining;
+    member->membership->joined_ns = self->now_ns;
     member->identity = message_clone(&member->arena, MSG_join, join);
     for (size_t i = 0; i < join->jobs.count; i++) {
         cluster_job_t *job = jobs_find_or_add(self, join->jobs.items[i]);
-        if (!job)
-            continue;
-        map_put(&member->holds, job->id, job);
-        job->inventory.awaited = job->inventory.due_ns = 0; /* one under way did not ask this worker */
+        if (job)
+            members_hold(member, job);
     }
     VEC_EACH (job, &self->jobs)
-        recovery_on_join(*job, join->name);
+        recovery_on_join(*job, member);
     ((session_t *)map_get(&self->sessions, session))->member = member;
     reach_on_join(self, member);
     VEC_PUSH(&self->members, member);
     map_put(&self->members_by_node, member->node, member);
     timeline_add(self, TIMELINE_worker_joined, NULL, member, "worker %s joined", join->name);
-    self->changed = true;
-    coordinator_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s joined: %s at %s", join->name, join->kind,
-                    join->address);
+    schedule_request(self);
+    observe_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s joined: %s at %s", join->name, join->kind,
+                join->address);
     quarantine_on_join(self, member);
 }
 
@@ -178,14 +194,15 @@ void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_
     else
         text_puts(&reason, failed->node ? "a worker that has left" : "the client");
     text_printf(&reason, " (%s)", failed->error);
-    if (suspect && suspect->suspected_ns && self->now_ns - suspect->suspected_ns < SUSPICION_NS) {
-        suspect->quarantined_until_ns = self->now_ns + SUSPICION_NS;
+    if (suspect && suspect->membership->suspected_ns &&
+        self->now_ns - suspect->membership->suspected_ns < SUSPICION_NS) {
+        suspect->membership->quarantined_until_ns = self->now_ns + SUSPICION_NS;
         text_printf(&reason, "; %s is quarantined: check its --advertise", suspect->identity->name);
         timeline_add(self, TIMELINE_worker_set_aside, NULL, suspect, "worker %s is quarantined: peers cannot reach it",
                      suspect->identity->name);
     }
     if (suspect)
-        suspect->suspected_ns = self->now_ns;
+        suspect->membership->suspected_ns = self->now_ns;
     jobs_restart(self, job, reason.data);
     text_free(&reason);
 }
@@ -200,11 +217,11 @@ void members_on_damage(coordinator_t *self, const member_t *member, cluster_job_
 }
 
 void members_deny(coordinator_t *self, cluster_job_t *job, uint64_t node) {
-    if (self->now_ns >= job->denied_until_ns)
-        job->denied.count = 0;
-    if (!nodes_contain(&job->denied, node))
-        VEC_PUSH(&job->denied, node);
-    job->denied_until_ns = self->now_ns + FAULT_QUARANTINE_NS;
+    if (self->now_ns >= job->membership->denied_until_ns)
+        job->membership->denied.count = 0;
+    if (!nodes_contain(&job->membership->denied, node))
+        VEC_PUSH(&job->membership->denied, node);
+    job->membership->denied_until_ns = self->now_ns + FAULT_QUARANTINE_NS;
 }
 
 /* We have only the client's word, so it counts for a while, and only against a worker of its own job. Only an
@@ -214,12 +231,12 @@ void members_on_fault_report(coordinator_t *self, cluster_job_t *job, uint64_t n
     if (!member || member->job != job || !members_available(self, member, job) || !shares_can_spare(self, job, member))
         return;
     bool for_all = ((const session_t *)map_get(&self->sessions, job->session))->is_operator;
-    coordinator_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s had wrong bits, and is quarantined%s",
-                    member->identity->name, for_all ? "" : " for the job that found them");
+    observe_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s had wrong bits, and is quarantined%s",
+                member->identity->name, for_all ? "" : " for the job that found them");
     timeline_add(self, TIMELINE_wrong_bits, for_all ? NULL : job, member,
                  "worker %s had wrong bits, and is quarantined", member->identity->name);
     members_deny(self, job, node);
     if (for_all)
-        member->quarantined_until_ns = job->denied_until_ns;
-    self->changed = true;
+        member->membership->quarantined_until_ns = job->membership->denied_until_ns;
+    schedule_request(self);
 }

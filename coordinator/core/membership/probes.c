@@ -1,13 +1,13 @@
 /* Probes of tensor links, from the order to both ends until the result. */
 #include "common/net/transfer/prober.h"
-#include "coordinator/core/state.h"
+#include "coordinator/core/membership/private.h"
 
 /* The end that dials gives up first, and says why. */
 #define PATIENCE_NS (PROBE_TIMEOUT_NS + 5 * NS_PER_S)
 
 static size_t count_at(const coordinator_t *self, uint64_t node) {
     size_t count = 0;
-    VEC_EACH (probe, &self->probes)
+    VEC_EACH (probe, &self->membership->probes)
         count += probe->from == node || probe->to == node;
     return count;
 }
@@ -24,7 +24,7 @@ const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uin
     probe.sessions[0] = session_of(self, from, asker);
     if (!target || !probe.sessions[0] || from == to)
         return "a worker has left";
-    if (self->probes.count >= MAX_PROBES || count_at(self, to) >= MAX_PROBES_PER_WORKER ||
+    if (self->membership->probes.count >= MAX_PROBES || count_at(self, to) >= MAX_PROBES_PER_WORKER ||
         (dialer && count_at(self, from) >= MAX_PROBES_PER_WORKER))
         return "too many probes are under way";
     probe.sessions[1] = target->session;
@@ -40,13 +40,13 @@ const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uin
     for (size_t end = 0; end < 2; end++)
         SEND(self->effects->outbox, probe.sessions[end], probe, .from = from, .to = to, .loads = loads, .id = probe.id,
              .secret = {secrets[end], LINK_SECRET_BYTES}, .address = target->identity->address);
-    VEC_PUSH(&self->probes, probe);
+    VEC_PUSH(&self->membership->probes, probe);
     return NULL;
 }
 
 static void finish(coordinator_t *self, size_t index, msg_probed_t result) {
-    link_probe_t probe = self->probes.items[index];
-    VEC_REMOVE(&self->probes, index, 1);
+    link_probe_t probe = self->membership->probes.items[index];
+    VEC_REMOVE(&self->membership->probes, index, 1);
     result.from = probe.from;
     result.to = probe.to;
     for (size_t end = 0; end < 2; end++)
@@ -63,16 +63,16 @@ static bool has_both_ends(const coordinator_t *self, const link_probe_t *probe) 
 }
 
 void probes_on_result(coordinator_t *self, uint64_t session, const msg_probed_t *result) {
-    for (size_t i = self->probes.count; i-- > 0;) {
-        const link_probe_t *probe = &self->probes.items[i];
+    for (size_t i = self->membership->probes.count; i-- > 0;) {
+        const link_probe_t *probe = &self->membership->probes.items[i];
         if (probe->id == result->id && probe->sessions[0] == session && has_both_ends(self, probe))
             finish(self, i, *result);
     }
 }
 
 void probes_expire(coordinator_t *self) {
-    for (size_t i = self->probes.count; i-- > 0;) {
-        const link_probe_t *probe = &self->probes.items[i];
+    for (size_t i = self->membership->probes.count; i-- > 0;) {
+        const link_probe_t *probe = &self->membership->probes.items[i];
         const char *why = !has_both_ends(self, probe)          ? "a worker has left"
                           : self->now_ns >= probe->deadline_ns ? "the end that dials gave no result"
                                                                : NULL;

@@ -2,11 +2,13 @@
 #include <stdio.h>
 
 #include "common/protocol/versions.h"
-#include "coordinator/core/state.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/observe/private.h"
 
 void doctor_on_complaint(coordinator_t *self, const char *text) {
-    coordinator_log(self, LOG_LEVEL_WARNING, NULL, NULL, "%s", text);
-    complaint_t *complaint = &self->complaints[self->complaint_count++ % COUNT_OF(self->complaints)];
+    observe_log(self, LOG_LEVEL_WARNING, NULL, NULL, "%s", text);
+    complaint_t *complaint =
+        &self->observe->complaints[self->observe->complaint_count++ % COUNT_OF(self->observe->complaints)];
     snprintf(complaint->text, sizeof complaint->text, "%s", text);
     complaint->made_ns = self->now_ns;
 }
@@ -19,10 +21,11 @@ static void send_roster(coordinator_t *self, uint64_t id, const session_t *sessi
         workers[i].worker.jobs.count = 0;
         workers[i].key = ((const session_t *)map_get(&self->sessions, member->session))->user;
     }
-    msg_complaint_t complaints[COUNT_OF(self->complaints)];
-    size_t count = session->is_operator ? MIN(self->complaint_count, COUNT_OF(complaints)) : 0;
+    msg_complaint_t complaints[COUNT_OF(self->observe->complaints)];
+    size_t count = session->is_operator ? MIN(self->observe->complaint_count, COUNT_OF(complaints)) : 0;
     for (size_t i = 0; i < count; i++) {
-        const complaint_t *complaint = &self->complaints[(self->complaint_count - 1 - i) % COUNT_OF(complaints)];
+        const complaint_t *complaint =
+            &self->observe->complaints[(self->observe->complaint_count - 1 - i) % COUNT_OF(complaints)];
         complaints[i] = (msg_complaint_t){.text = complaint->text, .age_ns = self->now_ns - complaint->made_ns};
     }
     SEND(self->effects->outbox, id, roster, .version = SHOAL_VERSION, .protocols = protocol_own_range(),

@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "coordinator/core/state.h"
+#include "coordinator/core/observe/private.h"
 
 #define WINDOW_NS (500 * NS_PER_MS)
 /* A worker lags if its excess is at least this, and this part of a launch. */
@@ -16,20 +16,20 @@
 #define WINDOWS_TO_CLEAR 3
 
 void pace_restart(cluster_job_t *job) {
-    job->history.window.start_ns = 0;
-    job->history.pace = (msg_pace_t){};
+    job->observe->history.window.start_ns = 0;
+    job->observe->history.pace = (msg_pace_t){};
     VEC_EACH (entry, &job->members) {
         member_t *member = *entry;
-        if (member->watch.job != job->id)
-            member->watch = (member_watch_t){.job = job->id};
-        member->watch.devices = 0;
+        if (member->observe->watch.job != job->id)
+            member->observe->watch = (member_watch_t){.job = job->id};
+        member->observe->watch.devices = 0;
     }
     for (size_t device = 0; device < job->open->spec.devices; device++)
-        job->members.items[job->member_of[device]]->watch.devices++;
+        job->members.items[job->member_of[device]]->observe->watch.devices++;
 }
 
 void pace_on_done(member_t *member, const msg_cost_t *cost, bool on_all) {
-    member_window_t *window = &member->watch.window;
+    member_window_t *window = &member->observe->watch.window;
     window->spent.compute_ns += cost->compute_ns;
     window->spent.collective_ns += cost->collective_ns;
     window->spent.input_ns += cost->transfer_ns;
@@ -48,7 +48,7 @@ static uint64_t typical_compute_ns(const cluster_job_t *job, bool per_device) {
     size_t count = job->members.count;
     uint64_t *times = NEW_ARRAY(uint64_t, count);
     for (size_t i = 0; i < count; i++) {
-        const member_watch_t *watch = &job->members.items[i]->watch;
+        const member_watch_t *watch = &job->members.items[i]->observe->watch;
         times[i] = watch->window.joint_compute_ns / watch->window.joint_launches;
         times[i] /= per_device ? MAX(watch->devices, 1) : 1;
     }
@@ -68,7 +68,7 @@ static uint64_t excess_ns(const member_watch_t *watch, uint64_t per_worker_ns, u
 }
 
 static void judge(coordinator_t *self, cluster_job_t *job, member_t *member, uint64_t lag_ns) {
-    member_watch_t *watch = &member->watch;
+    member_watch_t *watch = &member->observe->watch;
     if (!lag_ns == !watch->lag_ns) {
         watch->lag_ns = lag_ns;
         watch->contrary_windows = 0;
@@ -87,26 +87,26 @@ static void judge(coordinator_t *self, cluster_job_t *job, member_t *member, uin
 
 static void judge_workers(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &job->members)
-        if (!(*member)->watch.window.joint_launches)
+        if (!(*member)->observe->watch.window.joint_launches)
             return;
     uint64_t per_worker_ns = typical_compute_ns(job, false), per_device_ns = typical_compute_ns(job, true), most_ns = 0;
     VEC_EACH (member, &job->members)
-        most_ns = MAX(most_ns, excess_ns(&(*member)->watch, per_worker_ns, per_device_ns));
+        most_ns = MAX(most_ns, excess_ns(&(*member)->observe->watch, per_worker_ns, per_device_ns));
     VEC_EACH (member, &job->members) {
-        const member_watch_t *watch = &(*member)->watch;
+        const member_watch_t *watch = &(*member)->observe->watch;
         uint64_t lag_ns = excess_ns(watch, per_worker_ns, per_device_ns);
         /* One that lags a little still spends its time waiting for one that lags a lot. */
         judge(self, job, *member,
-              lag_ns < most_ns / 2 ? 0 : lag_ns * watch->window.joint_launches / job->history.window.steps);
+              lag_ns < most_ns / 2 ? 0 : lag_ns * watch->window.joint_launches / job->observe->history.window.steps);
     }
 }
 
 static void end_window(coordinator_t *self, cluster_job_t *job) {
-    job_history_t *history = &job->history;
+    job_history_t *history = &job->observe->history;
     uint64_t steps = history->window.steps, count = job->members.count;
     msg_pace_t mean = {.step_ns = (self->now_ns - history->window.start_ns) / steps};
     VEC_EACH (member, &job->members) {
-        msg_pace_t spent = (*member)->watch.window.spent, *own = &(*member)->watch.pace;
+        msg_pace_t spent = (*member)->observe->watch.window.spent, *own = &(*member)->observe->watch.pace;
         *own = (msg_pace_t){.step_ns = mean.step_ns,
                             .compute_ns = spent.compute_ns / steps,
                             .collective_ns = spent.collective_ns / steps,
@@ -116,12 +116,13 @@ static void end_window(coordinator_t *self, cluster_job_t *job) {
         mean.input_ns += own->input_ns / count;
     }
     history->pace = mean;
-    curve_add(&history->step_seconds, history->step ? history->step : job->launches, (double)mean.step_ns / NS_PER_S);
+    curve_add(&history->step_seconds, history->step ? history->step : job->observe->launches,
+              (double)mean.step_ns / NS_PER_S);
     judge_workers(self, job);
 }
 
 void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step) {
-    job_history_t *history = &job->history;
+    job_history_t *history = &job->observe->history;
     if ((int64_t)step < 0) /* an init program */
         return;
     /* A client that numbers no steps has one for each launch. */
@@ -134,11 +135,11 @@ void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step) {
     history->window.start_ns = self->now_ns;
     history->window.steps = 0;
     VEC_EACH (member, &job->members)
-        (*member)->watch.window = (member_window_t){0};
+        (*member)->observe->watch.window = (member_window_t){0};
 }
 
 void pace_on_progress(const coordinator_t *self, cluster_job_t *job, const msg_progress_t *progress) {
-    job_history_t *history = &job->history;
+    job_history_t *history = &job->observe->history;
     history->total_steps = progress->total_steps;
     history->checkpoint_age_ns = progress->checkpoint_age_ns;
     history->checkpoint_failures = progress->checkpoint_failures;

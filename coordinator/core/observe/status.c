@@ -1,14 +1,17 @@
 /* The answer to `shoal status` and `shoal cancel`. */
 #include <inttypes.h>
 
-#include "coordinator/core/state.h"
+#include "coordinator/core/dispatch/dispatch.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/observe/private.h"
+#include "coordinator/core/schedule/schedule.h"
 
 static const char *member_state(const coordinator_t *self, const member_t *member) {
-    if (member->draining)
+    if (members_is_draining(member))
         return "draining";
-    if (self->now_ns < MAX(member->quarantined_until_ns, member->crash_loop_until_ns))
+    if (members_is_quarantined(self, member))
         return "set aside";
-    return !member->job ? "idle" : member->usage.busy ? "busy" : "assigned";
+    return !member->job ? "idle" : member->observe->usage.busy ? "busy" : "assigned";
 }
 
 /* That is carried by the worker of this rank or a later one. Ranks rise with the devices. */
@@ -27,7 +30,7 @@ static size_t first_device(const cluster_job_t *job, size_t devices, size_t rank
 static msg_worker_status_t describe_member(const coordinator_t *self, const member_t *member, arena_t *arena) {
     const msg_join_t *identity = member->identity;
     const cluster_job_t *job = member->job;
-    size_t devices = job && job->phase >= JOB_FENCING && job->phase <= JOB_RUNNING ? job->open->spec.devices : 0;
+    size_t devices = job && job_is_under_way(job) ? job->open->spec.devices : 0;
     size_t first = first_device(job, devices, member->index);
     size_t count = first_device(job, devices, member->index + 1) - first;
     int64_t *carried = ARENA_ARRAY(arena, int64_t, count);
@@ -40,23 +43,23 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
                                  .device = identity->kind,
                                  .fingerprint = identity->fingerprint,
                                  .state = member_state(self, member),
-                                 .problem = member->reach.problem,
+                                 .problem = reach_problem(member),
                                  .job = job ? job->id : 0,
                                  .logical_devices = {carried, count},
                                  .memory_limit_bytes = identity->memory_limit_bytes,
-                                 .memory_used_bytes = member->usage.used_bytes,
-                                 .launches = member->launches,
-                                 .compute_ns = member->compute_ns,
-                                 .collective_ns = member->collective_ns,
-                                 .pace = paced ? member->watch.pace : (msg_pace_t){},
-                                 .lag_ns = paced ? member->watch.lag_ns : 0};
+                                 .memory_used_bytes = member->observe->usage.used_bytes,
+                                 .launches = member->observe->launches,
+                                 .compute_ns = member->observe->compute_ns,
+                                 .collective_ns = member->observe->collective_ns,
+                                 .pace = paced ? member->observe->watch.pace : (msg_pace_t){},
+                                 .lag_ns = paced ? member->observe->watch.lag_ns : 0};
 }
 
 /* What a running job's owner should know of its copies. */
 static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uint64_t *out_missing) {
     member_list_t all = members_concatenate(&job->members, &job->backups);
-    size_t copies = job->open->spec.copies, count = MIN(all.count, job_copies(job));
-    size_t domains = domains_count(&all, job_copies(job));
+    size_t copies = job->open->spec.copies, count = MIN(all.count, shortage_copies(job));
+    size_t domains = domains_count(&all, shortage_copies(job));
     VEC_FREE(&all);
     *out_missing = copies - domains;
     if (count < copies)
@@ -67,11 +70,11 @@ static const char *describe_copies(const cluster_job_t *job, arena_t *arena, uin
 }
 
 static void add_history(const coordinator_t *self, const cluster_job_t *job, bool curves, msg_job_status_t *status) {
-    const job_history_t *history = &job->history;
+    const job_history_t *history = &job->observe->history;
     bool running = job->phase == JOB_RUNNING;
     status->pace = running ? history->pace : (msg_pace_t){};
     status->state_ns = job->open ? self->now_ns - history->since_ns : 0;
-    status->stalled_ns = running && job->pending.count ? self->now_ns - history->completed_ns : 0;
+    status->stalled_ns = running && stream_is_busy(job) ? self->now_ns - history->completed_ns : 0;
     status->recoveries = history->recoveries;
     status->recovering_ns = history->recovering_ns;
     status->total_steps = history->total_steps;
@@ -97,14 +100,14 @@ msg_job_status_t status_of_job(const coordinator_t *self, const cluster_job_t *j
     msg_job_status_t status = {.job = job->id,
                                .name = spec.name,
                                .state = states[job->phase],
-                               .reason = job->reason,
+                               .reason = jobs_wait_reason(job),
                                .epoch = job->epoch,
                                .devices = spec.devices,
                                .workers = {workers, job->members.count},
                                .min_workers = spec.min_workers,
-                               .launches = job->launches,
-                               .newest_launch = job->newest_launch,
-                               .step = job->step,
+                               .launches = job->observe->launches,
+                               .newest_launch = job->observe->newest_launch,
+                               .step = job->observe->dispatched_step,
                                .user = job->user};
     if (job->open && job->phase == JOB_RUNNING)
         status.reason = describe_copies(job, arena, &status.missing_copies);
@@ -147,7 +150,7 @@ static msg_cluster_status_t describe_cluster(const coordinator_t *self, const se
     msg_job_status_t *jobs = ARENA_ARRAY(arena, msg_job_status_t, self->jobs.count);
     for (size_t i = 0; i < self->members.count; i++) {
         workers[i] = describe_member(self, self->members.items[i], arena);
-        workers[i].drain_refusal = may_see(asker, NULL) ? self->members.items[i]->drain_refusal : NULL;
+        workers[i].drain_refusal = may_see(asker, NULL) ? drain_refusal(self->members.items[i]) : NULL;
     }
     for (size_t i = 0, charted = 0; i < self->jobs.count; i++) {
         jobs[i] = status_of_job(self, self->jobs.items[i], history && charted < MAX_CHARTED_JOBS, arena);
@@ -155,16 +158,17 @@ static msg_cluster_status_t describe_cluster(const coordinator_t *self, const se
             jobs[i] = outline_job(jobs[i]);
         charted += jobs[i].step_seconds.count || jobs[i].losses.count;
     }
-    msg_cluster_status_t status = {.version = SHOAL_VERSION,
-                                   .workers = {workers, self->members.count},
-                                   .jobs = {jobs, self->jobs.count},
-                                   .compiles = self->compiles,
-                                   .cache_hits = self->cache_hits,
-                                   .time_ms = coordinator_wall_ms(self),
-                                   .started_ms = self->options.started_wall_ns / NS_PER_MS,
-                                   .event_counts = {timeline_counts(&self->timeline, arena), TIMELINE_KIND_COUNT}};
+    msg_cluster_status_t status = {
+        .version = SHOAL_VERSION,
+        .workers = {workers, self->members.count},
+        .jobs = {jobs, self->jobs.count},
+        .compiles = plans_compiles(self),
+        .cache_hits = plans_cache_hits(self),
+        .time_ms = coordinator_wall_ms(self),
+        .started_ms = self->options.started_wall_ns / NS_PER_MS,
+        .event_counts = {timeline_counts(&self->observe->timeline, arena), TIMELINE_KIND_COUNT}};
     if (history)
-        add_timeline(&self->timeline, asker, arena, &status);
+        add_timeline(&self->observe->timeline, asker, arena, &status);
     return status;
 }
 
@@ -188,16 +192,7 @@ static shoal_status_t cancel(coordinator_t *self, const session_t *session, uint
         return status_errorf(SHOAL_NOT_FOUND, "there is no job %016" PRIx64, id);
     if (!may_see(session, job->user))
         return status_errorf(SHOAL_PERMISSION_DENIED, "job %016" PRIx64 " was not opened with this key", id);
-    /* It may now use draining workers, so the scheduler looks again. The question is repeated until the job is gone. */
-    job->is_stuck &= job->history.is_cancelled;
-    job->history.is_cancelled = self->changed = true;
-    if (force || !job->session || !job->open->spec.hears_cancel)
-        jobs_end(self, job, status_errorf(SHOAL_CANCELLED, "the job was cancelled"));
-    else if (job->phase == JOB_WAITING && job->is_stuck)
-        jobs_end(self, job,
-                 status_errorf(SHOAL_CANCELLED, "the job was cancelled while it had no workers to save with"));
-    else
-        TELL(self, job, cancel);
+    jobs_cancel(self, job, force);
     return NULL;
 }
 

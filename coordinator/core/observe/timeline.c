@@ -2,7 +2,8 @@
 #include <inttypes.h>
 
 #include "common/base/door.h"
-#include "coordinator/core/state.h"
+#include "coordinator/core/observe/private.h"
+#include "coordinator/core/schedule/schedule.h"
 
 static const struct {
     const char *name;
@@ -33,7 +34,7 @@ static char *one_line(const char *text) {
 
 void timeline_add(coordinator_t *self, timeline_kind_t kind, const cluster_job_t *job, const member_t *member,
                   const char *format, ...) {
-    timeline_t *timeline = &self->timeline;
+    timeline_t *timeline = &self->observe->timeline;
     text_t text = {0};
     if (job && job->open && *job->open->spec.name)
         text_printf(&text, "job %s: ", job->open->spec.name);
@@ -52,7 +53,7 @@ void timeline_add(coordinator_t *self, timeline_kind_t kind, const cluster_job_t
                                               .kind = kinds[kind].name,
                                               .is_fault = kinds[kind].is_fault,
                                               .job = job ? job->id : 0,
-                                              .step = job ? job->history.step : 0,
+                                              .step = job ? job->observe->history.step : 0,
                                               .user = mem_strdup(job && job->user ? job->user : ""),
                                               .worker = mem_strdup(member ? member->identity->name : ""),
                                               .text = one_line(text.data)});
@@ -61,7 +62,7 @@ void timeline_add(coordinator_t *self, timeline_kind_t kind, const cluster_job_t
 }
 
 void timeline_on_interrupted(coordinator_t *self, cluster_job_t *job, const char *reason) {
-    job_history_t *history = &job->history;
+    job_history_t *history = &job->observe->history;
     if (history->interrupted_ns)
         return;
     history->interrupted_ns = history->since_ns = self->now_ns;
@@ -69,14 +70,14 @@ void timeline_on_interrupted(coordinator_t *self, cluster_job_t *job, const char
 }
 
 void timeline_on_open(coordinator_t *self, cluster_job_t *job, bool is_new) {
-    if (is_new || !job->history.interrupted_ns)
-        job->history.since_ns = self->now_ns;
+    if (is_new || !job->observe->history.interrupted_ns)
+        job->observe->history.since_ns = self->now_ns;
     if (is_new && job->open->previous.count)
         timeline_on_interrupted(self, job, "it lost its coordinator");
 }
 
 void timeline_on_running(coordinator_t *self, cluster_job_t *job) {
-    job_history_t *history = &job->history;
+    job_history_t *history = &job->observe->history;
     size_t count = job->members.count;
     const char *plural = count == 1 ? "" : "s";
     if (history->interrupted_ns) {
@@ -94,8 +95,8 @@ void timeline_on_running(coordinator_t *self, cluster_job_t *job) {
 }
 
 void timeline_note_failure(cluster_job_t *job, const char *error) {
-    free(job->history.failure);
-    job->history.failure = error ? one_line(error) : NULL;
+    free(job->observe->history.failure);
+    job->observe->history.failure = error ? one_line(error) : NULL;
 }
 
 static void forget_oldest_job(timeline_t *timeline) {
@@ -104,10 +105,12 @@ static void forget_oldest_job(timeline_t *timeline) {
 }
 
 void timeline_on_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
-    bool cancelled = shoal_status_code(status) == SHOAL_CANCELLED || job->history.is_cancelled;
+    bool cancelled = shoal_status_code(status) == SHOAL_CANCELLED || jobs_is_cancelled(job);
     if (status || cancelled)
         timeline_note_failure(job, cancelled ? NULL : shoal_status_message(status));
-    const char *failure = job->history.failure, *state = cancelled ? "cancelled" : failure ? "failed" : "ended";
+    const char *failure = job->observe->history.failure, *state = cancelled ? "cancelled"
+                                                                  : failure ? "failed"
+                                                                            : "ended";
     timeline_add(self,
                  cancelled ? TIMELINE_job_cancelled
                  : failure ? TIMELINE_job_failed
@@ -115,8 +118,8 @@ void timeline_on_end(coordinator_t *self, cluster_job_t *job, shoal_status_t sta
                  job, NULL, "%s%s%s", state, failure ? ": " : "", failure ? failure : "");
     if (!job->open)
         return;
-    if (self->timeline.ended.count == MAX_ENDED_JOBS)
-        forget_oldest_job(&self->timeline);
+    if (self->observe->timeline.ended.count == MAX_ENDED_JOBS)
+        forget_oldest_job(&self->observe->timeline);
     arena_t scratch = {0};
     msg_job_status_t last = status_of_job(self, job, true, &scratch);
     last.state = state;
@@ -124,7 +127,7 @@ void timeline_on_end(coordinator_t *self, cluster_job_t *job, shoal_status_t sta
     last.state_ns = 0;
     ended_job_t ended = {0};
     ended.status = message_clone(&ended.arena, MSG_job_status, &last);
-    VEC_PUSH(&self->timeline.ended, ended);
+    VEC_PUSH(&self->observe->timeline.ended, ended);
     arena_clear(&scratch);
 }
 
@@ -142,10 +145,4 @@ void timeline_clear(timeline_t *self) {
         forget_oldest_job(self);
     VEC_FREE(&self->events);
     VEC_FREE(&self->ended);
-}
-
-void job_history_free(job_history_t *self) {
-    free(self->failure);
-    curve_free(&self->step_seconds);
-    curve_free(&self->losses);
 }

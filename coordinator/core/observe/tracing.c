@@ -1,6 +1,7 @@
 /* A traced job: the coordinator's own spans, and those of the workers on their way to the client. */
 #include "common/observe/trace/asker.h"
-#include "coordinator/core/state.h"
+#include "coordinator/core/observe/private.h"
+#include "coordinator/core/recovery/recovery.h"
 
 /* A stretch of the job's life that has a name. */
 typedef struct {
@@ -19,11 +20,15 @@ struct job_tracing {
 };
 
 void tracing_on_open(coordinator_t *self, cluster_job_t *job) {
-    if (!job->open->spec.traced || job->trace)
+    if (!job->open->spec.traced || job->observe->trace)
         return;
-    job->trace = trace_new();
-    job->tracing = NEW(struct job_tracing);
-    self->traced_jobs++;
+    job->observe->trace = trace_new();
+    job->observe->tracing = NEW(struct job_tracing);
+    self->observe->traced_jobs++;
+}
+
+trace_t *tracing_spans(const cluster_job_t *job) {
+    return job->observe->trace;
 }
 
 static void send_own(coordinator_t *self, cluster_job_t *job, msg_trace_batch_t batch) {
@@ -32,31 +37,31 @@ static void send_own(coordinator_t *self, cluster_job_t *job, msg_trace_batch_t 
     batch.now_ns = self->now_ns;
     batch.node = self->options.started_ns;
     if (batch.round || batch.unasked)
-        trace_take(job->trace, &batch, &spans);
+        trace_take(job->observe->trace, &batch, &spans);
     FORWARD(self, job, trace_batch, &batch);
     text_free(&spans);
 }
 
 void tracing_on_end(coordinator_t *self, cluster_job_t *job) {
-    if (job->trace && job->session)
+    if (job->observe->trace && job->session)
         send_own(self, job, (msg_trace_batch_t){.unasked = true});
 }
 
 void tracing_free(coordinator_t *self, cluster_job_t *job) {
-    if (!job->trace)
+    if (!job->observe->trace)
         return;
-    MAP_EACH (entry, &job->tracing->workers)
+    MAP_EACH (entry, &job->observe->tracing->workers)
         free(entry->value);
-    map_free(&job->tracing->workers);
-    free(job->tracing);
-    trace_release(job->trace);
-    self->traced_jobs--;
+    map_free(&job->observe->tracing->workers);
+    free(job->observe->tracing);
+    trace_release(job->observe->trace);
+    self->observe->traced_jobs--;
 }
 
 static traced_worker_t *ask(coordinator_t *self, cluster_job_t *job, const member_t *member, uint64_t wanted) {
-    traced_worker_t *worker = map_get(&job->tracing->workers, member->node);
+    traced_worker_t *worker = map_get(&job->observe->tracing->workers, member->node);
     if (!worker)
-        map_put(&job->tracing->workers, member->node, worker = NEW(traced_worker_t));
+        map_put(&job->observe->tracing->workers, member->node, worker = NEW(traced_worker_t));
     worker->asker.wanted = MAX(worker->asker.wanted, wanted);
     uint64_t round;
     if (asker_next(&worker->asker, self->now_ns, &round))
@@ -65,17 +70,17 @@ static traced_worker_t *ask(coordinator_t *self, cluster_job_t *job, const membe
 }
 
 void tracing_on_placed(coordinator_t *self, cluster_job_t *job, const member_t *member) {
-    if (job->trace)
+    if (job->observe->trace)
         ask(self, job, member, 0)->farewells++;
 }
 
 void tracing_forget(cluster_job_t *job, const member_t *member) {
-    if (job->trace)
-        free(map_remove(&job->tracing->workers, member->node));
+    if (job->observe->trace)
+        free(map_remove(&job->observe->tracing->workers, member->node));
 }
 
 void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pull_t *pull) {
-    if (!job->trace)
+    if (!job->observe->trace)
         return;
     msg_trace_batch_t own = {.round = pull->round};
     for (size_t i = 0; pull->round && i < self->members.count; i++) {
@@ -89,7 +94,8 @@ void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pu
 
 void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_trace_batch_t *batch) {
     cluster_job_t *job = map_get(&self->jobs_by_id, batch->job);
-    traced_worker_t *worker = job && job->trace ? map_get(&job->tracing->workers, member->node) : NULL;
+    traced_worker_t *worker =
+        job && job->observe->trace ? map_get(&job->observe->tracing->workers, member->node) : NULL;
     if (!worker || batch->spans.size > MAX_TRACE_BUFFER_BYTES)
         return;
     asker_t *asker = &worker->asker;
@@ -111,7 +117,7 @@ static void enter(cluster_job_t *job, stretch_t *current, span_kind_t kind, stre
     if (current->name == next.name && current->epoch == next.epoch)
         return;
     if (current->name)
-        TRACE_SPAN(job->trace, kind, current->name, current->start_ns, next.start_ns, .epoch = current->epoch,
+        TRACE_SPAN(job->observe->trace, kind, current->name, current->start_ns, next.start_ns, .epoch = current->epoch,
                    .sequence = current->sequence);
     *current = next;
 }
@@ -123,12 +129,13 @@ void tracing_watch(coordinator_t *self) {
                                                        [JOB_RESTORING] = "restore"};
     static const char *const snapshots[SNAPSHOT_OFFERED + 1] = {
         [SNAPSHOT_PINNING] = "pin", [SNAPSHOT_COPYING] = "make copies"};
-    for (size_t i = 0; self->traced_jobs && i < self->jobs.count; i++) {
+    for (size_t i = 0; self->observe->traced_jobs && i < self->jobs.count; i++) {
         cluster_job_t *job = self->jobs.items[i];
-        if (!job->trace)
+        if (!job->observe->trace)
             continue;
-        enter(job, &job->tracing->phase, SPAN_RECOVERY, (stretch_t){phases[job->phase], self->now_ns, job->epoch, 0});
-        enter(job, &job->tracing->snapshot, SPAN_SNAPSHOT,
-              (stretch_t){snapshots[job->snapshot.phase], self->now_ns, job->epoch, job->snapshot.sequence});
+        enter(job, &job->observe->tracing->phase, SPAN_RECOVERY,
+              (stretch_t){phases[job->phase], self->now_ns, job->epoch, 0});
+        enter(job, &job->observe->tracing->snapshot, SPAN_SNAPSHOT,
+              (stretch_t){snapshots[snapshots_phase(job)], self->now_ns, job->epoch, snapshots_sequence(job)});
     }
 }

@@ -1,6 +1,8 @@
 /* Where a snapshot's tensors are, and where they must be: on the workers that use them, and in enough failure domains.
  */
-#include "coordinator/core/state.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/recovery/private.h"
+#include "coordinator/core/schedule/schedule.h"
 
 /* The index of `node`, or where it would go. */
 static size_t search(const node_list_t *nodes, uint64_t node) {
@@ -36,24 +38,29 @@ static void holding_free(holding_t *holding) {
 }
 
 void copies_clear(cluster_job_t *job) {
-    MAP_EACH (entry, &job->holdings)
+    MAP_EACH (entry, &job->recovery->holdings)
         holding_free(entry->value);
-    map_free(&job->holdings);
+    map_free(&job->recovery->holdings);
 }
 
 void copies_note(cluster_job_t *job, digest_t digest, uint64_t node) {
-    holding_t *holding = map_get(&job->holdings, digest.low);
+    holding_t *holding = map_get(&job->recovery->holdings, digest.low);
     if (!holding) {
         holding = NEW(holding_t);
         holding->digest = digest;
-        map_put(&job->holdings, digest.low, holding);
+        map_put(&job->recovery->holdings, digest.low, holding);
     }
     nodes_add(&holding->replicas, node);
 }
 
+void copies_note_all(cluster_job_t *job, const member_t *member, wire_INTS digests) {
+    for (size_t i = 1; i < digests.count; i += 2)
+        copies_note(job, (digest_t){digests.items[i - 1], digests.items[i]}, member->node);
+}
+
 bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t count) {
     for (size_t s = 0; s < count; s++)
-        if (!map_get(&job->holdings, shards[s].digest.low))
+        if (!map_get(&job->recovery->holdings, shards[s].digest.low))
             return false;
     return true;
 }
@@ -81,7 +88,7 @@ static void replicate(coordinator_t *self, cluster_job_t *job, uint64_t epoch, c
                       const member_t *from, const member_t *to, bool for_standby) {
     msg_replicate_t order = {.stamp = {.job = job->id, .epoch = epoch, .sequence = 0},
                              .digest = holding->digest,
-                             .key = REPLICATION_KEYS + job->replication_count++,
+                             .key = REPLICATION_KEYS + job->recovery->replication_count++,
                              .from = from->node,
                              .to = to->node,
                              .to_address = to->identity->address,
@@ -96,7 +103,8 @@ static size_t start_replications(coordinator_t *self, cluster_job_t *job, const 
         if (has_node(&holding->replicas, *node))
             continue;
         /* The choice of source moves with the epoch, so that a bad copy or link is not tried for ever. */
-        uint64_t source = holding->replicas.items[(job->replication_count + job->epoch) % holding->replicas.count];
+        uint64_t source =
+            holding->replicas.items[(job->recovery->replication_count + job->epoch) % holding->replicas.count];
         replicate(self, job, job->epoch, holding, map_get(&self->members_by_node, source),
                   map_get(&self->members_by_node, *node), false);
         started++;
@@ -105,16 +113,16 @@ static size_t start_replications(coordinator_t *self, cluster_job_t *job, const 
 }
 
 void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count) {
-    MAP_EACH (entry, &job->holdings)
+    MAP_EACH (entry, &job->recovery->holdings)
         ((holding_t *)entry->value)->wanted.count = 0;
     for (size_t s = 0; s < count; s++) {
-        holding_t *holding = map_get(&job->holdings, shards[s].digest.low);
+        holding_t *holding = map_get(&job->recovery->holdings, shards[s].digest.low);
         wire_INTS devices = shards[s].devices;
         for (size_t d = 0; d < devices.count; d = job_run_end(job, devices, d))
             nodes_add(&holding->wanted, job->members.items[job->member_of[devices.items[d]]]->node);
     }
-    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->backups), job_copies(job));
-    MAP_EACH (entry, &job->holdings) {
+    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->backups), shortage_copies(job));
+    MAP_EACH (entry, &job->recovery->holdings) {
         holding_t *holding = entry->value;
         if (holding->wanted.count)
             choose_replicas(self, job, &candidates, holding);
@@ -124,7 +132,7 @@ void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_
 
 size_t copies_make(coordinator_t *self, cluster_job_t *job) {
     size_t started = 0;
-    MAP_EACH (entry, &job->holdings)
+    MAP_EACH (entry, &job->recovery->holdings)
         started += start_replications(self, job, entry->value);
     return started;
 }
@@ -132,7 +140,7 @@ size_t copies_make(coordinator_t *self, cluster_job_t *job) {
 size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *from,
                         const member_t *to) {
     size_t lacking = 0;
-    MAP_EACH (entry, &job->holdings) {
+    MAP_EACH (entry, &job->recovery->holdings) {
         const holding_t *holding = entry->value;
         if (!has_node(&holding->replicas, from->node) || (to && has_node(&holding->replicas, to->node)))
             continue;
@@ -144,13 +152,13 @@ size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch,
 }
 
 void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *quiet, const member_t *spare) {
-    MAP_EACH (entry, &job->holdings) {
+    MAP_EACH (entry, &job->recovery->holdings) {
         const holding_t *holding = entry->value;
         const node_list_t *replicas = &holding->replicas;
         for (size_t i = 0; holding->is_committed && has_node(replicas, quiet->node) && i < replicas->count; i++) {
-            const member_t *from =
-                map_get(&self->members_by_node, replicas->items[(job->replication_count + i) % replicas->count]);
-            if (!from->is_quiet) {
+            const member_t *from = map_get(&self->members_by_node,
+                                           replicas->items[(job->recovery->replication_count + i) % replicas->count]);
+            if (!members_is_quiet(from)) {
                 replicate(self, job, job->epoch, holding, from, spare, true);
                 break;
             }
@@ -163,7 +171,7 @@ typedef VEC(int64_t) digest_list_t;
 /* Every worker's digests, by node. */
 static map_t list_by_node(const cluster_job_t *job) {
     map_t lists = {0};
-    MAP_EACH (entry, &job->holdings) {
+    MAP_EACH (entry, &job->recovery->holdings) {
         const holding_t *holding = entry->value;
         VEC_EACH (node, &holding->replicas) {
             digest_list_t *list = map_get(&lists, *node);
@@ -199,7 +207,7 @@ static void keep_only_wanted(holding_t *holding) {
 
 void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
     bool has_surplus = false;
-    MAP_EACH (entry, &job->holdings) {
+    MAP_EACH (entry, &job->recovery->holdings) {
         holding_t *holding = entry->value;
         bool is_in_place = true;
         VEC_EACH (node, &holding->wanted)
@@ -210,12 +218,12 @@ void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
         }
     }
     if (has_surplus)
-        send_keeps(self, job, &job->fenced);
+        send_keeps(self, job, &job->recovery->fenced);
 }
 
 void copies_prune(coordinator_t *self, cluster_job_t *job) {
     map_t staying = {0};
-    MAP_EACH (entry, &job->holdings) {
+    MAP_EACH (entry, &job->recovery->holdings) {
         holding_t *holding = entry->value;
         holding->is_committed = true;
         keep_only_wanted(holding);
@@ -224,8 +232,8 @@ void copies_prune(coordinator_t *self, cluster_job_t *job) {
         else
             holding_free(holding);
     }
-    map_free(&job->holdings);
-    job->holdings = staying;
+    map_free(&job->recovery->holdings);
+    job->recovery->holdings = staying;
     member_list_t replicas = members_concatenate(&job->members, &job->backups);
     send_keeps(self, job, &replicas);
     VEC_FREE(&replicas);

@@ -3,16 +3,19 @@
  * Only the client knows which snapshot counts, so another worker, the heir, is sent all that the leaver holds of the
  * job. No epoch is under way to which answers could be tied. Instead each inventory shows what has arrived, and the
  * leaver is released once that is everything. */
-#include "coordinator/core/state.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/recovery/private.h"
+#include "coordinator/core/schedule/schedule.h"
 
 /* Copies that have made no progress for this long are ordered again. A link fails sooner. */
 #define STALLED_NS (30 * NS_PER_S)
 
 member_t *handover_find_leaver(const coordinator_t *self, const cluster_job_t *job) {
-    if ((job->phase != JOB_DETACHED && !(job->phase == JOB_WAITING && job->is_stuck)) || leases_will_yield(self, job))
+    if ((job->phase != JOB_DETACHED && !(job->phase == JOB_WAITING && jobs_is_stuck(job))) ||
+        leases_will_yield(self, job))
         return NULL;
     VEC_EACH (member, &self->members)
-        if ((*member)->draining && map_get(&(*member)->holds, job->id))
+        if (members_is_draining(*member) && map_get(&(*member)->holds, job->id))
             return *member;
     return NULL;
 }
@@ -26,9 +29,10 @@ member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job
     VEC_EACH (entry, &self->members) {
         member_t *member = *entry;
         uint64_t spare = budget_to_spare(self, member, job), held = budget_stored(member, job);
-        if (member->draining || spare < bytes)
+        if (members_is_draining(member) || spare < bytes)
             continue;
-        int rank = 1 + 4 * (spare - bytes >= held) + 2 * (!member->is_quiet && members_available(self, member, job)) +
+        int rank = 1 + 4 * (spare - bytes >= held) +
+                   2 * (!members_is_quiet(member) && members_available(self, member, job)) +
                    !map_get(&member->holds, job->id);
         if (rank > best_rank) {
             best = member;
@@ -41,38 +45,44 @@ member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job
 /* Linking has both check their copies, and they answer the next inventory only after that. */
 static void start(coordinator_t *self, cluster_job_t *job, member_t *leaver) {
     member_t *heir = handover_find_heir(self, job, leaver);
-    job->handover.from = heir ? leaver->node : 0;
+    job->recovery->handover.from = heir ? leaver->node : 0;
     if (!heir)
         return;
-    job->handover.to = heir->node;
-    job->handover.lacking = SIZE_MAX;
-    job->handover.due_ns = self->now_ns + STALLED_NS;
-    recovery_link(self, job, job->handover.epoch, leaver, heir);
+    job->recovery->handover.to = heir->node;
+    job->recovery->handover.lacking = SIZE_MAX;
+    job->recovery->handover.due_ns = self->now_ns + STALLED_NS;
+    recovery_link(self, job, job->recovery->handover.epoch, leaver, heir);
 }
 
 void handover_advance(coordinator_t *self, cluster_job_t *job) {
-    member_t *leaver = handover_find_leaver(self, job), *heir = map_get(&self->members_by_node, job->handover.to);
+    member_t *leaver = handover_find_leaver(self, job),
+             *heir = map_get(&self->members_by_node, job->recovery->handover.to);
     if (!leaver)
         return;
-    bool goes_on = leaver->node == job->handover.from && heir && !heir->draining && self->now_ns < job->handover.due_ns;
-    uint64_t epoch = job->handover.epoch;
-    size_t lacking = copies_hand_over(self, job, goes_on && job->handover.lacking == SIZE_MAX ? epoch : 0, leaver,
-                                      goes_on ? heir : NULL);
+    bool goes_on = leaver->node == job->recovery->handover.from && heir && !members_is_draining(heir) &&
+                   self->now_ns < job->recovery->handover.due_ns;
+    uint64_t epoch = job->recovery->handover.epoch;
+    size_t lacking = copies_hand_over(self, job, goes_on && job->recovery->handover.lacking == SIZE_MAX ? epoch : 0,
+                                      leaver, goes_on ? heir : NULL);
     if (!lacking) {
         members_release(self, leaver, job, epoch);
         if (goes_on) /* the secret of its links leaves with the worker */
             TELL(self, heir, placement, .stamp = {.job = job->id, .epoch = epoch});
-        job->handover.from = 0;
+        job->recovery->handover.from = 0;
     } else if (!goes_on) {
         start(self, job, leaver);
-    } else if (lacking < job->handover.lacking) {
-        job->handover.lacking = lacking;
-        job->handover.due_ns = self->now_ns + STALLED_NS;
+    } else if (lacking < job->recovery->handover.lacking) {
+        job->recovery->handover.lacking = lacking;
+        job->recovery->handover.due_ns = self->now_ns + STALLED_NS;
     }
 }
 
 void handover_on_failed(const member_t *member, const msg_failed_t *failed) {
     cluster_job_t *job = map_get(&member->holds, failed->stamp.job);
-    if (job && (member->node == job->handover.from || member->node == job->handover.to))
-        job->handover.from = 0;
+    if (job && (member->node == job->recovery->handover.from || member->node == job->recovery->handover.to))
+        job->recovery->handover.from = 0;
+}
+
+bool handover_has_linked(const cluster_job_t *job) {
+    return job->recovery->handover.has_linked;
 }

@@ -2,7 +2,7 @@
  * left. These are estimates: shortage.c corrects them when a worker runs out all the same. */
 #include <assert.h>
 
-#include "coordinator/core/state.h"
+#include "coordinator/core/schedule/private.h"
 
 static uint64_t saturate(double bytes) {
     return bytes <= 0 ? 0 : bytes < 0x1p63 ? (uint64_t)bytes : UINT64_MAX;
@@ -11,6 +11,12 @@ static uint64_t saturate(double bytes) {
 static size_t most_carried(const cluster_job_t *job, size_t workers) {
     assert(workers > 0);
     return (job->open->spec.devices + workers - 1) / workers;
+}
+
+msg_requirement_t budget_cover(msg_requirement_t a, msg_requirement_t b) {
+    return (msg_requirement_t){.shared_bytes = MAX(a.shared_bytes, b.shared_bytes),
+                               .device_bytes = MAX(a.device_bytes, b.device_bytes),
+                               .temporary_bytes = MAX(a.temporary_bytes, b.temporary_bytes)};
 }
 
 /* The state is there live and pinned. With copies the next snapshot is pinned while the stream goes on, and other
@@ -26,21 +32,21 @@ uint64_t budget_required_for_programs(const cluster_job_t *job, msg_requirement_
 /* The part of the state that is beyond the largest program's arguments, on the fullest `devices`. It is taken to be at
  * rest, so that the live buffer and every snapshot share one block. */
 static double resting_bytes(const cluster_job_t *job, size_t devices) {
-    const footprint_t *state = &job->recent_peak;
+    const footprint_t *state = &job->schedule->recent_peak;
     assert(devices >= 1 && state->fullest.count == job->open->spec.devices);
     double own = (double)state->fullest.items[MIN(devices, state->fullest.count) - 1];
-    double arguments = (double)MIN(devices, state->fullest.count) * (double)job->requirement.device_bytes;
-    return MAX(0, (double)state->shared_bytes + own - (double)job->requirement.shared_bytes - arguments);
+    double arguments = (double)MIN(devices, state->fullest.count) * (double)job->schedule->requirement.device_bytes;
+    return MAX(0, (double)state->shared_bytes + own - (double)job->schedule->requirement.shared_bytes - arguments);
 }
 
 uint64_t budget_required_for_floor(const cluster_job_t *job, size_t workers) {
-    uint64_t carried = most_carried(job, workers), floor = job->shortage.floor_bytes;
+    uint64_t carried = most_carried(job, workers), floor = job->schedule->shortage.floor_bytes;
     return floor > UINT64_MAX / carried ? UINT64_MAX : floor * carried;
 }
 
 uint64_t budget_required_to_compute(const cluster_job_t *job, size_t workers) {
     size_t held_devices = most_carried(job, workers) * MIN(job->open->spec.copies, workers);
-    uint64_t estimate = saturate((double)budget_required_for_programs(job, job->requirement, workers) +
+    uint64_t estimate = saturate((double)budget_required_for_programs(job, job->schedule->requirement, workers) +
                                  resting_bytes(job, held_devices));
     return MAX(estimate, budget_required_for_floor(job, workers));
 }
@@ -49,8 +55,17 @@ uint64_t budget_of(const member_t *member) {
     return member->identity->memory_limit_bytes ? member->identity->memory_limit_bytes : UINT64_MAX;
 }
 
+void budget_on_stored(member_t *member, const msg_stored_t *stored) {
+    for (size_t i = member->schedule->stored.count; i-- > 0;)
+        if (member->schedule->stored.items[i].job == stored->job ||
+            !map_get(&member->holds, member->schedule->stored.items[i].job))
+            VEC_REMOVE(&member->schedule->stored, i, 1);
+    if (map_get(&member->holds, stored->job))
+        VEC_PUSH(&member->schedule->stored, (stored_bytes_t){stored->job, stored->bytes});
+}
+
 uint64_t budget_stored(const member_t *member, const cluster_job_t *job) {
-    VEC_EACH (stored, &member->stored)
+    VEC_EACH (stored, &member->schedule->stored)
         if (stored->job == job->id)
             return map_get(&member->holds, job->id) ? stored->bytes : 0;
     return 0;
@@ -59,7 +74,8 @@ uint64_t budget_stored(const member_t *member, const cluster_job_t *job) {
 /* A backup may be sent all of a snapshot, and what has changed in the next before it drops that. */
 static double bytes_to_back_up(const member_t *member, const cluster_job_t *job) {
     size_t devices = job->open->spec.devices;
-    double changing = (double)job->requirement.shared_bytes + (double)devices * (double)job->requirement.device_bytes;
+    double changing = (double)job->schedule->requirement.shared_bytes +
+                      (double)devices * (double)job->schedule->requirement.device_bytes;
     return MAX(2 * changing + resting_bytes(job, devices), (double)budget_stored(member, job));
 }
 
@@ -74,7 +90,7 @@ static others_t bytes_of_others(const coordinator_t *self, const member_t *membe
     others_t others = {0};
     MAP_EACH (entry, &member->holds) {
         const cluster_job_t *other = entry->value;
-        bool is_fixed = other->phase == JOB_DETACHED || other->share.is_pinned;
+        bool is_fixed = other->phase == JOB_DETACHED || other->schedule->share.is_pinned;
         if (other == job || (other == member->job && !is_fixed) || leases_will_yield(self, other))
             continue;
         double bytes = !is_fixed && members_contain(&other->backups, member) ? bytes_to_back_up(member, other)
@@ -111,8 +127,9 @@ double budget_fit(const coordinator_t *self, const cluster_job_t *job, const mem
 
 /* For the job that has reserved the worker, or the one that has yet to leave it. */
 static uint64_t bytes_computed_for_others(const member_t *member, const cluster_job_t *job) {
-    const cluster_job_t *coming = member->reserved_for, *present = member->job;
-    uint64_t bytes = coming && coming != job ? budget_required_to_compute(coming, coming->share.reservations.count) : 0;
+    const cluster_job_t *coming = member->schedule->reserved_for, *present = member->job;
+    uint64_t bytes =
+        coming && coming != job ? budget_required_to_compute(coming, coming->schedule->share.reservations.count) : 0;
     return present && present != job ? MAX(bytes, budget_required_to_compute(present, present->members.count)) : bytes;
 }
 
@@ -123,13 +140,13 @@ uint64_t budget_to_spare(const coordinator_t *self, const member_t *member, cons
 }
 
 bool budget_can_back_up(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
-    return !nodes_contain(&job->shortage.full_backups, member->node) &&
+    return !nodes_contain(&job->schedule->shortage.full_backups, member->node) &&
            saturate(bytes_to_back_up(member, job)) <= budget_to_spare(self, member, job);
 }
 
 /* Two jobs that are both to be placed would each wait for the other's copies, so those do not count. */
 bool budget_is_clear(const coordinator_t *self, const member_t *member, const cluster_job_t *job) {
     others_t others = bytes_of_others(self, member, job);
-    return others.movable == 0 || budget_required_to_compute(job, job->share.reservations.count) <=
+    return others.movable == 0 || budget_required_to_compute(job, job->schedule->share.reservations.count) <=
                                       budget_less(member, others.fixed + others.movable);
 }

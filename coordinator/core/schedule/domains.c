@@ -1,5 +1,5 @@
 /* Spreading copies over failure domains: the one choice behind a job's backups and a tensor's replicas. */
-#include "coordinator/core/state.h"
+#include "coordinator/core/schedule/private.h"
 
 static bool fail_together(const member_t *a, const member_t *b, separation_t level) {
     return level == APART_DOMAINS ? share_domain(a, b) : level == APART_PROCESSES ? share_process(a, b) : a == b;

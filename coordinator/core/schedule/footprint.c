@@ -1,6 +1,6 @@
 /* The size of a job's state, from the manifests of its snapshots. */
 #include "common/tensor/layout.h"
-#include "coordinator/core/state.h"
+#include "coordinator/core/schedule/private.h"
 
 /* A job's share follows a smaller snapshot only after this time, or state that swells and shrinks would keep it moving.
  */
@@ -30,13 +30,13 @@ void bytes_sort_falling(uint64_t *bytes, size_t count) {
 }
 
 static void take_as_peak(const coordinator_t *self, cluster_job_t *job) {
-    footprint_t *peak = &job->recent_peak;
-    peak->shared_bytes = job->footprint.shared_bytes;
-    peak->total_bytes = job->footprint.total_bytes;
+    footprint_t *peak = &job->schedule->recent_peak;
+    peak->shared_bytes = job->schedule->footprint.shared_bytes;
+    peak->total_bytes = job->schedule->footprint.total_bytes;
     peak->fullest.count = 0;
-    VEC_EACH (bytes, &job->footprint.fullest)
+    VEC_EACH (bytes, &job->schedule->footprint.fullest)
         VEC_PUSH(&peak->fullest, *bytes);
-    job->peak_ns = self->now_ns;
+    job->schedule->peak_ns = self->now_ns;
 }
 
 /* How many devices hold one value of one id. Equal values of different ids count apart, since they seldom stay equal.
@@ -57,7 +57,7 @@ void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_
             map_put(&firsts, key, spread_of[s] = &spreads[s]);
         spread_of[s]->devices += shards[s].devices.count;
     }
-    footprint_t *footprint = &job->footprint;
+    footprint_t *footprint = &job->schedule->footprint;
     footprint->shared_bytes = 0;
     VEC_RESERVE(&footprint->fullest, devices);
     footprint->fullest.count = devices;
@@ -75,7 +75,8 @@ void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_
     for (size_t i = 1; i < devices; i++)
         fullest[i] = add(fullest[i - 1], fullest[i]);
     footprint->total_bytes = add(footprint->shared_bytes, fullest[devices - 1]);
-    if (footprint->total_bytes >= job->recent_peak.total_bytes || job->recent_peak.fullest.count != devices)
+    if (footprint->total_bytes >= job->schedule->recent_peak.total_bytes ||
+        job->schedule->recent_peak.fullest.count != devices)
         take_as_peak(self, job);
     map_free(&firsts);
     free(spread_of);
@@ -83,6 +84,6 @@ void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_
 }
 
 void footprint_review(const coordinator_t *self, cluster_job_t *job) {
-    if (self->now_ns - job->peak_ns >= PEAK_NS)
+    if (self->now_ns - job->schedule->peak_ns >= PEAK_NS)
         take_as_peak(self, job);
 }

@@ -1,7 +1,12 @@
 /* A job's life: its epochs and its end. */
+#include <assert.h>
 #include <inttypes.h>
 
-#include "coordinator/core/state.h"
+#include "coordinator/core/dispatch/dispatch.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/observe/observe.h"
+#include "coordinator/core/recovery/recovery.h"
+#include "coordinator/core/schedule/private.h"
 
 #define LONGEST_FINGERPRINT_BYTES (4 * KIB)
 
@@ -10,7 +15,13 @@ cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id) {
     if (job || self->jobs.count >= MAX_JOBS)
         return job;
     job = NEW(cluster_job_t);
-    *job = (cluster_job_t){.id = id, .lease = leases_unclaimed(self)};
+    job->id = id;
+    job->membership = membership_job_new();
+    job->schedule = schedule_job_new();
+    job->recovery = recovery_job_new();
+    job->dispatch = dispatch_job_new();
+    job->observe = observe_job_new();
+    job->schedule->lease = leases_unclaimed(self);
     VEC_PUSH(&self->jobs, job);
     map_put(&self->jobs_by_id, id, job);
     return job;
@@ -22,29 +33,41 @@ static void replace_text(char **text, const char *value) {
     *text = copy;
 }
 
-void jobs_reset(coordinator_t *self, cluster_job_t *job) {
+void jobs_advance(cluster_job_t *job, job_phase_t phase) {
+    assert(phase == JOB_WAITING ? job->phase == JOB_FENCING : phase == job->phase + 1);
+    job->phase = phase;
+    assert(phase == JOB_WAITING || job_is_under_way(job));
+    if (phase == JOB_RUNNING)
+        replace_text(&job->schedule->reason, NULL);
+}
+
+/* Forgets the epoch's work. */
+static void jobs_reset(coordinator_t *self, cluster_job_t *job) {
     stream_reset(self, job);
     recovery_reset(job);
-    job->moving = false;
+    job->schedule->moving = false;
+}
+
+void jobs_break(coordinator_t *self, cluster_job_t *job) {
+    assert(job->phase != JOB_DETACHED);
+    jobs_reset(self, job);
+    job->phase = JOB_BROKEN;
+}
+
+void jobs_on_leave(cluster_job_t *job, const member_t *member) {
+    members_drop(&job->members, member);
+    members_drop(&job->backups, member);
 }
 
 static void vacate(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &job->members)
         (*member)->job = NULL;
     job->members.count = job->backups.count = 0;
-    self->changed = true;
-}
-
-static void close_links(coordinator_t *self, cluster_job_t *job) {
-    for (size_t i = 0; job->linked && i < self->members.count; i++)
-        if (map_get(&self->members.items[i]->holds, job->id))
-            TELL(self, self->members.items[i], placement,
-                 .stamp = {.job = job->id, .epoch = MAX(job->epoch, job->handover.epoch)});
-    job->linked = false;
+    self->schedule->changed = true;
 }
 
 void jobs_release(coordinator_t *self, cluster_job_t *job) {
-    close_links(self, job);
+    recovery_close_links(self, job);
     if (job->members.count)
         vacate(self, job);
     job->backups.count = 0;
@@ -57,39 +80,39 @@ static void unlink_session(coordinator_t *self, cluster_job_t *job) {
     job->session = 0;
 }
 
-void jobs_free(coordinator_t *self, cluster_job_t *job) {
+static void jobs_free(coordinator_t *self, cluster_job_t *job) {
     jobs_reset(self, job);
     vacate(self, job);
     unlink_session(self, job);
     tracing_free(self, job);
-    VEC_EACH (member, &self->members)
-        map_remove(&(*member)->holds, job->id);
+    members_forget_job(self, job);
     for (size_t i = 0; i < self->jobs.count; i++)
         if (self->jobs.items[i] == job)
             VEC_REMOVE(&self->jobs, i, 1);
     map_remove(&self->jobs_by_id, job->id);
     VEC_FREE(&job->members);
     VEC_FREE(&job->backups);
-    VEC_FREE(&job->fenced);
-    VEC_FREE(&job->share.reservations);
-    VEC_FREE(&job->footprint.fullest);
-    VEC_FREE(&job->recent_peak.fullest);
-    VEC_FREE(&job->shortage.full_backups);
-    VEC_FREE(&job->proven.nodes);
-    recovery_forget_absent(job);
-    VEC_FREE(&job->denied);
     free(job->member_of);
-    free(job->fingerprint);
     free(job->user);
-    free(job->reason);
-    job_history_free(&job->history);
+    membership_job_destroy(&job->membership);
+    schedule_job_destroy(&job->schedule);
+    recovery_job_destroy(&job->recovery);
+    dispatch_job_destroy(&job->dispatch);
+    observe_job_destroy(&job->observe);
     arena_clear(&job->arena);
     free(job);
 }
 
+void jobs_clear(coordinator_t *self) {
+    while (self->jobs.count)
+        jobs_free(self, self->jobs.items[0]);
+    VEC_FREE(&self->jobs);
+    map_free(&self->jobs_by_id);
+}
+
 void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
-    coordinator_log(self, status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " ended%s%s",
-                    job->id, status ? ": " : "", shoal_status_message(status));
+    observe_log(self, status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " ended%s%s", job->id,
+                status ? ": " : "", shoal_status_message(status));
     timeline_on_end(self, job, status);
     if (status)
         tracing_on_end(self, job);
@@ -133,15 +156,6 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
     return counts_valid && names_valid && shards_valid(open) ? NULL : "the job's description is not valid";
 }
 
-/* Its snapshot is from another coordinator's time, and may be on workers that have not found us yet. */
-static void adopt(const coordinator_t *self, cluster_job_t *job, const msg_open_t *open) {
-    job->is_adopted = true;
-    VEC_EACH (name, &open->replica_workers)
-        recovery_note_absent(self, job, *name);
-    VEC_EACH (member, &self->members)
-        recovery_on_join(job, (*member)->identity->name);
-}
-
 void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *open) {
     session_t *session = map_get(&self->sessions, session_id);
     const char *refusal = check_open(self, open, session);
@@ -160,53 +174,46 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
     if (open->stamp.epoch <= job->epoch)
         return;
     bool is_new = !job->open;
-    if (is_new && open->shards.count)
-        adopt(self, job, open);
     jobs_reset(self, job);
     unlink_session(self, job);
     arena_clear(&job->arena);
     job->open = message_clone(&job->arena, MSG_open, open);
     job->epoch = open->stamp.epoch;
     job->session = session_id;
-    job->requirement = (msg_requirement_t){
-        .shared_bytes = MAX(job->requirement.shared_bytes, open->requirement.shared_bytes),
-        .device_bytes = MAX(job->requirement.device_bytes, open->requirement.device_bytes),
-        .temporary_bytes = MAX(job->requirement.temporary_bytes, open->requirement.temporary_bytes)};
+    job->schedule->requirement = budget_cover(job->schedule->requirement, open->requirement);
     job->phase = JOB_WAITING;
-    job->opened_ns = self->now_ns;
-    job->missing_since_ns = job->handover.from = 0;
-    job->awaits_replicas = job->is_stuck = job->handover.has_linked = false;
-    replace_text(&job->fingerprint, *open->fingerprint ? open->fingerprint : NULL);
+    job->schedule->is_stuck = false;
+    recovery_on_open(self, job, is_new);
+    replace_text(&job->schedule->fingerprint, *open->fingerprint ? open->fingerprint : NULL);
     replace_text(&job->user, session->user);
-    replace_text(&job->reason, NULL);
+    replace_text(&job->schedule->reason, NULL);
     footprint_measure(self, job, open->shards.items, open->shards.count);
     shortage_resolve(self, job, open->retries);
     timeline_on_open(self, job, is_new);
     session->job = job;
     tracing_on_open(self, job);
     if (is_new)
-        coordinator_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " (%s) asks for %" PRIu64 " devices",
-                        job->id, open->spec.name, open->spec.devices);
-    self->changed = true;
+        observe_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " (%s) asks for %" PRIu64 " devices", job->id,
+                    open->spec.name, open->spec.devices);
+    self->schedule->changed = true;
 }
 
 void jobs_detach(coordinator_t *self, cluster_job_t *job, bool is_silent) {
-    coordinator_log(self, LOG_LEVEL_WARNING, job, NULL, "job %016" PRIx64 " lost its client", job->id);
+    observe_log(self, LOG_LEVEL_WARNING, job, NULL, "job %016" PRIx64 " lost its client", job->id);
     timeline_on_interrupted(self, job, "it lost its client");
     jobs_reset(self, job);
     jobs_release(self, job);
     leases_start(self, job, is_silent);
     job->session = 0;
     job->phase = JOB_DETACHED;
-    self->changed = true;
+    self->schedule->changed = true;
 }
 
 static void restart(coordinator_t *self, cluster_job_t *job, const member_t *lost, msg_restart_t order) {
-    coordinator_log(self, LOG_LEVEL_WARNING, job, lost, "job %016" PRIx64 " recovers: %s", job->id, order.reason);
+    observe_log(self, LOG_LEVEL_WARNING, job, lost, "job %016" PRIx64 " recovers: %s", job->id, order.reason);
     timeline_on_interrupted(self, job, order.reason);
     FORWARD(self, job, restart, &order);
-    jobs_reset(self, job);
-    job->phase = JOB_BROKEN;
+    jobs_break(self, job);
 }
 
 void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason) {
@@ -223,30 +230,53 @@ void jobs_restart_without(coordinator_t *self, cluster_job_t *job, const member_
 }
 
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {
-    if (job->phase != JOB_RUNNING || job->moving)
+    if (job->phase != JOB_RUNNING || job->schedule->moving)
         return;
-    coordinator_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " moves: %s", job->id, reason);
+    observe_log(self, LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " moves: %s", job->id, reason);
     TELL(self, job, restart, .stamp = job_stamp(job, 0), .reason = reason, .planned = true);
     timeline_add(self, TIMELINE_job_moved, job, NULL, "moves: %s", reason);
-    job->moving = true;
+    job->schedule->moving = true;
 }
 
 void jobs_wait(coordinator_t *self, cluster_job_t *job, msg_waiting_t waiting) {
-    if (job->reason && strcmp(job->reason, waiting.reason) == 0 && job->is_untimed == waiting.is_untimed)
+    if (job->schedule->reason && strcmp(job->schedule->reason, waiting.reason) == 0 &&
+        job->schedule->is_untimed == waiting.is_untimed)
         return;
-    replace_text(&job->reason, waiting.reason);
-    job->is_untimed = waiting.is_untimed;
+    replace_text(&job->schedule->reason, waiting.reason);
+    job->schedule->is_untimed = waiting.is_untimed;
     waiting.stamp = job_stamp(job, 0);
     FORWARD(self, job, waiting, &waiting);
 }
 
-/* Not a planned move: that waits for a snapshot, which the key's holder could still delay or tamper with. */
-void jobs_change_secrets(coordinator_t *self) {
-    VEC_EACH (job, &self->jobs) {
-        if ((*job)->linked && (*job)->phase != JOB_WAITING)
-            jobs_restart(self, *job, "a worker's key was revoked, so its links get new secrets");
-        (*job)->linked |= (*job)->handover.has_linked;
-        (*job)->handover.from = 0;
-        close_links(self, *job);
-    }
+void jobs_cancel(coordinator_t *self, cluster_job_t *job, bool force) {
+    /* It may now use draining workers, so the scheduler looks again. The question is repeated until the job is gone. */
+    job->schedule->is_stuck &= job->schedule->is_cancelled;
+    job->schedule->is_cancelled = self->schedule->changed = true;
+    if (force || !job->session || !job->open->spec.hears_cancel)
+        jobs_end(self, job, status_errorf(SHOAL_CANCELLED, "the job was cancelled"));
+    else if (job->phase == JOB_WAITING && job->schedule->is_stuck)
+        jobs_end(self, job,
+                 status_errorf(SHOAL_CANCELLED, "the job was cancelled while it had no workers to save with"));
+    else
+        TELL(self, job, cancel);
+}
+
+bool jobs_is_cancelled(const cluster_job_t *job) {
+    return job->schedule->is_cancelled;
+}
+
+bool jobs_is_stuck(const cluster_job_t *job) {
+    return job->schedule->is_stuck;
+}
+
+const char *jobs_wait_reason(const cluster_job_t *job) {
+    return job->schedule->reason;
+}
+
+const char *jobs_fingerprint(const cluster_job_t *job) {
+    return job->schedule->fingerprint;
+}
+
+msg_requirement_t jobs_requirement(const cluster_job_t *job) {
+    return job->schedule->requirement;
 }

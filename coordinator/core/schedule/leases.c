@@ -3,7 +3,8 @@
  * A client that is silent may be stopped, or out of reach. One whose connection was closed, and that has not dialled
  * again, has ended, unless what ended was a tunnel. So its job counts as abandoned: the state stays while it is in
  * nobody's way, and goes as soon as a worker needs the memory or wants to leave. */
-#include "coordinator/core/state.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/schedule/private.h"
 
 /* A client that is running dials again well within this time. */
 #define REDIAL_NS (2 * NS_PER_S)
@@ -19,24 +20,24 @@ lease_t leases_unclaimed(const coordinator_t *self) {
 }
 
 void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent) {
-    job->lease = (lease_t){.length_ns = MIN(job->open->spec.lease_ns, MAX_LEASE_SECONDS * NS_PER_S),
-                           .since_ns = self->now_ns,
-                           .abandoned_ns = is_silent ? UINT64_MAX : self->now_ns + REDIAL_NS,
-                           .session = job->session};
+    job->schedule->lease = (lease_t){.length_ns = MIN(job->open->spec.lease_ns, MAX_LEASE_SECONDS * NS_PER_S),
+                                     .since_ns = self->now_ns,
+                                     .abandoned_ns = is_silent ? UINT64_MAX : self->now_ns + REDIAL_NS,
+                                     .session = job->session};
 }
 
 void leases_on_hang_up(coordinator_t *self, uint64_t session) {
     VEC_EACH (job, &self->jobs)
-        if ((*job)->phase == JOB_DETACHED && (*job)->lease.session == session)
-            (*job)->lease.abandoned_ns = MIN((*job)->lease.abandoned_ns, self->now_ns + REDIAL_NS);
+        if ((*job)->phase == JOB_DETACHED && (*job)->schedule->lease.session == session)
+            (*job)->schedule->lease.abandoned_ns = MIN((*job)->schedule->lease.abandoned_ns, self->now_ns + REDIAL_NS);
 }
 
 bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job) {
-    return job->phase == JOB_DETACHED && self->now_ns >= job->lease.abandoned_ns;
+    return job->phase == JOB_DETACHED && self->now_ns >= job->schedule->lease.abandoned_ns;
 }
 
 bool leases_will_yield(const coordinator_t *self, const cluster_job_t *job) {
-    return job->phase == JOB_DETACHED && job->lease.abandoned_ns <= self->now_ns + REDIAL_NS;
+    return job->phase == JOB_DETACHED && job->schedule->lease.abandoned_ns <= self->now_ns + REDIAL_NS;
 }
 
 bool leases_may_yield_later(const member_t *member) {
@@ -49,7 +50,7 @@ bool leases_may_yield_later(const member_t *member) {
 static void expire(coordinator_t *self, cluster_job_t *job) {
     shoal_status_t status = status_errorf(
         SHOAL_DATA_LOSS, "the client was away for longer than its lease of %g s, so its state was dropped",
-        (double)job->lease.length_ns / NS_PER_S);
+        (double)job->schedule->lease.length_ns / NS_PER_S);
     jobs_end(self, job, status_hint(status, "${start-again}; to allow longer absences, raise ${lease}"));
 }
 
@@ -74,7 +75,7 @@ bool leases_yield_memory(coordinator_t *self, const member_t *member) {
 
 static bool holds_up_a_drain(const coordinator_t *self, const cluster_job_t *job) {
     VEC_EACH (member, &self->members)
-        if ((*member)->draining && map_get(&(*member)->holds, job->id))
+        if (members_is_draining(*member) && map_get(&(*member)->holds, job->id))
             return true;
     return false;
 }
@@ -82,7 +83,8 @@ static bool holds_up_a_drain(const coordinator_t *self, const cluster_job_t *job
 void leases_review(coordinator_t *self) {
     for (size_t i = self->jobs.count; i-- > 0;) {
         cluster_job_t *job = self->jobs.items[i];
-        if (job->phase == JOB_DETACHED && self->now_ns - job->lease.since_ns >= job->lease.length_ns)
+        if (job->phase == JOB_DETACHED &&
+            self->now_ns - job->schedule->lease.since_ns >= job->schedule->lease.length_ns)
             expire(self, job);
         else if (leases_is_abandoned(self, job) && holds_up_a_drain(self, job))
             evict(self, job, "a worker that held it was drained");
@@ -92,27 +94,21 @@ void leases_review(coordinator_t *self) {
 }
 
 static void forget(coordinator_t *self, size_t index) {
-    shoal_status_free(self->endings.items[index].status);
-    VEC_REMOVE(&self->endings, index, 1);
+    shoal_status_free(self->schedule->endings.items[index].status);
+    VEC_REMOVE(&self->schedule->endings, index, 1);
 }
 
 void leases_remember_end(coordinator_t *self, const cluster_job_t *job, shoal_status_t status) {
-    if (self->endings.count == ENDINGS_REMEMBERED)
+    if (self->schedule->endings.count == ENDINGS_REMEMBERED)
         forget(self, 0);
-    VEC_PUSH(&self->endings, (ending_t){job->id, status_clone(status)});
+    VEC_PUSH(&self->schedule->endings, (ending_t){job->id, status_clone(status)});
 }
 
 shoal_status_t leases_check_return(const coordinator_t *self, const msg_open_t *open) {
     /* A job that has no snapshot yet has lost nothing: all of it is in its client's log. */
-    VEC_EACH (ending, &self->endings)
+    VEC_EACH (ending, &self->schedule->endings)
         if (ending->job == open->stamp.job && !map_get(&self->jobs_by_id, ending->job) &&
             (open->shards.count || shoal_status_code(ending->status) != SHOAL_DATA_LOSS))
             return status_clone(ending->status);
     return NULL;
-}
-
-void leases_clear(coordinator_t *self) {
-    while (self->endings.count)
-        forget(self, self->endings.count - 1);
-    VEC_FREE(&self->endings);
 }

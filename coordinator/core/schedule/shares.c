@@ -9,7 +9,9 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "coordinator/core/state.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/recovery/recovery.h"
+#include "coordinator/core/schedule/private.h"
 
 static size_t most_workers(const cluster_job_t *job) {
     return MIN(job->open->spec.devices, job->open->spec.max_workers);
@@ -38,9 +40,9 @@ size_t shares_count_suited(const coordinator_t *self, const cluster_job_t *job, 
 const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *job) {
     if (job->open->spec.mixed_numerics)
         return NULL;
-    const char *best = job->fingerprint;
+    const char *best = job->schedule->fingerprint;
     size_t best_score = 0;
-    for (size_t i = 0; !job->fingerprint && i < self->members.count; i++) {
+    for (size_t i = 0; !job->schedule->fingerprint && i < self->members.count; i++) {
         const char *fingerprint = self->members.items[i]->identity->fingerprint;
         if (best && strcmp(best, fingerprint) == 0)
             continue;
@@ -68,7 +70,8 @@ static offers_t collect_offers(const coordinator_t *self, const cluster_job_t *j
     offers_t offers = {0};
     VEC_EACH (entry, among == AMONG_OWN ? &job->members : &self->members) {
         const member_t *member = *entry;
-        bool is_taken = among <= AMONG_UNRESERVED && member->reserved_for && member->reserved_for != job;
+        bool is_taken =
+            among <= AMONG_UNRESERVED && member->schedule->reserved_for && member->schedule->reserved_for != job;
         if (member != except && !is_taken && shares_suits(self, job, member, fingerprint))
             VEC_PUSH(&offers, among == AMONG_ALL_IF_EMPTY ? budget_of(member) : budget_offered(self, member, job));
     }
@@ -120,7 +123,7 @@ typedef enum { PREFER_OWN, PREFER_REPLICA, PREFER_IDLE, PREFER_QUIET, PREFER_ANY
 static worker_preference_t preference(const cluster_job_t *job, const member_t *member) {
     if (member->job)
         return member->job == job ? PREFER_OWN : PREFER_ANY;
-    if (member->is_quiet)
+    if (members_is_quiet(member))
         return PREFER_QUIET;
     return map_get(&member->holds, job->id) ? PREFER_REPLICA : PREFER_IDLE;
 }
@@ -128,13 +131,13 @@ static worker_preference_t preference(const cluster_job_t *job, const member_t *
 /* The search goes through the workers once for each preference, and resumes where it stopped: what it has passed is
  * taken or unsuited. */
 static bool reserve_one(coordinator_t *self, cluster_job_t *job) {
-    share_t *share = &job->share;
+    share_t *share = &job->schedule->share;
     size_t count = self->members.count;
     for (; share->cursor < PREFERENCES * count; share->cursor++) {
         member_t *member = self->members.items[share->cursor % count];
-        if (!member->reserved_for && preference(job, member) == share->cursor / count &&
+        if (!member->schedule->reserved_for && preference(job, member) == share->cursor / count &&
             shares_suits(self, job, member, share->fingerprint) && budget_offered(self, member, job) >= share->bytes) {
-            member->reserved_for = job;
+            member->schedule->reserved_for = job;
             VEC_PUSH(&share->reservations, member);
             return true;
         }
@@ -143,16 +146,16 @@ static bool reserve_one(coordinator_t *self, cluster_job_t *job) {
 }
 
 static void drop_reservations(cluster_job_t *job) {
-    share_t *share = &job->share;
+    share_t *share = &job->schedule->share;
     VEC_EACH (member, &share->reservations)
-        (*member)->reserved_for = NULL;
+        (*member)->schedule->reserved_for = NULL;
     share->reservations.count = share->cursor = share->least = 0;
     share->goes_back = false;
 }
 
 /* In place of the reservations that it had. */
 static void reserve(coordinator_t *self, cluster_job_t *job, const offers_t *offers, size_t workers) {
-    share_t *share = &job->share;
+    share_t *share = &job->schedule->share;
     drop_reservations(job);
     share->is_full = !workers || !fits(job, offers, workers);
     share->bytes = workers ? MIN(budget_required_to_compute(job, workers), offers->items[workers - 1]) : 0;
@@ -166,15 +169,16 @@ static void reserve(coordinator_t *self, cluster_job_t *job, const offers_t *off
  * known to do. */
 static bool claim_proven(coordinator_t *self, cluster_job_t *job) {
     drop_reservations(job);
-    VEC_EACH (node, &job->proven.nodes) {
+    VEC_EACH (node, &job->schedule->proven.nodes) {
         member_t *member = map_get(&self->members_by_node, *node);
-        if (!member || member->reserved_for || !shares_suits(self, job, member, job->share.fingerprint))
+        if (!member || member->schedule->reserved_for ||
+            !shares_suits(self, job, member, job->schedule->share.fingerprint))
             return false;
-        member->reserved_for = job;
-        VEC_PUSH(&job->share.reservations, member);
+        member->schedule->reserved_for = job;
+        VEC_PUSH(&job->schedule->share.reservations, member);
     }
-    job->share.least = job->share.reservations.count;
-    return job->share.goes_back = job->share.is_full = job->share.least;
+    job->schedule->share.least = job->schedule->share.reservations.count;
+    return job->schedule->share.goes_back = job->schedule->share.is_full = job->schedule->share.least;
 }
 
 /* `min_workers` is what a job that has started would like, and the best that is left may be fewer. */
@@ -184,8 +188,9 @@ static bool reserve_best(coordinator_t *self, cluster_job_t *job) {
     workers = workers ? workers : most_that_fit(job, &offers);
     workers = workers ? workers : roomiest(job, &offers);
     bool is_enough = workers && meets_floor(job, &offers, workers);
-    bool may_try = is_enough || self->now_ns >= job->shortage.retry_ns;
-    bool goes_back = may_try && job->shortage.waits % 2 && (!is_enough || job->shortage.failure.repeats);
+    bool may_try = is_enough || self->now_ns >= job->schedule->shortage.retry_ns;
+    bool goes_back =
+        may_try && job->schedule->shortage.waits % 2 && (!is_enough || job->schedule->shortage.failure.repeats);
     if (!goes_back || !claim_proven(self, job))
         reserve(self, job, &offers, may_try ? workers : 0);
     VEC_FREE(&offers);
@@ -193,11 +198,11 @@ static bool reserve_best(coordinator_t *self, cluster_job_t *job) {
 }
 
 static void reserve_own(coordinator_t *self, cluster_job_t *job) {
-    if (job->shortage.floor_bytes && (job->share.is_settled = reserve_best(self, job)))
+    if (job->schedule->shortage.floor_bytes && (job->schedule->share.is_settled = reserve_best(self, job)))
         return;
     offers_t offers = collect_offers(self, job, AMONG_OWN, NULL);
     size_t workers = fewest_that_fit(job, &offers, shares_fewest_workers(job));
-    job->share.is_settled = workers;
+    job->schedule->share.is_settled = workers;
     reserve(self, job, &offers, workers ? workers : offers.count);
     VEC_FREE(&offers);
 }
@@ -214,9 +219,9 @@ static void reserve_for_new_jobs(coordinator_t *self) {
     const share_t *blocked = NULL;
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
-        if (job->phase == JOB_DETACHED || job->share.reservations.count)
+        if (job->phase == JOB_DETACHED || job->schedule->share.reservations.count)
             continue;
-        const char *fingerprint = job->share.fingerprint;
+        const char *fingerprint = job->schedule->share.fingerprint;
         if (blocked && (!blocked->fingerprint || !fingerprint || strcmp(blocked->fingerprint, fingerprint) == 0))
             continue;
         bool blocks = shortage_may_pass(self, job);
@@ -228,27 +233,27 @@ static void reserve_for_new_jobs(coordinator_t *self) {
             blocks = !workers && fewest_to_start(self, job, AMONG_ALL, &offers);
             VEC_FREE(&offers);
         }
-        blocked = blocked || !blocks ? blocked : &job->share;
+        blocked = blocked || !blocks ? blocked : &job->schedule->share;
     }
 }
 
 /* Small workers are of use only if there are enough of them, which shows once the others have had their turns. */
 static void drop_reservations_that_do_not_fit(const coordinator_t *self, cluster_job_t *job) {
-    member_list_t *reservations = &job->share.reservations;
-    while (reservations->count > job->share.least && budget_fit(self, job, reservations) < 1) {
-        size_t smallest = job->share.least;
+    member_list_t *reservations = &job->schedule->share.reservations;
+    while (reservations->count > job->schedule->share.least && budget_fit(self, job, reservations) < 1) {
+        size_t smallest = job->schedule->share.least;
         for (size_t i = smallest; i < reservations->count; i++)
             if (budget_offered(self, reservations->items[i], job) <=
                 budget_offered(self, reservations->items[smallest], job))
                 smallest = i;
-        reservations->items[smallest]->reserved_for = NULL;
+        reservations->items[smallest]->schedule->reserved_for = NULL;
         VEC_REMOVE(reservations, smallest, 1);
     }
 }
 
 static void reserve_the_rest(coordinator_t *self) {
     VEC_EACH (job, &self->jobs) {
-        share_t *share = &(*job)->share;
+        share_t *share = &(*job)->schedule->share;
         if (!share->reservations.count || share->is_full)
             continue;
         offers_t offers = collect_offers(self, *job, AMONG_UNRESERVED, NULL);
@@ -259,14 +264,14 @@ static void reserve_the_rest(coordinator_t *self) {
     for (;;) {
         cluster_job_t *poorest = NULL;
         VEC_EACH (job, &self->jobs) {
-            size_t count = (*job)->share.reservations.count;
-            if (count && !(*job)->share.is_full && count < most_workers(*job) &&
-                (!poorest || count < poorest->share.reservations.count))
+            size_t count = (*job)->schedule->share.reservations.count;
+            if (count && !(*job)->schedule->share.is_full && count < most_workers(*job) &&
+                (!poorest || count < poorest->schedule->share.reservations.count))
                 poorest = *job;
         }
         if (!poorest)
             break;
-        poorest->share.is_full = !reserve_one(self, poorest);
+        poorest->schedule->share.is_full = !reserve_one(self, poorest);
     }
     VEC_EACH (job, &self->jobs)
         drop_reservations_that_do_not_fit(self, *job);
@@ -275,19 +280,20 @@ static void reserve_the_rest(coordinator_t *self) {
 static void claim_in_rounds(coordinator_t *self) {
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
-        job->share.is_settled = job->phase == JOB_DETACHED || !job_has_started(job);
+        job->schedule->share.is_settled = job->phase == JOB_DETACHED || !job_has_started(job);
         if (job->phase == JOB_DETACHED)
             continue;
-        job->takes_any = false;
-        job->takes_any = job_has_started(job) &&
-                         (job->shortage.waits || !shares_count_suited(self, job, shares_fingerprint(self, job)));
-        job->share.fingerprint = shares_fingerprint(self, job);
+        job->schedule->takes_any = false;
+        job->schedule->takes_any =
+            job_has_started(job) &&
+            (job->schedule->shortage.waits || !shares_count_suited(self, job, shares_fingerprint(self, job)));
+        job->schedule->share.fingerprint = shares_fingerprint(self, job);
         if (job_has_started(job))
             reserve_own(self, job);
     }
     for (int has_some = 0; has_some < 2; has_some++) {
         VEC_EACH (job, &self->jobs) {
-            share_t *share = &(*job)->share;
+            share_t *share = &(*job)->schedule->share;
             if (!share->is_settled && (has_some || !share->reservations.count)) {
                 reserve_best(self, *job);
                 share->is_settled = true;
@@ -302,16 +308,16 @@ static void claim_in_rounds(coordinator_t *self) {
  * its workers, find them too full, and give them back. */
 void shares_reserve(coordinator_t *self) {
     VEC_EACH (job, &self->jobs)
-        (*job)->share.is_pinned = (*job)->awaits_replicas || (*job)->shortage.waits;
+        (*job)->schedule->share.is_pinned = recovery_awaits_replicas(*job) || (*job)->schedule->shortage.waits;
     for (bool pins_more = true; pins_more;) {
         shares_clear(self);
         claim_in_rounds(self);
         pins_more = false;
         VEC_EACH (entry, &self->jobs) {
             cluster_job_t *job = *entry;
-            if (job->phase != JOB_DETACHED && job_has_started(job) && !job->share.reservations.count &&
-                !job->share.is_pinned)
-                pins_more = job->share.is_pinned = true;
+            if (job->phase != JOB_DETACHED && job_has_started(job) && !job->schedule->share.reservations.count &&
+                !job->schedule->share.is_pinned)
+                pins_more = job->schedule->share.is_pinned = true;
         }
     }
 }
@@ -323,7 +329,7 @@ void shares_clear(coordinator_t *self) {
 
 bool shares_would_meet_floor(coordinator_t *self, cluster_job_t *job) {
     shares_reserve(self);
-    const member_list_t *reservations = &job->share.reservations;
+    const member_list_t *reservations = &job->schedule->share.reservations;
     bool is_met = reservations->count;
     VEC_EACH (member, reservations)
         is_met &= budget_offered(self, *member, job) >= budget_required_for_floor(job, reservations->count);
@@ -362,14 +368,15 @@ member_t *shares_find_spare(const coordinator_t *self, const member_t *member) {
     uint64_t bytes = budget_required_to_compute(job, job->members.count);
     member_t *best = NULL;
     VEC_EACH (spare, &self->members)
-        if (!(*spare)->job && !(*spare)->is_quiet && !(*spare)->holds.count &&
+        if (!(*spare)->job && !members_is_quiet(*spare) && !(*spare)->holds.count &&
             shares_suits(self, job, *spare, fingerprint) && budget_of(*spare) >= bytes &&
             (!best || (share_domain(best, member) && !share_domain(*spare, member))))
             best = *spare;
     return best;
 }
 
-shoal_status_t shares_check_requirement(const coordinator_t *self, const cluster_job_t *job,
+/* Refuses a requirement that no share of the workers here could meet. */
+static shoal_status_t check_requirement(const coordinator_t *self, const cluster_job_t *job,
                                         msg_requirement_t requirement) {
     if (job->phase != JOB_RUNNING || shortage_may_pass(self, job))
         return NULL;
@@ -387,4 +394,22 @@ shoal_status_t shares_check_requirement(const coordinator_t *self, const cluster
                                count == 1 ? "" : "s", job->open->spec.copies, label_bytes(offers.items[0]).text);
     VEC_FREE(&offers);
     return status;
+}
+
+shoal_status_t shares_admit(coordinator_t *self, cluster_job_t *job, msg_requirement_t program) {
+    msg_requirement_t requirement = budget_cover(job->schedule->requirement, program);
+    if (memcmp(&requirement, &job->schedule->requirement, sizeof requirement) == 0)
+        return NULL;
+    TRY(check_requirement(self, job, requirement));
+    job->schedule->requirement = requirement;
+    schedule_jobs(self);
+    return NULL;
+}
+
+const member_list_t *shares_reservations(const cluster_job_t *job) {
+    return &job->schedule->share.reservations;
+}
+
+bool shares_takes_any(const cluster_job_t *job) {
+    return job->schedule->takes_any;
 }

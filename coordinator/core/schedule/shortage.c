@@ -12,7 +12,11 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "coordinator/core/state.h"
+#include "coordinator/core/dispatch/dispatch.h"
+#include "coordinator/core/membership/membership.h"
+#include "coordinator/core/observe/observe.h"
+#include "coordinator/core/recovery/recovery.h"
+#include "coordinator/core/schedule/private.h"
 
 #define FLOOR_NS (600 * NS_PER_S)
 #define RETRY_NS (5 * NS_PER_S)
@@ -21,21 +25,25 @@
 /* A share that should have met the floor may be full of copies that have yet to move away, or never will. */
 #define MOST_REPEATS 4
 
+size_t shortage_copies(const cluster_job_t *job) {
+    return job->open->spec.copies - MIN(job->schedule->shortage.dropped_copies, job->open->spec.copies - 1);
+}
+
 bool shortage_may_pass(const coordinator_t *self, const cluster_job_t *job) {
-    return job->reduced_ns && self->now_ns - job->reduced_ns < job->open->spec.wait_ns / 2;
+    return job->schedule->reduced_ns && self->now_ns - job->schedule->reduced_ns < job->open->spec.wait_ns / 2;
 }
 
 static bool has_roomier_share(coordinator_t *self, cluster_job_t *job, uint64_t floor_bytes) {
-    uint64_t before = job->shortage.floor_bytes;
-    job->shortage.floor_bytes = floor_bytes;
+    uint64_t before = job->schedule->shortage.floor_bytes;
+    job->schedule->shortage.floor_bytes = floor_bytes;
     bool has = shares_would_meet_floor(self, job);
-    job->shortage.floor_bytes = before;
-    return has && floor_bytes < UINT64_MAX && job->shortage.failure.repeats < MOST_REPEATS;
+    job->schedule->shortage.floor_bytes = before;
+    return has && floor_bytes < UINT64_MAX && job->schedule->shortage.failure.repeats < MOST_REPEATS;
 }
 
 bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member_t *member,
                            const msg_failed_t *failed) {
-    shortage_t *shortage = &job->shortage;
+    shortage_t *shortage = &job->schedule->shortage;
     bool lacks_memory = failed->error_code == SHOAL_RESOURCE_EXHAUSTED;
     uint64_t sequence = failed->stamp.sequence;
     if (!sequence || sequence != shortage->failure.sequence)
@@ -45,27 +53,27 @@ bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member
     shortage->failure.floor_bytes = lacks_memory ? MAX(shortage->floor_bytes, budget_floor_above(member, job)) : 0;
     shortage->failure.repeats =
         shortage->failure.floor_bytes > shortage->floor_bytes ? 0 : shortage->failure.repeats + 1;
-    return lacks_memory && (shortage_may_pass(self, job) || (job->reduced_ns && job_copies(job) > 1) ||
+    return lacks_memory && (shortage_may_pass(self, job) || (job->schedule->reduced_ns && shortage_copies(job) > 1) ||
                             drain_is_in_the_way(self, job) || leases_may_yield_later(member) ||
                             has_roomier_share(self, job, shortage->failure.floor_bytes));
 }
 
 static void drop_a_copy(coordinator_t *self, cluster_job_t *job) {
-    shortage_t *shortage = &job->shortage;
+    shortage_t *shortage = &job->schedule->shortage;
     shortage->dropped_copies++;
     shortage->drops = self->now_ns - shortage->dropped_ns < 2 * FLOOR_NS ? shortage->drops + 1 : 1;
     shortage->dropped_ns = self->now_ns;
-    shortage->dropped_at_bytes = job->placed_bytes;
-    coordinator_log(self, LOG_LEVEL_WARNING, job, NULL,
-                    "job %016" PRIx64 " keeps %zu of its copies, for lack of memory", job->id, job_copies(job));
+    shortage->dropped_at_bytes = job->schedule->placed_bytes;
+    observe_log(self, LOG_LEVEL_WARNING, job, NULL, "job %016" PRIx64 " keeps %zu of its copies, for lack of memory",
+                job->id, shortage_copies(job));
 }
 
 static void find_memory(coordinator_t *self, cluster_job_t *job, uint64_t floor_bytes) {
-    shortage_t *shortage = &job->shortage;
+    shortage_t *shortage = &job->schedule->shortage;
     bool is_met = has_roomier_share(self, job, floor_bytes);
     if (!is_met && drain_is_in_the_way(self, job)) {
         drain_call_off_for(self, job);
-    } else if (!is_met && job_copies(job) > 1) {
+    } else if (!is_met && shortage_copies(job) > 1) {
         drop_a_copy(self, job);
         return;
     } else if (!is_met) {
@@ -76,7 +84,7 @@ static void find_memory(coordinator_t *self, cluster_job_t *job, uint64_t floor_
 }
 
 void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries) {
-    shortage_t *shortage = &job->shortage;
+    shortage_t *shortage = &job->schedule->shortage;
     uint64_t node = shortage->failure.node;
     const member_t *member = map_get(&self->members_by_node, node);
     shortage->failure.node = 0;
@@ -87,7 +95,7 @@ void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries) {
     if (!member || !retries)
         return;
     shortage->learned_ns = self->now_ns;
-    shortage->state_bytes = job->recent_peak.total_bytes;
+    shortage->state_bytes = job->schedule->recent_peak.total_bytes;
     if (!shortage->failure.floor_bytes)
         members_deny(self, job, node);
     else if (member->job == job)
@@ -97,47 +105,48 @@ void shortage_resolve(coordinator_t *self, cluster_job_t *job, bool retries) {
 }
 
 void shortage_on_done(cluster_job_t *job, uint64_t sequence) {
-    if (sequence <= job->proven.sequence)
+    if (sequence <= job->schedule->proven.sequence)
         return;
-    if (job->proven.epoch == job->epoch) {
-        job->proven.sequence = sequence;
+    if (job->schedule->proven.epoch == job->epoch) {
+        job->schedule->proven.sequence = sequence;
         return;
     }
-    MAP_EACH (entry, &job->pending)
-        if (entry->key < sequence)
-            return;
-    job->proven.sequence = sequence;
-    job->proven.epoch = job->epoch;
-    job->proven.nodes.count = 0;
+    if (stream_has_pending_before(job, sequence))
+        return;
+    job->schedule->proven.sequence = sequence;
+    job->schedule->proven.epoch = job->epoch;
+    job->schedule->proven.nodes.count = 0;
     VEC_EACH (member, &job->members)
-        VEC_PUSH(&job->proven.nodes, (*member)->node);
+        VEC_PUSH(&job->schedule->proven.nodes, (*member)->node);
 }
 
 void shortage_on_placed(const coordinator_t *self, cluster_job_t *job) {
-    assert(job->share.reservations.count);
+    assert(job->schedule->share.reservations.count);
     double bytes = shares_bytes_within_reach(self, job);
-    if (bytes > job->shortage.dropped_at_bytes)
-        job->shortage.dropped_copies = 0;
+    if (bytes > job->schedule->shortage.dropped_at_bytes)
+        job->schedule->shortage.dropped_copies = 0;
     /* Another coordinator knew the budgets. */
-    if (!job->best_bytes)
-        job->best_bytes = bytes * MAX(1, (double)job->open->previous.count / (double)job->share.reservations.count);
-    if (bytes >= job->best_bytes)
-        job->reduced_ns = 0;
-    else if (!job->reduced_ns || bytes < job->placed_bytes)
-        job->reduced_ns = self->now_ns;
-    job->best_bytes = MAX(job->best_bytes, bytes);
-    job->placed_bytes = bytes;
+    if (!job->schedule->best_bytes)
+        job->schedule->best_bytes =
+            bytes * MAX(1, (double)job->open->previous.count / (double)job->schedule->share.reservations.count);
+    if (bytes >= job->schedule->best_bytes)
+        job->schedule->reduced_ns = 0;
+    else if (!job->schedule->reduced_ns || bytes < job->schedule->placed_bytes)
+        job->schedule->reduced_ns = self->now_ns;
+    job->schedule->best_bytes = MAX(job->schedule->best_bytes, bytes);
+    job->schedule->placed_bytes = bytes;
 }
 
 void shortage_review(coordinator_t *self, cluster_job_t *job) {
-    shortage_t *shortage = &job->shortage;
+    shortage_t *shortage = &job->schedule->shortage;
     if (job->phase != JOB_RUNNING)
         return;
-    if (self->now_ns - shortage->learned_ns >= FLOOR_NS || job->recent_peak.total_bytes < shortage->state_bytes / 2) {
+    if (self->now_ns - shortage->learned_ns >= FLOOR_NS ||
+        job->schedule->recent_peak.total_bytes < shortage->state_bytes / 2) {
         shortage->floor_bytes = shortage->full_backups.count = 0;
         shortage->waits = 0;
     }
-    if (shortage->dropped_copies && !job->moving && job->snapshot.phase == SNAPSHOT_NONE &&
+    if (shortage->dropped_copies && !job->schedule->moving && snapshots_phase(job) == SNAPSHOT_NONE &&
         self->now_ns - shortage->dropped_ns >= NS_PER_S << MIN(shortage->drops - 1, MOST_DOUBLINGS) &&
         budget_fit(self, job, &job->members) >= 1) {
         shortage->dropped_at_bytes = 0;

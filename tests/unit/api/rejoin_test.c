@@ -1,5 +1,5 @@
 /* Whom a new coordinator waits for, on its state machine with a clock that stands still. */
-#include "coordinator/core/state.h"
+#include "coordinator/core/cluster.h"
 #include "tests/unit/api/support.h"
 
 /* A worker's session is its node. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/base/printable.h"
-#include "coordinator/core/state.h"
+#include "coordinator/core/observe/private.h"
 
 enum { MOST_WORKERS = 4 };
 
@@ -21,12 +21,15 @@ static harness_t *harness_new(size_t workers, size_t devices) {
     harness_t *harness = NEW(harness_t);
     harness->open.spec = (msg_job_spec_t){.name = "job", .devices = devices};
     harness->identity.name = "worker";
+    harness->coordinator.observe = observe_new();
     harness->job = (cluster_job_t){.id = 1,
                                    .open = &harness->open,
                                    .members = {harness->by_rank, workers, workers},
-                                   .member_of = harness->member_of};
+                                   .member_of = harness->member_of,
+                                   .observe = observe_job_new()};
     for (size_t i = 0; i < workers; i++) {
         harness->members[i].identity = &harness->identity;
+        harness->members[i].observe = observe_worker_new();
         harness->by_rank[i] = &harness->members[i];
     }
     for (size_t device = 0; device < devices; device++)
@@ -36,8 +39,10 @@ static harness_t *harness_new(size_t workers, size_t devices) {
 }
 
 static void harness_free(harness_t *harness) {
-    job_history_free(&harness->job.history);
-    timeline_clear(&harness->coordinator.timeline);
+    VEC_EACH (member, &harness->job.members)
+        observe_worker_destroy(&(*member)->observe);
+    observe_job_destroy(&harness->job.observe);
+    observe_destroy(&harness->coordinator.observe);
     free(harness);
 }
 
@@ -62,7 +67,7 @@ static void run(harness_t *harness, double seconds, const double *compute_ms) {
 }
 
 static uint64_t lag_ms(const harness_t *harness, size_t worker) {
-    return harness->members[worker].watch.lag_ns / NS_PER_MS;
+    return harness->members[worker].observe->watch.lag_ns / NS_PER_MS;
 }
 
 Test(pace, names_those_that_the_rest_wait_for) {
@@ -101,13 +106,13 @@ Test(pace, a_passing_stall_names_nobody_and_a_cure_clears_the_name) {
         run(harness, 2, (double[]){10, 10});
         run(harness, 1, (double[]){10, 5000});
     }
-    cr_assert_eq(harness->coordinator.timeline.counts[TIMELINE_straggler], 0);
+    cr_assert_eq(harness->coordinator.observe->timeline.counts[TIMELINE_straggler], 0);
     run(harness, 4, (double[]){10, 60});
     run(harness, 1, (double[]){10, 10});
     cr_assert_gt(lag_ms(harness, 1), 0);
     run(harness, 2, (double[]){10, 10});
     cr_assert_eq(lag_ms(harness, 1), 0);
-    cr_assert_eq(harness->coordinator.timeline.events.count, 2);
+    cr_assert_eq(harness->coordinator.observe->timeline.events.count, 2);
     harness_free(harness);
 }
 
@@ -119,8 +124,8 @@ Test(pace, a_step_may_have_several_launches_and_some_may_leave_workers_out) {
         launch(harness, (double[]){500, 0}, false);
     }
     cr_assert(lag_ms(harness, 0) == 0 && lag_ms(harness, 1) == 50);
-    cr_assert_eq(harness->job.history.pace.step_ns, 573 * NS_PER_MS);
-    cr_assert_eq(harness->members[0].watch.pace.compute_ns, 520 * NS_PER_MS);
+    cr_assert_eq(harness->job.observe->history.pace.step_ns, 573 * NS_PER_MS);
+    cr_assert_eq(harness->members[0].observe->watch.pace.compute_ns, 520 * NS_PER_MS);
     harness_free(harness);
 }
 
@@ -129,7 +134,7 @@ Test(timeline, keeps_the_newest_and_counts_them_all) {
     for (int i = 0; i < 1000; i++)
         timeline_add(&harness->coordinator, TIMELINE_worker_lost, NULL, NULL, "%d\n  hint%*s", i, 2 * MAX_EVENT_BYTES,
                      "");
-    const timeline_t *timeline = &harness->coordinator.timeline;
+    const timeline_t *timeline = &harness->coordinator.observe->timeline;
     cr_assert(timeline->events.count == MAX_TIMELINE_EVENTS && timeline->counts[TIMELINE_worker_lost] == 1000);
     const char *newest = timeline->events.items[MAX_TIMELINE_EVENTS - 1].text;
     cr_assert(strncmp(newest, "999; hint", 9) == 0 && strlen(newest) == MAX_EVENT_BYTES);
