@@ -1,4 +1,6 @@
 /* Sessions, what each role may say, and the dispatch of events. */
+#include <assert.h>
+
 #include "coordinator/core/dispatch/dispatch.h"
 #include "coordinator/core/membership/membership.h"
 #include "coordinator/core/observe/observe.h"
@@ -270,4 +272,17 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
     case COORDINATOR_COMPILED: plans_on_compiled(self, event->task); break;
     }
     tracing_watch(self);
+}
+
+void coordinator_check_invariants(const coordinator_t *self) {
+    MAP_EACH (entry, &self->sessions) {
+        const session_t *session = entry->value;
+        assert(!session->member || (session->member->session == entry->key && session->role != KEY_ROLE_CLIENT));
+        assert(!session->job || (session->job->session == entry->key && session->role == KEY_ROLE_CLIENT));
+    }
+    membership_check_invariants(self);
+    schedule_check_invariants(self);
+    recovery_check_invariants(self);
+    dispatch_check_invariants(self);
+    observe_check_invariants(self);
 }

@@ -84,5 +84,7 @@ coordinator_t *coordinator_new(const coordinator_options_t *options);
 /* After every task has come back. */
 void coordinator_destroy(coordinator_t **self);
 void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects);
+/* Asserts how its structures must agree between steps. It walks them all, so it is for tests and the simulator. */
+void coordinator_check_invariants(const coordinator_t *self);
 /* What `shoal status` is told, all in `arena`. */
 const msg_cluster_status_t *coordinator_describe(const coordinator_t *self, bool history, arena_t *arena);

@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/door.h"
 #include "common/base/file.h"
+#include "common/base/flags.h"
 #include "common/base/runner.h"
 #include "common/base/signals.h"
 #include "common/net/control/shell.h"
@@ -19,6 +20,7 @@
 typedef struct {
     const coordinator_config_t *config;
     uint64_t cache_bytes;
+    bool checks_invariants;
     runner_t *compiler;
     atomic_bool serving, stopping;
     atomic_ullong turned_ns;
@@ -32,6 +34,8 @@ typedef struct {
 static void step(actor_t *self, coordinator_event_t *event) {
     event->now_ns = clock_now_ns();
     coordinator_step(self->coordinator, event, &self->effects);
+    if (self->checks_invariants)
+        coordinator_check_invariants(self->coordinator);
     VEC_EACH (effect, &self->effects.list) {
         if (effect->kind == COORDINATOR_DO_COMPILE) {
             runner_post(self->compiler, effect->task);
@@ -170,6 +174,8 @@ static shoal_status_t run(actor_t *self, int signals) {
 
 shoal_status_t coordinator_serve(const coordinator_config_t *config) {
     door_choose(DOOR_SERVER);
+    bool checks_invariants = false;
+    TRY(flag_set_from_variable(NULL, &(flag_t){"check-invariants", .on = &checks_invariants}));
     if (config->cache_folder)
         TRY(file_make_folders(config->cache_folder, 0700));
     os_raise_file_limit();
@@ -177,6 +183,7 @@ shoal_status_t coordinator_serve(const coordinator_config_t *config) {
     if (signals < 0 || sodium_init() < 0)
         return status_errno(errno, "starting the coordinator");
     actor_t actor = {.config = config,
+                     .checks_invariants = checks_invariants,
                      .cache_bytes = config->cache_bytes ? config->cache_bytes : DEFAULT_PLAN_CACHE_BYTES};
     control_t *control = NULL;
     shoal_status_t status = control_listen(config->listen, config->keys, config->heartbeat_timeout_ns, &control);

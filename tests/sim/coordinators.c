@@ -41,6 +41,7 @@ static void step(sim_t *sim, sim_coordinator_t *self, coordinator_event_t event)
     coordinator_effects_t effects = {.outbox = &self->process.outbox};
     event.now_ns = sim->now_ns;
     coordinator_step(self->core, &event, &effects);
+    coordinator_check_invariants(self->core);
     VEC_EACH (effect, &effects.list) {
         if (effect->kind == COORDINATOR_DO_COMPILE) {
             sim_after(sim, sim_latency_ns(sim), &self->process, sim_compile_finish)->task = effect->task;

@@ -1,5 +1,6 @@
 /* shoal-sim COUNT [FIRST]: runs that many seeded schedules. One alone is traced. */
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "tests/sim/sim.h"
@@ -82,10 +83,20 @@ static void tear_down(sim_t *sim) {
     destroy_pool(sim, &sim->pool);
 }
 
+static const sim_t *running;
+
+/* A failed assert has said what is wrong, and not in which schedule. It is raised between calls of stdio. */
+static void on_abort(int number) {
+    (void)number;
+    sim_fail(running, "an assertion failed"); /* NOLINT(bugprone-signal-handler) */
+}
+
 int main(int argc, char **argv) {
     uint64_t count = argc > 1 ? strtoull(argv[1], NULL, 10) : 1000, first = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
     uint64_t events = 0, faults = 0, shortages = 0, lost = 0, crowded_out = 0;
     sim_t *sim = NEW(sim_t);
+    running = sim;
+    signal(SIGABRT, on_abort);
     for (uint64_t seed = first; seed < first + count; seed++) {
         *sim = (sim_t){.seed = seed, .random = hash_mix(seed), .now_ns = NS_PER_S, .verbose = count == 1};
         set_up(sim);

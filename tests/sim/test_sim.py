@@ -73,6 +73,23 @@ LOSSES = {
 }
 
 
+# These change no result within a schedule. Each is with the check of a core's own that finds it.
+INCONSISTENCIES = {
+    "an evicted plan still counts against the cache": (
+        ("coordinator/core/dispatch/plans.c", "self->dispatch->plan_bytes -= plans_size(plan);", ""),
+        "dispatch_check_invariants",
+    ),
+    "a restored job still counts on the workers that it has left": (
+        ("coordinator/core/recovery/recovery.c", "job->recovery->fenced.count = 0;", ""),
+        "recovery/state.c",
+    ),
+    "a worker's count of tensors on their way drifts": (
+        ("worker/core/transfers.c", "job->stream_receives -= key < REPLICATION_KEYS;", ""),
+        "stream_receives == job->stream_receives",
+    ),
+}
+
+
 def simulate(program, count):
     return subprocess.run([program, str(count)], capture_output=True, text=True)
 
@@ -111,7 +128,7 @@ def build_with(bug, tmp_path):
 def simulate_with(bug, tmp_path):
     done = simulate(build_with(bug, tmp_path), 5000)
     assert done.returncode == 1 and "an invariant is broken" in done.stdout, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("bug", BUGS)
@@ -125,7 +142,7 @@ def test_finds_intact_state_given_up(loss, tmp_path):
     assert re.search(verdict, simulate_with(bug, tmp_path))
 
 
-def test_the_worker_finds_a_count_that_drifts(tmp_path):
-    bug = ("worker/core/transfers.c", "job->stream_receives -= key < REPLICATION_KEYS;", "")
-    done = simulate(build_with(bug, tmp_path), 300)
-    assert done.returncode != 0 and "stream_receives == job->stream_receives" in done.stderr, done.stdout + done.stderr
+@pytest.mark.parametrize("inconsistency", INCONSISTENCIES)
+def test_a_core_finds_its_structures_at_odds(inconsistency, tmp_path):
+    bug, check = INCONSISTENCIES[inconsistency]
+    assert check in simulate_with(bug, tmp_path)

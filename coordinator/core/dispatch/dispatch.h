@@ -10,6 +10,7 @@ dispatch_t *dispatch_new(void);
 void dispatch_destroy(dispatch_t **state);
 dispatch_job_t *dispatch_job_new(void);
 void dispatch_job_destroy(dispatch_job_t **state);
+void dispatch_check_invariants(const coordinator_t *self);
 
 /* plans.c */
 void plans_clear(coordinator_t *self);

@@ -11,6 +11,7 @@ membership_t *membership_new(void);
 void membership_destroy(membership_t **state);
 membership_job_t *membership_job_new(void);
 void membership_job_destroy(membership_job_t **state);
+void membership_check_invariants(const coordinator_t *self);
 
 /* drain.c */
 /* Starts to empty the worker of that name, or each of its devices. */

@@ -38,6 +38,7 @@ observe_job_t *observe_job_new(void);
 void observe_job_destroy(observe_job_t **state);
 observe_worker_t *observe_worker_new(void);
 void observe_worker_destroy(observe_worker_t **state);
+void observe_check_invariants(const coordinator_t *self);
 
 /* counters.c */
 void observe_on_usage(member_t *member, const msg_usage_t *usage);

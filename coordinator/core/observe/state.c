@@ -1,4 +1,6 @@
 /* The lifetime of what is only shown, and its invariants. */
+#include <assert.h>
+
 #include "coordinator/core/observe/private.h"
 
 observe_t *observe_new(void) {
@@ -30,4 +32,15 @@ observe_worker_t *observe_worker_new(void) {
 void observe_worker_destroy(observe_worker_t **state) {
     free(*state);
     *state = NULL;
+}
+
+void observe_check_invariants(const coordinator_t *self) {
+    size_t traced = 0;
+    VEC_EACH (job, &self->jobs) {
+        assert(!(*job)->observe->trace == !(*job)->observe->tracing);
+        traced += (*job)->observe->trace != NULL;
+    }
+    assert(traced == self->observe->traced_jobs);
+    assert(self->observe->timeline.events.count <= MAX_TIMELINE_EVENTS);
+    assert(self->observe->timeline.ended.count <= MAX_ENDED_JOBS);
 }

@@ -13,6 +13,7 @@ recovery_job_t *recovery_job_new(void);
 void recovery_job_destroy(recovery_job_t **state);
 recovery_worker_t *recovery_worker_new(void);
 void recovery_worker_destroy(recovery_worker_t **state);
+void recovery_check_invariants(const coordinator_t *self);
 
 /* handover.c */
 /* The worker that would take what `leaver` holds of a job that is not running; or NULL. */

@@ -21,6 +21,7 @@ schedule_t *schedule_new(void);
 void schedule_destroy(schedule_t **state);
 schedule_worker_t *schedule_worker_new(void);
 void schedule_worker_destroy(schedule_worker_t **state);
+void schedule_check_invariants(const coordinator_t *self);
 
 /* budget.c */
 void budget_on_stored(member_t *member, const msg_stored_t *stored);
