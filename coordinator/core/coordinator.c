@@ -271,7 +271,7 @@ void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coo
     case COORDINATOR_COMPLAINT: doctor_on_complaint(self, event->text); break;
     case COORDINATOR_COMPILED: plans_on_compiled(self, event->task); break;
     }
-    tracing_watch(self);
+    tracing_after_event(self);
 }
 
 void coordinator_check_invariants(const coordinator_t *self) {

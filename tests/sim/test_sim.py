@@ -30,7 +30,7 @@ BUGS = {
     "copies are not checked": ("worker/core/snapshot_store.c", "!digest_equal(task->digest, expected)", "false"),
     "a snapshot has one copy": (
         "coordinator/core/recovery/copies.c",
-        "choose_replicas(self, job, &candidates, holding);",
+        "choose_copies(self, job, &candidates, set);",
         ";",
     ),
 }

@@ -25,7 +25,7 @@ static void evict(coordinator_t *self, cached_plan_t *plan) {
     if (map_get(&self->dispatch->plan_aliases, plan->alias_key.low) == plan)
         map_remove(&self->dispatch->plan_aliases, plan->alias_key.low);
     arena_clear(&plan->arena);
-    VEC_FREE(&plan->askers);
+    VEC_FREE(&plan->waiters);
     free(plan);
 }
 
@@ -133,7 +133,7 @@ static uint64_t compile_weight(const compile_task_t *task) {
 }
 
 /* The job that has filled the queue ends. For any other, only this compile fails. */
-static void turn_away(coordinator_t *self, cluster_job_t *job, digest_t key) {
+static void reject_compile(coordinator_t *self, cluster_job_t *job, digest_t key) {
     shoal_status_t status =
         status_errorf(SHOAL_RESOURCE_EXHAUSTED, "programs that wait for the rewrite are past the limit of %s",
                       label_bytes(MAX_COMPILING_BYTES).text);
@@ -170,7 +170,7 @@ void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile
     if (starts && job->dispatch->stalled_on != plan &&
         self->dispatch->compiling_bytes + MAX(compile->source.size, LEAST_COMPILE_BYTES) > MAX_COMPILING_BYTES) {
         plans_release(self, plan);
-        turn_away(self, job, compile->key);
+        reject_compile(self, job, compile->key);
         return;
     }
     if (starts)
@@ -179,13 +179,13 @@ void plans_on_compile(coordinator_t *self, cluster_job_t *job, const msg_compile
         answer_once(self, job, plan);
     else if (plan->state == PLAN_NO_SOURCE)
         TELL(self, job, missing, .key = compile->key);
-    else if (!nodes_contain(&plan->askers, job->id))
-        VEC_PUSH(&plan->askers, job->id);
+    else if (!nodes_contain(&plan->waiters, job->id))
+        VEC_PUSH(&plan->waiters, job->id);
     plans_release(self, plan);
 }
 
-static void tell_askers(coordinator_t *self, cached_plan_t *plan, const compile_task_t *task) {
-    VEC_EACH (id, &plan->askers) {
+static void tell_waiters(coordinator_t *self, cached_plan_t *plan, const compile_task_t *task) {
+    VEC_EACH (id, &plan->waiters) {
         cluster_job_t *job = map_get(&self->jobs_by_id, *id);
         if (!job || !job->session)
             continue;
@@ -196,7 +196,7 @@ static void tell_askers(coordinator_t *self, cached_plan_t *plan, const compile_
         else
             answer(self, job, plan);
     }
-    VEC_FREE(&plan->askers);
+    VEC_FREE(&plan->waiters);
 }
 
 static msg_plan_t shorten_tables(msg_plan_t plan, arena_t *arena) {
@@ -232,7 +232,7 @@ void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
         TRACE_SPAN(tracing_spans(sender), SPAN_COMPILE, "rewrite", task->start_ns, self->now_ns,
                    .error = shoal_status_message(task->status));
     }
-    tell_askers(self, plan, task);
+    tell_waiters(self, plan, task);
     for (size_t i = self->jobs.count; i-- > 0;) {
         cluster_job_t *job = self->jobs.items[i];
         if (job->dispatch->stalled_on != plan)

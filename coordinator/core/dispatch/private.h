@@ -14,7 +14,7 @@ typedef struct {
     digest_t plan_key;
     digest_t user;
     uint64_t asked_session, asked_turn; /* when it was last found compiled */
-    node_list_t askers;                 /* jobs */
+    node_list_t waiters;                /* jobs */
     size_t users;
     lru_link_t idle;
 } cached_plan_t;

@@ -54,12 +54,12 @@ typedef struct {
     member_t *member;
     const int64_t *items; /* rising indices into the list that was grouped */
     size_t count;
-} worker_share_t;
+} worker_group_t;
 
 /* Groups come in the order of their first items. */
 static size_t group_by_member(const cluster_job_t *job, wire_INTS devices, arena_t *arena,
-                              worker_share_t **out_groups) {
-    worker_share_t *groups = ARENA_ARRAY(arena, worker_share_t, MIN(job->members.count, devices.count));
+                              worker_group_t **out_groups) {
+    worker_group_t *groups = ARENA_ARRAY(arena, worker_group_t, MIN(job->members.count, devices.count));
     size_t *group_of = ARENA_ARRAY(arena, size_t, job->members.count), count = 0;
     for (size_t i = 0; i < devices.count; i++) {
         size_t member = job->member_of[devices.items[i]];
@@ -96,7 +96,7 @@ static bool devices_valid(const cluster_job_t *job, wire_INTS devices) {
 }
 
 /* The group's part of a batch. */
-static void pick_payloads(const msg_put_t *put, const worker_share_t *group, arena_t *arena, msg_put_t *own) {
+static void pick_payloads(const msg_put_t *put, const worker_group_t *group, arena_t *arena, msg_put_t *own) {
     size_t payload_bytes = put->data.size / (put->payload_of.items[put->payload_of.count - 1] + 1), count = 0;
     const int64_t *payloads = pick(put->payload_of, group->items, group->count, arena).items;
     int64_t *payload_of = ARENA_ARRAY(arena, int64_t, group->count);
@@ -112,8 +112,8 @@ static void pick_payloads(const msg_put_t *put, const worker_share_t *group, are
 }
 
 /* Has each group from `first` on expect `put`'s tensor, and pass it on in a binary tree. */
-static void spread(coordinator_t *self, const msg_put_t *put, const worker_share_t *groups, size_t count, size_t first,
-                   arena_t *arena) {
+static void broadcast(coordinator_t *self, const msg_put_t *put, const worker_group_t *groups, size_t count,
+                      size_t first, arena_t *arena) {
     for (size_t g = first; g < count; g++) {
         msg_put_t own = *put;
         own.devices = pick(put->devices, groups[g].items, groups[g].count, arena);
@@ -143,9 +143,9 @@ static bool data_valid(const msg_put_t *put) {
 static shoal_status_t on_put(coordinator_t *self, cluster_job_t *job, const msg_put_t *put, arena_t *arena) {
     if (!devices_valid(job, put->devices) || !data_valid(put))
         return malformed("a put for devices that the job does not have, or with too much data");
-    worker_share_t *groups;
+    worker_group_t *groups;
     size_t count = group_by_member(job, put->devices, arena, &groups);
-    spread(self, put, groups, count, 0, arena);
+    broadcast(self, put, groups, count, 0, arena);
     await(job, put->stamp.sequence, count);
     return NULL;
 }
@@ -168,7 +168,7 @@ static shoal_status_t on_copy(coordinator_t *self, cluster_job_t *job, const msg
                      .devices = {devices, copy->devices.count + 1},
                      .shape = copy->shape,
                      .is_inline = false};
-    worker_share_t *groups;
+    worker_group_t *groups;
     size_t count = group_by_member(job, put.devices, arena, &groups);
     msg_copy_t local = *copy;
     local.devices = pick(put.devices, groups[0].items + 1, groups[0].count - 1, arena);
@@ -177,7 +177,7 @@ static shoal_status_t on_copy(coordinator_t *self, cluster_job_t *job, const msg
     for (size_t child = 1; child <= 2 && child < count; child++)
         TELL(self, groups[0].member, fetch, .stamp = copy->stamp, .id = copy->from, .device = copy->from_device,
              .node = groups[child].member->node);
-    spread(self, &put, groups, count, 1, arena);
+    broadcast(self, &put, groups, count, 1, arena);
     await(job, copy->stamp.sequence, count - !local.devices.count);
     return NULL;
 }
@@ -204,7 +204,7 @@ static shoal_status_t on_fetch(coordinator_t *self, cluster_job_t *job, const ms
 
 /* One execute for each replica that has a position in the group. */
 static void send_launch(coordinator_t *self, const msg_launch_t *launch, const cached_plan_t *plan,
-                        const worker_share_t *group, arena_t *arena) {
+                        const worker_group_t *group, arena_t *arena) {
     const msg_signature_t *signature = &plan->plan.signature;
     size_t width = launch->shards.count / signature->assignment.count, count = 0;
     wire_INTS devices = pick(signature->assignment, group->items, group->count, arena);
@@ -248,7 +248,7 @@ static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const 
         plans_release(self, plan);
         return malformed("a launch that does not suit its program");
     }
-    worker_share_t *groups;
+    worker_group_t *groups;
     size_t count = group_by_member(job, signature->assignment, arena, &groups);
     bool *launched = ARENA_ARRAY(arena, bool, job->members.count);
     for (size_t g = 0; g < count; g++) {

@@ -52,8 +52,8 @@ static const char *find_objection(const coordinator_t *self, const member_t *mem
     if (leases_will_yield(self, job))
         return NULL;
     if (member->job != job && (job->phase == JOB_DETACHED || jobs_is_stuck(job)))
-        return handover_find_heir(self, job, member) ? NULL
-                                                     : "is not running, and no other worker has room for its state";
+        return handover_find_target(self, job, member) ? NULL
+                                                       : "is not running, and no other worker has room for its state";
     if (member->job != job)
         return NULL;
     if (!shares_reservations(job)->count)

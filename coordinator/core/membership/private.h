@@ -6,8 +6,9 @@
 /* What probes have shown of a worker's address. */
 typedef struct {
     enum { REACH_UNKNOWN, REACH_PROBING, REACH_NEARBY /* from its own domain */, REACH_PROVEN } state;
-    uint64_t due_ns, accuser, quarantined_until_ns;
-    size_t failures, witness_offset;
+    uint64_t due_ns, quarantined_until_ns;
+    uint64_t failed_for; /* the last prober that could not reach it, and can itself be reached */
+    size_t failures, prober_offset;
     char *problem; /* or NULL */
 } reach_t;
 

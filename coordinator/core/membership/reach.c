@@ -1,4 +1,4 @@
-/* Whether peers can reach a worker. Once it has joined, another worker, the witness, dials its tensor port. */
+/* Whether peers can reach a worker. Once it has joined, another worker, the prober, dials its tensor port. */
 #include "coordinator/core/membership/private.h"
 #include "coordinator/core/observe/observe.h"
 #include "coordinator/core/schedule/schedule.h"
@@ -17,12 +17,12 @@ void reach_on_join(coordinator_t *self, const member_t *joiner) {
             (*member)->membership->reach.state = REACH_UNKNOWN;
 }
 
-/* The next worker in another domain, or else in the same. Each attempt starts after the last one's witness. */
-static const member_t *choose_witness(const coordinator_t *self, size_t index) {
+/* The next worker in another domain, or else in the same. Each attempt starts after the last one's prober. */
+static const member_t *choose_prober(const coordinator_t *self, size_t index) {
     member_t *member = self->members.items[index];
     size_t count = self->members.count, chosen = 0;
     for (size_t i = 1; i <= count; i++) {
-        size_t offset = (member->membership->reach.witness_offset + i) % count;
+        size_t offset = (member->membership->reach.prober_offset + i) % count;
         const member_t *other = self->members.items[(index + offset) % count];
         if (!offset || other->membership->draining)
             continue;
@@ -31,7 +31,7 @@ static const member_t *choose_witness(const coordinator_t *self, size_t index) {
         if (!share_domain(member, other))
             break;
     }
-    member->membership->reach.witness_offset = chosen;
+    member->membership->reach.prober_offset = chosen;
     return chosen ? self->members.items[(index + chosen) % count] : NULL;
 }
 
@@ -41,16 +41,16 @@ void reach_check_due(coordinator_t *self) {
         if (member->membership->reach.state != REACH_UNKNOWN || member->membership->draining ||
             self->now_ns < member->membership->reach.due_ns)
             continue;
-        const member_t *witness = choose_witness(self, i);
-        if (witness && !probes_start(self, 0, witness->node, member->node, false))
+        const member_t *prober = choose_prober(self, i);
+        if (prober && !probes_start(self, 0, prober->node, member->node, false))
             member->membership->reach.state = REACH_PROBING;
     }
 }
 
-static void report(coordinator_t *self, member_t *member, const member_t *witness, const msg_probed_t *result) {
+static void report(coordinator_t *self, member_t *member, const member_t *prober, const msg_probed_t *result) {
     const char *name = member->identity->name;
     text_t line = {0};
-    text_printf(&line, "worker %s cannot reach worker %s at %s (%.*s)", witness->identity->name, name,
+    text_printf(&line, "worker %s cannot reach worker %s at %s (%.*s)", prober->identity->name, name,
                 member->identity->address, (int)MIN(strcspn(result->error, "\n"), 400), result->error);
     if (result->error_code != SHOAL_FAILED_PRECONDITION)
         text_printf(&line, "; set --advertise on %s to an address that its peers reach, or open that port to them",
@@ -61,18 +61,18 @@ static void report(coordinator_t *self, member_t *member, const member_t *witnes
     member->membership->reach.problem = text_take(&line);
 }
 
-/* The fault may be the witness's. So it takes two that are themselves within reach, or a job's own bad experience, to
+/* The fault may be the prober's. So it takes two that are themselves within reach, or a job's own bad experience, to
  * keep a worker from jobs. */
-static void on_failure(coordinator_t *self, member_t *member, const member_t *witness, const msg_probed_t *result) {
+static void on_failure(coordinator_t *self, member_t *member, const member_t *prober, const msg_probed_t *result) {
     if (++member->membership->reach.failures == FAILURES_FOR_VERDICT)
-        report(self, member, witness, result);
+        report(self, member, prober, result);
     member->membership->reach.due_ns =
         self->now_ns + MIN(RETRY_NS * member->membership->reach.failures, LONGEST_PAUSE_NS);
-    bool credible =
-        witness->membership->reach.state == REACH_NEARBY || witness->membership->reach.state == REACH_PROVEN;
-    bool seconded = credible && member->membership->reach.accuser && member->membership->reach.accuser != witness->node;
+    bool credible = prober->membership->reach.state == REACH_NEARBY || prober->membership->reach.state == REACH_PROVEN;
+    bool seconded =
+        credible && member->membership->reach.failed_for && member->membership->reach.failed_for != prober->node;
     bool is_quarantined = self->now_ns < member->membership->quarantined_until_ns;
-    member->membership->reach.accuser = credible ? witness->node : member->membership->reach.accuser;
+    member->membership->reach.failed_for = credible ? prober->node : member->membership->reach.failed_for;
     if (seconded && !is_quarantined) {
         observe_log(self, LOG_LEVEL_WARNING, NULL, member, "worker %s is quarantined until its peers can reach it",
                     member->identity->name);
@@ -87,9 +87,9 @@ static void on_failure(coordinator_t *self, member_t *member, const member_t *wi
     }
 }
 
-static void on_success(coordinator_t *self, member_t *member, const member_t *witness) {
+static void on_success(coordinator_t *self, member_t *member, const member_t *prober) {
     if (member->membership->reach.problem)
-        observe_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s can now reach worker %s", witness->identity->name,
+        observe_log(self, LOG_LEVEL_INFO, NULL, member, "worker %s can now reach worker %s", prober->identity->name,
                     member->identity->name);
     if (member->membership->reach.quarantined_until_ns &&
         member->membership->reach.quarantined_until_ns == member->membership->quarantined_until_ns) {
@@ -97,7 +97,7 @@ static void on_success(coordinator_t *self, member_t *member, const member_t *wi
         schedule_request(self);
     }
     free(member->membership->reach.problem);
-    member->membership->reach = (reach_t){.state = share_domain(member, witness) ? REACH_NEARBY : REACH_PROVEN};
+    member->membership->reach = (reach_t){.state = share_domain(member, prober) ? REACH_NEARBY : REACH_PROVEN};
     VEC_EACH (other, &self->members) /* one from elsewhere may have joined since the probe began */
         if (member->membership->reach.state == REACH_NEARBY && !(*other)->membership->draining &&
             !share_domain(member, *other))
@@ -106,17 +106,17 @@ static void on_success(coordinator_t *self, member_t *member, const member_t *wi
 
 void reach_on_probed(coordinator_t *self, const msg_probed_t *result) {
     member_t *member = map_get(&self->members_by_node, result->to);
-    const member_t *witness = map_get(&self->members_by_node, result->from);
+    const member_t *prober = map_get(&self->members_by_node, result->from);
     if (!member || member->membership->reach.state != REACH_PROBING)
         return;
     member->membership->reach.state = REACH_UNKNOWN;
     member->membership->reach.due_ns = self->now_ns + RETRY_NS;
-    if (!witness || result->error_code == SHOAL_ABORTED)
+    if (!prober || result->error_code == SHOAL_ABORTED)
         return;
     if (result->error_code)
-        on_failure(self, member, witness, result);
+        on_failure(self, member, prober, result);
     else
-        on_success(self, member, witness);
+        on_success(self, member, prober);
 }
 
 const char *reach_problem(const member_t *member) {

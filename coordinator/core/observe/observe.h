@@ -90,4 +90,4 @@ void tracing_forget(cluster_job_t *job, const member_t *member);
 void tracing_on_pull(coordinator_t *self, cluster_job_t *job, const msg_trace_pull_t *pull);
 void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_trace_batch_t *batch);
 /* After each event: records the phases that have ended. */
-void tracing_watch(coordinator_t *self);
+void tracing_after_event(coordinator_t *self);

@@ -20,16 +20,16 @@ void pace_restart(cluster_job_t *job) {
     job->observe->history.pace = (msg_pace_t){};
     VEC_EACH (entry, &job->members) {
         member_t *member = *entry;
-        if (member->observe->watch.job != job->id)
-            member->observe->watch = (member_watch_t){.job = job->id};
-        member->observe->watch.devices = 0;
+        if (member->observe->timing.job != job->id)
+            member->observe->timing = (member_timing_t){.job = job->id};
+        member->observe->timing.devices = 0;
     }
     for (size_t device = 0; device < job->open->spec.devices; device++)
-        job->members.items[job->member_of[device]]->observe->watch.devices++;
+        job->members.items[job->member_of[device]]->observe->timing.devices++;
 }
 
 void pace_on_done(member_t *member, const msg_cost_t *cost, bool on_all) {
-    member_window_t *window = &member->observe->watch.window;
+    member_window_t *window = &member->observe->timing.window;
     window->spent.compute_ns += cost->compute_ns;
     window->spent.collective_ns += cost->collective_ns;
     window->spent.input_ns += cost->transfer_ns;
@@ -48,9 +48,9 @@ static uint64_t typical_compute_ns(const cluster_job_t *job, bool per_device) {
     size_t count = job->members.count;
     uint64_t *times = NEW_ARRAY(uint64_t, count);
     for (size_t i = 0; i < count; i++) {
-        const member_watch_t *watch = &job->members.items[i]->observe->watch;
-        times[i] = watch->window.joint_compute_ns / watch->window.joint_launches;
-        times[i] /= per_device ? MAX(watch->devices, 1) : 1;
+        const member_timing_t *timing = &job->members.items[i]->observe->timing;
+        times[i] = timing->window.joint_compute_ns / timing->window.joint_launches;
+        times[i] /= per_device ? MAX(timing->devices, 1) : 1;
     }
     qsort(times, count, sizeof *times, compare_numbers);
     uint64_t median = times[(count - 1) / 2];
@@ -59,25 +59,25 @@ static uint64_t typical_compute_ns(const cluster_job_t *job, bool per_device) {
 }
 
 /* For each launch. A worker that carries more logical devices than others may take as much longer. */
-static uint64_t excess_ns(const member_watch_t *watch, uint64_t per_worker_ns, uint64_t per_device_ns) {
-    const member_window_t *window = &watch->window;
+static uint64_t excess_ns(const member_timing_t *timing, uint64_t per_worker_ns, uint64_t per_device_ns) {
+    const member_window_t *window = &timing->window;
     uint64_t own_ns = window->joint_compute_ns / window->joint_launches;
-    uint64_t due_ns = MAX(per_worker_ns, per_device_ns * watch->devices);
+    uint64_t due_ns = MAX(per_worker_ns, per_device_ns * timing->devices);
     uint64_t least_ns = MAX(LEAST_LAG_NS, window->joint_ns / window->joint_launches / LEAST_LAG_SHARE);
     return own_ns >= due_ns + least_ns ? own_ns - due_ns : 0;
 }
 
 static void judge(coordinator_t *self, cluster_job_t *job, member_t *member, uint64_t lag_ns) {
-    member_watch_t *watch = &member->observe->watch;
-    if (!lag_ns == !watch->lag_ns) {
-        watch->lag_ns = lag_ns;
-        watch->contrary_windows = 0;
+    member_timing_t *timing = &member->observe->timing;
+    if (!lag_ns == !timing->lag_ns) {
+        timing->lag_ns = lag_ns;
+        timing->contrary_windows = 0;
         return;
     }
-    if (++watch->contrary_windows < (lag_ns ? WINDOWS_TO_NAME : WINDOWS_TO_CLEAR))
+    if (++timing->contrary_windows < (lag_ns ? WINDOWS_TO_NAME : WINDOWS_TO_CLEAR))
         return;
-    watch->lag_ns = lag_ns;
-    watch->contrary_windows = 0;
+    timing->lag_ns = lag_ns;
+    timing->contrary_windows = 0;
     if (lag_ns)
         timeline_add(self, TIMELINE_straggler, job, member, "worker %s takes %s longer each step than its peers",
                      member->identity->name, label_duration(lag_ns).text);
@@ -87,17 +87,17 @@ static void judge(coordinator_t *self, cluster_job_t *job, member_t *member, uin
 
 static void judge_workers(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (member, &job->members)
-        if (!(*member)->observe->watch.window.joint_launches)
+        if (!(*member)->observe->timing.window.joint_launches)
             return;
     uint64_t per_worker_ns = typical_compute_ns(job, false), per_device_ns = typical_compute_ns(job, true), most_ns = 0;
     VEC_EACH (member, &job->members)
-        most_ns = MAX(most_ns, excess_ns(&(*member)->observe->watch, per_worker_ns, per_device_ns));
+        most_ns = MAX(most_ns, excess_ns(&(*member)->observe->timing, per_worker_ns, per_device_ns));
     VEC_EACH (member, &job->members) {
-        const member_watch_t *watch = &(*member)->observe->watch;
-        uint64_t lag_ns = excess_ns(watch, per_worker_ns, per_device_ns);
+        const member_timing_t *timing = &(*member)->observe->timing;
+        uint64_t lag_ns = excess_ns(timing, per_worker_ns, per_device_ns);
         /* One that lags a little still spends its time waiting for one that lags a lot. */
         judge(self, job, *member,
-              lag_ns < most_ns / 2 ? 0 : lag_ns * watch->window.joint_launches / job->observe->history.window.steps);
+              lag_ns < most_ns / 2 ? 0 : lag_ns * timing->window.joint_launches / job->observe->history.window.steps);
     }
 }
 
@@ -106,7 +106,7 @@ static void end_window(coordinator_t *self, cluster_job_t *job) {
     uint64_t steps = history->window.steps, count = job->members.count;
     msg_pace_t mean = {.step_ns = (self->now_ns - history->window.start_ns) / steps};
     VEC_EACH (member, &job->members) {
-        msg_pace_t spent = (*member)->observe->watch.window.spent, *own = &(*member)->observe->watch.pace;
+        msg_pace_t spent = (*member)->observe->timing.window.spent, *own = &(*member)->observe->timing.pace;
         *own = (msg_pace_t){.step_ns = mean.step_ns,
                             .compute_ns = spent.compute_ns / steps,
                             .collective_ns = spent.collective_ns / steps,
@@ -135,7 +135,7 @@ void pace_on_launch(coordinator_t *self, cluster_job_t *job, uint64_t step) {
     history->window.start_ns = self->now_ns;
     history->window.steps = 0;
     VEC_EACH (member, &job->members)
-        (*member)->observe->watch.window = (member_window_t){0};
+        (*member)->observe->timing.window = (member_window_t){0};
 }
 
 void pace_on_progress(const coordinator_t *self, cluster_job_t *job, const msg_progress_t *progress) {

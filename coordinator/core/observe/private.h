@@ -31,7 +31,7 @@ typedef struct {
     msg_pace_t pace;
     uint64_t lag_ns;           /* 0 unless it is a straggler */
     unsigned contrary_windows; /* in a row, that have said otherwise */
-} member_watch_t;
+} member_timing_t;
 
 typedef struct {
     uint64_t since_ns; /* when it came, or last began or ceased to run */
@@ -70,7 +70,7 @@ struct observe_job {
 struct observe_worker {
     msg_usage_t usage;
     uint64_t launches, compute_ns, collective_ns;
-    member_watch_t watch;
+    member_timing_t timing;
 };
 
 static inline uint64_t coordinator_wall_ms(const coordinator_t *self) {

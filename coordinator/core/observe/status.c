@@ -51,8 +51,8 @@ static msg_worker_status_t describe_member(const coordinator_t *self, const memb
                                  .launches = member->observe->launches,
                                  .compute_ns = member->observe->compute_ns,
                                  .collective_ns = member->observe->collective_ns,
-                                 .pace = paced ? member->observe->watch.pace : (msg_pace_t){},
-                                 .lag_ns = paced ? member->observe->watch.lag_ns : 0};
+                                 .pace = paced ? member->observe->timing.pace : (msg_pace_t){},
+                                 .lag_ns = paced ? member->observe->timing.lag_ns : 0};
 }
 
 /* What a running job's owner should know of its copies. */

@@ -7,16 +7,16 @@
 typedef struct {
     const char *name; /* or NULL */
     uint64_t start_ns, epoch, sequence;
-} stretch_t;
+} open_span_t;
 
 typedef struct {
     asker_t asker;
-    uint64_t farewells; /* the batches that it may send unasked: one for each epoch that it was told of */
+    uint64_t unasked_allowed; /* the batches that it may send unasked: one for each epoch that it was told of */
 } traced_worker_t;
 
 struct job_tracing {
     map_t workers; /* traced_worker_t, by node */
-    stretch_t phase, snapshot;
+    open_span_t phase, snapshot;
 };
 
 void tracing_on_open(coordinator_t *self, cluster_job_t *job) {
@@ -71,7 +71,7 @@ static traced_worker_t *ask(coordinator_t *self, cluster_job_t *job, const membe
 
 void tracing_on_placed(coordinator_t *self, cluster_job_t *job, const member_t *member) {
     if (job->observe->trace)
-        ask(self, job, member, 0)->farewells++;
+        ask(self, job, member, 0)->unasked_allowed++;
 }
 
 void tracing_forget(cluster_job_t *job, const member_t *member) {
@@ -99,9 +99,9 @@ void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_tra
     if (!worker || batch->spans.size > MAX_TRACE_BUFFER_BYTES)
         return;
     asker_t *asker = &worker->asker;
-    if (batch->unasked ? !asker->answers || !worker->farewells : !asker_on_answer(asker, batch, self->now_ns))
+    if (batch->unasked ? !asker->answers || !worker->unasked_allowed : !asker_on_answer(asker, batch, self->now_ns))
         return;
-    worker->farewells -= batch->unasked;
+    worker->unasked_allowed -= batch->unasked;
     if ((batch->round || batch->unasked) && job->session) {
         msg_trace_batch_t passed = *batch;
         passed.node = member->node;
@@ -113,7 +113,7 @@ void tracing_on_batch(coordinator_t *self, const member_t *member, const msg_tra
     ask(self, job, member, 0);
 }
 
-static void enter(cluster_job_t *job, stretch_t *current, span_kind_t kind, stretch_t next) {
+static void enter(cluster_job_t *job, open_span_t *current, span_kind_t kind, open_span_t next) {
     if (current->name == next.name && current->epoch == next.epoch)
         return;
     if (current->name)
@@ -122,7 +122,7 @@ static void enter(cluster_job_t *job, stretch_t *current, span_kind_t kind, stre
     *current = next;
 }
 
-void tracing_watch(coordinator_t *self) {
+void tracing_after_event(coordinator_t *self) {
     static const char *const phases[JOB_BROKEN + 1] = {[JOB_DETACHED] = "wait for the client",
                                                        [JOB_WAITING] = "wait for workers",
                                                        [JOB_FENCING] = "fence",
@@ -134,8 +134,8 @@ void tracing_watch(coordinator_t *self) {
         if (!job->observe->trace)
             continue;
         enter(job, &job->observe->tracing->phase, SPAN_RECOVERY,
-              (stretch_t){phases[job->phase], self->now_ns, job->epoch, 0});
+              (open_span_t){phases[job->phase], self->now_ns, job->epoch, 0});
         enter(job, &job->observe->tracing->snapshot, SPAN_SNAPSHOT,
-              (stretch_t){snapshots[snapshots_phase(job)], self->now_ns, job->epoch, snapshots_sequence(job)});
+              (open_span_t){snapshots[snapshots_phase(job)], self->now_ns, job->epoch, snapshots_sequence(job)});
     }
 }

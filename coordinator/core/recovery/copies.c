@@ -31,26 +31,26 @@ static void nodes_add(node_list_t *nodes, uint64_t node) {
     nodes->items[at] = node;
 }
 
-static void holding_free(holding_t *holding) {
-    VEC_FREE(&holding->replicas);
-    VEC_FREE(&holding->wanted);
-    free(holding);
+static void copy_set_free(copy_set_t *set) {
+    VEC_FREE(&set->held_by);
+    VEC_FREE(&set->wanted);
+    free(set);
 }
 
 void copies_clear(cluster_job_t *job) {
-    MAP_EACH (entry, &job->recovery->holdings)
-        holding_free(entry->value);
-    map_free(&job->recovery->holdings);
+    MAP_EACH (entry, &job->recovery->copy_sets)
+        copy_set_free(entry->value);
+    map_free(&job->recovery->copy_sets);
 }
 
 void copies_note(cluster_job_t *job, digest_t digest, uint64_t node) {
-    holding_t *holding = map_get(&job->recovery->holdings, digest.low);
-    if (!holding) {
-        holding = NEW(holding_t);
-        holding->digest = digest;
-        map_put(&job->recovery->holdings, digest.low, holding);
+    copy_set_t *set = map_get(&job->recovery->copy_sets, digest.low);
+    if (!set) {
+        set = NEW(copy_set_t);
+        set->digest = digest;
+        map_put(&job->recovery->copy_sets, digest.low, set);
     }
-    nodes_add(&holding->replicas, node);
+    nodes_add(&set->held_by, node);
 }
 
 void copies_note_all(cluster_job_t *job, const member_t *member, wire_INTS digests) {
@@ -60,34 +60,34 @@ void copies_note_all(cluster_job_t *job, const member_t *member, wire_INTS diges
 
 bool copies_exist(const cluster_job_t *job, const msg_shard_t *shards, size_t count) {
     for (size_t s = 0; s < count; s++)
-        if (!map_get(&job->recovery->holdings, shards[s].digest.low))
+        if (!map_get(&job->recovery->copy_sets, shards[s].digest.low))
             return false;
     return true;
 }
 
-/* Adds the job's other workers to `holding->wanted` until it has its copies. The search starts a domain's length
+/* Adds the job's other workers to `set->wanted` until it has its copies. The search starts a domain's length
  * further on, so that the workers of one host do not all pick the same one of the next. */
-static void choose_replicas(const coordinator_t *self, const cluster_job_t *job, const candidates_t *candidates,
-                            holding_t *holding) {
-    member_list_t chosen = {0}, replicas = {0};
-    VEC_EACH (node, &holding->wanted)
+static void choose_copies(const coordinator_t *self, const cluster_job_t *job, const candidates_t *candidates,
+                          copy_set_t *set) {
+    member_list_t chosen = {0}, held_by = {0};
+    VEC_EACH (node, &set->wanted)
         VEC_PUSH(&chosen, map_get(&self->members_by_node, *node));
-    VEC_EACH (node, &holding->replicas) {
+    VEC_EACH (node, &set->held_by) {
         member_t *member = map_get(&self->members_by_node, *node);
         if (member && (member->job == job || members_contain(&job->backups, member)))
-            VEC_PUSH(&replicas, member);
+            VEC_PUSH(&held_by, member);
     }
-    domains_spread(candidates, &replicas, chosen.count ? chosen.items[0]->index + candidates->stride : 0, &chosen);
-    for (size_t i = holding->wanted.count; i < chosen.count; i++)
-        nodes_add(&holding->wanted, chosen.items[i]->node);
+    domains_spread(candidates, &held_by, chosen.count ? chosen.items[0]->index + candidates->stride : 0, &chosen);
+    for (size_t i = set->wanted.count; i < chosen.count; i++)
+        nodes_add(&set->wanted, chosen.items[i]->node);
     VEC_FREE(&chosen);
-    VEC_FREE(&replicas);
+    VEC_FREE(&held_by);
 }
 
-static void replicate(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const holding_t *holding,
+static void replicate(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const copy_set_t *set,
                       const member_t *from, const member_t *to, bool for_standby) {
     msg_replicate_t order = {.stamp = {.job = job->id, .epoch = epoch, .sequence = 0},
-                             .digest = holding->digest,
+                             .digest = set->digest,
                              .key = REPLICATION_KEYS + job->recovery->replication_count++,
                              .from = from->node,
                              .to = to->node,
@@ -97,15 +97,14 @@ static void replicate(coordinator_t *self, cluster_job_t *job, uint64_t epoch, c
     FORWARD(self, from, replicate, &order);
 }
 
-static size_t start_replications(coordinator_t *self, cluster_job_t *job, const holding_t *holding) {
+static size_t start_replications(coordinator_t *self, cluster_job_t *job, const copy_set_t *set) {
     size_t started = 0;
-    VEC_EACH (node, &holding->wanted) {
-        if (has_node(&holding->replicas, *node))
+    VEC_EACH (node, &set->wanted) {
+        if (has_node(&set->held_by, *node))
             continue;
         /* The choice of source moves with the epoch, so that a bad copy or link is not tried for ever. */
-        uint64_t source =
-            holding->replicas.items[(job->recovery->replication_count + job->epoch) % holding->replicas.count];
-        replicate(self, job, job->epoch, holding, map_get(&self->members_by_node, source),
+        uint64_t source = set->held_by.items[(job->recovery->replication_count + job->epoch) % set->held_by.count];
+        replicate(self, job, job->epoch, set, map_get(&self->members_by_node, source),
                   map_get(&self->members_by_node, *node), false);
         started++;
     }
@@ -113,26 +112,27 @@ static size_t start_replications(coordinator_t *self, cluster_job_t *job, const 
 }
 
 void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count) {
-    MAP_EACH (entry, &job->recovery->holdings)
-        ((holding_t *)entry->value)->wanted.count = 0;
+    MAP_EACH (entry, &job->recovery->copy_sets)
+        ((copy_set_t *)entry->value)->wanted.count = 0;
     for (size_t s = 0; s < count; s++) {
-        holding_t *holding = map_get(&job->recovery->holdings, shards[s].digest.low);
+        copy_set_t *set = map_get(&job->recovery->copy_sets, shards[s].digest.low);
         wire_INTS devices = shards[s].devices;
         for (size_t d = 0; d < devices.count; d = job_run_end(job, devices, d))
-            nodes_add(&holding->wanted, job->members.items[job->member_of[devices.items[d]]]->node);
+            nodes_add(&set->wanted, job->members.items[job->member_of[devices.items[d]]]->node);
     }
-    candidates_t candidates = domains_survey(members_concatenate(&job->members, &job->backups), shortage_copies(job));
-    MAP_EACH (entry, &job->recovery->holdings) {
-        holding_t *holding = entry->value;
-        if (holding->wanted.count)
-            choose_replicas(self, job, &candidates, holding);
+    candidates_t candidates =
+        domains_candidates(members_concatenate(&job->members, &job->backups), shortage_copies(job));
+    MAP_EACH (entry, &job->recovery->copy_sets) {
+        copy_set_t *set = entry->value;
+        if (set->wanted.count)
+            choose_copies(self, job, &candidates, set);
     }
     VEC_FREE(&candidates.workers);
 }
 
 size_t copies_make(coordinator_t *self, cluster_job_t *job) {
     size_t started = 0;
-    MAP_EACH (entry, &job->recovery->holdings)
+    MAP_EACH (entry, &job->recovery->copy_sets)
         started += start_replications(self, job, entry->value);
     return started;
 }
@@ -140,26 +140,26 @@ size_t copies_make(coordinator_t *self, cluster_job_t *job) {
 size_t copies_hand_over(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *from,
                         const member_t *to) {
     size_t lacking = 0;
-    MAP_EACH (entry, &job->recovery->holdings) {
-        const holding_t *holding = entry->value;
-        if (!has_node(&holding->replicas, from->node) || (to && has_node(&holding->replicas, to->node)))
+    MAP_EACH (entry, &job->recovery->copy_sets) {
+        const copy_set_t *set = entry->value;
+        if (!has_node(&set->held_by, from->node) || (to && has_node(&set->held_by, to->node)))
             continue;
         if (epoch && to)
-            replicate(self, job, epoch, holding, from, to, false);
+            replicate(self, job, epoch, set, from, to, false);
         lacking++;
     }
     return lacking;
 }
 
 void copies_duplicate(coordinator_t *self, cluster_job_t *job, const member_t *quiet, const member_t *spare) {
-    MAP_EACH (entry, &job->recovery->holdings) {
-        const holding_t *holding = entry->value;
-        const node_list_t *replicas = &holding->replicas;
-        for (size_t i = 0; holding->is_committed && has_node(replicas, quiet->node) && i < replicas->count; i++) {
+    MAP_EACH (entry, &job->recovery->copy_sets) {
+        const copy_set_t *set = entry->value;
+        const node_list_t *held_by = &set->held_by;
+        for (size_t i = 0; set->is_committed && has_node(held_by, quiet->node) && i < held_by->count; i++) {
             const member_t *from = map_get(&self->members_by_node,
-                                           replicas->items[(job->recovery->replication_count + i) % replicas->count]);
+                                           held_by->items[(job->recovery->replication_count + i) % held_by->count]);
             if (!members_is_quiet(from)) {
-                replicate(self, job, job->epoch, holding, from, spare, true);
+                replicate(self, job, job->epoch, set, from, spare, true);
                 break;
             }
         }
@@ -171,20 +171,20 @@ typedef VEC(int64_t) digest_list_t;
 /* Every worker's digests, by node. */
 static map_t list_by_node(const cluster_job_t *job) {
     map_t lists = {0};
-    MAP_EACH (entry, &job->recovery->holdings) {
-        const holding_t *holding = entry->value;
-        VEC_EACH (node, &holding->replicas) {
+    MAP_EACH (entry, &job->recovery->copy_sets) {
+        const copy_set_t *set = entry->value;
+        VEC_EACH (node, &set->held_by) {
             digest_list_t *list = map_get(&lists, *node);
             if (!list)
                 map_put(&lists, *node, list = NEW(digest_list_t));
-            VEC_PUSH(list, (int64_t)holding->digest.high);
-            VEC_PUSH(list, (int64_t)holding->digest.low);
+            VEC_PUSH(list, (int64_t)set->digest.high);
+            VEC_PUSH(list, (int64_t)set->digest.low);
         }
     }
     return lists;
 }
 
-/* Has each of `workers` drop the replicas that it no longer has to hold. */
+/* Has each of `workers` drop the copies that it no longer has to hold. */
 static void send_keeps(coordinator_t *self, const cluster_job_t *job, const member_list_t *workers) {
     map_t lists = list_by_node(job);
     VEC_EACH (member, workers) {
@@ -199,22 +199,22 @@ static void send_keeps(coordinator_t *self, const cluster_job_t *job, const memb
     map_free(&lists);
 }
 
-static void keep_only_wanted(holding_t *holding) {
-    holding->replicas.count = 0;
-    VEC_EACH (node, &holding->wanted)
-        VEC_PUSH(&holding->replicas, *node);
+static void keep_only_wanted(copy_set_t *set) {
+    set->held_by.count = 0;
+    VEC_EACH (node, &set->wanted)
+        VEC_PUSH(&set->held_by, *node);
 }
 
 void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
     bool has_surplus = false;
-    MAP_EACH (entry, &job->recovery->holdings) {
-        holding_t *holding = entry->value;
+    MAP_EACH (entry, &job->recovery->copy_sets) {
+        copy_set_t *set = entry->value;
         bool is_in_place = true;
-        VEC_EACH (node, &holding->wanted)
-            is_in_place &= has_node(&holding->replicas, *node);
+        VEC_EACH (node, &set->wanted)
+            is_in_place &= has_node(&set->held_by, *node);
         if (is_in_place) {
-            has_surplus |= holding->replicas.count > holding->wanted.count;
-            keep_only_wanted(holding);
+            has_surplus |= set->held_by.count > set->wanted.count;
+            keep_only_wanted(set);
         }
     }
     if (has_surplus)
@@ -223,20 +223,20 @@ void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
 
 void copies_prune(coordinator_t *self, cluster_job_t *job) {
     map_t staying = {0};
-    MAP_EACH (entry, &job->recovery->holdings) {
-        holding_t *holding = entry->value;
-        holding->is_committed = true;
-        keep_only_wanted(holding);
-        if (holding->wanted.count)
-            map_put(&staying, entry->key, holding);
+    MAP_EACH (entry, &job->recovery->copy_sets) {
+        copy_set_t *set = entry->value;
+        set->is_committed = true;
+        keep_only_wanted(set);
+        if (set->wanted.count)
+            map_put(&staying, entry->key, set);
         else
-            holding_free(holding);
+            copy_set_free(set);
     }
-    map_free(&job->recovery->holdings);
-    job->recovery->holdings = staying;
-    member_list_t replicas = members_concatenate(&job->members, &job->backups);
-    send_keeps(self, job, &replicas);
-    VEC_FREE(&replicas);
+    map_free(&job->recovery->copy_sets);
+    job->recovery->copy_sets = staying;
+    member_list_t held_by = members_concatenate(&job->members, &job->backups);
+    send_keeps(self, job, &held_by);
+    VEC_FREE(&held_by);
     VEC_EACH (member, &self->members)
         if ((*member)->job != job && !members_contain(&job->backups, *member))
             members_release(self, *member, job, job->epoch);

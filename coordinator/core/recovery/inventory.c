@@ -11,7 +11,7 @@
 #define INVENTORY_PATIENCE_NS (5 * NS_PER_S)
 
 static void note_present(cluster_job_t *job, const char *name) {
-    job->recovery->awaits_replicas = false;
+    job->recovery->awaits_copies = false;
     for (size_t i = job->recovery->absent.count; i-- > 0;) {
         if (strcmp(job->recovery->absent.items[i], name) == 0) {
             free(job->recovery->absent.items[i]);
@@ -68,20 +68,20 @@ void recovery_on_open(const coordinator_t *self, cluster_job_t *job, bool is_new
     if (is_new && job->open->shards.count)
         adopt(self, job);
     job->recovery->missing_since_ns = job->recovery->handover.from = 0;
-    job->recovery->awaits_replicas = job->recovery->handover.has_linked = false;
+    job->recovery->awaits_copies = job->recovery->handover.has_linked = false;
 }
 
-bool recovery_awaits_replicas(const cluster_job_t *job) {
-    return job->recovery->awaits_replicas;
+bool recovery_awaits_copies(const cluster_job_t *job) {
+    return job->recovery->awaits_copies;
 }
 
 /* Until any worker joins. */
-static void await_replicas(coordinator_t *self, cluster_job_t *job) {
+static void await_copies(coordinator_t *self, cluster_job_t *job) {
     text_t reason = {0};
     text_puts(&reason, "some of the job's state is only on workers that do not answer");
     for (size_t i = 0; i < MIN(job->recovery->absent.count, 16); i++)
         text_printf(&reason, "%s%s", i ? ", " : ": ", label_printable(job->recovery->absent.items[i]).text);
-    job->recovery->awaits_replicas = true;
+    job->recovery->awaits_copies = true;
     job->recovery->missing_since_ns = 0;
     jobs_wait(self, job, (msg_waiting_t){.reason = reason.data, .lacks_state = true});
     text_free(&reason);
@@ -89,7 +89,7 @@ static void await_replicas(coordinator_t *self, cluster_job_t *job) {
 
 bool inventory_give_up(coordinator_t *self, cluster_job_t *job) {
     if (job->recovery->absent.count) {
-        await_replicas(self, job);
+        await_copies(self, job);
         return false;
     }
     if (!job->recovery->missing_since_ns)
@@ -105,7 +105,7 @@ static void finish_inventory(coordinator_t *self, cluster_job_t *job) {
     bool whole = job->phase == JOB_DETACHED || copies_exist(job, job->open->shards.items, job->open->shards.count);
     handover_advance(self, job);
     copies_clear(job);
-    job->recovery->inventory.due_ns = self->now_ns + (handover_find_leaver(self, job) ? 0 : INVENTORY_INTERVAL_NS);
+    job->recovery->inventory.due_ns = self->now_ns + (handover_find_source(self, job) ? 0 : INVENTORY_INTERVAL_NS);
     if (whole)
         job->recovery->missing_since_ns = 0;
     else
@@ -113,8 +113,8 @@ static void finish_inventory(coordinator_t *self, cluster_job_t *job) {
 }
 
 void inventory_take(coordinator_t *self, cluster_job_t *job) {
-    bool may_wait_in_vain = job->phase == JOB_WAITING && job->open->shards.count && !job->recovery->awaits_replicas;
-    if (self->now_ns < job->recovery->inventory.due_ns || !(may_wait_in_vain || handover_find_leaver(self, job)))
+    bool may_wait_in_vain = job->phase == JOB_WAITING && job->open->shards.count && !job->recovery->awaits_copies;
+    if (self->now_ns < job->recovery->inventory.due_ns || !(may_wait_in_vain || handover_find_source(self, job)))
         return;
     recovery_reset(job);
     job->recovery->inventory.number++;

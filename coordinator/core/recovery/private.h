@@ -11,25 +11,25 @@ typedef struct {
 /* A snapshot's tensor, and where it is. */
 typedef struct {
     digest_t digest;
-    node_list_t replicas; /* both lists rise */
-    node_list_t wanted;   /* where the newest snapshot needs it */
+    node_list_t held_by; /* both lists rise */
+    node_list_t wanted;  /* where the newest snapshot needs it */
     bool is_committed;
-} holding_t;
+} copy_set_t;
 
 struct recovery_job {
     uint64_t missing_since_ns; /* when some of its state was first found on no worker */
     VEC(char *) absent;        /* the names of workers that we do not hear, and that may be alive with some of it */
     uint64_t absent_ns;        /* when the last was added */
     bool is_adopted;           /* from another coordinator, and not yet restored */
-    bool awaits_replicas;      /* its state is not all here, and no worker has joined since */
+    bool awaits_copies;        /* its state is not all here, and no worker has joined since */
     uint64_t lost_bytes;       /* a lost member's peak, until the job is placed again */
 
     member_list_t fenced; /* all that know this epoch, until the state is restored */
     uint8_t link_secret[32];
     bool linked; /* workers take tensor links under that secret */
 
-    size_t awaited; /* answers, in a fence, a restore or a snapshot */
-    map_t holdings; /* by digest.low */
+    size_t awaited;  /* answers, in a fence, a restore or a snapshot */
+    map_t copy_sets; /* by digest.low */
     uint64_t replication_count;
     struct {
         uint64_t number, due_ns;
@@ -75,8 +75,8 @@ void copies_prune(coordinator_t *self, cluster_job_t *job);
 
 /* handover.c */
 /* A worker that is draining, and holds state of this job, which is not running and so cannot move; or NULL. */
-member_t *handover_find_leaver(const coordinator_t *self, const cluster_job_t *job);
-/* While job->holdings has the answers to an inventory. */
+member_t *handover_find_source(const coordinator_t *self, const cluster_job_t *job);
+/* While job->copy_sets has the answers to an inventory. */
 void handover_advance(coordinator_t *self, cluster_job_t *job);
 
 /* inventory.c */

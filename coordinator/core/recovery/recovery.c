@@ -16,7 +16,8 @@ void recovery_reset(cluster_job_t *job) {
         job->recovery->inventory.due_ns = 0;
 }
 
-static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wire_STRS replicas, text_t *out_bytes) {
+static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wire_STRS with_copies,
+                             text_t *out_bytes) {
     msg_peer_t *peers = NEW_ARRAY(msg_peer_t, job->members.count);
     for (size_t i = 0; i < job->members.count; i++) {
         const msg_join_t *worker = job->members.items[i]->identity;
@@ -33,7 +34,7 @@ static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wi
                                  .peers = {peers, job->members.count},
                                  .fingerprint = jobs_fingerprint(job),
                                  .dropped_copies = job->open->spec.copies - shortage_copies(job),
-                                 .replica_workers = replicas,
+                                 .replica_workers = with_copies,
                                  .traced = tracing_spans(job) != NULL};
     message_encode(MSG_placement, &placement, out_bytes);
     free(peers);
@@ -127,23 +128,23 @@ static void finish_restore(coordinator_t *self, cluster_job_t *job) {
     stream_start(job);
     uint8_t secret[LINK_SECRET_BYTES];
     transfer_client_secret(job->recovery->link_secret, secret);
-    VEC(const char *) replicas = {0};
+    VEC(const char *) with_copies = {0};
     VEC_EACH (member, &self->members)
         if (map_get(&(*member)->holds, job->id))
-            VEC_PUSH(&replicas, (*member)->identity->name);
-    encode_placement(job, secret, (wire_STRS){replicas.items, replicas.count},
+            VEC_PUSH(&with_copies, (*member)->identity->name);
+    encode_placement(job, secret, (wire_STRS){with_copies.items, with_copies.count},
                      outbox_to(self->effects->outbox, job->session));
-    VEC_FREE(&replicas);
+    VEC_FREE(&with_copies);
     schedule_request(self);
 }
 
-/* The scheduler places the job again at its next look, with whichever workers have come back by then. */
+/* The scheduler places the job again at its next pass, with whichever workers have come back by then. */
 static void on_state_missing(coordinator_t *self, cluster_job_t *job) {
     if (inventory_give_up(self, job))
         return;
     recovery_reset(job);
     jobs_advance(job, JOB_WAITING);
-    if (!job->recovery->awaits_replicas)
+    if (!job->recovery->awaits_copies)
         jobs_wait(
             self, job,
             (msg_waiting_t){.reason = "some of the job's state is on no worker that is here", .lacks_state = true});

@@ -1,6 +1,6 @@
 /* Recovery: where a job's state is, and how an epoch starts from it.
  *
- * The state is a snapshot: tensors, known by their digests, with replicas on several workers. This part takes
+ * The state is a snapshot: tensors, known by their digests, with copies on several workers. This part takes
  * snapshots, restores them, and tells a state that is lost from one that is only out of reach. */
 #pragma once
 
@@ -16,8 +16,8 @@ void recovery_worker_destroy(recovery_worker_t **state);
 void recovery_check_invariants(const coordinator_t *self);
 
 /* handover.c */
-/* The worker that would take what `leaver` holds of a job that is not running; or NULL. */
-member_t *handover_find_heir(const coordinator_t *self, const cluster_job_t *job, const member_t *leaver);
+/* The worker that would take what `source` holds of a job that is not running; or NULL. */
+member_t *handover_find_target(const coordinator_t *self, const cluster_job_t *job, const member_t *source);
 void handover_on_failed(const member_t *member, const msg_failed_t *failed);
 /* Whether a handover has begun in this epoch. */
 bool handover_has_linked(const cluster_job_t *job);
@@ -29,14 +29,14 @@ void recovery_on_leave(const coordinator_t *self, cluster_job_t *job, const memb
 /* `is_new` if this coordinator had not heard from its client before. */
 void recovery_on_open(const coordinator_t *self, cluster_job_t *job, bool is_new);
 /* Whether its state is not all here, and no worker has joined since. */
-bool recovery_awaits_replicas(const cluster_job_t *job);
+bool recovery_awaits_copies(const cluster_job_t *job);
 /* For a job that is not running: finds out whether it waits in vain, since its state is gone, and what a draining
  * worker has yet to hand over. May end the job. */
 void inventory_take(coordinator_t *self, cluster_job_t *job);
 void inventory_on_answer(coordinator_t *self, const member_t *member, const msg_inventory_t *inventory);
 
 /* recovery.c */
-/* Forgets the epoch's fence, inventory, snapshot and replicas. */
+/* Forgets the epoch's fence, inventory, snapshot and copies. */
 void recovery_reset(cluster_job_t *job);
 /* Starts the epoch on job->members and job->backups. */
 void recovery_start(coordinator_t *self, cluster_job_t *job);

@@ -9,7 +9,7 @@
 
 static void call_standby(coordinator_t *self, cluster_job_t *job, member_t *quiet) {
     member_t *spare =
-        job->phase == JOB_RUNNING && job->recovery->holdings.count ? shares_find_spare(self, quiet) : NULL;
+        job->phase == JOB_RUNNING && job->recovery->copy_sets.count ? shares_find_spare(self, quiet) : NULL;
     if (!spare)
         return;
     observe_log(self, LOG_LEVEL_INFO, job, quiet, "worker %s is quiet; worker %s stands by for it",

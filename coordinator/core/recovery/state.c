@@ -8,7 +8,7 @@ recovery_job_t *recovery_job_new(void) {
 }
 
 void recovery_job_destroy(recovery_job_t **state) {
-    assert(!(*state)->holdings.count && (*state)->snapshot.phase == SNAPSHOT_NONE);
+    assert(!(*state)->copy_sets.count && (*state)->snapshot.phase == SNAPSHOT_NONE);
     VEC_EACH (name, &(*state)->absent)
         free(*name);
     VEC_FREE(&(*state)->absent);
@@ -31,15 +31,16 @@ static void check_rising(const node_list_t *nodes) {
         assert(nodes->items[i - 1] < nodes->items[i]);
 }
 
-/* An epoch under way may order a copy from any replica, so each is on a worker that is here and has not been released.
+/* An epoch under way may order a copy from any worker that has one, so each is on a worker that is here and has not
+ * been released.
  */
-static void check_holding(const coordinator_t *self, const cluster_job_t *job, const holding_t *holding) {
-    check_rising(&holding->replicas);
-    check_rising(&holding->wanted);
-    assert(!holding->wanted.count || holding->replicas.count);
+static void check_copy_set(const coordinator_t *self, const cluster_job_t *job, const copy_set_t *set) {
+    check_rising(&set->held_by);
+    check_rising(&set->wanted);
+    assert(!set->wanted.count || set->held_by.count);
     if (!job_is_under_way(job))
         return;
-    VEC_EACH (node, &holding->replicas) {
+    VEC_EACH (node, &set->held_by) {
         const member_t *member = map_get(&self->members_by_node, *node);
         assert(member && map_get(&member->holds, job->id));
     }
@@ -53,12 +54,12 @@ static void check_job(const coordinator_t *self, const cluster_job_t *job) {
     assert((own->awaited > 0) == (is_starting || is_snapshotting));
     assert((own->fenced.count > 0) == is_starting);
     assert(own->snapshot.phase == SNAPSHOT_NONE || job->phase == JOB_RUNNING);
-    /* An inventory and a handover use the holdings and the links too. */
+    /* An inventory and a handover use the copy_sets and the links too. */
     assert(!job_is_under_way(job) || (own->linked && !own->inventory.awaited && !own->handover.has_linked));
     VEC_EACH (member, &own->fenced)
         assert(map_get(&self->members_by_node, (*member)->node) == *member && map_get(&(*member)->holds, job->id));
-    MAP_EACH (entry, &own->holdings)
-        check_holding(self, job, entry->value);
+    MAP_EACH (entry, &own->copy_sets)
+        check_copy_set(self, job, entry->value);
 }
 
 void recovery_check_invariants(const coordinator_t *self) {

@@ -90,7 +90,7 @@ static others_t bytes_of_others(const coordinator_t *self, const member_t *membe
     others_t others = {0};
     MAP_EACH (entry, &member->holds) {
         const cluster_job_t *other = entry->value;
-        bool is_fixed = other->phase == JOB_DETACHED || other->schedule->share.is_pinned;
+        bool is_fixed = other->phase == JOB_DETACHED || other->schedule->share.is_immovable;
         if (other == job || (other == member->job && !is_fixed) || leases_will_yield(self, other))
             continue;
         double bytes = !is_fixed && members_contain(&other->backups, member) ? bytes_to_back_up(member, other)

@@ -21,7 +21,7 @@ cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id) {
     job->recovery = recovery_job_new();
     job->dispatch = dispatch_job_new();
     job->observe = observe_job_new();
-    job->schedule->lease = leases_unclaimed(self);
+    job->schedule->lease = leases_for_orphan(self);
     VEC_PUSH(&self->jobs, job);
     map_put(&self->jobs_by_id, id, job);
     return job;
@@ -120,7 +120,7 @@ void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
         TELL(self, job, end, .stamp = job_stamp(job, 0), .error_code = shoal_status_code(status),
              .error = shoal_status_message(status));
     else
-        leases_remember_end(self, job, status);
+        leases_add_tombstone(self, job, status);
     VEC_EACH (member, &self->members)
         members_release(self, *member, job, 0);
     shoal_status_free(status);
@@ -138,12 +138,12 @@ static bool shards_valid(const msg_open_t *open) {
 static const char *check_open(const coordinator_t *self, const msg_open_t *open, const session_t *session) {
     const msg_job_spec_t *spec = &open->spec;
     const cluster_job_t *job = map_get(&self->jobs_by_id, open->stamp.job);
-    bool claimed = job && job->open;
-    if (open->stamp.job != job_id_of(open->secret) || (claimed && !digest_equal(open->secret, job->open->secret)))
+    bool has_owner = job && job->open;
+    if (open->stamp.job != job_id_of(open->secret) || (has_owner && !digest_equal(open->secret, job->open->secret)))
         return "the job's secret is wrong";
-    if (claimed && spec->devices != job->open->spec.devices)
+    if (has_owner && spec->devices != job->open->spec.devices)
         return "a job keeps its number of devices";
-    if (claimed && strcmp(job->user, session->user) != 0)
+    if (has_owner && strcmp(job->user, session->user) != 0)
         return "the job was opened with another key";
     if (session->job && session->job->id != open->stamp.job)
         return "a connection serves one job";

@@ -10,13 +10,13 @@
 #define REDIAL_NS (2 * NS_PER_S)
 /* For a job that only workers have spoken of: its client has this long to find the new coordinator. Jobs that need the
  * memory wait meanwhile, so it is well below half of their default wait, after which their commands fail. */
-#define UNCLAIMED_NS (60 * NS_PER_S)
-#define ENDINGS_REMEMBERED MAX_JOBS
+#define ORPHAN_NS (60 * NS_PER_S)
+#define TOMBSTONES_REMEMBERED MAX_JOBS
 
-lease_t leases_unclaimed(const coordinator_t *self) {
+lease_t leases_for_orphan(const coordinator_t *self) {
     return (lease_t){.length_ns = DEFAULT_LEASE_SECONDS * NS_PER_S,
                      .since_ns = self->now_ns,
-                     .abandoned_ns = self->now_ns + UNCLAIMED_NS};
+                     .abandoned_ns = self->now_ns + ORPHAN_NS};
 }
 
 void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent) {
@@ -94,21 +94,21 @@ void leases_review(coordinator_t *self) {
 }
 
 static void forget(coordinator_t *self, size_t index) {
-    shoal_status_free(self->schedule->endings.items[index].status);
-    VEC_REMOVE(&self->schedule->endings, index, 1);
+    shoal_status_free(self->schedule->tombstones.items[index].status);
+    VEC_REMOVE(&self->schedule->tombstones, index, 1);
 }
 
-void leases_remember_end(coordinator_t *self, const cluster_job_t *job, shoal_status_t status) {
-    if (self->schedule->endings.count == ENDINGS_REMEMBERED)
+void leases_add_tombstone(coordinator_t *self, const cluster_job_t *job, shoal_status_t status) {
+    if (self->schedule->tombstones.count == TOMBSTONES_REMEMBERED)
         forget(self, 0);
-    VEC_PUSH(&self->schedule->endings, (ending_t){job->id, status_clone(status)});
+    VEC_PUSH(&self->schedule->tombstones, (tombstone_t){job->id, status_clone(status)});
 }
 
 shoal_status_t leases_check_return(const coordinator_t *self, const msg_open_t *open) {
     /* A job that has no snapshot yet has lost nothing: all of it is in its client's log. */
-    VEC_EACH (ending, &self->schedule->endings)
-        if (ending->job == open->stamp.job && !map_get(&self->jobs_by_id, ending->job) &&
-            (open->shards.count || shoal_status_code(ending->status) != SHOAL_DATA_LOSS))
-            return status_clone(ending->status);
+    VEC_EACH (tombstone, &self->schedule->tombstones)
+        if (tombstone->job == open->stamp.job && !map_get(&self->jobs_by_id, tombstone->job) &&
+            (open->shards.count || shoal_status_code(tombstone->status) != SHOAL_DATA_LOSS))
+            return status_clone(tombstone->status);
     return NULL;
 }

@@ -21,7 +21,7 @@ typedef struct {
     node_list_t full_backups; /* workers that had no room for the job's copies */
     uint64_t state_bytes, learned_ns;
     uint64_t dropped_copies, drops, dropped_ns;
-    double dropped_at_bytes; /* that were within its reach then */
+    double dropped_at_bytes; /* that were available to it then */
     uint64_t retry_ns;       /* until then the job is not placed on less than its floor */
     uint64_t waits;          /* for room, since nothing else helped */
     struct {
@@ -32,15 +32,15 @@ typedef struct {
     } failure;
 } shortage_t;
 
-/* A job's reservation of workers, during one look of the scheduler. */
+/* A job's reservation of workers, during one pass of the scheduler. */
 typedef struct {
     member_list_t reservations;
     const char *fingerprint; /* NULL for any */
     size_t least, cursor;    /* the first `least` reservations are enough */
     uint64_t bytes;          /* that a further worker must have room for */
     bool is_settled, is_full;
-    bool goes_back; /* to its proven workers */
-    bool is_pinned; /* it may be left without workers, and its copies could then not make way for others */
+    bool goes_back;    /* to its proven workers */
+    bool is_immovable; /* it may be left without workers, and its copies could then not make way for others */
 } share_t;
 
 /* How long a job without a client keeps its state. */
@@ -54,10 +54,10 @@ typedef struct {
 typedef struct {
     uint64_t job;
     shoal_status_t status;
-} ending_t;
+} tombstone_t;
 
 struct schedule {
-    VEC(ending_t) endings;
+    VEC(tombstone_t) tombstones;
     bool changed; /* the scheduler must look again */
     uint64_t scheduled_ns;
 };
@@ -69,7 +69,7 @@ struct schedule_job {
     char *reason;   /* why it waits */
     bool moving;    /* a planned restart has been asked for */
     bool takes_any; /* worker, even one that is quarantined, since it has no other way to go on */
-    bool has_had_last_call;
+    bool has_sent_last_call;
     bool is_stuck;     /* it waits for more than other jobs to move */
     bool is_untimed;   /* as its client was last told */
     bool is_cancelled; /* its client has been asked to end it */
@@ -81,7 +81,7 @@ struct schedule_job {
         node_list_t nodes; /* in the order of their ranks */
         uint64_t epoch, sequence;
     } proven; /* the placement on which its newest command completed, so that all of its log fits there */
-    double placed_bytes, best_bytes; /* within its reach when it was last placed, and at the most */
+    double placed_bytes, best_bytes; /* available to it when it was last placed, and at the most */
     uint64_t reduced_ns;             /* since when it has had less, or 0 */
 };
 
@@ -126,14 +126,14 @@ void jobs_release(coordinator_t *self, cluster_job_t *job);
 void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
 
 /* leases.c */
-lease_t leases_unclaimed(const coordinator_t *self);
+lease_t leases_for_orphan(const coordinator_t *self);
 void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent);
 /* Whether its client has ended, so that its state yields to any other need. */
 bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job);
 /* Whether the worker holds state whose client has yet to come to this coordinator, and may never. */
 bool leases_may_yield_later(const member_t *member);
 /* Borrows `status`, for leases_check_return to give to the client if it comes back. */
-void leases_remember_end(coordinator_t *self, const cluster_job_t *job, shoal_status_t status);
+void leases_add_tombstone(coordinator_t *self, const cluster_job_t *job, shoal_status_t status);
 SHOAL_MUST_USE shoal_status_t leases_check_return(const coordinator_t *self, const msg_open_t *open);
 
 /* shares.c */
@@ -150,7 +150,7 @@ void shares_clear(coordinator_t *self);
 bool shares_would_meet_floor(coordinator_t *self, cluster_job_t *job);
 bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job);
 /* Once every job has its reservations: the memory of the best workers that the others have left it. */
-double shares_bytes_within_reach(const coordinator_t *self, const cluster_job_t *job);
+double shares_available_bytes(const coordinator_t *self, const cluster_job_t *job);
 
 /* shortage.c */
 /* Whether the job has lately lost room that it may well get back. */

@@ -10,7 +10,7 @@
 
 /* Workers that hold copies where the job's own are too few, or in too few failure domains. */
 static member_list_t choose_backups(const coordinator_t *self, const cluster_job_t *job) {
-    member_list_t chosen = {0}, available = {0}, replicas = {0};
+    member_list_t chosen = {0}, available = {0}, with_copies = {0};
     VEC_EACH (member, &job->schedule->share.reservations)
         VEC_PUSH(&chosen, *member);
     VEC_EACH (member, &self->members) {
@@ -19,12 +19,12 @@ static member_list_t choose_backups(const coordinator_t *self, const cluster_job
             continue;
         VEC_PUSH(&available, *member);
         if (map_get(&(*member)->holds, job->id))
-            VEC_PUSH(&replicas, *member);
+            VEC_PUSH(&with_copies, *member);
     }
-    candidates_t candidates = domains_survey(available, shortage_copies(job));
-    domains_spread(&candidates, &replicas, 0, &chosen);
+    candidates_t candidates = domains_candidates(available, shortage_copies(job));
+    domains_spread(&candidates, &with_copies, 0, &chosen);
     VEC_FREE(&candidates.workers);
-    VEC_FREE(&replicas);
+    VEC_FREE(&with_copies);
     VEC_REMOVE(&chosen, 0, job->schedule->share.reservations.count);
     return chosen;
 }
@@ -127,9 +127,8 @@ static bool awaits_rejoin(const coordinator_t *self, const cluster_job_t *job) {
 
 static void place_waiting(coordinator_t *self, cluster_job_t *job) {
     const member_list_t *reservations = &job->schedule->share.reservations;
-    job->schedule->is_stuck = !reservations->count || recovery_awaits_replicas(job);
-    bool explains = !awaits_rejoin(self, job) && !recovery_awaits_replicas(job),
-         ready = reservations->count && explains;
+    job->schedule->is_stuck = !reservations->count || recovery_awaits_copies(job);
+    bool explains = !awaits_rejoin(self, job) && !recovery_awaits_copies(job), ready = reservations->count && explains;
     VEC_EACH (member, reservations)
         ready &= (!(*member)->job || (*member)->job == job) && budget_is_clear(self, *member, job);
     if (!ready) {
@@ -158,7 +157,7 @@ static void place_waiting(coordinator_t *self, cluster_job_t *job) {
 }
 
 /* A worker that comes back has what it held before. An idle job takes no snapshot that would clear it away. */
-static void release_stale_replicas(coordinator_t *self, cluster_job_t *job) {
+static void release_stale_copies(coordinator_t *self, cluster_job_t *job) {
     VEC_EACH (entry, &self->members) {
         member_t *member = *entry;
         bool is_in_the_way =
@@ -181,14 +180,14 @@ static void warn_of_leaving(coordinator_t *self, cluster_job_t *job) {
     const member_t *member = job->members.items[0];
     bool is_leaving =
         members_is_draining(member) && members_available(self, member, job) && !job->schedule->is_cancelled;
-    if (is_leaving && !job->schedule->has_had_last_call)
+    if (is_leaving && !job->schedule->has_sent_last_call)
         TELL(self, job, last_call);
-    job->schedule->has_had_last_call = is_leaving;
+    job->schedule->has_sent_last_call = is_leaving;
 }
 
 static void review_running(coordinator_t *self, cluster_job_t *job) {
     warn_of_leaving(self, job);
-    release_stale_replicas(self, job);
+    release_stale_copies(self, job);
     text_t reason = {0};
     bool same = job->schedule->share.reservations.count == job->members.count;
     VEC_EACH (member, &job->members)

@@ -35,10 +35,11 @@ uint64_t budget_to_spare(const coordinator_t *self, const member_t *member, cons
 /* How many failure domains these workers span, up to `most`. */
 size_t domains_count(const member_list_t *workers, size_t most);
 /* Takes `workers`. */
-candidates_t domains_survey(member_list_t workers, size_t copies);
-/* Adds candidates to `chosen` until it has its copies, as far apart as can be. Those in `replicas` are preferred,
+candidates_t domains_candidates(member_list_t workers, size_t copies);
+/* Adds candidates to `chosen` until it has its copies, as far apart as can be. Those in `with_copies` are preferred,
  * and then those from index `start` on. */
-void domains_spread(const candidates_t *candidates, const member_list_t *replicas, size_t start, member_list_t *chosen);
+void domains_spread(const candidates_t *candidates, const member_list_t *with_copies, size_t start,
+                    member_list_t *chosen);
 
 /* footprint.c */
 void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);

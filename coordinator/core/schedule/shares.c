@@ -118,14 +118,14 @@ static size_t roomiest(const cluster_job_t *job, const offers_t *offers) {
     return best;
 }
 
-typedef enum { PREFER_OWN, PREFER_REPLICA, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } worker_preference_t;
+typedef enum { PREFER_OWN, PREFER_WITH_COPIES, PREFER_IDLE, PREFER_QUIET, PREFER_ANY, PREFERENCES } worker_preference_t;
 
 static worker_preference_t preference(const cluster_job_t *job, const member_t *member) {
     if (member->job)
         return member->job == job ? PREFER_OWN : PREFER_ANY;
     if (members_is_quiet(member))
         return PREFER_QUIET;
-    return map_get(&member->holds, job->id) ? PREFER_REPLICA : PREFER_IDLE;
+    return map_get(&member->holds, job->id) ? PREFER_WITH_COPIES : PREFER_IDLE;
 }
 
 /* The search goes through the workers once for each preference, and resumes where it stopped: what it has passed is
@@ -167,7 +167,7 @@ static void reserve(coordinator_t *self, cluster_job_t *job, const offers_t *off
 
 /* For every other try after a wait. Estimates and floors take all of a job's devices to be alike, and this placement is
  * known to do. */
-static bool claim_proven(coordinator_t *self, cluster_job_t *job) {
+static bool reserve_proven(coordinator_t *self, cluster_job_t *job) {
     drop_reservations(job);
     VEC_EACH (node, &job->schedule->proven.nodes) {
         member_t *member = map_get(&self->members_by_node, *node);
@@ -191,7 +191,7 @@ static bool reserve_best(coordinator_t *self, cluster_job_t *job) {
     bool may_try = is_enough || self->now_ns >= job->schedule->shortage.retry_ns;
     bool goes_back =
         may_try && job->schedule->shortage.waits % 2 && (!is_enough || job->schedule->shortage.failure.repeats);
-    if (!goes_back || !claim_proven(self, job))
+    if (!goes_back || !reserve_proven(self, job))
         reserve(self, job, &offers, may_try ? workers : 0);
     VEC_FREE(&offers);
     return is_enough;
@@ -251,7 +251,7 @@ static void drop_reservations_that_do_not_fit(const coordinator_t *self, cluster
     }
 }
 
-static void reserve_the_rest(coordinator_t *self) {
+static void reserve_remaining(coordinator_t *self) {
     VEC_EACH (job, &self->jobs) {
         share_t *share = &(*job)->schedule->share;
         if (!share->reservations.count || share->is_full)
@@ -277,7 +277,7 @@ static void reserve_the_rest(coordinator_t *self) {
         drop_reservations_that_do_not_fit(self, *job);
 }
 
-static void claim_in_rounds(coordinator_t *self) {
+static void reserve_in_rounds(coordinator_t *self) {
     VEC_EACH (entry, &self->jobs) {
         cluster_job_t *job = *entry;
         job->schedule->share.is_settled = job->phase == JOB_DETACHED || !job_has_started(job);
@@ -301,23 +301,23 @@ static void claim_in_rounds(coordinator_t *self) {
         }
     }
     reserve_for_new_jobs(self);
-    reserve_the_rest(self);
+    reserve_remaining(self);
 }
 
 /* A job that gets no workers leaves its copies where they are. Others must not count on that room, or they would take
  * its workers, find them too full, and give them back. */
 void shares_reserve(coordinator_t *self) {
     VEC_EACH (job, &self->jobs)
-        (*job)->schedule->share.is_pinned = recovery_awaits_replicas(*job) || (*job)->schedule->shortage.waits;
-    for (bool pins_more = true; pins_more;) {
+        (*job)->schedule->share.is_immovable = recovery_awaits_copies(*job) || (*job)->schedule->shortage.waits;
+    for (bool finds_more = true; finds_more;) {
         shares_clear(self);
-        claim_in_rounds(self);
-        pins_more = false;
+        reserve_in_rounds(self);
+        finds_more = false;
         VEC_EACH (entry, &self->jobs) {
             cluster_job_t *job = *entry;
             if (job->phase != JOB_DETACHED && job_has_started(job) && !job->schedule->share.reservations.count &&
-                !job->schedule->share.is_pinned)
-                pins_more = job->schedule->share.is_pinned = true;
+                !job->schedule->share.is_immovable)
+                finds_more = job->schedule->share.is_immovable = true;
         }
     }
 }
@@ -346,7 +346,7 @@ bool shares_could_meet_floor(const coordinator_t *self, const cluster_job_t *job
     return is_met;
 }
 
-double shares_bytes_within_reach(const coordinator_t *self, const cluster_job_t *job) {
+double shares_available_bytes(const coordinator_t *self, const cluster_job_t *job) {
     offers_t offers = collect_offers(self, job, AMONG_UNRESERVED, NULL);
     double bytes = 0;
     VEC_EACH (offer, &offers)

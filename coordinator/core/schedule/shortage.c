@@ -122,7 +122,7 @@ void shortage_on_done(cluster_job_t *job, uint64_t sequence) {
 
 void shortage_on_placed(const coordinator_t *self, cluster_job_t *job) {
     assert(job->schedule->share.reservations.count);
-    double bytes = shares_bytes_within_reach(self, job);
+    double bytes = shares_available_bytes(self, job);
     if (bytes > job->schedule->shortage.dropped_at_bytes)
         job->schedule->shortage.dropped_copies = 0;
     /* Another coordinator knew the budgets. */

@@ -8,9 +8,9 @@ schedule_t *schedule_new(void) {
 }
 
 void schedule_destroy(schedule_t **state) {
-    VEC_EACH (ending, &(*state)->endings)
-        shoal_status_free(ending->status);
-    VEC_FREE(&(*state)->endings);
+    VEC_EACH (tombstone, &(*state)->tombstones)
+        shoal_status_free(tombstone->status);
+    VEC_FREE(&(*state)->tombstones);
     free(*state);
     *state = NULL;
 }

@@ -67,7 +67,7 @@ static void run(harness_t *harness, double seconds, const double *compute_ms) {
 }
 
 static uint64_t lag_ms(const harness_t *harness, size_t worker) {
-    return harness->members[worker].observe->watch.lag_ns / NS_PER_MS;
+    return harness->members[worker].observe->timing.lag_ns / NS_PER_MS;
 }
 
 Test(pace, names_those_that_the_rest_wait_for) {
@@ -125,7 +125,7 @@ Test(pace, a_step_may_have_several_launches_and_some_may_leave_workers_out) {
     }
     cr_assert(lag_ms(harness, 0) == 0 && lag_ms(harness, 1) == 50);
     cr_assert_eq(harness->job.observe->history.pace.step_ns, 573 * NS_PER_MS);
-    cr_assert_eq(harness->members[0].observe->watch.pace.compute_ns, 520 * NS_PER_MS);
+    cr_assert_eq(harness->members[0].observe->timing.pace.compute_ns, 520 * NS_PER_MS);
     harness_free(harness);
 }
 
