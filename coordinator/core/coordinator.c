@@ -1,4 +1,11 @@
-/* Sessions, what each role may say, and the dispatch of events. */
+/* Sessions, what each role may say, and the way of each event to the part that it is for.
+ *
+ * Workers' messages pass through current_job, which is what makes recovery safe. Each is stamped with the epoch that it
+ * belongs to, and one of an epoch that has ended is dropped here. So no part has to wonder whether an answer is from
+ * before a failure.
+ *
+ * Most handlers only note what has changed. The shell sends a tick after each batch of messages, and the scheduler runs
+ * then: a hundred workers that join at once cost one pass, and a job moves once. */
 #include <assert.h>
 
 #include "coordinator/core/dispatch/dispatch.h"
@@ -73,6 +80,7 @@ static cluster_job_t *current_job(const member_t *member, msg_stamp_t stamp) {
 }
 
 static void on_failed(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
+    assert(job_is_under_way(job));
     if (failed->is_fatal) {
         jobs_end(
             self, job,
@@ -217,6 +225,7 @@ static void on_message(coordinator_t *self, uint64_t id, const message_t *messag
 }
 
 static void on_opened(coordinator_t *self, const coordinator_event_t *event) {
+    assert(!map_get(&self->sessions, event->session));
     session_t *session = NEW(session_t);
     session->role = event->role;
     session->is_operator = event->is_operator;
@@ -253,6 +262,7 @@ static void on_tick(coordinator_t *self) {
 }
 
 void coordinator_step(coordinator_t *self, const coordinator_event_t *event, coordinator_effects_t *out_effects) {
+    assert(out_effects->outbox);
     self->now_ns = event->now_ns;
     self->wall_ns = event->wall_ns;
     self->effects = out_effects;

@@ -1,7 +1,19 @@
-/* The coordinator's state machine. It does no I/O: events carry the time, and effects come back.
+/* The coordinator's state machine. It does no I/O: events carry the time, and effects come back. So the simulator runs
+ * the very code that serves a cluster, and a seed replays a failure.
  *
  * It holds nothing that cannot be rebuilt. Workers say what they hold when they join, and a client says all there is
- * to know of its job each time that it opens an epoch. */
+ * to know of its job each time that it opens an epoch. A coordinator that restarts thus needs no disk and no consensus.
+ *
+ * The core has five parts, each a folder with a header of its name:
+ *
+ *   membership   which workers there are, and whether a job may use them
+ *   schedule     which jobs there are, and which workers each gets
+ *   recovery     where a job's state is, and how an epoch starts from it
+ *   dispatch     a running job's commands, and the plans that they launch
+ *   observe      what is only shown
+ *
+ * To read it, start with cluster.h, which has what they share, and then follow a job: schedule/jobs.c,
+ * recovery/recovery.c, dispatch/stream.c. */
 #pragma once
 
 #include "common/base/log.h"

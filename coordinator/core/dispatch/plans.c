@@ -5,6 +5,8 @@
  *
  * Each user has entries of their own, here and on the workers. Otherwise a program's key would be enough to read it,
  * constants and all, or to take its place in the cache. */
+#include <assert.h>
+
 #include "common/protocol/cycle.h"
 #include "coordinator/core/dispatch/private.h"
 #include "coordinator/core/observe/observe.h"
@@ -19,6 +21,7 @@ uint64_t plans_size(const cached_plan_t *plan) {
 }
 
 static void evict(coordinator_t *self, cached_plan_t *plan) {
+    assert(self->dispatch->plan_bytes >= plans_size(plan));
     self->dispatch->plan_bytes -= plans_size(plan);
     lru_remove(&self->dispatch->idle_plans, &plan->idle);
     map_remove(&self->dispatch->plans, plan->cache_key.low);
@@ -37,6 +40,7 @@ void plans_clear(coordinator_t *self) {
 }
 
 void plans_release(coordinator_t *self, cached_plan_t *plan) {
+    assert(!plan || plan->users);
     if (!plan || --plan->users)
         return;
     lru_add(&self->dispatch->idle_plans, &plan->idle, plan);
@@ -100,6 +104,7 @@ static void refuse(coordinator_t *self, cluster_job_t *job, digest_t key, shoal_
 
 /* Admits the program's memory, which may move the job to more workers, and answers. */
 static void answer(coordinator_t *self, cluster_job_t *job, const cached_plan_t *plan) {
+    assert(plan->state == PLAN_COMPILED);
     const msg_signature_t *signature = &plan->plan.signature;
     shoal_status_t status = shares_admit(self, job,
                                          (msg_requirement_t){.shared_bytes = signature->shared_bytes,
@@ -146,6 +151,7 @@ static void reject_compile(coordinator_t *self, cluster_job_t *job, digest_t key
 }
 
 static void start_compile(coordinator_t *self, cluster_job_t *job, cached_plan_t *plan, wire_BYTES source) {
+    assert(plan->state == PLAN_NO_SOURCE && plan->users);
     compile_task_t *task = NEW(compile_task_t);
     *task = (compile_task_t){.key = plan->key, .cache_key = plan->cache_key, .job = job->id};
     task->status = blob_copy(NULL, source.data, source.size, &task->source);
@@ -211,6 +217,7 @@ static msg_plan_t shorten_tables(msg_plan_t plan, arena_t *arena) {
 
 void plans_on_compiled(coordinator_t *self, compile_task_t *task) {
     cached_plan_t *plan = map_get(&self->dispatch->plans, task->cache_key.low);
+    assert(plan && plan->state == PLAN_COMPILING);
     self->dispatch->compiling_bytes -= compile_weight(task);
     plan->state = task->status ? PLAN_NO_SOURCE : PLAN_COMPILED;
     if (task->status) {

@@ -1,4 +1,17 @@
-/* A job's commands, from logical devices to the workers that carry them, and their completions back. */
+/* A job's commands, from logical devices to the workers that carry them, and their completions back.
+ *
+ * A client speaks of logical devices, and never of workers. That is why its log can be sent again, unchanged, to any
+ * placement. Here each command is split by job->member_of. With devices 0 and 1 on worker A, and 2 and 3 on B:
+ *
+ *   launch 7 on devices 0..3   -->   A: launch 7 on 0, 1   -->   done   -->   done 7, once both have answered
+ *                                    B: launch 7 on 2, 3   -->   done
+ *
+ * Commands leave in the order that they came, without waiting for completions; workers work out what depends on what.
+ * The one thing that holds them up is a plan that is not in the cache. That command and all behind it are then stalled,
+ * in their encoded form, until the client has sent the plan again.
+ *
+ * Everything here comes from a client, so it is checked and never asserted. A command that is malformed ends its job.
+ */
 #include <assert.h>
 
 #include "common/tensor/layout.h"
@@ -39,6 +52,7 @@ bool stream_has_pending_before(const cluster_job_t *job, uint64_t sequence) {
 }
 
 static pending_t *await(cluster_job_t *job, uint64_t sequence, size_t workers) {
+    assert(workers >= 1 && sequence == job->dispatch->last_sequence);
     pending_t *pending = NEW(pending_t);
     pending->awaited = workers;
     map_put(&job->dispatch->pending, sequence, pending);
@@ -242,6 +256,7 @@ static bool launch_valid(const msg_launch_t *launch, const msg_signature_t *sign
 /* Takes `plan`. */
 static shoal_status_t on_planned(coordinator_t *self, cluster_job_t *job, const message_t *message, cached_plan_t *plan,
                                  arena_t *arena) {
+    assert(plan->state == PLAN_COMPILED);
     const msg_signature_t *signature = &plan->plan.signature;
     const msg_launch_t *launch = message->kind == MSG_launch ? &message->launch : NULL;
     if (!devices_valid(job, signature->assignment) || (launch && !launch_valid(launch, signature))) {
@@ -339,6 +354,7 @@ static void relay(coordinator_t *self, cluster_job_t *job, uint64_t node, const 
 }
 
 void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t *message) {
+    assert(job->phase == JOB_RUNNING);
     const msg_stamp_t *stamp = stamp_of(message);
     if (!stamp || stamp->job != job->id || stamp->epoch != job->epoch)
         return;
@@ -360,6 +376,7 @@ void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t 
 }
 
 void stream_resume(coordinator_t *self, cluster_job_t *job) {
+    assert(job->dispatch->stalled_on && job->phase == JOB_RUNNING);
     cached_plan_t *plan = job->dispatch->stalled_on;
     text_t stalled = job->dispatch->stalled;
     job->dispatch->stalled_on = NULL;

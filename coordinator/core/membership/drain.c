@@ -1,5 +1,11 @@
-/* An operator's drain. The worker hears nothing of it until it holds nothing, so there is no deadline, and the drain
+/* Emptying a worker before it leaves.
+ *
+ * A drain only marks the worker. The scheduler then finds it unavailable and moves running jobs off it, as for any
+ * change of shares, and recovery/handover.c moves the state of those that are not running.
+ *
+ * When an operator asks, the worker hears nothing of it until it holds nothing. So there is no deadline, and the drain
  * can be called off if a job cannot do without the worker. One that got SIGTERM leaves whatever we do. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "coordinator/core/membership/private.h"
@@ -34,6 +40,7 @@ void drain_on_signal(coordinator_t *self, member_t *member) {
 
 /* For all the devices of its process. */
 static void call_off(coordinator_t *self, const member_t *member, const cluster_job_t *job, const char *objection) {
+    assert(member->membership->drain_is_revocable);
     text_t reason = {0};
     text_printf(&reason, "job %016" PRIx64 " %s", job->id, objection);
     observe_log(self, LOG_LEVEL_WARNING, job, member, "worker %s stays: %s", member->identity->name, reason.data);

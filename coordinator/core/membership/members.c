@@ -1,4 +1,18 @@
-/* Workers that join, leave, and fall under suspicion. */
+/* Workers that join, leave, and fall under suspicion.
+ *
+ * A worker has a name, which its operator chose, and a node, which is new for each process. A join with a known node is
+ * the same process on a new connection, and one with only a known name is its successor. Either displaces the old
+ * member at once, since a half-open connection would otherwise hold the name until its heartbeats ran out.
+ *
+ * When a member leaves, each job that it had a part in ends its epoch. No more is decided here: the scheduler places
+ * the job again, and recovery finds what is left of its state.
+ *
+ * A worker that is here can be kept from jobs for a while:
+ *
+ *   quarantined   from all jobs: peers cannot reach it, it keeps dying, or an operator's job found wrong bits on it
+ *   denied        from one job, which it has failed, or whose client found wrong bits on it
+ *
+ * Such evidence can be wrong, so a job that has state and no other worker takes the suspect all the same. */
 #include <assert.h>
 
 #include "coordinator/core/membership/private.h"
@@ -65,6 +79,7 @@ static bool has_part_in(const member_t *member, const cluster_job_t *job) {
 
 /* A NULL `reason` is for shutting down. */
 void members_remove(coordinator_t *self, member_t *member, const char *reason, bool is_silent) {
+    assert(map_get(&self->members_by_node, member->node) == member);
     const char *name = member->identity->name;
     if (reason)
         observe_log(self, member->membership->draining ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, NULL, member,
@@ -157,6 +172,7 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
         return;
     }
     displace(self, join);
+    assert(!map_get(&self->members_by_node, join->node));
     member_t *member = NEW(member_t);
     member->node = join->node;
     member->session = session;
@@ -186,6 +202,7 @@ void members_on_join(coordinator_t *self, uint64_t session, const msg_join_t *jo
 }
 
 void members_on_link_failure(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_failed_t *failed) {
+    assert(job_is_under_way(job));
     member_t *suspect = map_get(&self->members_by_node, failed->node);
     text_t reason = {0};
     text_printf(&reason, "worker %s lost its link to ", member->identity->name);

@@ -1,4 +1,10 @@
-/* Probes of tensor links, from the order to both ends until the result. */
+/* Probes of tensor links, from the order to both ends until the result.
+ *
+ * A worker takes a link only from a peer that knows a secret. So a probe mints one and tells both ends; one dials the
+ * other, and reports. Both are then told to forget the secret, also if an end leaves or no report comes. The result
+ * goes to the doctor that asked, or else to reach.c. */
+#include <assert.h>
+
 #include "common/net/transfer/prober.h"
 #include "coordinator/core/membership/private.h"
 
@@ -45,6 +51,7 @@ const char *probes_start(coordinator_t *self, uint64_t asker, uint64_t from, uin
 }
 
 static void finish(coordinator_t *self, size_t index, msg_probed_t result) {
+    assert(index < self->membership->probes.count);
     link_probe_t probe = self->membership->probes.items[index];
     VEC_REMOVE(&self->membership->probes, index, 1);
     result.from = probe.from;

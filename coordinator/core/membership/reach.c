@@ -1,4 +1,15 @@
-/* Whether peers can reach a worker. Once it has joined, another worker, the prober, dials its tensor port. */
+/* Whether peers can reach a worker.
+ *
+ * A worker dials the coordinator, so it can join with an address that is of no use to anyone else, and the first sign
+ * would be a job that fails. So once it has joined, another worker, the prober, dials its tensor port.
+ *
+ *   UNKNOWN --> PROBING --> PROVEN    reached from another failure domain
+ *      ^           |    +-> NEARBY    reached from its own; checked again when a worker from elsewhere joins
+ *      +-----------+                  not reached; the next worker tries after a pause
+ *
+ * Jobs do not wait for this. A worker is used until it has been shown to be out of reach. */
+#include <assert.h>
+
 #include "coordinator/core/membership/private.h"
 #include "coordinator/core/observe/observe.h"
 #include "coordinator/core/schedule/schedule.h"
@@ -64,6 +75,7 @@ static void report(coordinator_t *self, member_t *member, const member_t *prober
 /* The fault may be the prober's. So it takes two that are themselves within reach, or a job's own bad experience, to
  * keep a worker from jobs. */
 static void on_failure(coordinator_t *self, member_t *member, const member_t *prober, const msg_probed_t *result) {
+    assert(prober != member && result->error_code);
     if (++member->membership->reach.failures == FAILURES_FOR_VERDICT)
         report(self, member, prober, result);
     member->membership->reach.due_ns =

@@ -3,6 +3,7 @@
  * A launch only adds to sums. They are looked at when a window ends, which is at the first launch to complete after
  * WINDOW_NS. A peer that waits for a straggler does so in a collective, so only the time spent computing is compared.
  */
+#include <assert.h>
 #include <stdio.h>
 
 #include "coordinator/core/observe/private.h"
@@ -45,6 +46,7 @@ static int compare_numbers(const void *left, const void *right) {
 
 /* The lower median, so that of two workers the faster sets the standard. */
 static uint64_t typical_compute_ns(const cluster_job_t *job, bool per_device) {
+    assert(job->members.count);
     size_t count = job->members.count;
     uint64_t *times = NEW_ARRAY(uint64_t, count);
     for (size_t i = 0; i < count; i++) {
@@ -102,6 +104,7 @@ static void judge_workers(coordinator_t *self, cluster_job_t *job) {
 }
 
 static void end_window(coordinator_t *self, cluster_job_t *job) {
+    assert(job->observe->history.window.steps);
     job_history_t *history = &job->observe->history;
     uint64_t steps = history->window.steps, count = job->members.count;
     msg_pace_t mean = {.step_ns = (self->now_ns - history->window.start_ns) / steps};

@@ -1,4 +1,5 @@
 /* The newest events, how many there have been of each kind, and the last jobs to end. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/base/door.h"
@@ -34,6 +35,7 @@ static char *one_line(const char *text) {
 
 void timeline_add(coordinator_t *self, timeline_kind_t kind, const cluster_job_t *job, const member_t *member,
                   const char *format, ...) {
+    assert(kind < TIMELINE_KIND_COUNT);
     timeline_t *timeline = &self->observe->timeline;
     text_t text = {0};
     if (job && job->open && *job->open->spec.name)

@@ -1,5 +1,17 @@
 /* Where a snapshot's tensors are, and where they must be: on the workers that use them, and in enough failure domains.
- */
+ *
+ * A tensor is known by its digest, and has two sets of workers: `held_by`, that have it, and `wanted`, that must. A
+ * restore and a snapshot both go the same way. copies_note fills the first set from the workers' answers, copies_plan
+ * the second, copies_make orders the difference, and copies_prune, once that has arrived, makes the two equal.
+ *
+ * With two copies, on workers A, B and C:
+ *
+ *   a weight that all devices share    used on A, B, C    wanted on A, B, C    nothing to send
+ *   a shard of device 0                used on A          wanted on A, B       A sends it to B
+ *
+ * So data-parallel training is protected for no traffic at all. The tensors never pass through the coordinator. */
+#include <assert.h>
+
 #include "coordinator/core/membership/membership.h"
 #include "coordinator/core/recovery/private.h"
 #include "coordinator/core/schedule/schedule.h"
@@ -86,6 +98,7 @@ static void choose_copies(const coordinator_t *self, const cluster_job_t *job, c
 
 static void replicate(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const copy_set_t *set,
                       const member_t *from, const member_t *to, bool for_standby) {
+    assert(from && to && from != to);
     msg_replicate_t order = {.stamp = {.job = job->id, .epoch = epoch, .sequence = 0},
                              .digest = set->digest,
                              .key = REPLICATION_KEYS + job->recovery->replication_count++,
@@ -116,6 +129,7 @@ void copies_plan(const coordinator_t *self, cluster_job_t *job, const msg_shard_
         ((copy_set_t *)entry->value)->wanted.count = 0;
     for (size_t s = 0; s < count; s++) {
         copy_set_t *set = map_get(&job->recovery->copy_sets, shards[s].digest.low);
+        assert(set);
         wire_INTS devices = shards[s].devices;
         for (size_t d = 0; d < devices.count; d = job_run_end(job, devices, d))
             nodes_add(&set->wanted, job->members.items[job->member_of[devices.items[d]]]->node);
@@ -222,6 +236,7 @@ void copies_drop_surplus(coordinator_t *self, cluster_job_t *job) {
 }
 
 void copies_prune(coordinator_t *self, cluster_job_t *job) {
+    assert(job->phase == JOB_RESTORING || job->phase == JOB_RUNNING);
     map_t staying = {0};
     MAP_EACH (entry, &job->recovery->copy_sets) {
         copy_set_t *set = entry->value;

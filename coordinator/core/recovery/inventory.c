@@ -1,4 +1,17 @@
-/* Whether the state of a job that is not running still exists. */
+/* Telling state that is lost from state that is only out of reach.
+ *
+ * A job that waits for workers has no epoch under way, so no fence would show that its last copy is gone, and it would
+ * wait in vain. So the workers that may hold some of it are asked for an inventory now and then. Inventories are
+ * numbered, and one starts over when such a worker joins or leaves.
+ *
+ * A tensor that no worker lists may still exist, and a job that is ended cannot be brought back. What we do depends on
+ * how the missing workers went:
+ *
+ *   the connection closed     it has probably died; the job ends after a short grace
+ *   it fell silent            it may be frozen or cut off; it is "absent", and the job waits for it by name
+ *   we are new ourselves      the client names the workers that had copies, and those not yet here are absent */
+#include <assert.h>
+
 #include "coordinator/core/recovery/private.h"
 #include "coordinator/core/schedule/schedule.h"
 
@@ -88,6 +101,7 @@ static void await_copies(coordinator_t *self, cluster_job_t *job) {
 }
 
 bool inventory_give_up(coordinator_t *self, cluster_job_t *job) {
+    assert(job->phase == JOB_WAITING || job->phase == JOB_FENCING);
     if (job->recovery->absent.count) {
         await_copies(self, job);
         return false;
@@ -102,6 +116,7 @@ bool inventory_give_up(coordinator_t *self, cluster_job_t *job) {
 }
 
 static void finish_inventory(coordinator_t *self, cluster_job_t *job) {
+    assert(job->phase == JOB_DETACHED || job->phase == JOB_WAITING);
     bool whole = job->phase == JOB_DETACHED || copies_exist(job, job->open->shards.items, job->open->shards.count);
     handover_advance(self, job);
     copies_clear(job);

@@ -1,5 +1,22 @@
-/* Starting an epoch from a snapshot, and taking the next snapshot. A job's first epoch is one with an empty snapshot.
- */
+/* Starting an epoch from a snapshot. A job's first epoch is one with an empty snapshot, so starting, moving and
+ * recovering are all this one path.
+ *
+ * The client's `open` lists the tensors of its last committed snapshot, by digest. It does not say where they are, and
+ * after a restart we do not know. So we ask:
+ *
+ *   client           coordinator                 workers
+ *     |---- open ------->|                          |
+ *     |                  |------- placement ------->|   fence: each drops the old epoch's work,
+ *     |                  |<-------- held -----------|   and says which tensors it has
+ *     |                  |------- replicate ------->|   restore: workers copy among themselves
+ *     |                  |<-------- done -----------|   what is not where it must be
+ *     |                  |----- restore, keep ----->|   tensors become variables; the rest is dropped
+ *     |<--- placement ---|                          |
+ *     |-- its log again >|
+ *
+ * All workers that may hold some of the state are fenced, also those that the job will no longer use. Each epoch has
+ * a new secret for its tensor links, so a worker that has missed the fence cannot reach those that have not. Nothing
+ * that the snapshot needs is dropped before its new copies exist, so a fault on the way only starts another epoch. */
 #include <assert.h>
 
 #include "common/net/transfer/engine.h"
@@ -60,7 +77,7 @@ static void warm_members(coordinator_t *self, cluster_job_t *job) {
 }
 
 void recovery_start(coordinator_t *self, cluster_job_t *job) {
-    assert(job->members.count && job->member_of);
+    assert(job->phase == JOB_WAITING && job->members.count && job->member_of);
     recovery_reset(job);
     mint_link_secret(self, job);
     text_t placement = {0};
@@ -81,12 +98,14 @@ void recovery_start(coordinator_t *self, cluster_job_t *job) {
 }
 
 void recovery_invite(coordinator_t *self, cluster_job_t *job, member_t *member) {
+    assert(job->phase == JOB_RUNNING && member->job != job);
     members_hold(member, job);
     encode_placement(job, job->recovery->link_secret, (wire_STRS){0},
                      outbox_to(self->effects->outbox, member->session));
 }
 
 void recovery_link(coordinator_t *self, cluster_job_t *job, uint64_t epoch, const member_t *first, member_t *second) {
+    assert(!job_is_under_way(job) && first != second);
     mint_link_secret(self, job);
     job->recovery->handover.has_linked = true;
     members_hold(second, job);
@@ -119,6 +138,7 @@ static void send_restores(coordinator_t *self, const cluster_job_t *job) {
 }
 
 static void finish_restore(coordinator_t *self, cluster_job_t *job) {
+    assert(!job->recovery->awaited);
     send_restores(self, job);
     copies_prune(self, job);
     job->recovery->fenced.count = 0;

@@ -1,4 +1,14 @@
-/* Taking the next snapshot. */
+/* Taking the next snapshot, while the job runs on. It is a two-phase commit that the client decides:
+ *
+ *   NONE      The client sends `snapshot` among its commands, so every member meets it at the same point.
+ *   PINNING   Each member pins its variables there, and answers with a manifest of their digests.
+ *   COPYING   Tensors that lack copies get them. One that has not changed has its digest, and so its copies.
+ *   OFFERED   The client gets the whole manifest. It compares what should be equal, and commits with `keep`.
+ *
+ * Workers hold the old snapshot too until that `keep`. If the epoch ends on the way, we cannot know which of the two
+ * the client has chosen, and need not: its next `open` names one, and both are there. */
+#include <assert.h>
+
 #include "coordinator/core/recovery/private.h"
 #include "coordinator/core/schedule/schedule.h"
 
@@ -9,6 +19,7 @@ void snapshots_clear(cluster_job_t *job) {
 }
 
 void snapshots_start(coordinator_t *self, cluster_job_t *job, const msg_snapshot_t *snapshot) {
+    assert(job->phase == JOB_RUNNING);
     if (job->recovery->snapshot.phase != SNAPSHOT_NONE)
         return;
     job->recovery->snapshot.phase = SNAPSHOT_PINNING;
@@ -20,6 +31,7 @@ void snapshots_start(coordinator_t *self, cluster_job_t *job, const msg_snapshot
 }
 
 static void offer_snapshot(coordinator_t *self, cluster_job_t *job) {
+    assert(job->recovery->snapshot.phase == SNAPSHOT_COPYING && !job->recovery->awaited);
     TELL(self, job, manifest, .stamp = job_stamp(job, job->recovery->snapshot.sequence),
          .shards = {job->recovery->snapshot.shards.items, job->recovery->snapshot.shards.count},
          .cost_ns = job->recovery->snapshot.cost_ns);

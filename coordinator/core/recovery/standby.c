@@ -2,12 +2,15 @@
  * then lost, the job need not wait for either.
  *
  * The job does not depend on any of this: what the spare says is ignored until a new epoch asks what it holds. */
+#include <assert.h>
+
 #include "coordinator/core/membership/membership.h"
 #include "coordinator/core/observe/observe.h"
 #include "coordinator/core/recovery/private.h"
 #include "coordinator/core/schedule/schedule.h"
 
 static void call_standby(coordinator_t *self, cluster_job_t *job, member_t *quiet) {
+    assert(quiet->job == job && members_is_quiet(quiet));
     member_t *spare =
         job->phase == JOB_RUNNING && job->recovery->copy_sets.count ? shares_find_spare(self, quiet) : NULL;
     if (!spare)

@@ -1,5 +1,13 @@
-/* What jobs need of a worker's memory. A worker computes for one job, and may keep the copies of others in what is
- * left. These are estimates: shortage.c corrects them when a worker runs out all the same. */
+/* What jobs need of a worker's memory. A worker computes for one job, and may hold the copies of others in what is
+ * left:
+ *
+ *   | the job that it computes for | copies of running jobs | copies of jobs that are not running | to spare |
+ *
+ * Copies of a running job can make way, since that job can be moved. The others cannot, and may be the last there are.
+ * So a worker offers a job its budget less those, and the job waits for the movable ones to leave.
+ *
+ * What a job needs comes from its programs' signatures and from the size of its recent snapshots. These are estimates:
+ * shortage.c corrects them when a worker runs out all the same. */
 #include <assert.h>
 
 #include "coordinator/core/schedule/private.h"

@@ -1,4 +1,10 @@
-/* Spreading copies over failure domains: the one choice behind a job's backups and a tensor's copies. */
+/* Spreading copies over failure domains: the one choice behind a job's backups and a tensor's copies.
+ *
+ * Two copies that fail together are worth one. So workers are chosen in three rounds: from domains that have no copy
+ * yet, then from such processes, then any other device. Each round stops when the copies span as many as the cluster
+ * allows. A cluster of one host still gets its copies, only less safe ones.
+ *
+ * Within a round, a worker that has a copy already comes first, which saves a transfer. */
 #include "coordinator/core/schedule/private.h"
 
 static bool fail_together(const member_t *a, const member_t *b, separation_t level) {

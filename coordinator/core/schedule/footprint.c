@@ -1,4 +1,11 @@
-/* The size of a job's state, from the manifests of its snapshots. */
+/* The size of a job's state, from the manifests of its snapshots.
+ *
+ * The scheduler asks how much the fullest worker would hold, for many numbers of workers. A tensor that is equal on all
+ * devices is stored once on a worker, however many of them it carries. The rest is summed by device, sorted, and kept
+ * as running sums, so that the worst case for any k devices is one look-up. Devices with 5, 1, 3 and 3 bytes give
+ * 5, 8, 11, 12. */
+#include <assert.h>
+
 #include "common/tensor/layout.h"
 #include "coordinator/core/schedule/private.h"
 
@@ -47,6 +54,7 @@ typedef struct {
 } value_spread_t;
 
 void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count) {
+    assert(job->open->spec.devices >= 1);
     size_t devices = job->open->spec.devices;
     value_spread_t *spreads = NEW_ARRAY(value_spread_t, count), **spread_of = NEW_ARRAY(value_spread_t *, count);
     map_t firsts = {0};

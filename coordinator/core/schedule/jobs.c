@@ -1,4 +1,20 @@
-/* A job's life: its epochs and its end. */
+/* A job's life: its epochs and its end.
+ *
+ * An epoch is a stretch of the job on one set of workers. Whatever goes wrong, and whenever the job should move, the
+ * remedy is the same: end the epoch, and have the client open the next.
+ *
+ *              open            placed            all have             copies
+ *   DETACHED -------> WAITING -------> FENCING ------------> RESTORING -------> RUNNING
+ *                      ^   ^              |     answered                are made    |
+ *                      |   +--------------+                                         |
+ *                      |   state is missing                                         |
+ *                      +----------------------------- BROKEN <----------------------+
+ *                                   open                           a fault
+ *
+ * A fault leads to BROKEN from the earlier phases too, an `open` leads from any phase to WAITING, and the loss of the
+ * client from any to DETACHED. A planned move skips BROKEN: the job runs on until its client has a snapshot and opens.
+ *
+ * Only the client numbers epochs, since it outlives coordinators and knows which snapshot counts. */
 #include <assert.h>
 #include <inttypes.h>
 
@@ -111,6 +127,7 @@ void jobs_clear(coordinator_t *self) {
 }
 
 void jobs_end(coordinator_t *self, cluster_job_t *job, shoal_status_t status) {
+    assert(map_get(&self->jobs_by_id, job->id) == job);
     observe_log(self, status ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, job, NULL, "job %016" PRIx64 " ended%s%s", job->id,
                 status ? ": " : "", shoal_status_message(status));
     timeline_on_end(self, job, status);
@@ -199,6 +216,7 @@ void jobs_on_open(coordinator_t *self, uint64_t session_id, const msg_open_t *op
 }
 
 void jobs_detach(coordinator_t *self, cluster_job_t *job, bool is_silent) {
+    assert(job->session && job->open);
     observe_log(self, LOG_LEVEL_WARNING, job, NULL, "job %016" PRIx64 " lost its client", job->id);
     timeline_on_interrupted(self, job, "it lost its client");
     jobs_reset(self, job);
@@ -224,6 +242,7 @@ void jobs_restart(coordinator_t *self, cluster_job_t *job, const char *reason) {
 /* A link to a dead worker may fail first. The client then hears of the death too, though it has moved on. */
 void jobs_restart_without(coordinator_t *self, cluster_job_t *job, const member_t *lost, const char *reason,
                           bool is_unrelated) {
+    assert(lost->job == job);
     restart(self, job, lost,
             (msg_restart_t){
                 .stamp = job_stamp(job, 0), .reason = reason, .lost_node = lost->node, .is_unrelated = is_unrelated});
@@ -239,6 +258,7 @@ void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason) {
 }
 
 void jobs_wait(coordinator_t *self, cluster_job_t *job, msg_waiting_t waiting) {
+    assert(job->session && job->phase != JOB_RUNNING);
     if (job->schedule->reason && strcmp(job->schedule->reason, waiting.reason) == 0 &&
         job->schedule->is_untimed == waiting.is_untimed)
         return;

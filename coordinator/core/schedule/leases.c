@@ -3,6 +3,8 @@
  * A client that is silent may be stopped, or out of reach. One whose connection was closed, and that has not dialled
  * again, has ended, unless what ended was a tunnel. So its job counts as abandoned: the state stays while it is in
  * nobody's way, and goes as soon as a worker needs the memory or wants to leave. */
+#include <assert.h>
+
 #include "coordinator/core/membership/membership.h"
 #include "coordinator/core/schedule/private.h"
 
@@ -20,6 +22,7 @@ lease_t leases_for_orphan(const coordinator_t *self) {
 }
 
 void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent) {
+    assert(job->open && job->session);
     job->schedule->lease = (lease_t){.length_ns = MIN(job->open->spec.lease_ns, MAX_LEASE_SECONDS * NS_PER_S),
                                      .since_ns = self->now_ns,
                                      .abandoned_ns = is_silent ? UINT64_MAX : self->now_ns + REDIAL_NS,
@@ -55,6 +58,7 @@ static void expire(coordinator_t *self, cluster_job_t *job) {
 }
 
 static void evict(coordinator_t *self, cluster_job_t *job, const char *why) {
+    assert(leases_is_abandoned(self, job));
     shoal_status_t status = status_errorf(
         SHOAL_DATA_LOSS, "the client's connection had closed, as if it had ended, and its state was dropped: %s", why);
     jobs_end(self, job, status_hint(status, "${start-again}"));

@@ -1,4 +1,14 @@
-/* Bringing each job to its share of the cluster: placing those that wait, and asking those that run to move. */
+/* Bringing each job to its share of the cluster: placing those that wait, and asking those that run to move.
+ *
+ * The scheduler keeps no plan between passes. Each pass asks shares.c which workers every job should have, compares
+ * that with what it has, and takes one step towards it. A running job whose share differs is asked to move. A waiting
+ * job is placed once its workers are free, and is told why it waits until then.
+ *
+ * Say that A runs on four workers and B arrives. The first pass gives each two, asks A to move, and leaves B waiting.
+ * A takes a snapshot and opens its next epoch. The next pass places A on two, which frees the others for B. If a worker
+ * dies in between, nothing has to be undone: that pass just finds other shares. */
+#include <assert.h>
+
 #include "coordinator/core/membership/membership.h"
 #include "coordinator/core/recovery/recovery.h"
 #include "coordinator/core/schedule/private.h"
@@ -57,10 +67,13 @@ static void rank_members(cluster_job_t *job) {
             }
         }
     }
+    VEC_EACH (member, &job->members)
+        assert(*member);
 }
 
 /* Neighbours share a worker, which can then reduce whole subtrees by itself. */
 static void assign_devices(cluster_job_t *job) {
+    assert(job->members.count >= 1 && job->members.count <= job->open->spec.devices);
     size_t devices = job->open->spec.devices;
     job->member_of = mem_resize(job->member_of, devices, sizeof *job->member_of);
     for (size_t device = 0; device < devices; device++)
@@ -126,6 +139,7 @@ static bool awaits_rejoin(const coordinator_t *self, const cluster_job_t *job) {
 }
 
 static void place_waiting(coordinator_t *self, cluster_job_t *job) {
+    assert(job->phase == JOB_WAITING);
     const member_list_t *reservations = &job->schedule->share.reservations;
     job->schedule->is_stuck = !reservations->count || recovery_awaits_copies(job);
     bool explains = !awaits_rejoin(self, job) && !recovery_awaits_copies(job), ready = reservations->count && explains;
@@ -186,6 +200,7 @@ static void warn_of_leaving(coordinator_t *self, cluster_job_t *job) {
 }
 
 static void review_running(coordinator_t *self, cluster_job_t *job) {
+    assert(job->phase == JOB_RUNNING && job->members.count);
     warn_of_leaving(self, job);
     release_stale_copies(self, job);
     text_t reason = {0};

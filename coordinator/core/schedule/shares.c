@@ -81,10 +81,12 @@ static offers_t collect_offers(const coordinator_t *self, const cluster_job_t *j
 }
 
 static bool fits(const cluster_job_t *job, const offers_t *offers, size_t workers) {
+    assert(workers >= 1 && workers <= offers->count);
     return offers->items[workers - 1] >= budget_required_to_compute(job, workers);
 }
 
 static bool meets_floor(const cluster_job_t *job, const offers_t *offers, size_t workers) {
+    assert(workers >= 1 && workers <= offers->count);
     return offers->items[workers - 1] >= budget_required_for_floor(job, workers);
 }
 
@@ -363,6 +365,7 @@ bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const
 }
 
 member_t *shares_find_spare(const coordinator_t *self, const member_t *member) {
+    assert(member->job);
     const cluster_job_t *job = member->job;
     const char *fingerprint = shares_fingerprint(self, job);
     uint64_t bytes = budget_required_to_compute(job, job->members.count);

@@ -43,6 +43,7 @@ static bool has_roomier_share(coordinator_t *self, cluster_job_t *job, uint64_t 
 
 bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member_t *member,
                            const msg_failed_t *failed) {
+    assert(job_is_under_way(job));
     shortage_t *shortage = &job->schedule->shortage;
     bool lacks_memory = failed->error_code == SHOAL_RESOURCE_EXHAUSTED;
     uint64_t sequence = failed->stamp.sequence;
@@ -59,6 +60,7 @@ bool shortage_note_failure(coordinator_t *self, cluster_job_t *job, const member
 }
 
 static void drop_a_copy(coordinator_t *self, cluster_job_t *job) {
+    assert(shortage_copies(job) > 1);
     shortage_t *shortage = &job->schedule->shortage;
     shortage->dropped_copies++;
     shortage->drops = self->now_ns - shortage->dropped_ns < 2 * FLOOR_NS ? shortage->drops + 1 : 1;
