@@ -267,7 +267,7 @@ bool client_is_full(const client_t *self) {
 }
 
 bool client_is_ahead(const client_t *self, uint64_t unsent) {
-    return client_is_placed(self) && self->window.launches > LEAST_LAUNCHES_IN_FLIGHT && self->window.open < unsent;
+    return client_is_placed(self) && self->window.launches > LEAST_LAUNCHES_IN_FLIGHT && self->window.oldest < unsent;
 }
 
 uint64_t client_next_deadline_ns(const client_t *self) {
@@ -280,6 +280,6 @@ client_counts_t client_counts(const client_t *self) {
     return self->counts;
 }
 
-client_standing_t client_standing(const client_t *self) {
-    return (client_standing_t){self->id, self->epoch, self->snapshot.sequence, notices_cause(&self->notices)};
+client_activity_t client_activity(const client_t *self) {
+    return (client_activity_t){self->id, self->epoch, self->snapshot.sequence, notices_cause(&self->notices)};
 }

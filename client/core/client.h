@@ -188,6 +188,6 @@ typedef struct {
     uint64_t job, epoch;
     uint64_t snapshot;          /* the sequence number of the one under way, or 0 */
     const char *recovery_cause; /* what the job is recovering from, or NULL */
-} client_standing_t;
+} client_activity_t;
 
-client_standing_t client_standing(const client_t *self);
+client_activity_t client_activity(const client_t *self);

@@ -105,7 +105,7 @@ static void conclude(client_t *self, text_t finding) {
     divergence_clear(self);
 }
 
-static void settle(client_t *self) {
+static void attribute_fault(client_t *self) {
     const msg_shard_t *shard = find_disagreement(self->divergence.manifest);
     const msg_peer_t *culprit = shard ? find_culprit(self, shard->replica_group) : NULL;
     text_t line = {0};
@@ -162,7 +162,7 @@ bool divergence_judge(client_t *self) {
     const msg_shard_t *shard = find_disagreement(offered);
     bool again = self->divergence.sequence == self->snapshot.sequence;
     if (!shard && again)
-        settle(self);
+        attribute_fault(self);
     if (!shard)
         return true;
     bool is_repeated = again && summarize(offered) == summarize(self->divergence.manifest);

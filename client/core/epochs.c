@@ -10,7 +10,7 @@
 static uint64_t running_launch(const client_t *self) {
     if (self->recovery.state != RECOVERY_RUNNING)
         return 0;
-    for (uint64_t sequence = self->window.open; sequence < self->window.cursor; sequence++) {
+    for (uint64_t sequence = self->window.oldest; sequence < self->window.cursor; sequence++) {
         const command_entry_t *command = log_at(self, sequence);
         if (command->program && !command->done && command->outcome == COMMAND_PENDING)
             return sequence;
@@ -77,7 +77,7 @@ void epoch_roll_back(client_t *self) {
 }
 
 void epoch_try_catch_up(client_t *self) {
-    if (self->recovery.state == RECOVERY_REPLAYING && self->window.open > self->snapshot.replay_end)
+    if (self->recovery.state == RECOVERY_REPLAYING && self->window.oldest > self->snapshot.replay_end)
         recovery_enter(&self->recovery, (recovery_t){.state = RECOVERY_RUNNING, .placed = self->recovery.placed});
 }
 

@@ -10,7 +10,7 @@ static void check_recovery(const client_t *self) {
     assert(!self->crash_loop.deaths || crash_loop_isolates(&self->crash_loop, self->crash_loop.culprit));
     if (client_is_placed(self)) {
         assert(self->placement && self->placement->stamp.epoch == self->epoch);
-        assert((state == RECOVERY_RUNNING) == (self->window.open > self->snapshot.replay_end));
+        assert((state == RECOVERY_RUNNING) == (self->window.oldest > self->snapshot.replay_end));
         assert(!self->crash_loop.suspect && !self->notices.wait.reason.size);
     } else {
         assert(self->window.cursor == self->base + 1 && !self->snapshot.sequence);
@@ -41,16 +41,16 @@ static void check_log(const client_t *self) {
 
 /* The credits in use are those of the commands in flight. One that leaked would in time stop the stream. */
 static void check_window(const client_t *self) {
-    uint64_t open = self->window.open, cursor = self->window.cursor;
+    uint64_t oldest = self->window.oldest, cursor = self->window.cursor;
     uint64_t bytes = 0, sent_bytes = 0, launches = 0, launch_ns = 0;
-    assert(self->base < open && open <= cursor && cursor <= log_end(self));
-    assert(cursor - open <= MAX_COMMANDS_IN_FLIGHT);
+    assert(self->base < oldest && oldest <= cursor && cursor <= log_end(self));
+    assert(cursor - oldest <= MAX_COMMANDS_IN_FLIGHT);
     VEC_EACH (entry, &self->log) {
         const command_entry_t *command = *entry;
         bool is_sent = command->sequence < cursor;
-        assert(command->done ? is_sent && command->sequence != open : command->sequence >= open);
+        assert(command->done ? is_sent && command->sequence != oldest : command->sequence >= oldest);
         sent_bytes += is_sent ? command->logged_bytes : 0;
-        bytes += is_sent && command->sequence >= open ? window_bulk_bytes(command) : 0;
+        bytes += is_sent && command->sequence >= oldest ? window_bulk_bytes(command) : 0;
         launches += !command->done && command->estimate_ns;
         launch_ns += command->done ? 0 : command->estimate_ns;
     }

@@ -18,7 +18,7 @@ static bool is_affordable(const client_t *self) {
     const uint64_t *costs = self->snapshot.cost_ns;
     uint64_t needed_ns =
         MIN(MIN(costs[0], costs[1]), MIN(costs[2], UINT64_MAX / 2 / WORK_PER_SNAPSHOT_COST)) * WORK_PER_SNAPSHOT_COST;
-    uint64_t paused_ns = self->window.open == self->window.cursor ? self->now_ns - self->snapshot.idle_ns : 0;
+    uint64_t paused_ns = self->window.oldest == self->window.cursor ? self->now_ns - self->snapshot.idle_ns : 0;
     return !self->options.paces_snapshots || needed_ns <= self->options.snapshot_interval_ns ||
            self->worked_ns + self->window.launch_ns + paused_ns >= self->snapshot.work_ns + needed_ns;
 }
@@ -100,7 +100,7 @@ static void note_cost(client_t *self, uint64_t cost_ns) {
 
 void snapshot_try_commit(client_t *self) {
     uint64_t sequence = self->snapshot.sequence;
-    if (!self->snapshot.offered || self->unsettled <= sequence || self->window.open <= sequence ||
+    if (!self->snapshot.offered || self->unsettled <= sequence || self->window.oldest <= sequence ||
         !divergence_judge(self))
         return;
     arena_clear(&self->manifest_arena);

@@ -42,9 +42,9 @@ struct client {
     map_t producers; /* by id, the sequence number of its last writer */
     map_t poisons;   /* by id, at the end of the stream */
 
-    /* This epoch's window: commands from `open` to before `cursor` have been sent, and `open` is not done. */
+    /* This epoch's window: commands from `oldest` to before `cursor` have been sent, and `oldest` is not done. */
     struct {
-        uint64_t open, cursor;
+        uint64_t oldest, cursor;
         uint64_t bytes, launches, launch_ns;
         uint64_t sent_bytes; /* of the log, since `base` */
     } window;

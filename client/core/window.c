@@ -4,7 +4,7 @@
 
 void window_reset(client_t *self) {
     memset(&self->window, 0, sizeof self->window);
-    self->window.open = self->window.cursor = self->base + 1;
+    self->window.oldest = self->window.cursor = self->base + 1;
     VEC_EACH (entry, &self->log) {
         command_entry_t *command = *entry;
         command->done = false;
@@ -30,13 +30,13 @@ void window_mark_done(client_t *self, command_entry_t *command) {
     self->window.launches -= command->estimate_ns != 0;
     self->window.launch_ns -= command->estimate_ns;
     /* Bytes count until all before them is done, since the launches that use them may still be waiting. */
-    while (self->window.open < self->window.cursor && log_at(self, self->window.open)->done)
-        self->window.bytes -= window_bulk_bytes(log_at(self, self->window.open++));
+    while (self->window.oldest < self->window.cursor && log_at(self, self->window.oldest)->done)
+        self->window.bytes -= window_bulk_bytes(log_at(self, self->window.oldest++));
     epoch_try_catch_up(self);
 }
 
 bool window_has_transfer_from_before(const client_t *self, uint64_t time_ns) {
-    for (uint64_t sequence = self->window.open; self->window.bytes && sequence < self->window.cursor; sequence++) {
+    for (uint64_t sequence = self->window.oldest; self->window.bytes && sequence < self->window.cursor; sequence++) {
         const command_entry_t *command = log_at(self, sequence);
         if (command->sent_ns < time_ns && !command->done && window_bulk_bytes(command))
             return true;
@@ -53,11 +53,11 @@ static uint64_t byte_credit(const client_t *self) {
 }
 
 static bool has_credit(const client_t *self, const command_entry_t *command) {
-    if (self->window.cursor - self->window.open >= MAX_COMMANDS_IN_FLIGHT || crash_loop_is_tripped(&self->crash_loop))
+    if (self->window.cursor - self->window.oldest >= MAX_COMMANDS_IN_FLIGHT || crash_loop_is_tripped(&self->crash_loop))
         return false;
     if (command->sequence <= self->shortage.serial_end || (command->program && command->outcome == COMMAND_PENDING &&
                                                            crash_loop_isolates(&self->crash_loop, command->sequence)))
-        return self->window.open == command->sequence;
+        return self->window.oldest == command->sequence;
     if (command->message.kind == MSG_launch)
         return self->window.launches < LEAST_LAUNCHES_IN_FLIGHT || self->window.launch_ns < LAUNCH_TIME_IN_FLIGHT_NS;
     size_t bytes = window_bulk_bytes(command);

@@ -134,7 +134,7 @@ void job_step(shoal_job_t *job, client_event_t event) {
         perform(job, effect);
     job->effects.list.count = 0;
     job->stepping = false;
-    if (job->lost_worker.size && !client_standing(job->client).recovery_cause)
+    if (job->lost_worker.size && !client_activity(job->client).recovery_cause)
         text_free(&job->lost_worker);
     while (job->acknowledged.count)
         job_step(job,

@@ -1,9 +1,11 @@
 /* PJRT's buffers. Each is one shard of a shoal buffer, which lives until the last of them is deleted. */
 #include "client/pjrt/plugin.h"
 
-shared_buffer_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses) {
+shared_buffer_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const resharding_t *resharding,
+                                   size_t uses) {
     pthread_mutex_lock(&client->lock);
-    shared_buffer_t stored = {cut ? NULL : buffer, cut ? buffer : NULL, cut, uses, ++client->serial};
+    shared_buffer_t stored = {resharding ? NULL : buffer, resharding ? buffer : NULL, resharding, uses,
+                              ++client->serial};
     pthread_mutex_unlock(&client->lock);
     return mem_copy(&stored, sizeof stored);
 }
@@ -19,7 +21,7 @@ void plugin_stored_release(PJRT_Client *client, shared_buffer_t *stored) {
     pthread_mutex_unlock(&client->lock);
     if (is_last) {
         shoal_buffer_release(stored->whole);
-        shoal_buffer_release(stored->parts);
+        shoal_buffer_release(stored->sharded);
         free(stored);
     }
 }
@@ -73,8 +75,8 @@ static PJRT_Error *is_deleted(PJRT_Buffer_IsDeleted_Args *args) {
 static PJRT_Error *ready_event(PJRT_Buffer_ReadyEvent_Args *args) {
     shared_buffer_t *stored = NULL;
     shoal_status_t status = plugin_buffer_use(args->buffer, &stored);
-    args->event =
-        plugin_event_new(stored ? shoal_buffer_event(stored->cut ? stored->parts : stored->whole) : NULL, status, 1);
+    args->event = plugin_event_new(
+        stored ? shoal_buffer_event(stored->resharding ? stored->sharded : stored->whole) : NULL, status, 1);
     plugin_stored_release(args->buffer->memory->device->client, stored);
     return NULL;
 }

@@ -62,12 +62,12 @@ static shoal_status_t describe_slots(PJRT_Executable *self, const ir_function_t 
 }
 
 static shoal_status_t find_cuts(PJRT_Executable *self) {
-    self->argument_cuts = ARENA_ARRAY(&self->arena, const cut_t *, self->info->argument_count);
-    self->result_cuts = ARENA_ARRAY(&self->arena, const cut_t *, self->info->result_count);
+    self->argument_reshardings = ARENA_ARRAY(&self->arena, const resharding_t *, self->info->argument_count);
+    self->result_reshardings = ARENA_ARRAY(&self->arena, const resharding_t *, self->info->result_count);
     for (size_t a = 0; a < self->info->argument_count; a++)
-        TRY(plugin_cut_of(self, shoal_program_argument(self->program, a), &self->argument_cuts[a]));
+        TRY(plugin_resharding_of(self, shoal_program_argument(self->program, a), &self->argument_reshardings[a]));
     for (size_t r = 0; r < self->info->result_count; r++)
-        TRY(plugin_cut_of(self, shoal_program_result(self->program, r), &self->result_cuts[r]));
+        TRY(plugin_resharding_of(self, shoal_program_result(self->program, r), &self->result_reshardings[r]));
     return NULL;
 }
 

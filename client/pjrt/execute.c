@@ -10,7 +10,7 @@ typedef struct {
     /* [argument][position]. The launch has a use of each. */
     shared_buffer_t **stored;
     shoal_buffer_t **shards;
-    VEC(shoal_buffer_t *) split; /* arguments that were cut for this launch */
+    VEC(shoal_buffer_t *) split; /* arguments that were sharded for this launch */
 } execute_call_t;
 
 static shoal_status_t check_call(const PJRT_Executable *self, const PJRT_LoadedExecutable_Execute_Args *args) {
@@ -82,29 +82,29 @@ static shoal_status_t take_arguments(execute_call_t *call) {
     return NULL;
 }
 
-static bool is_in_parts(shared_buffer_t *const *stored, size_t positions, const cut_t *cut) {
-    for (size_t position = 1; cut && position < positions; position++)
+static bool is_sharded_by(shared_buffer_t *const *stored, size_t positions, const resharding_t *resharding) {
+    for (size_t position = 1; resharding && position < positions; position++)
         if (stored[position] != stored[0])
             return false;
-    return cut && stored[0]->cut == cut;
+    return resharding && stored[0]->resharding == resharding;
 }
 
-/* Passes the argument whole or in parts, as the program takes it. */
+/* Passes the argument whole or sharded, as the program takes it. */
 static shoal_status_t fit_argument(execute_call_t *call, size_t index) {
     shoal_argument_t *argument = &call->arguments[index];
     shared_buffer_t **stored = &call->stored[index * call->positions];
     shoal_buffer_t **shards = &call->shards[index * call->positions];
-    const cut_t *cut = call->executable->argument_cuts[index];
-    shoal_buffer_t *parts = is_in_parts(stored, call->positions, cut) ? stored[0]->parts : NULL;
-    for (size_t position = 0; !parts && position < call->positions; position++)
+    const resharding_t *resharding = call->executable->argument_reshardings[index];
+    shoal_buffer_t *sharded = is_sharded_by(stored, call->positions, resharding) ? stored[0]->sharded : NULL;
+    for (size_t position = 0; !sharded && position < call->positions; position++)
         TRY(plugin_stored_whole(stored[position], &shards[position]));
-    if (cut && !parts) {
-        TRY(plugin_split(cut, *argument, &parts));
-        VEC_PUSH(&call->split, parts);
+    if (resharding && !sharded) {
+        TRY(plugin_split(resharding, *argument, &sharded));
+        VEC_PUSH(&call->split, sharded);
         argument->donate = true;
     }
-    for (size_t position = 0; parts && position < call->positions; position++)
-        shards[position] = parts;
+    for (size_t position = 0; sharded && position < call->positions; position++)
+        shards[position] = sharded;
     return NULL;
 }
 
@@ -112,7 +112,8 @@ static void hand_out(const execute_call_t *call, shoal_buffer_t *const *results,
     const PJRT_Executable *self = call->executable;
     const PJRT_LoadedExecutable_Execute_Args *args = call->args;
     for (size_t r = 0; r < self->info->result_count; r++) {
-        shared_buffer_t *stored = plugin_stored_new(self->client, results[r], self->result_cuts[r], call->positions);
+        shared_buffer_t *stored =
+            plugin_stored_new(self->client, results[r], self->result_reshardings[r], call->positions);
         for (size_t position = 0; position < call->positions; position++)
             args->output_lists[position][r] =
                 plugin_buffer_new(stored, self->devices[position]->memories[self->memory_kinds[r]], &self->shards[r]);
@@ -171,8 +172,8 @@ static PJRT_Error *execute(PJRT_LoadedExecutable_Execute_Args *args) {
     shoal_status_t status = launch(&call);
     for (size_t i = 0; i < shards; i++)
         plugin_stored_release(self->client, call.stored[i]);
-    VEC_EACH (parts, &call.split)
-        shoal_buffer_release(*parts);
+    VEC_EACH (sharded, &call.split)
+        shoal_buffer_release(*sharded);
     VEC_FREE(&call.split);
     free(call.arguments);
     free(call.consumed);

@@ -62,14 +62,14 @@ struct PJRT_Device {
     PJRT_Memory *memories[MEMORY_KIND_COUNT];
 };
 
-/* One way to keep a replicated array in parts. It lives as long as the client. */
-typedef struct cut cut_t;
+/* One way to keep a replicated array sharded. It lives as long as the client. */
+typedef struct resharding resharding_t;
 
 /* A shoal buffer, and the count of PJRT buffers and of calls under way that use it. */
 typedef struct {
-    shoal_buffer_t *_Atomic whole; /* NULL until the parts are joined */
-    shoal_buffer_t *parts;         /* NULL unless the value was made in parts */
-    const cut_t *cut;
+    shoal_buffer_t *_Atomic whole; /* NULL until the shards are joined */
+    shoal_buffer_t *sharded;       /* NULL unless the value was made sharded */
+    const resharding_t *resharding;
     size_t uses;
     uint64_t serial;
 } shared_buffer_t;
@@ -103,7 +103,7 @@ struct PJRT_Client {
     pthread_mutex_t lock;
     uint64_t serial;
     VEC(fresh_value_t) arrivals;
-    VEC(cut_t *) cuts;
+    VEC(resharding_t *) reshardings;
 };
 
 /* One shard. */
@@ -128,9 +128,9 @@ struct PJRT_Executable {
     const char *name;
     text_t serialized; /* the options and the program as they came */
     size_t position_count;
-    PJRT_Device **devices;                      /* at each position */
-    bool *donated;                              /* for each argument */
-    const cut_t **argument_cuts, **result_cuts; /* NULL for a slot that is not in parts */
+    PJRT_Device **devices;                                           /* at each position */
+    bool *donated;                                                   /* for each argument */
+    const resharding_t **argument_reshardings, **result_reshardings; /* NULL for a slot that is not `in_parts` */
     /* For each result. */
     shoal_shape_t *shards;
     int *memory_kinds;
@@ -157,8 +157,9 @@ const char *plugin_memory_kind_name(int kind);
 
 /* buffer.c */
 void plugin_install_buffers(PJRT_Api *api);
-/* Takes `buffer`, which is in parts unless `cut` is NULL. It starts with `uses`. */
-shared_buffer_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const cut_t *cut, size_t uses);
+/* Takes `buffer`, which is sharded unless `resharding` is NULL. It starts with `uses`. */
+shared_buffer_t *plugin_stored_new(PJRT_Client *client, shoal_buffer_t *buffer, const resharding_t *resharding,
+                                   size_t uses);
 /* Ends one use. Accepts NULL. */
 void plugin_stored_release(PJRT_Client *client, shared_buffer_t *stored);
 /* Takes one use of `stored`. */
@@ -167,12 +168,13 @@ PJRT_Buffer *plugin_buffer_new(shared_buffer_t *stored, PJRT_Memory *memory, con
 SHOAL_MUST_USE shoal_status_t plugin_buffer_use(PJRT_Buffer *buffer, shared_buffer_t **out_stored);
 void plugin_buffer_delete(PJRT_Buffer *buffer);
 
-/* parts.c */
+/* resharding.c */
 /* A shard's shape, as JAX knows it. */
 shoal_shape_t plugin_shard_shape(const shoal_slot_t *slot);
-SHOAL_MUST_USE shoal_status_t plugin_cut_of(const PJRT_Executable *executable, const shoal_slot_t *slot,
-                                            const cut_t **out_cut);
-SHOAL_MUST_USE shoal_status_t plugin_split(const cut_t *cut, shoal_argument_t whole, shoal_buffer_t **out_parts);
+SHOAL_MUST_USE shoal_status_t plugin_resharding_of(const PJRT_Executable *executable, const shoal_slot_t *slot,
+                                                   const resharding_t **out_resharding);
+SHOAL_MUST_USE shoal_status_t plugin_split(const resharding_t *resharding, shoal_argument_t whole,
+                                           shoal_buffer_t **out_sharded);
 /* Lends the value as JAX knows it, to a caller that has a use. */
 SHOAL_MUST_USE shoal_status_t plugin_stored_whole(shared_buffer_t *stored, shoal_buffer_t **out_whole);
 

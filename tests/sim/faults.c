@@ -117,15 +117,15 @@ void sim_on_fault(sim_t *sim, happening_t *happening) {
     case 12:
         sim_coordinator_drain(sim, user->process.session, worker->name);
         if (sim_below(sim, 2)) /* so the drain outlasts the worker's grace */
-            fall_silent(sim, &user->process, client_standing(user->core).epoch);
+            fall_silent(sim, &user->process, client_activity(user->core).epoch);
         break;
     case 13: worker->flaps = 3 + sim_below(sim, 4); break;
     case 14: silence_workers(sim); break;
     case 15: retire(sim, worker); break;
     case 16:
-        fall_silent(sim, &user->process, client_standing(user->core).epoch);
+        fall_silent(sim, &user->process, client_activity(user->core).epoch);
         terminate(sim, worker);
         break;
-    default: fall_silent(sim, &user->process, client_standing(user->core).epoch);
+    default: fall_silent(sim, &user->process, client_activity(user->core).epoch);
     }
 }

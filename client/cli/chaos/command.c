@@ -164,13 +164,13 @@ static bool has_separator(const invocation_t *call) {
 int chaos_command(invocation_t *call) {
     chaos_t self = {.config = {.workers.workers = 3, .heartbeat_ns = NS_PER_S}, .seed = -1, .arena = &call->arena};
     harness_config_t *config = &self.config;
-    schedule_dice_t dice = {.count = 20, .interval_ns = 500 * NS_PER_MS};
+    draw_options_t draw = {.count = 20, .interval_ns = 500 * NS_PER_MS};
     const char *const *script = NULL, *parent = NULL;
     const flag_t flags[] = {
         {"seed", "N", "draws the schedule; default: a new one", .count = &self.seed},
-        {"faults", "N", "the most to draw; default 20", .count = &dice.count, .least = 1, .most = MAX_FAULTS},
-        {"interval", "TIME", "between drawn faults, on average; default 500ms", .duration_ns = &dice.interval_ns},
-        {"kinds", "KIND,...", "those to draw from; default: all but flip", .string = &dice.kinds},
+        {"faults", "N", "the most to draw; default 20", .count = &draw.count, .least = 1, .most = MAX_FAULTS},
+        {"interval", "TIME", "between drawn faults, on average; default 500ms", .duration_ns = &draw.interval_ns},
+        {"kinds", "KIND,...", "those to draw from; default: all but flip", .string = &draw.kinds},
         {"fault", "KIND:TARGET:WHEN[:LENGTH]", "a script instead, such as kill:w1:step100:2s; may be repeated",
          .list = &script},
         LOCAL_WORKERS_FLAG(&config->workers, "workers", "N", "default 3"),
@@ -192,12 +192,12 @@ int chaos_command(invocation_t *call) {
     config->job = has_separator(call) ? NULL : call->operands[0];
     if (config->job && call->operand_count > 1)
         flags_refuse(call, "give one job file, or put -- before a command");
-    dice.seed = self.seed = self.seed < 0 ? (int)(clock_wall_ns() / 1000 % 1000000) : self.seed;
-    dice.workers = config->workers.workers;
-    dice.heartbeat_ns = config->heartbeat_ns;
-    shoal_status_t status = script ? NULL : schedule_draw(&self.schedule, &dice);
+    draw.seed = self.seed = self.seed < 0 ? (int)(clock_wall_ns() / 1000 % 1000000) : self.seed;
+    draw.workers = config->workers.workers;
+    draw.heartbeat_ns = config->heartbeat_ns;
+    shoal_status_t status = script ? NULL : schedule_draw(&self.schedule, &draw);
     for (; script && *script && !status; script++)
-        status = schedule_add(&self.schedule, *script, dice.workers);
+        status = schedule_add(&self.schedule, *script, draw.workers);
     take_over_process();
     if (!status)
         status = make_folder(&self, parent);

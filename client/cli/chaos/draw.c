@@ -11,7 +11,7 @@ enum { BURST_SIZE = 4, BURST_TRIES = 16 };
 
 typedef struct {
     fault_schedule_t *schedule;
-    const schedule_dice_t *dice;
+    const draw_options_t *options;
     VEC(fault_kind_t) kinds;
     uint64_t random;
 } drawing_t;
@@ -21,10 +21,10 @@ static uint64_t below(drawing_t *self, uint64_t bound) {
 }
 
 static fault_t draw_fault(drawing_t *self, fault_kind_t kind) {
-    const schedule_dice_t *dice = self->dice;
+    const draw_options_t *options = self->options;
     const fault_traits_t *traits = fault_traits(kind);
-    fault_t fault = {.kind = kind, .target = (int)below(self, dice->workers)};
-    fault.at_ns = below(self, 2 * dice->interval_ns + 1);
+    fault_t fault = {.kind = kind, .target = (int)below(self, options->workers)};
+    fault.at_ns = below(self, 2 * options->interval_ns + 1);
     uint64_t other = below(self, 5);
     if (other == 0 && traits->hits_coordinator)
         fault.target = TARGET_COORDINATOR;
@@ -32,10 +32,10 @@ static fault_t draw_fault(drawing_t *self, fault_kind_t kind) {
         fault.target = TARGET_CLIENT;
     fault.target = traits->own_target ? traits->own_target : fault.target;
     /* Some outages pass unnoticed, and some outlast the heartbeat. */
-    uint64_t length_ns = dice->heartbeat_ns / 4 + below(self, 3 * dice->heartbeat_ns / 2 + 1);
+    uint64_t length_ns = options->heartbeat_ns / 4 + below(self, 3 * options->heartbeat_ns / 2 + 1);
     fault.length_ns = kind == FAULT_RESTART   ? 0
-                      : kind == FAULT_CORRUPT ? 2 * dice->heartbeat_ns
-                      : kind == FAULT_SILENCE ? dice->heartbeat_ns + length_ns + LONG_SILENCE_NS
+                      : kind == FAULT_CORRUPT ? 2 * options->heartbeat_ns
+                      : kind == FAULT_SILENCE ? options->heartbeat_ns + length_ns + LONG_SILENCE_NS
                                               : length_ns;
     /* From far too little, through enough for some of the job's needs, to ample. */
     fault.percent = (25U << below(self, 5)) + (unsigned)below(self, 25);
@@ -46,7 +46,7 @@ static fault_t draw_fault(drawing_t *self, fault_kind_t kind) {
 /* Of the client, or of two or more workers, up to all. */
 static void draw_silence(drawing_t *self) {
     fault_t fault = draw_fault(self, FAULT_SILENCE);
-    int workers = self->dice->workers;
+    int workers = self->options->workers;
     bool is_of_client = workers == 1 ? below(self, 2) : below(self, 3) == 0;
     int count = is_of_client || workers == 1 ? 1 : 2 + (int)below(self, workers - 1);
     fault.target = is_of_client ? TARGET_CLIENT : (int)below(self, workers);
@@ -79,7 +79,7 @@ static void draw_burst(drawing_t *self) {
 
 static shoal_status_t read_kinds(drawing_t *self) {
     shoal_status_t status = NULL;
-    char *copy = self->dice->kinds ? mem_strdup(self->dice->kinds) : NULL, *rest = copy;
+    char *copy = self->options->kinds ? mem_strdup(self->options->kinds) : NULL, *rest = copy;
     for (fault_kind_t kind = 0; !copy && kind < FAULT_FLIP; kind++)
         VEC_PUSH(&self->kinds, kind);
     for (fault_kind_t kind; rest && !status;) {
@@ -90,10 +90,10 @@ static shoal_status_t read_kinds(drawing_t *self) {
     return status;
 }
 
-shoal_status_t schedule_draw(fault_schedule_t *schedule, const schedule_dice_t *dice) {
-    drawing_t self = {schedule, dice, .random = hash_mix((uint64_t)dice->seed)};
+shoal_status_t schedule_draw(fault_schedule_t *schedule, const draw_options_t *options) {
+    drawing_t self = {schedule, options, .random = hash_mix((uint64_t)options->seed)};
     shoal_status_t status = read_kinds(&self);
-    while (!status && self.kinds.count && schedule->faults.count < (size_t)dice->count) {
+    while (!status && self.kinds.count && schedule->faults.count < (size_t)options->count) {
         fault_kind_t kind = self.kinds.items[below(&self, self.kinds.count)];
         if (kind == FAULT_BURST)
             draw_burst(&self);
@@ -102,7 +102,7 @@ shoal_status_t schedule_draw(fault_schedule_t *schedule, const schedule_dice_t *
         else
             VEC_PUSH(&schedule->faults, draw_fault(&self, kind));
     }
-    schedule->faults.count = MIN(schedule->faults.count, (size_t)dice->count);
+    schedule->faults.count = MIN(schedule->faults.count, (size_t)options->count);
     schedule->seeded = true;
     VEC_FREE(&self.kinds);
     return status;

@@ -113,7 +113,7 @@ static shoal_status_t begin_life(harness_t *self, int target) {
         arena_printf(&self->arena, "%s.%d", target == TARGET_RIVAL ? RIVAL_NAME : process->name, ++process->life);
     process->alias = process->flaps || target == TARGET_RIVAL ? numbered : process->name;
     process->domain = process->flaps ? process->domain : numbered;
-    process->standing = STANDING_UNKNOWN;
+    process->presence = PRESENCE_UNKNOWN;
     if (target == TARGET_RIVAL) /* a job needs about eight times its state */
         return rival_write_job(rival_folder(self), process->alias, self->config->workers.workers,
                                process->memory_bytes / 8);
@@ -159,9 +159,9 @@ static shoal_status_t lay_out(harness_t *self, int target) {
     process->public_port = process->port;
     process->coordinator_port = harness_process(self, TARGET_COORDINATOR)->port;
     if (self->relay && (target >= 0 || target == TARGET_CLIENT))
-        TRY(relay_add(self->relay, process->coordinator_port, &process->weather, true, &process->coordinator_port));
+        TRY(relay_add(self->relay, process->coordinator_port, &process->impairment, true, &process->coordinator_port));
     if (self->relay && target >= 0)
-        TRY(relay_add(self->relay, process->port, &process->weather, false, &process->public_port));
+        TRY(relay_add(self->relay, process->port, &process->impairment, false, &process->public_port));
     return NULL;
 }
 
@@ -197,7 +197,7 @@ static void kill_now(harness_process_t *process) {
     if (process->pid)
         waitpid(process->pid, NULL, 0);
     process->pid = 0;
-    process->doomed = false;
+    process->is_ending = false;
 }
 
 void harness_close(harness_t *self) {
@@ -219,10 +219,10 @@ shoal_status_t harness_reap(harness_t *self) {
         if (!process->pid || waitpid(process->pid, &process->outcome, WNOHANG) <= 0)
             continue;
         /* SIGTERM simply ends a worker that is still starting. */
-        bool drained = process->doomed && (WIFEXITED(process->outcome) || WTERMSIG(process->outcome) == SIGTERM);
+        bool drained = process->is_ending && (WIFEXITED(process->outcome) || WTERMSIG(process->outcome) == SIGTERM);
         bool expected = target == TARGET_CLIENT || target == TARGET_RIVAL || drained;
         process->pid = 0;
-        process->doomed = false;
+        process->is_ending = false;
         if (!expected)
             return status_errorf(SHOAL_INTERNAL, "%s ended by itself, with %s %d", process->name,
                                  WIFEXITED(process->outcome) ? "status" : "signal",
@@ -244,7 +244,7 @@ harness_process_t *harness_find_worker(const harness_t *self, const char *name, 
 }
 
 static void ask_to_end(harness_process_t *process) {
-    process->doomed = process->pid;
+    process->is_ending = process->pid;
     send_signal(process, SIGTERM);
 }
 
@@ -257,10 +257,10 @@ static shoal_status_t order(const harness_process_t *process, const char *line) 
     return status;
 }
 
-static void set_weather(harness_process_t *process, bool mute, bool deaf, bool delayed) {
-    process->weather.mute = mute;
-    process->weather.deaf = deaf;
-    process->weather.delayed = delayed;
+static void set_impairment(harness_process_t *process, bool mute, bool deaf, bool delayed) {
+    process->impairment.mute = mute;
+    process->impairment.deaf = deaf;
+    process->impairment.delayed = delayed;
 }
 
 shoal_status_t harness_inflict(harness_t *self, const fault_t *fault) {
@@ -278,11 +278,11 @@ shoal_status_t harness_inflict(harness_t *self, const fault_t *fault) {
         kill_now(process);
         process->flaps = true;
         return harness_start(self, fault->target);
-    case FAULT_PARTITION: set_weather(process, true, true, false); break;
-    case FAULT_MUTE: set_weather(process, true, false, false); break;
-    case FAULT_DEAFEN: set_weather(process, false, true, false); break;
-    case FAULT_DELAY: set_weather(process, false, false, true); break;
-    case FAULT_GARBLE: process->weather.garble = true; break;
+    case FAULT_PARTITION: set_impairment(process, true, true, false); break;
+    case FAULT_MUTE: set_impairment(process, true, false, false); break;
+    case FAULT_DEAFEN: set_impairment(process, false, true, false); break;
+    case FAULT_DELAY: set_impairment(process, false, false, true); break;
+    case FAULT_GARBLE: process->impairment.garble = true; break;
     case FAULT_CORRUPT: return order(process, "corrupt\n");
     case FAULT_FULL_DISK: return order(process, "full-disk\n");
     case FAULT_SLOW: return order(process, "slow 50ms\n");
@@ -310,6 +310,6 @@ shoal_status_t harness_heal(harness_t *self, const fault_t *fault) {
     if (fault->kind == FAULT_FREEZE || fault->kind == FAULT_SILENCE)
         send_signal(process, SIGCONT);
     if (fault_traits(fault->kind)->on_network)
-        set_weather(process, false, false, false);
+        set_impairment(process, false, false, false);
     return NULL;
 }

@@ -25,17 +25,17 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *alias, *domain; /* by which the coordinator knows this life of it, and no other */
-    enum { STANDING_UNKNOWN, STANDING_PRESENT, STANDING_SET_ASIDE } standing;
+    enum { PRESENCE_UNKNOWN, PRESENCE_JOINED, PRESENCE_QUARANTINED } presence;
     uint64_t memory_bytes; /* 0: as the others */
     bool flaps;            /* so its next life is in the same failure domain */
     pid_t pid;             /* 0: it is not running */
     int life;
-    bool doomed; /* it has been told to end */
+    bool is_ending; /* it has been told to end */
     int outcome;
     int reservation;
     uint16_t port, public_port, coordinator_port; /* where it listens, where others reach it, and where it dials */
     const char *fault_file;
-    relay_weather_t weather;
+    relay_impairment_t impairment;
 } harness_process_t;
 
 typedef struct {
@@ -67,5 +67,5 @@ SHOAL_MUST_USE shoal_status_t harness_inflict(harness_t *self, const fault_t *fa
 SHOAL_MUST_USE shoal_status_t harness_start_small(harness_t *self, const fault_t *fault);
 /* Tells the process that the fault started, if any, to end. Only a rival ends `abruptly`. */
 void harness_dismiss(harness_t *self, const fault_t *fault, bool abruptly);
-/* After that, and not while the process is doomed. */
+/* After that, and not while the process is ending. */
 SHOAL_MUST_USE shoal_status_t harness_heal(harness_t *self, const fault_t *fault);

@@ -17,7 +17,7 @@
 typedef struct {
     int listener;
     uint16_t to_port;
-    relay_weather_t *weather;
+    relay_impairment_t *impairment;
     bool host_dials;
 } gate_t;
 
@@ -64,9 +64,9 @@ relay_t *relay_new(void) {
     return NEW(relay_t);
 }
 
-shoal_status_t relay_add(relay_t *self, uint16_t to_port, relay_weather_t *weather, bool host_dials,
+shoal_status_t relay_add(relay_t *self, uint16_t to_port, relay_impairment_t *impairment, bool host_dials,
                          uint16_t *out_port) {
-    VEC_PUSH(&self->gates, (gate_t){-1, to_port, weather, host_dials});
+    VEC_PUSH(&self->gates, (gate_t){-1, to_port, impairment, host_dials});
     int *listener = &self->gates.items[self->gates.count - 1].listener;
     TRY(relay_reserve_port(listener, out_port));
     return listen(*listener, SOMAXCONN) == 0 ? NULL : status_errno(errno, "listening on loopback");
@@ -97,22 +97,22 @@ static void accept_one(relay_t *self, const gate_t *gate) {
 }
 
 static bool is_held(const relay_connection_t *connection, int from, uint64_t now_ns) {
-    const relay_weather_t *weather = connection->gate->weather;
+    const relay_impairment_t *impairment = connection->gate->impairment;
     bool from_host = (from == 0) == connection->gate->host_dials;
-    return (from_host ? weather->mute : weather->deaf) || now_ns < connection->flows[from].due_ns;
+    return (from_host ? impairment->mute : impairment->deaf) || now_ns < connection->flows[from].due_ns;
 }
 
 /* False once the connection's end has been passed on. */
 static bool pump(relay_connection_t *connection, int from, bool readable, uint64_t now_ns) {
     flow_t *flow = &connection->flows[from];
-    relay_weather_t *weather = connection->gate->weather;
+    relay_impairment_t *impairment = connection->gate->impairment;
     if (readable && !flow->size && !flow->ended) {
         ssize_t got = recv(connection->ends[from], flow->bytes, sizeof flow->bytes, 0);
         flow->ended = got == 0 || (got < 0 && errno != EAGAIN);
         flow->size = MAX(got, 0);
         flow->sent = 0;
-        flow->due_ns = weather->delayed ? now_ns + DELAY_NS : 0;
-        if (got > 0 && atomic_exchange(&weather->garble, false))
+        flow->due_ns = impairment->delayed ? now_ns + DELAY_NS : 0;
+        if (got > 0 && atomic_exchange(&impairment->garble, false))
             flow->bytes[got - 1] ^= 1;
     }
     if (is_held(connection, from, now_ns))

@@ -12,14 +12,15 @@ typedef struct relay relay_t;
 typedef struct {
     atomic_bool mute, deaf, delayed;
     atomic_bool garble; /* flips a bit in the next bytes that pass, and is cleared */
-} relay_weather_t;
+} relay_impairment_t;
 
 relay_t *relay_new(void);
 void relay_destroy(relay_t **self);
-/* Before relay_start. Opens a port that leads to `to_port`. `host_dials`: the host of `weather` is the end that dials.
+/* Before relay_start. Opens a port that leads to `to_port`. `host_dials`: the host of `impairment` is the end that
+ * dials.
  */
-SHOAL_MUST_USE shoal_status_t relay_add(relay_t *self, uint16_t to_port, relay_weather_t *weather, bool host_dials,
-                                        uint16_t *out_port);
+SHOAL_MUST_USE shoal_status_t relay_add(relay_t *self, uint16_t to_port, relay_impairment_t *impairment,
+                                        bool host_dials, uint16_t *out_port);
 void relay_start(relay_t *self);
 
 /* Binds a free port on loopback without listening, which keeps it for a server that comes and goes. */

@@ -65,11 +65,11 @@ typedef struct {
     int seed, count, workers;
     uint64_t interval_ns, heartbeat_ns;
     const char *kinds; /* with commas between; NULL for the default */
-} schedule_dice_t;
+} draw_options_t;
 
 const fault_traits_t *fault_traits(fault_kind_t kind);
 bool fault_destroys_copy(const fault_t *fault);
 SHOAL_MUST_USE shoal_status_t fault_read_kind(const char *word, fault_kind_t *out_kind);
 /* Adds KIND:TARGET:WHEN[:LENGTH]. */
 SHOAL_MUST_USE shoal_status_t schedule_add(fault_schedule_t *self, const char *text, int workers);
-SHOAL_MUST_USE shoal_status_t schedule_draw(fault_schedule_t *self, const schedule_dice_t *dice);
+SHOAL_MUST_USE shoal_status_t schedule_draw(fault_schedule_t *self, const draw_options_t *options);

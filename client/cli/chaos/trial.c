@@ -129,8 +129,8 @@ static shoal_status_t inflict_due(chaos_trial_t *self) {
 /* A worker that is held back has no copy to lose. */
 static shoal_status_t flap_if_due(chaos_trial_t *self, active_t *active) {
     const harness_process_t *process = harness_process(&self->harness, active->fault->target);
-    bool is_harmless = process->standing == STANDING_SET_ASIDE;
-    if (self->now_ns - active->flapped_ns < self->harness.config->heartbeat_ns / 4 || !process->standing ||
+    bool is_harmless = process->presence == PRESENCE_QUARANTINED;
+    if (self->now_ns - active->flapped_ns < self->harness.config->heartbeat_ns / 4 || !process->presence ||
         (self->schedule->seeded && !is_harmless && !can_lose_copy(self)))
         return NULL;
     active->flaps++;
@@ -146,7 +146,7 @@ static shoal_status_t last(chaos_trial_t *self, active_t *active) {
         self->view.progress_ns = self->now_ns;
     if (fault->kind == FAULT_FLAP && (!is_over || active->flaps < LEAST_FLAPS))
         return flap_if_due(self, active);
-    if (!is_over || harness_process(&self->harness, fault->target)->doomed)
+    if (!is_over || harness_process(&self->harness, fault->target)->is_ending)
         return NULL;
     if (fault->length_ns)
         tell(self, fault, " ends");
@@ -158,11 +158,11 @@ static shoal_status_t last(chaos_trial_t *self, active_t *active) {
 
 static shoal_status_t advance(chaos_trial_t *self, active_t *active) {
     const harness_process_t *process = harness_process(&self->harness, active->fault->target);
-    if (active->stage == STAGE_MAKING_WAY && !process->doomed) {
+    if (active->stage == STAGE_MAKING_WAY && !process->is_ending) {
         active->stage = STAGE_ARRIVING;
         return harness_start_small(&self->harness, active->fault);
     }
-    if (active->stage == STAGE_ARRIVING && (process->standing || !process->pid)) {
+    if (active->stage == STAGE_ARRIVING && (process->presence || !process->pid)) {
         active->stage = STAGE_LASTING;
         active->since_ns = self->now_ns;
     }
@@ -171,7 +171,7 @@ static shoal_status_t advance(chaos_trial_t *self, active_t *active) {
     if (active->stage == STAGE_LEAVING && active->fault->kind == FAULT_RIVAL &&
         self->now_ns - active->since_ns > RIVAL_GRACE_BEATS * self->harness.config->heartbeat_ns)
         harness_dismiss(&self->harness, active->fault, true);
-    if (active->stage != STAGE_LEAVING || process->doomed)
+    if (active->stage != STAGE_LEAVING || process->is_ending)
         return NULL;
     active->stage = STAGE_OVER;
     return harness_heal(&self->harness, active->fault);

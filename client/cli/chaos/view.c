@@ -19,11 +19,11 @@ static bool take_workers(view_t *self, harness_t *harness, const msg_cluster_sta
     self->joined = 0;
     VEC_EACH (worker, &answer->workers) {
         harness_process_t *process = harness_find_worker(harness, worker->name, worker->domain);
-        all_alive &= process && process->pid && !process->doomed;
+        all_alive &= process && process->pid && !process->is_ending;
         self->joined += process && process != harness_process(harness, TARGET_NEWCOMER);
         self->peak_bytes = MAX(self->peak_bytes, worker->memory_used_bytes);
         if (process)
-            process->standing = strcmp(worker->state, "set aside") == 0 ? STANDING_SET_ASIDE : STANDING_PRESENT;
+            process->presence = strcmp(worker->state, "set aside") == 0 ? PRESENCE_QUARANTINED : PRESENCE_JOINED;
     }
     return all_alive;
 }
@@ -34,7 +34,7 @@ static void take_answer(view_t *self, harness_t *harness, const msg_cluster_stat
     VEC_EACH (job, &answer->jobs) {
         harness_process_t *rival = harness_process(harness, TARGET_RIVAL);
         if (strncmp(job->name, RIVAL_NAME, strlen(RIVAL_NAME)) == 0) {
-            rival->standing = strcmp(job->name, rival->alias) == 0 ? STANDING_PRESENT : rival->standing;
+            rival->presence = strcmp(job->name, rival->alias) == 0 ? PRESENCE_JOINED : rival->presence;
             continue;
         }
         if (strcmp(job->state, "running") != 0 || !job->launches)
@@ -51,7 +51,7 @@ static void take_answer(view_t *self, harness_t *harness, const msg_cluster_stat
 shoal_status_t view_refresh(view_t *self, harness_t *harness, bool has_coordinator) {
     self->is_safe = false;
     for (int target = TARGET_FIRST; target < harness->config->workers.workers; target++)
-        harness_process(harness, target)->standing = STANDING_UNKNOWN;
+        harness_process(harness, target)->presence = PRESENCE_UNKNOWN;
     if (!has_coordinator)
         return NULL;
     if (!self->inquiry.control)

@@ -14,6 +14,6 @@ typedef struct {
 } view_t;
 
 void view_open(view_t *self, harness_t *harness);
-/* Also sets each process's `standing`. A coordinator that does not answer is no error. */
+/* Also sets each process's `presence`. A coordinator that does not answer is no error. */
 SHOAL_MUST_USE shoal_status_t view_refresh(view_t *self, harness_t *harness, bool has_coordinator);
 void view_close(view_t *self);

@@ -1,8 +1,8 @@
 #include "client/cli/commands.h"
-#include "client/cli/doctor/checkup.h"
+#include "client/cli/doctor/diagnosis.h"
 #include "client/lib/settings.h"
 
-static void checkup_free(checkup_t *self) {
+static void diagnosis_free(diagnosis_t *self) {
     keys_destroy(&self->keys);
     shoal_status_free(self->session_error);
     map_free(&self->workers_by_node);
@@ -14,8 +14,8 @@ static void checkup_free(checkup_t *self) {
 }
 
 int doctor_command(invocation_t *call) {
-    checkup_t checkup = {.options = {.wait_ns = 5 * NS_PER_S, .time_limit_ns = 60 * NS_PER_S, .max_links = 4096}};
-    checkup_options_t *options = &checkup.options;
+    diagnosis_t diagnosis = {.options = {.wait_ns = 5 * NS_PER_S, .time_limit_ns = 60 * NS_PER_S, .max_links = 4096}};
+    diagnosis_options_t *options = &diagnosis.options;
     bool json = false;
     const flag_t flags[] = {
         COORDINATOR_FLAG(options, true),
@@ -31,18 +31,18 @@ int doctor_command(invocation_t *call) {
         {"json", NULL, "print JSON", .on = &json},
     };
     flags_parse(call, flags, COUNT_OF(flags));
-    int exit_status = command_reject(checkup_visit(&checkup));
+    int exit_status = command_reject(diagnosis_inspect(&diagnosis));
     if (!exit_status) {
-        if (checkup.roster) {
-            checkup_judge_workers(&checkup);
-            checkup_judge_links(&checkup);
+        if (diagnosis.roster) {
+            diagnosis_judge_workers(&diagnosis);
+            diagnosis_judge_links(&diagnosis);
         }
         if (json)
-            checkup_print_json(&checkup);
+            diagnosis_print_json(&diagnosis);
         else
-            checkup_print_text(&checkup);
-        exit_status = checkup_count(&checkup, FINDING_ERROR) ? EXIT_FAILED : EXIT_DONE;
+            diagnosis_print_text(&diagnosis);
+        exit_status = diagnosis_count(&diagnosis, FINDING_ERROR) ? EXIT_FAILED : EXIT_DONE;
     }
-    checkup_free(&checkup);
+    diagnosis_free(&diagnosis);
     return exit_status;
 }

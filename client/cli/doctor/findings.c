@@ -1,8 +1,8 @@
 /* The list of findings, and the words that they share. */
-#include "client/cli/doctor/checkup.h"
+#include "client/cli/doctor/diagnosis.h"
 
-void checkup_find(checkup_t *self, finding_level_t level, const char *topic, const char *remedy, const char *format,
-                  ...) {
+void diagnosis_find(diagnosis_t *self, finding_level_t level, const char *topic, const char *remedy, const char *format,
+                    ...) {
     text_t text = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -12,14 +12,14 @@ void checkup_find(checkup_t *self, finding_level_t level, const char *topic, con
     text_free(&text);
 }
 
-void checkup_find_status(checkup_t *self, const char *topic, const char *remedy, shoal_status_t status) {
+void diagnosis_find_status(diagnosis_t *self, const char *topic, const char *remedy, shoal_status_t status) {
     const char *message = shoal_status_message(status), *hint = message + strcspn(message, "\n");
-    checkup_find(self, FINDING_ERROR, topic, *hint ? arena_strdup(&self->arena, hint + strspn(hint, "\n ")) : remedy,
-                 "%.*s", (int)(hint - message), message);
+    diagnosis_find(self, FINDING_ERROR, topic, *hint ? arena_strdup(&self->arena, hint + strspn(hint, "\n ")) : remedy,
+                   "%.*s", (int)(hint - message), message);
     shoal_status_free(status);
 }
 
-size_t checkup_count(const checkup_t *self, finding_level_t level) {
+size_t diagnosis_count(const diagnosis_t *self, finding_level_t level) {
     size_t count = 0;
     VEC_EACH (finding, &self->findings)
         count += finding->level == level;

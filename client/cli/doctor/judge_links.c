@@ -1,5 +1,5 @@
 /* What the doctor makes of the probes. A fault that one worker explains is told once, of that worker. */
-#include "client/cli/doctor/checkup.h"
+#include "client/cli/doctor/diagnosis.h"
 
 /* A link is slow at this fraction of the bandwidth, or multiple of the round trip, of the better links of its kind. */
 enum { SLOW_BANDWIDTH = 5, SLOW_ROUND_TRIP = 10, FAULTS_SHOWN = 16 };
@@ -28,7 +28,7 @@ static bool is_cut_off(const worker_links_t *side, size_t least) {
     return !side->working && side->failed.count >= least;
 }
 
-static const char *remedy_for(checkup_t *self, const checked_link_t *link) {
+static const char *remedy_for(diagnosis_t *self, const checked_link_t *link) {
     if (link->code == SHOAL_FAILED_PRECONDITION)
         return "use releases that have a protocol in common";
     return arena_printf(&self->arena,
@@ -36,7 +36,7 @@ static const char *remedy_for(checkup_t *self, const checked_link_t *link) {
                         name_of(link->to));
 }
 
-static void judge_reach(checkup_t *self) {
+static void judge_reach(diagnosis_t *self) {
     worker_links_t *in = ARENA_ARRAY(&self->arena, worker_links_t, self->workers.count);
     worker_links_t *out = ARENA_ARRAY(&self->arena, worker_links_t, self->workers.count);
     const checked_worker_t *workers = self->workers.items;
@@ -49,25 +49,25 @@ static void judge_reach(checkup_t *self) {
             add_to_side(&out[link->from - workers], link, link->to);
     for (size_t i = 0; i < self->workers.count; i++) {
         if (is_cut_off(&in[i], 1) && faults++ < FAULTS_SHOWN)
-            checkup_find(self, FINDING_ERROR, "links", remedy_for(self, in[i].example), "%s cannot reach %s at %s (%s)",
-                         names_text(&in[i].failed, &self->arena), name_of(&workers[i]), workers[i].identity->address,
-                         in[i].example->error);
+            diagnosis_find(self, FINDING_ERROR, "links", remedy_for(self, in[i].example),
+                           "%s cannot reach %s at %s (%s)", names_text(&in[i].failed, &self->arena),
+                           name_of(&workers[i]), workers[i].identity->address, in[i].example->error);
         if (is_cut_off(&out[i], 2) && faults++ < FAULTS_SHOWN)
-            checkup_find(self, FINDING_ERROR, "links", "check the routes, DNS and firewall on its host",
-                         "%s cannot reach %s, though others can (%s)", name_of(&workers[i]),
-                         names_text(&out[i].failed, &self->arena), out[i].example->error);
+            diagnosis_find(self, FINDING_ERROR, "links", "check the routes, DNS and firewall on its host",
+                           "%s cannot reach %s, though others can (%s)", name_of(&workers[i]),
+                           names_text(&out[i].failed, &self->arena), out[i].example->error);
     }
     VEC_EACH (link, &self->links)
         if (link->from && link_fails(link) && !is_cut_off(&in[link->to - workers], 1) &&
             !is_cut_off(&out[link->from - workers], 2) && faults++ < FAULTS_SHOWN)
-            checkup_find(self, FINDING_ERROR, "links", remedy_for(self, link), "%s cannot reach %s at %s (%s)",
-                         name_of(link->from), name_of(link->to), link->to->identity->address, link->error);
+            diagnosis_find(self, FINDING_ERROR, "links", remedy_for(self, link), "%s cannot reach %s at %s (%s)",
+                           name_of(link->from), name_of(link->to), link->to->identity->address, link->error);
     if (faults > FAULTS_SHOWN)
-        checkup_find(self, FINDING_ERROR, "links", "--json lists every link", "and %zu more faults like these",
-                     faults - FAULTS_SHOWN);
+        diagnosis_find(self, FINDING_ERROR, "links", "--json lists every link", "and %zu more faults like these",
+                       faults - FAULTS_SHOWN);
 }
 
-static void judge_coverage(checkup_t *self) {
+static void judge_coverage(diagnosis_t *self) {
     size_t workers = 0, working = 0, failing = 0, measured = 0;
     VEC_EACH (worker, &self->workers)
         workers += worker->process != NULL;
@@ -78,29 +78,29 @@ static void judge_coverage(checkup_t *self) {
     }
     size_t all = workers * (workers - 1);
     if (working && !failing)
-        checkup_find(self, FINDING_OK, "links", NULL, "%zu of the %zu links between workers were checked, and work",
-                     working, all);
+        diagnosis_find(self, FINDING_OK, "links", NULL, "%zu of the %zu links between workers were checked, and work",
+                       working, all);
     if (working + failing < all)
-        checkup_find(self, FINDING_NOTE, "links", "raise --max-links and --time-limit, while no worker comes or goes",
-                     "%zu links were not checked", all - working - failing);
+        diagnosis_find(self, FINDING_NOTE, "links", "raise --max-links and --time-limit, while no worker comes or goes",
+                       "%zu links were not checked", all - working - failing);
     if (measured < working && !self->options.quick)
-        checkup_find(self, FINDING_NOTE, "speed", "run the doctor on an idle cluster, or raise --time-limit",
-                     "the bandwidth of %zu links was not measured, since a job uses their workers or time ran out",
-                     working - measured);
+        diagnosis_find(self, FINDING_NOTE, "speed", "run the doctor on an idle cluster, or raise --time-limit",
+                       "the bandwidth of %zu links was not measured, since a job uses their workers or time ran out",
+                       working - measured);
 }
 
-static void judge_own_links(checkup_t *self) {
+static void judge_own_links(diagnosis_t *self) {
     worker_links_t own = {0};
     VEC_EACH (link, &self->links)
         if (!link->from)
             add_to_side(&own, link, link->to);
     if (own.example)
-        checkup_find(self, FINDING_NOTE, "client",
-                     "that is slower; for large inputs, run the client beside the workers",
-                     "this host cannot reach %s (%s), so the coordinator would relay its tensors",
-                     names_text(&own.failed, &self->arena), own.example->error);
+        diagnosis_find(self, FINDING_NOTE, "client",
+                       "that is slower; for large inputs, run the client beside the workers",
+                       "this host cannot reach %s (%s), so the coordinator would relay its tensors",
+                       names_text(&own.failed, &self->arena), own.example->error);
     else if (own.working)
-        checkup_find(self, FINDING_OK, "client", NULL, "this host reaches the workers itself");
+        diagnosis_find(self, FINDING_OK, "client", NULL, "this host reaches the workers itself");
 }
 
 static int compare_numbers(const void *left, const void *right) {
@@ -115,7 +115,7 @@ static bool is_of_kind(const checked_link_t *link, bool within_domain) {
 }
 
 /* The better quartile, since one slow worker of three is at an end of most links. 0 if there are no measurements. */
-static uint64_t usual(const checkup_t *self, bool within_domain, bool bandwidth) {
+static uint64_t usual(const diagnosis_t *self, bool within_domain, bool bandwidth) {
     VEC(uint64_t) values = {0};
     VEC_EACH (link, &self->links)
         if (is_of_kind(link, within_domain) && (!bandwidth || link->bytes_per_second))
@@ -128,7 +128,7 @@ static uint64_t usual(const checkup_t *self, bool within_domain, bool bandwidth)
     return value;
 }
 
-static void judge_speed(checkup_t *self, bool within_domain) {
+static void judge_speed(diagnosis_t *self, bool within_domain) {
     uint64_t rate = usual(self, within_domain, true), round_trip_ns = usual(self, within_domain, false);
     if (!round_trip_ns)
         return;
@@ -147,14 +147,14 @@ static void judge_speed(checkup_t *self, bool within_domain) {
                      within_domain ? "within" : "between", label_duration(round_trip_ns).text,
                      rate ? " and carries " : "", rate ? label_bytes(rate).text : "", rate ? "/s" : "");
     if (slow.count)
-        checkup_find(self, FINDING_WARNING, "speed",
-                     "check the load, cable and route of the hosts that recur; --listen chooses a worker's network",
-                     "%s; far slower are %s", typical, names_text(&slow, &self->arena));
+        diagnosis_find(self, FINDING_WARNING, "speed",
+                       "check the load, cable and route of the hosts that recur; --listen chooses a worker's network",
+                       "%s; far slower are %s", typical, names_text(&slow, &self->arena));
     else
-        checkup_find(self, FINDING_OK, "speed", NULL, "%s", typical);
+        diagnosis_find(self, FINDING_OK, "speed", NULL, "%s", typical);
 }
 
-void checkup_judge_links(checkup_t *self) {
+void diagnosis_judge_links(diagnosis_t *self) {
     judge_reach(self);
     judge_coverage(self);
     judge_speed(self, false);

@@ -1,5 +1,5 @@
 /* What the doctor makes of the coordinator's and the workers' answers. */
-#include "client/cli/doctor/checkup.h"
+#include "client/cli/doctor/diagnosis.h"
 #include "common/net/link/cipher.h"
 
 #define CLOCK_TOLERANCE_NS NS_PER_S
@@ -17,7 +17,8 @@ typedef struct {
 } worker_classes_t;
 
 /* `word_of` gives NULL for a worker that has none. */
-static worker_classes_t group_workers(checkup_t *self, const char *(*word_of)(checkup_t *, const checked_worker_t *)) {
+static worker_classes_t group_workers(diagnosis_t *self,
+                                      const char *(*word_of)(diagnosis_t *, const checked_worker_t *)) {
     worker_classes_t groups = {0};
     map_t seen = {0};
     VEC_EACH (worker, &self->workers) {
@@ -32,7 +33,7 @@ static worker_classes_t group_workers(checkup_t *self, const char *(*word_of)(ch
     return groups;
 }
 
-static const char *groups_text(checkup_t *self, const worker_classes_t *groups) {
+static const char *groups_text(diagnosis_t *self, const worker_classes_t *groups) {
     const char *text = "";
     for (size_t i = 0; i < MIN(groups->count, GROUPS_SHOWN); i++)
         text = arena_printf(&self->arena, "%s%s%s on %s", text, i ? "; " : "", groups->shown[i].word,
@@ -42,47 +43,48 @@ static const char *groups_text(checkup_t *self, const worker_classes_t *groups) 
                : text;
 }
 
-static void judge_complaints(checkup_t *self) {
+static void judge_complaints(diagnosis_t *self) {
     VEC_EACH (complaint, &self->roster->complaints)
-        checkup_find(self, complaint->age_ns < RECENT_NS ? FINDING_WARNING : FINDING_NOTE, "refusals",
-                     "if that was one of yours, run `shoal doctor` on its host, with its --keys",
-                     "%s ago, the coordinator logged: %s", label_duration(complaint->age_ns).text, complaint->text);
+        diagnosis_find(self, complaint->age_ns < RECENT_NS ? FINDING_WARNING : FINDING_NOTE, "refusals",
+                       "if that was one of yours, run `shoal doctor` on its host, with its --keys",
+                       "%s ago, the coordinator logged: %s", label_duration(complaint->age_ns).text, complaint->text);
 }
 
-static void judge_presence(checkup_t *self) {
+static void judge_presence(diagnosis_t *self) {
     name_sample_t silent = {0};
     VEC_EACH (worker, &self->workers)
         if (!worker->process)
             names_add(&silent, worker->identity->name);
     if (!self->workers.count)
-        checkup_find(self, FINDING_ERROR, "workers", "start `shoal worker` on each host; if it runs, see its log",
-                     "no worker has joined");
+        diagnosis_find(self, FINDING_ERROR, "workers", "start `shoal worker` on each host; if it runs, see its log",
+                       "no worker has joined");
     else if (silent.count)
-        checkup_find(self, FINDING_ERROR, "workers", "see whether the process is stopped, or its host is down",
-                     "no answer came from %s", names_text(&silent, &self->arena));
+        diagnosis_find(self, FINDING_ERROR, "workers", "see whether the process is stopped, or its host is down",
+                       "no answer came from %s", names_text(&silent, &self->arena));
     else
-        checkup_find(self, FINDING_OK, "workers", NULL, "%zu joined, with keys that the coordinator accepts",
-                     self->workers.count);
+        diagnosis_find(self, FINDING_OK, "workers", NULL, "%zu joined, with keys that the coordinator accepts",
+                       self->workers.count);
 }
 
-static const char *version_of(checkup_t *self, const checked_worker_t *worker) {
+static const char *version_of(diagnosis_t *self, const checked_worker_t *worker) {
     (void)self;
     return worker->process ? worker->process->version : NULL;
 }
 
-static void judge_versions(checkup_t *self) {
+static void judge_versions(diagnosis_t *self) {
     worker_classes_t groups = group_workers(self, version_of);
     const char *version = self->roster->version;
     if (strcmp(version, SHOAL_VERSION) == 0 && groups.count <= 1 &&
         (!groups.count || strcmp(groups.shown[0].word, version) == 0))
-        checkup_find(self, FINDING_OK, "versions", NULL, "all run Shoal %s", version);
+        diagnosis_find(self, FINDING_OK, "versions", NULL, "all run Shoal %s", version);
     else
-        checkup_find(self, FINDING_NOTE, "versions", "upgrade the workers one by one, and then the coordinator",
-                     "releases are mixed: %s on the coordinator; " SHOAL_VERSION " here%s%s", version,
-                     groups.count ? "; " : "", groups_text(self, &groups));
+        diagnosis_find(self, FINDING_NOTE, "versions", "upgrade the workers one by one, and then the coordinator",
+                       "releases are mixed: %s on the coordinator; " SHOAL_VERSION " here%s%s", version,
+                       groups.count ? "; " : "", groups_text(self, &groups));
 }
 
-static bool judge_clock(checkup_t *self, name_sample_t *wrong, const char *name, int64_t ahead_ns, uint64_t error_ns) {
+static bool judge_clock(diagnosis_t *self, name_sample_t *wrong, const char *name, int64_t ahead_ns,
+                        uint64_t error_ns) {
     uint64_t size_ns = ahead_ns < 0 ? -(uint64_t)ahead_ns : (uint64_t)ahead_ns;
     if (size_ns > CLOCK_TOLERANCE_NS + error_ns)
         names_add(wrong, arena_printf(&self->arena, "%s is %s %s", name, label_duration(size_ns).text,
@@ -90,7 +92,7 @@ static bool judge_clock(checkup_t *self, name_sample_t *wrong, const char *name,
     return error_ns <= CLOCK_TOLERANCE_NS;
 }
 
-static void judge_clocks(checkup_t *self) {
+static void judge_clocks(diagnosis_t *self) {
     name_sample_t wrong = {0};
     bool precise = judge_clock(self, &wrong, "this host", self->own_clock_ahead_ns, self->round_trip_ns / 2);
     VEC_EACH (worker, &self->workers)
@@ -98,59 +100,59 @@ static void judge_clocks(checkup_t *self) {
             precise &=
                 judge_clock(self, &wrong, worker->identity->name, worker->clock_ahead_ns, worker->clock_error_ns);
     if (wrong.count)
-        checkup_find(self, FINDING_WARNING, "clocks", "run NTP on each host; jobs do not mind, but logs mislead",
-                     "against the coordinator's clock, %s", names_text(&wrong, &self->arena));
+        diagnosis_find(self, FINDING_WARNING, "clocks", "run NTP on each host; jobs do not mind, but logs mislead",
+                       "against the coordinator's clock, %s", names_text(&wrong, &self->arena));
     else if (precise)
-        checkup_find(self, FINDING_OK, "clocks", NULL, "none is off by more than a second");
+        diagnosis_find(self, FINDING_OK, "clocks", NULL, "none is off by more than a second");
     else
-        checkup_find(self, FINDING_NOTE, "clocks", "run the doctor again", "answers were too slow to compare clocks");
+        diagnosis_find(self, FINDING_NOTE, "clocks", "run the doctor again", "answers were too slow to compare clocks");
 }
 
-static const char *slow_cipher_of(checkup_t *self, const checked_worker_t *worker) {
+static const char *slow_cipher_of(diagnosis_t *self, const checked_worker_t *worker) {
     (void)self;
     bool slow = worker->process && strcmp(worker->process->cipher, cipher_name(CIPHER_AEGIS128L)) != 0;
     return slow ? worker->process->cipher : NULL;
 }
 
-static void judge_ciphers(checkup_t *self) {
+static void judge_ciphers(diagnosis_t *self) {
     worker_classes_t slow = group_workers(self, slow_cipher_of);
     if (slow.count)
-        checkup_find(self, FINDING_NOTE, "cipher",
-                     "on a processor with AES instructions, set SHOAL_LIBSODIUM to a libsodium of 1.0.19 or later",
-                     "tensor links use a slower cipher than %s: %s", cipher_name(CIPHER_AEGIS128L),
-                     groups_text(self, &slow));
+        diagnosis_find(self, FINDING_NOTE, "cipher",
+                       "on a processor with AES instructions, set SHOAL_LIBSODIUM to a libsodium of 1.0.19 or later",
+                       "tensor links use a slower cipher than %s: %s", cipher_name(CIPHER_AEGIS128L),
+                       groups_text(self, &slow));
     else
-        checkup_find(self, FINDING_OK, "cipher", NULL, "tensor links use %s", cipher_name(CIPHER_AEGIS128L));
+        diagnosis_find(self, FINDING_OK, "cipher", NULL, "tensor links use %s", cipher_name(CIPHER_AEGIS128L));
 }
 
-static const char *numerics_of(checkup_t *self, const checked_worker_t *worker) {
+static const char *numerics_of(diagnosis_t *self, const checked_worker_t *worker) {
     return arena_printf(&self->arena, "\"%s\"", worker->identity->fingerprint);
 }
 
-static void judge_numerics(checkup_t *self) {
+static void judge_numerics(diagnosis_t *self) {
     worker_classes_t groups = group_workers(self, numerics_of);
     if (groups.count > 1)
-        checkup_find(self, FINDING_WARNING, "numerics",
-                     "make them alike (the device, SHOAL_CPU_ISA, the libraries), or run jobs with --mixed-numerics",
-                     "a job uses only one of %zu kinds of numerics: %s", groups.count, groups_text(self, &groups));
+        diagnosis_find(self, FINDING_WARNING, "numerics",
+                       "make them alike (the device, SHOAL_CPU_ISA, the libraries), or run jobs with --mixed-numerics",
+                       "a job uses only one of %zu kinds of numerics: %s", groups.count, groups_text(self, &groups));
     else
-        checkup_find(self, FINDING_OK, "numerics", NULL, "all give the same bits: %s", groups.shown[0].word);
+        diagnosis_find(self, FINDING_OK, "numerics", NULL, "all give the same bits: %s", groups.shown[0].word);
 }
 
-static const char *domain_of(checkup_t *self, const checked_worker_t *worker) {
+static const char *domain_of(diagnosis_t *self, const checked_worker_t *worker) {
     (void)self;
     return worker->identity->domain;
 }
 
-static void judge_domains(checkup_t *self) {
+static void judge_domains(diagnosis_t *self) {
     worker_classes_t groups = group_workers(self, domain_of);
     if (groups.count > 1)
-        checkup_find(self, FINDING_OK, "domains", NULL, "the workers span %zu failure domains", groups.count);
+        diagnosis_find(self, FINDING_OK, "domains", NULL, "the workers span %zu failure domains", groups.count);
     else
-        checkup_find(self, FINDING_WARNING, "domains",
-                     "add a worker on another host, or give workers that fail apart their own --domain",
-                     "all workers are in one failure domain, \"%s\", and a job's state is lost with it",
-                     groups.shown[0].word);
+        diagnosis_find(self, FINDING_WARNING, "domains",
+                       "add a worker on another host, or give workers that fail apart their own --domain",
+                       "all workers are in one failure domain, \"%s\", and a job's state is lost with it",
+                       groups.shown[0].word);
 }
 
 static bool has_usable_folder(const checked_worker_t *worker) {
@@ -158,7 +160,7 @@ static bool has_usable_folder(const checked_worker_t *worker) {
 }
 
 /* Equal for workers that share it, whatever each calls it. */
-static const char *folder_of(checkup_t *self, const checked_worker_t *worker) {
+static const char *folder_of(diagnosis_t *self, const checked_worker_t *worker) {
     if (!has_usable_folder(worker))
         return worker->folder && !*worker->folder->data_folder ? "no --data-dir" : NULL;
     const checked_worker_t *first = map_get(&self->workers_by_node, worker->folder->mark);
@@ -166,7 +168,7 @@ static const char *folder_of(checkup_t *self, const checked_worker_t *worker) {
     return arena_printf(&self->arena, "%s's %s", first->identity->name, first->folder->data_folder);
 }
 
-static void judge_folders(checkup_t *self) {
+static void judge_folders(diagnosis_t *self) {
     name_sample_t broken = {0}, apart = {0};
     size_t usable = 0;
     VEC_EACH (worker, &self->workers) {
@@ -180,23 +182,23 @@ static void judge_folders(checkup_t *self) {
     worker_classes_t groups = group_workers(self, folder_of);
     const char *share = "mount one folder on every host, and name it with each worker's --data-dir";
     if (broken.count)
-        checkup_find(self, FINDING_ERROR, "data", "make the folder, and let the worker's user write in it",
-                     "checkpoints cannot be written by %s", names_text(&broken, &self->arena));
+        diagnosis_find(self, FINDING_ERROR, "data", "make the folder, and let the worker's user write in it",
+                       "checkpoints cannot be written by %s", names_text(&broken, &self->arena));
     if (apart.count)
-        checkup_find(self, FINDING_ERROR, "data", share, "%s of this host is not shared with %s",
-                     self->options.data_folder, names_text(&apart, &self->arena));
+        diagnosis_find(self, FINDING_ERROR, "data", share, "%s of this host is not shared with %s",
+                       self->options.data_folder, names_text(&apart, &self->arena));
     else if (groups.count > 1)
-        checkup_find(self, FINDING_WARNING, "data", share, "the workers do not share a data folder: %s",
-                     groups_text(self, &groups));
+        diagnosis_find(self, FINDING_WARNING, "data", share, "the workers do not share a data folder: %s",
+                       groups_text(self, &groups));
     else if (!usable && !broken.count)
-        checkup_find(self, FINDING_NOTE, "data", share,
-                     "no worker has a data folder, so checkpoints go through the client");
+        diagnosis_find(self, FINDING_NOTE, "data", share,
+                       "no worker has a data folder, so checkpoints go through the client");
     else if (!broken.count)
-        checkup_find(self, FINDING_OK, "data", NULL, "the workers%s share a data folder",
-                     self->own_mark ? " and this host" : "");
+        diagnosis_find(self, FINDING_OK, "data", NULL, "the workers%s share a data folder",
+                       self->own_mark ? " and this host" : "");
 }
 
-void checkup_judge_workers(checkup_t *self) {
+void diagnosis_judge_workers(diagnosis_t *self) {
     judge_complaints(self);
     judge_presence(self);
     judge_versions(self);

@@ -2,7 +2,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "client/cli/doctor/checkup.h"
+#include "client/cli/doctor/diagnosis.h"
 #include "client/cli/table.h"
 #include "common/base/json_text.h"
 #include "common/base/printable.h"
@@ -16,7 +16,7 @@ typedef struct {
     uint64_t round_trip_ns, bytes_per_second; /* the worst */
 } summary_t;
 
-static summary_t *summarize_links(checkup_t *self) {
+static summary_t *summarize_links(diagnosis_t *self) {
     summary_t *summaries = ARENA_ARRAY(&self->arena, summary_t, self->workers.count);
     VEC_EACH (link, &self->links) {
         if (!link->from)
@@ -32,7 +32,7 @@ static summary_t *summarize_links(checkup_t *self) {
     return summaries;
 }
 
-static void add_workers(checkup_t *self, text_t *out) {
+static void add_workers(diagnosis_t *self, text_t *out) {
     static const char *const heads[] = {
         "WORKER", "VERSION", "KEY", "DOMAIN", "ADDRESS", "CLOCK", "REACHES", "WORST ROUND TRIP", "WORST BANDWIDTH"};
     table_t table = {.columns = COUNT_OF(heads)};
@@ -59,7 +59,7 @@ static void add_workers(checkup_t *self, text_t *out) {
     text_puts(out, "\n");
 }
 
-void checkup_print_text(checkup_t *self) {
+void diagnosis_print_text(diagnosis_t *self) {
     text_t out = {0};
     if (self->workers.count)
         add_workers(self, &out);
@@ -76,7 +76,7 @@ void checkup_print_text(checkup_t *self) {
             text_puts(&out, "\n");
         }
     }
-    size_t errors = checkup_count(self, FINDING_ERROR), warnings = checkup_count(self, FINDING_WARNING);
+    size_t errors = diagnosis_count(self, FINDING_ERROR), warnings = diagnosis_count(self, FINDING_WARNING);
     printf("%s\n%zu error%s, %zu warning%s\n", text_string(&out), errors, errors == 1 ? "" : "s", warnings,
            warnings == 1 ? "" : "s");
     text_free(&out);
@@ -117,7 +117,7 @@ static json_t *json_of_link(const checked_link_t *link) {
                      json_of_text(link->error));
 }
 
-static json_t *json_of_coordinator(const checkup_t *self) {
+static json_t *json_of_coordinator(const diagnosis_t *self) {
     if (!self->roster)
         return json_null();
     return json_pack("{so so so so}", "address", json_of_text(self->options.coordinator), "version",
@@ -125,7 +125,7 @@ static json_t *json_of_coordinator(const checkup_t *self) {
                      "round_trip_seconds", json_of_seconds(true, (int64_t)self->round_trip_ns));
 }
 
-void checkup_print_json(const checkup_t *self) {
+void diagnosis_print_json(const diagnosis_t *self) {
     json_t *findings = json_array(), *workers = json_array(), *links = json_array();
     VEC_EACH (finding, &self->findings)
         json_array_append_new(findings,
@@ -135,8 +135,8 @@ void checkup_print_json(const checkup_t *self) {
         json_array_append_new(workers, json_of_worker(worker));
     VEC_EACH (link, &self->links)
         json_array_append_new(links, json_of_link(link));
-    json_t *report = json_pack("{sb so so so so}", "healthy", !checkup_count(self, FINDING_ERROR), "findings", findings,
-                               "coordinator", json_of_coordinator(self), "workers", workers, "links", links);
+    json_t *report = json_pack("{sb so so so so}", "healthy", !diagnosis_count(self, FINDING_ERROR), "findings",
+                               findings, "coordinator", json_of_coordinator(self), "workers", workers, "links", links);
     json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
     putchar('\n');
     json_decref(report);

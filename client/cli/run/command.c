@@ -219,7 +219,7 @@ int run_command(invocation_t *call) {
         folder = name;
     }
     if (!status)
-        status = out_folder_claim(&output.folder, job, folder);
+        status = out_folder_lock(&output.folder, job, folder);
     bool is_in_use = job && shoal_status_code(status) == SHOAL_FAILED_PRECONDITION;
     int exit_status = is_in_use ? command_finish(status)
                       : status  ? command_reject(status)

@@ -15,7 +15,7 @@ void nan_guard_init(nan_guard_t *self, const job_t *job) {
             nan_guard_rest(self, 0);
 }
 
-bool nan_guard_claim_scan(nan_guard_t *self) {
+bool nan_guard_take_scan(nan_guard_t *self) {
     bool is_due = clock_now_ns() >= self->scan_due_ns;
     self->scan_due_ns = is_due ? UINT64_MAX : self->scan_due_ns;
     return is_due;

@@ -19,7 +19,7 @@ typedef struct {
 void nan_guard_init(nan_guard_t *self, const job_t *job);
 
 /* Whether the next step is to be scanned. If so, no other is until nan_guard_rest. */
-bool nan_guard_claim_scan(nan_guard_t *self);
+bool nan_guard_take_scan(nan_guard_t *self);
 /* After a scanned step that, with all that followed from it, took this long. */
 void nan_guard_rest(nan_guard_t *self, uint64_t cost_ns);
 

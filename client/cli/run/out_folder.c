@@ -28,7 +28,7 @@ static const char *parent_of(const out_folder_t *self, const char *path) {
     return dirname(arena_strdup(&self->job->arena, path));
 }
 
-shoal_status_t out_folder_claim(out_folder_t *self, job_t *job, const char *path) {
+shoal_status_t out_folder_lock(out_folder_t *self, job_t *job, const char *path) {
     *self = (out_folder_t){job, job_digests(job), .path = *path ? path : "."};
     for (size_t i = 0; i < OUTPUT_FILE_COUNT; i++)
         self->paths[i] = out_folder_path(self, file_names[i]);

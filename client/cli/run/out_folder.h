@@ -34,7 +34,7 @@ typedef struct {
 } out_folder_t;
 
 /* Makes the folder, and refuses it if another run is using it. Release it even after a failure. */
-SHOAL_MUST_USE shoal_status_t out_folder_claim(out_folder_t *self, job_t *job, const char *path);
+SHOAL_MUST_USE shoal_status_t out_folder_lock(out_folder_t *self, job_t *job, const char *path);
 /* Removes the folder again if it was made and has stayed empty. Accepts a zeroed one. */
 void out_folder_release(out_folder_t *self);
 /* Of a file in it; in the job's arena. */

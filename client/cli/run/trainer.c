@@ -185,7 +185,7 @@ static shoal_status_t retire(trainer_t *self) {
     self->queued_bytes -= oldest.launch->reading_bytes;
     job_role_t role = oldest.launch->stage->source->role;
     shoal_status_t status = role == JOB_ROLE_INIT ? NULL : results_add(&self->results, oldest.launch, oldest.is_last);
-    if (role == JOB_ROLE_STEP) /* the position must follow the variables, even if the line could not be written */
+    if (role == JOB_ROLE_STEP) /* the resume point must follow the variables, even if the line could not be written */
         status = status_join(status, report_step(self, oldest.launch, oldest.is_last));
     if (!status && role == JOB_ROLE_EVALUATE && oldest.is_last)
         show_evaluation(self);
@@ -233,7 +233,7 @@ static shoal_status_t enqueue_step(trainer_t *self, int64_t step, size_t first_p
             continue;
         if (due)
             TRY(enqueue(self, due, step, step / due->source->every, false));
-        else if ((self->scans = nan_guard_claim_scan(&self->guard)))
+        else if ((self->scans = nan_guard_take_scan(&self->guard)))
             self->scan_ns = 0;
         due = stage;
     }
@@ -315,7 +315,7 @@ static bool come_to_rest(trainer_t *self) {
     cancel_queue(self);
     while (self->queue.count > self->queue_is_broken && has_committed(self->queue.items[0].launch))
         shoal_status_free(retire(self));
-    /* One that committed, but whose results were not all routed or read, leaves no position that describes the
+    /* One that committed, but whose results were not all routed or read, leaves no resume point that describes the
      * variables. */
     bool any_committed = false;
     VEC_EACH (queued, &self->queue) {

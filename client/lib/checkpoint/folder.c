@@ -73,7 +73,7 @@ step_list_t checkpoints_list(const shoal_checkpoints_t *self) {
     return steps;
 }
 
-shoal_status_t checkpoints_claim(shoal_checkpoints_t *self) {
+shoal_status_t checkpoints_lock(shoal_checkpoints_t *self) {
     const char *folder = self->options.folder;
     if (self->folder >= 0)
         return NULL;
@@ -116,7 +116,7 @@ static void revoke_permits(const shoal_checkpoints_t *self) {
 
 static shoal_status_t take_folder(shoal_checkpoints_t *self) {
     if (self->options.by_workers || access(self->options.folder, F_OK) == 0)
-        TRY(checkpoints_claim(self));
+        TRY(checkpoints_lock(self));
     step_list_t steps = checkpoints_list(self);
     shoal_status_t status = NULL;
     for (size_t i = 0; i < steps.count && !status; i++)

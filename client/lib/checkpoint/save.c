@@ -18,7 +18,7 @@ typedef struct {
     VEC(int64_t) extents; /* as in a `save` */
     uint64_t bytes;
     client_save_t save;
-} part_file_t;
+} device_file_t;
 
 typedef struct {
     shoal_checkpoints_t *store;
@@ -27,12 +27,12 @@ typedef struct {
     size_t count;
     const char **names;
     shoal_buffer_t **buffers;
-    part_file_t *files;       /* for each logical device */
+    device_file_t *files;     /* for each logical device */
     json_t *body, *variables; /* the manifest so far, and its part of that name */
 } checkpoint_saving_t;
 
 static const char *file_name(checkpoint_saving_t *self, int device) {
-    part_file_t *file = &self->files[device];
+    device_file_t *file = &self->files[device];
     file->device = device;
     return file->name = file->name ? file->name : arena_printf(&self->arena, "device-%d.safetensors", device);
 }
@@ -108,12 +108,14 @@ static map_t index_manifest(const msg_manifest_t *manifest) {
     return shards;
 }
 
-static void ask_worker(checkpoint_saving_t *self, part_file_t *file, const map_t *kept, const char *checkpoint) {
+static void ask_worker(checkpoint_saving_t *self, device_file_t *file, const map_t *in_snapshot,
+                       const char *checkpoint) {
     size_t count = file->variables.count;
     msg_shard_t *shards = ARENA_ARRAY(&self->arena, msg_shard_t, count);
     const char **names = ARENA_ARRAY(&self->arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
-        const msg_shard_t *shard = map_get(kept, shard_key(self->buffers[file->variables.items[i]]->id, file->device));
+        const msg_shard_t *shard =
+            map_get(in_snapshot, shard_key(self->buffers[file->variables.items[i]]->id, file->device));
         if (shard)
             shards[i] = *(msg_shard_t *)message_clone(&self->arena, MSG_shard,
                                                       &(msg_shard_t){.shape = shard->shape, .digest = shard->digest});
@@ -134,11 +136,11 @@ static void ask_worker(checkpoint_saving_t *self, part_file_t *file, const map_t
 static void write_by_workers(checkpoint_saving_t *self, const char *checkpoint) {
     shoal_job_t *job = self->store->job;
     shell_lock(&job->shell);
-    map_t kept = index_manifest(client_manifest(job->client));
+    map_t in_snapshot = index_manifest(client_manifest(job->client));
     for (int device = 0; device < job->options.devices; device++)
         if (self->files[device].name)
-            ask_worker(self, &self->files[device], &kept, checkpoint);
-    map_free(&kept);
+            ask_worker(self, &self->files[device], &in_snapshot, checkpoint);
+    map_free(&in_snapshot);
     for (int device = 0; device < job->options.devices; device++)
         if (self->files[device].name)
             shoal_status_free(job_wait(job, is_answered, &self->files[device].save));
@@ -165,20 +167,20 @@ static shoal_status_t stream_tensor(shoal_buffer_t *buffer, int device, const in
 }
 
 /* One tensor is in the client's memory at a time. */
-static shoal_status_t write_here(checkpoint_saving_t *self, int folder, part_file_t *part) {
-    size_t count = part->variables.count;
+static shoal_status_t write_here(checkpoint_saving_t *self, int folder, device_file_t *device_file) {
+    size_t count = device_file->variables.count;
     tensor_view_t *views = ARENA_ARRAY(&self->arena, tensor_view_t, count);
     for (size_t i = 0; i < count; i++)
-        views[i] = (tensor_view_t){self->names[part->variables.items[i]],
-                                   .shape = shoal_buffer_shard_shape(self->buffers[part->variables.items[i]])};
+        views[i] = (tensor_view_t){self->names[device_file->variables.items[i]],
+                                   .shape = shoal_buffer_shard_shape(self->buffers[device_file->variables.items[i]])};
     shard_file_t *file = NULL;
-    TRY(shard_file_open(folder, part->name, views, count, &file));
+    TRY(shard_file_open(folder, device_file->name, views, count, &file));
     shoal_status_t status = NULL;
-    part->save.finiteness = ARENA_ARRAY(&self->arena, int64_t, count);
+    device_file->save.finiteness = ARENA_ARRAY(&self->arena, int64_t, count);
     for (size_t i = 0, next = 0; i < count && !status; next += views[i++].shape.rank)
-        status = stream_tensor(self->buffers[part->variables.items[i]], part->device, part->extents.items + next, file,
-                               &part->save.finiteness[i]);
-    return shard_file_close(&file, status, &part->save.checksum, &part->save.size);
+        status = stream_tensor(self->buffers[device_file->variables.items[i]], device_file->device,
+                               device_file->extents.items + next, file, &device_file->save.finiteness[i]);
+    return shard_file_close(&file, status, &device_file->save.checksum, &device_file->save.size);
 }
 
 /* A worker that joined after the job's start may lack the shared folder, or run as an account that the folder was not
@@ -197,7 +199,7 @@ static shoal_status_t finish_files(checkpoint_saving_t *self, int folder) {
     json_object_set_new(self->body, "files", files);
     size_t known_accounts = self->store->accounts.count;
     for (int device = 0; device < self->store->job->options.devices; device++) {
-        part_file_t *file = &self->files[device];
+        device_file_t *file = &self->files[device];
         if (!file->name)
             continue;
         TRY(must_stream(self->store, &file->save, known_accounts) ? write_here(self, folder, file)
@@ -342,14 +344,14 @@ shoal_status_t shoal_checkpoints_save(shoal_checkpoints_t *self, uint64_t step, 
         return status_errorf(SHOAL_INVALID_ARGUMENT, "a checkpoint needs a step below 2^63, and its variables' names");
     if (self->has_whole && step == self->whole_step)
         return status_errorf(SHOAL_ALREADY_EXISTS, "there is a checkpoint of step %" PRIu64 " already", step);
-    TRY(checkpoints_claim(self));
+    TRY(checkpoints_lock(self));
     checkpoint_saving_t *saving = NEW(checkpoint_saving_t);
     *saving = (checkpoint_saving_t){self, step, .count = count, .variables = json_object()};
     saving->body = json_pack("{ss sI sO so}", "identity", self->options.identity, "step", (json_int_t)step, "variables",
                              saving->variables, "notes", json_deep_copy(self->notes));
     saving->names = ARENA_ARRAY(&saving->arena, const char *, count);
     saving->buffers = ARENA_ARRAY(&saving->arena, shoal_buffer_t *, count);
-    saving->files = ARENA_ARRAY(&saving->arena, part_file_t, self->job->options.devices);
+    saving->files = ARENA_ARRAY(&saving->arena, device_file_t, self->job->options.devices);
     shoal_status_t status = NULL;
     for (size_t i = 0; i < count && !status; i++) {
         if ((status = shoal_variable_get(self->job, variables[i], &saving->buffers[i])))

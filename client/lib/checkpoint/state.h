@@ -44,7 +44,7 @@ typedef VEC(uint64_t) step_list_t;
 
 /* folder.c */
 /* Makes the folder if need be, and locks it against other runs. */
-SHOAL_MUST_USE shoal_status_t checkpoints_claim(shoal_checkpoints_t *self);
+SHOAL_MUST_USE shoal_status_t checkpoints_lock(shoal_checkpoints_t *self);
 /* The step of each step-N folder, newest first. */
 step_list_t checkpoints_list(const shoal_checkpoints_t *self);
 /* The checkpoint's folder, or with a `file`, that file in it. */

@@ -61,26 +61,26 @@ void observer_on_event(observer_t *self, const client_t *client, const client_ev
     }
 }
 
-static void watch_snapshot(observer_t *self, client_counts_t counts, client_standing_t standing) {
-    if (self->snapshot.kind && (self->snapshot.sequence != standing.snapshot || self->snapshot.epoch != standing.epoch))
+static void watch_snapshot(observer_t *self, client_counts_t counts, client_activity_t activity) {
+    if (self->snapshot.kind && (self->snapshot.sequence != activity.snapshot || self->snapshot.epoch != activity.epoch))
         end(self, &self->snapshot, counts.snapshots > self->snapshots ? NULL : "it was abandoned");
-    if (!self->snapshot.kind && standing.snapshot)
+    if (!self->snapshot.kind && activity.snapshot)
         self->snapshot = (msg_span_t){.kind = SPAN_SNAPSHOT,
                                       .name = "snapshot",
                                       .start_ns = clock_now_ns(),
-                                      .epoch = standing.epoch,
-                                      .sequence = standing.snapshot};
+                                      .epoch = activity.epoch,
+                                      .sequence = activity.snapshot};
     self->snapshots = counts.snapshots;
 }
 
-static void watch_recovery(observer_t *self, client_standing_t standing) {
-    if (standing.recovery_cause) {
+static void watch_recovery(observer_t *self, client_activity_t activity) {
+    if (activity.recovery_cause) {
         if (!self->recovery.kind)
             self->recovery = (msg_span_t){.kind = SPAN_RECOVERY, .name = "recovery", .start_ns = clock_now_ns()};
         self->recovery_cause.size = 0;
-        text_puts(&self->recovery_cause, standing.recovery_cause);
+        text_puts(&self->recovery_cause, activity.recovery_cause);
         self->recovery.detail = self->recovery_cause.data;
-        self->recovery.epoch = standing.epoch;
+        self->recovery.epoch = activity.epoch;
     } else if (self->recovery.kind) {
         end(self, &self->recovery, NULL);
     }
@@ -90,8 +90,8 @@ void observer_on_effects(observer_t *self, const client_t *client, const client_
     VEC_EACH (effect, &effects->list)
         if (effect->kind == CLIENT_DO_FINISH)
             end_begun(self, map_remove(&self->commands, effect->sequence), shoal_status_message(effect->status));
-    watch_snapshot(self, client_counts(client), client_standing(client));
-    watch_recovery(self, client_standing(client));
+    watch_snapshot(self, client_counts(client), client_activity(client));
+    watch_recovery(self, client_activity(client));
 }
 
 void observer_finish(observer_t *self, const char *error) {

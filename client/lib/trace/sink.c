@@ -35,7 +35,7 @@ void sink_flush(sink_t *self) {
     self->pending.size = 0;
 }
 
-static shoal_status_t claim(sink_t *self) {
+static shoal_status_t take_file(sink_t *self) {
     struct stat facts;
     char head[sizeof TRACE_FILE_HEAD] = "";
     if (fstat(self->fd, &facts) != 0 || !S_ISREG(facts.st_mode))
@@ -59,7 +59,7 @@ shoal_status_t sink_open(sink_t *self, const char *path) {
     *self = (sink_t){.fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600)};
     if (self->fd < 0)
         return status_errno(errno, "the trace %s", path);
-    status = claim(self);
+    status = take_file(self);
     if (status)
         sink_close(self);
     return status_context(status, "the trace %s", path);

@@ -18,7 +18,7 @@ TestSuite(transfer, .timeout = 200);
 /* A worker whose tensor links pass through a relay. Its control link does not. */
 typedef struct {
     relay_t *relay;
-    relay_weather_t weather;
+    relay_impairment_t impairment;
     int reserved;
     pid_t process;
 } far_worker_t;
@@ -27,7 +27,7 @@ static void far_worker_start(far_worker_t *self, shoal_local_t *local) {
     uint16_t own_port = 0, relay_port = 0;
     self->relay = relay_new();
     OK(relay_reserve_port(&self->reserved, &own_port));
-    OK(relay_add(self->relay, own_port, &self->weather, false, &relay_port));
+    OK(relay_add(self->relay, own_port, &self->impairment, false, &relay_port));
     char *program = NULL;
     OK(local_find_program("shoal-worker", &program));
     arena_t arena = {0};
@@ -96,7 +96,7 @@ static void launch_beside_a_held_put(int copies) {
     OK(shoal_put(job, &VECTOR(SHOAL_U8, MAX_INLINE_TENSOR_BYTES + 1), sent, &device, 1, &opener));
     OK(finish(shoal_buffer_event(opener)));
 
-    far.weather.deaf = true;
+    far.impairment.deaf = true;
     OK(shoal_put(job, &VECTOR(SHOAL_U8, BYTES), sent, &device, 1, &large));
     shoal_event_t *arrived = shoal_buffer_event(large), *fetched = NULL;
     for (int32_t value = 1; value <= 5; value++) {
@@ -104,7 +104,7 @@ static void launch_beside_a_held_put(int copies) {
         negate_on_each_device(program, job, value);
     }
     cr_assert_not(shoal_event_is_done(arrived), "the launches waited for the put");
-    far.weather.deaf = false;
+    far.impairment.deaf = false;
     OK(finish(arrived));
     OK(shoal_fetch(large, device, back, BYTES, &fetched));
     OK(finish(fetched));

@@ -4,7 +4,7 @@
 #include "client/pjrt/plugin.h"
 #include "common/tensor/layout.h"
 
-struct cut {
+struct resharding {
     shoal_shape_t shape;
     int dimension;
     size_t position_count;
@@ -40,58 +40,61 @@ static shoal_status_t compile_identity(const PJRT_Executable *executable, const 
 }
 
 /* Both programs are compiled now: a read that needs one may come from a thread that must not wait. */
-static shoal_status_t compile_cut(const PJRT_Executable *executable, const shoal_slot_t *slot, cut_t *cut) {
+static shoal_status_t compile_resharding(const PJRT_Executable *executable, const shoal_slot_t *slot,
+                                         resharding_t *resharding) {
     text_t tiles = {0};
     for (int d = 0; d < slot->shape.rank; d++)
         text_printf(&tiles, "%s%lld", d ? "," : "{devices=[", (long long)slot->layout.tiles[d]);
-    text_printf(&tiles, "]<=[%zu]}", cut->position_count);
-    shoal_status_t status = compile_identity(executable, &slot->shape, "replicated", tiles.data, &cut->split);
+    text_printf(&tiles, "]<=[%zu]}", resharding->position_count);
+    shoal_status_t status = compile_identity(executable, &slot->shape, "replicated", tiles.data, &resharding->split);
     if (!status)
-        status = compile_identity(executable, &slot->shape, tiles.data, "replicated", &cut->join);
+        status = compile_identity(executable, &slot->shape, tiles.data, "replicated", &resharding->join);
     text_free(&tiles);
     return status;
 }
 
-static void free_cut(cut_t *cut) {
-    shoal_program_release(cut->split);
-    shoal_program_release(cut->join);
-    free(cut);
+static void free_resharding(resharding_t *resharding) {
+    shoal_program_release(resharding->split);
+    shoal_program_release(resharding->join);
+    free(resharding);
 }
 
-static const cut_t *find_cut(PJRT_Client *client, const cut_t *wanted, const int *assignment) {
-    const cut_t *found = NULL;
+static const resharding_t *find_resharding(PJRT_Client *client, const resharding_t *wanted, const int *assignment) {
+    const resharding_t *found = NULL;
     pthread_mutex_lock(&client->lock);
-    for (size_t i = 0; !found && i < client->cuts.count; i++) {
-        const cut_t *cut = client->cuts.items[i];
-        if (shape_equal(&cut->shape, &wanted->shape) && cut->dimension == wanted->dimension &&
-            cut->position_count == wanted->position_count &&
-            memcmp(shoal_program_info(cut->join)->assignment, assignment, cut->position_count * sizeof(int)) == 0)
-            found = cut;
+    for (size_t i = 0; !found && i < client->reshardings.count; i++) {
+        const resharding_t *resharding = client->reshardings.items[i];
+        if (shape_equal(&resharding->shape, &wanted->shape) && resharding->dimension == wanted->dimension &&
+            resharding->position_count == wanted->position_count &&
+            memcmp(shoal_program_info(resharding->join)->assignment, assignment,
+                   resharding->position_count * sizeof(int)) == 0)
+            found = resharding;
     }
     pthread_mutex_unlock(&client->lock);
     return found;
 }
 
-shoal_status_t plugin_cut_of(const PJRT_Executable *executable, const shoal_slot_t *slot, const cut_t **out_cut) {
+shoal_status_t plugin_resharding_of(const PJRT_Executable *executable, const shoal_slot_t *slot,
+                                    const resharding_t **out_resharding) {
     PJRT_Client *client = executable->client;
-    *out_cut = NULL;
+    *out_resharding = NULL;
     if (!slot->in_parts)
         return NULL;
-    cut_t wanted = {.shape = slot->shape, .position_count = slot->layout.position_count};
+    resharding_t wanted = {.shape = slot->shape, .position_count = slot->layout.position_count};
     while (wanted.dimension + 1 < slot->shape.rank && slot->layout.tiles[wanted.dimension] == 1)
         wanted.dimension++;
-    if ((*out_cut = find_cut(client, &wanted, executable->info->assignment)))
+    if ((*out_resharding = find_resharding(client, &wanted, executable->info->assignment)))
         return NULL;
-    cut_t *cut = mem_copy(&wanted, sizeof wanted);
-    shoal_status_t status = compile_cut(executable, slot, cut);
+    resharding_t *resharding = mem_copy(&wanted, sizeof wanted);
+    shoal_status_t status = compile_resharding(executable, slot, resharding);
     if (status) {
-        free_cut(cut);
+        free_resharding(resharding);
         return status;
     }
     pthread_mutex_lock(&client->lock);
-    VEC_PUSH(&client->cuts, cut);
+    VEC_PUSH(&client->reshardings, resharding);
     pthread_mutex_unlock(&client->lock);
-    *out_cut = cut;
+    *out_resharding = resharding;
     return NULL;
 }
 
@@ -104,15 +107,15 @@ static shoal_status_t convert(shoal_program_t *program, shoal_argument_t argumen
     return shoal_execute(program, &launch, NULL);
 }
 
-shoal_status_t plugin_split(const cut_t *cut, shoal_argument_t whole, shoal_buffer_t **out_parts) {
-    return convert(cut->split, whole, out_parts);
+shoal_status_t plugin_split(const resharding_t *resharding, shoal_argument_t whole, shoal_buffer_t **out_sharded) {
+    return convert(resharding->split, whole, out_sharded);
 }
 
 shoal_status_t plugin_stored_whole(shared_buffer_t *stored, shoal_buffer_t **out_whole) {
     if ((*out_whole = stored->whole))
         return NULL;
     shoal_buffer_t *joined = NULL;
-    TRY(convert(stored->cut->join, (shoal_argument_t){.buffer = stored->parts}, &joined));
+    TRY(convert(stored->resharding->join, (shoal_argument_t){.buffer = stored->sharded}, &joined));
     if (atomic_compare_exchange_strong(&stored->whole, out_whole, joined))
         *out_whole = joined;
     else

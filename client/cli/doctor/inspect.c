@@ -2,7 +2,7 @@
 #include <sodium.h>
 #include <unistd.h>
 
-#include "client/cli/doctor/checkup.h"
+#include "client/cli/doctor/diagnosis.h"
 #include "common/formats/checkpoint/folder_mark.h"
 #include "common/net/address.h"
 #include "common/net/connector.h"
@@ -10,7 +10,7 @@
 #define TICK_NS (100 * NS_PER_MS)
 
 static void on_link(void *context, const control_event_t *event) {
-    checkup_t *self = context;
+    diagnosis_t *self = context;
     if (event->kind == CONTROL_OPENED) {
         self->session = event->session;
         return;
@@ -24,12 +24,12 @@ static void on_link(void *context, const control_event_t *event) {
 }
 
 /* The answer was made some time between the question and now; this supposes the middle. */
-static int64_t clock_ahead_of_ours(const checkup_t *self, uint64_t wall_ns, uint64_t *out_error_ns) {
+static int64_t clock_ahead_of_ours(const diagnosis_t *self, uint64_t wall_ns, uint64_t *out_error_ns) {
     *out_error_ns = (clock_now_ns() - self->asked_ns) / 2;
     return (int64_t)(wall_ns - (clock_wall_ns() - *out_error_ns));
 }
 
-static void on_roster(checkup_t *self, const msg_roster_t *roster) {
+static void on_roster(diagnosis_t *self, const msg_roster_t *roster) {
     uint64_t error_ns;
     self->own_clock_ahead_ns = -clock_ahead_of_ours(self, roster->wall_ns, &error_ns);
     self->round_trip_ns = 2 * error_ns;
@@ -41,7 +41,7 @@ static void on_roster(checkup_t *self, const msg_roster_t *roster) {
     self->awaited = 0;
 }
 
-static void on_examined(checkup_t *self, const msg_examined_t *answer) {
+static void on_examined(diagnosis_t *self, const msg_examined_t *answer) {
     checked_worker_t *worker = map_get(&self->workers_by_node, answer->question.node);
     if (!worker || answer->question.token != self->token)
         return;
@@ -59,38 +59,38 @@ static void on_examined(checkup_t *self, const msg_examined_t *answer) {
 }
 
 static void on_message(void *context, uint64_t session, const message_t *message) {
-    checkup_t *self = context;
+    diagnosis_t *self = context;
     if (message->kind == MSG_roster && !self->roster)
         on_roster(self, &message->roster);
     else if (message->kind == MSG_examined)
         on_examined(self, &message->examined);
     else if (message->kind == MSG_probed)
-        checkup_on_probed(self, &message->probed);
+        diagnosis_on_probed(self, &message->probed);
     else if (message->kind == MSG_probe && self->prober)
-        prober_on_order(self->prober, checkup_prober_step(self), session, &message->probe);
+        prober_on_order(self->prober, diagnosis_prober_step(self), session, &message->probe);
 }
 
 static void on_tick(void *context) {
-    checkup_t *self = context;
+    diagnosis_t *self = context;
     if (self->prober)
-        prober_on_tick(self->prober, checkup_prober_step(self));
+        prober_on_tick(self->prober, diagnosis_prober_step(self));
 }
 
-void checkup_turn(checkup_t *self, uint64_t timeout_ns) {
+void diagnosis_turn(diagnosis_t *self, uint64_t timeout_ns) {
     static const shell_handlers_t handlers = {on_link, on_message, on_tick};
     shell_turn(&self->shell, MIN(timeout_ns, TICK_NS), &handlers, self);
 }
 
 /* Sends the outbox, and waits for that many answers, or for --wait. */
-static void await_answers(checkup_t *self, size_t count) {
+static void await_answers(diagnosis_t *self, size_t count) {
     self->awaited = count;
     self->asked_ns = clock_now_ns();
-    checkup_turn(self, 0);
+    diagnosis_turn(self, 0);
     while (self->awaited && !self->lost && clock_now_ns() - self->asked_ns < self->options.wait_ns)
-        checkup_turn(self, TICK_NS);
+        diagnosis_turn(self, TICK_NS);
 }
 
-static void ask_workers(checkup_t *self, examine_topic_t topic) {
+static void ask_workers(diagnosis_t *self, examine_topic_t topic) {
     size_t count = 0;
     VEC_EACH (worker, &self->workers) {
         if (topic != EXAMINE_PROCESS && !worker->process)
@@ -102,43 +102,43 @@ static void ask_workers(checkup_t *self, examine_topic_t topic) {
     await_answers(self, count);
 }
 
-static void compare_folders(checkup_t *self) {
+static void compare_folders(diagnosis_t *self) {
     const char *own = self->options.data_folder;
     ask_workers(self, EXAMINE_FOLDER);
     shoal_status_t status = own ? folder_mark(own, self->token, self->token | 1, &self->own_mark) : NULL;
     if (status) {
         self->own_mark = 0;
-        checkup_find_status(self, "data", "give --data-dir a folder that this host may write", status);
+        diagnosis_find_status(self, "data", "give --data-dir a folder that this host may write", status);
     }
     if (own)
         folder_unmark(own, self->token);
     ask_workers(self, EXAMINE_DONE);
 }
 
-static void visit_cluster(checkup_t *self) {
+static void visit_cluster(diagnosis_t *self) {
     randombytes_buf(&self->token, sizeof self->token);
     SEND(&self->shell.outbox, self->session, roster_query);
     await_answers(self, 1);
     if (self->roster && !self->roster->for_operator) {
-        checkup_find(self, FINDING_NOTE, "keys", "run the doctor with an operator's key to see those too",
-                     "this key is not an operator's, so bandwidth and refused peers are left out");
+        diagnosis_find(self, FINDING_NOTE, "keys", "run the doctor with an operator's key to see those too",
+                       "this key is not an operator's, so bandwidth and refused peers are left out");
         self->options.quick = true;
     }
     if (self->roster) {
         ask_workers(self, EXAMINE_PROCESS);
         compare_folders(self);
-        checkup_survey_links(self);
+        diagnosis_probe_links(self);
     }
     if (self->lost)
-        checkup_find(self, FINDING_ERROR, "coordinator", "see the coordinator's log, and run the doctor again",
-                     "the coordinator was lost during the check (%s)", shoal_status_message(self->session_error));
+        diagnosis_find(self, FINDING_ERROR, "coordinator", "see the coordinator's log, and run the doctor again",
+                       "the coordinator was lost during the check (%s)", shoal_status_message(self->session_error));
     else if (!self->roster)
-        checkup_find(self, FINDING_ERROR, "coordinator", "see the coordinator's log, or raise --wait",
-                     "the coordinator took the key, and then gave no answer for %s",
-                     label_duration(self->options.wait_ns).text);
+        diagnosis_find(self, FINDING_ERROR, "coordinator", "see the coordinator's log, or raise --wait",
+                       "the coordinator took the key, and then gave no answer for %s",
+                       label_duration(self->options.wait_ns).text);
 }
 
-static void find_unreachable(checkup_t *self, shoal_status_t cause) {
+static void find_unreachable(diagnosis_t *self, shoal_status_t cause) {
     static const struct {
         const char *symptom, *remedy;
     } remedies[] = {
@@ -153,11 +153,11 @@ static void find_unreachable(checkup_t *self, shoal_status_t cause) {
     size_t i = 0;
     while (!strstr(shoal_status_message(cause), remedies[i].symptom))
         i++;
-    checkup_find_status(self, "coordinator", remedies[i].remedy, cause);
+    diagnosis_find_status(self, "coordinator", remedies[i].remedy, cause);
 }
 
 /* All that can be learnt without a key. */
-static void knock(checkup_t *self) {
+static void knock(diagnosis_t *self) {
     connector_t *connector = connector_new(self->options.coordinator);
     uint64_t started_ns = clock_now_ns();
     shoal_status_t status = NULL;
@@ -173,11 +173,11 @@ static void knock(checkup_t *self) {
         return;
     }
     close(fd);
-    checkup_find(self, FINDING_OK, "coordinator", NULL, "something accepts connections at %s",
-                 self->options.coordinator);
+    diagnosis_find(self, FINDING_OK, "coordinator", NULL, "something accepts connections at %s",
+                   self->options.coordinator);
 }
 
-static void load_keys(checkup_t *self) {
+static void load_keys(diagnosis_t *self) {
     const char *folder = self->options.key_folder;
     shoal_status_t status = keys_load(folder, self->role = KEY_ROLE_CLIENT, &self->keys);
     /* Keys that are open to all, or closed to us, are the right ones in the wrong state. */
@@ -188,26 +188,26 @@ static void load_keys(checkup_t *self) {
         status = is_workers ? as_worker : status;
     }
     if (status)
-        checkup_find_status(self, "keys", "copy the folder again from where `shoal keygen` made it", status);
+        diagnosis_find_status(self, "keys", "copy the folder again from where `shoal keygen` made it", status);
 }
 
-static void judge_welcome(checkup_t *self) {
+static void judge_welcome(diagnosis_t *self) {
     shoal_status_t session_error = self->session_error;
     self->session_error = NULL;
     if (self->session) {
         shoal_status_free(session_error);
-        checkup_find(self, FINDING_OK, "keys", NULL, "the coordinator at %s accepts this %s key",
-                     self->options.coordinator, keys_role_name(self->role));
+        diagnosis_find(self, FINDING_OK, "keys", NULL, "the coordinator at %s accepts this %s key",
+                       self->options.coordinator, keys_role_name(self->role));
     } else if (!self->refused) {
         find_unreachable(self, session_error);
     } else {
         bool version = shoal_status_code(session_error) == SHOAL_FAILED_PRECONDITION;
-        checkup_find_status(self, version ? "versions" : "keys", "use releases that have a protocol in common",
-                            session_error);
+        diagnosis_find_status(self, version ? "versions" : "keys", "use releases that have a protocol in common",
+                              session_error);
     }
 }
 
-shoal_status_t checkup_visit(checkup_t *self) {
+shoal_status_t diagnosis_inspect(diagnosis_t *self) {
     address_t address;
     TRY(address_parse(self->options.coordinator, &address));
     load_keys(self);
@@ -220,13 +220,13 @@ shoal_status_t checkup_visit(checkup_t *self) {
     TRY(shell_init(&self->shell, control));
     uint64_t started_ns = clock_now_ns();
     while (!self->session && !self->refused && clock_now_ns() - started_ns < self->options.wait_ns)
-        checkup_turn(self, TICK_NS);
+        diagnosis_turn(self, TICK_NS);
     judge_welcome(self);
     if (self->session && self->role == KEY_ROLE_CLIENT)
         visit_cluster(self);
     else if (self->session)
-        checkup_find(self, FINDING_NOTE, "keys", "give --keys a client's folder to check the whole cluster",
-                     "a worker's key shows only that a worker here could join");
+        diagnosis_find(self, FINDING_NOTE, "keys", "give --keys a client's folder to check the whole cluster",
+                       "a worker's key shows only that a worker here could join");
     shell_free(&self->shell);
     return NULL;
 }

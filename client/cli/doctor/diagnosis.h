@@ -12,7 +12,7 @@ typedef struct {
     uint64_t wait_ns, time_limit_ns;
     int max_links;
     bool quick;
-} checkup_options_t;
+} diagnosis_options_t;
 
 typedef struct {
     const msg_join_t *identity;
@@ -42,7 +42,7 @@ typedef struct {
 } finding_t;
 
 typedef struct {
-    checkup_options_t options;
+    diagnosis_options_t options;
     arena_t arena;
     keys_t *keys;
     key_role_t role;
@@ -65,24 +65,24 @@ typedef struct {
     transfer_engine_t *transfer_engine;
     prober_t *prober;
     VEC(checked_link_t *) under_way;
-} checkup_t;
+} diagnosis_t;
 
-/* visit.c: measures all that can be reached. Fails only for an address that is not one. */
-SHOAL_MUST_USE shoal_status_t checkup_visit(checkup_t *self);
+/* inspect.c: measures all that can be reached. Fails only for an address that is not one. */
+SHOAL_MUST_USE shoal_status_t diagnosis_inspect(diagnosis_t *self);
 /* Handles what comes for up to `timeout_ns`. */
-void checkup_turn(checkup_t *self, uint64_t timeout_ns);
+void diagnosis_turn(diagnosis_t *self, uint64_t timeout_ns);
 
-/* survey.c */
-void checkup_survey_links(checkup_t *self);
-prober_step_t checkup_prober_step(checkup_t *self);
-void checkup_on_probed(checkup_t *self, const msg_probed_t *result);
+/* probe_links.c */
+void diagnosis_probe_links(diagnosis_t *self);
+prober_step_t diagnosis_prober_step(diagnosis_t *self);
+void diagnosis_on_probed(diagnosis_t *self, const msg_probed_t *result);
 
 /* findings.c */
-void checkup_find(checkup_t *self, finding_level_t level, const char *topic, const char *remedy, const char *format,
-                  ...) PRINTF_LIKE(5);
+void diagnosis_find(diagnosis_t *self, finding_level_t level, const char *topic, const char *remedy, const char *format,
+                    ...) PRINTF_LIKE(5);
 /* Takes `status`. Its hint, if it has one, is the remedy. */
-void checkup_find_status(checkup_t *self, const char *topic, const char *remedy, shoal_status_t status);
-size_t checkup_count(const checkup_t *self, finding_level_t level);
+void diagnosis_find_status(diagnosis_t *self, const char *topic, const char *remedy, shoal_status_t status);
+size_t diagnosis_count(const diagnosis_t *self, finding_level_t level);
 
 /* The first few of some names, and a count of the rest. A zeroed one is empty. */
 typedef struct {
@@ -93,8 +93,8 @@ void names_add(name_sample_t *self, const char *name);
 const char *names_text(const name_sample_t *self, arena_t *arena);
 
 /* judge_workers.c, judge_links.c */
-void checkup_judge_workers(checkup_t *self);
-void checkup_judge_links(checkup_t *self);
+void diagnosis_judge_workers(diagnosis_t *self);
+void diagnosis_judge_links(diagnosis_t *self);
 
 static inline bool link_works(const checked_link_t *link) {
     return link->answered && link->code == SHOAL_OK;
@@ -105,5 +105,5 @@ static inline bool link_fails(const checked_link_t *link) {
 }
 
 /* report.c */
-void checkup_print_text(checkup_t *self);
-void checkup_print_json(const checkup_t *self);
+void diagnosis_print_text(diagnosis_t *self);
+void diagnosis_print_json(const diagnosis_t *self);

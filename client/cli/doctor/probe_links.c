@@ -1,19 +1,19 @@
 /* Which links are probed, and when: first all for their round trip, many at once, then each for its bandwidth while
  * its two workers do nothing else. */
-#include "client/cli/doctor/checkup.h"
+#include "client/cli/doctor/diagnosis.h"
 
 /* Dead addresses take seconds each, so they are waited for side by side. */
 enum { PINGS_PER_WORKER = 8, OWN_PINGS = 32, MOST_UNDER_WAY = MAX_PROBES / 4, LOOKAHEAD = 4 * MOST_UNDER_WAY };
 
 typedef VEC(checked_link_t *) link_queue_t;
 
-static void add_link(checkup_t *self, checked_worker_t *from, checked_worker_t *to) {
+static void add_link(diagnosis_t *self, checked_worker_t *from, checked_worker_t *to) {
     VEC_PUSH(&self->links, (checked_link_t){.from = from, .to = to});
 }
 
 /* Workers stand in a ring, and links come by their length along it, in both directions. So any first part of the list
  * is spread over all workers. */
-static void choose_links(checkup_t *self) {
+static void choose_links(diagnosis_t *self) {
     VEC(checked_worker_t *) ring = {0};
     VEC_EACH (worker, &self->workers)
         if (worker->process)
@@ -35,7 +35,7 @@ static uint64_t node_of(const checked_worker_t *worker) {
     return worker ? worker->identity->node : CLIENT_NODE;
 }
 
-void checkup_on_probed(checkup_t *self, const msg_probed_t *result) {
+void diagnosis_on_probed(diagnosis_t *self, const msg_probed_t *result) {
     for (size_t i = 0; i < self->under_way.count; i++) {
         checked_link_t *link = self->under_way.items[i];
         if (node_of(link->from) != result->from || node_of(link->to) != result->to)
@@ -56,7 +56,7 @@ void checkup_on_probed(checkup_t *self, const msg_probed_t *result) {
     }
 }
 
-static bool has_room(const checkup_t *self, const checked_link_t *link, bool loads) {
+static bool has_room(const diagnosis_t *self, const checked_link_t *link, bool loads) {
     size_t most = loads ? 1 : PINGS_PER_WORKER;
     if (link->from)
         return link->from->probes < most && link->to->probes < most;
@@ -64,7 +64,7 @@ static bool has_room(const checkup_t *self, const checked_link_t *link, bool loa
 }
 
 /* Starts those near the head of the queue whose workers are free. Returns the new head. */
-static size_t start_some(checkup_t *self, link_queue_t *queue, size_t head, bool loads) {
+static size_t start_some(diagnosis_t *self, link_queue_t *queue, size_t head, bool loads) {
     shell_lock(&self->shell);
     for (size_t i = head; i < MIN(queue->count, head + LOOKAHEAD) && self->under_way.count < MOST_UNDER_WAY; i++) {
         checked_link_t *link = queue->items[i];
@@ -83,12 +83,12 @@ static size_t start_some(checkup_t *self, link_queue_t *queue, size_t head, bool
 }
 
 /* The coordinator answers every order in bounded time, so this ends. */
-static void probe_all(checkup_t *self, bool loads, uint64_t deadline_ns) {
+static void probe_all(diagnosis_t *self, bool loads, uint64_t deadline_ns) {
     link_queue_t queue = {0};
     VEC_EACH (link, &self->links)
         if (!loads || (link->from && link_works(link)))
             VEC_PUSH(&queue, link);
-    for (size_t head = 0; !self->lost; checkup_turn(self, UINT64_MAX)) {
+    for (size_t head = 0; !self->lost; diagnosis_turn(self, UINT64_MAX)) {
         if (clock_now_ns() < deadline_ns)
             head = start_some(self, &queue, head, loads);
         if (!self->under_way.count)
@@ -98,7 +98,7 @@ static void probe_all(checkup_t *self, bool loads, uint64_t deadline_ns) {
 }
 
 static void perform(void *context, const prober_effect_t *effect) {
-    transfer_engine_t *engine = ((checkup_t *)context)->transfer_engine;
+    transfer_engine_t *engine = ((diagnosis_t *)context)->transfer_engine;
     if (effect->kind == PROBER_DO_ADMIT)
         transfer_admit(engine, effect->id, PROBE_EPOCH, CLIENT_NODE, effect->secret);
     else if (effect->kind == PROBER_DO_SEND)
@@ -107,22 +107,22 @@ static void perform(void *context, const prober_effect_t *effect) {
         transfer_forget(engine, effect->id);
 }
 
-prober_step_t checkup_prober_step(checkup_t *self) {
+prober_step_t diagnosis_prober_step(diagnosis_t *self) {
     return (prober_step_t){clock_now_ns(), &self->shell.outbox, perform, self};
 }
 
 static void on_transfer_event(void *context, const transfer_event_t *event) {
-    checkup_t *self = context;
+    diagnosis_t *self = context;
     shell_lock(&self->shell);
-    prober_on_transfer_event(self->prober, checkup_prober_step(self), event);
+    prober_on_transfer_event(self->prober, diagnosis_prober_step(self), event);
     shell_unlock(&self->shell);
 }
 
-void checkup_survey_links(checkup_t *self) {
+void diagnosis_probe_links(diagnosis_t *self) {
     shoal_status_t status = transfer_engine_new(
         &(transfer_engine_config_t){.handler = on_transfer_event, .context = self}, &self->transfer_engine);
     if (status)
-        checkup_find_status(self, "links", "mend that on this host", status);
+        diagnosis_find_status(self, "links", "mend that on this host", status);
     else
         self->prober = prober_new(CLIENT_NODE);
     choose_links(self);
