@@ -1,4 +1,11 @@
-/* Programs, the job's end, and the dispatch of events. */
+/* The dispatch of events, the job's programs, and its end.
+ *
+ * A step has two halves. The event's handler changes the state, and then client_step does all that has become
+ * possible: commands commit, a snapshot replaces the log, and more is sent. So no handler needs to know what it has
+ * unblocked.
+ *
+ * A program is asked for by the content hash of its source. The answer has a signature and a sealed plan, which then
+ * takes the source's place here: a later coordinator that says `missing` is given that, and need not compile again. */
 #include "client/core/state.h"
 
 /* A larger source is sent only if the coordinator's cache lacks it. */
@@ -21,6 +28,7 @@ void client_destroy(client_t **self) {
     client_t *client = *self;
     if (!client)
         return;
+    assert(!client->log.count && !client->saves.count);
     shoal_status_free(client->failure);
     VEC_FREE(&client->log);
     map_free(&client->programs);
@@ -109,6 +117,7 @@ static void on_missing(client_t *self, const msg_missing_t *missing) {
 }
 
 void client_end(client_t *self, shoal_status_t status) {
+    assert(status);
     if (client_has_ended(self)) {
         shoal_status_free(status);
         return;

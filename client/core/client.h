@@ -1,8 +1,16 @@
 /* The client's state machine. It does no I/O: events carry the time, and effects come back.
  *
- * A job's state is the newest snapshot's manifest plus the log of commands since then, and both are here. Whatever goes
- * wrong, the cure is the same: open a new epoch from the snapshot, and send the log again without the commands that
- * failed. Errors follow data dependencies through the log, so workers never see a failed value. */
+ * Workers and coordinators come and go, so the client is what remembers a job. All that the user asks for becomes a
+ * command with a sequence number, and the job's state is the newest snapshot plus the commands since then. The
+ * workers hold the snapshot's tensors; its manifest and the log are here. Whatever goes wrong, the cure is the same:
+ * open a new epoch from the snapshot, and send the log again without the commands that failed.
+ *
+ *     in the snapshot | done       | in flight  | queued |
+ *              ... 17 | 18  19  20 | 21  22  23 | 24  25 |
+ *              base ^                ^oldest      ^cursor
+ *
+ * Read log.c first, for when a command commits, then window.c for how it is sent, snapshots.c for how the log is cut
+ * short, and recovery.h for what a fault does. client/lib/job.c is the shell that feeds this machine. */
 #pragma once
 
 #include "common/net/transfer/engine.h"

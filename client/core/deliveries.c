@@ -3,7 +3,6 @@
  * Each fetch, and each tensor that a launch sends to the host, leaves its checksum in the log. When replicas disagree,
  * all of those are in doubt: the replay computes them again, and one that comes out otherwise was wrong. A user that
  * takes corrections is then given the right bytes. Any other is told of the error, once nothing is in doubt. */
-#include <assert.h>
 #include <inttypes.h>
 
 #include "client/core/state.h"

@@ -1,5 +1,15 @@
-/* Silent corruption. Shards that should be equal are compared at each snapshot. If they differ, the job goes back to
- * the snapshot before and takes this one again: what the replay gives shows who was wrong. */
+/* Silent corruption: a worker that computes a wrong value, and does not know it.
+ *
+ * Data-parallel replicas hold what should be the same bits, and a snapshot takes a checksum of every shard anyway.
+ * So the shards of each replica group are compared in each manifest, for free. If they differ, two replicas cannot
+ * outvote each other; but results are deterministic, so the job goes back to the snapshot before and takes this one
+ * again:
+ *
+ *     the replay agrees              it is right, and the worker that differed from it is reported as faulty
+ *     it differs in the same way     the program does that: an error for a variable, and else the end of comparing
+ *     it differs in another way      it is tried again, up to MAX_DIVERGENCE_REPLAYS times
+ *
+ * deliveries.c deals with the values that the user was given in the meantime. */
 #include "client/core/state.h"
 #include "common/protocol/placement.h"
 
@@ -106,6 +116,7 @@ static void conclude(client_t *self, text_t finding) {
 }
 
 static void attribute_fault(client_t *self) {
+    assert(self->divergence.sequence);
     const msg_shard_t *shard = find_disagreement(self->divergence.manifest);
     const msg_peer_t *culprit = shard ? find_culprit(self, shard->replica_group) : NULL;
     text_t line = {0};
@@ -156,6 +167,7 @@ void divergence_clear(client_t *self) {
 }
 
 bool divergence_judge(client_t *self) {
+    assert(self->snapshot.offered);
     const msg_manifest_t *offered = self->snapshot.offered;
     if (self->options.spec.mixed_numerics || self->divergence.gave_up)
         return true;

@@ -1,4 +1,9 @@
-/* A launch's transfers with the host. Each reaches the user once; a replay is answered from the log. */
+/* A launch's transfers with the host: its sends and receives, which call the user's code.
+ *
+ * That code may print, or draw a random number, so a replay must neither call it again nor get another answer. Each
+ * transfer is known by its position, channel, occurrence and direction, which are the same in every epoch. The first
+ * request calls the user, and what that returns stays with the command in the log. Later requests are answered from
+ * there. A launch does not commit while one of its calls is running, since the call may yet fail it. */
 #include "client/core/state.h"
 
 typedef struct {
@@ -78,6 +83,7 @@ void host_on_returned(client_t *self, const client_event_t *event) {
         log_fail(self, command, event->status);
         return;
     }
+    assert(command->transfers_running && !logged->returned);
     command->transfers_running--;
     self->may_settle = true;
     logged->returned = true;

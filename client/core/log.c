@@ -1,4 +1,21 @@
-/* The log: what each command depends on, when it commits, and where a failure spreads. */
+/* The log: what each command depends on, when it commits, and where a failure spreads.
+ *
+ * Commands are sent long before those ahead of them are done, and workers finish them out of order. Yet an outcome
+ * that the user has heard can never change. So "done", which holds for one epoch, is not enough: a command commits
+ * only once the last writers of all that it reads and writes have settled, since any of them could still fail or be
+ * cancelled.
+ *
+ * A failure follows the same dependencies. The failed command poisons the ids that it would have written, and each
+ * later command that reads a poisoned id fails in turn, with the same root:
+ *
+ *     7  launch -> a       fails
+ *     8  launch a -> b     fails, with root 7
+ *     9  put c             commits
+ *     10 fetch b           fails, with root 7
+ *
+ * Workers never see a poisoned value. If one of those commands has been sent, the job rolls back to its snapshot and
+ * replays the log without them. A variable then has its old value, but launches that read it go on failing until the
+ * user has acknowledged the error, or a queue of training steps would silently skip one. */
 #include <inttypes.h>
 
 #include "client/core/state.h"
@@ -56,6 +73,7 @@ static void poison_put(map_t *poisons, uint64_t id, shoal_status_t status, uint6
 }
 
 static void finish(client_t *self, command_entry_t *command, shoal_status_t status, uint64_t root) {
+    assert(command->outcome == COMMAND_PENDING);
     command->outcome = status ? COMMAND_FAILED : COMMAND_COMMITTED;
     blob_t *fetched = NULL;
     if (command->message.kind == MSG_fetch) {
@@ -178,6 +196,7 @@ static void link_dependencies(client_t *self, command_entry_t *command) {
 }
 
 void log_append(client_t *self, command_entry_t *command) {
+    assert(!command->sequence && command->outcome == COMMAND_PENDING);
     command->sequence = log_end(self);
     command->logged_bytes =
         sizeof *command + command->arena.reserved_bytes + (command->tensor ? command->tensor->size : 0);
@@ -194,6 +213,7 @@ void log_append(client_t *self, command_entry_t *command) {
 }
 
 void log_charge(client_t *self, command_entry_t *command, size_t bytes) {
+    assert(log_at(self, command->sequence) == command);
     command->logged_bytes += bytes;
     self->log_bytes += bytes;
     self->window.sent_bytes += command->sequence < self->window.cursor ? bytes : 0;
@@ -259,9 +279,11 @@ void log_expire(client_t *self) {
 }
 
 void log_trim(client_t *self, uint64_t sequence) {
+    assert(self->base <= sequence && sequence < log_end(self));
     size_t count = sequence - self->base;
     for (size_t i = 0; i < count; i++) {
         command_entry_t *command = self->log.items[i];
+        assert(command->outcome != COMMAND_PENDING);
         self->log_bytes -= command->logged_bytes;
         self->window.sent_bytes -= MIN(self->window.sent_bytes, command->logged_bytes);
         host_forget(command);

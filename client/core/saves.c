@@ -1,7 +1,11 @@
-/* Asking workers for a checkpoint's files. It is outside the stream, so a slow disk holds up no launch. */
+/* Asking workers for a checkpoint's files. It is outside the stream, so a slow disk holds up no launch.
+ *
+ * A save is therefore not in the log, and no replay repeats it. It is stamped with the epoch in which it was last
+ * sent, and sent again in each later one until an answer has that stamp. */
 #include "client/core/state.h"
 
 void saves_add(client_t *self, client_save_t *save) {
+    assert(!save->answered);
     save->request.stamp = (msg_stamp_t){.job = self->id, .epoch = 0, .sequence = ++self->save_count};
     VEC_PUSH(&self->saves, save);
     if (client_has_ended(self))
@@ -41,6 +45,7 @@ void client_withdraw_save(client_t *self, const client_save_t *save) {
 }
 
 void saves_fail_all(client_t *self) {
+    assert(self->failure);
     VEC_EACH (save, &self->saves) {
         (*save)->answered = true;
         (*save)->status = status_clone(self->failure);

@@ -1,4 +1,13 @@
-/* When to take a snapshot, and when it may replace the log before it. */
+/* When to take a snapshot, and when it may replace the log before it.
+ *
+ * A snapshot bounds both the log's memory and the work that a fault repeats. It is a mark in the stream, so all
+ * workers take it after the same command and need not agree on anything else:
+ *
+ *     client: snapshot at N  ->  workers copy their shards  ->  manifest  ->  client: keep N, and trims the log
+ *
+ * Until `keep`, workers also hold the snapshot before, so a fault at any point leaves one that is whole. The offered
+ * manifest commits only when every command up to N has settled, since a rollback must still be able to undo any that
+ * has not, and when its replicas agree (divergence.c). */
 #include "client/core/state.h"
 
 /* Unless the user sets an interval, a job works this many times as long as a snapshot costs before it takes the next.
@@ -40,6 +49,7 @@ static bool is_due(const client_t *self, uint64_t sequence) {
 }
 
 void snapshot_start_if_due(client_t *self) {
+    assert(client_is_placed(self));
     uint64_t sequence = self->window.cursor - 1;
     if (self->snapshot.sequence)
         return;

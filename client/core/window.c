@@ -1,4 +1,12 @@
-/* Sending the log, ahead of completions and under credits, and hearing that its commands are done. */
+/* Sending the log, ahead of completions and under credits, and hearing that its commands are done.
+ *
+ * A round trip for each command would leave the devices idle. With no limit, tensors would fill the workers' memory,
+ * and a cancel or a snapshot would wait behind the whole queue. So this is a sliding window, as in TCP, with three
+ * credits: for commands, for the bytes of large tensors, and for the time that launches are expected to take. One
+ * command may always go, however large. After a crash or a lack of memory, those that were in flight go one at a
+ * time.
+ *
+ * Each epoch starts the window again at the snapshot, so a replay is no more than sending as usual. */
 #include "client/core/state.h"
 #include "common/protocol/placement.h"
 
@@ -22,6 +30,7 @@ size_t window_bulk_bytes(const command_entry_t *command) {
 }
 
 void window_mark_done(client_t *self, command_entry_t *command) {
+    assert(client_is_placed(self) && command->sequence < self->window.cursor);
     if (command->done)
         return;
     command->done = self->may_settle = true;
@@ -90,6 +99,7 @@ static void send_fetch(client_t *self, command_entry_t *command) {
 
 /* Returns whether an answer will come. A replay leaves out what failed, and what changes no state. */
 static bool send_command(client_t *self, command_entry_t *command) {
+    assert(self->session && command->sequence + 1 == self->window.cursor);
     message_t *message = &command->message;
     msg_stamp_t stamp = client_stamp(self, command->sequence);
     if (command->outcome == COMMAND_FAILED || message->kind == MSG_release) {
@@ -106,6 +116,7 @@ static bool send_command(client_t *self, command_entry_t *command) {
     case MSG_prepare: message->prepare.stamp = stamp; break;
     case MSG_copy: message->copy.stamp = stamp; break;
     default:
+        assert(message->kind == MSG_launch && command->program);
         message->launch.stamp = stamp;
         command->estimate_ns = command->program->launch_ns ? command->program->launch_ns : LAUNCH_TIME_IN_FLIGHT_NS;
         self->window.launches++;

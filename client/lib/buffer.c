@@ -1,4 +1,6 @@
 /* Buffer handles: an id, and where its shards lie. */
+#include <assert.h>
+
 #include "client/lib/handles.h"
 
 shoal_buffer_t *buffer_new(shoal_job_t *job, const shoal_shape_t *shape, shoal_event_t *defined) {
@@ -12,6 +14,7 @@ shoal_buffer_t *buffer_new(shoal_job_t *job, const shoal_shape_t *shape, shoal_e
 }
 
 void buffer_set_slot(shoal_buffer_t *buffer, shoal_program_t *program, const shoal_slot_t *slot) {
+    assert(!buffer->slot && !buffer->devices);
     program->references++;
     buffer->program = program;
     buffer->slot = slot;
@@ -22,6 +25,7 @@ static int compare_devices(const void *a, const void *b) {
 }
 
 void buffer_set_devices(shoal_buffer_t *buffer, const int64_t *devices, size_t count) {
+    assert(!buffer->slot && !buffer->devices);
     buffer->devices = mem_copy(devices, count * sizeof *devices);
     buffer->device_count = count;
     qsort(buffer->devices, count, sizeof *devices, compare_devices);

@@ -1,4 +1,13 @@
-/* Events: the outcome of commands, awaited, polled or called back. */
+/* Events: the outcome of commands, awaited, polled or called back.
+ *
+ * One call may take several commands, such as a fetch for each tile. An event counts them down, and is done with the
+ * last. Its count starts at one, which event_seal takes away, so that it cannot be done while commands are still
+ * being added.
+ *
+ * A failed launch blocks the variables that it would have updated (client/core/log.c). They are freed here, as soon
+ * as the user has been told of the failure, or has let go of the event and never will be. */
+#include <assert.h>
+
 #include "client/lib/handles.h"
 
 shoal_event_t *event_new(shoal_job_t *job) {
@@ -51,6 +60,7 @@ static void add_stats(shoal_stats_t *total, const shoal_stats_t *stats) {
 }
 
 static void count_down(shoal_event_t *event) {
+    assert(event->remaining);
     if (--event->remaining)
         return;
     if (!event->status && event->deliver)
@@ -68,6 +78,7 @@ static void count_down(shoal_event_t *event) {
 }
 
 void event_submit(shoal_event_t *event, command_entry_t *command) {
+    assert(!event->count || event->first + event->count == client_next_sequence(event->job->client));
     command->ticket = event;
     event->count++;
     event->remaining++;
@@ -93,6 +104,7 @@ void event_on_finish(client_effect_t *effect) {
         shoal_status_free(effect->status);
         return;
     }
+    assert(effect->sequence - event->first < event->count);
     if (!event->status)
         event->root = effect->root;
     event->status = status_join(event->status, effect->status);

@@ -1,4 +1,8 @@
-/* From shoal_execute's arguments to a launch in the stream. */
+/* From shoal_execute's arguments to a launch in the stream.
+ *
+ * The client chooses the ids of the results, so it hands out their buffers at once, and the next launch can use them
+ * before this one has run. All arguments are checked first, into a draft, and only then is anything donated: a call
+ * that is refused leaves the caller's buffers as they were. */
 #include "client/lib/handles.h"
 #include "common/base/clock.h"
 

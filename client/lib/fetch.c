@@ -1,4 +1,8 @@
-/* Buffers back to the host: one shard, or whole values from their tiles. */
+/* Buffers back to the host: one shard, or whole values from their tiles.
+ *
+ * Each tile is fetched from one device that holds it, small ones in batches. A bounded dimension's true size is a
+ * buffer of its own, and is fetched too. Only when all have committed are the tiles put together in the caller's
+ * memory. */
 #include "client/lib/handles.h"
 
 /* Shards of one buffer, which are fetched in batches. */

@@ -1,4 +1,11 @@
-/* A job's connection and thread: the shell around the client's state machine. */
+/* A job's connection and threads: the shell around the client's state machine.
+ *
+ * One lock guards the machine and all handles, and whoever holds it may step: the user's threads to submit, the
+ * job's thread for messages and ticks, the transfer engine's for tensors. So a call of the user's runs the machine
+ * itself, and is not handed over to another thread. Effects are performed at once, still under the lock. Those that
+ * call the user's code are queued for a thread of their own (callbacks.c). A caller that must wait sleeps on
+ * `changed`. */
+#include <assert.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -52,6 +59,7 @@ shoal_status_t job_lock(shoal_job_t *job) {
 }
 
 static void job_free(shoal_job_t *job) {
+    assert(!job->references && job->closing);
     client_destroy(&job->client);
     verify_clear(job);
     shell_free(&job->shell);
@@ -115,7 +123,8 @@ static void note_lost_worker(shoal_job_t *job, uint64_t node) {
 }
 
 void job_step(shoal_job_t *job, client_event_t event) {
-    if (job->stepping) { /* an effect can only acknowledge */
+    if (job->stepping) {
+        assert(event.kind == CLIENT_ACKNOWLEDGE); /* the only event that an effect causes */
         VEC_PUSH(&job->acknowledged, event.sequence);
         return;
     }

@@ -1,4 +1,10 @@
-/* New buffers: from the host, or copied from a device. */
+/* New buffers: from the host, or copied from a device.
+ *
+ * A value is cut into the tiles that the program's layout asks for, before the job's lock is taken. A tile is one
+ * payload however many devices hold it, so a replicated value leaves the client once. Small payloads share a
+ * command. */
+#include <assert.h>
+
 #include "client/lib/handles.h"
 #include "common/base/bounds.h"
 
@@ -37,6 +43,7 @@ static blob_t *join_tensors(const payload_t *payloads, size_t count) {
 }
 
 static command_entry_t *put_command(int64_t id, const shoal_shape_t *shard, const payload_t *payloads, size_t count) {
+    assert(count && count <= batch_capacity(payloads->tensor->size));
     VEC(int64_t) devices = {0}, payload_of = {0};
     for (size_t p = 0; p < count; p++) {
         VEC_EACH (device, &payloads[p].devices) {

@@ -1,4 +1,8 @@
-/* A launch: PJRT's shards in, and new ones out. */
+/* A launch: PJRT's shards in, and new ones out.
+ *
+ * PJRT has a buffer for each device, and libshoal one for all of them. So the PJRT buffers of a result share one
+ * shoal buffer, and count its uses. JAX donates shard by shard, but the shoal buffer can be donated only if the
+ * launch takes every one of its shards that is still alive. */
 #include "client/pjrt/plugin.h"
 
 typedef struct {

@@ -1,6 +1,12 @@
-/* Arrays that JAX holds as replicated, and that a sharded update keeps in parts from one step to the next.
+/* Arrays that JAX holds as replicated, and that weight-update sharding (ZeRO) keeps sharded from one step to the
+ * next.
  *
- * An array is cut as it first goes into such a step, and joined when anything else uses it. */
+ * JAX must not notice, and gathering such an array after every step would undo the saving. So a result stays
+ * sharded, and goes into the next step as it is. It is split only as it first goes in, and joined only when
+ * something else uses it. Both are launches of an identity program, whose argument and result differ in their
+ * sharding. */
+#include <assert.h>
+
 #include "client/pjrt/plugin.h"
 #include "common/tensor/layout.h"
 
@@ -108,12 +114,14 @@ static shoal_status_t convert(shoal_program_t *program, shoal_argument_t argumen
 }
 
 shoal_status_t plugin_split(const resharding_t *resharding, shoal_argument_t whole, shoal_buffer_t **out_sharded) {
+    assert(resharding && resharding->split);
     return convert(resharding->split, whole, out_sharded);
 }
 
 shoal_status_t plugin_stored_whole(shared_buffer_t *stored, shoal_buffer_t **out_whole) {
     if ((*out_whole = stored->whole))
         return NULL;
+    assert(stored->resharding && stored->sharded);
     shoal_buffer_t *joined = NULL;
     TRY(convert(stored->resharding->join, (shoal_argument_t){.buffer = stored->sharded}, &joined));
     if (atomic_compare_exchange_strong(&stored->whole, out_whole, joined))

@@ -1,4 +1,6 @@
 /* Drawing a schedule from a seed. */
+#include <assert.h>
+
 #include "client/cli/chaos/schedule.h"
 #include "common/base/clock.h"
 #include "common/base/hash.h"
@@ -17,6 +19,7 @@ typedef struct {
 } drawing_t;
 
 static uint64_t below(drawing_t *self, uint64_t bound) {
+    assert(bound);
     return random_next(&self->random) % bound;
 }
 

@@ -1,4 +1,9 @@
-/* One run of the job on a fresh cluster, under a schedule of faults. It prints the timeline. */
+/* One run of the job on a fresh cluster, under a schedule of faults. It prints the timeline.
+ *
+ * A fair trial asks only what Shoal promises: that a job survives whatever leaves one copy of its state. So the
+ * trial watches the cluster's status, and holds back a drawn fault that would destroy a copy until the job has
+ * replaced the last one and gone on. A seed thus fixes the faults and their order, and not their times. A script is
+ * followed as written. */
 #pragma once
 
 #include "client/cli/chaos/harness.h"

@@ -1,4 +1,8 @@
-/* What the doctor makes of the probes. A fault that one worker explains is told once, of that worker. */
+/* What the doctor makes of the probes.
+ *
+ * One closed port breaks a link from every other worker, and a list of those would hide the cause. So a fault that
+ * one worker explains is told once, of that worker: first those that nobody reaches, then those that reach nobody
+ * else, and only then single links. */
 #include "client/cli/doctor/diagnosis.h"
 
 /* A link is slow at this fraction of the bandwidth, or multiple of the round trip, of the better links of its kind. */

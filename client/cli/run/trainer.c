@@ -1,5 +1,6 @@
 #include "client/cli/run/trainer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "client/cli/run/accounting.h"
@@ -166,6 +167,7 @@ static shoal_status_t name_launch(const launch_t *launch, shoal_status_t status)
 
 /* Waits for the oldest launch, and reports it. One that has committed leaves the queue, whatever else fails. */
 static shoal_status_t retire(trainer_t *self) {
+    assert(self->queue.count);
     queued_t oldest = self->queue.items[0];
     shoal_status_t outcome = launch_wait(oldest.launch);
     bool has_committed = !outcome;

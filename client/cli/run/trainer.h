@@ -1,4 +1,9 @@
-/* The loop of `shoal run`: it queues launches ahead of the cluster, and reports them in order as they commit. */
+/* The loop of `shoal run`: it queues launches ahead of the cluster, and reports them in order as they commit.
+ *
+ * The queue keeps the devices busy while rows are read and lines are written. The price is that the variables are
+ * ahead of what has been reported. So whatever needs them at a known step, such as a checkpoint or a stop, first
+ * empties the queue: by waiting, or by cancelling from the newest launch back. Launches commit in order, so the
+ * variables are then as after the last one that did, which is the resume point. */
 #pragma once
 
 #include "client/cli/run/checkpointer.h"

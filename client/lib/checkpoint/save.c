@@ -1,5 +1,6 @@
 /* Saving a checkpoint, on the job's saver thread. The variables' values are held as buffers until it is done, and are
  * in a snapshot before any is written: so their replicas have been compared, and a lost worker costs only a retry. */
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -134,6 +135,7 @@ static void ask_worker(checkpoint_saving_t *self, device_file_t *file, const map
 
 /* The job's end answers them all. */
 static void write_by_workers(checkpoint_saving_t *self, const char *checkpoint) {
+    assert(runner_is_current(self->store->job->saver));
     shoal_job_t *job = self->store->job;
     shell_lock(&job->shell);
     map_t in_snapshot = index_manifest(client_manifest(job->client));

@@ -1,5 +1,7 @@
 #include "client/lib/trace/clock_map.h"
 
+#include <assert.h>
+
 /* Past this the older half goes. That still reaches back seven minutes, for the start of a long span. */
 #define MAX_KNOTS 16384
 
@@ -23,6 +25,7 @@ int64_t clock_map_extend(clock_map_t *self, uint64_t theirs_ns, int64_t offset_n
 }
 
 uint64_t clock_map_apply(const clock_map_t *self, uint64_t theirs_ns) {
+    assert(self->knots.count);
     size_t index = self->knots.count - 1;
     while (index && self->knots.items[index].theirs_ns > theirs_ns) /* nearly all spans are recent */
         index--;
