@@ -136,6 +136,12 @@ def test_finds_a_bug(bug, tmp_path):
     assert simulate_with(BUGS[bug], tmp_path).startswith("seed ")
 
 
+def test_the_client_finds_a_log_that_only_grows(tmp_path):
+    bug = ("client/core/log.c", "self->log_bytes -= command->logged_bytes;", "")
+    done = simulate(build_with(bug, tmp_path), 300)
+    assert done.returncode != 0 and "self->log_bytes == bytes" in done.stderr, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_finds_intact_state_given_up(loss, tmp_path):
     bug, verdict = LOSSES[loss]
