@@ -8,7 +8,7 @@ import pytest
 from churn import await_steps, churning_job
 from cluster import Cluster, shoal
 from faults import FaultyCluster, await_notice, outputs, stop
-from jobs import all_reduce, program, read_bytes, read_lines, read_variables, summing_job, write_job
+from jobs import all_reduce, program, read_bytes, read_lines, read_variables, row_sum, summing_job, write_job
 from meddling import checked_tangent, meddling, read_log, start_worker
 
 MIB = 1 << 20
@@ -140,6 +140,30 @@ def test_a_host_survives_a_process_with_two_devices(tmp_path, devices):
         steps = stop(run, out)
         cluster.run(job, tmp_path / "calm", "--set", f"steps={steps}")
     assert outputs(out) == outputs(tmp_path / "calm")
+
+
+def test_the_devices_of_a_process_use_the_host_at_the_same_time(tmp_path):
+    """An `add` of booleans is the host's, and this one is large enough for its threads."""
+    steps, size = 60, 1 << 20
+    vector, flags = f"tensor<{size}xi32>", f"tensor<{size}xi1>"
+    body = f"""
+  %i = stablehlo.iota dim = 0 : {vector}
+  %limit = stablehlo.broadcast_in_dim %x, dims = [0] : (tensor<1xi32>) -> {vector}
+  %below = stablehlo.compare LT, %i, %limit : ({vector}, {vector}) -> {flags}
+  %at = stablehlo.compare EQ, %i, %limit : ({vector}, {vector}) -> {flags}
+  %either = stablehlo.add %below, %at : {flags}
+  %ones = stablehlo.convert %either : ({flags}) -> {vector}{row_sum("count", "ones", f"{size}xi32")}
+  {all_reduce("all", "count", "i32")}
+  %next = stablehlo.add %w, %all : tensor<i32>"""
+    limits = np.arange(1, 5, dtype=np.int32) * (size // 5)
+    files = {"step.mlir": program({"w": "i32", "x": "1xi32"}, {"next": "i32"}, body), "x.npy": limits}
+    args = [{"name": "w", "kind": "variable", "value": 0}, {"name": "x", "kind": "per_replica", "from": "x.npy"}]
+    job = write_job(tmp_path / "job", files, replicas=4, steps=steps, args=args, results=[{"updates": "w"}])
+    with Cluster(tmp_path) as cluster:
+        cluster.start_worker("four", "--device", "xla", "--device-option", "cpu_device_count=4", "--threads", 4)
+        cluster.await_workers(4)
+        cluster.run(job, tmp_path / "out", "--min-workers", 4, "--set", "copies=1")
+    assert read_variables(tmp_path / "out")["w"] == steps * (limits + 1).sum()
 
 
 def test_a_mixed_cluster(meddler, tmp_path):

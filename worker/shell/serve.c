@@ -61,14 +61,15 @@ static void supervise(const actor_list_t *actors, int signals, const char *name)
     free(threads);
 }
 
-static shoal_status_t serve_devices(const worker_config_t *config, const device_list_t *devices, device_t *host,
-                                    worker_monitor_t *monitor, int signals, arena_t *arena) {
+static shoal_status_t serve_devices(const worker_config_t *config, const device_list_t *devices,
+                                    const device_list_t *hosts, worker_monitor_t *monitor, int signals,
+                                    arena_t *arena) {
     actor_list_t actors = {0};
     shoal_status_t status = NULL;
     for (size_t i = 0; i < devices->count && !status; i++) {
         const char *name = devices->count > 1 ? arena_printf(arena, "%s/%zu", config->name, i) : config->name;
         worker_actor_t *actor = NULL;
-        status = worker_actor_new(config, name, i, devices->items[i], host, &actor);
+        status = worker_actor_new(config, name, i, devices->items[i], hosts->items[i], &actor);
         if (!status)
             VEC_PUSH(&actors, actor);
     }
@@ -101,13 +102,13 @@ shoal_status_t worker_serve(const worker_config_t *asked) {
             &(device_config_t){config.device, config.threads, pool, config.device_options, asked->memory_bytes},
             &devices);
     bool on_host = strcmp(config.device, "cpu") == 0 || strcmp(config.device, "reference") == 0;
-    if (!status && !on_host)
+    /* Each device has a host device of its own, since their launches run at the same time. */
+    while (!status && !on_host && hosts.count < devices.count)
         status = device_open(&(device_config_t){"cpu", config.threads, .pool = pool}, &hosts);
     if (!status)
         log_resources(&config);
     if (!status)
-        status =
-            serve_devices(&config, &devices, on_host ? devices.items[0] : hosts.items[0], monitor, signals, &arena);
+        status = serve_devices(&config, &devices, on_host ? &devices : &hosts, monitor, signals, &arena);
     VEC_EACH (device, &devices)
         device_destroy(device);
     VEC_EACH (device, &hosts)

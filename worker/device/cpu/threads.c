@@ -1,5 +1,6 @@
 #include "worker/device/cpu/threads.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -114,6 +115,7 @@ void cpu_threads_run(cpu_threads_t *self, int64_t task_count, cpu_task_fn *run, 
             run(context, task, 0);
         return;
     }
+    assert(!self->unfinished); /* no other caller's thunk is under way */
     if (!self->helpers)
         start_helpers(self);
     self->task_count = task_count;
