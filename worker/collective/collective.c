@@ -113,8 +113,8 @@ shoal_status_t collective_poll(collective_t *self, bool *out_done) {
     if (!collective_is_started(self))
         return NULL;
     if (reduces)
-        TRY(collective_reduce_step(self));
-    TRY(collective_relay_step(self));
+        TRY(collective_reduce_advance(self));
+    TRY(collective_relay_advance(self));
     if (self->pending || self->hops_taken < self->hops.count || self->parts_sent < self->unsent.count ||
         self->slices_reduced < self->slices.count)
         return NULL;

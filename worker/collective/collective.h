@@ -15,7 +15,7 @@ typedef struct {
     shoal_shape_t operand, result;
     int split_dimension, concat_dimension;
     combine_t combine;
-    uint64_t signature; /* equal for ops that may meet */
+    uint64_t signature; /* equal for ops that may be one collective */
 } collective_spec_t;
 
 typedef struct {

@@ -97,7 +97,7 @@ void communicator_destroy(communicator_t **self) {
     *self = NULL;
 }
 
-/* The links stay open: closing them would make the other workers blame this one. */
+/* The links stay open: closing them would make the other workers report this one as lost. */
 static void fail(communicator_t *self, shoal_status_t status) {
     self->failure = status_join(self->failure, status);
 }

@@ -244,7 +244,7 @@ static shoal_status_t reduce_slice(collective_t *self, const collective_slice_t 
     return NULL;
 }
 
-shoal_status_t collective_reduce_step(collective_t *self) {
+shoal_status_t collective_reduce_advance(collective_t *self) {
     while (self->slices_reduced < self->slices.count) {
         const collective_slice_t *slice = &self->slices.items[self->slices_reduced];
         if (slice->pending || slice->offset + slice->size > self->ready_bytes)

@@ -104,10 +104,10 @@ shoal_status_t collective_relay_start(collective_t *self) {
     VEC_EACH (hop, &self->hops)
         if (hop->kind == HOP_RECEIVE)
             collective_receive(self, hop->peer, hop->phase, hop->data, hop->size, &hop->pending);
-    return collective_relay_step(self);
+    return collective_relay_advance(self);
 }
 
-shoal_status_t collective_relay_step(collective_t *self) {
+shoal_status_t collective_relay_advance(collective_t *self) {
     for (; self->hops_taken < self->hops.count; self->hops_taken++) {
         const collective_hop_t *hop = &self->hops.items[self->hops_taken];
         if (hop->pending || hop->needed_bytes > self->ready_bytes)

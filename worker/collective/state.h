@@ -31,7 +31,7 @@ typedef struct {
 
 typedef enum { HOP_RECEIVE, HOP_SEND, HOP_COMBINE, HOP_COPY } collective_hop_kind_t;
 
-/* One step of a relayed schedule. */
+/* One move in a relayed schedule. */
 typedef struct {
     collective_hop_kind_t kind;
     uint32_t peer;
@@ -92,7 +92,7 @@ SHOAL_MUST_USE shoal_status_t collective_split(collective_t *self, blob_t **blob
 /* all_reduce, reduce_scatter and collective_reduce. */
 SHOAL_MUST_USE shoal_status_t collective_reduce_add(collective_t *self, size_t rank);
 SHOAL_MUST_USE shoal_status_t collective_reduce_start(collective_t *self);
-SHOAL_MUST_USE shoal_status_t collective_reduce_step(collective_t *self);
+SHOAL_MUST_USE shoal_status_t collective_reduce_advance(collective_t *self);
 SHOAL_MUST_USE shoal_status_t collective_reduce_finish(collective_t *self);
 
 /* all_gather, all_to_all and collective_broadcast. */
@@ -112,4 +112,4 @@ void collective_relay_gather(collective_t *self, char *parts, size_t part_bytes)
 /* Up the reduction tree, and back as a broadcast. */
 SHOAL_MUST_USE shoal_status_t collective_relay_all_reduce(collective_t *self, size_t size);
 SHOAL_MUST_USE shoal_status_t collective_relay_start(collective_t *self);
-SHOAL_MUST_USE shoal_status_t collective_relay_step(collective_t *self);
+SHOAL_MUST_USE shoal_status_t collective_relay_advance(collective_t *self);

@@ -85,7 +85,7 @@ struct device {
     bool is_accelerator;     /* it has memory of its own, and leaves the host's cores idle */
     blob_pool_t *budget;     /* counts the device's own memory; may be `pool` */
     shoal_status_t (*begin_download)(device_t *self, blob_t *buffer, device_download_t **out_download);
-    const struct collective_native *collectives; /* may be NULL */
+    const struct collective_library *collectives; /* may be NULL */
 };
 
 static inline bool device_lacks(device_t *self, const ir_op_t *op) {

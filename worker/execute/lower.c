@@ -74,7 +74,7 @@ static void lower_piece(lowering_t *self, schedule_task_list_t tasks) {
     piece_source_t source = piece_extract(&self->schedule, tasks);
     if (source.outputs.count || (source.traits & IR_SIDE_EFFECT)) {
         piece_t *piece = ARENA_NEW(&program->arena, piece_t);
-        piece->device = tasks.items[0].category == TASK_HOST ? program->host : program->device;
+        piece->device = tasks.items[0].category == CATEGORY_HOST ? program->host : program->device;
         piece->is_shareable = !(source.traits & (IR_SIDE_EFFECT | IR_PER_DEVICE));
         if (piece->device != program->device)
             piece->shapes = ARENA_ARRAY(&program->arena, shoal_shape_t, source.outputs.count);
@@ -254,11 +254,11 @@ static shoal_status_t lower_driven(lowering_t *self, const schedule_task_t *task
 static shoal_status_t lower_tasks(lowering_t *self, const ir_region_t *region) {
     emit(self, INSTRUCTION_RELEASE, region->last, region->arguments, region->argument_count, NULL, 0);
     schedule_task_list_t tasks = schedule_region(&self->schedule, region);
-    for (schedule_task_t *task = tasks.items, *end; task->category != TASK_RETURN; task = end) {
+    for (schedule_task_t *task = tasks.items, *end; task->category != CATEGORY_RETURN; task = end) {
         end = task + 1;
-        while (task->category != TASK_DRIVEN && end->category == task->category && end->level == task->level)
+        while (task->category != CATEGORY_DRIVEN && end->category == task->category && end->level == task->level)
             end++;
-        if (task->category == TASK_DRIVEN)
+        if (task->category == CATEGORY_DRIVEN)
             TRY(lower_driven(self, task));
         else
             lower_piece(self, (schedule_task_list_t){task, end - task});

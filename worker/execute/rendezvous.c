@@ -1,6 +1,6 @@
 /* The rendezvous of local fibers in collectives. The nth collective that each member starts in a group is the same one.
  */
-#include "worker/collective/native.h"
+#include "worker/collective/library.h"
 #include "worker/execute/run.h"
 
 typedef struct {

@@ -19,7 +19,7 @@ typedef struct {
 } floors_t;
 
 static bool is_compute(const schedule_task_t *task) {
-    return task->category <= TASK_HOST;
+    return task->category <= CATEGORY_HOST;
 }
 
 ir_value_t *schedule_source(ir_value_t *value) {
@@ -35,7 +35,7 @@ static schedule_task_t *maker_of(const schedule_t *self, const schedule_task_t *
 
 /* Whether `user` must be a level above `maker`. */
 static size_t gap(const schedule_task_t *maker, const schedule_task_t *user) {
-    return is_compute(user) && maker->category > TASK_OWN && maker->category > user->category;
+    return is_compute(user) && maker->category > CATEGORY_OWN && maker->category > user->category;
 }
 
 static bool has_effect(const schedule_task_t *task) {
@@ -76,14 +76,14 @@ static void place_early(const schedule_t *self, schedule_task_t *task, floors_t 
             task->from_arguments &= maker->from_arguments;
         }
     }
-    if (task->category == TASK_DRIVEN)
+    if (task->category == CATEGORY_DRIVEN)
         place_driven(self, task, floors, keeps_order);
     else
-        task->level = MAX(task->level, task->category == TASK_RETURN ? floors->top : floors->compute);
+        task->level = MAX(task->level, task->category == CATEGORY_RETURN ? floors->top : floors->compute);
     if (is_compute(task) && has_effect(task)) {
         task->level = MAX(task->level, floors->effect);
         floors->ordered = MAX(floors->ordered, task->level);
-        floors->effect = task->level + (task->category == TASK_HOST);
+        floors->effect = task->level + (task->category == CATEGORY_HOST);
     }
     floors->top = MAX(floors->top, task->level);
 }
@@ -117,15 +117,15 @@ static void place_late(const schedule_t *self, schedule_task_t *task, size_t top
         bool uniform = is_uniform(self, task);
         if ((task->latest != SIZE_MAX || (uniform && task->from_arguments)) && may_sink(self, task))
             task->level = MIN(task->latest, top);
-        if (task->category == TASK_OWN && uniform && is_worth_sharing(task))
-            task->category = TASK_SHARED;
+        if (task->category == CATEGORY_OWN && uniform && is_worth_sharing(task))
+            task->category = CATEGORY_SHARED;
     }
     for (size_t i = 0; i < task->use_count; i++) {
         schedule_task_t *maker = maker_of(self, task, i);
-        if (maker && task->category != TASK_RETURN)
+        if (maker && task->category != CATEGORY_RETURN)
             maker->latest = MIN(maker->latest, task->level - gap(maker, task));
         if (maker)
-            maker->feeds_shared |= task->category != TASK_OWN;
+            maker->feeds_shared |= task->category != CATEGORY_OWN;
     }
 }
 
@@ -150,10 +150,10 @@ static schedule_task_list_t make_tasks(schedule_t *self, const ir_region_t *regi
         schedule_task_t *task = &tasks.items[tasks.count];
         *task = (schedule_task_t){.op = op, .use_count = uses.count, .order = tasks.count++, .latest = SIZE_MAX};
         task->uses = arena_copy(&self->arena, uses.items, uses.count * sizeof *uses.items);
-        task->category = op->kind == OP_RETURN      ? TASK_RETURN
-                         : schedule_is_driven(op)   ? TASK_DRIVEN
-                         : schedule_is_for_host(op) ? TASK_HOST
-                                                    : TASK_OWN;
+        task->category = op->kind == OP_RETURN      ? CATEGORY_RETURN
+                         : schedule_is_driven(op)   ? CATEGORY_DRIVEN
+                         : schedule_is_for_host(op) ? CATEGORY_HOST
+                                                    : CATEGORY_OWN;
         for (size_t i = 0; i < op->result_count; i++)
             self->maker[op->results[i]->id] = task;
     }
@@ -161,7 +161,7 @@ static schedule_task_list_t make_tasks(schedule_t *self, const ir_region_t *regi
     return tasks;
 }
 
-/* Fibers in different branches may meet in different ops, so order is all that matches them. */
+/* Fibers in different branches may reach one collective through different ops, so order is all that matches them. */
 static bool is_in_branch(const ir_region_t *region) {
     while (region->owner && region->owner->kind == OP_WHILE)
         region = region->owner->parent;

@@ -10,11 +10,11 @@
 
 /* Within a level, tasks run in this order. */
 typedef enum {
-    TASK_SHARED, /* compute that is expected to have the same inputs on many fibers */
-    TASK_OWN,    /* other compute on the device */
-    TASK_HOST,
-    TASK_DRIVEN, /* the executor's own: a collective, a transfer, or control flow that contains them */
-    TASK_RETURN,
+    CATEGORY_SHARED, /* compute that is expected to have the same inputs on many fibers */
+    CATEGORY_OWN,    /* other compute on the device */
+    CATEGORY_HOST,
+    CATEGORY_DRIVEN, /* the executor's own: a collective, a transfer, or control flow that contains them */
+    CATEGORY_RETURN,
 } task_category_t;
 
 typedef VEC(ir_value_t *) value_list_t;

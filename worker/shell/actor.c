@@ -35,7 +35,7 @@ struct worker_actor {
     address_t listening, advertised;
     text_t address;
     shoal_status_t outcome;
-    worker_vitals_t vitals;
+    worker_metrics_t metrics;
 };
 
 /* Takes `outcome`. */
@@ -97,19 +97,19 @@ static void step(worker_actor_t *self, worker_event_t *event) {
     perform_all(self);
 }
 
-static void count_launch(worker_vitals_t *vitals, const worker_task_t *task) {
-    vitals->launches += !task->status;
-    vitals->failed_launches += task->status != NULL;
-    vitals->compute_ns += task->cost.compute_ns;
-    vitals->collective_ns += task->cost.collective_ns;
-    vitals->collective_bytes += task->cost.collective_bytes;
+static void count_launch(worker_metrics_t *metrics, const worker_task_t *task) {
+    metrics->launches += !task->status;
+    metrics->failed_launches += task->status != NULL;
+    metrics->compute_ns += task->cost.compute_ns;
+    metrics->collective_ns += task->cost.collective_ns;
+    metrics->collective_bytes += task->cost.collective_bytes;
 }
 
 static void step_from_thread(void *context, worker_event_t *event) {
     worker_actor_t *self = context;
     shell_lock(&self->shell);
     if (event->kind == WORKER_TASK_DONE && event->task->kind == TASK_RUN)
-        count_launch(&self->vitals, event->task);
+        count_launch(&self->metrics, event->task);
     step(self, event);
     if (self->effects.may_batch)
         shell_unlock_batching(&self->shell);
@@ -220,7 +220,7 @@ static void on_tick(void *context) {
     self->device->vtable->report(self->device, &report);
     worker_event_t tick = {WORKER_TICK, .usage = report.memory};
     step(self, &tick);
-    self->vitals.memory = report.memory;
+    self->metrics.memory = report.memory;
     atomic_store_explicit(&self->connected, worker_is_connected(self->worker), memory_order_relaxed);
     atomic_store_explicit(&self->draining, worker_is_draining(self->worker), memory_order_relaxed);
     atomic_store_explicit(&self->turned_ns, tick.now_ns, memory_order_relaxed);
@@ -344,11 +344,11 @@ const char *worker_actor_why_unready(worker_actor_t *self) {
     return self->draining ? "draining" : self->connected ? worker_actor_why_unhealthy(self) : "disconnected";
 }
 
-worker_vitals_t worker_actor_vitals(worker_actor_t *self) {
+worker_metrics_t worker_actor_metrics(worker_actor_t *self) {
     shell_lock(&self->shell);
-    worker_vitals_t vitals = self->vitals;
+    worker_metrics_t metrics = self->metrics;
     shell_unlock(&self->shell);
-    vitals.name = self->name;
-    vitals.connected = self->connected;
-    return vitals;
+    metrics.name = self->name;
+    metrics.connected = self->connected;
+    return metrics;
 }

@@ -28,6 +28,6 @@ typedef struct {
     bool connected;
     blob_usage_t memory;
     uint64_t launches, failed_launches, compute_ns, collective_ns, collective_bytes;
-} worker_vitals_t;
+} worker_metrics_t;
 
-worker_vitals_t worker_actor_vitals(worker_actor_t *self);
+worker_metrics_t worker_actor_metrics(worker_actor_t *self);

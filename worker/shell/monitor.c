@@ -36,10 +36,10 @@ static const char *why_unready(void *context) {
 static void write_metrics(void *context, text_t *out_body) {
     worker_monitor_t *self = context;
     metrics_t out = {.text = out_body};
-    VEC(worker_vitals_t) devices = {0};
+    VEC(worker_metrics_t) devices = {0};
     pthread_mutex_lock(&self->lock);
     for (size_t i = 0; i < self->count; i++)
-        VEC_PUSH(&devices, worker_actor_vitals(self->actors[i]));
+        VEC_PUSH(&devices, worker_actor_metrics(self->actors[i]));
     metrics_of_process(&out, "worker", self->started_wall_ns);
     EACH_DEVICE(metrics_gauge, "shoal_device_connected", "1 while it has a coordinator.", device->connected);
     EACH_DEVICE(metrics_gauge, "shoal_device_memory_used_bytes", "In tensors.", device->memory.used_bytes);

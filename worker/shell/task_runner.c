@@ -101,7 +101,7 @@ static shoal_status_t host_receive(void *context, const executor_transfer_t *tra
     return status_errorf(SHOAL_INVALID_ARGUMENT, "the host's answer is not %s", shape_label(&transfer->shape).text);
 }
 
-/* Returns how long the device dawdled. */
+/* Returns how long it delayed the launch. */
 static uint64_t fault_before_run(task_runner_t *self, const worker_task_t *task) {
     faults_t *faults = self->config.faults;
     if (faults->crash_step >= 0 && (uint64_t)faults->crash_step == task->launch.step)
@@ -133,9 +133,9 @@ static void run_launch(task_runner_t *self, worker_task_t *task) {
     blob_pool_reset_peak(device->budget ? device->budget : device->pool);
     if (self->meter)
         energy_meter_lap(self->meter);
-    uint64_t dawdled_ns = self->config.faults ? fault_before_run(self, task) : 0;
+    uint64_t delay_ns = self->config.faults ? fault_before_run(self, task) : 0;
     task->status = executor_run(task->program, &task->launch, &stats);
-    stats.compute_ns += dawdled_ns;
+    stats.compute_ns += delay_ns;
     if (self->config.faults)
         fault_after_run(self->config.faults, task);
     task->cost.energy_uj = self->meter ? energy_meter_lap(self->meter) : 0;

@@ -145,8 +145,8 @@ static shoal_status_t add_up(device_t *device, const collective_spec_t *spec, co
     return NULL;
 }
 
-Test(accelerator, a_native_library_takes_the_collectives_that_it_accepts) {
-    static const struct collective_native library = {accepts, add_up};
+Test(accelerator, a_devices_library_takes_the_collectives_that_it_accepts) {
+    static const struct collective_library library = {accepts, add_up};
     harness_t together = {.replicas = 2, .library = &library};
     harness_t apart = {.replicas = 2, .worker_at = (uint32_t[]){0, 1}, .library = &library};
     sum_iotas(&together);

@@ -6,7 +6,7 @@
 #include <criterion/criterion.h>
 
 #include "common/base/hash.h"
-#include "worker/collective/native.h"
+#include "worker/collective/library.h"
 #include "worker/execute/executor.h"
 
 #define HARNESS_SLOTS 8
@@ -34,7 +34,7 @@ typedef struct {
     bool on_cpu;              /* the `cpu` device itself takes the place of the usual one */
     bool downloads_in_chunks; /* each only when it is waited for; until then its bytes are NaNs */
     bool loses_last_chunk;    /* on worker 0 */
-    const struct collective_native *library;
+    const struct collective_library *library;
 
     blob_t *(*arguments)[HARNESS_SLOTS], *(*results)[HARNESS_SLOTS]; /* host bytes, by position */
     /* Of the latest run, on the worker that has position 0. */

@@ -6,7 +6,7 @@
 #include "common/base/printable.h"
 #include "common/formats/recording/recording.h"
 #include "worker/diagnose/scan.h"
-#include "worker/tools/replay/probe.h"
+#include "worker/tools/replay/inspector.h"
 
 typedef struct {
     recording_t recording;
@@ -172,15 +172,16 @@ static shoal_status_t find_ops(replay_t *self, device_t *other, replay_verdict_t
     if (verdict.not_finite)
         TRY(report_arguments(self));
     findings_t findings = {.rule = self->rule};
-    device_t *probe = probe_new(self->device, other, &findings), *host = probe_new(self->host, NULL, &findings);
-    shoal_status_t status = run(self, probe, host, NULL);
+    device_t *inspector = inspector_new(self->device, other, &findings),
+             *host = inspector_new(self->host, NULL, &findings);
+    shoal_status_t status = run(self, inspector, host, NULL);
     if (other && !status && !findings.difference && !findings.fused)
         printf("no op differs between the two devices on this machine\n");
     print_finding(verdict.not_finite, "first infinity", findings.infinity);
     print_finding(verdict.not_finite, "first NaN", findings.nan);
     print_finding(!findings.difference, "no op differs alone; first difference of fused ops", findings.fused);
     print_finding(true, "first difference", findings.difference);
-    device_destroy(&probe);
+    device_destroy(&inspector);
     device_destroy(&host);
     return status;
 }

@@ -10,7 +10,7 @@
 /* The earliest use of a node. */
 typedef struct {
     bool is_set;
-    size_t position;
+    size_t order;
     cpu_group_t *group; /* NULL for a thunk of another kind */
     int64_t width;      /* 0: read in order. BLOCKED. Else each element is repeated in a row of this length */
 } use_t;
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     cpu_graph_t *graph;
     use_t *uses;           /* by node */
-    cpu_group_t **roots;   /* by position */
+    cpu_group_t **roots;   /* by order */
     cpu_group_t **readers; /* by node: the latest loop that reads it in order */
 } fuser_t;
 
@@ -46,9 +46,9 @@ static int64_t common_width(int64_t a, int64_t b) {
 static void note_use(fuser_t *self, cpu_node_t *node, use_t use) {
     use_t *earliest = &self->uses[node->id];
     node->is_live = use.is_set = true;
-    if (!earliest->is_set || use.position < earliest->position)
+    if (!earliest->is_set || use.order < earliest->order)
         *earliest = use;
-    else if (use.position == earliest->position)
+    else if (use.order == earliest->order)
         earliest->width = common_width(earliest->width, use.width);
 }
 
@@ -78,10 +78,10 @@ static void place_node(fuser_t *self, cpu_node_t *node) {
     VEC_PUSH(&node->group->members, node);
     for (int i = 0; i < node->input_count; i++)
         note_use(self, node->inputs[i].node,
-                 (use_t){.position = node->group->position, node->group, edge_width(node->inputs[i])});
+                 (use_t){.order = node->group->order, node->group, edge_width(node->inputs[i])});
 }
 
-/* The thunk that runs at this node's position, if any. */
+/* The thunk that runs at this node's place in the order, if any. */
 static cpu_thunk_t *live_thunk_at(const cpu_node_t *node) {
     cpu_thunk_t *thunk = node->kind == NODE_OUTPUT ? node->thunk : NULL;
     for (size_t i = 0; thunk && thunk->outputs[0].node == node && i < thunk->output_count; i++) {
@@ -99,7 +99,7 @@ static void group_backwards(fuser_t *self) {
             place_node(self, node);
         for (size_t i = 0; thunk && i < thunk->inputs.count; i++) {
             thunk->inputs.items[i]->is_stored = true;
-            note_use(self, thunk->inputs.items[i], (use_t){.position = id});
+            note_use(self, thunk->inputs.items[i], (use_t){.order = id});
         }
     }
 }
@@ -113,9 +113,9 @@ static bool try_merge(cpu_group_t *early, cpu_group_t *late) {
         for (int i = 0; i < (*member)->input_count && width != BLOCKED; i++) {
             cpu_view_t input = (*member)->inputs[i];
             const cpu_group_t *source = input.node->group;
-            size_t made = source ? source->position : input.node->thunk ? input.node->thunk->outputs[0].node->id : 0;
+            size_t made = source ? source->order : input.node->thunk ? input.node->thunk->outputs[0].node->id : 0;
             int64_t edge = source == early ? edge_width(input) : 0;
-            if ((source != late && made > early->position) || (edge > 0 && input.node->count * edge != late->count))
+            if ((source != late && made > early->order) || (edge > 0 && input.node->count * edge != late->count))
                 return false;
             width = common_width(width, edge);
         }
@@ -134,7 +134,7 @@ static bool try_merge(cpu_group_t *early, cpu_group_t *late) {
 
 static cpu_group_t *later_group(cpu_group_t *best, cpu_group_t *other, const cpu_group_t *reader) {
     bool suits = other && other != reader && other->count == reader->count;
-    return suits && (!best || other->position > best->position) ? other : best;
+    return suits && (!best || other->order > best->order) ? other : best;
 }
 
 static void merge_forwards(fuser_t *self, cpu_group_t *group) {
@@ -150,7 +150,7 @@ static void merge_forwards(fuser_t *self, cpu_group_t *group) {
     VEC_EACH (member, &group->members) {
         for (int i = 0; i < (*member)->input_count; i++) {
             cpu_group_t **reader = &self->readers[(*member)->inputs[i].node->id];
-            if (cpu_view_is_whole((*member)->inputs[i]) && (!*reader || (*reader)->position < group->position))
+            if (cpu_view_is_whole((*member)->inputs[i]) && (!*reader || (*reader)->order < group->order))
                 *reader = group;
         }
     }

@@ -7,7 +7,7 @@
 
 /* Nodes that one loop computes. Each has `count` elements, or one for each row of `width`, or is a fold of `count`. */
 struct cpu_group {
-    size_t position; /* among thunks: the id of a node */
+    size_t order; /* among thunks: the id of a node */
     int64_t count, width;
     bool accumulates;          /* has a fold whose result is known only when the loop ends */
     VEC(cpu_node_t *) members; /* by id */

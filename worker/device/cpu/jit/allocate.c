@@ -20,7 +20,7 @@ typedef struct {
     cpu_listing_t *listing;
     text_t *code;
     state_t *states; /* by value */
-    int holders[32], register_count;
+    int occupants[32], register_count;
     uint32_t locked; /* the registers of the op at hand */
     VEC(int) free_slots;
     int slot_count, pointer; /* the last is the instruction whose array X86_POINTER has */
@@ -56,7 +56,7 @@ static x86_operand_t in_memory(allocator_t *self, int value) {
 static void vacate(allocator_t *self, int value) {
     state_t *state = &self->states[value];
     if (state->number != NONE)
-        self->holders[state->number] = 0;
+        self->occupants[state->number] = 0;
     state->number = NONE;
 }
 
@@ -65,7 +65,7 @@ static int best_register(const allocator_t *self, int now) {
     int best = NONE;
     int64_t furthest = -1;
     for (int number = self->listing->pinned_count; number < self->register_count; number++) {
-        int value = self->holders[number];
+        int value = self->occupants[number];
         if (self->locked >> number & 1)
             continue;
         if (!value)
@@ -79,7 +79,7 @@ static int best_register(const allocator_t *self, int now) {
 }
 
 static int take_register(allocator_t *self, int value, int now) {
-    int number = best_register(self, now), old = self->holders[number];
+    int number = best_register(self, now), old = self->occupants[number];
     if (old && value_at(self, old)->home == HOME_COMPUTED && self->states[old].stack_slot == NONE) {
         self->states[old].stack_slot =
             self->free_slots.count ? self->free_slots.items[--self->free_slots.count] : self->slot_count++;
@@ -87,7 +87,7 @@ static int take_register(allocator_t *self, int value, int now) {
     }
     if (old)
         vacate(self, old);
-    self->holders[number] = value;
+    self->occupants[number] = value;
     self->locked |= 1U << number;
     return self->states[value].number = number;
 }
@@ -109,7 +109,7 @@ static void fetch_if_wise(allocator_t *self, int value, int next_use, int now) {
     const cpu_value_t *at = value_at(self, value);
     if (self->states[value].number != NONE || at->element_size < 4)
         return;
-    int old = self->holders[best_register(self, now)];
+    int old = self->occupants[best_register(self, now)];
     bool is_cheap = !old || (value_at(self, old)->home != HOME_COMPUTED && self->states[old].next_use > next_use);
     if (at->home == HOME_ROW || (next_use != NEVER && is_cheap))
         fetch(self, value, now);
@@ -161,7 +161,7 @@ static void assemble_multiply_add(allocator_t *self, const cpu_op_t *op, const u
     encode(self, (x86_instruction_t){overwritten == 2 ? X86_ADD_PRODUCT : X86_SCALE_THEN_ADD, target, first,
                                      .second = wherever(self, op->sources[last])});
     retire_sources(self, op, uses);
-    self->holders[target] = op->target;
+    self->occupants[target] = op->target;
     self->states[op->target].number = target;
 }
 

@@ -73,8 +73,8 @@ size_t x86_begin_row(text_t *code, int32_t width) {
     return start;
 }
 
-void x86_end_turn(text_t *code, size_t turn_start, int step, bool is_in_row) {
-    BYTES(code, 0x48, 0x83, 0xc0, step); /* add rax, step */
+void x86_end_turn(text_t *code, size_t turn_start, int stride, bool is_in_row) {
+    BYTES(code, 0x48, 0x83, 0xc0, stride); /* add rax, stride */
     if (is_in_row)
         BYTES(code, 0x4c, 0x39, 0xd0); /* cmp rax, r10 */
     else

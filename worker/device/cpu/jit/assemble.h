@@ -91,7 +91,7 @@ void x86_prefetch(text_t *code, x86_operand_t memory);
  * row into chunks, of which the last may be short; X86_ROW then stays 0 while X86_ROW_LANES goes on. */
 size_t x86_begin_function(text_t *code);
 size_t x86_begin_row(text_t *code, int32_t width);
-void x86_end_turn(text_t *code, size_t turn_start, int step, bool is_in_row);
+void x86_end_turn(text_t *code, size_t turn_start, int stride, bool is_in_row);
 void x86_end_row(text_t *code, size_t row, int lanes, bool is_chunk);
 /* The stack has that many bytes from X86_STACK on, aligned to 64. */
 void x86_end_function(text_t *code, size_t function, int32_t stack_bytes);

@@ -48,13 +48,13 @@ size_t cpu_feed_bytes(const cpu_gemm_t *gemm, int operand) {
 }
 
 cpu_feed_t cpu_feed_make(const cpu_gemm_t *gemm, const cpu_isa_t *isa, int operand, char *memory) {
-    int64_t *across = (int64_t *)memory, *steps = across + across_entries(gemm, operand);
+    int64_t *across = (int64_t *)memory, *depths = across + across_entries(gemm, operand);
     return (cpu_feed_t){gemm,
                         isa,
                         operand,
                         across,
-                        steps,
-                        steps + gemm->depth_block,
+                        depths,
+                        depths + gemm->depth_block,
                         (float *)(memory + table_bytes(gemm, operand)),
                         .depth_start = -1};
 }
@@ -77,7 +77,7 @@ void cpu_feed_start(cpu_feed_t *self, const float *data, cpu_range_t across, cpu
     int64_t padded = is_b ? cpu_round_up(across.count, self->isa->vector_floats) : across.count + CPU_TILE_ROWS;
     cpu_gemm_offsets(index, self->operand, across, padded, self->across);
     if (depth.start != self->depth_start)
-        cpu_gemm_offsets(gemm->depth, self->operand, depth, 0, self->steps);
+        cpu_gemm_offsets(gemm->depth, self->operand, depth, 0, self->depths);
     self->data = data;
     self->breadth = across.count;
     self->depth = depth.count;
@@ -90,13 +90,13 @@ void cpu_feed_start(cpu_feed_t *self, const float *data, cpu_range_t across, cpu
     int64_t unit = !supply->runs_along_depth ? 4 : is_b ? self->isa->vector_floats : 1;
     self->share = cpu_round_up(cpu_divide_up(self->total, shares), unit);
     if (supply->is_fetched_ahead && supply->runs_along_depth)
-        find_lines(self, self->across, self->steps, depth.count);
+        find_lines(self, self->across, self->depths, depth.count);
     else if (supply->is_fetched_ahead)
-        find_lines(self, self->steps, self->across, across.count);
+        find_lines(self, self->depths, self->across, across.count);
 }
 
 int64_t cpu_feed_list(const cpu_feed_t *self, const float **out_lines) {
-    const int64_t *outer = self->gemm->supplies[self->operand].runs_along_depth ? self->across : self->steps;
+    const int64_t *outer = self->gemm->supplies[self->operand].runs_along_depth ? self->across : self->depths;
     const int64_t *lines = self->lines;
     int64_t count = 0, end = MIN(self->done + self->share, self->total), each = self->line_count;
     for (int64_t i = self->done; i < end && each && count + each <= GEMM_MAX_AHEAD; i++, count += each) {
@@ -109,26 +109,26 @@ int64_t cpu_feed_list(const cpu_feed_t *self, const float **out_lines) {
 /* Packs the columns of one vector, however they lie. */
 static void pack_vector(const cpu_feed_t *self, int64_t column, cpu_range_t depth) {
     int64_t lanes = self->isa->vector_floats, panel = self->gemm->panel_width;
-    const int64_t *columns = self->across + column, *steps = self->steps + depth.start;
+    const int64_t *columns = self->across + column, *depths = self->depths + depth.start;
     float *out =
         self->packed + column / panel * cpu_gemm_panel_floats(self->gemm) + depth.start * panel + column % panel;
     if (run_length(columns, lanes) == lanes) {
-        self->isa->pack(out, panel, self->data + columns[0], steps, depth.count, lanes);
+        self->isa->pack(out, panel, self->data + columns[0], depths, depth.count, lanes);
         return;
     }
     for (int64_t k = 0, length; k < depth.count; k += length) {
-        length = index_run(self->gemm->depth, GEMM_B, steps + k, depth.count - k);
-        self->isa->transpose(out + k * panel, panel, self->data + steps[k], columns, length);
+        length = index_run(self->gemm->depth, GEMM_B, depths + k, depth.count - k);
+        self->isa->transpose(out + k * panel, panel, self->data + depths[k], columns, length);
     }
 }
 
-static void pack_b_steps(const cpu_feed_t *self, cpu_range_t depth) {
+static void pack_b_depths(const cpu_feed_t *self, cpu_range_t depth) {
     int64_t panel = self->gemm->panel_width, lanes = self->isa->vector_floats, end = depth.start + depth.count;
     int64_t plain = self->plain & -lanes;
     for (int64_t k = depth.start; k < end; k += PACK_DEPTH) {
         float *out = self->packed + k * panel;
         for (int64_t j = 0; j < plain; j += panel, out += cpu_gemm_panel_floats(self->gemm))
-            self->isa->pack(out, panel, self->data + self->across[j], self->steps + k, MIN(PACK_DEPTH, end - k),
+            self->isa->pack(out, panel, self->data + self->across[j], self->depths + k, MIN(PACK_DEPTH, end - k),
                             MIN(panel, plain - j));
     }
     for (int64_t j = plain; j < self->breadth; j += lanes)
@@ -136,12 +136,12 @@ static void pack_b_steps(const cpu_feed_t *self, cpu_range_t depth) {
 }
 
 /* A strip is copied eight rows wide if that reads nothing past the end of A. */
-static void pack_a_steps(const cpu_feed_t *self, cpu_range_t depth) {
+static void pack_a_depths(const cpu_feed_t *self, cpu_range_t depth) {
     const cpu_node_t *node = self->gemm->views[GEMM_A].node;
-    const int64_t *steps = self->steps + depth.start;
-    int64_t furthest = steps[0];
+    const int64_t *depths = self->depths + depth.start;
+    int64_t furthest = depths[0];
     for (int64_t k = 1; k < depth.count; k++)
-        furthest = MAX(furthest, steps[k]);
+        furthest = MAX(furthest, depths[k]);
     int64_t room = (const float *)node->data + node->count - self->data - furthest;
     float *out = self->packed + depth.start * CPU_TILE_ROWS;
     int64_t stride = cpu_gemm_strip_floats(self->gemm), strips;
@@ -152,13 +152,13 @@ static void pack_a_steps(const cpu_feed_t *self, cpu_range_t depth) {
         strips = MIN(run, room - rows[0] - CPU_TILE_ROWS + height) / height;
         strips -= strips > 1 && cpu_gemm_strip_rows(self->gemm, left - (strips - 1) * height) != height;
         if (strips > 0) {
-            self->isa->pack_strips(out, stride, self->data + rows[0], steps, depth.count, strips, height);
+            self->isa->pack_strips(out, stride, self->data + rows[0], depths, depth.count, strips, height);
             continue;
         }
         strips = 1;
         for (int64_t k = 0; k < depth.count; k++) {
             for (int row = 0; row < CPU_TILE_ROWS; row++)
-                out[k * CPU_TILE_ROWS + row] = self->data[rows[row] + steps[k]];
+                out[k * CPU_TILE_ROWS + row] = self->data[rows[row] + depths[k]];
         }
     }
 }
@@ -170,9 +170,9 @@ static void advance_by(cpu_feed_t *self, int64_t count) {
     if (!supply->is_packed || range.count == 0)
         return;
     if (self->operand == GEMM_A) {
-        pack_a_steps(self, range);
+        pack_a_depths(self, range);
     } else if (!supply->runs_along_depth) {
-        pack_b_steps(self, range);
+        pack_b_depths(self, range);
     } else {
         for (int64_t j = range.start; j < self->done; j += self->isa->vector_floats)
             pack_vector(self, j, (cpu_range_t){0, self->depth});

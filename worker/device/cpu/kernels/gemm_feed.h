@@ -10,12 +10,12 @@ typedef struct {
     int64_t start, count;
 } cpu_range_t;
 
-/* Element (i, k) is data[across[i] + steps[k]]. */
+/* Element (i, k) is data[across[i] + depths[k]]. */
 typedef struct {
     const cpu_gemm_t *gemm;
     const cpu_isa_t *isa;
     int operand;
-    int64_t *across, *steps, *lines; /* the last has an offset for each cache line along the memory's order */
+    int64_t *across, *depths, *lines; /* the last has an offset for each cache line along the memory's order */
     float *packed;
 
     const float *data;

@@ -4,7 +4,7 @@
 
 #define PACKED_B_FLOATS (72 * 1024)
 #define GROUP_FLOATS 6144 /* of A, where it is fetched a group ahead but not packed */
-#define BAND_STEPS 4096   /* of a tile, for one call of the kernel */
+#define BAND_DEPTH 4096   /* of a tile, for one call of the kernel */
 #define MAX_DEPTH 1024
 #define LONG_SUM 8192
 #define LONG_SUM_DEPTH 256 /* of the blocks of a longer sum: a block's error grows with its depth */
@@ -119,23 +119,23 @@ static bool is_worth_fetching(const cpu_gemm_t *self, int operand) {
     return count >= AHEAD_FROM && count <= 2 * self->views[operand].node->count;
 }
 
-/* A transposed A is packed unless its steps are short and few panels would share the cost. */
+/* A transposed A is packed unless its strides are short and few panels would share the cost. */
 static void choose_supplies(cpu_gemm_t *self, const cpu_isa_t *isa) {
     int64_t columns = self->columns.count, panel = self->panel_width;
-    int64_t a_step = llabs(cpu_gemm_inner_stride(self->depth, GEMM_A));
-    int64_t b_step = llabs(cpu_gemm_inner_stride(self->depth, GEMM_B));
+    int64_t a_stride = llabs(cpu_gemm_inner_stride(self->depth, GEMM_A));
+    int64_t b_stride = llabs(cpu_gemm_inner_stride(self->depth, GEMM_B));
     bool b_is_plain = columns % isa->vector_floats == 0 && cpu_gemm_inner_stride(self->columns, GEMM_B) == 1 &&
                       is_evenly_spaced(self->columns, GEMM_B) && is_evenly_spaced(self->depth, GEMM_B);
-    self->supplies[GEMM_A].is_packed =
-        a_step > 1 && cpu_gemm_inner_stride(self->rows, GEMM_A) == 1 && (a_step > 64 || columns > MAX(2 * panel, 64));
-    self->supplies[GEMM_B].is_packed = !b_is_plain || (b_step > panel && self->rows.count > 12);
+    self->supplies[GEMM_A].is_packed = a_stride > 1 && cpu_gemm_inner_stride(self->rows, GEMM_A) == 1 &&
+                                       (a_stride > 64 || columns > MAX(2 * panel, 64));
+    self->supplies[GEMM_B].is_packed = !b_is_plain || (b_stride > panel && self->rows.count > 12);
     for (int i = GEMM_A; i <= GEMM_B; i++) {
         self->supplies[i].runs_along_depth = cpu_gemm_inner_stride(self->depth, i) == 1;
         self->supplies[i].is_fetched_ahead = is_worth_fetching(self, i);
     }
 }
 
-/* A is packed again for each block of columns, so those are then wide. Each step through a transposed A that is not
+/* A is packed again for each block of columns, so those are then wide. Each stride through a transposed A that is not
  * packed takes a cache line of its own. */
 static void choose_blocks(cpu_gemm_t *self) {
     cpu_gemm_supply_t *a = &self->supplies[GEMM_A], *b = &self->supplies[GEMM_B];
@@ -150,7 +150,7 @@ static void choose_blocks(cpu_gemm_t *self) {
     if (a->runs_along_depth && a->is_fetched_ahead)
         strips = MIN(MAX(GROUP_FLOATS / (self->depth_block * self->tile_rows), 2), strips);
     a->breadth = strips * self->tile_rows;
-    self->band_rows = (int)MIN(MAX(BAND_STEPS / (panels * self->depth_block), 1), strips) * self->tile_rows;
+    self->band_rows = (int)MIN(MAX(BAND_DEPTH / (panels * self->depth_block), 1), strips) * self->tile_rows;
     a->packed_bytes = a->is_packed * strips * cpu_gemm_strip_floats(self) * sizeof(float);
     b->packed_bytes = b->is_packed * panels * cpu_gemm_panel_floats(self) * sizeof(float);
 }

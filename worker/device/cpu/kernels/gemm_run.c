@@ -25,7 +25,7 @@ typedef struct {
     const cpu_frame_t *frame;
     cpu_feed_t *a[2], *b[2];
     const float **ahead;
-    int64_t *packed_rows, *packed_steps; /* offsets in a packed A */
+    int64_t *packed_rows, *packed_depths; /* offsets in a packed A */
 } gemm_task_t;
 
 static cpu_range_t depth_from(const cpu_gemm_t *gemm, int64_t start) {
@@ -89,7 +89,7 @@ static cpu_band_t describe_bands(const gemm_task_t *task, const depth_block_t *b
     cpu_band_t band = {.a = gemm->supplies[GEMM_A].is_packed ? a->packed : a->data,
                        .b = b->packed,
                        .c = block->data[GEMM_C] + block->columns.start,
-                       .a_steps = gemm->supplies[GEMM_A].is_packed ? task->packed_steps : a->steps,
+                       .a_depths = gemm->supplies[GEMM_A].is_packed ? task->packed_depths : a->depths,
                        .b_stride = gemm->panel_width,
                        .panel_stride = cpu_gemm_panel_floats(gemm),
                        .depth = block->depth.count,
@@ -97,7 +97,7 @@ static cpu_band_t describe_bands(const gemm_task_t *task, const depth_block_t *b
                        .accumulate = gemm->accumulates || block->depth.start > 0,
                        .ahead = task->ahead};
     if (!gemm->supplies[GEMM_B].is_packed) {
-        band.b = b->data + (band.depth ? b->across[0] + b->steps[0] : 0);
+        band.b = b->data + (band.depth ? b->across[0] + b->depths[0] : 0);
         band.b_stride = cpu_gemm_inner_stride(gemm->depth, GEMM_B);
         band.panel_stride = gemm->panel_width;
     }
@@ -217,7 +217,7 @@ static void list_packed_offsets(const gemm_task_t *task) {
     for (int i = 0; i < GEMM_MAX_GROUP; i++)
         task->packed_rows[i] = i / gemm->tile_rows * cpu_gemm_strip_floats(gemm) + i % gemm->tile_rows;
     for (int64_t k = 0; k < gemm->depth_block; k++)
-        task->packed_steps[k] = k * CPU_TILE_ROWS;
+        task->packed_depths[k] = k * CPU_TILE_ROWS;
 }
 
 static void run_task(const void *context, int64_t index, int thread) {

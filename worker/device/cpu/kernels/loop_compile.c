@@ -139,7 +139,7 @@ static bool keeps_slot(const cpu_instruction_t *value) {
 /* A value takes the slot of one that is no longer needed; that of its own input only if they match element by element.
  */
 static size_t assign_slots(cpu_loop_t *loop) {
-    int widest = 4, *holders = NEW_ARRAY(int, loop->instruction_count), slots = 0;
+    int widest = 4, *occupants = NEW_ARRAY(int, loop->instruction_count), slots = 0;
     for (int i = 0; i < loop->instruction_count; i++)
         widest = MAX(widest, loop->instructions[i].element_size);
     /* The odd line keeps slots from falling on the same cache sets. */
@@ -151,18 +151,18 @@ static size_t assign_slots(cpu_loop_t *loop) {
             continue;
         int slot = keeps_slot(value) ? slots : 0;
         for (; slot < slots; slot++) {
-            const cpu_instruction_t *old = &loop->instructions[holders[slot]];
+            const cpu_instruction_t *old = &loop->instructions[occupants[slot]];
             bool in_place = (value->action == DO_MAP || value->action == DO_JIT) &&
                             old->element_size == value->element_size && !value->is_partial_fold;
             int free_from = in_place ? i + 1 : value->action == DO_JIT ? value->run_start : i;
             if (!keeps_slot(old) && old->last_use < free_from)
                 break;
         }
-        holders[slot] = i;
+        occupants[slot] = i;
         slots = MAX(slots, slot + 1);
         value->slot = table_bytes + slot * slot_bytes;
     }
-    free(holders);
+    free(occupants);
     return table_bytes + slots * slot_bytes;
 }
 

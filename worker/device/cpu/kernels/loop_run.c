@@ -30,7 +30,7 @@ static void clear_padding(char *values, int64_t count, int size) {
         memset(values + count * size, 0, (CPU_BLOCK - count % CPU_BLOCK) * size);
 }
 
-/* Where the span is, if it lies in memory in one piece. */
+/* Where the span is, if it is contiguous in memory. */
 static char *find_in_memory(cpu_view_t view, element_span_t span) {
     if (span.count % CPU_BLOCK || view.axes[view.rank - 1].stride != 1)
         return NULL;

@@ -22,7 +22,7 @@ typedef struct {
     bool groups_batch;
     int rank;
     axis_t axes[SHOAL_MAX_RANK];
-    cpu_meetings_t *meetings; /* by axis. Each choice of one from every axis is a contraction */
+    cpu_subconvs_t *subconvs; /* by axis. Each choice of one from every axis is a contraction */
 } cpu_convolution_t;
 
 static void read_axes(cpu_convolution_t *self, const ir_op_t *op, const ir_convolution_t *conv) {
@@ -63,27 +63,27 @@ static cpu_convolution_t read_convolution(cpu_graph_t *graph, const ir_op_t *op,
     return self;
 }
 
-/* At most one more than CPU_MAX_MEETINGS. */
-static int count_contractions(const cpu_convolution_t *self, const cpu_meetings_t *meetings) {
+/* At most one more than CPU_MAX_SUBCONVS. */
+static int count_contractions(const cpu_convolution_t *self, const cpu_subconvs_t *subconvs) {
     int count = 1;
     for (int i = 0; i < self->rank; i++)
-        count = MIN(count * meetings[i].count, CPU_MAX_MEETINGS + 1);
+        count = MIN(count * subconvs[i].count, CPU_MAX_SUBCONVS + 1);
     return count;
 }
 
 static bool find_phases(cpu_convolution_t *self) {
     for (int i = 0; i < self->rank; i++) {
-        if (!cpu_meetings_by_phase(self->axes[i].sizes, &self->meetings[i]))
+        if (!cpu_subconvs_by_phase(self->axes[i].sizes, &self->subconvs[i]))
             return false;
     }
-    return count_contractions(self, self->meetings) <= CPU_MAX_MEETINGS;
+    return count_contractions(self, self->subconvs) <= CPU_MAX_SUBCONVS;
 }
 
-static double estimate_cost(const cpu_convolution_t *self, const cpu_meetings_t *meetings) {
+static double estimate_cost(const cpu_convolution_t *self, const cpu_subconvs_t *subconvs) {
     double products = 1, outputs = 1, taps = 1;
     for (int i = 0; i < self->rank; i++) {
         double sums[3] = {0};
-        for (const cpu_meeting_t *at = meetings[i].items; at < meetings[i].items + meetings[i].count; at++) {
+        for (const cpu_subconv_t *at = subconvs[i].items; at < subconvs[i].items + subconvs[i].count; at++) {
             sums[0] += (double)at->outputs * (double)at->taps;
             sums[1] += (double)at->outputs;
             sums[2] += (double)at->taps;
@@ -96,20 +96,20 @@ static double estimate_cost(const cpu_convolution_t *self, const cpu_meetings_t 
     double features = (double)self->kernel.axes[self->kernel_output].size;
     double depth = (double)self->kernel.axes[self->kernel_input].size;
     return features * (batch * (products * depth + STORE_COST * outputs) + PACK_COST * taps * depth) +
-           CONTRACTION_COST * count_contractions(self, meetings);
+           CONTRACTION_COST * count_contractions(self, subconvs);
 }
 
 /* Cuts the phases so that they stay inside the input, if that costs less than to pad it and multiply the zeros. */
 static bool avoid_padding(cpu_convolution_t *self) {
-    cpu_meetings_t *inside = NEW_ARRAY(cpu_meetings_t, self->rank + 1);
+    cpu_subconvs_t *inside = NEW_ARRAY(cpu_subconvs_t, self->rank + 1);
     bool is_better = true;
     for (int i = 0; i < self->rank && is_better; i++)
-        is_better = cpu_meetings_inside(&self->meetings[i], self->axes[i].sizes.inputs, &inside[i]);
-    is_better = is_better && count_contractions(self, inside) <= CPU_MAX_MEETINGS &&
+        is_better = cpu_subconvs_inside(&self->subconvs[i], self->axes[i].sizes.inputs, &inside[i]);
+    is_better = is_better && count_contractions(self, inside) <= CPU_MAX_SUBCONVS &&
                 estimate_cost(self, inside) <
-                    estimate_cost(self, self->meetings) + COPY_COST * (double)cpu_view_count(self->input);
+                    estimate_cost(self, self->subconvs) + COPY_COST * (double)cpu_view_count(self->input);
     if (is_better)
-        memcpy(self->meetings, inside, self->rank * sizeof *inside);
+        memcpy(self->subconvs, inside, self->rank * sizeof *inside);
     free(inside);
     return is_better;
 }
@@ -124,17 +124,17 @@ static bool pad_input(cpu_convolution_t *self, const ir_op_t *op, bool has_phase
         places[order[i]] = i;
     for (int i = 0; i < self->rank; i++) {
         cpu_spatial_t sizes = self->axes[i].sizes;
-        cpu_meetings_t *phases = &self->meetings[i];
+        cpu_subconvs_t *phases = &self->subconvs[i];
         int64_t at = places[self->axes[i].input_axis];
         if (!has_phases) {
             interior[at] = sizes.input_dilation - 1;
             sizes.input_dilation = 1;
-            cpu_meetings_by_phase(sizes, phases);
+            cpu_subconvs_by_phase(sizes, phases);
         }
         int64_t last = (sizes.inputs - 1) * (interior[at] + 1);
-        for (const cpu_meeting_t *phase = phases->items; phase < phases->items + phases->count; phase++) {
+        for (const cpu_subconv_t *phase = phases->items; phase < phases->items + phases->count; phase++) {
             int64_t end =
-                phase->start + (phase->outputs - 1) * phases->output_step + (phase->taps - 1) * phases->input_step;
+                phase->start + (phase->outputs - 1) * phases->output_stride + (phase->taps - 1) * phases->input_stride;
             low[at] = phase->taps ? MAX(low[at], -phase->start) : low[at];
             high[at] = phase->taps ? MAX(high[at], end - last) : high[at];
         }
@@ -172,20 +172,20 @@ static cpu_contraction_t make_contraction(const cpu_convolution_t *self, int num
         result.axes[group].stride = features.size * result.axes[group + 1].stride;
     }
     bool accumulates = false;
-    for (int i = 0; i < self->rank; number /= self->meetings[i++].count) {
+    for (int i = 0; i < self->rank; number /= self->subconvs[i++].count) {
         const axis_t *axis = &self->axes[i];
-        const cpu_meetings_t *meetings = &self->meetings[i];
-        cpu_meeting_t meeting = meetings->items[number % meetings->count];
+        const cpu_subconvs_t *subconvs = &self->subconvs[i];
+        cpu_subconv_t subconv = subconvs->items[number % subconvs->count];
         int64_t input = self->input.axes[axis->input_axis].stride, kernel = self->kernel.axes[axis->kernel_axis].stride;
         int64_t written = output.node ? output.axes[axis->output_axis].stride : 0;
-        left.offset += meeting.start * input;
-        left.axes[1 + i] = (cpu_axis_t){meeting.outputs, meetings->output_step * input};
-        left.axes[group + 2 + i] = (cpu_axis_t){meeting.taps, meetings->input_step * input};
-        right.offset += meeting.first_tap * kernel;
-        right.axes[group + 2 + i].stride = meetings->tap_step * kernel;
-        result.offset += meeting.first_output * written;
-        result.axes[1 + i].stride = meetings->phases * written;
-        accumulates |= meeting.accumulates;
+        left.offset += subconv.start * input;
+        left.axes[1 + i] = (cpu_axis_t){subconv.outputs, subconvs->output_stride * input};
+        left.axes[group + 2 + i] = (cpu_axis_t){subconv.taps, subconvs->input_stride * input};
+        right.offset += subconv.first_tap * kernel;
+        right.axes[group + 2 + i].stride = subconvs->tap_stride * kernel;
+        result.offset += subconv.first_output * written;
+        result.axes[1 + i].stride = subconvs->phases * written;
+        accumulates |= subconv.accumulates;
     }
     for (int i = 0; i < rank; i++)
         right.axes[i].size = result.axes[i].size = left.axes[i].size;
@@ -203,7 +203,7 @@ static void natural_order(const cpu_convolution_t *self, int64_t *out_order) {
 static cpu_view_t lower_to_gemm(cpu_lowering_t *lowering, const ir_op_t *op, const cpu_convolution_t *self) {
     const ir_type_t *type = op->results[0]->type;
     cpu_node_t *node = cpu_node_new(self->graph, NODE_OUTPUT, SHOAL_F32, ir_type_elements(type));
-    cpu_contraction_t contractions[CPU_MAX_MEETINGS];
+    cpu_contraction_t contractions[CPU_MAX_SUBCONVS];
     int64_t order[CPU_MAX_AXES];
     cpu_wanted_order(lowering, op, order);
     cpu_view_t output = cpu_view_in_order(lowering->arena, node, type, order);
@@ -211,7 +211,7 @@ static cpu_view_t lower_to_gemm(cpu_lowering_t *lowering, const ir_op_t *op, con
         natural_order(self, order);
         output = cpu_view_in_order(lowering->arena, node, type, order);
     }
-    int count = count_contractions(self, self->meetings);
+    int count = count_contractions(self, self->subconvs);
     for (int i = 0; i < count; i++)
         contractions[i] = make_contraction(self, i, output);
     cpu_gemm_thunk(self->graph, contractions, count);
@@ -236,10 +236,10 @@ void cpu_lower_convolution(cpu_lowering_t *self, const ir_op_t *op, const cpu_vi
     cpu_convolution_t convolution = read_convolution(self->graph, op, input, kernel);
     bool is_depthwise = convolution.groups > 1 && kernel.axes[convolution.kernel_output].size == convolution.groups;
     bool uses_gemm = input.node->dtype == SHOAL_F32 && !is_depthwise;
-    convolution.meetings = NEW_ARRAY(cpu_meetings_t, convolution.rank + 1);
+    convolution.subconvs = NEW_ARRAY(cpu_subconvs_t, convolution.rank + 1);
     bool has_phases = uses_gemm && find_phases(&convolution);
     if ((has_phases && avoid_padding(&convolution)) || pad_input(&convolution, op, has_phases))
         *out = uses_gemm ? lower_to_gemm(self, op, &convolution) : lower_to_loop(op, &convolution);
-    free(convolution.meetings);
+    free(convolution.subconvs);
     *out = cpu_convert(self->graph, *out, op->results[0]->type->dtype);
 }

@@ -56,16 +56,16 @@ static size_t fill_borders(arena_t *arena, cpu_view_t all, cpu_view_t fill, cons
 
 cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const int64_t *low, const int64_t *high,
                    const int64_t *interior) {
-    int64_t sizes[CPU_MAX_AXES], starts[CPU_MAX_AXES], steps[CPU_MAX_AXES];
+    int64_t sizes[CPU_MAX_AXES], starts[CPU_MAX_AXES], spacings[CPU_MAX_AXES];
     bool adds = false, has_gaps = false;
     for (int i = 0; i < view.rank; i++) {
-        int64_t size = view.axes[i].size, step = steps[i] = interior && size > 1 ? interior[i] + 1 : 1;
-        sizes[i] = low[i] + (size ? (size - 1) * step + 1 : 0) + high[i];
-        int64_t first = cpu_divide_up(MAX(-low[i], 0), step), end = size - cpu_divide_up(MAX(-high[i], 0), step);
-        starts[i] = low[i] + first * step;
+        int64_t size = view.axes[i].size, spacing = spacings[i] = interior && size > 1 ? interior[i] + 1 : 1;
+        sizes[i] = low[i] + (size ? (size - 1) * spacing + 1 : 0) + high[i];
+        int64_t first = cpu_divide_up(MAX(-low[i], 0), spacing), end = size - cpu_divide_up(MAX(-high[i], 0), spacing);
+        starts[i] = low[i] + first * spacing;
         view = cpu_view_slice(graph->arena, view, i, first < end ? first : 0, MAX(end - first, 0), 1);
         adds |= sizes[i] != view.axes[i].size;
-        has_gaps |= step > 1;
+        has_gaps |= spacing > 1;
     }
     if (!adds)
         return view;
@@ -74,7 +74,7 @@ cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const i
     if (cpu_view_count(view) == 0)
         return filled;
     for (int i = 0; i < view.rank; i++)
-        inside = cpu_view_slice(graph->arena, inside, i, starts[i], view.axes[i].size, steps[i]);
+        inside = cpu_view_slice(graph->arena, inside, i, starts[i], view.axes[i].size, spacings[i]);
     /* A convolution and the gradient of its kernel pad the same input. */
     cpu_view_t place = inside;
     place.node = fill.node;

@@ -17,9 +17,9 @@ cpu_bundle_t cpu_combine(cpu_reducer_t *self, cpu_bundle_t a, cpu_bundle_t b) {
 }
 
 cpu_bundle_t cpu_bundle_slice(cpu_reducer_t *self, cpu_bundle_t bundle, int axis, int64_t start, int64_t size,
-                              int64_t step) {
+                              int64_t spacing) {
     for (size_t i = 0; i < bundle.count; i++)
-        bundle.views[i] = cpu_view_slice(self->lowering->arena, bundle.views[i], axis, start, size, step);
+        bundle.views[i] = cpu_view_slice(self->lowering->arena, bundle.views[i], axis, start, size, spacing);
     return bundle;
 }
 

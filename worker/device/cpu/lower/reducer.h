@@ -21,7 +21,7 @@ typedef struct {
 cpu_reducer_t cpu_reducer_make(cpu_lowering_t *lowering, const ir_op_t *op);
 cpu_bundle_t cpu_combine(cpu_reducer_t *self, cpu_bundle_t a, cpu_bundle_t b);
 cpu_bundle_t cpu_bundle_slice(cpu_reducer_t *self, cpu_bundle_t bundle, int axis, int64_t start, int64_t size,
-                              int64_t step);
+                              int64_t spacing);
 /* To the types of the op's results. False if no lane holds one of them. */
 bool cpu_bundle_convert(cpu_graph_t *graph, const ir_op_t *op, const cpu_view_t *views, cpu_bundle_t *out_bundle);
 bool cpu_is_identity(cpu_view_t init, cpu_fn_t fn);

@@ -104,8 +104,9 @@ static cpu_view_t window_view(arena_t *arena, const ir_op_t *op, cpu_view_t padd
     for (int i = 0; i < padded.rank; i++) {
         ir_window_t window = ir_window(op, i);
         int64_t stride = padded.axes[i].stride, size = window.size;
-        int64_t step = window_counts[i] > 1 ? window.stride : 0, dilation = size > 1 ? window.window_dilation : 0;
-        view.axes[2 * i] = (cpu_axis_t){window_counts[i], stride * step};
+        int64_t window_stride = window_counts[i] > 1 ? window.stride : 0,
+                dilation = size > 1 ? window.window_dilation : 0;
+        view.axes[2 * i] = (cpu_axis_t){window_counts[i], stride * window_stride};
         view.axes[2 * i + 1] = (cpu_axis_t){size, stride * dilation};
     }
     return view;
@@ -137,13 +138,13 @@ static cpu_view_t element_offsets(cpu_lowering_t *self, const ir_op_t *op, int64
     *out_is_inside = CPU_NO_VIEW;
     for (int i = operand->rank; i-- > 0; stride *= operand->dims[i]) {
         ir_window_t window = ir_window(op, i);
-        int64_t size = window.size, first = index % size - window.low, step = window.stride;
+        int64_t size = window.size, first = index % size - window.low, window_stride = window.stride;
         index /= size;
         shift += first * stride;
-        if (first >= 0 && first + (source->dims[i] - 1) * step < operand->dims[i])
+        if (first >= 0 && first + (source->dims[i] - 1) * window_stride < operand->dims[i])
             continue;
         cpu_view_t at = cpu_binary(graph, FN_MUL, cpu_iota(graph, SHOAL_I32, source->rank, source->dims, i),
-                                   cpu_integer(graph, SHOAL_I32, step));
+                                   cpu_integer(graph, SHOAL_I32, window_stride));
         at = cpu_convert(graph, cpu_binary(graph, FN_ADD, at, cpu_integer(graph, SHOAL_I32, first)), SHOAL_U32);
         cpu_view_t is_inside = cpu_binary(graph, FN_LT, at, cpu_integer(graph, SHOAL_U32, operand->dims[i]));
         *out_is_inside = out_is_inside->node ? cpu_binary(graph, FN_AND, *out_is_inside, is_inside) : is_inside;
@@ -157,9 +158,9 @@ static cpu_view_t window_starts(cpu_graph_t *graph, const ir_op_t *op) {
     cpu_view_t sum = cpu_integer(graph, SHOAL_I32, 0);
     int64_t stride = 1;
     for (int i = operand->rank; i-- > 0; stride *= operand->dims[i]) {
-        int64_t step = source->dims[i] > 1 ? ir_window(op, i).stride : 0;
+        int64_t window_stride = source->dims[i] > 1 ? ir_window(op, i).stride : 0;
         cpu_view_t term = cpu_binary(graph, FN_MUL, cpu_iota(graph, SHOAL_I32, source->rank, source->dims, i),
-                                     cpu_integer(graph, SHOAL_I32, step * stride));
+                                     cpu_integer(graph, SHOAL_I32, window_stride * stride));
         sum = cpu_binary(graph, FN_ADD, sum, term);
     }
     return sum;

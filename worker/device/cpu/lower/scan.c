@@ -108,12 +108,13 @@ void cpu_lower_scan(cpu_lowering_t *self, const ir_op_t *op, const cpu_view_t *i
         !cpu_bundle_convert(self->graph, op, in + totals.count, &inits))
         return;
     bool is_reversed = ir_window(op, axis).low == 0;
-    int64_t size = in->axes[axis].size, start = is_reversed ? size - 1 : 0, step = is_reversed ? -1 : 1;
+    int64_t size = in->axes[axis].size, start = is_reversed ? size - 1 : 0, direction = is_reversed ? -1 : 1;
     if (reducer.fn != FN_COUNT) {
         totals.views[0] = cpu_scan(self->graph, reducer.fn, cpu_widen(self->graph, totals.views[0]), axis, is_reversed);
     } else {
-        totals = scan_blocks(&reducer, cpu_bundle_slice(&reducer, totals, axis, start, size, step), axis, is_reversed);
-        totals = cpu_bundle_slice(&reducer, totals, axis, start, size, step);
+        totals =
+            scan_blocks(&reducer, cpu_bundle_slice(&reducer, totals, axis, start, size, direction), axis, is_reversed);
+        totals = cpu_bundle_slice(&reducer, totals, axis, start, size, direction);
     }
     if (reducer.fn == FN_COUNT || !cpu_is_identity(inits.views[0], reducer.fn))
         totals = follow(&reducer, inits, totals, is_reversed);

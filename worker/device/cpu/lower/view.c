@@ -36,10 +36,10 @@ cpu_view_t cpu_view_unpermute(arena_t *arena, cpu_view_t view, const int64_t *or
     return result;
 }
 
-cpu_view_t cpu_view_slice(arena_t *arena, cpu_view_t view, int axis, int64_t start, int64_t size, int64_t step) {
+cpu_view_t cpu_view_slice(arena_t *arena, cpu_view_t view, int axis, int64_t start, int64_t size, int64_t spacing) {
     view = cpu_view_clone(arena, view);
     view.offset += start * view.axes[axis].stride;
-    view.axes[axis] = (cpu_axis_t){size, view.axes[axis].stride * (size > 1 ? step : 1)};
+    view.axes[axis] = (cpu_axis_t){size, view.axes[axis].stride * (size > 1 ? spacing : 1)};
     return view;
 }
 

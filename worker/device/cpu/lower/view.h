@@ -11,8 +11,8 @@ cpu_view_t cpu_view_clone(arena_t *arena, cpu_view_t view);
 /* Axis i of the result is axis order[i] of the view; `unpermute` undoes that. */
 cpu_view_t cpu_view_permute(arena_t *arena, cpu_view_t view, const int64_t *order);
 cpu_view_t cpu_view_unpermute(arena_t *arena, cpu_view_t view, const int64_t *order);
-/* Takes `size` elements along one axis, `step` apart. */
-cpu_view_t cpu_view_slice(arena_t *arena, cpu_view_t view, int axis, int64_t start, int64_t size, int64_t step);
+/* Takes `size` elements along one axis, `spacing` apart. */
+cpu_view_t cpu_view_slice(arena_t *arena, cpu_view_t view, int axis, int64_t start, int64_t size, int64_t spacing);
 /* The slice at `index`, without that axis. */
 cpu_view_t cpu_view_pick(arena_t *arena, cpu_view_t view, int axis, int64_t index);
 /* A rank-0 view, repeated to the shape of `like`. Any other view is returned as it is. */

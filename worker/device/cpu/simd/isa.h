@@ -81,7 +81,7 @@ typedef void cpu_map_fn(void *out, const void *a, const void *b, const void *c, 
 /* `in` is [rows, width]. */
 typedef void cpu_fold_fn(void *out, const void *in, int64_t rows, int64_t width);
 
-/* c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_steps[k]] * B(k, j), for i < height and j < width.
+/* c[c_rows[i] + j] (+)= sum over k of a[a_rows[i] + a_depths[k]] * B(k, j), for i < height and j < width.
  *
  * B is a row of panels, each as wide as the kernel's tile: `panel_stride` from one to the next, and `b_stride` from one
  * k to the next. Only the last vector of the last panel may be partial, and it too can be read whole. The height is
@@ -89,18 +89,18 @@ typedef void cpu_fold_fn(void *out, const void *in, int64_t rows, int64_t width)
 typedef struct {
     const float *a, *b;
     float *c;
-    const int64_t *a_rows, *a_steps, *c_rows;
+    const int64_t *a_rows, *a_depths, *c_rows;
     int64_t b_stride, panel_stride, depth, height, width;
     bool accumulate;
-    /* Every `ahead_period` steps (a multiple of 4), two of these lines are fetched. The count is checked only between
-     * tiles, so the list must be longer by one tile's worth. */
+    /* Every `ahead_period` values of k (a multiple of 4), two of these lines are fetched. The count is checked only
+     * between tiles, so the list must be longer by one tile's worth. */
     const float *const *ahead;
     int64_t ahead_count, ahead_period;
 } cpu_band_t;
 typedef void cpu_band_fn(const cpu_band_t *band);
 
-/* What a kernel may assume: nothing; a depth of whole fours, and panels without gaps; and besides, steps of 1 within
- * each four, or steps of CPU_TILE_ROWS through rows that are neighbours. */
+/* What a kernel may assume: nothing; a depth of whole fours, and panels without gaps; and besides, strides of 1 within
+ * each four, or strides of CPU_TILE_ROWS through rows that are neighbours. */
 typedef enum { PACE_SINGLE, PACE_QUADS, PACE_NEIGHBOURS, PACE_PACKED, PACE_COUNT } cpu_pace_t;
 
 typedef struct {
@@ -119,9 +119,9 @@ typedef struct {
     void (*transpose)(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t length);
     /* out[k * out_stride + j] = in[rows[k] + j], for k < count and a width of whole vectors. */
     void (*pack)(float *out, int64_t out_stride, const float *in, const int64_t *rows, int64_t count, int64_t width);
-    /* out[s * strip_stride + k * 8 + i] = in[steps[k] + s * height + i], for s < strips, k < count and i < 8. An odd
-     * count writes one step more. */
-    void (*pack_strips)(float *out, int64_t strip_stride, const float *in, const int64_t *steps, int64_t count,
+    /* out[s * strip_stride + k * 8 + i] = in[depths[k] + s * height + i], for s < strips, k < count and i < 8. An odd
+     * count writes one k more. */
+    void (*pack_strips)(float *out, int64_t strip_stride, const float *in, const int64_t *depths, int64_t count,
                         int64_t strips, int64_t height);
 } cpu_isa_t;
 

@@ -1,4 +1,4 @@
-/* Every map and fold in plain C: the portable twins, and the only form of those that are too rare for vector code. */
+/* Every map and fold in plain C: for any processor, and the only form of those that are too rare for vector code. */
 #include <math.h>
 #include <string.h>
 

@@ -38,14 +38,14 @@ typedef vu vu_unaligned __attribute__((aligned(1), may_alias));
 #define MAP_BYTES(name, out_size, in_size, statement) \
     static void name(void *out_block, const void *a_block, const void *b_block, const void *c_block, size_t blocks, \
                      unsigned uniform) { \
-        size_t a_step = uniform & 1 ? 0 : CPU_BLOCK * in_size, b_step = uniform & 2 ? 0 : CPU_BLOCK * in_size; \
-        size_t c_step = uniform & 4 ? 0 : CPU_BLOCK * in_size; \
+        size_t a_stride = uniform & 1 ? 0 : CPU_BLOCK * in_size, b_stride = uniform & 2 ? 0 : CPU_BLOCK * in_size; \
+        size_t c_stride = uniform & 4 ? 0 : CPU_BLOCK * in_size; \
         for (size_t block = 0; block < blocks; block++) { \
             UNROLLED for (size_t i = 0; i < CPU_BLOCK; i += VECTOR_FLOATS) { \
                 char *out = (char *)out_block + (block * CPU_BLOCK + i) * out_size; \
-                const char *as = (const char *)a_block + block * a_step + i * in_size; \
-                const char *bs = (const char *)b_block + block * b_step + i * in_size; \
-                const char *cs = (const char *)c_block + block * c_step + i * in_size; \
+                const char *as = (const char *)a_block + block * a_stride + i * in_size; \
+                const char *bs = (const char *)b_block + block * b_stride + i * in_size; \
+                const char *cs = (const char *)c_block + block * c_stride + i * in_size; \
                 (void)bs, (void)cs; \
                 statement; \
             } \
@@ -96,11 +96,11 @@ typedef vu vu_unaligned __attribute__((aligned(1), may_alias));
 /* Several sums run side by side, and take four terms at a time, which hides the latency and keeps the error small.
  * The order of the operations depends on the shape alone. */
 #define DEFINE_FOLDS(fn, combine, identity) \
-    static inline vf fn##_four(const float *at, int64_t step, int64_t count) { \
+    static inline vf fn##_four(const float *at, int64_t stride, int64_t count) { \
         const vf none = vector_splat(identity); \
         return combine( \
-            combine(vector_load_part(at, count, none), vector_load_part(at + step, count, none)), \
-            combine(vector_load_part(at + 2 * step, count, none), vector_load_part(at + 3 * step, count, none))); \
+            combine(vector_load_part(at, count, none), vector_load_part(at + stride, count, none)), \
+            combine(vector_load_part(at + 2 * stride, count, none), vector_load_part(at + 3 * stride, count, none))); \
     } \
     ALWAYS_INLINE float fn##_row(const float *row, int64_t width, bool is_long) { \
         const vf none = vector_splat(identity); \

@@ -6,7 +6,7 @@
 #include "worker/device/cpu/simd/isa.h"
 
 #define UNROLLED _Pragma("GCC unroll 16")
-/* The widest tile takes four cache lines of B a step, which the first cache does not foresee by itself. */
+/* The widest tile takes four cache lines of B for each k, which the first cache does not foresee by itself. */
 #define B_AHEAD_FLOATS 512
 
 typedef vf vf_unaligned __attribute__((aligned(1), may_alias));
@@ -21,12 +21,12 @@ static inline void vector_store(float *at, vf value) {
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-ALWAYS_INLINE void multiply_step(vf sums[][CPU_TILE_VECTORS], const float *const *a, int64_t step, const float *b,
+ALWAYS_INLINE void multiply_once(vf sums[][CPU_TILE_VECTORS], const float *const *a, int64_t offset, const float *b,
                                  int rows, int vectors) {
     vf right[CPU_TILE_VECTORS];
     UNROLLED for (int j = 0; j < vectors; j++) right[j] = vector_load(b + j * VECTOR_FLOATS);
     UNROLLED for (int i = 0; i < rows; i++) {
-        vf left = vector_splat(a[i][step]);
+        vf left = vector_splat(a[i][offset]);
         UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = vector_fma(left, right[j], sums[i][j]);
     }
 }
@@ -79,7 +79,7 @@ ALWAYS_INLINE const float *const *multiply_strip(const cpu_band_t *band, int64_t
     UNROLLED for (int i = 0; i < rows; i++) {
         a[i] = band->a + (pace == PACE_PACKED ? band->a_rows[row] + i : band->a_rows[row + i]);
         if (pace != PACE_PACKED)
-            __asm__("" : "+r"(a[i])); /* else the sum is made again at each step */
+            __asm__("" : "+r"(a[i])); /* else the sum is made again for each k */
     }
     for (int64_t column = 0; column < band->width; column += tile_width, panel += band->panel_stride) {
         vf sums[CPU_TILE_ROWS][CPU_TILE_VECTORS];
@@ -91,15 +91,15 @@ ALWAYS_INLINE const float *const *multiply_strip(const cpu_band_t *band, int64_t
             }
         }
         const float *b = panel;
-        const int64_t *fetch_at = ahead < band->ahead + band->ahead_count ? band->a_steps : NULL;
-        for (const int64_t *step = band->a_steps, *end = step + band->depth; step < end; step += together) {
-            if (__builtin_expect(step == fetch_at, 0)) {
+        const int64_t *fetch_at = ahead < band->ahead + band->ahead_count ? band->a_depths : NULL;
+        for (const int64_t *offset = band->a_depths, *end = offset + band->depth; offset < end; offset += together) {
+            if (__builtin_expect(offset == fetch_at, 0)) {
                 __builtin_prefetch(*ahead++, 0, 2);
                 __builtin_prefetch(*ahead++, 0, 2);
                 fetch_at += band->ahead_period;
             }
             UNROLLED for (int k = 0; k < together; k++, b += b_stride) {
-                multiply_step(sums, a, spacing ? step[0] + k * spacing : step[k], b, rows, vectors);
+                multiply_once(sums, a, spacing ? offset[0] + k * spacing : offset[k], b, rows, vectors);
                 if (VECTOR_FLOATS == 16 && vectors == TILE_VECTORS && pace != PACE_SINGLE)
                     UNROLLED for (int j = 0; j < vectors; j++) __builtin_prefetch(b + B_AHEAD_FLOATS + 16 * j);
             }
@@ -168,12 +168,12 @@ ALWAYS_INLINE void pack_rows(float *out, int64_t out_stride, const float *in, co
     }
 }
 
-/* Two steps fill a cache line of a strip. */
-static void pack_strips(float *out, int64_t strip_stride, const float *in, const int64_t *steps, int64_t count,
+/* Two values of k fill a cache line of a strip. */
+static void pack_strips(float *out, int64_t strip_stride, const float *in, const int64_t *depths, int64_t count,
                         int64_t strips, int64_t height) {
     typedef float row_t __attribute__((vector_size(CPU_TILE_ROWS * sizeof(float)), aligned(1), may_alias));
     for (int64_t k = 0; k < count; k += 2) {
-        const float *first = in + steps[k], *second = in + steps[MIN(k + 1, count - 1)];
+        const float *first = in + depths[k], *second = in + depths[MIN(k + 1, count - 1)];
         float *to = out + k * CPU_TILE_ROWS;
         _Pragma("GCC unroll 4") for (int64_t i = 0; i < strips * height; i += height, to += strip_stride) {
             ((row_t *)to)[0] = *(const row_t *)(first + i);

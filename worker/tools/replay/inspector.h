@@ -12,4 +12,4 @@ typedef struct {
 } findings_t;
 
 /* The launch follows `device`'s results. `other` may be NULL. */
-device_t *probe_new(device_t *device, device_t *other, findings_t *findings);
+device_t *inspector_new(device_t *device, device_t *other, findings_t *findings);

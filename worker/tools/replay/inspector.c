@@ -1,4 +1,4 @@
-#include "worker/tools/replay/probe.h"
+#include "worker/tools/replay/inspector.h"
 
 #include <inttypes.h>
 
@@ -11,32 +11,32 @@ typedef struct {
     device_t *sides[2];
     size_t side_count;
     findings_t *findings;
-} probe_device_t;
+} inspector_device_t;
 
 /* One op, or a whole piece, compiled on each side. */
 typedef struct {
     device_executable_t *executables[2];
     value_list_t inputs, outputs;
-} probe_unit_t;
+} inspector_unit_t;
 
 typedef struct {
     ir_module_t *module;
-    probe_unit_t *whole;
+    inspector_unit_t *whole;
     map_t units; /* by op */
-} probed_piece_t;
+} inspected_piece_t;
 
 typedef struct {
-    const probe_device_t *probe;
-    probed_piece_t *piece;
+    const inspector_device_t *inspector;
+    inspected_piece_t *piece;
     const device_launch_t *launch;
     blob_t **values; /* by id; NULL for a token */
-} probe_walk_t;
+} inspector_walk_t;
 
 static bool is_token(const ir_value_t *value) {
     return value->type->kind == IR_TYPE_TOKEN;
 }
 
-static void unit_destroy(const probe_device_t *self, probe_unit_t *unit) {
+static void unit_destroy(const inspector_device_t *self, inspector_unit_t *unit) {
     for (size_t side = 0; side < self->side_count; side++)
         if (unit->executables[side])
             self->sides[side]->vtable->unload(self->sides[side], unit->executables[side]);
@@ -45,13 +45,13 @@ static void unit_destroy(const probe_device_t *self, probe_unit_t *unit) {
     free(unit);
 }
 
-static shoal_status_t unit_compile(const probe_device_t *self, const ir_module_t *module, probe_unit_t *unit) {
+static shoal_status_t unit_compile(const inspector_device_t *self, const ir_module_t *module, inspector_unit_t *unit) {
     for (size_t side = 0; side < self->side_count; side++)
         TRY(self->sides[side]->vtable->compile(self->sides[side], ir_module_clone(module), &unit->executables[side]));
     return NULL;
 }
 
-static shoal_status_t compile_op(const probe_device_t *self, const ir_op_t *op, probe_unit_t *unit) {
+static shoal_status_t compile_op(const inspector_device_t *self, const ir_op_t *op, inspector_unit_t *unit) {
     ir_module_t *module = ir_module_new();
     ir_function_t *function = ir_function_new(module, "main", NULL, 0);
     ir_builder_t builder = {.module = module, .region = function->body};
@@ -91,8 +91,9 @@ static void release_all(blob_t **blobs, size_t count) {
 }
 
 /* `out_hosts` is zeroed, and the caller releases it whatever the outcome. */
-static shoal_status_t run_side(const probe_walk_t *walk, const probe_unit_t *unit, size_t side, blob_t **out_hosts) {
-    device_t *device = walk->probe->sides[side];
+static shoal_status_t run_side(const inspector_walk_t *walk, const inspector_unit_t *unit, size_t side,
+                               blob_t **out_hosts) {
+    device_t *device = walk->inspector->sides[side];
     blob_t **arguments = NEW_ARRAY(blob_t *, unit->inputs.count), **results = NEW_ARRAY(blob_t *, unit->outputs.count);
     shoal_status_t status = NULL;
     for (size_t i = 0; i < unit->inputs.count && !status; i++) {
@@ -114,37 +115,38 @@ static shoal_status_t run_side(const probe_walk_t *walk, const probe_unit_t *uni
 }
 
 /* Takes `cause`. */
-static void note(const probe_walk_t *walk, const ir_value_t *value, shoal_status_t cause, shoal_status_t *finding) {
+static void note(const inspector_walk_t *walk, const ir_value_t *value, shoal_status_t cause, shoal_status_t *finding) {
     if (cause && !*finding && value->op)
         *finding = ir_op_error(walk->piece->module, value->op, SHOAL_OUT_OF_RANGE, "%s", shoal_status_message(cause));
     shoal_status_free(cause);
 }
 
 /* Gives the first side's results, as run_side does. */
-static shoal_status_t run_unit(const probe_walk_t *walk, const probe_unit_t *unit, blob_t **out_hosts,
+static shoal_status_t run_unit(const inspector_walk_t *walk, const inspector_unit_t *unit, blob_t **out_hosts,
                                shoal_status_t *difference) {
     TRY(run_side(walk, unit, 0, out_hosts));
-    if (walk->probe->side_count == 1 || *difference)
+    if (walk->inspector->side_count == 1 || *difference)
         return NULL;
     blob_t **others = NEW_ARRAY(blob_t *, unit->outputs.count);
     shoal_status_t status = run_side(walk, unit, 1, others);
     for (size_t i = 0; i < unit->outputs.count && !status; i++) {
         shoal_shape_t shape = ir_type_shape(unit->outputs.items[i]->type);
         note(walk, unit->outputs.items[i],
-             check_compare(&walk->probe->findings->rule, &shape, out_hosts[i]->data, others[i]->data), difference);
+             check_compare(&walk->inspector->findings->rule, &shape, out_hosts[i]->data, others[i]->data), difference);
     }
     release_all(others, unit->outputs.count);
     free(others);
     return status;
 }
 
-static int64_t find(const probe_walk_t *walk, const ir_value_t *value, bool infinite) {
+static int64_t find(const inspector_walk_t *walk, const ir_value_t *value, bool infinite) {
     shoal_shape_t shape = ir_type_shape(value->type);
     return scan_find(&shape, walk->values[value->id]->data, infinite);
 }
 
 /* Only an op that brings such a value about is named. A constant infinity is there on purpose. */
-static void look_at(const probe_walk_t *walk, const probe_unit_t *unit, bool infinite, shoal_status_t *finding) {
+static void look_at(const inspector_walk_t *walk, const inspector_unit_t *unit, bool infinite,
+                    shoal_status_t *finding) {
     if (*finding || (infinite && !unit->inputs.count))
         return;
     VEC_EACH (output, &unit->outputs) {
@@ -162,7 +164,7 @@ static void look_at(const probe_walk_t *walk, const probe_unit_t *unit, bool inf
 }
 
 /* Takes `blobs`, and the references in it. */
-static void bind(const probe_walk_t *walk, ir_value_t *const *values, blob_t **blobs, size_t count) {
+static void bind(const inspector_walk_t *walk, ir_value_t *const *values, blob_t **blobs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         blob_release(walk->values[values[i]->id]);
         walk->values[values[i]->id] = blobs[i];
@@ -170,19 +172,19 @@ static void bind(const probe_walk_t *walk, ir_value_t *const *values, blob_t **b
     free(blobs);
 }
 
-static void assign(const probe_walk_t *walk, ir_value_t *const *to, ir_value_t *const *from, size_t count) {
+static void assign(const inspector_walk_t *walk, ir_value_t *const *to, ir_value_t *const *from, size_t count) {
     blob_t **blobs = NEW_ARRAY(blob_t *, count);
     for (size_t i = 0; i < count; i++)
         blobs[i] = blob_retain(walk->values[from[i]->id]);
     bind(walk, to, blobs, count);
 }
 
-static shoal_status_t walk_op(const probe_walk_t *walk, const ir_op_t *op) {
-    findings_t *findings = walk->probe->findings;
-    probe_unit_t *unit = map_get(&walk->piece->units, (uintptr_t)op);
+static shoal_status_t walk_op(const inspector_walk_t *walk, const ir_op_t *op) {
+    findings_t *findings = walk->inspector->findings;
+    inspector_unit_t *unit = map_get(&walk->piece->units, (uintptr_t)op);
     if (!unit) {
-        map_put(&walk->piece->units, (uintptr_t)op, unit = NEW(probe_unit_t));
-        TRY(compile_op(walk->probe, op, unit));
+        map_put(&walk->piece->units, (uintptr_t)op, unit = NEW(inspector_unit_t));
+        TRY(compile_op(walk->inspector, op, unit));
     }
     blob_t **results = NEW_ARRAY(blob_t *, unit->outputs.count);
     shoal_status_t status = run_unit(walk, unit, results, &findings->difference);
@@ -194,9 +196,9 @@ static shoal_status_t walk_op(const probe_walk_t *walk, const ir_op_t *op) {
     return NULL;
 }
 
-static shoal_status_t walk_region(const probe_walk_t *walk, const ir_region_t *region);
+static shoal_status_t walk_region(const inspector_walk_t *walk, const ir_region_t *region);
 
-static shoal_status_t walk_while(const probe_walk_t *walk, const ir_op_t *op) {
+static shoal_status_t walk_while(const inspector_walk_t *walk, const ir_op_t *op) {
     const ir_region_t *condition = op->regions[0], *body = op->regions[1];
     assign(walk, op->results, op->operands, op->operand_count);
     for (;;) {
@@ -210,7 +212,7 @@ static shoal_status_t walk_while(const probe_walk_t *walk, const ir_op_t *op) {
     }
 }
 
-static shoal_status_t walk_branch(const probe_walk_t *walk, const ir_op_t *op) {
+static shoal_status_t walk_branch(const inspector_walk_t *walk, const ir_op_t *op) {
     const void *selector = walk->values[op->operands[0]->id]->data;
     size_t choice = op->kind == OP_IF ? !*(const bool *)selector : *(const uint32_t *)selector;
     const ir_region_t *region = op->regions[MIN(choice, op->region_count - 1)];
@@ -219,7 +221,7 @@ static shoal_status_t walk_branch(const probe_walk_t *walk, const ir_op_t *op) {
     return NULL;
 }
 
-static shoal_status_t walk_region(const probe_walk_t *walk, const ir_region_t *region) {
+static shoal_status_t walk_region(const inspector_walk_t *walk, const ir_region_t *region) {
     IR_EACH_OP (op, region) {
         if (op->kind == OP_WHILE)
             TRY(walk_while(walk, op));
@@ -233,10 +235,10 @@ static shoal_status_t walk_region(const probe_walk_t *walk, const ir_region_t *r
 
 /* The results are those of the piece as a whole, so that the launch takes the course that it takes unobserved. */
 static shoal_status_t launch(device_t *device, device_executable_t *executable, const device_launch_t *request) {
-    const probe_device_t *self = (probe_device_t *)device;
-    probed_piece_t *piece = (probed_piece_t *)executable;
-    const probe_unit_t *whole = piece->whole;
-    probe_walk_t walk = {self, piece, request, NEW_ARRAY(blob_t *, piece->module->value_count)};
+    const inspector_device_t *self = (inspector_device_t *)device;
+    inspected_piece_t *piece = (inspected_piece_t *)executable;
+    const inspector_unit_t *whole = piece->whole;
+    inspector_walk_t walk = {self, piece, request, NEW_ARRAY(blob_t *, piece->module->value_count)};
     for (size_t i = 0; i < whole->inputs.count; i++)
         walk.values[whole->inputs.items[i]->id] = request->arguments[i];
     memset(request->out_results, 0, whole->outputs.count * sizeof(blob_t *));
@@ -251,24 +253,24 @@ static shoal_status_t launch(device_t *device, device_executable_t *executable, 
 }
 
 static void unload(device_t *device, device_executable_t *executable) {
-    probed_piece_t *piece = (probed_piece_t *)executable;
+    inspected_piece_t *piece = (inspected_piece_t *)executable;
     MAP_EACH (entry, &piece->units)
-        unit_destroy((probe_device_t *)device, entry->value);
-    unit_destroy((probe_device_t *)device, piece->whole);
+        unit_destroy((inspector_device_t *)device, entry->value);
+    unit_destroy((inspector_device_t *)device, piece->whole);
     map_free(&piece->units);
     ir_module_destroy(&piece->module);
     free(piece);
 }
 
 static shoal_status_t compile(device_t *device, ir_module_t *module, device_executable_t **out_executable) {
-    probed_piece_t *piece = NEW(probed_piece_t);
-    *piece = (probed_piece_t){.module = module, .whole = NEW(probe_unit_t)};
+    inspected_piece_t *piece = NEW(inspected_piece_t);
+    *piece = (inspected_piece_t){.module = module, .whole = NEW(inspector_unit_t)};
     const ir_region_t *body = ir_module_find(module, "main")->body;
     for (size_t i = 0; i < body->argument_count; i++)
         VEC_PUSH(&piece->whole->inputs, body->arguments[i]);
     for (size_t i = 0; i < body->last->operand_count; i++)
         VEC_PUSH(&piece->whole->outputs, body->last->operands[i]);
-    shoal_status_t status = unit_compile((probe_device_t *)device, module, piece->whole);
+    shoal_status_t status = unit_compile((inspector_device_t *)device, module, piece->whole);
     if (status)
         unload(device, (device_executable_t *)piece);
     else
@@ -277,7 +279,7 @@ static shoal_status_t compile(device_t *device, ir_module_t *module, device_exec
 }
 
 static void report(device_t *device, device_report_t *out_report) {
-    device_t *first = ((probe_device_t *)device)->sides[0];
+    device_t *first = ((inspector_device_t *)device)->sides[0];
     first->vtable->report(first, out_report);
 }
 
@@ -286,15 +288,16 @@ static void destroy(device_t *device) {
 }
 
 static bool lacks(device_t *device, const ir_op_t *op) {
-    const probe_device_t *self = (probe_device_t *)device;
+    const inspector_device_t *self = (inspector_device_t *)device;
     return device_lacks(self->sides[0], op) || (self->side_count > 1 && device_lacks(self->sides[1], op));
 }
 
-device_t *probe_new(device_t *device, device_t *other, findings_t *findings) {
+device_t *inspector_new(device_t *device, device_t *other, findings_t *findings) {
     static const device_vtable_t vtable = {compile, launch, unload, device_host_upload, device_host_download,
                                            report,  destroy};
-    probe_device_t *self = NEW(probe_device_t);
-    *self = (probe_device_t){{&vtable, device->pool, .lacks = lacks, .is_uninterruptible = device->is_uninterruptible},
+    inspector_device_t *self = NEW(inspector_device_t);
+    *self =
+        (inspector_device_t){{&vtable, device->pool, .lacks = lacks, .is_uninterruptible = device->is_uninterruptible},
                              {device, other},
                              other ? 2 : 1,
                              findings};

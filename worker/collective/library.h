@@ -4,7 +4,7 @@
 #include "worker/collective/collective.h"
 #include "worker/device/device.h"
 
-struct collective_native {
+struct collective_library {
     /* Every worker of the group must answer alike. A library that reduces in another order than the fixed tree makes
      * results depend on the placement, so it should accept only the collectives that move bytes. */
     bool (*accepts)(device_t *device, const collective_spec_t *spec, const collective_route_t *route);
