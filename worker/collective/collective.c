@@ -1,5 +1,7 @@
 /* What all collectives share: their checks, their life cycle and their messages. */
 
+#include <assert.h>
+
 #include "common/base/bounds.h"
 #include "common/base/hash.h"
 #include "worker/collective/state.h"
@@ -91,17 +93,18 @@ void collective_set_ready(collective_t *self, size_t bytes) {
     self->ready_bytes = bytes;
 }
 
-bool collective_is_started(const collective_t *self) {
+static bool is_started(const collective_t *self) {
     return self->contributed == self->route->local_count;
 }
 
 shoal_status_t collective_contribute(collective_t *self, size_t rank, blob_t *operand) {
+    assert(!is_started(self));
     bool reduces = self->spec->combine.region;
     collective_local_rank(self, rank)->operand = operand;
     self->contributed++;
     if (reduces)
         TRY(collective_reduce_add(self, rank));
-    if (!collective_is_started(self))
+    if (!is_started(self))
         return NULL;
     TRY(reduces ? collective_reduce_start(self) : collective_move_start(self));
     return collective_relay_start(self);
@@ -110,7 +113,7 @@ shoal_status_t collective_contribute(collective_t *self, size_t rank, blob_t *op
 shoal_status_t collective_poll(collective_t *self, bool *out_done) {
     bool reduces = self->spec->combine.region;
     *out_done = false;
-    if (!collective_is_started(self))
+    if (!is_started(self))
         return NULL;
     if (reduces)
         TRY(collective_reduce_advance(self));

@@ -46,7 +46,6 @@ SHOAL_MUST_USE shoal_status_t collective_contribute(collective_t *self, size_t r
  * are. */
 bool collective_can_stream(const collective_t *self);
 void collective_set_ready(collective_t *self, size_t bytes);
-bool collective_is_started(const collective_t *self);
 /* Goes on with what has arrived. If a started collective is not done, it has something posted on the communicator, or
  * lacks bytes. */
 SHOAL_MUST_USE shoal_status_t collective_poll(collective_t *self, bool *out_done);

@@ -1,3 +1,13 @@
+/* Matching sends with receives, as MPI's point-to-point layer does. Each peer has four queues:
+ *
+ *     communicator_send     -> unsent -> sealed (encrypted, in the link's buffer) -> complete, once the socket has it
+ *     communicator_receive  -> posted -> complete, once its bytes are in place
+ *     from the link         -> into the posted receive with its tag; if there is none, into `early`
+ *
+ * An early message (MPI's "unexpected") costs a copy and bounded memory, so a link is read only while a receive is
+ * posted for it. But that peer may be blocked on sending to us, so before this thread sleeps it reads from everyone.
+ *
+ * A wait spins briefly first, since a peer's answer often comes sooner than a sleeping thread wakes. */
 #include "worker/collective/communicator.h"
 
 #include <assert.h>
@@ -51,6 +61,7 @@ struct communicator {
 
 communicator_t *communicator_new(transfer_engine_t *transfer_engine, uint64_t job, uint64_t epoch,
                                  const communicator_peer_t *peers, size_t peer_count, size_t self_index) {
+    assert(self_index < peer_count);
     communicator_t *self = NEW(communicator_t);
     *self = (communicator_t){.transfer_engine = transfer_engine, .job = job, .epoch = epoch, .peer_count = peer_count};
     self->peers = ARENA_ARRAY(&self->arena, peer_t, peer_count);
@@ -109,6 +120,7 @@ void communicator_watch(communicator_t *self, void (*on_complete)(void *context,
 }
 
 static void complete(communicator_t *self, link_message_t *message) {
+    assert(*message->pending && self->outstanding);
     if (self->on_complete)
         self->on_complete(self->watcher, (communicator_tag_t){message->label[0], message->label[1]});
     --*message->pending;

@@ -1,5 +1,15 @@
-/* Reductions in the fixed tree. A worker first reduces the whole subtrees that it holds. Each slice of the tensor then
- * has an owner, which gets that slice of every subtree and finishes the tree; so slicing cannot change a bit.
+/* Reductions in the fixed tree.
+ *
+ * Floating-point addition is not associative, so a ring, whose order follows the workers, would give other bits on
+ * another number of them. Here the order belongs to the ranks. With six ranks on workers A, B and C:
+ *
+ *     ((0 + 1) + (2 + 3)) + (4 + 5)       A has 0 to 2, B has 3, C has 4 and 5
+ *      \_____/    |   |     \_____/
+ *         A       A   B        C          the largest subtrees that lie on one worker
+ *
+ * A worker first reduces the whole subtrees that it holds. Each slice of the tensor then has an owner, which gets that
+ * slice of every subtree, finishes the tree, and returns the result: a reduce-scatter and then an all-gather, in which
+ * slicing cannot change a bit. Small tensors take fewer messages, by the same tree (start_all_reduce).
  *
  * A round is one slice for each owner. Only a few rounds are under way at once, so that bytes are reduced and returned
  * while they are in cache, and so that what is received takes little memory. */
@@ -28,6 +38,7 @@ static shoal_status_t convert(collective_t *self, shoal_dtype_t from, shoal_dtyp
 /* Leaves the two sibling subtrees' result at `left`. */
 static shoal_status_t merge(collective_t *self, size_t left, size_t right) {
     blob_t *a = collective_local_rank(self, left)->operand, *b = collective_local_rank(self, right)->operand, *out;
+    assert(a->size == b->size);
     if (blob_is_unique(a) || blob_is_unique(b))
         out = blob_retain(blob_is_unique(a) ? a : b);
     else
@@ -92,6 +103,7 @@ static shoal_status_t reduce_bytes(collective_t *self, const collective_slice_t 
                 stack[depth - 2] = to;
             }
         }
+        assert(depth == 1);
     }
     return NULL;
 }

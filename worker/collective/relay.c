@@ -1,4 +1,9 @@
 /* Schedules in which workers pass on what they receive, so that each talks to few peers and the depth is logarithmic.
+ * A message to every peer is quickest for a few workers; for many, those messages are most of a small collective's
+ * time.
+ *
+ * A broadcast goes down a binary tree. An all-gather is Bruck's, in which each round doubles what a worker has. A small
+ * all-reduce goes up the reduction tree itself, so its bits are those of reduce.c, and comes back as a broadcast.
  *
  * A worker's part is a list of hops. Every receive is posted at the start, and the hops are then taken in order. */
 #include "common/base/bounds.h"
@@ -92,6 +97,7 @@ shoal_status_t collective_relay_all_reduce(collective_t *self, size_t size) {
         for (size_t m = 0; m < subtree->merges && depth > 1; m++, depth--)
             TRY(join_nodes(self, &stack[depth - 2], stack[depth - 1], size));
     }
+    assert(depth == 1);
     if (stack[0].peer == route->self)
         self->shared_result = blob_retain(self->scratch.items[self->scratch.count - 1]);
     else

@@ -1,6 +1,9 @@
 #include "worker/collective/route.h"
 
+#include <assert.h>
+
 uint32_t route_peer_of(const collective_route_t *self, size_t rank) {
+    assert(rank < self->group->count);
     const route_span_t *run = self->runs.items;
     while (rank >= run->first + run->count)
         run++;

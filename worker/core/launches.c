@@ -1,4 +1,14 @@
-/* The queue of launches: each starts in stream order, when its plan is loaded and its inputs are defined. */
+/* The queue of launches. One runs at a time, in stream order, once its plan is loaded and its inputs are defined.
+ *
+ * The client sends launches far ahead, so one usually names results that the launch before it has yet to compute. When
+ * it arrives it takes its arguments' slots from the store, binds new, empty slots for its results, and frees what it is
+ * the last to use. The store thus always shows the state after the newest command, whatever has run:
+ *
+ *     launch 7: w2 = f(w1), frees w1      holds the slot of w1, and binds an empty one to w2
+ *     launch 8: w3 = f(w2), frees w2      holds that empty slot; no id names it any longer
+ *
+ * Donation needs no more. When launch 8 starts it lets go of its slots, and unless a fetch or a snapshot holds one too,
+ * the run has the only reference to the buffer and may overwrite it. */
 #include <assert.h>
 
 #include "common/protocol/placement.h"
@@ -146,6 +156,7 @@ static const uint32_t *place(const worker_t *self, const worker_job_t *job, load
 }
 
 static void start(worker_t *self, worker_job_t *job, queued_launch_t *launch) {
+    assert(!self->running && launch->plan->state == PLAN_READY);
     const msg_signature_t *signature = launch->plan->signature;
     worker_task_t *task = self->running =
         worker_start_task(self, TASK_RUN, worker_stamp(job, launch->sequence), launch);
@@ -244,6 +255,7 @@ static void define_results(const queued_launch_t *launch, const executor_fiber_t
 }
 
 void worker_on_ran(worker_t *self, worker_task_t *task) {
+    assert(task == self->running);
     queued_launch_t *launch = task->subject;
     worker_job_t *job = worker_active_job(self, task->stamp);
     self->running = NULL;

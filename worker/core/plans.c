@@ -1,7 +1,14 @@
-/* The worker's bounded cache of loaded plans. */
+/* The worker's bounded cache of loaded plans. A launch names its plan by key, and the first that needs one asks for it:
+ *
+ *     ASKED  --`load`-->  LOADING  --TASK_LOAD is done-->  READY or FAILED
+ *
+ * So the coordinator need not know what a worker has, and the worker may evict any plan that no launch is using. */
+#include <assert.h>
+
 #include "worker/core/state.h"
 
 static void evict(worker_t *self, loaded_plan_t *plan) {
+    assert(!plan->users);
     if (plan->program)
         worker_start_task(self, TASK_UNLOAD, (msg_stamp_t){}, NULL)->program = plan->program;
     map_remove(&self->plans, plan->key.low);
@@ -32,7 +39,8 @@ loaded_plan_t *worker_plan_acquire(worker_t *self, digest_t key) {
 }
 
 void worker_plan_release(worker_t *self, loaded_plan_t *plan) {
-    if (!plan || --plan->users)
+    assert(plan->users);
+    if (--plan->users)
         return;
     lru_add(&self->idle_plans, &plan->idle, plan);
     /* A request may have died with its session, and a failure may have been for lack of memory. */
@@ -58,6 +66,7 @@ void worker_on_load(worker_t *self, const msg_load_t *load) {
 
 void worker_on_loaded(worker_t *self, worker_task_t *task) {
     loaded_plan_t *plan = task->subject;
+    assert(plan->state == PLAN_LOADING);
     plan->state = task->status ? PLAN_FAILED : PLAN_READY;
     plan->failure = status_clone(task->status);
     plan->program = task->program;

@@ -1,5 +1,11 @@
-/* The snapshot store, which has the tensors of snapshots by checksum: checking that they still match it, and saving
- * them to disk. */
+/* The snapshot store: the tensors of a job's snapshots, in host memory, by checksum. It has this worker's own and the
+ * copies that it stores for others, and it is all of a job that outlives an epoch.
+ *
+ * A tensor may lie here for hours and then be the last copy, so it is not taken on trust. It is checked against its
+ * checksum when an epoch starts, before the worker says what it has, and again from time to time (scrubbing), while
+ * another copy can still replace it. Checkpoints are written from here too, so saving never holds up a launch. */
+#include <assert.h>
+
 #include "worker/core/state.h"
 
 blob_t *snapshot_store_find(const worker_job_t *job, digest_t digest) {
@@ -10,6 +16,7 @@ blob_t *snapshot_store_find(const worker_job_t *job, digest_t digest) {
 static void snapshot_tensor_free(worker_job_t *job, snapshot_tensor_t *tensor) {
     if (!tensor)
         return;
+    assert(job->snapshot_bytes >= tensor->host->size);
     job->snapshot_bytes -= tensor->host->size;
     blob_release(tensor->host);
     free(tensor);

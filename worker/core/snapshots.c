@@ -1,4 +1,14 @@
-/* Pinning the live state for a snapshot. A pinned buffer is shared, so it is never overwritten. */
+/* Taking a snapshot: the job's state as of one sequence number, while later launches go on.
+ *
+ * Nothing is copied. The store is cloned, which pins its slots, and a buffer that is shared is never overwritten: the
+ * next launch writes its results elsewhere. When the pinned slots are all defined, a task takes each buffer's checksum
+ * (after downloading it, from an accelerator), and it goes into the snapshot store under that. A tensor that has not
+ * changed since the last snapshot is there already, and costs nothing.
+ *
+ * The manifest then says which checksum each id has. Where the copies go, and when the snapshot has committed, is for
+ * the coordinator and the client to decide; the worker hears of them as `replicate` and `keep`. */
+#include <assert.h>
+
 #include "common/tensor/layout.h"
 #include "worker/core/state.h"
 
@@ -24,6 +34,7 @@ static bool all_defined(const store_t *store) {
 
 /* One task for each buffer that is not in the snapshot store already. */
 static void start_hashing(worker_t *self, worker_job_t *job) {
+    assert(job->snapshot.under_way && !job->snapshot.hashing);
     map_t tasks = {0};
     MAP_EACH (entry, &job->snapshot.pinned.ids) {
         VEC_EACH (binding, (bindings_t *)entry->value) {

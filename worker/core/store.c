@@ -1,5 +1,7 @@
 #include "worker/core/store.h"
 
+#include <assert.h>
+
 store_slot_t *slot_new(void) {
     return slot_retain(NEW(store_slot_t));
 }
@@ -39,6 +41,7 @@ store_slot_t *store_find(const store_t *self, uint64_t id, int64_t device) {
 }
 
 void store_bind(store_t *self, uint64_t id, int64_t device, store_slot_t *slot) {
+    assert(slot && slot->references);
     bindings_t *bindings = map_get(&self->ids, id);
     if (!bindings)
         map_put(&self->ids, id, bindings = NEW(bindings_t));

@@ -1,4 +1,15 @@
-/* Tensors in and out: puts, copies, fetches, and the copies of snapshots. None of them waits for a launch's turn. */
+/* Tensors in and out: puts, copies, fetches, and the copies of snapshots. None of them waits for a launch's turn.
+ *
+ * A command comes over the control link and its tensor over a tensor link, so either may be first. Both carry the same
+ * key, which is the command's sequence number, or from REPLICATION_KEYS up for a snapshot's copy. Whichever is first
+ * makes the entry in `receives`, and the second completes it:
+ *
+ *     `put` 12   -> binds an empty slot  --+
+ *                                          +-->  upload, on an accelerator  -->  the slot is defined, `done` 12
+ *     tensor 12  -> is set down          --+
+ *
+ * A fetch is the reverse. It holds its slot, waits in `sends` until a launch has defined that, and then leaves over a
+ * tensor link, or in chunks through the coordinator if the client cannot be reached. */
 #include <assert.h>
 
 #include "common/base/bounds.h"
@@ -104,6 +115,7 @@ static worker_task_t *move(worker_t *self, worker_job_t *job, worker_task_kind_t
 
 /* Takes `transfer`. */
 static void finish_receive(worker_t *self, worker_job_t *job, worker_transfer_t *transfer, blob_t *buffer) {
+    assert(!transfer->slot->buffer);
     transfer->slot->buffer = blob_retain(buffer);
     if (transfer->sequence && (!transfer->batch || ++transfer->batch->finished == transfer->batch->count))
         WORKER_SEND(self, done, .stamp = worker_stamp(job, transfer->sequence));
@@ -112,6 +124,7 @@ static void finish_receive(worker_t *self, worker_job_t *job, worker_transfer_t 
 
 /* Takes `transfer`, which has both its command and its tensor. */
 static void accept_tensor(worker_t *self, worker_job_t *job, worker_transfer_t *transfer) {
+    assert(transfer->whole);
     store_slot_t *slot = transfer->slot;
     if (!slot) {
         move(self, job, TASK_DOWNLOAD, transfer, transfer->whole)->checksum = true;

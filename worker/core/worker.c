@@ -1,4 +1,17 @@
-/* Sessions, epochs, and the dispatch of events. */
+/* Sessions, epochs, and the dispatch of events. A job's life on a worker:
+ *
+ *               placement              a failure, or the session ends
+ *     unknown  ----------->  active  --------------------------------->  halted
+ *        ^                     |   <---------------------------------     |
+ *        |                     |       the placement of a new epoch       |
+ *        +---------------------+------------------------------------------+
+ *          `end`, or no coordinator has come back within --keep
+ *
+ * A halted job has only its snapshot store, which is what the next epoch starts from. An active job is the one that
+ * computes if its placement lists this worker as a peer; otherwise the worker only stores copies for it.
+ *
+ * Handlers record what has come. Then `advance` starts whatever that has made possible: sends, a snapshot, a launch. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/base/clock.h"
@@ -99,6 +112,7 @@ static void forget_all(worker_t *self) {
 
 /* Takes `status`. */
 static void fail(worker_t *self, worker_job_t *job, msg_failed_t failed, shoal_status_t status) {
+    assert(status && job->active);
     say(self, LOG_LEVEL_DEBUG, job, shoal_status_message(status));
     failed.error_code = shoal_status_code(status);
     failed.error = shoal_status_message(status);
@@ -391,6 +405,7 @@ void worker_stop(worker_t *self, worker_effects_t *out_effects) {
 void worker_destroy(worker_t **self) {
     if (!*self)
         return;
+    assert((*self)->stopped && !(*self)->running && !(*self)->plans.count && !(*self)->mark_tasks);
     map_free(&(*self)->jobs);
     map_free(&(*self)->plans);
     map_free(&(*self)->traces);

@@ -1,9 +1,18 @@
 /* Runs a plan for all the positions that one physical device carries.
  *
- * The executor sits above the device: it cuts the plan into compute pieces, collectives and transfers, and drives the
- * control flow that contains them. Each position is a fiber that runs until it must wait for another. A piece whose
- * inputs are the same blobs on several fibers runs once, and they share its results, as they do a collective's.
- * Blobs are released at their last use, so that the device can reuse them in place. */
+ * A plan is written for a grid of logical devices, its positions, and a worker may have any number of them. They wait
+ * for each other in collectives, so they cannot run one after another, and a device knows nothing of collectives. The
+ * executor therefore sits above the device. It cuts the plan into pieces of pure compute, which the device compiles,
+ * and does the collectives, the transfers, and the control flow that contains them itself:
+ *
+ *     piece (forward, backward)  ->  all_reduce  ->  piece (optimizer)
+ *
+ * Each position is a fiber that runs until it must wait for another. A piece whose inputs are the same blobs on several
+ * fibers runs once, and they share its results, as they do a collective's: above, one worker with eight replicas runs
+ * the first piece eight times and the optimizer once. Blobs are released at their last use, so that the device can
+ * reuse them in place.
+ *
+ * Loading goes through load.c, fit.c, prepare.c, schedule.c and lower.c, in that order. Running starts in run.c. */
 #pragma once
 
 #include "common/observe/trace/trace.h"

@@ -1,4 +1,19 @@
-/* From a scheduled function to instructions: slots, jumps for driven control flow, and the last use of every buffer. */
+/* From a scheduled function to instructions: slots, jumps for driven control flow, and the last use of every buffer.
+ *
+ * A fiber must be able to stop anywhere and go on later, so its program is flat, and its state is an instruction and
+ * its slots. A loop with a collective inside becomes:
+ *
+ *            MOVE    operands -> the body's arguments
+ *     again: the condition's instructions
+ *            BRANCH  to body or to out
+ *     body:  the body's instructions
+ *            MOVE    its results -> the body's arguments
+ *            BRANCH  to again
+ *     out:   MOVE    the body's arguments -> results
+ *
+ * A backward pass over each region then marks the last use of each slot. That use takes the slot's reference, which is
+ * what lets the device work in place. Only the region that owns a slot may take it, since an inner one may run again.
+ */
 #include "common/stablehlo/ir/op_attrs.h"
 #include "common/stablehlo/lower/passes.h"
 #include "worker/execute/piece.h"

@@ -1,4 +1,14 @@
-/* The rendezvous of local fibers in collectives. The nth collective that each member starts in a group is the same one.
+/* The rendezvous of local fibers in collectives.
+ *
+ * Fibers and workers reach collectives at different times, and through different ops if they took different branches.
+ * No message says which belong together: the nth collective that each member starts in a group is the same one, so the
+ * group and n make a tag that every worker derives alike.
+ *
+ *     gathering   the first local participant makes the rendezvous, and each contributes its operand and goes on
+ *     started     the last has come, and the exchange with other workers is under way
+ *     done        each participant's slot gets its result
+ *
+ * A participant whose op does not match the first one's is an error of the program, and is told whose it differs from.
  */
 #include "worker/collective/library.h"
 #include "worker/execute/run.h"

@@ -1,5 +1,13 @@
-/* Runs a launch in rounds. Every fiber first goes as far as it can without computing. Each then runs one piece, so
- * fibers stay level, and those that share a piece reach it together and can all give up their references. */
+/* Runs a launch: a cooperative scheduler of fibers, on the one thread that also drives the device and the communicator.
+ *
+ * It goes in rounds. Every fiber first goes as far as it can without computing, which starts its collectives and
+ * transfers. Starting one does not block: it marks the result's slot as awaited, and the fiber stops only at an
+ * instruction that touches such a slot. Each fiber that is ready then runs one piece, so fibers stay level, and those
+ * that share a piece reach it together and can all give up their references.
+ *
+ * When no fiber can compute, the thread waits for the device, the client or the communicator. If none of them has
+ * anything under way and a fiber has not returned, the program has deadlocked, and the launch fails with who waits for
+ * what. */
 #include "worker/execute/run.h"
 
 #include <stdio.h>

@@ -1,8 +1,16 @@
 /* Gives each op of a region a level. A level runs its pieces, then starts its collectives and transfers.
  *
+ * Each cut between pieces costs a launch and ends fusion, and a model's program has a collective after every gradient.
+ * Cutting at each, in the program's order, would make hundreds of pieces. So ops are moved as far as their data allows:
+ *
+ *     g1 = ..; r1 = all_reduce(g1); w1 -= r1;        level 0: one piece for g1 and g2, then both all_reduces
+ *     g2 = ..; r2 = all_reduce(g2); w2 -= r2         level 1: one piece for w1 and w2
+ *
  * Everything goes as early as it can, which makes the fewest levels. Compute then sinks to its first user where that
  * holds no more memory, so that an optimizer's work on old state joins the rest of the optimizer. */
 #include "worker/execute/schedule.h"
+
+#include <assert.h>
 
 #include "common/base/bounds.h"
 
@@ -194,10 +202,12 @@ schedule_task_list_t schedule_region(schedule_t *self, const ir_region_t *region
         place_early(self, task, &floors, keeps_order);
     for (size_t i = tasks.count; i-- > 0;)
         place_late(self, &tasks.items[i], floors.top);
+    assert(tasks.items[tasks.count - 1].category == CATEGORY_RETURN);
     tasks.items[tasks.count - 1].level = SIZE_MAX;
     VEC_EACH (task, &tasks) {
         for (size_t i = 0; i < task->use_count; i++) {
             const schedule_task_t *maker = maker_of(self, task, i);
+            assert(!maker || maker->level <= task->level);
             if (maker && (maker->level != task->level || maker->category != task->category))
                 self->escapes[schedule_source(task->uses[i])->id] = true;
         }

@@ -1,4 +1,6 @@
 /* A fiber's slots: buffers in and out of them, to and from the host, and the arguments that a launch begins with. */
+#include <assert.h>
+
 #include "common/tensor/element.h"
 #include "common/tensor/layout.h"
 #include "worker/execute/run.h"
@@ -19,6 +21,7 @@ void run_store(fiber_t *fiber, uint32_t slot, blob_t *buffer) {
 }
 
 void run_await(fiber_t *fiber, uint32_t slot) {
+    assert(!fiber->is_awaited[slot]);
     fiber->is_awaited[slot] = true;
     fiber->awaited_count++;
 }

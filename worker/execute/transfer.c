@@ -1,5 +1,7 @@
 /* Tensors from one position to another, and to and from the client. Those on one channel arrive in order. A send never
  * waits for its receive. On the communicator a tensor is a message for each chunk, whatever the devices at its ends. */
+#include <assert.h>
+
 #include "common/base/bounds.h"
 #include "worker/execute/run.h"
 
@@ -42,6 +44,7 @@ static void transfer_free(run_transfer_t *transfer) {
 
 /* Between local fibers the buffer itself is handed over, and never leaves the device. */
 static shoal_status_t post_locally(run_t *self, uint64_t tag, run_transfer_t *transfer) {
+    assert((transfer->instruction->kind == INSTRUCTION_SEND) == (transfer->blob != NULL));
     mailbox_t *box = map_get(&self->mailboxes, tag);
     if (!box)
         map_put(&self->mailboxes, tag, box = ARENA_NEW(&self->arena, mailbox_t));

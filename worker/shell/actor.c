@@ -1,3 +1,13 @@
+/* The shell around one device's core. It turns what happens into events, and performs the effects that come back.
+ *
+ * There is no queue of events. Whichever thread has one takes the lock, steps the core, and performs the effects:
+ *
+ *     the actor's loop      messages, ticks, commands from its pipe  --+
+ *     the task runner       a task is done, a host transfer          --+-->  lock, worker_step, perform, unlock
+ *     the transfer engine   a tensor has come or left                --+
+ *
+ * So the device's thread, having ended one launch, finds the next already in its own queue, and a run of short launches
+ * wakes nobody. In return no effect may block, and whatever takes time is a task. */
 #include "worker/shell/actor.h"
 
 #include <malloc.h>

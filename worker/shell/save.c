@@ -10,7 +10,7 @@
 #include "common/tensor/finite.h"
 #include "common/tensor/layout.h"
 
-/* Steps from the folder `*fd` into one of its own. A link could lead anywhere, so none is followed. */
+/* Goes from the folder `*fd` into one of its own. A link could lead anywhere, so none is followed. */
 static int descend(int *fd, const char *name) {
     int inner = openat(*fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), error = errno;
     close(*fd);

@@ -92,6 +92,7 @@ static shoal_status_t host_send(void *context, const executor_transfer_t *transf
 static shoal_status_t host_receive(void *context, const executor_transfer_t *transfer, blob_t **out_host) {
     TRY(ask_host(context, transfer, NULL));
     blob_t *answer = NULL;
+    assert(((task_runner_t *)context)->is_held);
     TRY(await_answer(context, &answer));
     if (answer->size == shoal_shape_size(&transfer->shape)) {
         *out_host = answer;
@@ -120,6 +121,7 @@ static void fault_after_run(faults_t *faults, const worker_task_t *task) {
 }
 
 static void run_launch(task_runner_t *self, worker_task_t *task) {
+    assert(task->program && !self->is_held);
     device_t *device = self->config.device;
     self->running = task->stamp;
     task->launch.communicator = self->communicator;

@@ -1,4 +1,6 @@
-/* The threads that do a worker's tasks: they drive the device, move tensors, take checksums and write files. */
+/* The threads that do a worker's tasks. Each does its own in order, and there are several so that one kind of slow work
+ * does not hold up another: the driver has the device, the mover uploads and downloads, the checker takes checksums,
+ * and the saver writes checkpoints. The thread that has done a task steps the core with it. */
 #pragma once
 
 #include "worker/core/worker.h"

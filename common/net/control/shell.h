@@ -32,10 +32,10 @@ void shell_free(shell_t *self);
 
 /* Waits for up to `timeout_ns`, handles what came, and sends the outbox. True if the actor's pipe may have a command.
  *
- * This wait is not a zpoller's. That counts whole milliseconds, keeps no lock for others to take during the sleep, asks
- * each socket for its events with a system call on every turn, and would bring czmq into libshoal, which lives in other
- * people's processes. Nor do other threads send the loop their events down a pipe: they step the state machine
- * themselves, under the lock, so a launch that ends starts the next with no hand-over. */
+ * This wait is not a zpoller's. That counts whole milliseconds, asks each socket for its events with a system call on
+ * every turn, and would bring czmq into libshoal, which lives in other people's processes. Nor do other threads send
+ * the loop their events down a pipe: they step the state machine themselves, under the lock, so a launch that ends
+ * starts the next with no hand-over. */
 bool shell_turn(shell_t *self, uint64_t timeout_ns, const shell_handlers_t *handlers, void *context);
 
 void shell_lock(shell_t *self);

@@ -155,8 +155,8 @@ Test(cpu_accuracy, examples_have_no_fallbacks) {
         bool as_bf16 = i % 5 >= 3;
         ir_module_t *module = read_example(models[i / 5], programs[i % 5 % 3], as_bf16);
         device_executable_t *executable = compile_on(device, module);
-        const ir_op_t *const *ops;
-        if (cpu_executable_fallbacks(executable, &ops))
+        const ir_op_t *const *ops = executable->compiler.fallbacks.items;
+        if (executable->compiler.fallbacks.count)
             cr_assert_fail("%s/%s in %s: %s", models[i / 5], programs[i % 5 % 3], as_bf16 ? "bf16" : "f32",
                            ir_op_name(ops[0]->kind));
         device->vtable->unload(device, executable);

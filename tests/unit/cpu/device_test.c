@@ -60,7 +60,7 @@ static const char momentum[] = "func.func @main(%w: " BIG ", %m: " BIG ", %g: " 
 
 Test(cpu_device, an_update_is_one_pass_in_place) {
     trial_t trial = start_trial(momentum, 3 * BIG_BYTES + BIG_BYTES / 4);
-    cr_assert_eq(cpu_executable_thunk_count(trial.executable), 1);
+    cr_assert_eq(trial.executable->program->thunk_count, 1);
     blob_t *gradient = blob_retain(trial.arguments.items[2]);
     const void *weights = trial.arguments.items[0]->data, *moments = trial.arguments.items[1]->data;
     expect_ok(launch_trial(&trial, NULL));
@@ -102,7 +102,7 @@ Test(cpu_device, softmax_and_a_transposed_dot_are_a_kernel_each) {
                     "  %6 = stablehlo.transpose %5, dims = [1, 0] : (tensor<1024x64xf32>) -> tensor<64x1024xf32>\n"
                     "  return %6 : tensor<64x1024xf32>\n}",
                     0);
-    cr_assert_eq(cpu_executable_thunk_count(trial.executable), 2);
+    cr_assert_eq(trial.executable->program->thunk_count, 2);
     expect_ok(launch_trial(&trial, NULL));
     end_trial(&trial);
 }
@@ -118,7 +118,7 @@ Test(cpu_device, a_convolution_and_its_kernel_gradient_need_no_padded_copy) {
                     " : (tensor<32x7x7x32xf32>, tensor<32x7x7x32xf32>) -> tensor<3x3x32x32xf32>\n"
                     "  return %1 : tensor<3x3x32x32xf32>\n}",
                     0);
-    cr_assert_eq(cpu_executable_thunk_count(trial.executable), 2);
+    cr_assert_eq(trial.executable->program->thunk_count, 2);
     expect_ok(launch_trial(&trial, NULL));
     end_trial(&trial);
 }
@@ -215,9 +215,8 @@ Test(cpu_device, a_fallback_is_listed_and_sees_outer_values) {
                                 "  %4 = stablehlo.negate %0 : tensor<50xf32>\n"
                                 "  return %4 : tensor<50xf32>\n}",
                                 0);
-    const ir_op_t *const *ops;
-    cr_assert_eq(cpu_executable_fallbacks(trial.executable, &ops), 1);
-    cr_assert_eq(ops[0]->kind, OP_SORT);
+    cr_assert_eq(trial.executable->compiler.fallbacks.count, 1);
+    cr_assert_eq(trial.executable->compiler.fallbacks.items[0]->kind, OP_SORT);
     expect_ok(launch_trial(&trial, NULL));
     const float *sorted = trial.results.items[0]->data;
     for (int i = 1; i < 50; i++)

@@ -148,8 +148,8 @@ static void expect_on_set(const char *label, const char *isa, const ir_module_t 
         if (!device)
             break;
         device_executable_t *executable = compile_on(device, module);
-        const ir_op_t *const *ops;
-        for (size_t i = 0, count = cpu_executable_fallbacks(executable, &ops); i < count; i++)
+        const ir_op_t *const *ops = executable->compiler.fallbacks.items;
+        for (size_t i = 0; i < executable->compiler.fallbacks.count; i++)
             cr_assert(ops[i]->kind == OP_CONVERT && shoal_dtype_size(ops[i]->operands[0]->type->dtype) == 8,
                       "%s: %s of %s falls back to the interpreter", label, ir_op_name(ops[i]->kind),
                       ir_type_label(ops[i]->results[0]->type).text);

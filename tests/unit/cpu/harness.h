@@ -4,6 +4,7 @@
 #include <criterion/criterion.h>
 
 #include "worker/device/cpu/cpu.h"
+#include "worker/device/cpu/executable.h"
 
 #define MAX_TENSORS 128
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "common/base/flags.h"
+#include "worker/device/cpu/executable.h"
 #include "worker/device/cpu/jit/jit.h"
-#include "worker/device/cpu/lower/lower.h"
 #include "worker/device/cpu/overlap.h"
 #include "worker/device/cpu/profile.h"
 #include "worker/device/numerics.h"
@@ -18,22 +18,6 @@ typedef struct {
     bool is_profiled;
     device_report_t identity; /* made once, since every launch asks for a report */
 } cpu_device_t;
-
-struct device_executable {
-    cpu_unit_t unit;
-    cpu_compiler_t compiler;
-    ir_module_t *module; /* kept only for the fallbacks */
-    const cpu_program_t *program;
-};
-
-size_t cpu_executable_fallbacks(const device_executable_t *executable, const ir_op_t *const **out_ops) {
-    *out_ops = executable->compiler.fallbacks.items;
-    return executable->compiler.fallbacks.count;
-}
-
-size_t cpu_executable_thunk_count(const device_executable_t *executable) {
-    return executable->program->thunk_count;
-}
 
 static void print_profile(const device_executable_t *executable) {
     text_t text = {0};

@@ -1,4 +1,12 @@
-/* Decides where each value lives. Arguments, results and whatever is handed on have blobs; the rest share an arena. */
+/* Decides where each value lives. Arguments, results and whatever is handed on have blobs; the rest share an arena.
+ *
+ * The thunks run in a fixed order, so each value's lifetime is known. The planner walks through them as an allocator
+ * would, with a list of holes, and notes the offsets; a launch then allocates once for all of those values. An output
+ * may take the place of a donor, an input that dies at its thunk and that the kernel reads no later than it overwrites
+ * it.
+ */
+#include <assert.h>
+
 #include "worker/device/cpu/fuse/fuse.h"
 #include "worker/device/cpu/program.h"
 
@@ -35,6 +43,7 @@ static size_t take_bytes(planner_t *self, size_t size) {
 
 static void give_bytes(planner_t *self, size_t offset, size_t size) {
     hole_t freed = {offset, cpu_align(size)};
+    assert(freed.offset + freed.size <= self->end);
     size_t at = 0, smallest = 0;
     VEC_PUSH(&self->holes, freed);
     hole_t *holes = self->holes.items;

@@ -1,4 +1,7 @@
-/* A pool of threads that share the tasks of one thunk. They start when first needed, and sleep when idle. */
+/* A pool of threads that share the tasks of one thunk. They start when first needed, and sleep when idle.
+ *
+ * There is no queue: a thunk is a count of tasks, and each thread, the caller too, takes the next by lowering one
+ * atomic counter. So a pool serves one caller at a time. */
 #pragma once
 
 #include <stdint.h>

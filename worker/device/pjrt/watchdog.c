@@ -1,5 +1,6 @@
 #include "worker/device/pjrt/watchdog.h"
 
+#include <assert.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -86,8 +87,8 @@ void watchdog_enter(watchdog_t *self, watched_call_t *watch) {
 void watchdog_leave(watchdog_t *self, const watched_call_t *watch) {
     pthread_mutex_lock(&self->lock);
     watched_call_t **link = &self->watches;
-    while (*link != watch)
-        link = &(*link)->next;
+    for (; *link != watch; link = &(*link)->next)
+        assert(*link);
     *link = watch->next;
     pthread_mutex_unlock(&self->lock);
 }

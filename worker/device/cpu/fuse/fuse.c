@@ -1,4 +1,12 @@
-/* Two passes, both linear. Going backwards, a node joins the earliest loop that uses it, if that loop reads it in
+/* Loop fusion. An elementwise op alone spends its time on memory, so ops that walk the same elements should share a
+ * loop and pass their values on in the cache. With momentum, for example, four maps become one pass over three arrays:
+ *
+ *     m = b * m + g;  w = w - r * m        for each tile: load m, g and w; compute all four; store m and w
+ *
+ * A row's fold and the broadcast of its result can share a loop too, which then has a `width`: that is how a softmax or
+ * a layer norm reads its input once.
+ *
+ * Two passes, both linear. Going backwards, a node joins the earliest loop that uses it, if that loop reads it in
  * order. Going forwards, a loop joins an earlier one that makes or reads the same data, if it need not wait. */
 #include "worker/device/cpu/fuse/fuse.h"
 

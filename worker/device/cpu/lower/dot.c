@@ -15,7 +15,8 @@ cpu_view_t cpu_factor(cpu_graph_t *graph, const ir_op_t *op, cpu_view_t operand)
     return cpu_convert(graph, operand, cpu_lane_dtype(cpu_lane_of(dtype)));
 }
 
-bool cpu_suits_gemm(cpu_view_t left, cpu_view_t right, int kept) {
+/* Whether the matrix kernel is the faster way. The first `kept` axes are those of the result. */
+static bool cpu_suits_gemm(cpu_view_t left, cpu_view_t right, int kept) {
     int64_t rows = 1, columns = 1, depth = 1;
     for (int i = 0; i < left.rank; i++) {
         int64_t *role = i >= kept                   ? &depth
@@ -59,7 +60,8 @@ cpu_view_t cpu_view_in_order(arena_t *arena, cpu_node_t *node, const ir_type_t *
     return cpu_view_unpermute(arena, cpu_view_dense(arena, node, type->rank, sizes), order);
 }
 
-cpu_view_t cpu_view_summed(arena_t *arena, cpu_view_t view, cpu_view_t like) {
+/* The view with axes of stride 0 added, up to the rank and sizes of `like`. */
+static cpu_view_t cpu_view_summed(arena_t *arena, cpu_view_t view, cpu_view_t like) {
     cpu_view_t result = cpu_view_blank(arena, view, like.rank);
     for (int i = 0; i < like.rank; i++)
         result.axes[i] = i < view.rank ? view.axes[i] : (cpu_axis_t){like.axes[i].size, 0};

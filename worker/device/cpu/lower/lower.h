@@ -29,7 +29,6 @@ typedef struct {
 /* Sets `status` on failure. */
 const cpu_program_t *cpu_lower_function(cpu_compiler_t *self, const ir_region_t *body);
 
-cpu_view_t cpu_lowered(cpu_lowering_t *self, ir_value_t *value);
 /* The transpose that is the only user of the value, perhaps after a conversion; or NULL. */
 const ir_op_t *cpu_only_transpose(const cpu_lowering_t *self, const ir_value_t *value);
 bool cpu_only_dots_use(const cpu_lowering_t *self, const ir_value_t *value);
@@ -54,9 +53,6 @@ cpu_view_t cpu_binary(cpu_graph_t *graph, cpu_fn_t fn, cpu_view_t a, cpu_view_t 
 cpu_view_t cpu_select(cpu_graph_t *graph, cpu_view_t condition, cpu_view_t yes, cpu_view_t no);
 /* The fold that a region of two scalars is; FN_MOVE if it returns the second; else FN_COUNT. */
 cpu_fn_t cpu_body_fold(const ir_region_t *body);
-/* As stablehlo.pad; `interior` may be NULL. */
-cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const int64_t *low, const int64_t *high,
-                   const int64_t *interior);
 
 /* The same for the input of `op`'s windows. No view if the padding dwarfs the input and the result: the interpreter
  * stores none. */

@@ -54,8 +54,9 @@ static size_t fill_borders(arena_t *arena, cpu_view_t all, cpu_view_t fill, cons
     return count;
 }
 
-cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const int64_t *low, const int64_t *high,
-                   const int64_t *interior) {
+/* As stablehlo.pad; `interior` may be NULL. */
+static cpu_view_t cpu_pad(cpu_graph_t *graph, cpu_view_t view, cpu_view_t fill, const int64_t *low, const int64_t *high,
+                          const int64_t *interior) {
     int64_t sizes[CPU_MAX_AXES], starts[CPU_MAX_AXES], spacings[CPU_MAX_AXES];
     bool adds = false, has_gaps = false;
     for (int i = 0; i < view.rank; i++) {

@@ -65,7 +65,7 @@ static cpu_view_t lower_constant(cpu_lowering_t *self, const ir_op_t *op) {
     return cpu_view_repeat(self->arena, scalar, cpu_view_dense(self->arena, scalar.node, type->rank, type->dims));
 }
 
-cpu_view_t cpu_lowered(cpu_lowering_t *self, ir_value_t *value) {
+static cpu_view_t cpu_lowered(cpu_lowering_t *self, ir_value_t *value) {
     const cpu_view_t *view = map_get(&self->views, value->id);
     if (view)
         return *view;

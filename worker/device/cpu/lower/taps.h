@@ -1,7 +1,12 @@
 /* Which outputs of a convolution meet which taps of its kernel, along one spatial axis.
  *
  * A dilated input (the gradient of a strided convolution) is never filled with zeros: the outputs are split into
- * phases, each of which meets its own subset of the kernel. A phase can be cut further, so that none meets padding. */
+ * phases, each of which meets its own subset of the kernel. A phase can be cut further, so that none meets padding.
+ * Each such part is a subconvolution, with no dilation of its input. With an input dilated by 2, and three taps:
+ *
+ *     input     a . b . c       even outputs: taps 0 and 2, on (a, b), (b, c)
+ *                               odd outputs:  tap 1, on b
+ */
 #pragma once
 
 #include <stdbool.h>

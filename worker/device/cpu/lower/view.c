@@ -17,7 +17,7 @@ cpu_view_t cpu_view_dense(arena_t *arena, cpu_node_t *node, int rank, const int6
     return view;
 }
 
-cpu_view_t cpu_view_clone(arena_t *arena, cpu_view_t view) {
+static cpu_view_t cpu_view_clone(arena_t *arena, cpu_view_t view) {
     view.axes = arena_copy(arena, view.axes, view.rank * sizeof *view.axes);
     return view;
 }

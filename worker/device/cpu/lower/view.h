@@ -7,7 +7,6 @@
 cpu_view_t cpu_view_dense(arena_t *arena, cpu_node_t *node, int rank, const int64_t *sizes);
 /* With axes of size 1 and stride 0, to be filled in. */
 cpu_view_t cpu_view_blank(arena_t *arena, cpu_view_t from, int rank);
-cpu_view_t cpu_view_clone(arena_t *arena, cpu_view_t view);
 /* Axis i of the result is axis order[i] of the view; `unpermute` undoes that. */
 cpu_view_t cpu_view_permute(arena_t *arena, cpu_view_t view, const int64_t *order);
 cpu_view_t cpu_view_unpermute(arena_t *arena, cpu_view_t view, const int64_t *order);
