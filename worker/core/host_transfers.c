@@ -24,7 +24,7 @@ void worker_on_host_transfer(worker_t *self, const msg_host_transfer_t *transfer
         WORKER_DO(self, WORKER_DO_HOLD);
     }
     /* The launch of a job that has halted has been aborted, which also ends a hold. */
-    if (worker_active_job(self, request.stamp))
+    if (worker_job_of_task(self, self->running))
         message_encode(MSG_host_transfer, &request, outbox_to(self->effects->outbox, self->session));
 }
 

@@ -257,7 +257,7 @@ static void define_results(const queued_launch_t *launch, const executor_fiber_t
 void worker_on_ran(worker_t *self, worker_task_t *task) {
     assert(task == self->running);
     queued_launch_t *launch = task->subject;
-    worker_job_t *job = worker_active_job(self, task->stamp);
+    worker_job_t *job = worker_job_of_task(self, task);
     self->running = NULL;
     if (!task->status)
         define_results(launch, task->launch.fibers);

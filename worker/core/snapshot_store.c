@@ -112,9 +112,10 @@ void worker_scrub(worker_t *self, worker_job_t *job) {
 }
 
 void worker_on_checked(worker_t *self, worker_task_t *task) {
-    worker_job_t *job = worker_active_job(self, task->stamp);
+    worker_job_t *job = worker_job_of_task(self, task);
     if (!job)
         return;
+    assert(job->check.tasks);
     digest_t expected = *(const digest_t *)task->subject;
     if (!digest_equal(task->digest, expected) && snapshot_store_find(job, expected) == task->blob) {
         snapshot_tensor_free(job, map_remove(&job->snapshot_store, expected.low));
@@ -159,7 +160,7 @@ void worker_on_saved(worker_t *self, worker_task_t *task) {
         blob_release(task->tensors[i]);
     if (task->status)
         task->status = status_context(task->status, "worker %s", self->options.identity.name);
-    if (worker_active_job(self, task->stamp))
+    if (worker_job_of_task(self, task))
         WORKER_SEND(self, saved, .stamp = task->stamp, .digest = task->digest, .size = task->size,
                     .error_code = shoal_status_code(task->status), .error = shoal_status_message(task->status),
                     .finiteness = task->finiteness, .account = task->account);

@@ -73,11 +73,12 @@ void worker_on_hashed(worker_t *self, worker_task_t *task) {
     }
     VEC_FREE(slots);
     free(slots);
-    worker_job_t *job = worker_active_job(self, task->stamp);
+    worker_job_t *job = worker_job_of_task(self, task);
     if (job && task->status) {
         worker_fail(self, job, 0, status_context(status_clone(task->status), "taking a snapshot"));
     } else if (job) {
         snapshot_store_add(self, job, task->digest, task->blob);
+        assert(job->snapshot.tasks);
         job->snapshot.tasks--;
         worker_charge_snapshot(job, cost_to_job_ns(self, task));
     }

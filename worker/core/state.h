@@ -22,6 +22,7 @@ typedef struct {
     bool has_step;
     uint64_t step;        /* of the launch that started last, for the log */
     bool active;          /* in this epoch: placed, and not failed */
+    uint64_t activation;  /* the number of the one that made it so */
     map_t snapshot_store; /* by digest.low; the only part that outlives an epoch */
     uint64_t snapshot_bytes, reported_bytes;
 
@@ -67,7 +68,8 @@ struct worker {
     uint64_t drain_deadline_ns;
     map_t jobs;
     worker_job_t *computing;
-    uint64_t placements; /* counts those that it has computed in */
+    uint64_t placements;  /* counts those that it has computed in */
+    uint64_t activations; /* counts the times that a job has become active */
     uint64_t communicator_job;
     worker_task_t *running;
     map_t plans; /* by key.low */
@@ -104,6 +106,9 @@ static inline void worker_charge_snapshot(worker_job_t *job, uint64_t work_ns) {
 /* worker.c */
 /* The job, if it is active in that epoch. */
 worker_job_t *worker_active_job(worker_t *self, msg_stamp_t stamp);
+/* The same, if it has been active ever since the task started. The epoch does not tell: for a handover, the coordinator
+ * places a job again in the epoch that it has, while tasks from before that halt may still be out. */
+worker_job_t *worker_job_of_task(worker_t *self, const worker_task_t *task);
 /* Reports the failure and halts the job. Takes `status`. A link's failure is not the command's. */
 void worker_fail(worker_t *self, worker_job_t *job, uint64_t sequence, shoal_status_t status);
 void worker_fail_link(worker_t *self, worker_job_t *job, uint64_t node, shoal_status_t status);

@@ -382,7 +382,7 @@ static void finish_replication(worker_t *self, worker_job_t *job, worker_transfe
 
 void worker_on_moved(worker_t *self, worker_task_t *task) {
     worker_transfer_t *transfer = task->subject;
-    worker_job_t *job = worker_active_job(self, task->stamp);
+    worker_job_t *job = worker_job_of_task(self, task);
     if (!job || task->status) {
         transfer_free(transfer);
         if (job)

@@ -36,7 +36,7 @@ static void say(worker_t *self, log_level_t level, const worker_job_t *job, cons
 
 worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_stamp_t stamp, void *subject) {
     worker_task_t *task = NEW(worker_task_t);
-    *task = (worker_task_t){.kind = kind, .stamp = stamp, .subject = subject};
+    *task = (worker_task_t){.kind = kind, .stamp = stamp, .subject = subject, .activations = self->activations};
     task->trace = trace_retain(worker_trace_of(self, stamp.job));
     WORKER_DO(self, WORKER_DO_TASK, .task = task);
     return task;
@@ -45,6 +45,11 @@ worker_task_t *worker_start_task(worker_t *self, worker_task_kind_t kind, msg_st
 worker_job_t *worker_active_job(worker_t *self, msg_stamp_t stamp) {
     worker_job_t *job = map_get(&self->jobs, stamp.job);
     return job && job->active && job->epoch == stamp.epoch ? job : NULL;
+}
+
+worker_job_t *worker_job_of_task(worker_t *self, const worker_task_t *task) {
+    worker_job_t *job = worker_active_job(self, task->stamp);
+    return job && job->activation <= task->activations ? job : NULL;
 }
 
 /* Drops all of the job but its snapshots. */
@@ -162,6 +167,7 @@ static void on_placement(worker_t *self, const msg_placement_t *placement) {
         return;
     }
     job->active = true;
+    job->activation = ++self->activations;
     job->placement = message_clone(&job->arena, MSG_placement, placement);
     worker_admit(self, placement->stamp, placement->link_secret.data);
     for (size_t i = 0; i < placement->peers.count; i++)

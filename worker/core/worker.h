@@ -73,6 +73,7 @@ typedef struct {
 
     /* The state machine's own. */
     void *subject;
+    uint64_t activations; /* the worker's, when it started */
     bool pins, checks;
 } worker_task_t;
 

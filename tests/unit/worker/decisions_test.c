@@ -86,12 +86,16 @@ static void stop(harness_t *self) {
     arena_clear(&self->arena);
 }
 
-static void place(harness_t *self, bool traced) {
+static void tell_placement(harness_t *self, bool traced) {
     msg_placement_t placement = {.stamp = {.job = JOB, .epoch = 1},
                                  .link_secret = {secret, sizeof secret},
                                  .peers = {&(msg_peer_t){.node = NODE}, 1},
                                  .traced = traced};
     tell(self, (message_t){.kind = MSG_placement, .placement = placement});
+}
+
+static void place(harness_t *self, bool traced) {
+    tell_placement(self, traced);
     finish_task(self, TASK_CONNECT);
 }
 
@@ -209,5 +213,17 @@ Test(decisions, a_probe_that_gets_no_answer_ends_with_its_symptom) {
     pass(&harness, 15 * NS_PER_S);
     cr_assert_eq(harness.said.probed.error_code, SHOAL_DEADLINE_EXCEEDED);
     cr_assert(harness.effects[WORKER_DO_FORGET] == 1 && harness.effects[WORKER_DO_TRIM_POOL] == 0);
+    stop(&harness);
+}
+
+Test(decisions, a_task_from_before_a_halt_does_not_count_when_the_epoch_is_placed_again) {
+    harness_t harness = start();
+    place(&harness, false);
+    queue_launches(&harness, 1);
+    tell_placement(&harness, false);
+    cr_assert_eq(harness.effects[WORKER_DO_ABORT], 1);
+    harness.tasks.items[0]->status = shoal_status_new(SHOAL_CANCELLED, "aborted");
+    finish_task(&harness, TASK_RUN);
+    cr_assert_eq(harness.said.kind, 0, "the aborted launch has failed the job");
     stop(&harness);
 }
