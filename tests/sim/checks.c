@@ -22,7 +22,7 @@ static size_t fewest_copies(const sim_t *sim, const client_t *client, bool only_
         size_t copies = 0;
         for (size_t w = 0; w < sim->worker_count; w++)
             copies += (!only_awaited || can_be_awaited(sim, client, &sim->workers[w])) &&
-                      sim_worker_keeps(&sim->workers[w], client->id, client->manifest->shards.items[s].digest);
+                      sim_worker_has_copy(&sim->workers[w], client->id, client->manifest->shards.items[s].digest);
         fewest = MIN(fewest, copies);
     }
     return fewest;
@@ -85,7 +85,7 @@ void check_lack_of_memory(const sim_t *sim, const sim_user_t *user) {
 }
 
 /* A worker that keeps dying counts once against the launch, unless there was no other to compare it with. */
-static bool may_fault_report_launch(const sim_t *sim, const sim_user_t *user) {
+static bool may_fail_for_deaths(const sim_t *sim, const sim_user_t *user) {
     bool has_steady_peer = !user->has_run_alone && sim->faults == 1;
     return sim->kills + sim->faults >= MAX_WORKER_DEATHS && !has_steady_peer;
 }
@@ -93,8 +93,7 @@ static bool may_fault_report_launch(const sim_t *sim, const sim_user_t *user) {
 static void check_outcome(const sim_t *sim, const sim_user_t *user, uint64_t sequence) {
     const record_t *root = &user->records[user->records[sequence].root];
     bool has_cause =
-        root->code == SHOAL_RESOURCE_EXHAUSTED ||
-        (root->code == SHOAL_INTERNAL && may_fault_report_launch(sim, user)) ||
+        root->code == SHOAL_RESOURCE_EXHAUSTED || (root->code == SHOAL_INTERNAL && may_fail_for_deaths(sim, user)) ||
         (root->kind == DID_STEP && root->code != SHOAL_INTERNAL && (root->cancelled || root->step & STEP_FAILS));
     if (!has_cause || root > &user->records[sequence])
         sim_fail(sim, "command %" PRIu64 " failed without cause", sequence);

@@ -30,11 +30,10 @@ static void compile(const sim_t *sim, compile_task_t *task) {
     task->plan_key = hash_checksum(sealed, sizeof sealed);
 }
 
-void sim_compile_finish(sim_t *sim, happening_t *happening) {
-    compile(sim, happening->task);
-    step(sim, (sim_coordinator_t *)happening->process,
-         (coordinator_event_t){COORDINATOR_COMPILED, .task = happening->task});
-    happening->task = NULL;
+void sim_compile_finish(sim_t *sim, action_t *action) {
+    compile(sim, action->task);
+    step(sim, (sim_coordinator_t *)action->process, (coordinator_event_t){COORDINATOR_COMPILED, .task = action->task});
+    action->task = NULL;
 }
 
 static void step(sim_t *sim, sim_coordinator_t *self, coordinator_event_t event) {
@@ -99,7 +98,7 @@ void sim_coordinator_kill(sim_t *sim, sim_coordinator_t *self) {
         return;
     network_break_all(sim, &self->process);
     VEC_EACH (entry, &sim->agenda) {
-        happening_t *planned = (happening_t *)*entry;
+        action_t *planned = (action_t *)*entry;
         compile_task_t *task =
             planned->run == sim_compile_finish && planned->process == &self->process ? planned->task : NULL;
         if (task) {

@@ -5,15 +5,15 @@
 
 #define LONGEST_SILENCE_NS (15 * NS_PER_S)
 
-static void on_coordinator_start(sim_t *sim, happening_t *happening) {
-    sim_coordinator_t *coordinator = happening->task;
+static void on_coordinator_start(sim_t *sim, action_t *action) {
+    sim_coordinator_t *coordinator = action->task;
     if (coordinator == &sim->coordinators[sim->serving] && !coordinator->process.alive)
         sim_coordinator_start(sim, coordinator);
 }
 
-static void on_coordinator_end(sim_t *sim, happening_t *happening) {
-    if (happening->task != &sim->coordinators[sim->serving])
-        sim_coordinator_kill(sim, happening->task);
+static void on_coordinator_end(sim_t *sim, action_t *action) {
+    if (action->task != &sim->coordinators[sim->serving])
+        sim_coordinator_kill(sim, action->task);
 }
 
 /* A second freeze never ends the first early: new frames would overtake those that wait for its end. */
@@ -33,11 +33,11 @@ static void replace_coordinator(sim_t *sim) {
     sim_after(sim, 300 * NS_PER_MS, NULL, on_coordinator_end)->task = old;
 }
 
-static void on_quiet_end(sim_t *sim, happening_t *happening) {
+static void on_quiet_end(sim_t *sim, action_t *action) {
     if (sim_below(sim, 2))
-        network_break(sim, happening->session);
+        network_break(sim, action->session);
     else
-        sim_coordinator_notice(sim, happening->session, false);
+        sim_coordinator_notice(sim, action->session, false);
 }
 
 /* The worker may be frozen or only unheard. In the end it is given up on, or heard again. */
@@ -83,8 +83,8 @@ static void retire(sim_t *sim, sim_worker_t *worker) {
     sim_worker_kill(sim, worker);
 }
 
-void sim_on_fault(sim_t *sim, happening_t *happening) {
-    (void)happening;
+void sim_on_fault(sim_t *sim, action_t *action) {
+    (void)action;
     sim_worker_t *worker = &sim->workers[sim_below(sim, sim->worker_count)];
     sim_coordinator_t *coordinator = &sim->coordinators[sim->serving];
     sim_user_t *user = &sim->users[sim_below(sim, sim->user_count)];

@@ -15,13 +15,13 @@ static bool all_closed(const sim_t *sim) {
     return true;
 }
 
-static void on_user_due(sim_t *sim, happening_t *happening) {
-    (void)happening;
+static void on_user_due(sim_t *sim, action_t *action) {
+    (void)action;
     sim_user_start(sim, &sim->users[sim->user_count++]);
 }
 
-static void on_worker_due(sim_t *sim, happening_t *happening) {
-    sim_worker_t *worker = happening->task;
+static void on_worker_due(sim_t *sim, action_t *action) {
+    sim_worker_t *worker = action->task;
     if (!worker->is_retired)
         sim_worker_start(sim, worker);
 }

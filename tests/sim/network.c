@@ -9,32 +9,31 @@ static int end_of(const process_t *process) {
 }
 
 /* After all that is on its way to that end. */
-static happening_t *arrive(sim_t *sim, session_t *session, int end, uint64_t delay_ns,
-                           void (*run)(sim_t *, happening_t *)) {
+static action_t *arrive(sim_t *sim, session_t *session, int end, uint64_t delay_ns, void (*run)(sim_t *, action_t *)) {
     uint64_t at_ns = session->last_arrival_ns[end] = MAX(sim->now_ns + delay_ns, session->last_arrival_ns[end]);
-    happening_t *happening = sim_after(sim, at_ns - sim->now_ns, session->ends[end], run);
-    happening->life = session->lives[end];
-    happening->session = session;
-    return happening;
+    action_t *action = sim_after(sim, at_ns - sim->now_ns, session->ends[end], run);
+    action->life = session->lives[end];
+    action->session = session;
+    return action;
 }
 
-static void on_opened(sim_t *sim, happening_t *happening) {
-    process_handle(sim, happening->process, happening->session, NULL);
+static void on_opened(sim_t *sim, action_t *action) {
+    process_handle(sim, action->process, action->session, NULL);
 }
 
-static void on_closed(sim_t *sim, happening_t *happening) {
-    process_t *process = happening->process;
-    happening->session->closed[end_of(process)] = true;
-    process_handle(sim, process, happening->session, NULL);
+static void on_closed(sim_t *sim, action_t *action) {
+    process_t *process = action->process;
+    action->session->closed[end_of(process)] = true;
+    process_handle(sim, process, action->session, NULL);
     if (process->role != ROLE_COORDINATOR) {
         process->session = NULL;
         network_dial(sim, process, sim_latency_ns(sim));
     }
 }
 
-static void on_frame(sim_t *sim, happening_t *happening) {
+static void on_frame(sim_t *sim, action_t *action) {
     arena_t arena = {0};
-    for (wire_BYTES rest = {happening->blob->data, happening->blob->size}; rest.size && happening->process->alive;) {
+    for (wire_BYTES rest = {action->blob->data, action->blob->size}; rest.size && action->process->alive;) {
         message_t message;
         if (message_decode(&rest, &arena, &message))
             sim_fail(sim, "a frame does not decode");
@@ -42,20 +41,20 @@ static void on_frame(sim_t *sim, happening_t *happening) {
             const msg_stamp_t *stamp = &message.done.stamp;
             bool stamped = message.kind > MSG_stamp && message.kind <= MSG_end &&
                            (message.kind < MSG_join || message.kind > MSG_shard);
-            sim_trace(sim, "session %" PRIu64 " %s %s %s %" PRIu64 ".%" PRIu64, happening->session->id,
-                      end_of(happening->process) ? "from" : "to",
-                      happening->session->ends[0]->role == ROLE_USER ? "user" : "worker", message_name(message.kind),
+            sim_trace(sim, "session %" PRIu64 " %s %s %s %" PRIu64 ".%" PRIu64, action->session->id,
+                      end_of(action->process) ? "from" : "to",
+                      action->session->ends[0]->role == ROLE_USER ? "user" : "worker", message_name(message.kind),
                       stamped ? stamp->epoch : 0, stamped ? stamp->sequence : 0);
         }
-        process_handle(sim, happening->process, happening->session, &message);
+        process_handle(sim, action->process, action->session, &message);
     }
     arena_clear(&arena);
 }
 
-static void on_dial(sim_t *sim, happening_t *happening) {
+static void on_dial(sim_t *sim, action_t *action) {
     /* For a while, some look-ups still give a coordinator that has been replaced. */
     process_t *server = &sim->coordinators[sim_below(sim, 4) ? sim->serving : sim_below(sim, SIM_COORDINATORS)].process;
-    process_t *process = happening->process;
+    process_t *process = action->process;
     if (!server->alive || server->frozen_until_ns > sim->now_ns) {
         network_dial(sim, process, 10 * NS_PER_MS);
         return;
@@ -102,15 +101,15 @@ void network_break_all(sim_t *sim, const process_t *process) {
             network_break(sim, *session);
 }
 
-static void on_transfer_event(sim_t *sim, happening_t *happening) {
-    transfer_event_t event = happening->transfer_event;
-    event.blob = happening->blob;
-    happening->blob = NULL;
-    happening->transfer_event.status = NULL;
-    if (happening->process->role == ROLE_WORKER)
-        sim_worker_receive(sim, (sim_worker_t *)happening->process, event);
+static void on_transfer_event(sim_t *sim, action_t *action) {
+    transfer_event_t event = action->transfer_event;
+    event.blob = action->blob;
+    action->blob = NULL;
+    action->transfer_event.status = NULL;
+    if (action->process->role == ROLE_WORKER)
+        sim_worker_receive(sim, (sim_worker_t *)action->process, event);
     else
-        sim_user_step(sim, (sim_user_t *)happening->process,
+        sim_user_step(sim, (sim_user_t *)action->process,
                       (client_event_t){CLIENT_TRANSFER_EVENT, .transfer_event = &event});
 }
 
@@ -128,15 +127,15 @@ void network_send_tensor(sim_t *sim, process_t *from, uint64_t from_node, msg_st
                          blob_t *blob) {
     process_t *to = find_node(sim, stamp.job, to_node);
     bool arrives = to && sim_below(sim, 400);
-    happening_t *happening = sim_after(sim, sim_latency_ns(sim), arrives ? to : from, on_transfer_event);
-    happening->transfer_event =
+    action_t *action = sim_after(sim, sim_latency_ns(sim), arrives ? to : from, on_transfer_event);
+    action->transfer_event =
         (transfer_event_t){TRANSFER_RECEIVED, stamp.job, stamp.epoch, from_node, .key = stamp.sequence};
     if (arrives) {
-        happening->blob = blob;
+        action->blob = blob;
         return;
     }
     blob_release(blob);
-    happening->transfer_event.kind = sim_below(sim, 2) ? TRANSFER_UNREACHABLE : TRANSFER_BROKEN;
-    happening->transfer_event.node = to_node;
-    happening->transfer_event.status = status_errorf(SHOAL_UNAVAILABLE, "the link broke");
+    action->transfer_event.kind = sim_below(sim, 2) ? TRANSFER_UNREACHABLE : TRANSFER_BROKEN;
+    action->transfer_event.node = to_node;
+    action->transfer_event.status = status_errorf(SHOAL_UNAVAILABLE, "the link broke");
 }

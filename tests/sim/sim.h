@@ -19,12 +19,12 @@ enum { SIM_WORKERS = 4, SIM_USERS = 3, SIM_COORDINATORS = 2, SIM_DEVICES = 4, SI
 enum { STEP_FAILS = 1, STEP_ASKS_HOST = 2, STEP_FLAG_BITS = 2 };
 
 typedef struct sim sim_t;
-typedef struct happening happening_t;
+typedef struct action action_t;
 
 /* Something that will happen to a process, unless that has died by then. */
-struct happening {
+struct action {
     moment_t moment;
-    void (*run)(sim_t *sim, happening_t *happening);
+    void (*run)(sim_t *sim, action_t *action);
     struct process *process;
     uint64_t life;
     struct session *session;
@@ -102,7 +102,7 @@ typedef struct {
 struct sim {
     uint64_t seed, random, now_ns, events, order;
     bool verbose;
-    agenda_t agenda; /* of happenings */
+    agenda_t agenda; /* of actions */
     VEC(session_t *) sessions;
     sim_coordinator_t coordinators[SIM_COORDINATORS];
     size_t serving; /* the coordinator that the address leads to */
@@ -124,13 +124,13 @@ void sim_trace(const sim_t *sim, const char *format, ...) PRINTF_LIKE(2);
 uint64_t sim_below(sim_t *sim, uint64_t bound);
 /* Mostly short, and now and then long. */
 uint64_t sim_latency_ns(sim_t *sim);
-happening_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (*run)(sim_t *, happening_t *));
+action_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (*run)(sim_t *, action_t *));
 /* False when nothing is left to happen. */
 bool sim_run_next(sim_t *sim);
 void sim_clear_agenda(sim_t *sim);
 
 /* faults.c */
-void sim_on_fault(sim_t *sim, happening_t *happening);
+void sim_on_fault(sim_t *sim, action_t *action);
 
 /* network.c */
 void network_dial(sim_t *sim, process_t *process, uint64_t delay_ns);
@@ -157,7 +157,7 @@ void sim_coordinator_notice(sim_t *sim, const session_t *session, bool is_quiet)
 /* As an operator would, over a session of theirs. */
 void sim_coordinator_drain(sim_t *sim, const session_t *session, const char *name);
 void sim_coordinator_kill(sim_t *sim, sim_coordinator_t *self);
-void sim_compile_finish(sim_t *sim, happening_t *happening);
+void sim_compile_finish(sim_t *sim, action_t *action);
 
 /* workers.c */
 void sim_worker_start(sim_t *sim, sim_worker_t *self);
@@ -165,7 +165,7 @@ void sim_worker_kill(sim_t *sim, sim_worker_t *self);
 void sim_worker_step(sim_t *sim, sim_worker_t *self, worker_event_t event);
 /* Has the tensor drawn from the worker's budget, or turns the event into the failure to do so. */
 void sim_worker_receive(sim_t *sim, sim_worker_t *self, transfer_event_t event);
-bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest);
+bool sim_worker_has_copy(const sim_worker_t *self, uint64_t job, digest_t digest);
 
 /* users.c */
 /* Of a tensor that travels inline, or of one that does not. */

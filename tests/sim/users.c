@@ -7,17 +7,17 @@
 
 enum { WEIGHT_ID = 1, STATE_ID = 3 };
 
-static void on_host_returned(sim_t *sim, happening_t *happening) {
-    sim_user_t *self = (sim_user_t *)happening->process;
-    uint64_t sequence = happening->transfer_event.epoch;
+static void on_host_returned(sim_t *sim, action_t *action) {
+    sim_user_t *self = (sim_user_t *)action->process;
+    uint64_t sequence = action->transfer_event.epoch;
     sim_user_step(sim, self,
-                  (client_event_t){CLIENT_HOST_RETURNED, .sequence = sequence, .key = happening->transfer_event.key,
+                  (client_event_t){CLIENT_HOST_RETURNED, .sequence = sequence, .key = action->transfer_event.key,
                                    .blob = tensor_new(sim, 1, model_host_value(self->records[sequence].step))});
 }
 
-static void on_acknowledge(sim_t *sim, happening_t *happening) {
-    sim_user_step(sim, (sim_user_t *)happening->process,
-                  (client_event_t){CLIENT_ACKNOWLEDGE, .sequence = happening->transfer_event.key});
+static void on_acknowledge(sim_t *sim, action_t *action) {
+    sim_user_step(sim, (sim_user_t *)action->process,
+                  (client_event_t){CLIENT_ACKNOWLEDGE, .sequence = action->transfer_event.key});
 }
 
 static void on_finish(sim_t *sim, sim_user_t *self, const client_effect_t *effect) {
@@ -153,10 +153,10 @@ static void fetch(sim_t *sim, sim_user_t *self, int64_t id, int64_t device) {
     submit(sim, self, record, (message_t){.kind = MSG_fetch, .fetch = message}, NULL);
 }
 
-static void on_cancel(sim_t *sim, happening_t *happening) {
-    sim_user_t *self = (sim_user_t *)happening->process;
-    self->records[happening->transfer_event.key].cancelled = true;
-    sim_user_step(sim, self, (client_event_t){CLIENT_CANCEL, .sequence = happening->transfer_event.key});
+static void on_cancel(sim_t *sim, action_t *action) {
+    sim_user_t *self = (sim_user_t *)action->process;
+    self->records[action->transfer_event.key].cancelled = true;
+    sim_user_step(sim, self, (client_event_t){CLIENT_CANCEL, .sequence = action->transfer_event.key});
 }
 
 static void train(sim_t *sim, sim_user_t *self) {
@@ -188,8 +188,8 @@ static void compile(sim_t *sim, sim_user_t *self) {
     sim_user_step(sim, self, (client_event_t){CLIENT_COMPILE, .program = self->program});
 }
 
-static void on_turn(sim_t *sim, happening_t *happening) {
-    sim_user_t *self = (sim_user_t *)happening->process;
+static void on_turn(sim_t *sim, action_t *action) {
+    sim_user_t *self = (sim_user_t *)action->process;
     if (!self->program && client_placement(self->core))
         compile(sim, self);
     bool is_refused = self->program && self->program->failure;

@@ -45,12 +45,12 @@ static void flip_if_due(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
     self->flips = false;
 }
 
-static void on_task_over(sim_t *sim, happening_t *happening) {
-    worker_task_t *task = happening->task;
-    flip_if_due(sim, (sim_worker_t *)happening->process, task);
+static void on_task_over(sim_t *sim, action_t *action) {
+    worker_task_t *task = action->task;
+    flip_if_due(sim, (sim_worker_t *)action->process, task);
     if (task->checksum)
         task->digest = hash_checksum(task->blob->data, task->blob->size);
-    give_back(sim, (sim_worker_t *)happening->process, task);
+    give_back(sim, (sim_worker_t *)action->process, task);
 }
 
 static void end_run(sim_t *sim, sim_worker_t *self, shoal_status_t status) {
@@ -106,8 +106,8 @@ static size_t position_count(const sim_worker_t *self) {
     return ((const int64_t *)self->running->program)[0];
 }
 
-static void on_reduced(sim_t *sim, happening_t *happening) {
-    sim_worker_t *self = (sim_worker_t *)happening->process;
+static void on_reduced(sim_t *sim, action_t *action) {
+    sim_worker_t *self = (sim_worker_t *)action->process;
     if (!self->running || self->run_phase != RUN_REDUCING)
         return;
     const reduction_t *reduction = reduction_of(sim, &self->running->stamp);
@@ -126,8 +126,8 @@ static void ask_host(sim_t *sim, sim_worker_t *self) {
     sim_worker_step(sim, self, (worker_event_t){WORKER_HOST_TRANSFER, .message = &message});
 }
 
-static void on_run(sim_t *sim, happening_t *happening) {
-    sim_worker_t *self = (sim_worker_t *)happening->process;
+static void on_run(sim_t *sim, action_t *action) {
+    sim_worker_t *self = (sim_worker_t *)action->process;
     if (!self->running || self->run_phase != RUN_STARTING)
         return;
     const executor_launch_t *launch = &self->running->launch;
@@ -148,12 +148,12 @@ static void on_run(sim_t *sim, happening_t *happening) {
         sim_after(sim, sim_latency_ns(sim), &sim->workers[i].process, on_reduced);
 }
 
-static void on_ended(sim_t *sim, happening_t *happening) {
-    sim_worker_kill(sim, happening->task);
+static void on_ended(sim_t *sim, action_t *action) {
+    sim_worker_kill(sim, action->task);
 }
 
-static void on_flap(sim_t *sim, happening_t *happening) {
-    sim_worker_t *self = happening->task;
+static void on_flap(sim_t *sim, action_t *action) {
+    sim_worker_t *self = action->task;
     sim_worker_kill(sim, self);
     self->flaps -= self->flaps != 0;
 }
@@ -186,8 +186,8 @@ static void start_task(sim_t *sim, sim_worker_t *self, worker_task_t *task) {
         sim_after(sim, sim_latency_ns(sim), &self->process, on_task_over)->task = task;
 }
 
-static void restart(sim_t *sim, happening_t *happening) {
-    sim_worker_start(sim, happening->task);
+static void restart(sim_t *sim, action_t *action) {
+    sim_worker_start(sim, action->task);
 }
 
 static void perform(sim_t *sim, sim_worker_t *self, worker_effects_t *effects) {
@@ -294,8 +294,8 @@ void sim_worker_kill(sim_t *sim, sim_worker_t *self) {
         sim_after(sim, self->flaps ? 0 : sim_below(sim, 150 * NS_PER_MS), NULL, restart)->task = self;
 }
 
-bool sim_worker_keeps(const sim_worker_t *self, uint64_t job, digest_t digest) {
+bool sim_worker_has_copy(const sim_worker_t *self, uint64_t job, digest_t digest) {
     const worker_job_t *state = self->process.alive ? map_get(&self->core->jobs, job) : NULL;
-    const blob_t *kept = state ? snapshot_store_find(state, digest) : NULL;
-    return kept && (!self->damaged || digest_equal(hash_checksum(kept->data, kept->size), digest));
+    const blob_t *copy = state ? snapshot_store_find(state, digest) : NULL;
+    return copy && (!self->damaged || digest_equal(hash_checksum(copy->data, copy->size), digest));
 }

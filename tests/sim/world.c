@@ -49,24 +49,23 @@ blob_t *tensor_new(sim_t *sim, size_t elements, uint64_t value) {
     return tensor;
 }
 
-happening_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (*run)(sim_t *, happening_t *)) {
-    happening_t *happening = NEW(happening_t);
-    *happening =
-        (happening_t){{sim->now_ns + delay_ns, ++sim->order}, run, process, .life = process ? process->life : 0};
-    agenda_push(&sim->agenda, &happening->moment);
-    return happening;
+action_t *sim_after(sim_t *sim, uint64_t delay_ns, process_t *process, void (*run)(sim_t *, action_t *)) {
+    action_t *action = NEW(action_t);
+    *action = (action_t){{sim->now_ns + delay_ns, ++sim->order}, run, process, .life = process ? process->life : 0};
+    agenda_push(&sim->agenda, &action->moment);
+    return action;
 }
 
-static void discard(happening_t *happening) {
-    blob_release(happening->blob);
-    shoal_status_free(happening->transfer_event.status);
-    free(happening);
+static void discard(action_t *action) {
+    blob_release(action->blob);
+    shoal_status_free(action->transfer_event.status);
+    free(action);
 }
 
 bool sim_run_next(sim_t *sim) {
     if (!sim->agenda.count)
         return false;
-    happening_t *next = agenda_pop(&sim->agenda);
+    action_t *next = agenda_pop(&sim->agenda);
     process_t *process = next->process;
     sim->now_ns = MAX(sim->now_ns, next->moment.at_ns);
     if (process && (!process->alive || process->life != next->life)) {
@@ -105,8 +104,8 @@ void process_handle(sim_t *sim, process_t *process, const session_t *session, co
         user_handle(sim, (sim_user_t *)process, session, message);
 }
 
-static void tick(sim_t *sim, happening_t *happening) {
-    sim_after(sim, TICK_NS, happening->process, tick);
+static void tick(sim_t *sim, action_t *action) {
+    sim_after(sim, TICK_NS, action->process, tick);
 }
 
 void process_start(sim_t *sim, process_t *process) {

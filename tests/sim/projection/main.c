@@ -33,13 +33,13 @@ static void train(world_t *self, uint64_t steps, uint64_t ahead) {
     uint64_t first = self->steps_done;
     for (uint64_t step = 0; step < steps; step++) {
         run_until(self, has_steps, first + step + 1 - MIN(step + 1, ahead));
-        world_plan(self, 0, (news_t){.kind = NEWS_STEP, .host = &self->hosts[HOST_CLIENT]});
+        world_plan(self, 0, (host_input_t){.kind = INPUT_STEP, .host = &self->hosts[HOST_CLIENT]});
     }
     run_until(self, has_steps, first + steps);
 }
 
 static void snapshot(world_t *self) {
-    world_plan(self, 0, (news_t){.kind = NEWS_SNAPSHOT, .host = &self->hosts[HOST_CLIENT]});
+    world_plan(self, 0, (host_input_t){.kind = INPUT_SNAPSHOT, .host = &self->hosts[HOST_CLIENT]});
     run_until(self, has_snapshots, client_counts(self->client).snapshots + 1);
 }
 
@@ -47,7 +47,7 @@ static void kill_worker(world_t *self) {
     host_t *victim = &self->hosts[client_placement(self->client)->peers.items[0].node - 1];
     victim->dead = true;
     world_plan(self, (uint64_t)self->costs.latency_ns,
-               (news_t){.kind = NEWS_CLOSED, .host = &self->hosts[HOST_COORDINATOR], .session = victim->number});
+               (host_input_t){.kind = INPUT_CLOSED, .host = &self->hosts[HOST_COORDINATOR], .session = victim->number});
 }
 
 static uint64_t begin_phase(world_t *self) {

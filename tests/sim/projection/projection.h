@@ -26,16 +26,16 @@ typedef struct host host_t;
 typedef struct {
     moment_t moment;
     enum {
-        NEWS_TURN,
-        NEWS_TICK,
-        NEWS_OPENED,
-        NEWS_CLOSED,
-        NEWS_FRAME,
-        NEWS_TENSOR,
-        NEWS_TASK_DONE,
-        NEWS_REDUCED,
-        NEWS_STEP,
-        NEWS_SNAPSHOT,
+        INPUT_TURN,
+        INPUT_TICK,
+        INPUT_OPENED,
+        INPUT_CLOSED,
+        INPUT_FRAME,
+        INPUT_TENSOR,
+        INPUT_TASK_DONE,
+        INPUT_REDUCED,
+        INPUT_STEP,
+        INPUT_SNAPSHOT,
     } kind;
     host_t *host;
     uint64_t session;
@@ -43,17 +43,17 @@ typedef struct {
     text_t frame;
     transfer_event_t tensor;
     void *task;
-} news_t;
+} host_input_t;
 
 /* Its number, from 1, is both its session and its node. */
 struct host {
     host_role_t role;
     uint64_t number;
     bool dead, has_turn;
-    VEC(news_t *) inbox;
+    VEC(host_input_t *) inbox;
     outbox_t outbox;
-    VEC(news_t *) outgoing; /* of this turn */
-    double extra_ns;        /* likewise */
+    VEC(host_input_t *) outgoing; /* of this turn */
+    double extra_ns;              /* likewise */
     uint64_t busy_until_ns, sends_until_ns, receives_until_ns;
     /* Of a worker. */
     worker_t *worker;
@@ -86,19 +86,19 @@ typedef struct {
 
 /* hosts.c */
 _Noreturn void world_fail(const char *what);
-news_t *world_plan(world_t *self, uint64_t delay_ns, news_t news);
+host_input_t *world_plan(world_t *self, uint64_t delay_ns, host_input_t input);
 /* Gives the host its ticks, and a session with the coordinator. */
 void world_start(world_t *self, host_t *host);
 void world_run_next(world_t *self);
 
-/* Each role takes news, a message in it, or (with neither) the tick that ends a turn. */
+/* Each role takes an input, a message in it, or (with neither) the tick that ends a turn. */
 /* roles.c */
-void coordinator_take(world_t *self, const news_t *news, const message_t *message);
-void worker_take(world_t *self, host_t *host, const news_t *news, const message_t *message);
+void coordinator_take(world_t *self, const host_input_t *input, const message_t *message);
+void worker_take(world_t *self, host_t *host, const host_input_t *input, const message_t *message);
 void worker_create(host_t *host);
 /* A tensor of u32 that starts with `value`. */
 blob_t *tensor_of(size_t elements, uint32_t value);
 
 /* trainer.c */
 void client_create(world_t *self, uint64_t snapshot_interval_ns);
-void client_take(world_t *self, const news_t *news, const message_t *message);
+void client_take(world_t *self, const host_input_t *input, const message_t *message);

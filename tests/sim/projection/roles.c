@@ -36,17 +36,17 @@ static void compile(const world_t *self, compile_task_t *task) {
     task->plan_key = hash_checksum(task->sealed.data, task->sealed.size);
 }
 
-void coordinator_take(world_t *self, const news_t *news, const message_t *message) {
+void coordinator_take(world_t *self, const host_input_t *input, const message_t *message) {
     host_t *host = &self->hosts[HOST_COORDINATOR];
     coordinator_event_t event = {COORDINATOR_TICK, self->now_ns, .text = "simulated", .message = message};
-    if (news) {
-        event.kind = news->kind == NEWS_FRAME    ? COORDINATOR_MESSAGE
-                     : news->kind == NEWS_OPENED ? COORDINATOR_OPENED
-                     : news->kind == NEWS_CLOSED ? COORDINATOR_CLOSED
-                                                 : COORDINATOR_COMPILED;
-        event.session = news->session;
-        event.role = news->session == self->hosts[HOST_CLIENT].number ? KEY_ROLE_CLIENT : KEY_ROLE_WORKER;
-        event.task = news->task;
+    if (input) {
+        event.kind = input->kind == INPUT_FRAME    ? COORDINATOR_MESSAGE
+                     : input->kind == INPUT_OPENED ? COORDINATOR_OPENED
+                     : input->kind == INPUT_CLOSED ? COORDINATOR_CLOSED
+                                                   : COORDINATOR_COMPILED;
+        event.session = input->session;
+        event.role = input->session == self->hosts[HOST_CLIENT].number ? KEY_ROLE_CLIENT : KEY_ROLE_WORKER;
+        event.task = input->task;
     }
     coordinator_effects_t effects = {.outbox = &host->outbox};
     coordinator_step(self->coordinator, &event, &effects);
@@ -55,7 +55,7 @@ void coordinator_take(world_t *self, const news_t *news, const message_t *messag
             world_fail(effect->text);
         if (effect->kind == COORDINATOR_DO_COMPILE) {
             compile(self, effect->task);
-            world_plan(self, 0, (news_t){.kind = NEWS_TASK_DONE, .host = host, .task = effect->task});
+            world_plan(self, 0, (host_input_t){.kind = INPUT_TASK_DONE, .host = host, .task = effect->task});
         }
         free(effect->text);
     }
@@ -92,7 +92,7 @@ static void start_run(world_t *self, host_t *host, worker_task_t *task) {
             continue;
         (*entry)->running->cost.collective_ns = reduce_ns;
         world_plan(self, task->cost.compute_ns + reduce_ns,
-                   (news_t){.kind = NEWS_REDUCED, .host = *entry, .session = (*entry)->runs});
+                   (host_input_t){.kind = INPUT_REDUCED, .host = *entry, .session = (*entry)->runs});
     }
 }
 
@@ -116,7 +116,7 @@ static void end_run(world_t *self, host_t *host, shoal_status_t status) {
             blob_release(arguments[a]);
     }
     host->running->status = status;
-    world_plan(self, 0, (news_t){.kind = NEWS_TASK_DONE, .host = host, .task = host->running});
+    world_plan(self, 0, (host_input_t){.kind = INPUT_TASK_DONE, .host = host, .task = host->running});
     host->running = NULL;
     host->runs++;
 }
@@ -128,34 +128,34 @@ static void perform(world_t *self, host_t *host, const worker_effect_t *effect) 
     } else if (effect->kind == WORKER_DO_TASK) {
         if (task->checksum)
             task->digest = hash_checksum(task->blob->data, task->blob->size);
-        world_plan(self, 0, (news_t){.kind = NEWS_TASK_DONE, .host = host, .task = task});
+        world_plan(self, 0, (host_input_t){.kind = INPUT_TASK_DONE, .host = host, .task = task});
     } else if (effect->kind == WORKER_DO_ABORT && host->running) {
         end_run(self, host, status_errorf(SHOAL_CANCELLED, "aborted"));
     } else if (effect->kind == WORKER_DO_SEND) {
-        news_t news = {.kind = NEWS_TENSOR,
-                       .host = &self->hosts[effect->node - 1],
-                       .tensor = {TRANSFER_RECEIVED, effect->stamp.job, effect->stamp.epoch, host->number,
-                                  .key = effect->key, .blob = blob_retain(effect->blob)}};
-        VEC_PUSH(&host->outgoing, mem_copy(&news, sizeof news));
+        host_input_t input = {.kind = INPUT_TENSOR,
+                              .host = &self->hosts[effect->node - 1],
+                              .tensor = {TRANSFER_RECEIVED, effect->stamp.job, effect->stamp.epoch, host->number,
+                                         .key = effect->key, .blob = blob_retain(effect->blob)}};
+        VEC_PUSH(&host->outgoing, mem_copy(&input, sizeof input));
     } else if (effect->kind == WORKER_DO_EXIT) {
         world_fail("a worker has exited");
     }
 }
 
-void worker_take(world_t *self, host_t *host, const news_t *news, const message_t *message) {
-    if (news && news->kind == NEWS_REDUCED) {
-        if (news->session == host->runs)
+void worker_take(world_t *self, host_t *host, const host_input_t *input, const message_t *message) {
+    if (input && input->kind == INPUT_REDUCED) {
+        if (input->session == host->runs)
             end_run(self, host, NULL);
         return;
     }
     worker_event_t event = {WORKER_TICK, self->now_ns, host->number, "10.100.100.100:40000", .message = message};
-    if (news) {
-        event.kind = news->kind == NEWS_FRAME    ? WORKER_MESSAGE
-                     : news->kind == NEWS_OPENED ? WORKER_CONNECTED
-                     : news->kind == NEWS_TENSOR ? WORKER_TRANSFER_EVENT
-                                                 : WORKER_TASK_DONE;
-        event.transfer_event = &news->tensor;
-        event.task = news->task;
+    if (input) {
+        event.kind = input->kind == INPUT_FRAME    ? WORKER_MESSAGE
+                     : input->kind == INPUT_OPENED ? WORKER_CONNECTED
+                     : input->kind == INPUT_TENSOR ? WORKER_TRANSFER_EVENT
+                                                   : WORKER_TASK_DONE;
+        event.transfer_event = &input->tensor;
+        event.task = input->task;
     }
     worker_effects_t effects = {.outbox = &host->outbox};
     worker_step(host->worker, &event, &effects);

@@ -90,14 +90,14 @@ static void train(world_t *self) {
     self->hosts[HOST_CLIENT].extra_ns += self->costs.row_ns * (double)self->devices;
 }
 
-void client_take(world_t *self, const news_t *news, const message_t *message) {
-    if (!news)
+void client_take(world_t *self, const host_input_t *input, const message_t *message) {
+    if (!input)
         step(self, (client_event_t){.kind = CLIENT_TICK});
-    else if (news->kind == NEWS_STEP)
+    else if (input->kind == INPUT_STEP)
         train(self);
-    else if (news->kind == NEWS_SNAPSHOT)
+    else if (input->kind == INPUT_SNAPSHOT)
         step(self, (client_event_t){.kind = CLIENT_SNAPSHOT});
     else
-        step(self, (client_event_t){message ? CLIENT_MESSAGE : CLIENT_CONNECTED, .session = news->session,
+        step(self, (client_event_t){message ? CLIENT_MESSAGE : CLIENT_CONNECTED, .session = input->session,
                                     .message = message});
 }
