@@ -1,3 +1,11 @@
+/* From what a client sends to a plan, on the rewrite's thread.
+ *
+ * A client sends one of two things. A source is rewritten, unless the folder has its plan from before, and the plan is
+ * sealed. A sealed plan is one that the client got earlier, perhaps from another coordinator, and is taken as it is
+ * once its seal has been checked. That is how a job keeps its bits through an upgrade that changes the rewrite.
+ *
+ * Both ways end in `adopt`, which decodes the sealed bytes. So a plan is the same whether it is fresh or handed back.
+ */
 #include "coordinator/shell/compile.h"
 
 #include <dirent.h>

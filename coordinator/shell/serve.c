@@ -1,4 +1,12 @@
-/* The coordinator actor: the sockets, threads and clock around its state machine. */
+/* The coordinator actor: the sockets, threads and clock around its state machine. It decides nothing.
+ *
+ * Three threads reach the core, each under the shell's lock:
+ *
+ *   the actor         turns what arrives into events, and ends each batch with a tick
+ *   the rewrite       does compile tasks, which can take seconds, and gives each back as an event
+ *   the HTTP server   only asks for a description
+ *
+ * The main thread waits for a signal. */
 #include "coordinator/shell/serve.h"
 
 #include <sodium.h>

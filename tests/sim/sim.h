@@ -1,8 +1,16 @@
 /* A cluster in one thread: the shipped state machines, with the network, the devices and the clock made of one seed.
  *
+ * The faults that matter need several things to happen in one order, which real processes seldom do and never repeat.
+ * But the cores do no I/O, so their shells can be replaced. Here a shell turns each effect into an action on an agenda,
+ * some random time ahead, and the clock jumps from one action to the next. A wait of minutes costs next to nothing,
+ * and a seed that fails does so again, with a trace: `shoal-sim 1 SEED`.
+ *
  * Jobs train a toy model whose every result depends on every earlier step. Links delay, reorder across sessions, and
  * break; workers and coordinators crash, flap and freeze; bits flip; and jobs come and grow on workers of unequal
- * memory. Invariants are checked after every event. */
+ * memory (faults.c).
+ *
+ * Each core checks its own invariants after every step. checks.c has those that look across processes, and compares
+ * the results with an undisturbed run. test_sim.py plants bugs, to show that all these can fail. */
 #pragma once
 
 #include "client/core/client.h"

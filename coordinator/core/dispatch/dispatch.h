@@ -21,11 +21,13 @@ uint64_t plans_compiles(const coordinator_t *self);
 uint64_t plans_cache_hits(const coordinator_t *self);
 
 /* stream.c */
+/* Forgets the epoch's commands. */
 void stream_reset(coordinator_t *self, cluster_job_t *job);
 /* For a job that has begun to run. */
 void stream_start(cluster_job_t *job);
 /* Whether workers have commands to complete. */
 bool stream_is_busy(const cluster_job_t *job);
 bool stream_has_pending_before(const cluster_job_t *job, uint64_t sequence);
+/* May end the job. */
 void stream_on_command(coordinator_t *self, cluster_job_t *job, const message_t *message);
 void stream_on_done(coordinator_t *self, member_t *member, cluster_job_t *job, const msg_done_t *done);

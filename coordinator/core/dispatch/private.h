@@ -55,5 +55,5 @@ void plans_release(coordinator_t *self, cached_plan_t *plan);
 cached_plan_t *plans_acquire(coordinator_t *self, cluster_job_t *job, digest_t key);
 
 /* stream.c */
-/* Goes on after job->stalled_on has been compiled. */
+/* Goes on after the plan that it has stalled on has been compiled. */
 void stream_resume(coordinator_t *self, cluster_job_t *job);

@@ -10,8 +10,7 @@
  * The one thing that holds them up is a plan that is not in the cache. That command and all behind it are then stalled,
  * in their encoded form, until the client has sent the plan again.
  *
- * Everything here comes from a client, so it is checked and never asserted. A command that is malformed ends its job.
- */
+ * A command's contents are the client's, so they are checked and never asserted. One that is malformed ends its job. */
 #include <assert.h>
 
 #include "common/tensor/layout.h"

@@ -35,6 +35,7 @@ bool members_is_draining(const member_t *member);
 bool members_is_quiet(const member_t *member);
 void members_on_quiet(member_t *member, bool is_quiet);
 bool members_is_quarantined(const coordinator_t *self, const member_t *member);
+/* Whether the job may be given the worker, to compute or to hold copies. */
 bool members_available(const coordinator_t *self, const member_t *member, const cluster_job_t *job);
 /* The worker may have state of the job from now on. */
 void members_hold(member_t *member, cluster_job_t *job);
@@ -42,6 +43,7 @@ void members_hold(member_t *member, cluster_job_t *job);
 void members_forget_job(coordinator_t *self, const cluster_job_t *job);
 /* Has the worker drop all that it has of the job. */
 void members_release(coordinator_t *self, member_t *member, cluster_job_t *job, uint64_t epoch);
+/* Ends the epoch of each job that it has a part in, and frees it. `is_silent` if it may well be alive. */
 void members_remove(coordinator_t *self, member_t *member, const char *reason, bool is_silent);
 /* For shutting down, after the jobs. Tells nobody. */
 void members_clear(coordinator_t *self);

@@ -1,8 +1,11 @@
 #include "coordinator/core/observe/curve.h"
 
+#include <assert.h>
+
 #include "common/base/bounds.h"
 
 static void halve(curve_t *self) {
+    assert(self->points.count % 2 == 0);
     msg_point_t *points = self->points.items;
     self->points.count /= 2;
     for (size_t i = 0; i < self->points.count; i++)

@@ -1,4 +1,11 @@
-/* A traced job: the coordinator's own spans, and those of the workers on their way to the client. */
+/* A traced job: the coordinator's own spans, and those of the workers on their way to the client.
+ *
+ * Every process records spans by its own clock. The client pulls them in rounds, and we pass each pull on to the
+ * job's workers. The time that an answer takes bounds how far that worker's clock is from ours, and goes to the client
+ * with the spans, so that it can put them all on one axis.
+ *
+ * A job's phases need no calls in other parts: after each event, a phase that has changed ends one span and begins
+ * the next. */
 #include "common/observe/trace/asker.h"
 #include "coordinator/core/observe/private.h"
 #include "coordinator/core/recovery/recovery.h"

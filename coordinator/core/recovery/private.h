@@ -76,7 +76,7 @@ void copies_prune(coordinator_t *self, cluster_job_t *job);
 /* handover.c */
 /* A worker that is draining, and holds state of this job, which is not running and so cannot move; or NULL. */
 member_t *handover_find_source(const coordinator_t *self, const cluster_job_t *job);
-/* While job->copy_sets has the answers to an inventory. */
+/* While the copy sets have the answers to an inventory. */
 void handover_advance(coordinator_t *self, cluster_job_t *job);
 
 /* inventory.c */

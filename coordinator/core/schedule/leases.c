@@ -35,7 +35,8 @@ void leases_on_hang_up(coordinator_t *self, uint64_t session) {
             (*job)->schedule->lease.abandoned_ns = MIN((*job)->schedule->lease.abandoned_ns, self->now_ns + REDIAL_NS);
 }
 
-bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job) {
+/* Whether its client has ended, so that its state yields to any other need. */
+static bool is_abandoned(const coordinator_t *self, const cluster_job_t *job) {
     return job->phase == JOB_DETACHED && self->now_ns >= job->schedule->lease.abandoned_ns;
 }
 
@@ -58,7 +59,7 @@ static void expire(coordinator_t *self, cluster_job_t *job) {
 }
 
 static void evict(coordinator_t *self, cluster_job_t *job, const char *why) {
-    assert(leases_is_abandoned(self, job));
+    assert(is_abandoned(self, job));
     shoal_status_t status = status_errorf(
         SHOAL_DATA_LOSS, "the client's connection had closed, as if it had ended, and its state was dropped: %s", why);
     jobs_end(self, job, status_hint(status, "${start-again}"));
@@ -71,7 +72,7 @@ bool leases_yield_memory(coordinator_t *self, const member_t *member) {
         if (job->phase != JOB_DETACHED || !map_get(&member->holds, job->id))
             continue;
         yields |= leases_will_yield(self, job);
-        if (leases_is_abandoned(self, job))
+        if (is_abandoned(self, job))
             evict(self, job, "another job needed the memory");
     }
     return yields;
@@ -90,9 +91,9 @@ void leases_review(coordinator_t *self) {
         if (job->phase == JOB_DETACHED &&
             self->now_ns - job->schedule->lease.since_ns >= job->schedule->lease.length_ns)
             expire(self, job);
-        else if (leases_is_abandoned(self, job) && holds_up_a_drain(self, job))
+        else if (is_abandoned(self, job) && holds_up_a_drain(self, job))
             evict(self, job, "a worker that held it was drained");
-        else if (leases_is_abandoned(self, job) && self->jobs.count >= MAX_JOBS)
+        else if (is_abandoned(self, job) && self->jobs.count >= MAX_JOBS)
             evict(self, job, "the cluster had as many jobs as it can have");
     }
 }

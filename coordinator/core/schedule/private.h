@@ -128,8 +128,6 @@ void jobs_move(coordinator_t *self, cluster_job_t *job, const char *reason);
 /* leases.c */
 lease_t leases_for_orphan(const coordinator_t *self);
 void leases_start(const coordinator_t *self, cluster_job_t *job, bool is_silent);
-/* Whether its client has ended, so that its state yields to any other need. */
-bool leases_is_abandoned(const coordinator_t *self, const cluster_job_t *job);
 /* Whether the worker holds state whose client has yet to come to this coordinator, and may never. */
 bool leases_may_yield_later(const member_t *member);
 /* Borrows `status`, for leases_check_return to give to the client if it comes back. */
@@ -141,8 +139,6 @@ size_t shares_fewest_workers(const cluster_job_t *job);
 /* `fingerprint` may be NULL, for any. */
 bool shares_suits(const coordinator_t *self, const cluster_job_t *job, const member_t *member, const char *fingerprint);
 size_t shares_count_suited(const coordinator_t *self, const cluster_job_t *job, const char *fingerprint);
-/* The numerics that the job has run with, or would start with. */
-const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *job);
 /* Gives every job that has a client its reservations, until shares_clear. */
 void shares_reserve(coordinator_t *self);
 void shares_clear(coordinator_t *self);

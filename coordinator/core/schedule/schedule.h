@@ -45,6 +45,7 @@ void domains_spread(const candidates_t *candidates, const member_list_t *with_co
 void footprint_measure(const coordinator_t *self, cluster_job_t *job, const msg_shard_t *shards, size_t count);
 
 /* jobs.c */
+/* NULL if the cluster has as many jobs as it can have. */
 cluster_job_t *jobs_find_or_add(coordinator_t *self, uint64_t id);
 /* One phase further towards JOB_RUNNING, or from JOB_FENCING back to JOB_WAITING. */
 void jobs_advance(cluster_job_t *job, job_phase_t phase);
@@ -79,7 +80,7 @@ msg_requirement_t jobs_requirement(const cluster_job_t *job);
 
 /* leases.c */
 void leases_on_hang_up(coordinator_t *self, uint64_t session);
-/* Whether it is abandoned, or will be unless its client dials again at once. */
+/* Whether its client has ended, or will be taken to have unless it dials again at once. */
 bool leases_will_yield(const coordinator_t *self, const cluster_job_t *job);
 /* For a worker that is out of memory: ends the abandoned jobs there. Returns whether another try may find more. */
 bool leases_yield_memory(coordinator_t *self, const member_t *member);
@@ -91,6 +92,7 @@ void leases_review(coordinator_t *self);
 void schedule_request(coordinator_t *self);
 /* Returns whether this tick is to run the scheduler, and look at deadlines. */
 bool schedule_on_tick(coordinator_t *self);
+/* One pass: places the jobs that can be, and asks others to move. It ends none. */
 void schedule_jobs(coordinator_t *self);
 
 /* shares.c */

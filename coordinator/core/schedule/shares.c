@@ -36,8 +36,8 @@ size_t shares_count_suited(const coordinator_t *self, const cluster_job_t *job, 
     return count;
 }
 
-/* A new job takes the numerics that most workers have; idle ones count double. */
-const char *shares_fingerprint(const coordinator_t *self, const cluster_job_t *job) {
+/* The numerics that the job has run with. A new one takes those that most workers have; idle ones count double. */
+static const char *choose_fingerprint(const coordinator_t *self, const cluster_job_t *job) {
     if (job->open->spec.mixed_numerics)
         return NULL;
     const char *best = job->schedule->fingerprint;
@@ -66,7 +66,7 @@ typedef enum { AMONG_OWN, AMONG_UNRESERVED, AMONG_ALL, AMONG_ALL_IF_EMPTY } amon
 /* `except` may be NULL. */
 static offers_t collect_offers(const coordinator_t *self, const cluster_job_t *job, among_t among,
                                const member_t *except) {
-    const char *fingerprint = shares_fingerprint(self, job);
+    const char *fingerprint = choose_fingerprint(self, job);
     offers_t offers = {0};
     VEC_EACH (entry, among == AMONG_OWN ? &job->members : &self->members) {
         const member_t *member = *entry;
@@ -288,8 +288,8 @@ static void reserve_in_rounds(coordinator_t *self) {
         job->schedule->takes_any = false;
         job->schedule->takes_any =
             job_has_started(job) &&
-            (job->schedule->shortage.waits || !shares_count_suited(self, job, shares_fingerprint(self, job)));
-        job->schedule->share.fingerprint = shares_fingerprint(self, job);
+            (job->schedule->shortage.waits || !shares_count_suited(self, job, choose_fingerprint(self, job)));
+        job->schedule->share.fingerprint = choose_fingerprint(self, job);
         if (job_has_started(job))
             reserve_own(self, job);
     }
@@ -367,7 +367,7 @@ bool shares_can_spare(const coordinator_t *self, const cluster_job_t *job, const
 member_t *shares_find_spare(const coordinator_t *self, const member_t *member) {
     assert(member->job);
     const cluster_job_t *job = member->job;
-    const char *fingerprint = shares_fingerprint(self, job);
+    const char *fingerprint = choose_fingerprint(self, job);
     uint64_t bytes = budget_required_to_compute(job, job->members.count);
     member_t *best = NULL;
     VEC_EACH (spare, &self->members)
