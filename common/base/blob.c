@@ -259,7 +259,3 @@ void blob_keep_fast(blob_t *self) {
     if (self->destroy == destroy_block && !atomic_exchange(&((blob_header_t *)self)->is_fast, true))
         mlock(self->data, self->size);
 }
-
-bool blob_is_fast(const blob_t *self) {
-    return self->destroy == destroy_block && atomic_load(&((const blob_header_t *)self)->is_fast);
-}

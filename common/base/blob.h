@@ -54,4 +54,3 @@ bool blob_is_unique(const blob_t *self);
 /* A hint: locks the bytes in RAM until the blob is freed, as far as the process's limit allows. It does nothing for
  * memory that is managed elsewhere. */
 void blob_keep_fast(blob_t *self);
-bool blob_is_fast(const blob_t *self);

@@ -146,7 +146,8 @@ int resources_cores(void) {
     return (int)fmax(1, fmin((double)cores, resources_read_cgroup("").cores));
 }
 
-uint64_t resources_memory_bytes(void) {
+/* The machine's memory, or the cgroup's limit. */
+static uint64_t resources_memory_bytes(void) {
     uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t limit = resources_read_cgroup("").memory_bytes;
     return MIN(machine, limit);

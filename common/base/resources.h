@@ -15,7 +15,6 @@ cgroup_limits_t resources_read_cgroup(const char *root);
 /* How many threads can compute all the time: the cores that we may run on, or the whole cores of the quota. At least 1.
  */
 int resources_cores(void);
-/* The machine's memory, or the cgroup's limit. */
-uint64_t resources_memory_bytes(void);
-/* What of that tensors may take. The last tenth is for programs, links and the system. */
+/* What tensors may take of the machine's memory, or of the cgroup's limit. The last tenth is for programs, links and
+ * the system. */
 uint64_t resources_tensor_bytes(void);

@@ -33,7 +33,7 @@ shoal_status_t topology_make(wire_INTS extents, size_t devices, topology_t *out_
     return NULL;
 }
 
-int64_t topology_device_count(const topology_t *self) {
+static int64_t topology_device_count(const topology_t *self) {
     return self->extents[0] * self->extents[1] * self->extents[2] * self->extents[3];
 }
 
@@ -42,7 +42,8 @@ void topology_coordinates(const topology_t *self, int64_t device, int64_t out_co
         out_coordinates[axis] = device % self->extents[axis];
 }
 
-label_t topology_device_label(const topology_t *self, int64_t device) {
+/* "(1, 0, 0, 1)". */
+static label_t topology_device_label(const topology_t *self, int64_t device) {
     int64_t coordinates[TOPOLOGY_RANK];
     topology_coordinates(self, device, coordinates);
     return label_four(coordinates);

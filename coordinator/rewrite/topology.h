@@ -14,10 +14,7 @@ typedef struct {
 
 /* No extents give a line of `devices`. */
 SHOAL_MUST_USE shoal_status_t topology_make(wire_INTS extents, size_t devices, topology_t *out_topology);
-int64_t topology_device_count(const topology_t *self);
 void topology_coordinates(const topology_t *self, int64_t device, int64_t out_coordinates[TOPOLOGY_RANK]);
-/* "(1, 0, 0, 1)". */
-label_t topology_device_label(const topology_t *self, int64_t device);
 
 /* Checks `given`, which has a device or four coordinates for each position. If it is empty, each replica gets a compact
  * block of the mesh, or consecutive devices where no block tiles it. The devices are in `arena`. */

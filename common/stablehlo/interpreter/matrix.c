@@ -38,7 +38,7 @@ void matrix_transpose(const matrix_t *self, bool conjugate, const matrix_t *out_
             AT(out_matrix, j, i) = conjugate ? conj(AT(self, i, j)) : AT(self, i, j);
 }
 
-void matrix_fill(const matrix_t *self, matrix_number_t value) {
+static void matrix_fill(const matrix_t *self, matrix_number_t value) {
     for (int64_t i = 0; i < self->rows * self->columns; i++)
         self->data[i] = value;
 }

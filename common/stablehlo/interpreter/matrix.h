@@ -27,7 +27,6 @@ SHOAL_MUST_USE shoal_status_t matrix_like(kernel_t *kernel, const ir_type_t *typ
 void matrix_load(const matrix_t *self, const kernel_t *kernel, size_t operand, int64_t index);
 void matrix_store(const matrix_t *self, const kernel_t *kernel, size_t result, int64_t index);
 void matrix_transpose(const matrix_t *self, bool conjugate, const matrix_t *out_matrix);
-void matrix_fill(const matrix_t *self, matrix_number_t value);
 void matrix_set_identity(const matrix_t *self);
 void matrix_swap_rows(const matrix_t *self, int64_t a, int64_t b);
 bool matrix_is_finite(const matrix_t *self);

@@ -81,6 +81,8 @@ const ir_attr_t *ir_attr_struct(ir_module_t *module, const char *name, const ir_
         (ir_attr_t){.kind = name ? IR_ATTR_STRUCT : IR_ATTR_DICT, .name = intern(module, name), .fields = dict});
 }
 
+static const ir_attr_t *ir_attr_import(ir_module_t *module, const ir_attr_t *attr);
+
 ir_dict_t ir_dict_import(ir_module_t *module, ir_dict_t dict) {
     ir_field_t *items = ARENA_ARRAY(&module->arena, ir_field_t, dict.count);
     for (size_t i = 0; i < dict.count; i++)
@@ -92,7 +94,7 @@ static size_t text_length(const ir_attr_t *attr) {
     return attr->kind == IR_ATTR_STRING ? attr->count : strlen(attr->text);
 }
 
-const ir_attr_t *ir_attr_import(ir_module_t *module, const ir_attr_t *attr) {
+static const ir_attr_t *ir_attr_import(ir_module_t *module, const ir_attr_t *attr) {
     if (!attr)
         return NULL;
     arena_t *arena = &module->arena;

@@ -90,7 +90,6 @@ const ir_attr_t *ir_attr_array(ir_module_t *module, const ir_attr_t *const *item
 /* A DICT if `name` is NULL. Fields without a value are left out. */
 const ir_attr_t *ir_attr_struct(ir_module_t *module, const char *name, const ir_field_t *fields, size_t count);
 /* A deep copy, from any module. */
-const ir_attr_t *ir_attr_import(ir_module_t *module, const ir_attr_t *attr);
 ir_dict_t ir_dict_import(ir_module_t *module, ir_dict_t dict);
 /* By content, also across modules. */
 bool ir_dict_equal(ir_dict_t a, ir_dict_t b);

@@ -10,7 +10,7 @@ pad_sizes_t pad_sizes(const padder_t *self, const ir_value_t *value) {
     return sizes ? *sizes : (pad_sizes_t){0};
 }
 
-void pad_set_sizes(padder_t *self, const ir_value_t *value, const pad_sizes_t *sizes) {
+static void pad_set_sizes(padder_t *self, const ir_value_t *value, const pad_sizes_t *sizes) {
     map_remove(&self->sizes, value->id);
     for (int d = 0; d < value->type->rank && !map_get(&self->sizes, value->id); d++)
         if (sizes->at[d])

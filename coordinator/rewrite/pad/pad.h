@@ -18,7 +18,6 @@ typedef struct {
 } padder_t;
 
 pad_sizes_t pad_sizes(const padder_t *self, const ir_value_t *value);
-void pad_set_sizes(padder_t *self, const ir_value_t *value, const pad_sizes_t *sizes);
 /* The true size, bounded or not. */
 ir_value_t *pad_size(padder_t *self, const ir_value_t *value, int64_t dimension);
 /* `x` with `fill`, a scalar, in the padding of the dimensions whose bit is set. NULL fills with zero. */
@@ -34,7 +33,6 @@ SHOAL_MUST_USE shoal_status_t pad_refuse(const padder_t *self, const ir_op_t *op
 
 /* Of an operand that lists sizes or places. The first says whether the item is a constant. */
 bool pad_known_item(ir_value_t *list, int64_t index, int64_t *out_item);
-ir_value_t *pad_item(padder_t *self, ir_value_t *list, int64_t index);
 ir_value_t *pad_wide_item(padder_t *self, ir_value_t *list, int64_t index); /* as an i64 */
 /* The size as an i32. The launch fails unless 0 <= size <= bound. */
 ir_value_t *pad_checked(padder_t *self, ir_value_t *size, int64_t dimension, int64_t bound);

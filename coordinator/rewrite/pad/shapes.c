@@ -36,7 +36,7 @@ bool pad_known_item(ir_value_t *list, int64_t index, int64_t *out_item) {
     return known;
 }
 
-ir_value_t *pad_item(padder_t *self, ir_value_t *list, int64_t index) {
+static ir_value_t *pad_item(padder_t *self, ir_value_t *list, int64_t index) {
     ir_builder_t *builder = &self->builder;
     list = origin(list, &index);
     if (list->type->rank == 0)

@@ -198,7 +198,7 @@ static int run_marked(const char *option, blob_t *w) {
                                 .on_step = count_step,
                                 .step_context = &steps};
     cr_assert_null(executor_run(program, &launch, NULL));
-    cr_assert_not(blob_is_fast(results[1]));
+
     blob_release(results[0]);
     blob_release(results[1]);
     executor_unload(&program);
@@ -208,14 +208,26 @@ static int run_marked(const char *option, blob_t *w) {
     return steps;
 }
 
+static const void *locked;
+static int locks;
+
+/* Stands in for the system's, which a limit may refuse. */
+int mlock(const void *address, size_t size) { /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+    (void)size;
+    locked = address;
+    locks++;
+    return 0;
+}
+
 Test(replicate, step_markers_and_fast_memory_reach_the_executor) {
     blob_t *w;
     cr_assert_null(blob_copy(NULL, (float[4]){0}, 16, &w));
-    cr_assert_not(blob_is_fast(w));
+    cr_assert_eq(locks, 0);
     cr_assert_eq(run_marked("step_marker=entry", w), 1);
     cr_assert_eq(run_marked("step_marker=outer_loop", w), 3);
     cr_assert_eq(run_marked("step_marker=none", w), 0);
-    cr_assert(blob_is_fast(w));
+    cr_assert_eq(locks, 1);
+    cr_assert_eq(locked, w->data);
     blob_release(w);
 }
 

@@ -46,9 +46,10 @@ Test(topology, gives_each_position_a_device_of_its_own) {
     uint64_t seed = 7;
     for (int round = 0; round < 500; round++) {
         topology_t mesh;
+        size_t count = 1;
         for (int axis = 0; axis < TOPOLOGY_RANK; axis++)
-            mesh.extents[axis] = 1 + (int64_t)(random_next(&seed) % 4);
-        size_t count = topology_device_count(&mesh), cores = 1 + random_next(&seed) % count;
+            count *= mesh.extents[axis] = 1 + (int64_t)(random_next(&seed) % 4);
+        size_t cores = 1 + random_next(&seed) % count;
         arena_t arena = {0};
         wire_INTS devices, again;
         cr_assert_null(topology_assign(&mesh, count / cores, cores, (wire_INTS){0}, &arena, &devices));

@@ -79,7 +79,6 @@ double bytecode_double(bytecode_t *self);
 
 /* entry.c: references to the tables. */
 
-const ir_attr_t *bytecode_attr_at(bytecode_t *self, uint64_t index);
 const ir_attr_t *bytecode_attr(bytecode_t *self);
 const ir_attr_t *bytecode_optional_attr(bytecode_t *self);
 /* Refuses another kind, or a STRUCT of another name. */

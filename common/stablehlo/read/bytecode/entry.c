@@ -50,7 +50,7 @@ static bytecode_entry_t *attr_entry(bytecode_t *self, uint64_t index) {
     return &self->entries.items[bytecode_index(self, index, self->attr_count, "attribute")];
 }
 
-const ir_attr_t *bytecode_attr_at(bytecode_t *self, uint64_t index) {
+static const ir_attr_t *bytecode_attr_at(bytecode_t *self, uint64_t index) {
     return use_entry(self, attr_entry(self, index), false);
 }
 
