@@ -16,7 +16,7 @@ void file_remove_tree(const char *path);
 /* Like mkdir -p. */
 SHOAL_MUST_USE shoal_status_t file_make_folders(const char *path, unsigned mode);
 
-/* The same as file_write, in pieces. */
+/* The same as file_write, a chunk at a time. */
 typedef struct file_writer file_writer_t;
 SHOAL_MUST_USE shoal_status_t file_writer_open(const char *path, unsigned mode, file_writer_t **out_writer);
 SHOAL_MUST_USE shoal_status_t file_writer_append(file_writer_t *self, const void *data, size_t size);

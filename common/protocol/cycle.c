@@ -2,24 +2,24 @@
 
 #include "common/base/memory.h"
 
-static int64_t step_at(wire_INTS list, size_t index) {
+static int64_t difference_at(wire_INTS list, size_t index) {
     return list.items[index + 1] - list.items[index];
 }
 
-/* The list rises evenly from cycle to cycle exactly where its steps repeat. Their period is their count, less the
+/* The list rises evenly from cycle to cycle exactly where its differences repeat. Their period is their count, less the
  * longest run that both starts and ends them. */
 wire_INTS cycle_find(wire_INTS list, int64_t *out_rise) {
     *out_rise = 0;
     if (list.count < 2)
         return list;
-    size_t steps = list.count - 1, *border = NEW_ARRAY(size_t, steps);
-    for (size_t i = 1, length = 0; i < steps; i++) {
-        while (length && step_at(list, i) != step_at(list, length))
+    size_t differences = list.count - 1, *border = NEW_ARRAY(size_t, differences);
+    for (size_t i = 1, length = 0; i < differences; i++) {
+        while (length && difference_at(list, i) != difference_at(list, length))
             length = border[length - 1];
-        length += step_at(list, i) == step_at(list, length);
+        length += difference_at(list, i) == difference_at(list, length);
         border[i] = length;
     }
-    size_t period = steps - border[steps - 1];
+    size_t period = differences - border[differences - 1];
     free(border);
     *out_rise = list.items[period] - list.items[0];
     return (wire_INTS){list.items, period};

@@ -98,12 +98,12 @@ uint64_t cost_trip_count(const ir_op_t *loop) {
     if (!next || next->kind != OP_ADD || next->operands[0] != body->arguments[counter])
         return 1;
     const ir_attr_t *start = scalar_constant(loop->operands[counter]), *limit = scalar_constant(test->operands[1]);
-    const ir_attr_t *step = scalar_constant(next->operands[1]);
-    if (!start || !limit || !step || ir_dense_int(step, 0) < 1)
+    const ir_attr_t *increment = scalar_constant(next->operands[1]);
+    if (!start || !limit || !increment || ir_dense_int(increment, 0) < 1)
         return 1;
     if (ir_dense_int(limit, 0) <= ir_dense_int(start, 0))
         return 0;
-    return ((uint64_t)ir_dense_int(limit, 0) - (uint64_t)ir_dense_int(start, 0) - 1) / ir_dense_int(step, 0) + 1;
+    return ((uint64_t)ir_dense_int(limit, 0) - (uint64_t)ir_dense_int(start, 0) - 1) / ir_dense_int(increment, 0) + 1;
 }
 
 static uint64_t region_operations(const ir_region_t *region);

@@ -19,7 +19,7 @@ shoal_shape_t rewrite_shard_shape(const rewrite_t *self, const rewrite_slot_t *s
     return layout_shard_shape(&layout, &slot->shape);
 }
 
-/* The number of tiles in one step along `dimension`. */
+/* The number of tiles from one to the next along `dimension`. */
 static int64_t tile_stride(const shoal_layout_t *layout, int rank, int dimension) {
     int64_t stride = 1;
     for (int d = dimension + 1; d < rank; d++)

@@ -82,7 +82,7 @@ SHOAL_MUST_USE shoal_status_t rewrite_shard_updates(rewrite_t *self, bool *out_c
 SHOAL_MUST_USE shoal_status_t rewrite_bucket(rewrite_t *self, bool *out_changed);
 SHOAL_MUST_USE shoal_status_t rewrite_annotate(rewrite_t *self, bool *out_changed);
 
-/* Before the SPMD partitioner: makes it leave the ops that are marked for the host in one piece. */
+/* Before the SPMD partitioner: makes it leave the ops that are marked for the host whole. */
 void rewrite_keep_host_compute_whole(rewrite_t *self);
 
 void rewrite_make_signature(rewrite_t *self, msg_signature_t *out_signature);

@@ -152,7 +152,7 @@ static void check_suspect(control_t *base, control_session_t *session) {
         free(map_remove(&self->suspects, session->id));
 }
 
-/* libzmq has no call for this. It reports a disconnection before it closes the descriptor, so if the record is the
+/* libzmq has no call for this. It reports a disconnection before it closes the descriptor, so if the entry is the
  * same after a look at the monitor, the copy made before that look is of the right socket. */
 static void cut_off(control_listener_t *self, int fd) {
     control_connection_t *connection = map_get(&self->connections, fd);

@@ -45,10 +45,10 @@ typedef struct {
 
 /* b [n, width] becomes x, where a x = b. */
 static shoal_status_t substitute(const kernel_t *kernel, const matrix_t *a, triangle_t form, const matrix_t *b) {
-    for (int64_t step = 0; step < b->rows; step++) {
+    for (int64_t solved = 0; solved < b->rows; solved++) {
         TRY(kernel_poll(kernel->context));
-        int64_t i = form.lower ? step : b->rows - 1 - step;
-        for (int64_t known = 0; known <= step; known++) {
+        int64_t i = form.lower ? solved : b->rows - 1 - solved;
+        for (int64_t known = 0; known <= solved; known++) {
             int64_t k = form.lower ? known : b->rows - 1 - known;
             matrix_number_t entry = form.transposed ? AT(a, k, i) : AT(a, i, k);
             entry = form.conjugated ? conj(entry) : entry;

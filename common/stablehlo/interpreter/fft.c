@@ -37,10 +37,10 @@ static void radix2(const transform_t *self, double complex *x) {
             x[reversed] = held;
         }
     }
-    for (int64_t half = 1, step = n / 2; half < n; half *= 2, step /= 2) {
+    for (int64_t half = 1, root_stride = n / 2; half < n; half *= 2, root_stride /= 2) {
         for (int64_t first = 0; first < n; first += 2 * half) {
             for (int64_t k = 0; k < half; k++) {
-                double complex odd = x[first + half + k] * self->roots[k * step];
+                double complex odd = x[first + half + k] * self->roots[k * root_stride];
                 x[first + half + k] = x[first + k] - odd;
                 x[first + k] += odd;
             }

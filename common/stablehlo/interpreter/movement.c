@@ -5,7 +5,7 @@
 #include "common/stablehlo/interpreter/lanes.h"
 #include "common/stablehlo/ir/op_attrs.h"
 
-/* A list that the static op has as an attribute and its dynamic twin as an operand. */
+/* A list that the static op has as an attribute and its dynamic form as an operand. */
 static dim_list_t list_of(const kernel_t *kernel, ir_ints_t attribute, size_t operand) {
     dim_list_t list = {0};
     if (operand >= kernel->op->operand_count) {
@@ -32,13 +32,14 @@ static shoal_status_t check_shape_operand(const kernel_t *kernel, size_t operand
     return NULL;
 }
 
-/* Fills the result from operand 0, starting at element `first` and moving by `steps` along the result's dimensions. */
-static void copy_to_result(const kernel_t *kernel, int64_t first, const strides_t *steps) {
+/* Fills the result from operand 0, starting at element `first` and moving by `from_strides` along the result's
+ * dimensions. */
+static void copy_to_result(const kernel_t *kernel, int64_t first, const strides_t *from_strides) {
     const ir_type_t *result = out_type(kernel, 0);
     strides_t to = strides_of(result);
     walk_t walk = {0};
     for (int d = 0; d < result->rank; d++)
-        walk_add(&walk, result->dims[d], to.of[d], steps->of[d], 0);
+        walk_add(&walk, result->dims[d], to.of[d], from_strides->of[d], 0);
     walk_copy(&walk, item_size(result), out_data(kernel, 0), in_data(kernel, 0) + first * item_size(result));
 }
 
@@ -113,10 +114,10 @@ shoal_status_t kernel_broadcast(kernel_t *kernel) {
     TRY(check_shape_operand(kernel, 1));
     const ir_type_t *type = in_type(kernel, 0);
     ir_ints_t dimensions = ir_broadcast_dimensions(kernel->op);
-    strides_t from = strides_of(type), steps = {0};
+    strides_t from = strides_of(type), from_strides = {0};
     for (size_t d = 0; d < dimensions.count; d++)
-        steps.of[dimensions.items[d]] = type->dims[d] == 1 ? 0 : from.of[d];
-    copy_to_result(kernel, 0, &steps);
+        from_strides.of[dimensions.items[d]] = type->dims[d] == 1 ? 0 : from.of[d];
+    copy_to_result(kernel, 0, &from_strides);
     return NULL;
 }
 
@@ -130,14 +131,14 @@ shoal_status_t kernel_transpose(kernel_t *kernel) {
 
 shoal_status_t kernel_reverse(kernel_t *kernel) {
     ir_ints_t dimensions = ir_dimensions(kernel->op);
-    strides_t steps = strides_of(in_type(kernel, 0));
+    strides_t from_strides = strides_of(in_type(kernel, 0));
     int64_t first = 0;
     for (size_t i = 0; i < dimensions.count; i++) {
         int64_t d = dimensions.items[i];
-        first += (in_type(kernel, 0)->dims[d] - 1) * steps.of[d];
-        steps.of[d] = -steps.of[d];
+        first += (in_type(kernel, 0)->dims[d] - 1) * from_strides.of[d];
+        from_strides.of[d] = -from_strides.of[d];
     }
-    copy_to_result(kernel, first, &steps);
+    copy_to_result(kernel, first, &from_strides);
     return NULL;
 }
 
@@ -146,7 +147,7 @@ shoal_status_t kernel_slice(kernel_t *kernel) {
     ir_slice_t slice = ir_slice(kernel->op);
     dim_list_t starts = list_of(kernel, slice.starts, 1), limits = list_of(kernel, slice.limits, 2);
     dim_list_t strides = list_of(kernel, slice.strides, 3);
-    strides_t steps = strides_of(type);
+    strides_t from_strides = strides_of(type);
     int64_t first = 0;
     for (int d = 0; d < type->rank; d++) {
         int64_t start = starts.items[d], stride = strides.items[d];
@@ -157,10 +158,10 @@ shoal_status_t kernel_slice(kernel_t *kernel) {
         __int128 room = type->dims[d] - 1 - (__int128)(result->dims[d] - 1) * stride;
         if (room < 0)
             return kernel_error(kernel, "the slice is longer than dimension %d of %s", d, ir_type_label(type).text);
-        first += MIN(MAX(start, 0), (int64_t)room) * steps.of[d];
-        steps.of[d] *= MIN(stride, type->dims[d]);
+        first += MIN(MAX(start, 0), (int64_t)room) * from_strides.of[d];
+        from_strides.of[d] *= MIN(stride, type->dims[d]);
     }
-    copy_to_result(kernel, first, &steps);
+    copy_to_result(kernel, first, &from_strides);
     return NULL;
 }
 
@@ -176,8 +177,8 @@ static int64_t block_start(const kernel_t *kernel, size_t first_index, const ir_
 }
 
 shoal_status_t kernel_dynamic_slice(kernel_t *kernel) {
-    strides_t steps = strides_of(in_type(kernel, 0));
-    copy_to_result(kernel, block_start(kernel, 1, out_type(kernel, 0)), &steps);
+    strides_t from_strides = strides_of(in_type(kernel, 0));
+    copy_to_result(kernel, block_start(kernel, 1, out_type(kernel, 0)), &from_strides);
     return NULL;
 }
 
@@ -205,15 +206,15 @@ void padding_apply(const padding_t *self, const shoal_shape_t *in_shape, const v
     strides_t from = walk_strides(in_shape->rank, in_shape->dims), to = walk_strides(in_shape->rank, out_dims);
     walk_t walk = {0};
     for (int d = 0; d < in_shape->rank; d++) {
-        /* Element i lands at low + i * step. Those from `begin` up to `end` land inside the result. */
-        __int128 low = self->low[d], step = (__int128)self->interior[d] + 1;
-        __int128 begin = low < 0 ? (step - 1 - low) / step : 0;
-        __int128 end = MIN(in_shape->dims[d], (out_dims[d] - low + step - 1) / step);
+        /* Element i lands at low + i * spacing. Those from `begin` up to `end` land inside the result. */
+        __int128 low = self->low[d], spacing = (__int128)self->interior[d] + 1;
+        __int128 begin = low < 0 ? (spacing - 1 - low) / spacing : 0;
+        __int128 end = MIN(in_shape->dims[d], (out_dims[d] - low + spacing - 1) / spacing);
         if (end <= begin)
             return;
         from_first += (int64_t)begin * from.of[d];
-        to_first += (int64_t)(low + begin * step) * to.of[d];
-        walk_add(&walk, (int64_t)(end - begin), (int64_t)MIN(step, out_dims[d]) * to.of[d], from.of[d], 0);
+        to_first += (int64_t)(low + begin * spacing) * to.of[d];
+        walk_add(&walk, (int64_t)(end - begin), (int64_t)MIN(spacing, out_dims[d]) * to.of[d], from.of[d], 0);
     }
     walk_copy(&walk, size, (char *)out + to_first * size, (const char *)in + from_first * size);
 }

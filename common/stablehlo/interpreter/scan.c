@@ -9,9 +9,9 @@ typedef struct {
     arrays_t results, earlier, later; /* the last two have room for one place in each SCAN_FAN_IN */
 } scan_run_t;
 
-/* `count` places along the axis, `step` apart, counted in the scan's direction. */
+/* `count` places along the axis, `stride` apart, counted in the scan's direction. */
 typedef struct {
-    int64_t first, step, count;
+    int64_t first, stride, count;
 } places_t;
 
 /* A scan uses the initial values once, not once for each element of padding, so they must absorb themselves. */
@@ -39,7 +39,7 @@ static void move_places(const scan_run_t *self, places_t places, arrays_t dense,
     scan_shape_t shape = self->shape;
     int64_t first = shape.is_reversed ? shape.length - 1 - places.first : places.first;
     int64_t dims[] = {shape.outer, places.count, shape.inner}, packed[] = {places.count * shape.inner, shape.inner, 1};
-    int64_t spread[] = {shape.length * shape.inner, (shape.is_reversed ? -1 : 1) * places.step * shape.inner, 1};
+    int64_t spread[] = {shape.length * shape.inner, (shape.is_reversed ? -1 : 1) * places.stride * shape.inner, 1};
     walk_t walk = {0};
     for (size_t d = 0; d < COUNT_OF(dims); d++)
         walk_add(&walk, dims[d], stores ? spread[d] : packed[d], stores ? packed[d] : spread[d], 0);
@@ -59,12 +59,12 @@ static shoal_status_t absorb_earlier(const scan_run_t *self, places_t places) {
     return NULL;
 }
 
-/* Place `first`, and each `step` after it, takes in the place that is `distance` before it. */
-static shoal_status_t absorb_at(const scan_run_t *self, int64_t first, int64_t step, int64_t distance) {
+/* Place `first`, and each `stride` after it, takes in the place that is `distance` before it. */
+static shoal_status_t absorb_at(const scan_run_t *self, int64_t first, int64_t stride, int64_t distance) {
     if (first >= self->shape.length)
         return NULL;
-    places_t places = {first, step, (self->shape.length - 1 - first) / step + 1};
-    move_places(self, (places_t){first - distance, step, places.count}, self->earlier, false);
+    places_t places = {first, stride, (self->shape.length - 1 - first) / stride + 1};
+    move_places(self, (places_t){first - distance, stride, places.count}, self->earlier, false);
     return absorb_earlier(self, places);
 }
 

@@ -71,7 +71,7 @@ static shoal_status_t add_chunk(sorter_t *self, merge_t merge) {
 
 static shoal_status_t add_merge(sorter_t *self, merge_t merge) {
     while (merge.left_end - merge.left + merge.right_end - merge.right > CHUNK) {
-        /* A binary search for how many of the next PIECE elements come from the left. */
+        /* A binary search for how many of the next CHUNK elements come from the left. */
         int64_t low = MAX(CHUNK - (merge.right_end - merge.right), 0), high = MIN(merge.left_end - merge.left, CHUNK);
         while (low < high) {
             int64_t middle = (low + high) / 2;

@@ -45,20 +45,20 @@ static shoal_dtype_t as_reals(shoal_dtype_t dtype, int64_t *count) {
         EACH_COLUMN(count, name##_one(totals + j, sums + j)) \
     }
 
-/* `next` takes a term into a total of two parts, and gives the total. Rows are `step` apart. */
+/* `next` takes a term into a total of two parts, and gives the total. Rows are `stride` apart. */
 #define DEFINE_SCAN(name, T, Total, start, next) \
-    static void name(const void *in, void *out, int64_t length, int64_t step, int64_t width) { \
+    static void name(const void *in, void *out, int64_t length, int64_t stride, int64_t width) { \
         const T *terms = in; \
         T *results = out; \
         if (width == 1) { \
             Total high = start, low = 0; \
-            for (int64_t at = 0; at != length * step; at += step) \
+            for (int64_t at = 0; at != length * stride; at += stride) \
                 results[at] = (T)next(&high, &low, terms[at]); \
             return; \
         } \
         Total highs[STRIP], lows[STRIP]; \
         EACH_COLUMN(width, highs[j] = start; lows[j] = 0) \
-        for (int64_t at = 0; at != length * step; at += step) { \
+        for (int64_t at = 0; at != length * stride; at += stride) { \
             EACH_COLUMN(width, results[at + j] = (T)next(highs + j, lows + j, terms[at + j])) \
         } \
     }
@@ -131,12 +131,12 @@ void sum_scan(shoal_dtype_t dtype, bool multiplies, scan_shape_t shape, const vo
                                                             [SHOAL_C128] = products_c128}};
     dtype = multiplies ? dtype : as_reals(dtype, &shape.inner);
     assert(scans[multiplies][dtype]);
-    int64_t size = (int64_t)shoal_dtype_size(dtype), step = shape.is_reversed ? -shape.inner : shape.inner;
+    int64_t size = (int64_t)shoal_dtype_size(dtype), stride = shape.is_reversed ? -shape.inner : shape.inner;
     for (int64_t i = 0; i < shape.outer; i++) {
         int64_t first_row = i * shape.length + (shape.is_reversed ? shape.length - 1 : 0);
         for (int64_t column = 0; column < shape.inner; column += STRIP) {
             int64_t offset = (first_row * shape.inner + column) * size;
-            scans[multiplies][dtype]((const char *)in + offset, (char *)out + offset, shape.length, step,
+            scans[multiplies][dtype]((const char *)in + offset, (char *)out + offset, shape.length, stride,
                                      MIN(shape.inner - column, STRIP));
         }
     }

@@ -23,9 +23,9 @@ void walk_merge(walk_t *self);
 static inline void walk_next(walk_t *self) {
     for (int d = self->rank - 1; d >= 0; d--) {
         bool wraps = ++self->index[d] == self->dims[d];
-        int64_t steps = wraps ? 1 - self->dims[d] : 1;
+        int64_t distance = wraps ? 1 - self->dims[d] : 1;
         for (int a = 0; a < WALK_ARRAYS; a++)
-            self->at[a] += steps * self->strides[d][a];
+            self->at[a] += distance * self->strides[d][a];
         if (!wraps)
             return;
         self->index[d] = 0;

@@ -131,15 +131,15 @@ ir_value_t *ir_build_transpose(ir_builder_t *builder, ir_value_t *x, const int64
 ir_value_t *ir_build_slice(ir_builder_t *builder, ir_value_t *x, const int64_t *starts, const int64_t *limits,
                            const int64_t *strides) {
     int rank = x->type->rank;
-    int64_t dims[SHOAL_MAX_RANK] = {0}, steps[SHOAL_MAX_RANK] = {0};
+    int64_t dims[SHOAL_MAX_RANK] = {0}, used_strides[SHOAL_MAX_RANK] = {0};
     for (int d = 0; d < rank; d++) {
-        steps[d] = strides ? strides[d] : 1;
-        dims[d] = (limits[d] - starts[d] + steps[d] - 1) / steps[d];
+        used_strides[d] = strides ? strides[d] : 1;
+        dims[d] = (limits[d] - starts[d] + used_strides[d] - 1) / used_strides[d];
     }
     ir_value_t *result = ir_build(builder, OP_SLICE, &x, 1, reshaped(builder, x, rank, dims));
     ir_with_ints(builder, result, "start_indices", starts, rank);
     ir_with_ints(builder, result, "limit_indices", limits, rank);
-    return ir_with_ints(builder, result, "strides", steps, rank);
+    return ir_with_ints(builder, result, "strides", used_strides, rank);
 }
 
 ir_value_t *ir_build_pad(ir_builder_t *builder, ir_value_t *x, ir_value_t *padding, const int64_t *low,

@@ -19,9 +19,9 @@ static const ir_type_t *bounded(ir_module_t *module, const ir_type_t *type, cons
 
 static void bound_values(ir_module_t *module, ir_value_t *const *values, size_t count, const map_t *largest) {
     for (size_t i = 0; i < count; i++) {
-        const ir_value_t *twin = map_get(largest, values[i]->id);
-        if (twin && twin->type->rank == values[i]->type->rank)
-            values[i]->type = bounded(module, values[i]->type, twin->type->dims, ~0U);
+        const ir_value_t *at_largest = map_get(largest, values[i]->id);
+        if (at_largest && at_largest->type->rank == values[i]->type->rank)
+            values[i]->type = bounded(module, values[i]->type, at_largest->type->dims, ~0U);
     }
 }
 

@@ -53,8 +53,8 @@ static term_t next_after_of_6_bits(ir_builder_t *b, term_t narrow_x, term_t narr
     term_t within_step = bitcast(b, SELECT(grows, size, TIMES(size, 0.99)), SHOAL_U32);
     term_t binade = bitcast(b, formula_with(b, OP_AND, within_step, 0x7f800000), SHOAL_F32);
     double least_normal = ldexp(1, 2 - (1 << (info->exponent_bits - 1)));
-    term_t step = TIMES(formula_with(b, OP_MAXIMUM, binade, least_normal), ldexp(1, -info->mantissa_bits));
-    term_t next = MUL(sign, SELECT(grows, ADD(size, step), SUB(size, step)));
+    term_t ulp = TIMES(formula_with(b, OP_MAXIMUM, binade, least_normal), ldexp(1, -info->mantissa_bits));
+    term_t next = MUL(sign, SELECT(grows, ADD(size, ulp), SUB(size, ulp)));
     return ir_build_convert(b, SELECT(COMPARE(x, EQ, y), y, next), narrow_x->type->dtype);
 }
 

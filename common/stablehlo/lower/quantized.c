@@ -21,15 +21,15 @@ static term_t parameters(ir_builder_t *b, const ir_quant_t *quant, term_t like, 
 static term_t dequantize(ir_builder_t *b, term_t x, const ir_type_t *type) {
     shoal_dtype_t wide = dtype_info(type->dtype)->bits < 32 ? SHOAL_I32 : SHOAL_I64, expressed = type->quant->expressed;
     term_t stored = ir_build_convert(b, lower_padded(b, x), wide);
-    term_t steps = ir_build_convert(b, SUB(stored, parameters(b, type->quant, stored, false)), expressed);
-    return lower_trimmed(b, MUL(steps, parameters(b, type->quant, steps, true)), x);
+    term_t levels = ir_build_convert(b, SUB(stored, parameters(b, type->quant, stored, false)), expressed);
+    return lower_trimmed(b, MUL(levels, parameters(b, type->quant, levels, true)), x);
 }
 
 /* The limits are applied to integers, since the expressed type may not hold them exactly. */
 static term_t quantize(ir_builder_t *b, term_t x, const ir_type_t *type) {
     term_t real = ir_build_convert(b, lower_padded(b, x), type->quant->expressed);
-    term_t steps = DIV(real, parameters(b, type->quant, real, true));
-    term_t rounded = UNARY(ROUND_NEAREST_EVEN, ADD(steps, parameters(b, type->quant, steps, false)));
+    term_t levels = DIV(real, parameters(b, type->quant, real, true));
+    term_t rounded = UNARY(ROUND_NEAREST_EVEN, ADD(levels, parameters(b, type->quant, levels, false)));
     term_t stored = ir_build_convert(b, rounded, type->dtype);
     stored = BINARY(MAXIMUM, stored, ir_build_splat_int(b, stored->type, type->quant->storage_min));
     return lower_trimmed(b, BINARY(MINIMUM, stored, ir_build_splat_int(b, stored->type, type->quant->storage_max)), x);

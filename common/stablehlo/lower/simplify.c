@@ -5,7 +5,7 @@
 
 typedef struct {
     ir_module_t *module;
-    const ir_value_t **twin; /* by id: an earlier value that is equal but stays apart, or NULL */
+    const ir_value_t **equal_to; /* by id: an earlier value that is equal but stays apart, or NULL */
 } simplifier_t;
 
 static bool is_annotated(const ir_op_t *op) {
@@ -59,7 +59,7 @@ static bool may_share(const ir_op_t *op) {
 }
 
 static uint32_t number_of(const simplifier_t *self, const ir_value_t *value) {
-    return self->twin[value->id] ? self->twin[value->id]->id : value->id;
+    return self->equal_to[value->id] ? self->equal_to[value->id]->id : value->id;
 }
 
 static uint64_t hash_of(const simplifier_t *self, const ir_op_t *op) {
@@ -94,7 +94,7 @@ static void share(simplifier_t *self, map_t *seen, ir_op_t *op) {
     if (!earlier)
         map_put(seen, key, op);
     else if (op->kind == OP_BROADCAST_IN_DIM || op->kind == OP_IOTA)
-        self->twin[op->results[0]->id] = earlier->results[0]; /* cheaper to make again than to keep */
+        self->equal_to[op->results[0]->id] = earlier->results[0]; /* cheaper to make again than to keep */
     else
         ir_replace(op->results[0], earlier->results[0]);
 }
@@ -119,5 +119,5 @@ static void simplify_region(simplifier_t *self, ir_region_t *region) {
 void ir_simplify(ir_module_t *module, ir_function_t *function) {
     simplifier_t simplifier = {module, NEW_ARRAY(const ir_value_t *, module->value_count + 1)};
     simplify_region(&simplifier, function->body);
-    free(simplifier.twin);
+    free(simplifier.equal_to);
 }

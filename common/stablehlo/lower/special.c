@@ -126,9 +126,10 @@ static term_t is_even(ir_builder_t *b, term_t x) {
 
 /* Hurwitz's: the sum of (q + i)^-x, by Euler and Maclaurin. */
 term_t formula_zeta(ir_builder_t *b, term_t x, term_t q) {
-    term_t far = PLUS(q, FAR), power = NEG(x), step = OVER(1, MUL(far, far)), series = LIKE(x, 0);
+    term_t far = PLUS(q, FAR), power = NEG(x), inverse_square = OVER(1, MUL(far, far)), series = LIKE(x, 0);
     for (int k = COUNT_OF(bernoulli); k > 0; k--) {
-        term_t growth = MUL(MUL(PLUS(x, 2 * k - 1), PLUS(x, 2 * k)), TIMES(step, 1.0 / ((2 * k + 1) * (2 * k + 2))));
+        term_t growth =
+            MUL(MUL(PLUS(x, 2 * k - 1), PLUS(x, 2 * k)), TIMES(inverse_square, 1.0 / ((2 * k + 1) * (2 * k + 2))));
         series = PLUS(MUL(series, growth), bernoulli[k - 1]);
     }
     term_t last = BINARY(POWER, far, power), correction = TIMES(PLUS(MUL(DIV(x, far), series), 1), 0.5);

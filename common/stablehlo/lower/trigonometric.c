@@ -13,7 +13,7 @@ static bool is_complex(term_t x) {
     return dtype_is_complex(x->type->dtype);
 }
 
-/* i f(-i z): between a function and its hyperbolic twin. */
+/* i f(-i z): between a function and its hyperbolic counterpart. */
 static term_t turned(ir_builder_t *b, formula_t *function, term_t z) {
     term_t w = function(b, COMPLEX(IM(z), NEG(RE(z))));
     return COMPLEX(NEG(IM(w)), RE(w));

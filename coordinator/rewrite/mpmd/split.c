@@ -256,8 +256,8 @@ static void join_tiles(splitter_t *self, const ir_value_t *whole, const rewrite_
     ir_builder_t at_home = builder_on(self, rewrite_region_of(whole), home), *builder = &at_home;
     int64_t count = layout_tile_count(&slot->layout, slot->shape.rank);
     ir_value_t **tiles = ARENA_ARRAY(&self->module->arena, ir_value_t *, count);
-    for (size_t step = 0; step < self->rewrite->cores; step++) {
-        int32_t core = (int32_t)((home + step) % self->rewrite->cores);
+    for (size_t offset = 0; offset < self->rewrite->cores; offset++) {
+        int32_t core = (int32_t)((home + offset) % self->rewrite->cores);
         int64_t tile = slot->layout.tile_at[core];
         if (tile != REWRITE_NONE && !tiles[tile])
             tiles[tile] = core == home ? shards[core]

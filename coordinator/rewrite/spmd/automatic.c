@@ -1,27 +1,27 @@
 /* `sharding: auto`.
  *
  * Dimensions that ops tie together are one kind: the batch, the model's width, one layer's heads. Kinds that look alike
- * in the arguments, as those of repeated layers do, form a family. A layout gives axes to some families: to the batch
+ * in the arguments, as those of repeated layers do, form a class. A layout gives axes to some classes: to the batch
  * for data parallelism, to the batch and the width for full sharding, to heads and hidden units for tensor parallelism.
- * The search fixes the share of the family that gains most, then changes one other at a time while that helps. */
+ * The search fixes the share of the class that gains most, then changes one other at a time while that helps. */
 #include <math.h>
 
 #include "common/base/bounds.h"
 #include "common/base/hash.h"
 #include "coordinator/rewrite/spmd/search.h"
 
-#define MAX_FAMILIES 12
-#define MAX_SPLITS 4 /* of the grid, between the leading family and the others */
+#define MAX_DIM_CLASSES 12
+#define MAX_SPLITS 4 /* of the grid, between the leading class and the others */
 
 typedef struct {
-    axis_set_t axes[MAX_FAMILIES];
+    axis_set_t axes[MAX_DIM_CLASSES];
     uint32_t regathers;
 } candidate_layout_t;
 
 typedef struct {
     uint64_t signature;
     double bytes;
-} family_t;
+} dim_class_t;
 
 typedef struct {
     spmd_graph_t *graph;
@@ -30,15 +30,15 @@ typedef struct {
     size_t *first_dim, *parent; /* dimension d of node n is first_dim[n] + d, in a forest of kinds */
     uint64_t *signatures;       /* by a kind's root; 0 if no free argument has it */
     bool *is_free;              /* by argument */
-    family_t families[MAX_FAMILIES];
-    int family_count;
+    dim_class_t dim_classes[MAX_DIM_CLASSES];
+    int dim_class_count;
     map_t measured; /* search_needs_t, by the hash of the arguments' shardings */
     int64_t trials_left;
     candidate_layout_t best;
     search_needs_t best_needs;
 } chooser_t;
 
-/* ---- Families ---- */
+/* ---- Classes ---- */
 
 static size_t root_of(chooser_t *self, size_t at) {
     while (self->parent[at] != at)
@@ -80,18 +80,18 @@ static size_t find_kinds(chooser_t *self) {
     return count;
 }
 
-static void rank_family(chooser_t *self, family_t family) {
-    int at = MIN(self->family_count, MAX_FAMILIES - 1);
-    if (self->family_count == MAX_FAMILIES && self->families[at].bytes >= family.bytes)
+static void rank_dim_class(chooser_t *self, dim_class_t dim_class) {
+    int at = MIN(self->dim_class_count, MAX_DIM_CLASSES - 1);
+    if (self->dim_class_count == MAX_DIM_CLASSES && self->dim_classes[at].bytes >= dim_class.bytes)
         return;
-    self->family_count = at + 1;
-    for (; at && self->families[at - 1].bytes < family.bytes; at--)
-        self->families[at] = self->families[at - 1];
-    self->families[at] = family;
+    self->dim_class_count = at + 1;
+    for (; at && self->dim_classes[at - 1].bytes < dim_class.bytes; at--)
+        self->dim_classes[at] = self->dim_classes[at - 1];
+    self->dim_classes[at] = dim_class;
 }
 
-/* Keeps the families that run through the most bytes, largest first. */
-static void find_families(chooser_t *self) {
+/* Keeps the classes that run through the most bytes, largest first. */
+static void find_dim_classes(chooser_t *self) {
     const spmd_graph_t *graph = self->graph;
     self->signatures = ARENA_ARRAY(&self->arena, uint64_t, find_kinds(self));
     for (size_t i = 0; i < graph->main->body->argument_count; i++) {
@@ -101,24 +101,26 @@ static void find_families(chooser_t *self) {
                 self->signatures[kind_of(self, graph->arguments[i].node, d)] +=
                     hash_mix(hash_checksum(type->dims, type->rank * sizeof *type->dims).low + d);
     }
-    map_t families = {0};
+    map_t dim_classes = {0};
     for (uint32_t node = 0; node < graph->nodes.count; node++)
         for (int d = 0; d < graph->nodes.items[node].type->rank; d++) {
             uint64_t signature = self->signatures[kind_of(self, node, d)];
             if (!signature)
                 continue;
-            if (!map_get(&families, signature))
-                map_put(&families, signature, arena_copy(&self->arena, &(family_t){signature, 0}, sizeof(family_t)));
-            ((family_t *)map_get(&families, signature))->bytes += (double)ir_type_size(graph->nodes.items[node].type);
+            if (!map_get(&dim_classes, signature))
+                map_put(&dim_classes, signature,
+                        arena_copy(&self->arena, &(dim_class_t){signature, 0}, sizeof(dim_class_t)));
+            ((dim_class_t *)map_get(&dim_classes, signature))->bytes +=
+                (double)ir_type_size(graph->nodes.items[node].type);
         }
-    MAP_EACH (entry, &families)
-        rank_family(self, *(family_t *)entry->value);
-    map_free(&families);
+    MAP_EACH (entry, &dim_classes)
+        rank_dim_class(self, *(dim_class_t *)entry->value);
+    map_free(&dim_classes);
 }
 
 /* ---- Trying a layout ---- */
 
-/* Where two of an argument's families want an axis, the smaller gets it, since fewer values then share the choice.
+/* Where two of an argument's classes want an axis, the smaller gets it, since fewer values then share the choice.
  * Returns a hash of the shardings. */
 static uint64_t impose(chooser_t *self, const candidate_layout_t *layout) {
     spmd_graph_t *graph = self->graph;
@@ -129,11 +131,12 @@ static uint64_t impose(chooser_t *self, const candidate_layout_t *layout) {
         spmd_node_t *node = &graph->nodes.items[graph->arguments[i].node];
         node->sharding = (sharding_t){.rank = node->type->rank};
         node->open = 0;
-        for (int family = self->family_count; family-- > 0;)
+        for (int dim_class = self->dim_class_count; dim_class-- > 0;)
             for (int d = 0; d < node->type->rank; d++)
-                if (self->signatures[kind_of(self, graph->arguments[i].node, d)] == self->families[family].signature)
+                if (self->signatures[kind_of(self, graph->arguments[i].node, d)] ==
+                    self->dim_classes[dim_class].signature)
                     node->sharding.dims[d] = grid_dividing_in_runs(
-                        &graph->grid, axes_of_set(layout->axes[family] & ~sharding_used(&node->sharding)),
+                        &graph->grid, axes_of_set(layout->axes[dim_class] & ~sharding_used(&node->sharding)),
                         node->type->dims[d], graph->arguments[i].tied);
         hash = hash_mix(hash + hash_checksum(node->sharding.dims, sizeof node->sharding.dims).low);
     }
@@ -173,17 +176,17 @@ static bool try_change(chooser_t *self, candidate_layout_t *layout, candidate_la
     return true;
 }
 
-/* The other families may take the leader's axes, the rest, or all. */
+/* The other classes may take the leader's axes, the rest, or all. */
 static void climb(chooser_t *self, candidate_layout_t *layout, int leader, double penalty) {
     axis_set_t all = grid_all(&self->graph->grid), led = layout->axes[leader];
     const axis_set_t choices[] = {0, all & ~led, led, all};
     double lowest = score(self, layout, penalty);
     for (bool improved = true; improved;) {
         improved = false;
-        for (int family = self->family_count; family-- > 0;)
-            for (size_t i = 0; family != leader && i < COUNT_OF(choices); i++) {
+        for (int dim_class = self->dim_class_count; dim_class-- > 0;)
+            for (size_t i = 0; dim_class != leader && i < COUNT_OF(choices); i++) {
                 candidate_layout_t changed = *layout;
-                changed.axes[family] = choices[i];
+                changed.axes[dim_class] = choices[i];
                 improved |= try_change(self, layout, changed, penalty, &lowest);
                 changed.regathers = !changed.regathers;
                 if (score(self, layout, 1) > score(self, layout, 0) || layout->regathers)
@@ -195,11 +198,11 @@ static void climb(chooser_t *self, candidate_layout_t *layout, int leader, doubl
 static int find_leader(chooser_t *self) {
     int leader = 0;
     double lowest = INFINITY;
-    for (int family = 0; family < self->family_count; family++) {
+    for (int dim_class = 0; dim_class < self->dim_class_count; dim_class++) {
         candidate_layout_t layout = {0};
-        layout.axes[family] = grid_all(&self->graph->grid);
+        layout.axes[dim_class] = grid_all(&self->graph->grid);
         double time = score(self, &layout, 0);
-        leader = time < lowest ? family : leader;
+        leader = time < lowest ? dim_class : leader;
         lowest = MIN(time, lowest);
     }
     return leader;
@@ -208,7 +211,7 @@ static int find_leader(chooser_t *self) {
 static void explore(chooser_t *self) {
     score(self, &(candidate_layout_t){0}, 0);
     int leader = find_leader(self), axes = self->graph->grid.count, splits = MIN(axes, MAX_SPLITS);
-    for (int split = 0; self->family_count && split <= splits; split++) {
+    for (int split = 0; self->dim_class_count && split <= splits; split++) {
         int share = split < 2 ? axes * !split : axes * (split - 1) / splits; /* all, none, then those between */
         candidate_layout_t layout = {0};
         layout.axes[leader] = (1U << share) - 1;
@@ -219,11 +222,11 @@ static void explore(chooser_t *self) {
 
 shoal_status_t search_automatic(spmd_graph_t *graph, uint64_t memory_bytes, search_result_t *out_result) {
     chooser_t self = {.graph = graph, .budget = memory_bytes};
-    self.trials_left = MAX(MAX_AUTO_SHARDING_WORK / (int64_t)(graph->nodes.count + 1), 4 * MAX_FAMILIES);
+    self.trials_left = MAX(MAX_AUTO_SHARDING_WORK / (int64_t)(graph->nodes.count + 1), 4 * MAX_DIM_CLASSES);
     self.is_free = ARENA_ARRAY(&self.arena, bool, graph->main->body->argument_count);
     for (size_t i = 0; i < graph->main->body->argument_count; i++)
         self.is_free[i] = !graph->nodes.items[graph->arguments[i].node].annotated;
-    find_families(&self);
+    find_dim_classes(&self);
     explore(&self);
     impose(&self, &self.best);
     map_free(&self.measured);

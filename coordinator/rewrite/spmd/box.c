@@ -10,11 +10,11 @@
 #define MAX_LINE_DEPTH 8
 #define MAX_SPARSENESS 16 /* the elements that a box spans, for each that it has */
 
-/* A tensor of indices: base + step * the position along `dim`; or, if there is no such dimension (-1), one number
+/* A tensor of indices: base + stride * the position along `dim`; or, if there is no such dimension (-1), one number
  * throughout, which is `scalar` where it is not constant. */
 typedef struct {
     int64_t dim;
-    double base, step;
+    double base, stride;
     ir_value_t *scalar;
 } affine_index_t;
 
@@ -40,8 +40,8 @@ static bool combine_lines(ir_refiner_t *folder, const ir_op_t *op, int depth, af
         return false;
     bool adds = op->kind == OP_ADD;
     *out_line = (affine_index_t){MAX(a.dim, b.dim), adds ? a.base + b.base : a.base * b.base,
-                                 adds ? a.step + b.step : a.step * b.base + b.step * a.base, NULL};
-    return fabs(out_line->base) <= INT32_MAX && fabs(out_line->step) <= INT32_MAX;
+                                 adds ? a.stride + b.stride : a.stride * b.base + b.stride * a.base, NULL};
+    return fabs(out_line->base) <= INT32_MAX && fabs(out_line->stride) <= INT32_MAX;
 }
 
 static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, affine_index_t *out_line) {
@@ -55,7 +55,7 @@ static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, affine
     if (!op || !depth)
         return false;
     if (op->kind == OP_IOTA) {
-        *out_line = (affine_index_t){.dim = ir_iota_dimension(op), .step = 1};
+        *out_line = (affine_index_t){.dim = ir_iota_dimension(op), .stride = 1};
         return value->type->dims[out_line->dim] > 1;
     }
     if (op->kind == OP_ADD || op->kind == OP_MULTIPLY)
@@ -66,8 +66,8 @@ static bool find_line(ir_refiner_t *folder, ir_value_t *value, int depth, affine
     if (out_line->dim >= 0 && op->kind == OP_BROADCAST_IN_DIM) {
         out_line->dim = ir_broadcast_dimensions(op).items[out_line->dim];
     } else if (out_line->dim >= 0 && rule_find(ir_dimensions(op), out_line->dim) >= 0) {
-        out_line->base += out_line->step * (double)(value->type->dims[out_line->dim] - 1);
-        out_line->step = -out_line->step;
+        out_line->base += out_line->stride * (double)(value->type->dims[out_line->dim] - 1);
+        out_line->stride = -out_line->stride;
     }
     return true;
 }
@@ -109,14 +109,14 @@ static bool read_indexing(ir_refiner_t *folder, const ir_op_t *op, box_indexing_
 /* A line must stay in range, and in a type that is wide enough for its arithmetic not to have wrapped. */
 static bool follow_line(const box_indexing_t *self, int d, affine_index_t *line, box_t *box) {
     int64_t count = self->indices->type->dims[line->dim];
-    double last = line->base + line->step * (double)(count - 1), highest = MAX(line->base, last);
+    double last = line->base + line->stride * (double)(count - 1), highest = MAX(line->base, last);
     line->base = MIN(line->base, last);
-    if (box->counts[d] > 1 || line->step == 0 || line->base < 0 ||
+    if (box->counts[d] > 1 || line->stride == 0 || line->base < 0 ||
         highest >= (double)MIN(self->whole->dims[d], INT32_MAX) ||
         shoal_dtype_size(self->indices->type->dtype) < sizeof(int32_t))
         return false;
     box->counts[d] = count;
-    box->steps[d] = (int64_t)line->step;
+    box->strides[d] = (int64_t)line->stride;
     return true;
 }
 
@@ -128,7 +128,7 @@ static bool measure_box(box_indexing_t *self, box_t *box) {
         int64_t packed_dim = rule_find(self->dropped_dims, d) < 0 ? self->window_dims.items[window++] : -1;
         int component = rule_find(self->map, d);
         box->counts[d] = packed_dim < 0 ? 1 : self->packed->dims[packed_dim];
-        box->steps[d] = 1;
+        box->strides[d] = 1;
         affine_index_t *line = component >= 0 && !self->is_one_vector ? &self->lines[component] : NULL;
         if (line && line->dim >= 0) {
             if (!follow_line(self, d, line, box))
@@ -138,7 +138,7 @@ static bool measure_box(box_indexing_t *self, box_t *box) {
         if (box->counts[d] > 1 && packed_dim <= latest)
             return false;
         latest = box->counts[d] > 1 ? packed_dim : latest;
-        box->extents[d] = (box->counts[d] - 1) * llabs(box->steps[d]) + 1;
+        box->extents[d] = (box->counts[d] - 1) * llabs(box->strides[d]) + 1;
         elements *= box->counts[d];
         spanned *= (double)box->extents[d];
         has_no_rule |= component >= 0 ? box->counts[d] > 1 : box->counts[d] < self->whole->dims[d];

@@ -6,7 +6,7 @@
 /* By dimension of the operand. The elements of the gather's result, or of the scatter's update, are in this order. */
 typedef struct {
     ir_value_t *starts[SHOAL_MAX_RANK]; /* scalars: the lowest index */
-    int64_t counts[SHOAL_MAX_RANK], steps[SHOAL_MAX_RANK];
+    int64_t counts[SHOAL_MAX_RANK], strides[SHOAL_MAX_RANK];
     int64_t extents[SHOAL_MAX_RANK]; /* from the lowest index to past the highest */
 } box_t;
 

@@ -48,7 +48,7 @@ static ir_value_t *turn(ir_builder_t *builder, ir_value_t *x, const box_t *box) 
     int64_t backwards[SHOAL_MAX_RANK];
     size_t count = 0;
     for (int d = 0; d < x->type->rank; d++)
-        if (box->steps[d] < 0)
+        if (box->strides[d] < 0)
             backwards[count++] = d;
     return count ? ir_with_ints(builder, ir_build_unary(builder, OP_REVERSE, x), "dimensions", backwards, count) : x;
 }
@@ -81,7 +81,7 @@ static void simplify_gather(ir_refiner_t *folder, ir_builder_t *builder, ir_op_t
     ir_value_t *x = build_read(folder, builder, op->operands[0], box.starts, box.extents);
     int64_t zeros[SHOAL_MAX_RANK] = {0}, strides[SHOAL_MAX_RANK];
     for (int d = 0; d < x->type->rank; d++)
-        strides[d] = llabs(box.steps[d]);
+        strides[d] = llabs(box.strides[d]);
     if (ir_type_elements(x->type) > ir_type_elements(op->results[0]->type))
         x = ir_build_slice(builder, x, zeros, box.extents, strides);
     replace_reshaped(builder, op, turn(builder, x, &box));
@@ -115,7 +115,7 @@ static ir_value_t *fill_gaps(ir_refiner_t *folder, ir_builder_t *builder, const 
     const ir_type_t *type = update->type;
     int64_t gaps[SHOAL_MAX_RANK];
     for (int d = 0; d < type->rank; d++)
-        gaps[d] = llabs(box->steps[d]) - 1;
+        gaps[d] = llabs(box->strides[d]) - 1;
     ir_value_t *old = build_read(folder, builder, op->operands[0], box->starts, box->extents);
     ir_value_t *all =
         ir_build_broadcast(builder, ir_build_scalar(builder, SHOAL_BOOL, 1), type->rank, type->dims, NULL);

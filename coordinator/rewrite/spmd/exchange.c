@@ -29,7 +29,7 @@ typedef struct {
 
 /* From a core to the number of its tile in the operand as it is turned, and back. */
 static int64_t turned(const exchange_schedule_t *self, int64_t index) {
-    return self->exchange->step < 0 ? self->cores - 1 - index : index;
+    return self->exchange->stride < 0 ? self->cores - 1 - index : index;
 }
 
 /* The first element in a tile or after it, were the sequence without ends. */
@@ -98,13 +98,13 @@ static bool deal_rounds(exchange_schedule_t *self) {
 
 /* False if it takes too many rounds. Free the schedule either way. */
 static bool schedule_make(const grid_t *grid, const exchange_t *exchange, exchange_schedule_t *out_schedule) {
-    assert(exchange->count > 0 && exchange->length > 0 && exchange->spacing > 0 && exchange->step);
+    assert(exchange->count > 0 && exchange->length > 0 && exchange->spacing > 0 && exchange->stride);
     int64_t cores = grid_size(grid, exchange->axes);
     *out_schedule = (exchange_schedule_t){
         .exchange = exchange,
         .cores = cores,
-        .start = exchange->step < 0 ? cores * exchange->tile - 1 - exchange->start : exchange->start,
-        .stride = llabs(exchange->step),
+        .start = exchange->stride < 0 ? cores * exchange->tile - 1 - exchange->start : exchange->start,
+        .stride = llabs(exchange->stride),
         .wanted = grid_ceil_divide(exchange->length, exchange->spacing),
         .keeps = NEW_ARRAY(bool, cores),
     };
@@ -172,7 +172,7 @@ static ir_value_t *held_elements(exchange_builder_t *self, ir_value_t *x) {
     const exchange_schedule_t *schedule = &self->schedule;
     ir_builder_t *builder = &self->emitter->builder;
     int64_t tile = schedule->exchange->tile;
-    if (tile && schedule->exchange->step < 0)
+    if (tile && schedule->exchange->stride < 0)
         x = ir_with_ints(builder, ir_build_unary(builder, OP_REVERSE, x), "dimensions", (int64_t[]){self->d}, 1);
     if (!tile || schedule->stride == 1)
         return x;

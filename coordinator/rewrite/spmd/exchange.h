@@ -9,9 +9,9 @@
 
 typedef struct {
     axes_t axes;
-    int64_t tile; /* of the operand; 0 if every core holds the sequence itself, and `start` and `step` mean nothing */
-    /* The sequence: `count` of the operand's elements, from `start` and `step` apart, set `spacing` apart. */
-    int64_t start, step, count, spacing;
+    int64_t tile; /* of the operand; 0 if every core holds the sequence itself, and `start` and `stride` mean nothing */
+    /* The sequence: `count` of the operand's elements, from `start` and `stride` apart, set `spacing` apart. */
+    int64_t start, stride, count, spacing;
     /* Core i wants `length` places of it, from base + i * advance. If that is before the sequence starts, the range
      * moves towards the start by up to `play`. */
     int64_t base, advance, play, length;
@@ -22,7 +22,7 @@ double exchange_price(const grid_t *grid, const exchange_t *self);
 /* Along dimension d. The scalar `fill` goes between spaced elements. What lies outside the sequence is unspecified. */
 ir_value_t *exchange_build(emitter_t *emitter, const exchange_t *self, ir_value_t *x, int d, ir_value_t *fill);
 
-/* ---- halo.c: the part of an operand that a core's steps of a windowed factor read ---- */
+/* ---- halo.c: the part of an operand that a core's iterations of a windowed factor read ---- */
 
 /* What a core sends, in tiles of the operand; INFINITY if its windows reach too far. */
 double halo_tiles_moved(const grid_t *grid, const factor_t *factor, axes_t axes);

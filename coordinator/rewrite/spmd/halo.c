@@ -3,26 +3,26 @@
 
 #include "coordinator/rewrite/spmd/exchange.h"
 
-#define MAX_HALO_TILES 3        /* that one window spans; beyond this a gather costs little more */
-#define MAX_HALO_STEP (1 << 20) /* of a stride or a dilation, which keeps the sums below from overflowing */
+#define MAX_HALO_TILES 3          /* that one window spans; beyond this a gather costs little more */
+#define MAX_HALO_STRIDE (1 << 20) /* of a stride or a dilation, which keeps the sums below from overflowing */
 
 static exchange_t plan_halo(const grid_t *grid, const factor_t *factor, axes_t axes) {
     const rule_window_t *window = factor->window;
-    int64_t steps = grid_tile(grid, factor->size, axes);
+    int64_t windows = grid_tile(grid, factor->size, axes);
     int64_t reach = window->start + (factor->size - 1) * window->stride + window->extent;
     return (exchange_t){.axes = axes,
                         .tile = grid_tile(grid, window->size, axes),
-                        .step = 1,
+                        .stride = 1,
                         .count = MAX(1, MIN(window->size, grid_ceil_divide(reach, window->dilation))),
                         .spacing = window->dilation,
                         .base = window->start,
-                        .advance = steps * window->stride,
-                        .length = (steps - 1) * window->stride + window->extent};
+                        .advance = windows * window->stride,
+                        .length = (windows - 1) * window->stride + window->extent};
 }
 
 double halo_tiles_moved(const grid_t *grid, const factor_t *factor, axes_t axes) {
     const rule_window_t *window = factor->window;
-    if (window->stride > MAX_HALO_STEP || window->dilation > MAX_HALO_STEP)
+    if (window->stride > MAX_HALO_STRIDE || window->dilation > MAX_HALO_STRIDE)
         return INFINITY;
     exchange_t halo = plan_halo(grid, factor, axes);
     /* A device runs a scan in linear time, which it could not do for the overlapping windows of one tile. */

@@ -36,7 +36,7 @@ static block_transfer_t transfer_of(const movement_t *self, const block_t *block
     transfer.extent = (span->count - 1) * span->spacing + 1;
     transfer.window = MIN(transfer.extent, transfer.tile);
     transfer.is_aligned = !transfer.slack && !span->at && span->count == size &&
-                          (!source->rank || (source->dims[d] == size && span->step == 1));
+                          (!source->rank || (source->dims[d] == size && span->stride == 1));
     transfer.is_inside = !transfer.axes && span->at >= 0 && span->at + transfer.slack + transfer.extent <= size;
     if (block->sharding.dims[d] && !(block->broadcasts >> d & 1))
         transfer.source_tile = grid_tile(grid, source->dims[d], block->sharding.dims[d]);
@@ -52,7 +52,7 @@ static exchange_t exchange_of(const block_transfer_t *self, int64_t branch) {
     return (exchange_t){.axes = self->axes,
                         .tile = self->source_tile,
                         .start = self->span.start,
-                        .step = self->span.step,
+                        .stride = self->span.stride,
                         .count = self->span.count,
                         .spacing = self->span.spacing,
                         .base = -(self->span.at + (branch + 1) * self->share - 1),
@@ -62,11 +62,11 @@ static exchange_t exchange_of(const block_transfer_t *self, int64_t branch) {
 }
 
 static int64_t lowest_index(const block_span_t *span) {
-    return MIN(span->start, span->start + (span->count - 1) * span->step);
+    return MIN(span->start, span->start + (span->count - 1) * span->stride);
 }
 
 static int64_t highest_index(const block_span_t *span) {
-    return MAX(span->start, span->start + (span->count - 1) * span->step);
+    return MAX(span->start, span->start + (span->count - 1) * span->stride);
 }
 
 /* ---- Choosing the form of each source ---- */
@@ -210,12 +210,12 @@ static ir_value_t *take_spans(emitter_t *emitter, ir_value_t *x, const block_spa
     size_t reversed_count = 0;
     bool is_all = true;
     for (int d = 0; d < x->type->rank; d++) {
-        block_span_t span = chosen >> d & 1 ? spans[d] : (block_span_t){.step = 1, .count = x->type->dims[d]};
+        block_span_t span = chosen >> d & 1 ? spans[d] : (block_span_t){.stride = 1, .count = x->type->dims[d]};
         starts[d] = lowest_index(&span);
         limits[d] = highest_index(&span) + 1;
-        strides[d] = llabs(span.step);
+        strides[d] = llabs(span.stride);
         is_all &= span.count == x->type->dims[d];
-        if (span.step < 0)
+        if (span.stride < 0)
             reversed[reversed_count++] = d;
     }
     x = is_all ? x : ir_build_slice(builder, x, starts, limits, strides);
@@ -230,10 +230,10 @@ static ir_value_t *broadcast_span(emitter_t *emitter, ir_value_t *x, int d, axes
     size_t count = 0;
     int64_t tile = x->type->dims[d];
     for (int64_t done = 0; done < span->count;) {
-        int64_t index = span->start + done * span->step, offset = index % tile;
-        int64_t held = (span->step < 0 ? offset : tile - 1 - offset) / llabs(span->step) + 1;
+        int64_t index = span->start + done * span->stride, offset = index % tile;
+        int64_t held = (span->stride < 0 ? offset : tile - 1 - offset) / llabs(span->stride) + 1;
         block_span_t spans[SHOAL_MAX_RANK] = {0};
-        spans[d] = (block_span_t){.start = offset, .step = span->step, .count = MIN(held, span->count - done)};
+        spans[d] = (block_span_t){.start = offset, .stride = span->stride, .count = MIN(held, span->count - done)};
         assert(count < COUNT_OF(parts));
         parts[count++] = emit_broadcast(emitter, take_spans(emitter, x, spans, 1U << d), axes, index / tile);
         done += held;

@@ -8,9 +8,10 @@
 #include "coordinator/rewrite/spmd/exchange.h"
 #include "coordinator/rewrite/spmd/partitioner.h"
 
-/* A block along one dimension: `count` elements, from `start` and `step` apart, go to `at` and on, `spacing` apart. */
+/* A block along one dimension: `count` elements, from `start` and `stride` apart, go to `at` and on, `spacing` apart.
+ */
 typedef struct {
-    int64_t start, step, count, at, spacing;
+    int64_t start, stride, count, at, spacing;
 } block_span_t;
 
 typedef struct {

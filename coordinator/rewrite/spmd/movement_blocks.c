@@ -10,15 +10,15 @@
 
 static void add_block(movement_t *self, block_t block, int ops_left);
 
-/* Keeps the elements i of a span for which low <= origin + i * step < high. False if none is left. */
-static bool clip(block_span_t *span, int64_t origin, int64_t step, int64_t low, int64_t high) {
-    if (step < 0)
-        return clip(span, -origin, -step, 1 - high, 1 - low);
-    int64_t first = MAX(grid_ceil_divide(low - origin, step), 0);
-    span->count = MIN(grid_ceil_divide(high - origin, step), span->count) - first;
+/* Keeps the elements i of a span for which low <= origin + i * stride < high. False if none is left. */
+static bool clip(block_span_t *span, int64_t origin, int64_t stride, int64_t low, int64_t high) {
+    if (stride < 0)
+        return clip(span, -origin, -stride, 1 - high, 1 - low);
+    int64_t first = MAX(grid_ceil_divide(low - origin, stride), 0);
+    span->count = MIN(grid_ceil_divide(high - origin, stride), span->count) - first;
     if (span->count <= 0)
         return false;
-    span->start += first * span->step;
+    span->start += first * span->stride;
     span->at += first * span->spacing;
     return true;
 }
@@ -26,7 +26,7 @@ static bool clip(block_span_t *span, int64_t origin, int64_t step, int64_t low, 
 /* Narrows a span to an operand of `size` elements that lies at `offset` in the span's source. */
 static bool enter(block_span_t *span, int64_t offset, int64_t size) {
     span->start -= offset;
-    return clip(span, span->start, span->step, 0, size);
+    return clip(span, span->start, span->stride, 0, size);
 }
 
 static bool has_interior(const ir_op_t *pad) {
@@ -65,12 +65,12 @@ static void trace(movement_t *self, block_t block, int ops_left) {
         if (op->kind == OP_PAD && !enter(span, ir_pad(op).low.items[d], size))
             return;
         if (op->kind == OP_SLICE) {
-            int64_t stride = ir_slice(op).strides.items[d];
-            span->start = ir_slice(op).starts.items[d] + span->start * stride;
-            span->step = span->count > 1 ? span->step * stride : 1;
+            int64_t slice_stride = ir_slice(op).strides.items[d];
+            span->start = ir_slice(op).starts.items[d] + span->start * slice_stride;
+            span->stride = span->count > 1 ? span->stride * slice_stride : 1;
         } else if (op->kind == OP_REVERSE && rule_find(ir_dimensions(op), d) >= 0) {
             span->start = size - 1 - span->start;
-            span->step = -span->step;
+            span->stride = -span->stride;
         }
     }
     add_block(self, block, ops_left);
@@ -116,14 +116,14 @@ static void add_block(movement_t *self, block_t block, int ops_left) {
         block.source = made->op->operands[0];
     for (block_span_t *span = block.spans; span < block.spans + self->type->rank; span++)
         if (span->count == 1)
-            span->step = span->spacing = 1;
+            span->stride = span->spacing = 1;
     VEC_PUSH(&self->blocks, block);
 }
 
 static block_t all_of(const ir_value_t *value) {
     block_t block = {.source = value};
     for (int d = 0; d < value->type->rank; d++)
-        block.spans[d] = (block_span_t){.step = 1, .count = value->type->dims[d], .spacing = 1};
+        block.spans[d] = (block_span_t){.stride = 1, .count = value->type->dims[d], .spacing = 1};
     return block;
 }
 

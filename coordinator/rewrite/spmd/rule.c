@@ -37,7 +37,7 @@ axes_t rule_project(const rule_t *self, const grid_t *grid, factor_list_t list, 
     return axes;
 }
 
-/* ---- One function for each family of ops ---- */
+/* ---- One function for each kind of op ---- */
 
 static void share_leading(rule_draft_t *draft, int64_t count) {
     for (int d = 0; d < count; d++)

@@ -19,8 +19,8 @@ typedef enum {
     FACTOR_WHOLE,   /* shardings spread along it, but the op is computed on all of it */
 } factor_kind_t;
 
-/* Step i of a factor reads `extent` elements of the first operand from start + i * stride, counted after spreading its
- * `size` elements `dilation` apart. */
+/* Iteration i of a factor reads `extent` elements of the first operand from start + i * stride, counted after spreading
+ * its `size` elements `dilation` apart. */
 typedef struct {
     int64_t size, dilation, start, stride, extent;
 } rule_window_t;

@@ -44,20 +44,20 @@ static shoal_status_t check_devices(const spec_tiling_t *tiling) {
 }
 
 /* Adds the digits of one dimension, if stepping along it changes the core as an odometer would. */
-static bool find_digits(const spec_tiling_t *tiling, int d, int64_t step, spec_t *spec) {
+static bool find_digits(const spec_tiling_t *tiling, int d, int64_t spacing, spec_t *spec) {
     spec_digit_t found[GRID_MAX_AXES];
     int count = 0;
     for (int64_t left = tiling->sizes[d]; left > 1;) {
-        int64_t stride = tiling->devices[step], run = 1;
+        int64_t stride = tiling->devices[spacing], run = 1;
         if (stride < 1 || stride >= tiling->device_count)
             return false;
-        while (run < left && tiling->devices[run * step] == run * stride)
+        while (run < left && tiling->devices[run * spacing] == run * stride)
             run++;
         if (run == 1 || left % run || tiling->device_count % (stride * run))
             return false;
         found[count++] = (spec_digit_t){tiling->roles[d], stride, run};
         left /= run;
-        step *= run;
+        spacing *= run;
     }
     while (count-- > 0) {
         shoal_status_t status = spec_add_digit(spec, found[count].role, found[count].stride, found[count].size);
@@ -70,13 +70,13 @@ static bool find_digits(const spec_tiling_t *tiling, int d, int64_t step, spec_t
 
 /* Whether the cores are a transposed count, whose digits are then in `spec`. */
 static bool factor_tiling(const spec_tiling_t *tiling, spec_t *spec) {
-    int64_t step = tiling->device_count;
+    int64_t spacing = tiling->device_count;
     for (int d = 0; d < tiling->count; d++)
-        if (!find_digits(tiling, d, step /= tiling->sizes[d], spec))
+        if (!find_digits(tiling, d, spacing /= tiling->sizes[d], spec))
             return false;
-    for (int digit = spec->digit_count; digit-- > 0; step *= spec->digits[digit].size)
-        for (int64_t i = step; i < step * spec->digits[digit].size; i++)
-            if (tiling->devices[i] != tiling->devices[i - step] + spec->digits[digit].stride)
+    for (int digit = spec->digit_count; digit-- > 0; spacing *= spec->digits[digit].size)
+        for (int64_t i = spacing; i < spacing * spec->digits[digit].size; i++)
+            if (tiling->devices[i] != tiling->devices[i - spacing] + spec->digits[digit].stride)
                 return false;
     return tiling->devices[0] == 0;
 }

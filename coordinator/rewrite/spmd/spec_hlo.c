@@ -204,10 +204,10 @@ static bool expand_iota(hlo_t *hlo) {
         uint64_t d = hlo->iota_order.count ? (uint64_t)hlo->iota_order.items[i] : i;
         if (d >= rank || !strides[d])
             return false;
-        size_t step = hlo->devices.count, length = step * hlo->iota_dims.items[d];
+        size_t period = hlo->devices.count, length = period * hlo->iota_dims.items[d];
         VEC_RESERVE(&hlo->devices, length);
         for (; hlo->devices.count < length; hlo->devices.count++)
-            hlo->devices.items[hlo->devices.count] = hlo->devices.items[hlo->devices.count - step] + strides[d];
+            hlo->devices.items[hlo->devices.count] = hlo->devices.items[hlo->devices.count - period] + strides[d];
         strides[d] = 0;
     }
     return true;

@@ -157,7 +157,7 @@ static bool shard_function(sharder_t *self) {
         stationary_multiply(&self->stationary, op);
         bool total = update_groups_is_total(self->update_groups, op),
              gradient = update_groups_is_gradient(self->update_groups, op);
-        if (!total && !gradient && !update_groups_is_update_step(self->update_groups, op))
+        if (!total && !gradient && !update_groups_is_update_op(self->update_groups, op))
             continue;
         int dimension = update_groups_dimension(self->update_groups, total ? op->operands[0] : op->results[0]);
         if (dimension != REWRITE_NONE)

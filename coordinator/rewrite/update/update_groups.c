@@ -29,7 +29,7 @@ bool update_groups_is_gradient(const update_groups_t *self, const ir_op_t *op) {
            shard_group_spans(&self->shard_group, op, true);
 }
 
-bool update_groups_is_update_step(const update_groups_t *self, const ir_op_t *op) {
+bool update_groups_is_update_op(const update_groups_t *self, const ir_op_t *op) {
     return (ir_op_traits(op->kind) & IR_ELEMENTWISE) && !self->differs[op->results[0]->id] &&
            update_groups_node(self, op->results[0])->in_shard;
 }
@@ -84,12 +84,12 @@ static void find_update_groups(update_groups_t *self) {
             join(self, next, variable_of(self, result));
     }
     for (ir_op_t *op = self->body->last->previous; op; op = op->previous) {
-        bool step = update_groups_is_update_step(self, op);
+        bool updates = update_groups_is_update_op(self, op);
         if (update_groups_is_total(self, op))
             update_groups_node(self, op->operands[0])->in_shard = true;
-        else if (!step || update_groups_node(self, op->results[0])->whole_users.count)
+        else if (!updates || update_groups_node(self, op->results[0])->whole_users.count)
             want_whole(self, op, &inputs);
-        for (size_t i = 0; step && i < op->operand_count; i++) {
+        for (size_t i = 0; updates && i < op->operand_count; i++) {
             if (update_groups_is_uniform(op->operands[i]))
                 continue;
             update_groups_node(self, op->operands[i])->in_shard = true;

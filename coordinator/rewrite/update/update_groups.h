@@ -43,7 +43,7 @@ int update_groups_dimension(const update_groups_t *self, const ir_value_t *value
 /* The same at every element, so any shard of it is made where it is needed. */
 bool update_groups_is_uniform(const ir_value_t *value);
 bool update_groups_is_gradient(const update_groups_t *self, const ir_op_t *op);
-bool update_groups_is_update_step(const update_groups_t *self, const ir_op_t *op);
+bool update_groups_is_update_op(const update_groups_t *self, const ir_op_t *op);
 /* A sum, maximum or minimum of all elements, as in clipping by the gradients' norm. */
 bool update_groups_is_total(const update_groups_t *self, const ir_op_t *op);
 bool update_groups_may_shard(const update_groups_t *self, const rewrite_slot_t *result);

@@ -247,9 +247,9 @@ static const ir_attr_t *stablehlo_attr(bytecode_t *self, uint64_t code) {
 
 /* CHLO encodes only a comparison's direction (0) and type (1), as StableHLO does its own (2 and 3). */
 static const ir_attr_t *chlo_attr(bytecode_t *self, uint64_t code) {
-    const ir_attr_t *twin = code < 2 ? shared_attr(self, false, code + 2) : NULL;
+    const ir_attr_t *original = code < 2 ? shared_attr(self, false, code + 2) : NULL;
     const char *name = code ? "chlo.comparison_type" : "chlo.comparison_direction";
-    return twin ? ir_attr_enum(self->module, name, twin->text) : NULL;
+    return original ? ir_attr_enum(self->module, name, original->text) : NULL;
 }
 
 const ir_attr_t *bytecode_decode_attr(bytecode_t *self, const char *dialect, uint64_t code) {
