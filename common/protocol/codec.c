@@ -48,6 +48,7 @@ static void pack_string(msgpack_packer *packer, const char *string) {
 static void pack_body(msgpack_packer *packer, const schema_t *schema, const char *body);
 
 static void pack_array(msgpack_packer *packer, const schema_field_t *field, const schema_span_t *span) {
+    assert(span->count <= UINT32_MAX && (span->items || !span->count));
     const schema_t *element = field->type == FIELD_LIST ? field->element() : NULL;
     msgpack_pack_array(packer, span->count);
     for (size_t i = 0; i < span->count; i++) {

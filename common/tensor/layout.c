@@ -1,5 +1,6 @@
 #include "common/tensor/layout.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "common/base/bounds.h"
@@ -48,6 +49,7 @@ int64_t layout_tile_count(const shoal_layout_t *self, int rank) {
 }
 
 shoal_shape_t layout_tile_shape(const int64_t *tiles, const shoal_shape_t *whole) {
+    assert(whole->rank <= SHOAL_MAX_RANK);
     shoal_shape_t shard = *whole;
     for (int d = 0; d < whole->rank; d++)
         shard.dims[d] = (whole->dims[d] + tiles[d] - 1) / tiles[d];

@@ -1,5 +1,7 @@
 #include "coordinator/rewrite/cluster.h"
 
+#include <assert.h>
+
 typedef enum { FREE, FROM_MEMBER, FROM_DELAYED } dependence_t;
 
 typedef struct {
@@ -47,6 +49,7 @@ static void close_cluster(cluster_search_t *self) {
 }
 
 static void add_member(cluster_search_t *self, ir_op_t *op, dependence_t dependence) {
+    assert(op->parent && op->next);
     uint64_t limit = self->rule->max_bytes, bytes = limit ? ir_type_size(op->operands[0]->type) : 0;
     if (dependence == FROM_DELAYED || (dependence == FROM_MEMBER && !self->rule->chained) ||
         self->bytes + bytes > limit)

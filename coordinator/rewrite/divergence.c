@@ -1,6 +1,8 @@
 /* Every value starts as equal and can only become different, so a loop's fixed point is found by repeating it. */
 #include "coordinator/rewrite/divergence.h"
 
+#include <assert.h>
+
 #include "coordinator/rewrite/ops.h"
 
 typedef struct {
@@ -25,6 +27,7 @@ static bool mark(analysis_t *self, const ir_value_t *value, bool differs) {
 static void visit_region(analysis_t *self, const ir_region_t *region);
 
 static void visit_while(analysis_t *self, const ir_op_t *op) {
+    assert(op->region_count == 2 && op->operand_count == op->result_count);
     const ir_region_t *condition = op->regions[0], *body = op->regions[1];
     for (size_t i = 0; i < op->operand_count; i++)
         mark(self, body->arguments[i], self->differs[op->operands[i]->id]);

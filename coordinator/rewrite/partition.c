@@ -1,4 +1,6 @@
 /* Chooses between one program for all cores (SPMD) and one for each (MPMD), and gives every slot its layout. */
+#include <assert.h>
+
 #include "coordinator/rewrite/mpmd/mpmd.h"
 #include "coordinator/rewrite/spmd/spmd.h"
 
@@ -63,6 +65,7 @@ static shoal_status_t find_reason(rewrite_t *self, const rewrite_slots_t *slots,
 }
 
 shoal_status_t rewrite_partition(rewrite_t *self, bool *out_changed) {
+    assert(self->module->functions.count == 1 && !self->mpmd);
     const char *reason = self->switches.spmd ? NULL : "spmd is off";
     TRY(find_reason(self, &self->arguments, &reason));
     TRY(find_reason(self, &self->results, &reason));

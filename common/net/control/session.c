@@ -2,6 +2,7 @@
  *
  * Packets are small, so a long frame keeps the peer's timeout at bay, and libzmq never allocates much for one message.
  */
+#include <assert.h>
 #include <errno.h>
 
 #include "common/net/control/private.h"
@@ -86,6 +87,7 @@ control_session_t *control_session_open(control_t *self, const key_holder_t *hol
 }
 
 void control_session_speak(control_t *self, control_session_t *session, packet_kind_t kind, wire_BYTES body) {
+    assert(kind >= PACKET_PART && body.size <= CONTROL_PACKET_BYTES);
     if (session->gone)
         return;
     session->sent_bytes += PACKET_HEADER_BYTES + body.size;
@@ -97,6 +99,7 @@ void control_session_speak(control_t *self, control_session_t *session, packet_k
 }
 
 void control_session_end(control_t *self, control_session_t *session, shoal_status_t why, bool tell_peer) {
+    assert(why && map_get(&self->sessions, session->id) == session);
     const char *reason = shoal_status_message(why);
     if (tell_peer)
         control_session_speak(self, session, PACKET_GOODBYE, (wire_BYTES){reason, strnlen(reason, KIB)});
@@ -114,6 +117,7 @@ static shoal_status_t frame_too_large(void) {
 }
 
 static shoal_status_t take_part(control_t *self, control_session_t *session, const packet_t *packet) {
+    assert(packet->kind == PACKET_PART || packet->kind == PACKET_FRAME);
     wire_BYTES frame = packet->body;
     if (packet->kind == PACKET_PART || session->parts.size) {
         if (session->parts.size + frame.size > MAX_FRAME_BYTES)
@@ -202,6 +206,7 @@ void control_each_session(control_t *self, void (*visit)(control_t *, control_se
 }
 
 static bool is_past_unread_limit(const control_session_t *session, size_t size) {
+    assert(session->acknowledged_bytes <= session->sent_bytes);
     return session->sent_bytes - session->acknowledged_bytes + size > MAX_UNREAD_BYTES;
 }
 

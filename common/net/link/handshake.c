@@ -1,5 +1,7 @@
 #include "common/net/link/handshake.h"
 
+#include <assert.h>
+
 #include "common/net/os.h"
 #include "common/protocol/versions.h"
 
@@ -39,6 +41,7 @@ void transfer_client_secret(const uint8_t secret[LINK_SECRET_BYTES], uint8_t out
 
 greeting_t handshake_write(greeting_fields_t fields, const uint8_t *public_key, const uint8_t *secret,
                            const greeting_t *hello) {
+    assert(!secret || public_key);
     greeting_t greeting = {MAGIC};
     uint64_t numbers[FIELD_COUNT];
     fields.version = protocol_own_range();

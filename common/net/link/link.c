@@ -1,5 +1,6 @@
 #include "common/net/link/link.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -28,6 +29,7 @@ struct link {
 };
 
 static void make_room(link_buffer_t *buffer, size_t more) {
+    assert(buffer->start <= buffer->end && buffer->end <= buffer->capacity);
     if (buffer->start > 0) {
         memmove(buffer->bytes, buffer->bytes + buffer->start, buffer->end - buffer->start);
         buffer->end -= buffer->start;
@@ -52,6 +54,7 @@ static void stop_pacing_within_host(int fd) {
 }
 
 link_t *link_new(int fd, const cipher_suite_t *suite, cipher_kind_t kind, link_secrets_t *secrets) {
+    assert(fd >= 0);
     link_t *self = NEW(link_t);
     self->fd = fd;
     cipher_init(&self->outgoing, suite, kind, secrets->outgoing);
@@ -96,6 +99,7 @@ shoal_status_t link_check_route(link_t *self) {
 }
 
 static void seal(link_t *self, record_kind_t kind, const link_message_t *message, size_t size) {
+    assert(size <= TENSOR_RECORD_BYTES && size <= message->size - message->done_bytes);
     size_t record_bytes = HEADER_BYTES + size + self->outgoing.tag_bytes;
     make_room(&self->out, record_bytes);
     uint8_t *record = self->out.bytes + self->out.end;
@@ -111,6 +115,7 @@ static void seal(link_t *self, record_kind_t kind, const link_message_t *message
 }
 
 bool link_seal(link_t *self, link_message_t *message) {
+    assert(!message->started || message->done_bytes < message->size);
     record_kind_t kind = message->started                      ? RECORD_MORE
                          : message->size > TENSOR_RECORD_BYTES ? RECORD_START
                                                                : RECORD_WHOLE;
@@ -213,6 +218,7 @@ shoal_status_t link_peek(link_t *self, bool may_read, link_record_t *out_record)
 }
 
 shoal_status_t link_open(link_t *self, const link_record_t *record, void *destination) {
+    assert(record->kind && self->in.end - self->in.start >= HEADER_BYTES + record->size + self->incoming.tag_bytes);
     uint8_t *bytes = self->in.bytes + self->in.start;
     if (!cipher_open(&self->incoming, bytes, HEADER_BYTES, destination ? destination : bytes + HEADER_BYTES,
                      record->size))

@@ -1,5 +1,6 @@
 /* Connections from dial or accept until their link is open. An unauthenticated peer costs one small struct, for a
  * bounded time. */
+#include <assert.h>
 #include <errno.h>
 #include <sys/socket.h>
 
@@ -34,6 +35,7 @@ static bool is_unauthenticated(const transfer_connection_t *connection) {
 }
 
 void transfer_disconnect(transfer_connection_t *connection) {
+    assert(!connection->counted || connection->route->connections > 0);
     if (connection->counted)
         connection->route->connections--;
     if (is_dialling(connection))
@@ -66,6 +68,7 @@ static bool read_greeting(transfer_connection_t *connection, greeting_t *greetin
 }
 
 static void open_link(transfer_connection_t *connection) {
+    assert(connection->link && connection->route);
     transfer_route_t *route = connection->route;
     if (is_dialling(connection))
         route->dialling = false;
@@ -89,6 +92,7 @@ static greeting_t write_greeting(transfer_connection_t *connection, greeting_fie
 
 /* False if the peer's key is unfit. */
 static bool make_link(transfer_engine_t *self, transfer_connection_t *connection, cipher_kind_t cipher) {
+    assert(connection->fd >= 0 && !connection->link);
     const transfer_route_t *route = connection->route;
     link_secrets_t secrets;
     if (!handshake_finish(&connection->exchange, secret_for(route->epoch, route->node), &connection->hello,
@@ -162,6 +166,7 @@ static void advance_dialer(transfer_engine_t *self, transfer_connection_t *conne
 }
 
 void transfer_dial(transfer_engine_t *self, transfer_route_t *route) {
+    assert(route->address);
     transfer_connection_t *connection = add_connection(self, CONNECTION_CONNECTING, -1);
     connection->route = route;
     connection->connector = connector_new(route->address);

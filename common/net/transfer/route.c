@@ -1,4 +1,5 @@
 /* Epochs and their routes: what each order does, and when a node is dialled or given up on. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/net/transfer/private.h"
@@ -6,6 +7,7 @@
 #define GIVE_UP_AFTER_NS (30 * NS_PER_S)
 
 transfer_route_t *transfer_route(transfer_epoch_t *epoch, link_purpose_t purpose, uint64_t node) {
+    assert(purpose < LINK_PURPOSES);
     transfer_route_t *route = map_get(&epoch->routes[purpose], node);
     if (!route) {
         route = NEW(transfer_route_t);
@@ -32,6 +34,7 @@ void transfer_emit(transfer_engine_t *self, const transfer_route_t *route, trans
 }
 
 void transfer_route_deliver(transfer_route_t *route, link_t *link) {
+    assert(route->purpose == LINK_FOR_COMMUNICATOR && link);
     if (route->delivered)
         link_destroy(&link);
     else if (route->epoch->accept_queue)
@@ -75,8 +78,8 @@ bool transfer_route_tend(transfer_engine_t *self, transfer_route_t *route) {
     return route->connections == 0;
 }
 
-/* It has no connections left. */
 static void free_route(transfer_route_t *route) {
+    assert(route->connections == 0);
     link_message_clear(&route->small);
     link_message_clear(&route->large);
     link_destroy(&route->unqueued);

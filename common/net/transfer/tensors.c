@@ -1,4 +1,6 @@
 /* Tensors over an open tensor link. Receipts tell a link that failed with a tensor under way from an idle one. */
+#include <assert.h>
+
 #include "common/base/clock.h"
 #include "common/net/transfer/private.h"
 
@@ -25,6 +27,7 @@ static void seal_receipt(transfer_connection_t *connection) {
 
 /* Small tensors and the current large one take turns. */
 static void seal_batch(transfer_connection_t *connection) {
+    assert(!link_has_unsent(connection->link));
     transfer_route_t *route = connection->route;
     seal_receipt(connection);
     while (link_has_room(connection->link)) {
@@ -98,6 +101,7 @@ static shoal_status_t receive_first(transfer_engine_t *self, transfer_connection
 /* A page's first use costs far more than its bytes, in some virtual machines ten times, and does not come again. So it
  * is kept out of the link's work. */
 static uint8_t *touch_pages(transfer_connection_t *connection, uint8_t *data, size_t size) {
+    assert(size > 0);
     enum { LEAST_PAGE_BYTES = 4096 };
     uint64_t start_ns = clock_thread_ns();
     for (size_t at = 0; at < size; at += LEAST_PAGE_BYTES)
@@ -135,6 +139,7 @@ static shoal_status_t receive_some(transfer_engine_t *self, transfer_connection_
 }
 
 void transfer_tensors(transfer_engine_t *self, transfer_connection_t *connection, bool readable) {
+    assert(connection->state == CONNECTION_OPEN);
     uint64_t start_ns = clock_thread_ns();
     shoal_status_t status = readable ? receive_some(self, connection) : NULL;
     if (!status)

@@ -1,4 +1,6 @@
 /* reduce_window and select_and_scatter. The operand is padded, and all windows then advance together. */
+#include <assert.h>
+
 #include "common/stablehlo/interpreter/fold.h"
 #include "common/stablehlo/interpreter/scan.h"
 #include "common/stablehlo/ir/op_attrs.h"
@@ -12,6 +14,7 @@ typedef struct {
 
 /* `grid` has an element for each window. */
 static shoal_status_t plan_windows(const kernel_t *kernel, const ir_type_t *grid, windows_t *self) {
+    assert(grid->rank == in_type(kernel, 0)->rank);
     ir_window_t windows[SHOAL_MAX_RANK];
     *self = (windows_t){.operand = ir_type_shape(in_type(kernel, 0))};
     self->padded = self->operand;

@@ -1,5 +1,7 @@
 #include "common/stablehlo/ir/attr.h"
 
+#include <assert.h>
+
 #include "common/stablehlo/ir/ir.h"
 #include "common/tensor/element.h"
 
@@ -32,6 +34,7 @@ const ir_attr_t *ir_attr_float(ir_module_t *module, shoal_dtype_t dtype, double 
 }
 
 const ir_attr_t *ir_attr_text(ir_module_t *module, ir_attr_kind_t kind, const char *text, size_t length) {
+    assert(kind == IR_ATTR_STRING || kind == IR_ATTR_SYMBOL || kind == IR_ATTR_OPAQUE);
     return make(module, (ir_attr_t){.kind = kind, .text = ir_string(module, text, length), .count = length});
 }
 
@@ -249,6 +252,7 @@ double ir_dense_double(const ir_attr_t *dense, size_t index) {
 }
 
 void ir_dense_expand(const ir_attr_t *dense, void *out_data) {
+    assert(dense->kind == IR_ATTR_DENSE);
     size_t size = ir_type_size(dense->type), done = MIN(size, dense->count * shoal_dtype_size(dense->type->dtype));
     if (done == 0)
         return;

@@ -222,6 +222,8 @@ ir_value_t *ir_build_reduce(ir_builder_t *builder, ir_op_kind_t kind, ir_value_t
 
 ir_value_t *ir_build_dot_general(ir_builder_t *builder, ir_value_t *lhs, ir_value_t *rhs,
                                  ir_dot_dimensions_t dimensions, shoal_dtype_t dtype) {
+    assert(dimensions.batching[IR_LHS].count == dimensions.batching[IR_RHS].count);
+    assert(dimensions.contracting[IR_LHS].count == dimensions.contracting[IR_RHS].count);
     ir_module_t *module = builder->module;
     shoal_shape_t shape = {0};
     for (size_t i = 0; i < dimensions.batching[IR_LHS].count; i++)

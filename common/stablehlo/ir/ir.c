@@ -204,6 +204,7 @@ ir_builder_t ir_builder_before(ir_module_t *module, ir_op_t *op) {
 }
 
 static void link_op(const ir_builder_t *builder, ir_op_t *op) {
+    assert(builder->region && (!builder->before || builder->before->parent == builder->region));
     ir_region_t *region = builder->region;
     op->parent = region;
     op->next = builder->before;
@@ -247,6 +248,7 @@ void ir_op_move(ir_builder_t *builder, ir_op_t *op) {
 }
 
 void ir_replace(ir_value_t *value, ir_value_t *replacement) {
+    assert(replacement);
     if (ir_current(replacement) != value)
         value->replacement = replacement;
 }

@@ -1,10 +1,13 @@
 /* A reader's life: errors, memory, names and limits. */
 #include "common/stablehlo/read/reader.h"
 
+#include <assert.h>
+
 #include "common/base/bounds.h"
 #include "common/base/hash.h"
 
 shoal_status_t ir_reader_run(ir_reader_t *self, void (*read)(void *), void *context, ir_module_t **out_module) {
+    assert(self->file && self->start <= self->end);
     size_t size = self->end - self->start;
     *out_module = NULL;
     if (size > MAX_PROGRAM_BYTES)
@@ -118,6 +121,7 @@ void ir_reader_enter(ir_reader_t *self) {
 }
 
 void ir_reader_leave(ir_reader_t *self) {
+    assert(self->depth > 0);
     self->depth--;
 }
 

@@ -1,4 +1,6 @@
 /* What rules ask of attributes. */
+#include <assert.h>
+
 #include "common/stablehlo/verify/rule.h"
 
 static const char *const kind_names[] = {
@@ -94,6 +96,7 @@ static int64_t positive_item(verifier_t *self, const char *name, size_t count, s
 
 void verify_windows(verifier_t *self, size_t count, const char *base_dilations, const char *window_dilations,
                     window_dim_t *out_windows) {
+    assert(count <= SHOAL_MAX_RANK);
     const char *lists[] = {"window_strides", base_dilations, window_dilations};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (lists[i] && verify_list(self, self->op->attrs, lists[i]).count)
@@ -117,6 +120,7 @@ static int64_t dilate(verifier_t *self, int64_t size, int64_t dilation) {
 }
 
 int64_t verify_window_count(verifier_t *self, const window_dim_t *window, int64_t size) {
+    assert(window->stride > 0 && window->base_dilation > 0 && window->window_dilation > 0);
     if (size < 0 || window->size < 0) {
         bool keeps_size = window->size == 1 && window->stride == 1 && window->base_dilation == 1 && !window->padding;
         return keeps_size ? size : IR_DYNAMIC;

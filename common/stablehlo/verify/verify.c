@@ -1,6 +1,8 @@
 /* The table of rules, one row for each op, and the walk that applies it. */
 #include "common/stablehlo/verify/verify.h"
 
+#include <assert.h>
+
 #include "common/stablehlo/verify/rule.h"
 
 enum {
@@ -204,6 +206,7 @@ static bool is_quantized(const ir_op_t *op) {
 }
 
 static void verify_op(verifier_t *self, const ir_op_t *op) {
+    assert(op->kind < OP_KIND_COUNT);
     const verify_row_t *row = &rows[op->kind];
     self->op = op;
     if (row->operands != ANY)
@@ -237,6 +240,7 @@ static void verify_region(verifier_t *self, const ir_region_t *region) {
 }
 
 static void verify_function(verifier_t *self, const ir_function_t *function) {
+    assert(function->body->last && function->body->last->kind == OP_RETURN);
     const ir_region_t *body = function->body;
     self->op = body->last;
     for (size_t i = 0; i < body->argument_count; i++)

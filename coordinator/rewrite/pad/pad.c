@@ -1,6 +1,8 @@
 /* The walk, control flow and the signature. */
 #include "coordinator/rewrite/pad/pad.h"
 
+#include <assert.h>
+
 #include "common/stablehlo/lower/lower.h"
 #include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/passes.h"
@@ -18,6 +20,7 @@ static void pad_set_sizes(padder_t *self, const ir_value_t *value, const pad_siz
 }
 
 ir_value_t *pad_size(padder_t *self, const ir_value_t *value, int64_t dimension) {
+    assert(dimension >= 0 && dimension < value->type->rank);
     ir_value_t *size = pad_sizes(self, value).at[dimension];
     return size ? size : ir_build_scalar(&self->builder, SHOAL_I32, (double)value->type->dims[dimension]);
 }

@@ -1,3 +1,5 @@
+#include <assert.h>
+
 #include "coordinator/rewrite/spmd/partitioner.h"
 
 static const sharded_form_t *find_form(const held_t *held, const sharding_t *sharding) {
@@ -8,6 +10,7 @@ static const sharded_form_t *find_form(const held_t *held, const sharding_t *sha
 }
 
 void forms_add(partitioner_t *self, const ir_value_t *value, const sharding_t *sharding, ir_value_t *shard) {
+    assert(shard && sharding->rank == value->type->rank);
     held_t *held = &self->held[value->id];
     sharded_form_t **end = &held->forms;
     while (*end)
@@ -19,6 +22,7 @@ void forms_add(partitioner_t *self, const ir_value_t *value, const sharding_t *s
 /* Of equals, the latest, which lets the earlier ones die sooner. */
 static const sharded_form_t *cheapest_form(const partitioner_t *self, const ir_value_t *value, const sharding_t *wanted,
                                            reshard_route_t *out_route) {
+    assert(self->held[value->id].forms);
     const sharded_form_t *best = self->held[value->id].forms;
     route_find(&self->graph->grid, value->type, &best->sharding, wanted, out_route);
     for (const sharded_form_t *form = best->next; form; form = form->next) {
@@ -86,6 +90,7 @@ static ir_value_t *reshard(partitioner_t *self, const ir_value_t *value, const s
 }
 
 ir_value_t *forms_get(partitioner_t *self, const ir_value_t *value, const sharding_t *wanted) {
+    assert(wanted->rank == value->type->rank);
     const held_t *held = &self->held[value->id];
     const sharded_form_t *form = find_form(held, wanted);
     if (form)

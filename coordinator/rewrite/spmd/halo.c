@@ -1,4 +1,5 @@
 /* Halo exchange: each core gets the range of the operand that its own windows cover. */
+#include <assert.h>
 #include <math.h>
 
 #include "coordinator/rewrite/spmd/exchange.h"
@@ -7,6 +8,7 @@
 #define MAX_HALO_STRIDE (1 << 20) /* of a stride or a dilation, which keeps the sums below from overflowing */
 
 static exchange_t plan_halo(const grid_t *grid, const factor_t *factor, axes_t axes) {
+    assert(factor->window);
     const rule_window_t *window = factor->window;
     int64_t windows = grid_tile(grid, factor->size, axes);
     int64_t reach = window->start + (factor->size - 1) * window->stride + window->extent;

@@ -1,6 +1,8 @@
 /* Walks main: control flow, ops that run on one core, and the arguments and results. */
 #include "coordinator/rewrite/spmd/partitioner.h"
 
+#include <assert.h>
+
 #include "common/stablehlo/lower/passes.h"
 #include "coordinator/rewrite/spmd/movement.h"
 
@@ -202,6 +204,7 @@ static ir_value_t *reorder_slot(partitioner_t *self, const graph_slot_t *slot, i
 }
 
 ir_region_t *partitioner_run(partitioner_t *self, ir_module_t *target) {
+    assert(!self->held);
     const spmd_graph_t *graph = self->graph;
     const ir_region_t *source = graph->main->body;
     self->held = ARENA_ARRAY(&self->arena, held_t, graph->module->value_count);

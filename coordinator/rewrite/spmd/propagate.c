@@ -1,5 +1,7 @@
 #include "coordinator/rewrite/spmd/propagate.h"
 
+#include <assert.h>
+
 /* A ring of links, in which each is at most once. */
 typedef struct {
     uint32_t *items;
@@ -25,6 +27,7 @@ typedef struct {
 } offer_t;
 
 static void enqueue(propagation_t *spread, rule_stage_t stage, uint32_t link) {
+    assert(link < spread->graph->links.count);
     link_ring_t *queue = &spread->queues[stage];
     if (!queue->holds[link])
         queue->items[(queue->first + queue->count++) % spread->graph->links.count] = link;
@@ -102,6 +105,7 @@ static void extend(propagation_t *spread, const spmd_link_t *link, uint32_t tens
 }
 
 static void apply(propagation_t *spread, uint32_t index, bool settles_conflicts) {
+    assert(spread->graph->links.items[index].rule->factor_count <= RULE_MAX_FACTORS);
     const spmd_link_t *link = &spread->graph->links.items[index];
     offer_t offers[RULE_MAX_FACTORS];
     memset(offers, 0, link->rule->factor_count * sizeof *offers);

@@ -11,6 +11,7 @@ typedef struct {
 } route_walk_t;
 
 double route_collective_bytes(ir_op_kind_t kind, double bytes, int64_t members) {
+    assert(members > 0);
     double others = (double)(members - 1);
     switch (kind) {
     case OP_ALL_GATHER: return bytes * others;
@@ -22,6 +23,7 @@ double route_collective_bytes(ir_op_kind_t kind, double bytes, int64_t members) 
 }
 
 void route_apply(const reshard_route_t *self, int index, sharding_t *sharding) {
+    assert(index < self->count);
     const move_t *move = &self->moves[index];
     if (move->kind == MOVE_PERMUTE)
         *sharding = self->permuted;
@@ -238,6 +240,7 @@ static bool try_by_counts(route_walk_t *walk) {
 
 void route_find(const grid_t *grid, const ir_type_t *type, const sharding_t *from, const sharding_t *to,
                 reshard_route_t *out_route) {
+    assert(from->rank == type->rank && to->rank == type->rank);
     route_walk_t direct = {.grid = grid, .type = type, .goal = to, .now = *from};
     advance(&direct);
     bool gathers_suffice = true;

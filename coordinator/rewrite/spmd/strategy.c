@@ -1,5 +1,6 @@
 /* Chooses the axes that cut each of an op's factors. The candidates come from the shardings around the op, and the one
  * that takes the least time wins: the bytes to reshard its operands and results, plus its share of the work. */
+#include <assert.h>
 #include <math.h>
 
 #include "coordinator/rewrite/spmd/movement.h"
@@ -12,6 +13,7 @@ typedef struct {
 } source_t;
 
 static const ir_value_t *tensor_of(const ir_op_t *op, size_t tensor) {
+    assert(tensor < op->operand_count + op->result_count);
     return tensor < op->operand_count ? op->operands[tensor] : op->results[tensor - op->operand_count];
 }
 
@@ -183,6 +185,7 @@ static axis_set_t sums_to_carry(const partitioner_t *self, const ir_op_t *op) {
 }
 
 void strategy_choose(const partitioner_t *self, cut_op_t *site) {
+    assert(site->facts->rule && site->op->result_count);
     const grid_t *grid = &self->graph->grid;
     source_t sources[MAX_SOURCES];
     size_t count = list_sources(self, site->op, sources);

@@ -1,4 +1,5 @@
 /* References to the tables of attributes, types and locations. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/stablehlo/read/bytecode/decoder.h"
@@ -15,6 +16,7 @@ static bytecode_span_t open_entry(bytecode_t *self, bytecode_entry_t *entry) {
 }
 
 static void close_entry(bytecode_t *self, bytecode_entry_t *entry, bytecode_span_t resume) {
+    assert(entry->is_open);
     entry->is_open = false;
     ir_reader_leave(self->reader);
     (void)bytecode_switch(self, resume);

@@ -1,9 +1,11 @@
 /* Numbers, strings and sections. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/stablehlo/read/bytecode/decoder.h"
 
 bytecode_span_t bytecode_switch(bytecode_t *self, bytecode_span_t span) {
+    assert(span.at <= span.end);
     bytecode_span_t before = {self->reader->at, self->reader->end};
     self->reader->at = span.at;
     self->reader->end = span.end;
