@@ -1,4 +1,17 @@
-/* Writing and copying messages. codec_decode.c reads them. */
+/* Writing and copying messages. codec_decode.c reads them.
+ *
+ * A message is declared once, in schemas/. That gives its C struct, and a table with each field's tag, type and offset.
+ * The functions here walk such a table, so no message has code of its own. On the wire a message is MessagePack, its
+ * number and then a map from tags to values:
+ *
+ *   MESSAGE(usage, 73)                 (msg_usage_t){.node = 5, .busy = true}
+ *       FIELD(U64, node, 1)
+ *       FIELD(U64, used_bytes, 2)      [73, {1: 5, 4: true}]
+ *       FIELD(U64, peak_bytes, 3)
+ *       FIELD(BOOL, busy, 4)           92 49 82 01 05 04 c3
+ *
+ * A field that is zero or empty is left out, and reads back as zero. A reader skips tags that it does not know. So a
+ * new field needs no new version of the protocol, as long as zero means what its absence did. */
 #include "common/protocol/codec.h"
 
 #include <assert.h>

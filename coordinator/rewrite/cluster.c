@@ -1,3 +1,13 @@
+/* One sweep over a region gathers members into the open cluster. An op that uses a member's result is in the way, so it
+ * is delayed until after the last member, along with all that depends on it. Other ops stay where they are:
+ *
+ *   a = member          x = free
+ *   u = use(a)    ->    a = member
+ *   x = free            b = member(x)
+ *   b = member(x)       u = use(a)
+ *
+ * The cluster closes when the next member depends on a delayed op, or would take it past its size; at a side effect,
+ * which nothing may pass; and at a collective that would have to be delayed. */
 #include "coordinator/rewrite/cluster.h"
 
 #include <assert.h>

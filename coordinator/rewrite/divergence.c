@@ -1,4 +1,13 @@
-/* Every value starts as equal and can only become different, so a loop's fixed point is found by repeating it. */
+/* A variable has one value, but every replica computes its next value for itself. If they could come out different, one
+ * replica's must be broadcast, at every step. This analysis proves, for the usual program, that they cannot:
+ *
+ *   g = gradient(w, batch)    differs, because the batch does
+ *   s = all_reduce(g)         equal, if its group is all the replicas
+ *   w = w - rate * s          equal, because its operands are and ops are deterministic
+ *
+ * It is a forward dataflow analysis with one bit for each value. Control flow counts too: what a branch gives differs
+ * if its condition does, and so does what a loop changes if its number of turns does. Every value starts as equal and
+ * can only become different, so a loop's fixed point is found by repeating it. */
 #include "coordinator/rewrite/divergence.h"
 
 #include <assert.h>

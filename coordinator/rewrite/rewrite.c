@@ -1,3 +1,21 @@
+/* The rewrite turns the program that a user wrote, for one big device, into a plan: the program that each logical
+ * device runs, and a signature that says how every argument and result lies over those devices.
+ *
+ * Devices form a grid. Replicas run the same program on different data, and the cores of a replica divide one copy of
+ * it among them. After the program is read and normalized, the passes run in this order:
+ *
+ *   replicate       folds constants in, and makes the program's own collectives mean "across replicas"
+ *   pad             makes bounded dimensions static, with their true sizes as values beside them
+ *   divergence      finds the results that must be one value, but that replicas may compute differently
+ *   partition       divides the program among the cores: one program for all (spmd/), or one for each (mpmd/)
+ *   host            has one core run the ops that are marked for the host
+ *   broadcast       gives every replica the first one's value, where they could differ
+ *   shard_updates   has each replica update only its shard of the weights (update/)
+ *   bucket          starts independent reductions together
+ *   annotate        leaves the executor its notes
+ *
+ * No pass knows which worker has which device. A plan therefore stays valid when devices move, and gives the same bits
+ * on any number of workers. */
 #include "coordinator/rewrite/rewrite.h"
 
 #include "common/base/bounds.h"

@@ -1,7 +1,18 @@
-/* One session: frames cut into numbered packets, and heartbeats.
+/* One session of a control link: frames cut into numbered packets, and heartbeats.
  *
- * Packets are small, so a long frame keeps the peer's timeout at bay, and libzmq never allocates much for one message.
- */
+ * The state machines assume that a peer hears all that they say, in order, or else that both learn that the session is
+ * over. ZeroMQ promises less: it may reconnect or drop a message without a word, and a frozen host looks like an idle
+ * one. So every packet carries two counters:
+ *
+ *   kind (1 byte) | packets sent before this one (8) | bytes received so far (8) | body
+ *
+ * A gap in the first ends the session. Nothing is ever sent again, since the layers above must recover from a lost peer
+ * anyway. The second tells the sender how much its peer has not read, and so bounds what a stalled peer can make it
+ * queue.
+ *
+ * A long frame travels as PART, PART, .. FRAME. Small packets keep the peer's timeout at bay while it arrives, and
+ * libzmq never allocates much for one. An end with nothing to say sends heartbeats. Silence is measured on a clock that
+ * runs only while this process does, so one that was suspended does not wake to find all its peers dead. */
 #include <assert.h>
 #include <errno.h>
 

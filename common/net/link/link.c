@@ -1,3 +1,21 @@
+/* The records of a tensor link.
+ *
+ * A tensor may take gigabytes, and a cipher vouches for bytes only once it has seen them all. So, as in TLS, a message
+ * is cut into records of bounded size, each sealed by itself. A record is decrypted straight into its place in the
+ * tensor.
+ *
+ *   header (32 bytes, in the clear but authenticated) | ciphertext | tag
+ *
+ * The nonce is the count of records so far, and is not sent. A record that is dropped, repeated or moved therefore
+ * fails to open, and that ends the link. A short message is one WHOLE record. A long one is a START and then MOREs,
+ * between which short ones may pass, so that a small tensor does not wait for a large one:
+ *
+ *   START a   MORE a   WHOLE b   MORE a   RECEIPT   MORE a
+ *
+ * START has no body. The receiver must allocate the tensor before it decrypts into it, and should not do that on the
+ * word of a size that nothing has vouched for yet.
+ *
+ * Nothing here blocks. Sealing fills a buffer that link_flush drains, and link_peek says when a whole record is in. */
 #include "common/net/link/link.h"
 
 #include <assert.h>

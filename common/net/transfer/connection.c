@@ -1,5 +1,20 @@
-/* Connections from dial or accept until their link is open. An unauthenticated peer costs one small struct, for a
- * bounded time. */
+/* Connections, from dial or accept until their tensor link is open.
+ *
+ * The coordinator gives the nodes of a job one secret for each epoch. With it they open links to each other directly:
+ *
+ *   dialer                                            acceptor
+ *   hello: job, epoch, from, to, ciphers, key, MAC ->
+ *                                                     waits, if it has not been told of that epoch yet
+ *                                                  <- answer: verdict, cipher, key, MAC over both greetings
+ *   an empty receipt, under the new keys           ->
+ *                                                     the link is open
+ *
+ * The keys are ephemeral (link/handshake.h). Anyone can replay a hello, so only the third message proves that the
+ * dialer is who it says. Until then the peer is unauthenticated: it costs one small struct for a bounded time, and when
+ * there are too many, those that have shown the least are closed first.
+ *
+ * The acceptor waits instead of refusing because nodes hear of an epoch at different times, and the dialer may simply
+ * have been told first. */
 #include <assert.h>
 #include <errno.h>
 #include <sys/socket.h>

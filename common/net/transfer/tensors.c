@@ -1,4 +1,9 @@
-/* Tensors over an open tensor link. Receipts tell a link that failed with a tensor under way from an idle one. */
+/* Tensors over an open tensor link.
+ *
+ * When a link fails, it matters whether anything was lost. An idle link that a firewall has dropped is just dialled
+ * again when it is next needed. One that had a tensor under way must be reported, or its receiver would wait for ever.
+ * TCP does not tell the sender what arrived, so the receiver sends receipts with its count of tensors, and the link was
+ * idle if that count has reached the number sent. */
 #include <assert.h>
 
 #include "common/base/clock.h"

@@ -1,3 +1,12 @@
+/* StableHLO has many ways to say one thing, and each would have to be partitioned, and run on every device. So a
+ * program is first brought into a small core form, by passes whose order matters:
+ *
+ *   verify     everything after it trusts the module
+ *   inline     one function is left, so that no pass needs a call graph
+ *   flatten    tuples become their leaves, so that every value is a tensor or a token
+ *   refine     the arguments' sizes flow forward, and dynamic ops become static ones
+ *   lower      ops outside the core become formulas of ops inside it, which are built with the sizes now known
+ *   simplify   what the formulas repeat is merged, and what they left unused is removed */
 #include "common/stablehlo/lower/normalize.h"
 
 #include "common/stablehlo/lower/lower.h"

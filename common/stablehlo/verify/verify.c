@@ -1,4 +1,22 @@
-/* The table of rules, one row for each op, and the walk that applies it. */
+/* The verifier: a table with one row for each op, and the walk that applies it.
+ *
+ * Passes and kernels index arrays with an op's attributes, and never check them. They can, because each program is held
+ * to the constraints of the StableHLO specification here first. A row gives the counts of operands, results and
+ * regions, the element types of the first operand, and a rule for the rest.
+ *
+ * A rule works out what the result must be from the operands and attributes, and joins that with what the program
+ * declares. For a transpose with the permutation [1, 0]:
+ *
+ *   operand   implied   declared   outcome
+ *   2x3       3x2       3x2        valid
+ *   2x3       3x2       2x3        an error
+ *   2x3       3x2       ?x2        valid, and ir_verify_and_narrow makes it 3x2
+ *
+ * The last line is all the shape inference there is: refinement (lower/refine.c) runs the same rules once the
+ * arguments' sizes are known, so the two cannot disagree.
+ *
+ * Rules read attributes by name (attributes.c), since they must refuse one that is missing or of the wrong kind, and
+ * say which. Code that runs after them uses ir/op_attrs.h. */
 #include "common/stablehlo/verify/verify.h"
 
 #include <assert.h>

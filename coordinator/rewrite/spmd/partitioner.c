@@ -1,4 +1,15 @@
-/* Walks main: control flow, ops that run on one core, and the arguments and results. */
+/* Walks main, and builds what one core runs. Control flow, ops that run on one core, and the arguments and results are
+ * handled here. Any other op goes through three stages:
+ *
+ *   1. strategy.c chooses the axes that cut each of the op's factors. That fixes how its operands must be cut.
+ *   2. forms.c gets each operand in that form, by the cheapest collectives from a form that exists (route.c).
+ *   3. local_ops.c copies the op, with the types of the shards. Ops that move elements between tiles go to movement.c.
+ *
+ * The result stays as the op made it, even as an unfinished sum, until a use asks for another form. So for most
+ * values the sharding from propagation only guides the choices. An op without a rule gets its operands
+ * whole, which is slow but always right, and the user is told.
+ *
+ * The graph is only read, so search.c can partition it many times into scratch modules to compare the outcomes. */
 #include "coordinator/rewrite/spmd/partitioner.h"
 
 #include <assert.h>

@@ -1,3 +1,18 @@
+/* Sharding propagation, as a worklist algorithm.
+ *
+ * A link joins the operands and results of an op, and its rule names their dimensions as an einsum would. To apply a
+ * link is to ask, for each factor, which axes the tensors that have it are cut over, and to offer those to the others:
+ *
+ *   dot: ik,kj->ij     x[i: data, k]   w[k, j: model]   y[i, j]     gives     y[i: data, j: model]
+ *
+ * This works backwards, from a result to its operands, just as well. A value that gains an axis puts all its links back
+ * in the queue. Axes are only ever appended, and a value has each at most once, so the process ends.
+ *
+ * Since nothing is taken back, the first offer wins, and the order is what makes the outcome good. Annotations spread
+ * in the order of their priorities. Within one, links wait in a queue for each stage (rule.h), and a later stage gets a
+ * turn only when the earlier ones are empty. Where tensors disagree about a factor, only the prefix that they share
+ * spreads at first. The last stage settles the rest in favour of the largest tensor, which would cost the most to move.
+ */
 #include "coordinator/rewrite/spmd/propagate.h"
 
 #include <assert.h>

@@ -1,3 +1,18 @@
+/* Resharding. Each collective makes one small change to a sharding; here, of a matrix, with x an axis of the grid:
+ *
+ *   slice            [_, _]          -> [x, _]     sends nothing
+ *   all_gather       [x, _]          -> [_, _]
+ *   all_to_all       [x, _]          -> [_, x]
+ *   reduce_scatter   [_, _] + sum x  -> [x, _]
+ *   all_reduce       [_, _] + sum x  -> [_, _]
+ *
+ * Gathering everything and slicing again always works, but it sends the most and needs the whole value on each core. So
+ * the walk is greedy. It takes every move that puts an axis straight into its place, slices first since they shrink
+ * what later moves carry, and gathers only when it is stuck. If axes would be gathered only to be sliced again, it also
+ * tries to get just the number of tiles right and then permute them, and keeps the route that sends less.
+ *
+ * A dimension that does not divide evenly is padded, and then a coarse tile need not be a run of finer ones. A move is
+ * taken only where it is (see `nests`). */
 #include "coordinator/rewrite/spmd/route.h"
 
 #include <assert.h>

@@ -1,3 +1,23 @@
+/* The SPMD partitioner starts here, at spmd_partition.
+ *
+ * A user says how a few values are cut over the cores, and writes the rest as if for one device. We must decide how
+ * every other value is cut, and produce one program that each core runs on its own shards. With two cores:
+ *
+ *   y = dot(x, w)             x: [8, 6] cut by columns, w: [6, 4] cut by rows
+ *
+ *   terms = dot(x, w)         x: [8, 3], w: [3, 4], and each core has half of the terms of every sum
+ *   y = all_reduce(terms)
+ *
+ * That takes four phases:
+ *
+ *   import      reads the annotations, in any notation, onto one grid (survey.c, spec*.c, grid.c), and builds a graph
+ * of the values whose shardings bear on each other (graph.c) propagate   spreads shardings through the graph until each
+ * value has one (propagate.c) search      where that left a choice, partitions each way and keeps the cheapest
+ * (search.c, automatic.c) partition   rewrites op by op, with collectives where a value is not cut as its user needs
+ * (partitioner.c)
+ *
+ * Few ops have code of their own in these phases. Most are described by a rule (rule.h), which says only which of their
+ * dimensions go together. */
 #include "coordinator/rewrite/spmd/spmd.h"
 
 #include <inttypes.h>

@@ -1,4 +1,24 @@
-/* A whole file: its header, its sections and their tables. */
+/* The reader of MLIR bytecode starts here, at ir_read_bytecode, with a whole file. This is the form that JAX sends.
+ *
+ * Bytecode says each string, attribute and type once, in a table, and refers to it by index after that:
+ *
+ *   "ML\xefR", the format's version, the producer's name, and then sections, in any order:
+ *
+ *   STRINGS       every name and text
+ *   DIALECTS      the dialects, and the names of their ops
+ *   ENTRY_SIZES   the dialect and the size of each attribute and type ...
+ *   ENTRIES       ... and their bytes, which each dialect encodes in its own way
+ *   PROPERTIES    the attributes that ops store by position
+ *   RESOURCES     large constants, with RESOURCE_SIZES
+ *   OPS           the module, as nested ops and regions that hold only indices
+ *
+ * This file finds the sections and cuts the tables into spans, without decoding them. op.c then walks the ops, and
+ * entry.c decodes an entry when an op first refers to it. The reader has one cursor, which bytecode_switch points at
+ * another span and back.
+ *
+ * The file may come from anyone. A count is checked against the bytes that are left before anything is allocated for
+ * it, and an entry is charged at every use for what it would take written out, since a few bytes of shared references
+ * can stand for a tree of any size. */
 #include <inttypes.h>
 
 #include "common/stablehlo/read/bytecode/decoder.h"

@@ -1,4 +1,22 @@
-/* A whole file: aliases, the module, its functions and its meshes. */
+/* The parser of MLIR text starts here, at ir_read_text, with a whole file: its aliases, the module, its functions and
+ * its meshes.
+ *
+ * It is recursive descent, and most functions stand under the rule of the grammar that they read. There is no
+ * tokenizer, because what a token is depends on where it stands: `2x3xf32` is two sizes and a type inside `tensor<..>`.
+ * Each function takes the characters that it wants at `reader.at`, with the helpers of scan.c.
+ *
+ * MLIR has two spellings of every op. The generic form has one grammar for all (op.c), and each op's own form is a
+ * shorthand with a grammar of its own (pretty.c, clause.c):
+ *
+ *   %1 = "stablehlo.transpose"(%0) {permutation = array<i64: 1, 0>} : (tensor<2x3xf32>) -> tensor<3x2xf32>
+ *   %1 = stablehlo.transpose %0, dims = [1, 0] : (tensor<2x3xf32>) -> tensor<3x2xf32>
+ *
+ * Both fill in the same ir_draft_t, under the generic form's names, as the reader of bytecode does. So nothing after
+ * the readers knows how a program was written. A region has one block, so a value is defined before it is used and one
+ * pass is enough; only locations and resources may be defined further down.
+ *
+ * The parser checks form, and that operands have the types that they are said to have. Whether an op makes sense is for
+ * the verifier. An error does not return: IR_REFUSE jumps to ir_reader_run, which frees everything. */
 #include "common/base/bounds.h"
 #include "common/base/encoding.h"
 #include "common/stablehlo/read/read.h"

@@ -1,4 +1,8 @@
-/* Values, regions, and ops in the generic form. */
+/* Values, regions, and ops in the generic form.
+ *
+ * Names are scoped by region, and an inner one may hide an outer. Each name has one slot, which points to its innermost
+ * binding, so a lookup does not depend on the depth. A binding remembers the one that it hides, and the end of a region
+ * puts those back. */
 #include <inttypes.h>
 
 #include "common/stablehlo/read/text/parser.h"
