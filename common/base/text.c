@@ -72,6 +72,8 @@ label_t label_bytes(uint64_t bytes) {
     size_t unit = 0;
     for (; value >= 1024 && unit + 1 < COUNT_OF(units); unit++)
         value /= 1024;
+    if (value < 1024) /* just short of the next unit must not be rounded up to it */
+        value = MIN(value, 1023.9);
     if (bytes < 1024)
         snprintf(label.text, sizeof label.text, "%" PRIu64 " B", bytes);
     else

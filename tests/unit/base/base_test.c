@@ -62,3 +62,9 @@ Test(text, suggests_only_a_close_word) {
     cr_assert_str_eq(text_nearest("replcias", words, 3), "replicas");
     cr_assert_null(text_nearest("banana", words, 3));
 }
+
+Test(text, a_size_just_short_of_a_unit_reads_as_less) {
+    cr_expect_str_eq(label_bytes((1 << 20) - 1).text, "1023.9 KiB");
+    cr_expect_str_eq(label_bytes(1 << 20).text, "1.0 MiB");
+    cr_expect_str_eq(label_bytes(2ULL << 50).text, "2048.0 TiB");
+}
