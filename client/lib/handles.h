@@ -144,7 +144,6 @@ SHOAL_MUST_USE shoal_status_t job_wait(shoal_job_t *job, bool (*is_ready)(const 
 /* Until the stream has room; it also reports wrong values. What is submitted before the lock is next released is
  * contiguous. */
 SHOAL_MUST_USE shoal_status_t job_wait_for_room(shoal_job_t *job);
-void job_flush_releases(shoal_job_t *job);
 /* Copies a struct that starts with its size, as the caller's version of shoal.h has it. */
 SHOAL_MUST_USE shoal_status_t sized_read(void *to, size_t size, const void *from, const char *type);
 void sized_write(void *to, const void *from, size_t size);

@@ -222,15 +222,7 @@ shoal_status_t job_pace(shoal_job_t *job) {
     return status;
 }
 
-shoal_status_t job_wait_for_room(shoal_job_t *job) {
-    TRY(status_clone(client_failure(job->client)));
-    if (!job->is_paced_by_caller)
-        TRY(pace(job));
-    job_flush_releases(job);
-    return status_clone(client_failure(job->client));
-}
-
-void job_flush_releases(shoal_job_t *job) {
+static void flush_releases(shoal_job_t *job) {
     if (!job->released.count)
         return;
     command_entry_t *command = NEW(command_entry_t);
@@ -239,6 +231,14 @@ void job_flush_releases(shoal_job_t *job) {
     job->released.count = 0;
     job->flushed_ns = clock_now_ns();
     job_step(job, (client_event_t){CLIENT_SUBMIT, .command = command});
+}
+
+shoal_status_t job_wait_for_room(shoal_job_t *job) {
+    TRY(status_clone(client_failure(job->client)));
+    if (!job->is_paced_by_caller)
+        TRY(pace(job));
+    flush_releases(job);
+    return status_clone(client_failure(job->client));
 }
 
 /* Ctrl-Z, a debugger, or a machine that slept. */
@@ -289,7 +289,7 @@ static void on_tick(void *context) {
     job_step(job, (client_event_t){.kind = CLIENT_TICK});
     uint64_t now_ns = clock_now_ns();
     if (now_ns - job->flushed_ns >= RELEASE_DELAY_NS)
-        job_flush_releases(job);
+        flush_releases(job);
     if (!client_is_ahead(job->client, job->unsent))
         shell_send(&job->shell);
     job->sleeps_until_ns = MIN(now_ns + TICK_NS, client_next_deadline_ns(job->client));
@@ -514,7 +514,7 @@ static bool is_taken(const void *subject) {
 
 shoal_status_t shoal_job_snapshot(shoal_job_t *job) {
     TRY(job_lock(job));
-    job_flush_releases(job);
+    flush_releases(job);
     awaited_snapshot_t awaited = {job->client, client_next_sequence(job->client) - 1};
     job_step(job, (client_event_t){.kind = CLIENT_SNAPSHOT});
     uint64_t alerts = job->alert.count - job->alert.is_untold;
