@@ -1,4 +1,4 @@
-/* Every limit, in one place. docs/reference/limits.md has the same table. */
+/* Every limit, in one place. docs/reference/limits.md has those that a user can meet. */
 #pragma once
 
 #define KIB 1024ULL

@@ -286,6 +286,6 @@ def test_a_path_that_will_not_do_is_refused_before_anything_runs(tmp_path, comma
 def test_the_manual_lists_each_category():
     table = (ROOT / "client/lib/trace/events.c").read_text()
     categories = re.findall(r'\[SPAN_\w+\] = \{"(\w+)"', table)
-    manual = (ROOT / "docs/guide/tracing.md").read_text()
+    manual = (ROOT / "docs/reference/traces.md").read_text()
     assert len(categories) > 10
     assert [name for name in categories if f"| `{name}` |" not in manual] == []

@@ -15,7 +15,7 @@ from web import BEARER, address_of, get
 
 MONITORING = ROOT / "deploy" / "monitoring"
 DASHBOARD = json.loads((MONITORING / "dashboard.json").read_text())
-MANUAL = (ROOT / "docs/guide/monitoring.md").read_text()
+MANUAL = (ROOT / "docs/reference/metrics.md").read_text()
 
 
 class Prometheus:

@@ -1,5 +1,5 @@
 /* Fault points, for `shoal chaos` and for tests. They exist only if the worker was started with --fault-file, and take
- * their orders only from the lines of that file, as it grows. docs/guide/recovery.md lists the orders. */
+ * their orders only from the lines of that file, as it grows. docs/reference/chaos.md lists the orders. */
 #pragma once
 
 #include <stdatomic.h>

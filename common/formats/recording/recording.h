@@ -1,4 +1,4 @@
-/* A file that holds one launch: its plan, its inputs and its outputs. docs/guide/replay.md has the format. */
+/* A file that holds one launch: its plan, its inputs and its outputs. docs/reference/stability.md has the format. */
 #pragma once
 
 #include "common/base/arena.h"

@@ -1,4 +1,4 @@
-/* The coordinator's /metrics. docs/guide/monitoring.md lists them. */
+/* The coordinator's /metrics. docs/reference/metrics.md lists them. */
 #pragma once
 
 #include "common/base/text.h"
