@@ -167,7 +167,7 @@ def test_one_error_is_the_job_s_and_the_worker_stays(meddler, tmp_path):
 
 
 def counting_job(folder, size, **keys):
-    """Each step takes a row, adds it to a large variable, and reports it."""
+    """Each step takes a row, adds it to a large variable, and reports it. No step downloads that to look for NaNs."""
     kind = f"{size}xf32"
     body = f"""
   %r = stablehlo.broadcast_in_dim %x, dims = [0] : (tensor<1xf32>) -> tensor<{kind}>
@@ -175,7 +175,8 @@ def counting_job(folder, size, **keys):
     files = {"step.mlir": program({"w": kind, "x": "1xf32"}, {"next": kind, "x": "1xf32"}, body)}
     files |= {"x.npy": np.ones(4, np.float32), "w.npy": np.arange(size, dtype=np.float32)}
     args = [{"name": "w", "kind": "variable", "from": "w.npy"}, {"name": "x", "kind": "per_replica", "from": "x.npy"}]
-    return write_job(folder, files, replicas=1, args=args, results=[{"updates": "w"}, {"name": "x"}], **keys)
+    results = [{"updates": "w"}, {"name": "x"}]
+    return write_job(folder, files, replicas=1, args=args, results=results, allow_nan=True, **keys)
 
 
 def test_a_download_goes_through_pinned_memory_a_few_chunks_at_a_time(site, tmp_path):

@@ -28,7 +28,8 @@ def test_state_stays_on_the_device_and_is_donated(meddler, tmp_path, platform):
         "x.npy": np.arange(2, dtype=np.float32),
     }
     args = [{"name": "w", "kind": "variable", "value": 0}, {"name": "x", "kind": "per_replica", "from": "x.npy"}]
-    job = write_job(tmp_path, files, replicas=2, steps=steps, args=args, results=[{"updates": "w"}])
+    # A run that lasts a second would also bring its results to the host, to look for NaNs.
+    job = write_job(tmp_path, files, replicas=2, steps=steps, args=args, results=[{"updates": "w"}], allow_nan=True)
     cluster = ["--local", 2, "--min-workers", 2, "--device", meddler, "--device-option", "cpu_device_count=1"]
     variables = meddling(log=tmp_path / "log", platform=platform)
     shoal("run", job, *cluster, "--snapshot-interval", "1h", "--out", tmp_path, env=variables)
