@@ -1,8 +1,8 @@
 /* Starting an epoch from a snapshot. A job's first epoch is one with an empty snapshot, so starting, moving and
  * recovering are all this one path.
  *
- * The client's `open` lists the tensors of its last committed snapshot, by digest. It does not say where they are, and
- * after a restart we do not know. So we ask:
+ * The client's `open` lists the tensors of its last committed snapshot, by checksum. It does not say where they are,
+ * and after a restart we do not know. So we ask:
  *
  *   client           coordinator                 workers
  *     |---- open ------->|                          |
@@ -10,7 +10,7 @@
  *     |                  |<-------- held -----------|   and says which tensors it has
  *     |                  |------- replicate ------->|   restore: workers copy among themselves
  *     |                  |<-------- done -----------|   what is not where it must be
- *     |                  |----- restore, keep ----->|   tensors become variables; the rest is dropped
+ *     |                  |----- restore, keep ----->|   tensors get their ids back; the rest is dropped
  *     |<--- placement ---|                          |
  *     |-- its log again >|
  *
