@@ -11,8 +11,7 @@
 #define STALLED_NS (30 * NS_PER_S)
 
 member_t *handover_find_source(const coordinator_t *self, const cluster_job_t *job) {
-    if ((job->phase != JOB_DETACHED && !(job->phase == JOB_WAITING && jobs_is_stuck(job))) ||
-        leases_will_yield(self, job))
+    if (job->phase != JOB_DETACHED && !(job->phase == JOB_WAITING && jobs_is_stuck(job)))
         return NULL;
     VEC_EACH (member, &self->members)
         if (members_is_draining(*member) && map_get(&(*member)->holds, job->id))

@@ -2,10 +2,11 @@
  *
  * A client that is silent may be stopped, or out of reach. One whose connection was closed, and that has not dialled
  * again, has ended, unless what ended was a tunnel. So its job counts as abandoned: the state stays while it is in
- * nobody's way, and goes as soon as a worker needs the memory or wants to leave. */
+ * nobody's way, and goes as soon as a worker needs the memory, or wants to leave and has no one to hand it to. */
 #include <assert.h>
 
 #include "coordinator/core/membership/membership.h"
+#include "coordinator/core/recovery/recovery.h"
 #include "coordinator/core/schedule/private.h"
 
 /* A client that is running dials again well within this time. */
@@ -80,7 +81,8 @@ bool leases_yield_memory(coordinator_t *self, const member_t *member) {
 
 static bool holds_up_a_drain(const coordinator_t *self, const cluster_job_t *job) {
     VEC_EACH (member, &self->members)
-        if (members_is_draining(*member) && map_get(&(*member)->holds, job->id))
+        if (members_is_draining(*member) && map_get(&(*member)->holds, job->id) &&
+            !handover_find_target(self, job, *member))
             return true;
     return false;
 }
