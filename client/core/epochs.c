@@ -44,7 +44,7 @@ void epoch_open(client_t *self) {
         self, open, .stamp = client_stamp(self, self->base), .secret = self->options.secret, .spec = self->options.spec,
         .requirement = self->requirement, .fingerprint = self->placement ? self->placement->fingerprint : NULL,
         .previous = {previous.items, previous.count}, .shards = {manifest->shards.items, manifest->shards.count},
-        .replica_workers = self->placement ? self->placement->replica_workers : (wire_STRS){0},
+        .copy_workers = self->placement ? self->placement->copy_workers : (wire_STRS){0},
         .retries = self->reopening.is_retry);
     self->reopening.is_retry = false;
     VEC_FREE(&previous);

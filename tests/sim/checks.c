@@ -10,7 +10,7 @@
 /* A new coordinator cannot know of a worker that is silent, unless the client names it. */
 static bool can_be_awaited(const sim_t *sim, const client_t *client, const sim_worker_t *worker) {
     bool is_named = false;
-    VEC_EACH (name, &client->placement->replica_workers)
+    VEC_EACH (name, &client->placement->copy_workers)
         is_named |= strcmp(*name, worker->name) == 0;
     return is_named || worker->process.frozen_until_ns + NS_PER_S <= sim->now_ns;
 }

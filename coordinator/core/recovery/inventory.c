@@ -71,7 +71,7 @@ void recovery_on_leave(const coordinator_t *self, cluster_job_t *job, const memb
 /* Its snapshot is from another coordinator's time, and may be on workers that have not found us yet. */
 static void adopt(const coordinator_t *self, cluster_job_t *job) {
     job->recovery->is_adopted = true;
-    VEC_EACH (name, &job->open->replica_workers)
+    VEC_EACH (name, &job->open->copy_workers)
         note_absent(self, job, *name);
     VEC_EACH (member, &self->members)
         note_present(job, (*member)->identity->name);

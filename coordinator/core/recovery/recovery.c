@@ -51,7 +51,7 @@ static void encode_placement(const cluster_job_t *job, const uint8_t *secret, wi
                                  .peers = {peers, job->members.count},
                                  .fingerprint = jobs_fingerprint(job),
                                  .dropped_copies = job->open->spec.copies - shortage_copies(job),
-                                 .replica_workers = with_copies,
+                                 .copy_workers = with_copies,
                                  .traced = tracing_spans(job) != NULL};
     message_encode(MSG_placement, &placement, out_bytes);
     free(peers);

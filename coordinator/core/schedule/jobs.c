@@ -167,7 +167,7 @@ static const char *check_open(const coordinator_t *self, const msg_open_t *open,
     bool counts_valid = open->stamp.epoch >= 1 && spec->devices >= 1 && spec->devices <= MAX_LOGICAL_DEVICES &&
                         spec->min_workers >= 1 && spec->min_workers <= MAX_WORKERS && spec->max_workers >= 1 &&
                         spec->copies >= 1 && spec->copies <= MAX_WORKERS && open->previous.count <= MAX_WORKERS &&
-                        open->replica_workers.count <= MAX_WORKERS;
+                        open->copy_workers.count <= MAX_WORKERS;
     bool names_valid = strlen(spec->name) <= MAX_NAME_BYTES && strlen(spec->kind) <= MAX_NAME_BYTES &&
                        strlen(open->fingerprint) <= LONGEST_FINGERPRINT_BYTES;
     return counts_valid && names_valid && shards_valid(open) ? NULL : "the job's description is not valid";
