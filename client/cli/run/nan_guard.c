@@ -5,6 +5,7 @@
 #include "common/formats/job/value.h"
 #include "common/tensor/finite.h"
 
+/* So scans take at most 0.5% of a run, and a run of tiny steps is not scanned all the time. */
 #define LEAST_REST_NS NS_PER_S
 #define REST_PER_COST 200
 
