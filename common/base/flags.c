@@ -19,9 +19,13 @@ void flags_refuse(const invocation_t *call, const char *format, ...) {
     exit(EXIT_BAD_INPUT);
 }
 
-static void refuse_if_failed(const invocation_t *call, shoal_status_t status) {
-    if (status)
-        flags_refuse(call, "%s", shoal_status_message(status));
+/* Takes `status`. */
+static void refuse_if_failed(invocation_t *call, shoal_status_t status) {
+    if (!status)
+        return;
+    const char *cause = arena_strdup(&call->arena, shoal_status_message(status));
+    shoal_status_free(status);
+    flags_refuse(call, "%s", cause);
 }
 
 static _Noreturn void show_flags(invocation_t *call, const flag_t *flags, size_t count) {
