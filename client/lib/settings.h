@@ -43,7 +43,7 @@ typedef struct {
     {"max-workers", "N", "default: one for each logical device", \
      .count = &(job)->max_workers, .least = 1, .most = MAX_WORKERS}
 #define SNAPSHOT_INTERVAL_FLAG(job) \
-    {"snapshot-interval", "TIME", "the most work that a recovery repeats; default 500ms, or more if that is costly", \
+    {"snapshot-interval", "TIME", "from one snapshot to the next; default 500ms, or more if that is costly", \
      .seconds = &(job)->snapshot_seconds, .least = 1}
 #define JOB_FLAGS(job) \
     COORDINATOR_FLAG(job, false), \
