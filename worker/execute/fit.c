@@ -18,7 +18,9 @@
 #define STRETCH_ATTR "shoal.stretch"
 /* Work is counted in elements and multiplications. A stretch takes about a second at most, on a CPU or a GPU. */
 #define STRETCH_WORK 0x1p30
-#define LEAST_OP_WORK 2048.0
+/* What any op costs. An accelerator starts a kernel for it, and waits for the host at each turn. */
+#define LEAST_OP_WORK 0x1p11
+#define LEAST_ACCELERATOR_OP_WORK 0x1p16
 
 static bool read_constant(const ir_value_t *value, int64_t *out_number) {
     if (!value->op || value->op->kind != OP_CONSTANT || !dtype_is_integer(value->type->dtype))
@@ -44,8 +46,8 @@ static int64_t count_turns(const ir_op_t *loop) {
     return is_counted ? MAX(limit - start, 1) : INT64_MAX;
 }
 
-static double estimate_work(const ir_op_t *op) {
-    double elements = LEAST_OP_WORK, product = 1, inner = 0;
+static double estimate_work(const device_t *device, const ir_op_t *op) {
+    double elements = device->is_accelerator ? LEAST_ACCELERATOR_OP_WORK : LEAST_OP_WORK, product = 1, inner = 0;
     for (size_t i = 0; i < op->operand_count + op->result_count; i++) {
         const ir_type_t *type = (i < op->operand_count ? op->operands[i] : op->results[i - op->operand_count])->type;
         double count = type->kind == IR_TYPE_TENSOR ? (double)ir_type_elements(type) : 0;
@@ -58,7 +60,7 @@ static double estimate_work(const ir_op_t *op) {
         return elements;
     for (size_t r = 0; r < op->region_count; r++)
         IR_EACH_OP (each, op->regions[r])
-            inner += estimate_work(each);
+            inner += estimate_work(device, each);
     return inner * (op->kind == OP_WHILE && count_turns(op) != INT64_MAX ? (double)count_turns(op) : 1);
 }
 
@@ -112,7 +114,7 @@ static int64_t stretch_turns(device_t *device, const ir_op_t *loop) {
         (ir_op_deep_traits(loop) & IR_SIDE_EFFECT))
         return 1;
     double all_turns = count_turns(loop) == INT64_MAX ? 1 : (double)count_turns(loop);
-    return (int64_t)(STRETCH_WORK / (estimate_work(loop) / all_turns));
+    return (int64_t)(STRETCH_WORK / (estimate_work(device, loop) / all_turns));
 }
 
 /* Returns the most turns that the loops left to the device take, through all their nesting. */
