@@ -88,6 +88,12 @@ def test_a_silence_that_will_end_is_no_hang(job):
     chaos(job, "--fault=silence:client:0:6s", "--patience", "5s", "--set=steps=300", "--pace", "4ms", "--quiet")
 
 
+def test_a_run_that_ends_on_a_full_disk_is_started_again(tmp_path):
+    words = [fully_sharded_job(tmp_path, steps=300, checkpoint={"every": 100}), "--pace", "4ms", "--quiet"]
+    assert "is started again" in chaos(*words, "--fault=full-disk:w1:0:8s").stdout
+    assert chaos(*words, "--fault=full-disk:w1:0", status=1).stdout.endswith("verdict: FAILED\n")
+
+
 def test_a_burst_is_several_faults_at_once(job):
     done = chaos(job, "--seed", 1, "--faults", 4, "--kinds", "burst", *DENSE, "--pace", "2ms")
     starts = re.findall(r"^ *([\d.]+) s  step \d+ +[\w-]+ (\w+)$", done.stdout, re.MULTILINE)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "client/cli/chaos/view.h"
 #include "common/base/clock.h"
@@ -16,6 +17,8 @@
 #define LEAST_FLAPS 3
 /* A rival that has no workers to save its state on would wait for them for minutes. */
 #define RIVAL_GRACE_BEATS 5
+/* A run that fails within this time after a disk was full may have failed for that. */
+#define FULL_DISK_ECHO_NS (2 * NS_PER_S)
 
 /* A fault that starts a process goes through all of these. Its length counts from when that process has arrived, so
  * that it is felt on a slow machine too. */
@@ -35,6 +38,7 @@ typedef struct {
     trial_result_t *result;
     VEC(active_t) active;
     uint64_t now_ns, last_fault_ns;
+    uint64_t disk_full_ns;   /* the last time that a disk was full, of those that will have room again; or 0 */
     uint64_t newest_at_loss; /* the job's newest launch when a copy was last destroyed */
 } chaos_trial_t;
 
@@ -142,6 +146,8 @@ static shoal_status_t flap_if_due(chaos_trial_t *self, active_t *active) {
 static shoal_status_t last(chaos_trial_t *self, active_t *active) {
     const fault_t *fault = active->fault;
     bool is_over = self->now_ns - active->since_ns >= fault->length_ns;
+    if (fault->kind == FAULT_FULL_DISK && fault->length_ns != UINT64_MAX)
+        self->disk_full_ns = self->now_ns;
     if (!is_over && fault->length_ns != UINT64_MAX) /* the job may rightly wait for its end */
         self->view.progress_ns = self->now_ns;
     if (fault->kind == FAULT_FLAP && (!is_over || active->flaps < LEAST_FLAPS))
@@ -187,6 +193,21 @@ static shoal_status_t advance_all(chaos_trial_t *self) {
     return NULL;
 }
 
+/* A run whose last checkpoint meets a full disk rightly fails. Its user would wait for room, and run it again. */
+static shoal_status_t rerun_after_full_disk(chaos_trial_t *self) {
+    const harness_process_t *client = harness_process(&self->harness, TARGET_CLIENT);
+    if (client->pid || !self->harness.config->job || !WIFEXITED(client->outcome) || WEXITSTATUS(client->outcome) != 1 ||
+        !self->disk_full_ns || self->now_ns - self->disk_full_ns > FULL_DISK_ECHO_NS)
+        return NULL;
+    while (self->disk_full_ns == self->now_ns) {
+        TRY(pause_and_look(self));
+        TRY(advance_all(self));
+    }
+    puts("the run failed while a disk was full, and is started again");
+    self->view.progress_ns = self->now_ns;
+    return client->pid ? NULL : harness_start(&self->harness, TARGET_CLIENT);
+}
+
 static shoal_status_t run(chaos_trial_t *self, uint64_t patience_ns) {
     harness_t *harness = &self->harness;
     view_open(&self->view, harness);
@@ -201,6 +222,7 @@ static shoal_status_t run(chaos_trial_t *self, uint64_t patience_ns) {
         TRY(pause_and_look(self));
         TRY(inflict_due(self));
         TRY(advance_all(self));
+        TRY(rerun_after_full_disk(self));
         if (patience_ns && self->now_ns - self->view.progress_ns > patience_ns)
             return status_errorf(SHOAL_DEADLINE_EXCEEDED, "the job hangs: no launch has finished for %.0f s",
                                  (double)patience_ns / NS_PER_S);
