@@ -43,7 +43,7 @@ int main(int count, char **words) {
     output_t output = {0};
     trainer_t trainer;
     must(job_load(words[1], &(job_load_options_t){0}, &job));
-    must(out_folder_claim(&output.folder, job, words[2]));
+    must(out_folder_lock(&output.folder, job, words[2]));
     trainer_init(&trainer, job, &output, true);
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         must(perform(&trainer, line, options));
