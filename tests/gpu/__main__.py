@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,7 +117,7 @@ def main():
             for seconds, stage in stages:
                 chosen = [step for step in stage if not asked.names or {part, step.name} & set(asked.names)]
                 with ThreadPoolExecutor(len(stage) if asked.device == "cuda" else 1) as pool:
-                    for passed, section, text in pool.map(run, chosen, [seconds] * 99, [asked.device] * 99):
+                    for passed, section, text in pool.map(partial(run, seconds=seconds, device=asked.device), chosen):
                         failures += not passed
                         for file, content in ((sys.stdout, section), (report, section), (log, text)):
                             print(content, end="", file=file, flush=True)

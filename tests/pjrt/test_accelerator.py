@@ -3,13 +3,12 @@
 import json
 import re
 import shutil
-import signal
 import subprocess
 
 import numpy as np
 import pytest
 from churn import await_steps
-from cluster import ROOT, Cluster, Process, shoal
+from cluster import ROOT, Cluster, shoal, workers_of_local
 from faults import ENDLESS
 from jax_runs import run_python
 from jobs import program, read_bytes, read_variables, summing_job, write_job
@@ -87,12 +86,7 @@ def test_the_compiler_reads_its_options_as_their_own_types(tmp_path):
 
 
 def local_workers(site, count, variables, *flags):
-    with Process(site / "local", ["local", "--workers", count, "--device", "cuda", *flags], variables) as local:
-        local.wait_until(lambda: "SHOAL_KEYS" in local.stdout, "the cluster")
-        status = shoal("status", "--json", env=dict(line.split("=", 1) for line in local.stdout.splitlines()))
-        local.signal(signal.SIGINT)
-        local.wait()
-    return json.loads(status.stdout)["workers"]
+    return workers_of_local(site / "local", count, "--device", "cuda", *flags, env=variables)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,8 @@
 """Dots and convolutions large enough for XLA to hand them to its libraries, on weights that change in place."""
 
-import json
-import signal
-
 import numpy as np
 import pytest
-from cluster import Process, shoal
+from cluster import shoal, workers_of_local
 from jobs import all_reduce, program, read_variables, write_job
 from plugins import FLAGS
 
@@ -115,12 +112,9 @@ def test_a_long_dot_has_the_same_bits_for_any_count_of_local_workers(tmp_path):
     for workers in (1, 3):
         shoal("run", job, "--local", workers, *FLAGS, "--out", tmp_path / f"on-{workers}")
         dots.append(read_variables(tmp_path / f"on-{workers}")["dot"])
-        with Process(tmp_path / f"local-{workers}", ["local", "--workers", workers, *FLAGS]) as local:
-            local.wait_until(lambda: "SHOAL_KEYS" in local.stdout, "the cluster")
-            status = shoal("status", "--json", env=dict(line.split("=", 1) for line in local.stdout.splitlines()))
-            local.signal(signal.SIGINT)
-            local.wait()
-        fingerprints |= {worker["fingerprint"] for worker in json.loads(status.stdout)["workers"]}
+        fingerprints |= {
+            each["fingerprint"] for each in workers_of_local(tmp_path / f"local-{workers}", workers, *FLAGS)
+        }
     assert dots[0].tobytes() == dots[1].tobytes()
     assert len(fingerprints) == 1
     np.testing.assert_allclose(dots[0], x.astype(np.float64) @ x.T, rtol=1e-4, atol=0.01)

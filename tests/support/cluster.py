@@ -110,6 +110,16 @@ class Process:
         return wait_until(check, what)
 
 
+def workers_of_local(stem, count, *flags, env=None):
+    """Starts `shoal local`, and ends it again. Returns what `shoal status` said of its workers."""
+    with Process(stem, ["local", "--workers", count, *flags], env) as local:
+        local.wait_until(lambda: "SHOAL_KEYS" in local.stdout, "the cluster")
+        status = shoal("status", "--json", env=dict(line.split("=", 1) for line in local.stdout.splitlines()))
+        local.signal(signal.SIGINT)
+        local.wait()
+    return json.loads(status.stdout)["workers"]
+
+
 class Cluster:
     """A coordinator and named workers. Leaving the `with` stops them, and checks that they end cleanly."""
 
